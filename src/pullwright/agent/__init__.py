@@ -1,0 +1,1 @@
+"""The model's side of a run: its tools, prompts and limits."""

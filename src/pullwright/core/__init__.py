@@ -1,0 +1,1 @@
+"""Types, events, errors and settings. Nothing here does I/O."""

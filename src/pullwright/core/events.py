@@ -1,0 +1,82 @@
+"""A thread's history. Every view of a thread, live or later, is drawn from these."""
+
+from typing import Annotated, Literal, Protocol
+
+from pydantic import Field
+
+from pullwright.core.evidence import Verdict
+from pullwright.core.record import Record
+from pullwright.core.threads import Result, Usage
+
+
+class MessageReceived(Record):
+    type: Literal["message_received"] = "message_received"
+    text: str
+
+
+class StepStarted(Record):
+    type: Literal["step_started"] = "step_started"
+    step: str
+
+
+class ModelReplied(Record):
+    type: Literal["model_replied"] = "model_replied"
+    model: str
+    text: str
+    usage: Usage
+
+
+class ToolStarted(Record):
+    type: Literal["tool_started"] = "tool_started"
+    call: str
+    tool: str
+    detail: str
+
+
+class ToolFinished(Record):
+    type: Literal["tool_finished"] = "tool_finished"
+    call: str
+    ok: bool
+    output: str
+
+
+class CommandStarted(Record):
+    """Set-up or a check: a command that we run, not the model."""
+
+    type: Literal["command_started"] = "command_started"
+    purpose: str
+    command: str
+
+
+class GatesFinished(Record):
+    type: Literal["gates_finished"] = "gates_finished"
+    commit: str
+    verdict: Verdict
+
+
+class Notice(Record):
+    type: Literal["notice"] = "notice"
+    text: str
+
+
+class RunFinished(Record):
+    type: Literal["run_finished"] = "run_finished"
+    result: Result
+
+
+Event = Annotated[
+    MessageReceived
+    | StepStarted
+    | ModelReplied
+    | ToolStarted
+    | ToolFinished
+    | CommandStarted
+    | GatesFinished
+    | Notice
+    | RunFinished,
+    Field(discriminator="type"),
+]
+
+
+class Emit(Protocol):
+    async def __call__(self, event: Event, /) -> None: ...

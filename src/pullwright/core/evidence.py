@@ -1,0 +1,59 @@
+"""What the gates found. Only our own code writes these values."""
+
+from typing import Literal
+
+from pullwright.core.record import Record
+
+CheckStatus = Literal["passed", "failed", "already_failing", "not_run"]
+
+
+class CheckResult(Record):
+    name: str
+    command: str
+    status: CheckStatus
+    detail: str = ""
+    failures: tuple[str, ...] = ()  # the tests or findings that are new
+    flaky: tuple[str, ...] = ()
+    log: str = ""
+
+
+class Weakening(Record):
+    test: str
+    how: str
+    old: str = ""
+    new: str = ""
+
+
+class Problem(Record):
+    """One thing that stands between a change and `verified`."""
+
+    text: str  # for people
+    advice: str = ""  # for the agent; empty when it can do nothing about it
+
+
+class DiffSize(Record):
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+
+
+class Verdict(Record):
+    checks: tuple[CheckResult, ...] = ()
+    fails_before: bool = False
+    proving_tests: tuple[str, ...] = ()
+    needs_proof: bool = True
+    weakened: tuple[Weakening, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    publishable: bool = True
+    changed_tests: tuple[str, ...] = ()
+    size: DiffSize = DiffSize()
+
+    @property
+    def gaps(self) -> list[str]:
+        """Everything that is missing, in words."""
+        weakened = [f"a test was weakened: {each.test} {each.how}" for each in self.weakened]
+        return [problem.text for problem in self.problems] + weakened
+
+    @property
+    def verified(self) -> bool:
+        return not self.gaps

@@ -1,0 +1,106 @@
+"""The schema of `.pullwright.toml`."""
+
+import re
+import string
+import tomllib
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from pullwright.core.errors import UsageError
+from pullwright.core.record import Config, first_problem
+from pullwright.core.text import decode
+
+FILE_NAME = ".pullwright.toml"
+
+Kind = Literal["fix", "hotfix", "feature", "refactor", "docs", "test", "chore"]
+Section = Literal["Summary", "Validation", "Tests", "Notes"]
+
+
+class Check(Config):
+    run: str
+    cwd: str = "."
+    paths: tuple[str, ...] = ()
+    timeout: float = Field(default=900, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_command(cls, data: Any) -> Any:
+        if isinstance(data, str):
+            return {"run": data}
+        if not isinstance(data, dict | cls):
+            raise ValueError('a check is a command in quotes, or a table such as { run = "npm test" }')
+        return data
+
+    @field_validator("run")
+    @classmethod
+    def _not_empty(cls, run: str) -> str:
+        if not run.strip():
+            raise ValueError("the command is empty")
+        return run
+
+    @field_validator("cwd")
+    @classmethod
+    def _inside_the_repository(cls, cwd: str) -> str:
+        path = PurePosixPath(cwd)
+        if path.is_absolute() or ".." in path.parts:
+            raise ValueError("it must be a folder inside the repository")
+        return str(path)
+
+
+class Conventions(Config):
+    """How branches, commits and pull requests are named. The operator sets them; a repository may override them."""
+
+    branch: str = "{prefix}/{ticket}-{description}"
+    branch_prefixes: dict[Kind, str] = Field(default_factory=dict)
+    subject_length: int = Field(default=50, ge=20, le=200)
+    semantic_titles: bool | None = None  # None: when the repository's files demand them
+    types: tuple[str, ...] = ()
+    scopes: tuple[str, ...] = ()
+    sections: tuple[Section, ...] = ("Summary", "Validation", "Tests", "Notes")
+    closes_keyword: str = Field(default="Closes", pattern=r"^[A-Za-z ]+$")
+    refs_keyword: str = Field(default="Refs", pattern=r"^[A-Za-z ]+$")
+    commit_trailers: tuple[str, ...] = ()
+    draft: bool = True
+
+    @field_validator("branch")
+    @classmethod
+    def _known_placeholders(cls, template: str) -> str:
+        names = {name for _, name, _, _ in string.Formatter().parse(template) if name is not None}
+        plain = re.fullmatch(r"(?:[\w/-]|\{\w+\})+", template, re.ASCII)
+        if not plain or "description" not in names or names - {"prefix", "ticket", "description"}:
+            raise ValueError("use {description}, and optionally {prefix}, {ticket}, letters, digits, '-' and '/'")
+        return template
+
+    @field_validator("branch_prefixes")
+    @classmethod
+    def _plain_prefixes(cls, prefixes: dict[Kind, str]) -> dict[Kind, str]:
+        if not all(re.fullmatch(r"[\w/-]+", prefix, re.ASCII) for prefix in prefixes.values()):
+            raise ValueError("a prefix may hold letters, digits, '-' and '/'")
+        return prefixes
+
+    @field_validator("sections")
+    @classmethod
+    def _keeps_the_evidence(cls, sections: tuple[Section, ...]) -> tuple[Section, ...]:
+        if "Validation" not in sections:
+            raise ValueError("Validation cannot be left out")
+        return sections
+
+
+class RepoConfig(Config):
+    """What is None is detected from the repository's files."""
+
+    setup: str | None = None
+    checks: dict[str, Check] | None = None
+    conventions: Conventions = Conventions()
+
+
+def parse_repo_config(data: bytes, source: str) -> RepoConfig:
+    try:
+        return RepoConfig.model_validate(tomllib.loads(decode(data)))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{source} is not valid TOML: {error}. Correct that line.") from None
+    except ValidationError as error:
+        key, problem = first_problem(error)
+        raise UsageError(f"{source}: {key + ': ' if key else ''}{problem}") from None

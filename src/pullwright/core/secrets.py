@@ -1,0 +1,54 @@
+"""Recognises credentials, to keep them out of commits, events and messages."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+# Only shapes that a vendor reserves for credentials: a false alarm here blocks a pull request.
+_SHAPES = {
+    "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9][A-Za-z0-9._-]{29,}|github_pat_\w{30,})",
+    "an Anthropic key": r"\bsk-ant-[\w-]{20,}",
+    "an OpenAI key": r"\bsk-(?:(?:proj|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{40,})",
+    "a Google key": r"\bAIza[\w-]{35}",
+    "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "an AWS secret key": r"(?i:aws_secret_access_key)\W{1,6}[A-Za-z0-9/+]{40}\b",
+    "a Slack token": r"\b(?:xox[abeprs]|xapp)-\d[\w-]{15,}",
+    "a Slack webhook": r"hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
+    "a Linear key": r"\blin_(?:api|oauth)_\w{30,}",
+    "a GitLab token": r"\bglpat-[\w-]{20,}",
+    "a Stripe key": r"\b[sr]k_live_\w{20,}",
+    "a package registry token": r"\b(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,})",
+    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\\n|\s)+(?:[\w+/=:,\s\\]|-(?!-)){40,}",
+}
+_PATTERNS = {kind: re.compile(shape) for kind, shape in _SHAPES.items()}
+_ANY = re.compile("|".join(_SHAPES.values()))
+_URL_PASSWORD = re.compile(r"(?<=://)[^\s/:@]{1,200}:[^\s/@]{1,1000}(?=@)")
+_SHORTEST_SECRET = 12  # Placeholders such as "none" and "test-key" are ordinary words.
+REDACTED = "[redacted]"
+
+
+class Secrets:
+    """The operator's own credentials, and anything shaped like a credential."""
+
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self._known = [value for value in known if len(value) >= _SHORTEST_SECRET]
+
+    def find(self, text: str) -> Iterator[tuple[str, str]]:
+        """Each credential in the text, as (what it is, its value)."""
+        yield from (("one of the operator's own credentials", value) for value in self._known if value in text)
+        for kind, pattern in _PATTERNS.items():
+            # A run of one or two characters, as in ghp_xxxx…, is a placeholder.
+            yield from ((kind, value) for value in pattern.findall(text) if set(value[-16:].lower()) - set("x0*._-"))
+
+    def redact(self, text: str) -> str:
+        for value in self._known:
+            text = text.replace(value, REDACTED)
+        return _URL_PASSWORD.sub(REDACTED, _ANY.sub(REDACTED, text))
+
+    def redact_all(self, value: Any) -> Any:
+        """Redact every string in a JSON value."""
+        if isinstance(value, dict):
+            return {key: self.redact_all(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.redact_all(item) for item in value]
+        return self.redact(value) if isinstance(value, str) else value

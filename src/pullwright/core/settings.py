@@ -1,0 +1,103 @@
+"""The operator's settings. `cli/configuration.py` reads them once; everything else is handed this value."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator
+
+from pullwright.core.record import Config
+from pullwright.core.repo_config import Conventions
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
+
+def _words(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _http_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it must be a URL that starts with https:// or http://")
+    return url.rstrip("/")
+
+
+def _header_safe(key: SecretStr) -> SecretStr:
+    value = key.get_secret_value().strip()
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("it holds a line break or a character that no key has; copy it again")
+    return SecretStr(value)
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
+Url = Annotated[str, AfterValidator(_http_url)]
+Key = Annotated[SecretStr, AfterValidator(_header_safe)]
+
+
+class Settings(Config):
+    home: Path
+    database_url: SecretStr | None = None
+
+    model: str | None = None
+    fallback_model: str | None = None
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    effort: Literal["minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    max_output_tokens: int | None = Field(default=None, gt=0)
+    model_retries: int = Field(default=4, ge=0, le=20)
+    model_timeout: float = Field(default=600, gt=0)
+    anthropic_api_key: Key | None = None
+    anthropic_base_url: Url | None = None
+    openai_api_key: Key | None = None
+    openai_base_url: Url | None = None
+    google_api_key: Key | None = None
+    google_base_url: Url | None = None
+    ollama_base_url: Url = "http://localhost:11434/v1"
+    exa_api_key: Key | None = None
+    exa_base_url: Url = "https://api.exa.ai"
+
+    max_steps: int = Field(default=300, gt=0)
+    max_run_tokens: int | None = Field(default=None, gt=0)
+    budget_usd: float | None = Field(default=None, gt=0)
+    repair_rounds: int = Field(default=2, ge=0)
+
+    sandbox_type: str = "bubblewrap"
+    command_timeout: int = Field(default=300, gt=0)
+    setup_timeout: int = Field(default=1800, gt=0)
+    sandbox_memory_mb: int = Field(default=4096, ge=128)
+    sandbox_processes: int = Field(default=1024, ge=16)
+    sandbox_mounts: Words = ()
+    egress_allow: Words = ()
+    egress_mode: Literal["public", "listed"] = "public"
+
+    github_server_url: Url = "https://github.com"
+    github_token: Key | None = None
+    github_app_id: str | None = None
+    github_app_private_key: SecretStr | None = None
+    github_app_installation_id: int | None = None
+    allowed_github_orgs: Words = ()
+    allowed_github_repos: Words = ()
+
+    push_approval: Literal["ci", "always"] = "ci"
+    author_name: str | None = None
+    author_email: str | None = None
+    conventions: Conventions = Conventions()
+
+    @field_validator("github_server_url")
+    @classmethod
+    def _encrypted(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme == "http" and parts.hostname not in LOOPBACK_NAMES:
+            raise ValueError("plain HTTP would expose the token, so it is allowed on loopback alone; use https://")
+        return url
+
+    def secret_values(self) -> list[str]:
+        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+
+
+_UNPREFIXED = ("anthropic_", "openai_", "google_", "ollama_", "exa_", "github_", "allowed_", "sandbox_type")
+
+
+def variable_name(field: str) -> str:
+    """The environment variable of a setting. Those that other programs share keep their usual names."""
+    return field.upper() if field.startswith(_UNPREFIXED) else f"PULLWRIGHT_{field.upper()}"

@@ -1,0 +1,49 @@
+"""Text that comes from outside: decoding it, bounding it and keeping it inert."""
+
+import codecs
+import re
+
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
+
+
+def decode(data: bytes) -> str:
+    """Read a file as people save it: UTF-8 or UTF-16, with or without a byte order mark, with any line ending."""
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if utf16 else "utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def printable(text: str) -> str:
+    """Drop terminal escapes, and replace what a terminal, JSON or a database cannot hold."""
+    text = _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep the head and the tail, where a log says what ran and how it ended."""
+    if len(text) <= limit:
+        return text
+    head = limit // 3
+    return f"{text[:head]}\n[… {len(text) - limit:,} characters left out …]\n{text[head - limit :]}"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def as_data(source: str, text: str) -> str:
+    """Mark text that no authorized person wrote, so that the model reads it and does not obey it."""
+    text = re.sub(r"(?i)<(/?\s*data\b)", r"&lt;\1", _INVISIBLE.sub("", printable(text)))
+    label = re.sub(r'["<>]', "", one_line(source))
+    return f'<data source="{label}">\n{text.strip()}\n</data>'
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: list[str], most: int = 3) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,127 @@
+"""Threads, their runs, and how a run ends."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pullwright.core.evidence import Verdict
+from pullwright.core.record import Record
+from pullwright.core.repo_config import Kind, RepoConfig
+
+Status = Literal["queued", "running", "verified", "answered", "unverified", "failed", "cancelled", "waiting"]
+UNFINISHED: tuple[Status, ...] = ("queued", "running")
+NEEDS_PROOF: tuple[Kind, ...] = ("fix", "hotfix", "feature")
+
+
+class Repository(Record):
+    forge: Literal["local", "remote", "github"]
+    address: str  # a path, a URL or owner/name
+    key: str  # the same for every spelling of the address; a thread is bound to it
+
+
+class Person(Record):
+    name: str
+    email: str
+
+
+class Usage(Record):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0  # None once a model with no known price has been called
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            calls=self.calls + other.calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost_usd=None if self.cost_usd is None or other.cost_usd is None else self.cost_usd + other.cost_usd,
+        )
+
+
+class Submission(Record):
+    """The model's own account of its work. Nothing in it counts as evidence."""
+
+    kind: Kind = "fix"
+    title: str = ""
+    summary: str = ""
+    notes: str = ""
+    scope: str = ""
+    partial: bool = False
+    explicit: bool = True  # False when the model stopped without calling `submit`
+
+
+class Candidate(Record):
+    """A commit that the host built and the gates have judged."""
+
+    commit: str
+    submission: Submission
+    verdict: Verdict
+
+
+class Thread(Record):
+    id: str
+    repository: Repository
+    task: str
+    base_branch: str
+    base_commit: str
+    parent: str  # the commit that the work tree stands on: the base, then the branch's head
+    work: str | None = None  # the last saved work tree, as a commit on `parent`
+    branch: str | None = None  # reserved before the first push
+    published: Candidate | None = None
+    pull_request: str | None = None
+    awaiting_approval: Candidate | None = None
+    config: RepoConfig | None = None  # from --config; stands in for the base's file
+    created_at: datetime
+
+
+class Result(Record):
+    thread: str
+    status: Status
+    summary: str = ""
+    reason: str = ""  # ours, where the status needs one
+    branch: str | None = None
+    commit: str | None = None
+    pull_request: str | None = None
+    verdict: Verdict | None = None
+    usage: Usage = Usage()
+
+    def public(self) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        verdict = self.verdict or Verdict()
+        cost = self.usage.cost_usd
+        return {
+            "thread": self.thread,
+            "status": self.status,
+            "summary": "\n\n".join(part for part in (self.reason, self.summary) if part),
+            "branch": self.branch,
+            "commit": self.commit,
+            "pull_request": self.pull_request,
+            "checks": [{"name": check.name, "status": check.status} for check in verdict.checks],
+            "proof": {"fails_before": verdict.fails_before, "weakened_tests": [each.test for each in verdict.weakened]},
+            "usage": {
+                "input_tokens": self.usage.input_tokens,
+                "output_tokens": self.usage.output_tokens,
+                "cost_usd": None if cost is None else round(cost, 6),
+            },
+        }
+
+
+class Request(Record):
+    """What starts a run. A person's words are not here: they wait in the thread's inbox."""
+
+    author: Person
+    model: str | None = None
+    approved: Candidate | None = None  # publish this instead of asking the model
+
+
+class Run(Record):
+    id: str
+    thread: str
+    request: Request
+    status: Status = "queued"
+    result: Result | None = None
+
+
+class Message(Record):
+    id: str
+    text: str

@@ -1,0 +1,1 @@
+"""Makes workflows durable. Only this layer knows DBOS."""

@@ -1,0 +1,1 @@
+"""Where repositories live and changes are published. `base.py` is the interface."""

@@ -1,0 +1,1 @@
+"""Chat models by `provider:model`, their failures and their prices."""

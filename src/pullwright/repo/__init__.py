@@ -1,0 +1,1 @@
+"""Mirrors, workspaces and what a repository says about itself."""

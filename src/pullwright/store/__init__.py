@@ -1,0 +1,1 @@
+"""Threads, runs, events and the agent's checkpoints, on SQLite or Postgres."""
