@@ -1,0 +1,106 @@
+"""The files of one commit, as far as detection needs them. A broken file reads as an empty one."""
+
+import configparser
+import json
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from pullwright.core.text import decode
+
+Table = dict[str, Any]
+
+_WORTH_READING = re.compile(
+    r"""
+      \.pullwright\.toml
+    | (?i:(?:\.github/|docs/)?(?:agents|claude|contributing)\.md | \.claude/claude\.md)
+    | \.github/(?:workflows/[^/]+|semantic)\.ya?ml
+    | (?:\.config/)?\.?commitlintrc(?:\.\w+)? | commitlint\.config\.\w+
+    | pyproject\.toml | setup\.(?:py|cfg) | tox\.(?:ini|toml) | Pipfile | \.flake8 | \.?mypy\.ini | \.?ruff\.toml
+    | (?:tests?/)?[\w.-]*requirements[\w.-]*\.(?:txt|in) | requirements/[\w.-]+\.(?:txt|in)
+    | package\.json | go\.(?:mod|work) | Cargo\.toml | GNUmakefile | [Mm]akefile
+    """,
+    re.VERBOSE,
+)
+
+
+def worth_reading(path: str) -> bool:
+    """Whether `Files.contents` should hold this file. Of every other file, the name is enough."""
+    return bool(_WORTH_READING.fullmatch(path))
+
+
+@dataclass(frozen=True)
+class Files:
+    paths: frozenset[str]
+    contents: Mapping[str, bytes]
+
+    def has(self, *paths: str) -> bool:
+        """Whether any of them exists."""
+        return not self.paths.isdisjoint(paths)
+
+    def matching(self, pattern: str) -> list[str]:
+        """The paths that a regular expression matches whole, in order."""
+        return sorted(filter(re.compile(pattern).fullmatch, self.paths))
+
+    def text(self, path: str) -> str:
+        return decode(self.contents.get(path, b""))
+
+    def toml(self, path: str) -> Table:
+        return self._parsed(path, tomllib.loads)
+
+    def json(self, path: str) -> Table:
+        return self._parsed(path, json.loads)
+
+    def yaml(self, path: str) -> Table:
+        return self._parsed(path, lambda text: yaml.load(text, _Loader))
+
+    def ini(self, path: str) -> Table:
+        return self._parsed(path, _parse_ini)
+
+    def _parsed(self, path: str, parse: Callable[[str], object]) -> Table:
+        try:
+            return table(parse(self.text(path)))
+        except Exception:  # Besides their own errors, parsers raise RecursionError, KeyError and more on bad input.
+            return {}
+
+
+def dig(value: object, *keys: str) -> Any:
+    """What lies under these keys, or None where the shape is another."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def table(value: object, *keys: str) -> Table:
+    found = dig(value, *keys)
+    return {key: item for key, item in found.items() if isinstance(key, str)} if isinstance(found, dict) else {}
+
+
+def items(value: object, *keys: str) -> list[Any]:
+    found = dig(value, *keys)
+    return found if isinstance(found, list) else []
+
+
+def strings(value: object, *keys: str) -> list[str]:
+    """The strings of a list, or the lines of a string: configuration formats accept either."""
+    found = dig(value, *keys)
+    lines = found.splitlines() if isinstance(found, str) else items(found)
+    return [line.strip() for line in lines if isinstance(line, str) and line.strip()]
+
+
+class _Loader(yaml.SafeLoader):
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        super().flatten_mapping(node)
+        # Merge keys copy, so a few nested ones would fill the memory.
+        if len(node.value) > 1000:
+            raise yaml.YAMLError("the mapping is too large")
+
+
+def _parse_ini(text: str) -> Table:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser.read_string(text)
+    return {name: dict(parser[name]) for name in parser.sections()}
