@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pullwright.core.evidence import Verdict
 from pullwright.core.record import Record
-from pullwright.core.repo_config import Kind, RepoConfig
+from pullwright.core.repo_config import Kind
 
 Status = Literal["queued", "running", "verified", "answered", "unverified", "failed", "cancelled", "waiting"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
@@ -67,10 +67,11 @@ class Thread(Record):
     parent: str  # the commit that the work tree stands on: the base, then the branch's head
     work: str | None = None  # the last saved work tree, as a commit on `parent`
     branch: str | None = None  # reserved before the first push
-    published: Candidate | None = None
+    published: tuple[Candidate, ...] = ()
     pull_request: str | None = None
+    pull_request_outdated: bool = False  # the last commit is pushed, and the pull request does not tell of it yet
     awaiting_approval: Candidate | None = None
-    config: RepoConfig | None = None  # from --config; stands in for the base's file
+    config: str | None = None  # the text given with --config; stands in for the base's file
     created_at: datetime
 
 
@@ -78,6 +79,7 @@ class Result(Record):
     thread: str
     status: Status
     summary: str = ""
+    notes: str = ""
     reason: str = ""  # ours, where the status needs one
     branch: str | None = None
     commit: str | None = None

@@ -1,0 +1,67 @@
+"""What the rest of Pullwright asks of a sandbox."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from pullwright.core.access import GitHubAccess
+
+OUTPUT_LIMIT = 20_000
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str  # both streams; past the limit, the head and the tail, and where to read the rest
+    exit_code: int | None  # None after a time-out
+    truncated: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0
+
+
+class Sandbox(Protocol):
+    """A running sandbox. Whatever comes out of it is untrusted."""
+
+    workdir: str  # the repository
+    scratch: str  # for files that belong in no commit; emptied at each start
+
+    async def run(
+        self, command: str, *, timeout: float, env: Mapping[str, str] | None = None, limit: int = OUTPUT_LIMIT
+    ) -> Output:
+        """Run a bash command in `workdir` with no input. A time-out or a cancellation ends all that it started."""
+
+    async def upload(self, path: str, content: bytes | Path) -> None:
+        """Write a file and its folders. Raises `OSError` with the sandbox's reason."""
+
+    async def download(self, path: str, *, limit: int, to: Path | None = None) -> bytes:
+        """Read a file, or stream it `to` a host file. Raises `OSError` if it is unreadable or over the limit."""
+
+    async def aclose(self) -> None:
+        """End every process. The files stay."""
+
+
+class Sandboxes(Protocol):
+    """Keeps sandboxes by name."""
+
+    copies_work: bool  # whether a copy has the same paths, so that an installed environment works in it
+
+    async def check(self) -> None:
+        """Raise `UsageError`, with the fix, unless a sandbox can start on this machine."""
+
+    async def open(self, name: str, github: GitHubAccess | None = None) -> Sandbox:
+        """Start the sandbox, with the files that it had; an unknown name starts empty."""
+
+    async def copy(self, source: str, name: str) -> None:
+        """Give `name` the files of a closed sandbox, in place of its own."""
+
+    async def remove(self, name: str) -> None: ...
+
+    async def mark(self, name: str, note: str) -> None:
+        """Record, out of the sandbox's reach, that it is ready. Removing or replacing it removes the mark."""
+
+    async def marked(self, name: str) -> str | None: ...
+
+    async def names(self, prefix: str) -> list[str]:
+        """The sandboxes whose names start so, the most recently marked first."""

@@ -1,0 +1,125 @@
+"""The default sandbox: Linux namespaces, with no network and only the system and the toolchains to read."""
+
+import glob
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from pullwright.core.errors import SandboxError, UsageError
+from pullwright.sandboxes.folders import FolderSandboxes
+from pullwright.sandboxes.process import ProcessSandbox
+
+WORKDIR, HOME, OURS = "/workspace", "/home/agent", "/run/pullwright"
+PROXY_PORT = 31280
+NOBODY = 65534
+_SYSTEM_FOLDERS = ("/bin", "/sbin", "/lib", "/lib32", "/lib64")
+# Never the whole of /etc, which holds keys and the package managers' passwords.
+_ETC = (
+    "alternatives ca-certificates crypto-policies debian_version fonts java* ld.so.* localtime maven/m2.conf "
+    "mime.types os-release pki/ca-trust pki/tls/certs protocols python3* services ssl/certs ssl/openssl.cnf"
+)
+_OWN_ETC = {
+    "passwd": f"agent:x:1000:1000:agent:{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
+    "group": "agent:x:1000:\nnogroup:x:65534:\n",
+    "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+    "nsswitch.conf": "hosts: files\n",
+}
+_ISOLATION = (
+    "--unshare-all --unshare-user --uid 1000 --gid 1000 --cap-drop ALL --hostname sandbox "
+    "--die-with-parent --new-session --clearenv --as-pid-1 --proc /proc --dev /dev"
+)
+_WITHOUT = "To run the model's commands with no sandbox at all, set SANDBOX_TYPE=local."
+
+Mount = tuple[str, str, str]  # bubblewrap's flag, the source, the target
+
+
+class Bubblewrap(FolderSandboxes):
+    copies_work = True
+
+    def own(self, path: Path) -> None:
+        super().own(path)
+        if os.geteuid() == 0:
+            os.chown(path, NOBODY, NOBODY)
+
+    async def check(self) -> None:
+        try:
+            await super().check()
+        except SandboxError as error:
+            raise UsageError(f"{error}. {_namespace_advice()} {_WITHOUT}") from None
+
+    async def start(self, folder: Path) -> tuple[ProcessSandbox, str, str]:
+        launcher: list[str] = []
+        mounts = self._mounts(folder)
+        if os.geteuid() == 0:
+            launcher, mounts = self._without_root(mounts)
+        launcher += [self._program("bwrap", "bubblewrap"), *_ISOLATION.split()]
+        for link in filter(os.path.islink, _SYSTEM_FOLDERS):
+            launcher += ["--symlink", os.readlink(link), link]
+        launcher += [word for mount in mounts for word in mount]
+        launcher += [word for link in self.toolchains.links if _mountable(link[1]) for word in ("--symlink", *link)]
+        launcher += ["--remount-ro", "/dev", "--remount-ro", "/"]  # Both live in memory, which has no limit there.
+        sandbox = await ProcessSandbox.start(
+            [*launcher, self.toolchains.python, "-I", "-S", "-X", "utf8", f"{OURS}/server.py"],
+            workdir=WORKDIR,
+            scratch="/tmp",
+            ports=[PROXY_PORT, *self.egress.rules.loopback_ports()],
+            limits={
+                "RLIMIT_CORE": 0,
+                "RLIMIT_DATA": self.settings.sandbox_memory_mb << 20,  # RLIMIT_AS would break Go, Node and the JVM.
+                "RLIMIT_NPROC": self.settings.sandbox_processes,
+            },
+        )
+        return sandbox, HOME, OURS
+
+    def _mounts(self, folder: Path) -> list[Mount]:
+        system = ["/usr", *(path for path in _SYSTEM_FOLDERS if not os.path.islink(path))]
+        system += [path for pattern in _ETC.split() for path in sorted(glob.glob(f"/etc/{pattern}"))]
+        tools = list(filter(_mountable, self.toolchains.mounts))
+        writable = {"workspace": [WORKDIR], "home": [HOME], "tmp": ["/tmp", "/var/tmp", "/dev/shm"]}
+        mounts = [("--bind", str(folder / part), target) for part in writable for target in writable[part]]
+        mounts += [("--ro-bind", path, path) for path in system + tools if os.path.exists(path)]
+        for name, text in _OWN_ETC.items():
+            mounts.append(("--ro-bind", str(self.share(folder, name, text.encode())), f"/etc/{name}"))
+        return [*mounts, ("--ro-bind", str(folder / "ours"), OURS)]
+
+    def _without_root(self, mounts: list[Mount]) -> tuple[list[str], list[Mount]]:
+        """A sandbox started by root could write /proc/sys and would ignore the process limit, so `nobody` starts it.
+
+        `nobody` cannot enter root's home, where our data and often the toolchains live. An outer mount namespace
+        first shows it each source under a path of its own.
+        """
+        outer = [self._program("bwrap", "bubblewrap"), "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"]
+        for index, (_, source, _) in enumerate(mounts):
+            outer += ["--bind", source, f"/tmp/{index}"]
+        outer += [self._program("setpriv", "util-linux"), f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+        return outer, [(flag, f"/tmp/{index}", target) for index, (flag, _, target) in enumerate(mounts)]
+
+    def _program(self, name: str, package: str) -> str:
+        if sys.platform != "linux":
+            raise UsageError(f"The sandbox needs Linux, so run Pullwright in a Linux virtual machine. {_WITHOUT}")
+        if found := shutil.which(name, path=self.toolchains.host_path):
+            return found
+        raise UsageError(
+            f"The sandbox needs {package}, and `{name}` is not on PATH. "
+            f"Install it, as in `sudo apt-get install {package}`. {_WITHOUT}"
+        )
+
+
+def _mountable(path: str) -> bool:
+    """A mount point inside a folder that the sandbox keeps could be swapped for a link."""
+    return not f"{path}/".startswith((f"{WORKDIR}/", f"{HOME}/"))
+
+
+def _namespace_advice() -> str:
+    restriction = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+    if restriction.exists() and restriction.read_text().strip() == "1":
+        return (
+            "AppArmor restricts user namespaces here. Allow them for bubblewrap: write "
+            "`profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` under `abi <abi/4.0>,` "
+            "in /etc/apparmor.d/bwrap, then run `sudo systemctl reload apparmor`."
+        )
+    return (
+        "bubblewrap needs unprivileged user namespaces: check `sysctl user.max_user_namespaces`, "
+        "and in a container, that it may create namespaces."
+    )

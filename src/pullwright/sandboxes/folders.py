@@ -1,0 +1,133 @@
+"""Sandboxes whose files are folders on this machine.
+
+A sandbox can write only below `workspace`, `home` and `tmp`. The host copies and removes those whole, with programs
+that follow no link, and opens nothing in them.
+"""
+
+import asyncio
+import os
+import uuid
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from pullwright.core.access import GitHubAccess
+from pullwright.core.errors import SandboxError
+from pullwright.core.settings import Settings
+from pullwright.sandboxes.base import Sandbox
+from pullwright.sandboxes.egress.proxy import Egress
+from pullwright.sandboxes.process import ProcessSandbox
+from pullwright.sandboxes.toolchains import Toolchains
+
+SERVER = Path(__file__).with_name("server.py")
+
+
+async def _system(*command: str | Path) -> str | None:
+    """Run a file utility, and return its complaint if it fails."""
+    process = await asyncio.create_subprocess_exec(*command, stderr=asyncio.subprocess.PIPE, start_new_session=True)
+    try:
+        complaint = (await process.communicate())[1]
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()
+    return complaint.decode(errors="replace")[-300:].strip() if process.returncode else None
+
+
+async def _delete(folder: Path) -> None:
+    if folder.exists() and await _system("rm", "-rf", folder):
+        await _system("chmod", "-R", "u+rwX", folder)  # Go's module cache, for one, is read-only.
+        await _system("rm", "-rf", folder)
+
+
+class FolderSandboxes(ABC):
+    copies_work: bool
+
+    def __init__(self, settings: Settings, toolchains: Toolchains, egress: Egress) -> None:
+        self.settings, self.toolchains, self.egress = settings, toolchains, egress
+        self.root = settings.home / "sandboxes" / settings.sandbox_type
+
+    @abstractmethod
+    async def start(self, folder: Path) -> tuple[ProcessSandbox, str, str]:
+        """Start the server. Also return the home folder and the folder of our own files, as seen inside."""
+
+    def own(self, path: Path) -> None:
+        """Hand a new folder to the user that the sandbox runs as."""
+        path.chmod(0o755)
+
+    async def check(self) -> None:
+        name = f"check-{uuid.uuid4().hex[:8]}"
+        try:
+            sandbox = await self.open(name)
+            try:
+                found = await sandbox.run("git --version", timeout=30)
+            finally:
+                await sandbox.aclose()
+        finally:
+            await self.remove(name)
+        if not found.ok:
+            raise SandboxError(f"git does not run inside the sandbox: {found.text.strip()}")
+
+    async def open(self, name: str, github: GitHubAccess | None = None) -> Sandbox:
+        folder = self.root / name
+        await _delete(folder / "tmp")  # Mount points are made in it, so it must hold no link from an earlier start.
+        for part in ("workspace", "home", "tmp"):
+            (folder / part).mkdir(parents=True, exist_ok=True)
+            self.own(folder / part)
+        (folder / "ours").mkdir(exist_ok=True)
+        (folder / "ours").chmod(0o755)
+        self.share(folder, "server.py", SERVER.read_bytes())
+        self.share(folder, "certificates.pem", self.egress.trusted_certificates())
+        sandbox, home, ours = await self.start(folder)
+        proxy = await sandbox.resources.enter_async_context(self.egress.serve(sandbox.listeners, github))
+        own_programs = [f"{sandbox.workdir}/.venv/bin", f"{sandbox.workdir}/node_modules/.bin", f"{home}/.local/bin"]
+        sandbox.environment = {
+            **self.toolchains.environment,
+            **proxy.environment(f"{ours}/certificates.pem"),
+            "PATH": os.pathsep.join([*own_programs, *self.toolchains.path]),
+            "HOME": home,
+            "TMPDIR": sandbox.scratch,
+            "USER": "agent",
+            "LANG": "C.UTF-8",
+            "TERM": "dumb",
+            "PAGER": "cat",
+            "GIT_EDITOR": "true",
+            "GIT_TERMINAL_PROMPT": "0",
+            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        }
+        return sandbox
+
+    def share(self, folder: Path, name: str, content: bytes) -> Path:
+        """Write a file that the sandbox may read."""
+        path = folder / "ours" / name
+        path.write_bytes(content)
+        path.chmod(0o644)
+        return path
+
+    async def copy(self, source: str, name: str) -> None:
+        await self.remove(name)
+        (self.root / name).mkdir(parents=True)
+        parts = [self.root / source / part for part in ("workspace", "home")]
+        if complaint := await _system("cp", "-a", "--reflink=auto", *parts, self.root / name):
+            raise SandboxError(f"The prepared environment could not be copied: {complaint}")
+
+    async def remove(self, name: str) -> None:
+        (self.root / name / "ready").unlink(missing_ok=True)
+        await _delete(self.root / name)
+
+    async def mark(self, name: str, note: str) -> None:
+        draft = self.root / name / "ready.new"
+        draft.write_text(note, "utf-8")
+        draft.replace(self.root / name / "ready")
+
+    async def marked(self, name: str) -> str | None:
+        mark = self.root / name / "ready"
+        return mark.read_text("utf-8") if mark.exists() else None
+
+    async def names(self, prefix: str) -> list[str]:
+        def marked_at(folder: Path) -> float:
+            try:
+                return (folder / "ready").stat().st_mtime
+            except FileNotFoundError:
+                return 0
+
+        return [folder.name for folder in sorted(self.root.glob(f"{prefix}*"), key=marked_at, reverse=True)]

@@ -1,0 +1,89 @@
+"""Finds the compilers and package managers that live outside /usr, so that a sandbox can read them and no more."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+_PROGRAMS = (
+    "python3 python uv uvx poetry pdm hatch tox pytest ruff mypy node npm npx pnpm yarn corepack bun deno go gofmt "
+    "cargo rustc java mvn gradle ruby bundle make cmake cc gcc git gh rg"
+)
+# The parts of an installation prefix that hold programs. Its configuration (etc, .condarc, pip.conf) may hold tokens.
+_PREFIX_PARTS = "bin lib lib64 libexec include share pyvenv.cfg conf release pkg src api VERSION go.env"
+_PREFIX_SIGNS = ("pyvenv.cfg", "conda-meta", "lib/node_modules", "pkg/tool", "lib/modules", "lib/python3*/os.py")
+_MANAGER_PARTS = "bin libexec plugins pyenv.d rbenv.d shims version versions"
+_SYSTEM = ("/usr/", "/bin/", "/sbin/", "/lib/", "/etc/")
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+_PASSED_ON = ("PYENV_ROOT", "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "GOROOT", "JAVA_HOME")
+
+
+@dataclass(frozen=True)
+class Toolchains:
+    python: str  # runs the sandbox's command server
+    host_path: str
+    path: tuple[str, ...]
+    mounts: tuple[str, ...]
+    links: tuple[tuple[str, str], ...]  # (target, link): a script finds its modules from where it really is
+    environment: Mapping[str, str]
+
+
+def find_toolchains(environ: Mapping[str, str], extra_mounts: Sequence[str] = ()) -> Toolchains:
+    home = Path(environ.get("HOME") or Path.home())
+    host_path = environ.get("PATH", os.defpath)
+    python = Path(os.path.realpath(sys.executable))
+    extra = [Path(path).expanduser().absolute() for path in extra_mounts]
+    mounts = {*extra, *_installation(python, home)}
+    path = []
+    for folder in (Path(entry) for entry in host_path.split(os.pathsep) if os.path.isabs(entry)):
+        programs = [folder / name for name in _PROGRAMS.split() if shutil.which(name, path=folder)]
+        if programs or f"{folder}/".startswith(_SYSTEM) or any(folder.is_relative_to(each) for each in extra):
+            path.append(str(folder))
+        for program in programs:
+            for hop in _links(program):
+                mounts.update(_installation(hop, home))
+
+    environment = {name: environ[name] for name in _PASSED_ON if name in environ}
+    rustup = Path(environ.get("RUSTUP_HOME") or home / ".rustup")
+    if os.path.isdir(rustup / "toolchains"):
+        mounts |= {rustup / "toolchains", rustup / "settings.toml"}
+        environment |= {"RUSTUP_HOME": str(rustup), "RUSTUP_AUTO_INSTALL": "0"}
+
+    outermost = sorted(str(each) for each in mounts if os.path.exists(each) and mounts.isdisjoint(each.parents))
+    links = [each for each in outermost if os.path.islink(each) and Path(each).name in _PROGRAMS.split()]
+    return Toolchains(
+        python=str(python),
+        host_path=host_path,
+        path=tuple(dict.fromkeys([*path, *_SYSTEM_PATH, str(python.parent)])),
+        mounts=tuple(each for each in outermost if each not in links),
+        links=tuple((os.readlink(each), each) for each in links),
+        environment=environment,
+    )
+
+
+def _links(program: Path) -> Iterator[Path]:
+    """The program and each path that its links lead through."""
+    for _ in range(10):
+        yield program
+        if not program.is_symlink():
+            return
+        program = Path(os.path.normpath(program.parent / program.readlink()))
+
+
+def _installation(program: Path, home: Path) -> list[Path]:
+    """What a program needs in order to run."""
+    if str(program).startswith(_SYSTEM):
+        return []
+    prefix = program.parent.parent
+    if not home.is_relative_to(prefix) and prefix != home / ".local":  # Those hold much besides programs.
+        if program.parent.name == "shims" and (prefix / "versions").is_dir():
+            return [prefix / part for part in _MANAGER_PARTS.split()]
+        if program.parent.name == "bin" and any(any(prefix.glob(sign)) for sign in _PREFIX_SIGNS):
+            return [prefix / part for part in _PREFIX_PARTS.split()]
+        if (program.parent / "rustup").exists():
+            return [program.parent]
+        if "node_modules" in program.parts:
+            return [Path(*program.parts[: program.parts.index("node_modules") + 2])]
+    return [program]
