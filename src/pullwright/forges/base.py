@@ -1,0 +1,61 @@
+"""What the rest of Pullwright asks of the place where a repository lives. The defaults suit a plain git remote."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pullwright.core.access import GitHubAccess
+from pullwright.core.threads import Person, Repository
+from pullwright.forges.git import Git
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    config: Mapping[str, str] = field(default_factory=dict)  # git settings, which may hold a credential
+    push_options: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    branch: str
+    base: str
+    title: str
+    body: str
+    draft: bool
+
+
+class Forge:
+    starts_ci = True  # A push here may run CI that has secrets.
+
+    def __init__(self, repository: Repository, git: Git) -> None:
+        self.repository, self.git = repository, git
+
+    async def remote(self, *, renew: bool = False) -> Remote:
+        """How git reaches the repository. `renew` asks for a new credential."""
+        return Remote(self.repository.address)
+
+    async def check(self) -> None:
+        """Raise `UsageError` if it is already plain that a run could not publish."""
+
+    async def check_branch(self, branch: str) -> None:
+        """Raise `UsageError` if this branch must not move now."""
+
+    async def warnings(self) -> list[str]:
+        return []
+
+    async def person(self) -> Person | None:
+        """Who is at the terminal, as their commits here would name them."""
+        return await self._configured_person(Path("/"))
+
+    async def open_pull_request(self, request: PullRequest) -> str | None:
+        """Open the branch's pull request or update the open one, and return its address. Safe to repeat."""
+        return None
+
+    def sandbox_access(self) -> GitHubAccess | None:
+        return None
+
+    async def _configured_person(self, folder: Path) -> Person | None:
+        name = self.git.environ.get("GIT_AUTHOR_NAME") or await self.git.maybe(folder, "config", "user.name")
+        email = self.git.environ.get("GIT_AUTHOR_EMAIL") or await self.git.maybe(folder, "config", "user.email")
+        return Person(name=name, email=email) if name and email else None

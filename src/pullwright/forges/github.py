@@ -1,0 +1,92 @@
+"""A repository on GitHub or GitHub Enterprise Server."""
+
+import base64
+from typing import Any
+from urllib.parse import urlsplit
+
+from pullwright.core.access import GitHubAccess
+from pullwright.core.errors import ForgeError, UsageError
+from pullwright.core.threads import Person, Repository
+from pullwright.forges.base import Forge, PullRequest, Remote
+from pullwright.forges.git import Git
+from pullwright.forges.github_api import GitHubApi, GitHubError
+
+
+class GitHub(Forge):
+    def __init__(self, repository: Repository, git: Git, api: GitHubApi) -> None:
+        super().__init__(repository, git)
+        self._api, self._name = api, repository.address
+
+    async def remote(self, *, renew: bool = False) -> Remote:
+        token = await self._api.token(self._name, "write", renew=renew)
+        header = "Authorization: Basic " + base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        config = {f"http.{self._api.server_url}/.extraHeader": header, "credential.helper": ""}
+        return Remote(f"{self._api.server_url}/{self._name}.git", config)
+
+    async def check(self) -> None:
+        credentials = "the App" if self._api.is_app else "GITHUB_TOKEN"
+        try:
+            found = await self._call("GET", "")
+        except GitHubError as error:
+            if error.status == 401:
+                fix = "GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY" if self._api.is_app else "that it has not expired"
+                raise UsageError(f"GitHub does not accept {credentials}. Check {fix}.") from None
+            if error.status in (403, 404, 422):
+                raise UsageError(
+                    f"The repository {self._name} does not exist on GitHub, or {credentials} has no access to it. "
+                    "Check the name. For a folder on this machine, give its path."
+                ) from None
+            raise
+        if found.get("archived"):
+            raise UsageError(f"{self._name} is archived, so nothing can be pushed to it. Unarchive it first.")
+        if not self._api.is_app and found.get("permissions", {}).get("push") is False:
+            raise UsageError(f"GITHUB_TOKEN cannot write to {self._name}. Use a token that can, or your own fork.")
+
+    async def person(self) -> Person | None:
+        if (configured := await super().person()) or self._api.is_app:
+            return configured
+        try:
+            user = await self._api.call(self._name, "GET", "/user")
+        except GitHubError:  # The token of a workflow has no user.
+            return None
+        email = f"{user['id']}+{user['login']}@users.noreply.{urlsplit(self._api.server_url).hostname}"
+        return Person(name=user.get("name") or user["login"], email=email)
+
+    async def open_pull_request(self, request: PullRequest) -> str:
+        fields = {"title": request.title, "body": request.body, "draft": request.draft}
+        try:
+            if not (pull := await self._find(request.branch)):
+                return await self._create({**fields, "head": request.branch, "base": request.base})
+            if pull.get("body") != request.body:  # The title stays, since a person may have edited it.
+                await self._call("PATCH", f"/pulls/{pull['number']}", json={"body": request.body})
+        except GitHubError as error:
+            fix = " The credentials need write access to pull requests." if error.status in (403, 404) else ""
+            raise ForgeError(
+                f"The branch {request.branch} is pushed, but its pull request could not be written. {error}{fix} "
+                "A follow-up tries again."
+            ) from None
+        return str(pull["html_url"])
+
+    def sandbox_access(self) -> GitHubAccess:
+        api = self._api
+        return GitHubAccess(
+            api.server_url, api.api_url, api.graphql_url, self._name, lambda: api.token(self._name, "read")
+        )
+
+    async def _create(self, fields: dict[str, Any]) -> str:
+        try:
+            return str((await self._call("POST", "/pulls", json=fields))["html_url"])
+        except GitHubError as error:
+            if fields["draft"] and "draft pull requests are not supported" in error.detail.lower():
+                return await self._create({**fields, "draft": False})
+            if pull := await self._find(fields["head"]):  # The write worked and its reply was lost.
+                return str(pull["html_url"])
+            raise
+
+    async def _find(self, branch: str) -> Any:
+        head = f"{self._name.partition('/')[0]}:{branch}"
+        pulls = await self._call("GET", "/pulls", params={"head": head, "state": "open"})
+        return next((pull for pull in pulls if pull["head"]["ref"] == branch), None)
+
+    async def _call(self, method: str, path: str, **options: Any) -> Any:
+        return await self._api.call(self._name, method, f"/repos/{self._name}{path}", **options)

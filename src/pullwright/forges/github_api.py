@@ -1,0 +1,140 @@
+"""GitHub's REST API: credentials, rate limits and retries."""
+
+import asyncio
+import time
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Literal
+
+import httpx
+
+from pullwright.core.errors import ForgeError, UsageError
+from pullwright.core.settings import Settings
+
+Access = Literal["read", "write"]
+ATTEMPTS = 4
+LONGEST_WAIT = 120
+RENEW_BEFORE = 300  # seconds before a token expires
+_READ_ONLY = ("contents", "issues", "pull_requests", "metadata", "checks", "actions", "statuses")
+NO_CREDENTIALS = "Set GITHUB_TOKEN (`gh auth token` prints yours), or GITHUB_APP_ID with GITHUB_APP_PRIVATE_KEY."
+
+
+class GitHubError(ForgeError):
+    """`detail` is GitHub's own text. It is for deciding what to do, and goes into no message."""
+
+    def __init__(self, message: str, status: int = 0, detail: str = "") -> None:
+        super().__init__(message)
+        self.status, self.detail = status, detail
+
+
+class GitHubApi:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.server_url = settings.github_server_url
+        public = self.server_url == "https://github.com"
+        self.api_url = "https://api.github.com" if public else f"{self.server_url}/api/v3"
+        self.graphql_url = "https://api.github.com/graphql" if public else f"{self.server_url}/api/graphql"
+        self.is_app = bool(settings.github_app_id and (settings.github_app_private_key or not settings.github_token))
+        self.configured = self.is_app or bool(settings.github_token)
+        self._tokens: dict[tuple[str, Access], tuple[str, float]] = {}
+
+    @cached_property
+    def _http(self) -> httpx.AsyncClient:
+        headers = {"accept": "application/vnd.github+json", "user-agent": "pullwright"}
+        return httpx.AsyncClient(base_url=self.api_url, headers=headers, timeout=30, follow_redirects=True)
+
+    async def close(self) -> None:
+        if "_http" in self.__dict__:
+            await self._http.aclose()
+
+    async def token(self, repository: str, access: Access, *, renew: bool = False) -> str:
+        """An App's token covers the one repository. A personal token is what it is."""
+        if not self.is_app:
+            if not self._settings.github_token:
+                raise UsageError(f"{repository} is on GitHub, and there are no GitHub credentials. {NO_CREDENTIALS}")
+            return self._settings.github_token.get_secret_value()
+        key = (repository.casefold(), access)
+        if renew or key not in self._tokens or self._tokens[key][1] - time.time() < RENEW_BEFORE:
+            self._tokens[key] = await self._mint(repository, access)
+        return self._tokens[key][0]
+
+    async def call(self, repository: str, method: str, path: str, **options: Any) -> Any:
+        try:
+            return await self.send(await self.token(repository, "write"), method, path, **options)
+        except GitHubError as error:
+            if error.status != 401 or not self.is_app:
+                raise
+        token = await self.token(repository, "write", renew=True)
+        return await self.send(token, method, path, patient=True, **options)
+
+    async def identity(self) -> str:
+        """Who the credentials belong to."""
+        if self.is_app:
+            return f"the App {(await self.send(self._app_jwt(), 'GET', '/app'))['slug']}"
+        return str((await self.call("", "GET", "/user"))["login"])
+
+    async def send(self, token: str, method: str, path: str, *, patient: bool = False, **options: Any) -> Any:
+        """Repeats a request that may have worked, so the caller's writes must be safe to repeat.
+
+        `patient` is for a new token, which GitHub may refuse for its first seconds.
+        """
+        for attempt in range(1, ATTEMPTS + 1):
+            wait = 2.0 ** (attempt - 1)
+            try:
+                response = await self._http.request(
+                    method, path, headers={"authorization": f"Bearer {token}"}, **options
+                )
+                if response.is_success:
+                    return response.json()
+            except (httpx.HTTPError, ValueError) as error:
+                failure = GitHubError(f"GitHub at {self.server_url} gave no usable answer ({type(error).__name__}).")
+            else:
+                status = response.status_code
+                failure = GitHubError(f"GitHub answered {status} to {method} {path}.", status, response.text)
+                if (limited := _rate_limit_wait(response)) is not None:
+                    wait = limited
+                    failure = GitHubError(f"GitHub's rate limit is spent. Try again in {wait / 60:.0f} minutes.")
+                elif status < 500 and not (patient and status == 401):
+                    raise failure
+            if attempt == ATTEMPTS or wait > LONGEST_WAIT:
+                break
+            await asyncio.sleep(wait)
+        raise failure
+
+    async def _mint(self, repository: str, access: Access) -> tuple[str, float]:
+        jwt, installation = self._app_jwt(), self._settings.github_app_installation_id
+        body: dict[str, Any] = {"repositories": [repository.partition("/")[2]]}
+        granted = {"contents": "read"}
+        if not installation or access == "read":
+            try:
+                found = await self.send(jwt, "GET", f"/repos/{repository}/installation")
+                installation, granted = installation or found["id"], found.get("permissions") or granted
+            except GitHubError as error:
+                if not installation or error.status != 404:
+                    raise
+        if access == "read":  # Asking for a permission that the App lacks fails the whole request.
+            body["permissions"] = {name: "read" for name in _READ_ONLY if name in granted}
+        minted = await self.send(jwt, "POST", f"/app/installations/{installation}/access_tokens", json=body)
+        return minted["token"], datetime.fromisoformat(minted["expires_at"]).timestamp()
+
+    def _app_jwt(self) -> str:
+        import jwt
+
+        key = self._settings.github_app_private_key
+        now = int(time.time())
+        claims = {"iss": self._settings.github_app_id, "iat": now - 60, "exp": now + 540}
+        try:
+            return jwt.encode(claims, key.get_secret_value().replace("\\n", "\n") if key else "", "RS256")
+        except (jwt.PyJWTError, ValueError, TypeError):
+            raise UsageError("GITHUB_APP_PRIVATE_KEY must hold the text of the App's .pem file.") from None
+
+
+def _rate_limit_wait(response: httpx.Response) -> float | None:
+    headers = response.headers
+    if response.status_code not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdigit():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0":
+        return max(float(headers.get("x-ratelimit-reset", 0)) - time.time(), 1)
+    return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None

@@ -1,0 +1,36 @@
+"""A repository on this machine. It gains a branch; its work tree, index and current branch stay as they are."""
+
+from pathlib import Path
+
+from pullwright.core.errors import UsageError
+from pullwright.core.threads import Person
+from pullwright.forges.base import Forge, Remote
+
+_RECEIVE = "--receive-pack=git -c core.hooksPath=/dev/null -c receive.denyCurrentBranch=refuse receive-pack"
+
+
+class LocalRepository(Forge):
+    starts_ci = False
+
+    @property
+    def _path(self) -> Path:
+        return Path(self.repository.address)
+
+    async def remote(self, *, renew: bool = False) -> Remote:
+        return Remote(self.repository.address, push_options=(_RECEIVE,))
+
+    async def check_branch(self, branch: str) -> None:
+        trees = await self.git.text(self._path, "worktree", "list", "--porcelain")
+        if f"branch refs/heads/{branch}" in trees.splitlines() and "bare" not in trees.splitlines():
+            raise UsageError(
+                f"The branch {branch} is checked out in {self._path}, and moving it would change your work tree. "
+                "Run `git switch --detach` there, or switch to another branch, then continue the thread."
+            )
+
+    async def warnings(self) -> list[str]:
+        if await self.git.maybe(self._path, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no"):
+            return [f"{self._path} has uncommitted changes. The run starts from the last commit and does not see them."]
+        return []
+
+    async def person(self) -> Person | None:
+        return await self._configured_person(self._path)

@@ -1,0 +1,88 @@
+"""Tells apart the ways in which a model call fails, for every provider alike."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from langchain_core.exceptions import ContextOverflowError
+from langchain_core.messages import AIMessage
+
+from pullwright.core.text import one_line
+from pullwright.models.catalog import ModelName
+
+_OVERFLOW = re.compile(r"prompt is too long|exceed context limit|context.length|maximum number of tokens allowed")
+_CUT = ("max_tokens", "length", "max_output_tokens", "model_context_window_exceeded")
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str  # in our words; an upstream body may echo a key or a prompt
+    status: int | None = None
+    retry: bool = False
+    wait: float | None = None
+    overflow: bool = False
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__
+
+
+def classify(error: Exception, name: ModelName) -> Failure:
+    codes = (getattr(each, field, None) for each in _causes(error) for field in ("status_code", "code"))
+    status = next((code for code in codes if isinstance(code, int) and code >= 400), None)
+    responses = (getattr(each, "response", None) for each in _causes(error))
+    headers: Mapping[str, str] = next(
+        (each.headers for each in responses if each is not None and hasattr(each, "headers")), {}
+    )
+    text = str(error)
+    if status is None:
+        return Failure(f"the connection failed or the reply broke off ({type(error).__name__})", retry=True)
+    if status in (401, 403) or "API_KEY_INVALID" in text:
+        return Failure(f"the key was refused ({status}); check {name.key_variable}", status)
+    if status == 404:
+        return Failure("the server does not know this model (404); check its name and the base URL", status)
+    if "insufficient_quota" in text or "credit balance" in text:
+        return Failure(f"the account has no credit left ({status}); check its billing", status)
+    if isinstance(error, ContextOverflowError) or _OVERFLOW.search(text):
+        return Failure("the conversation does not fit its context window; start a new thread", status, overflow=True)
+    told = headers.get("x-should-retry")
+    if told == "false" or not (told == "true" or status in (408, 409, 429) or status >= 500):
+        setting = re.search(r"temperature|effort|thinking|max_\w*tokens|tools", text)
+        about = f", naming `{one_line(setting[0])}`; check that the model supports it" if setting else ""
+        return Failure(f"the request was rejected ({status}){about}", status)
+    wait = None
+    if found := re.fullmatch(r"\d+(?:\.\d+)?", headers.get("retry-after-ms", "")):
+        wait = float(found[0]) / 1000
+    elif found := re.fullmatch(r"(\d+(?:\.\d+)?)", headers.get("retry-after", "")) or re.search(
+        r"retryDelay\W+(\d+)", text
+    ):
+        wait = float(found[1])
+    return Failure(f"it is {'rate limited' if status == 429 else 'overloaded or down'} ({status})", status, True, wait)
+
+
+def flaw(reply: AIMessage) -> str | None:
+    """Why a reply cannot be acted on."""
+    details = reply.response_metadata
+    stop = (details.get("incomplete_details") or {}).get("reason") or details.get("stop_reason")
+    stop = str(stop or details.get("finish_reason") or "").lower()
+    if stop in _CUT:
+        return "was cut off at the output token limit"
+    if reply.invalid_tool_calls or stop == "malformed_function_call" or _mended_json(reply):
+        return "held a tool call whose arguments were not valid JSON"
+    if not reply.tool_calls and stop in ("refusal", "safety", "content_filter", "recitation"):
+        return f"was withheld by the provider ({stop})"
+    return None if reply.tool_calls or reply.text.strip() else "was empty"
+
+
+def _mended_json(reply: AIMessage) -> bool:
+    """LangChain closes the brackets of streamed arguments that break off, which would run half a command."""
+    for block in reply.content:
+        if isinstance(block, dict) and block.get("partial_json"):
+            try:
+                json.loads(block["partial_json"], strict=False)
+            except ValueError:
+                return True
+    return False

@@ -1,0 +1,78 @@
+"""Connects to the database and brings its schema up to date."""
+
+import contextlib
+import sqlite3
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from pullwright.core.errors import UsageError
+from pullwright.core.settings import Settings
+from pullwright.core.text import one_line
+
+_MIGRATIONS = Path(__file__).with_name("migrations")
+_FORMS = "PULLWRIGHT_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:////path/to/file.db"
+
+
+def database_url(settings: Settings) -> sa.URL:
+    if not settings.database_url:
+        return sa.URL.create("sqlite", database=str(settings.home / "pullwright.db"))
+    try:
+        url = sa.make_url(settings.database_url.get_secret_value())
+    except (sa.exc.ArgumentError, ValueError):
+        raise UsageError(_FORMS) from None
+    backend = url.get_backend_name()
+    if backend not in ("sqlite", "postgres", "postgresql") or url.database in (None, "", ":memory:"):
+        raise UsageError(_FORMS)
+    return url.set(drivername="sqlite" if backend == "sqlite" else "postgresql+psycopg")
+
+
+def beside(url: sa.URL, part: str) -> sa.URL:
+    """Where a library keeps its tables. SQLite has one writer for each file, so there each gets its own."""
+    return url.set(database=str(Path(url.database or "").with_suffix(f".{part}.db"))) if is_sqlite(url) else url
+
+
+def is_sqlite(url: sa.URL) -> bool:
+    return url.get_backend_name() == "sqlite"
+
+
+def connect(url: sa.URL) -> sa.Engine:
+    """The caller holds a lock, so that processes which start together migrate in turn."""
+    if is_sqlite(url):
+        engine = sa.create_engine(url, connect_args={"timeout": 60})
+        sa.event.listen(engine, "connect", _configure_sqlite)
+    else:
+        engine = sa.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
+    try:
+        with engine.begin() as connection:
+            _migrate(connection)
+    except sa.exc.DatabaseError as error:
+        raise UsageError(
+            f"The database {url.render_as_string()} cannot be opened: {one_line(str(error.orig))}. "
+            "Check PULLWRIGHT_DATABASE_URL and PULLWRIGHT_HOME."
+        ) from None
+    return engine
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON")
+
+
+def _migrate(connection: sa.Connection) -> None:
+    known = sorted(path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+    current = None
+    with contextlib.suppress(sa.exc.NoResultFound):
+        if sa.inspect(connection).has_table("alembic_version"):
+            current = connection.execute(sa.text("SELECT version_num FROM alembic_version")).scalar_one()
+    if current == known[-1]:
+        return
+    if current and current not in known:
+        raise UsageError("The database was written by a newer Pullwright. Upgrade this one to open it.")
+
+    from alembic import command, config  # Slow to import, and seldom needed.
+
+    if is_sqlite(connection.engine.url):
+        connection.exec_driver_sql("BEGIN IMMEDIATE")  # Python's driver would run each CREATE outside a transaction.
+    options = config.Config(attributes={"connection": connection})
+    options.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(options, "head")
