@@ -20,9 +20,10 @@ _WORTH_READING = re.compile(
     | (?i:(?:\.github/|docs/)?(?:agents|claude|contributing)\.md | \.claude/claude\.md)
     | \.github/(?:workflows/[^/]+|semantic)\.ya?ml
     | (?:\.config/)?\.?commitlintrc(?:\.\w+)? | commitlint\.config\.\w+
-    | pyproject\.toml | setup\.(?:py|cfg) | tox\.(?:ini|toml) | Pipfile | \.flake8 | \.?mypy\.ini | \.?ruff\.toml
-    | (?:tests?/)?[\w.-]*requirements[\w.-]*\.(?:txt|in) | requirements/[\w.-]+\.(?:txt|in)
-    | package\.json | go\.(?:mod|work) | Cargo\.toml | GNUmakefile | [Mm]akefile
+    | pyproject\.toml | setup\.(?:py|cfg) | tox\.ini | Pipfile | manage\.py | test\.py
+    | \.?pytest\.(?:ini|toml) | \.flake8 | \.?mypy\.ini | \.?ruff\.toml
+    | (?:tests?/)?(?=.*requirements)[\w.-]+\.txt | requirements/[\w.-]+\.txt
+    | package\.(?:json|yaml) | Cargo\.toml | GNUmakefile | [Mm]akefile
     """,
     re.VERBOSE,
 )
@@ -102,5 +103,6 @@ class _Loader(yaml.SafeLoader):
 
 def _parse_ini(text: str) -> Table:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
-    parser.read_string(text)
+    # The parser takes quadratic time over a run of blanks.
+    parser.read_string(re.sub(r"[^\S\n]{100,}", " ", text))
     return {name: dict(parser[name]) for name in parser.sections()}
