@@ -66,6 +66,7 @@ class Thread(Record):
     base_commit: str
     parent: str  # the commit that the work tree stands on: the base, then the branch's head
     work: str | None = None  # the last saved work tree, as a commit on `parent`
+    described: Submission | None = None  # the model's last account of work that is not published yet
     branch: str | None = None  # reserved before the first push
     published: tuple[Candidate, ...] = ()
     pull_request: str | None = None

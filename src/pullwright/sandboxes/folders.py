@@ -6,6 +6,7 @@ that follow no link, and opens nothing in them.
 
 import asyncio
 import os
+import shutil
 import uuid
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -21,9 +22,12 @@ from pullwright.sandboxes.toolchains import Toolchains
 SERVER = Path(__file__).with_name("server.py")
 
 
-async def _system(*command: str | Path) -> str | None:
+async def _system(name: str, *arguments: str | Path) -> str | None:
     """Run a file utility, and return its complaint if it fails."""
-    process = await asyncio.create_subprocess_exec(*command, stderr=asyncio.subprocess.PIPE, start_new_session=True)
+    program = shutil.which(name, path=os.defpath) or name
+    process = await asyncio.create_subprocess_exec(
+        program, *arguments, stderr=asyncio.subprocess.PIPE, start_new_session=True
+    )
     try:
         complaint = (await process.communicate())[1]
     finally:

@@ -252,6 +252,8 @@ class ProcessSandbox:
         (their_stdin, stdin), (stdout, their_stdout) = os.pipe(), os.pipe()
         for descriptor in (stdin, stdout):
             os.set_blocking(descriptor, False)
+            with contextlib.suppress(OSError):
+                os.fchmod(descriptor, 0o666)  # `> /dev/stderr` opens the pipe again, perhaps as another user.
         channel.setblocking(False)
         running = _Command(channel, stdin, stdout)
         request = {"command": command, "cwd": self.workdir, "env": {**self.environment, **(env or {})}}

@@ -1,5 +1,6 @@
 """Finds the compilers and package managers that live outside /usr, so that a sandbox can read them and no more."""
 
+import glob
 import os
 import shutil
 import sys
@@ -67,7 +68,7 @@ def _links(program: Path) -> Iterator[Path]:
     """The program and each path that its links lead through."""
     for _ in range(10):
         yield program
-        if not program.is_symlink():
+        if not os.path.islink(program):
             return
         program = Path(os.path.normpath(program.parent / program.readlink()))
 
@@ -78,11 +79,11 @@ def _installation(program: Path, home: Path) -> list[Path]:
         return []
     prefix = program.parent.parent
     if not home.is_relative_to(prefix) and prefix != home / ".local":  # Those hold much besides programs.
-        if program.parent.name == "shims" and (prefix / "versions").is_dir():
+        if program.parent.name == "shims" and os.path.isdir(prefix / "versions"):
             return [prefix / part for part in _MANAGER_PARTS.split()]
-        if program.parent.name == "bin" and any(any(prefix.glob(sign)) for sign in _PREFIX_SIGNS):
+        if program.parent.name == "bin" and any(glob.glob(sign, root_dir=prefix) for sign in _PREFIX_SIGNS):
             return [prefix / part for part in _PREFIX_PARTS.split()]
-        if (program.parent / "rustup").exists():
+        if os.path.exists(program.parent / "rustup"):
             return [program.parent]
         if "node_modules" in program.parts:
             return [Path(*program.parts[: program.parts.index("node_modules") + 2])]

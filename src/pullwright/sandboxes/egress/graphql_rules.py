@@ -61,7 +61,7 @@ class _Query:
                 elif name == "viewer":
                     self._walk(field, inside=False)
                 elif name not in _HARMLESS_ROOTS:
-                    raise Refused(f"Only {self._repository} can be read. Try `gh api repos/{self._repository}/…`.")
+                    raise Refused(f"Only {self._repository} can be read. Try `gh api repos/{self._repository}/PATH`.")
 
     def _is_ours(self, field: ast.FieldNode) -> bool:
         given = [
@@ -76,7 +76,8 @@ class _Query:
             name = field.name.value
             if not field.selection_set and name != "tempCloneToken":
                 continue
-            if name not in _OUTSIDE and name not in (_INSIDE if inside else _LISTS):
+            looks_up = name == "repository" and field.arguments
+            if looks_up or (name not in _OUTSIDE and name not in (_INSIDE if inside else _LISTS)):
                 raise Refused(f"The field {name} may lead out of {self._repository}. Try the REST API: `gh api`.")
             self._walk(field, inside=inside and name not in _OUTSIDE)
 

@@ -1,0 +1,150 @@
+"""Deep Agents' file tools, on our sandbox.
+
+Its own sandbox backend needs a working `python3` inside and reads only UTF-8. This one moves bytes, so an edit keeps
+a file's encoding, byte order mark and line endings.
+"""
+
+import base64
+import codecs
+import posixpath
+import re
+import shlex
+
+from deepagents.backends.protocol import (
+    EditResult,
+    FileDownloadResponse,
+    GlobResult,
+    GrepMatch,
+    GrepResult,
+    LsResult,
+    ReadResult,
+    SandboxBackendProtocol,
+    WriteResult,
+)
+from deepagents.backends.utils import slice_read_response
+from wcmatch import glob
+
+from pullwright.sandboxes.base import Sandbox
+
+LARGEST_FILE = 32 << 20
+LARGEST_IMAGE = 3 << 20
+LARGEST_LISTING = 8 << 20
+MOST_PATHS = 500
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_IMAGE_SIGNS = (b"\x89PNG", b"\xff\xd8", b"GIF8", b"RIFF")
+_SKIPPED = (".git", ".venv", "node_modules", "__pycache__")
+
+
+def _encoding(data: bytes) -> str:
+    """One in which these bytes decode and encode back to themselves."""
+    marked = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2])
+    try:
+        data.decode(marked or "utf-8")
+    except UnicodeDecodeError:
+        return "latin-1"
+    return marked or "utf-8"
+
+
+def _matches(path: str, root: str, pattern: str) -> bool:
+    pattern = pattern.removeprefix(f"{root}/")
+    pattern = pattern.lstrip("/") if "/" in pattern else f"**/{pattern}"
+    relative = posixpath.relpath(path, root) if path != root else posixpath.basename(path)
+    return glob.globmatch(relative, pattern, flags=glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB)
+
+
+class SandboxFiles(SandboxBackendProtocol):
+    """Deep Agents hides any tool named `execute`, ours too, unless the backend is of this class."""
+
+    def __init__(self, sandbox: Sandbox, *, images: bool = True) -> None:
+        self._sandbox, self._images = sandbox, images
+
+    async def aread(self, file_path: str, offset: int = 0, limit: int = 2000) -> ReadResult:
+        try:
+            data = await self._sandbox.download(file_path, limit=LARGEST_FILE)
+        except OSError as error:
+            return ReadResult(error=str(error))
+        if file_path.lower().endswith(_IMAGES):
+            # An image that the provider rejects would stay in the conversation and fail every later call.
+            if not (self._images and data.startswith(_IMAGE_SIGNS) and len(data) <= LARGEST_IMAGE):
+                return ReadResult(error=f"{file_path} is not an image that you can be shown ({len(data):,} bytes)")
+            return ReadResult(file_data={"content": base64.b64encode(data).decode(), "encoding": "base64"})
+        text = data.decode(_encoding(data)).removeprefix("\ufeff")
+        if "\0" in text[:8192] or text.startswith("%PDF"):
+            return ReadResult(error=f"{file_path} is a binary file ({len(data):,} bytes). Inspect it with a command.")
+        return slice_read_response({"content": text, "encoding": "utf-8"}, offset, limit)
+
+    async def awrite(self, file_path: str, content: str) -> WriteResult:
+        try:
+            await self._sandbox.upload(file_path, content.encode(errors="replace"))
+        except OSError as error:
+            return WriteResult(error=f"Error: {error}")
+        return WriteResult(path=file_path)
+
+    async def aedit(self, file_path: str, old_string: str, new_string: str, replace_all: bool = False) -> EditResult:
+        try:
+            data = await self._sandbox.download(file_path, limit=LARGEST_FILE)
+            text = data.decode(encoding := _encoding(data))
+            pattern = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", old_string))))
+            found = len(pattern.findall(text)) if old_string else 0
+            if not found:
+                return EditResult(error=f"Error: old_string is not in {file_path}. Read the file, and copy it exactly.")
+            if found > 1 and not replace_all:
+                return EditResult(error=f"Error: old_string occurs {found} times. Add context, or set replace_all.")
+
+            def replacement(match: re.Match[str]) -> str:
+                end = text.find("\n", match.start())
+                end = text.rfind("\n") if end < 0 else end
+                return re.sub(r"\r?\n", "\r\n" if end > 0 and text[end - 1] == "\r" else "\n", new_string)
+
+            await self._sandbox.upload(file_path, pattern.sub(replacement, text).encode(encoding))
+        except UnicodeEncodeError as error:
+            return EditResult(
+                error=f"Error: {file_path} is in {error.encoding}, which lacks {error.object[error.start]!a}."
+            )
+        except OSError as error:
+            return EditResult(error=f"Error: {error}")
+        return EditResult(path=file_path, occurrences=found)
+
+    async def als(self, path: str) -> LsResult:
+        output = await self._sandbox.run(f"ls -1ApL -- {shlex.quote(path)}/", timeout=30)
+        if output.exit_code not in (0, 1):  # 1 is a broken link among the entries.
+            return LsResult(error=output.text.strip())
+        names = [name for name in output.text.splitlines() if not name.startswith("ls: ")]
+        return LsResult(entries=[{"path": posixpath.join(path, name), "is_dir": name.endswith("/")} for name in names])
+
+    async def aglob(self, pattern: str, path: str | None = None) -> GlobResult:
+        root = path or self._sandbox.workdir
+        skipped = " -o ".join(f"-name {name}" for name in _SKIPPED)
+        command = f"find -H {shlex.quote(root)} -mindepth 1 \\( {skipped} \\) -prune -o ! -type d -print0 2>/dev/null"
+        output = await self._sandbox.run(command, timeout=8, limit=LARGEST_LISTING)
+        found = sorted(each for each in output.text.split("\0")[:-1] if _matches(each, root, pattern))
+        cut = len(found) > MOST_PATHS or output.truncated or output.exit_code is None
+        return GlobResult(matches=[{"path": each} for each in found[:MOST_PATHS]], truncated=cut)
+
+    async def agrep(
+        self, pattern: str, path: str | None = None, glob: str | None = None, *, max_count: int | None = None
+    ) -> GrepResult:
+        root = path or self._sandbox.workdir
+        arguments = f"-e {shlex.quote(pattern)} -- {shlex.quote(root)}"
+        ripgrep = f"rg --no-config --no-messages --hidden -g '!.git' -HnF0 {arguments}"
+        grep = f"grep -rsIHnF --null {' '.join(f'--exclude-dir={name}' for name in _SKIPPED)} {arguments}"
+        command = f"if command -v rg >/dev/null; then {ripgrep}; else {grep}; fi"
+        output = await self._sandbox.run(command, timeout=30, limit=LARGEST_LISTING)
+        matches: list[GrepMatch] = [
+            {"path": file, "line": int(line), "text": text.rstrip("\r")[:500]}
+            for file, line, text in re.findall(r"(?m)^([^\0\n]+)\0(\d+):(.*)$", output.text)
+            if not glob or _matches(file, root, glob)
+        ]
+        if not matches and output.exit_code not in (0, 1):
+            return GrepResult(error=f"Error: {root} could not be searched. {output.text[:300]}")
+        cut = output.truncated or output.exit_code is None or len(matches) > (max_count or len(matches))
+        return GrepResult(matches=matches[:max_count], truncated=cut)
+
+    async def adownload_files(self, paths: list[str]) -> list[FileDownloadResponse]:
+        async def download(path: str) -> FileDownloadResponse:
+            try:
+                return FileDownloadResponse(path, await self._sandbox.download(path, limit=LARGEST_FILE))
+            except OSError:
+                return FileDownloadResponse(path, error="file_not_found")
+
+        return [await download(path) for path in paths]

@@ -1,0 +1,57 @@
+"""Runs each tool call: records it, and hands its error to the model instead of ending the run."""
+
+import asyncio
+import contextlib
+import json
+import posixpath
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from deepagents.middleware.filesystem import FsToolName
+from langchain.agents.middleware import AgentMiddleware
+from langchain.agents.middleware.types import ToolCallRequest
+from langchain_core.exceptions import ContextOverflowError
+from langchain_core.messages import ToolMessage
+from langgraph.errors import GraphBubbleUp
+from langgraph.types import Command
+
+from pullwright.core.errors import PullwrightError
+from pullwright.core.events import Emit, ToolFinished, ToolStarted
+from pullwright.core.text import clip, printable
+
+FILE_TOOLS: tuple[FsToolName, ...] = ("ls", "read_file", "write_file", "edit_file", "glob", "grep")
+_TELLING = ("command", "pattern", "file_path", "path", "url", "query", "title", "description")
+
+Outcome = ToolMessage | Command[Any]
+
+
+class ToolCalls(AgentMiddleware[Any, Any]):
+    def __init__(self, workdir: str, emit: Emit) -> None:
+        self._workdir, self._emit = workdir, emit
+        self._turn = asyncio.Lock()
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Outcome]]
+    ) -> Outcome:
+        call = request.tool_call
+        name, call_id, arguments = call["name"], call["id"] or "", call["args"]
+        if name in FILE_TOOLS:  # Deep Agents would read a relative path from the root.
+            paths = {key: arguments[key] for key in ("path", "file_path") if isinstance(arguments.get(key), str)}
+            absolute = {key: posixpath.normpath(posixpath.join(self._workdir, path)) for key, path in paths.items()}
+            request = request.override(tool_call={**call, "args": {**arguments, **absolute}})
+        detail = next((str(arguments[key]) for key in _TELLING if key in arguments), None) or json.dumps(arguments)
+        # A reply that edits a file and runs its test means them in that order. Subagents work side by side.
+        async with contextlib.nullcontext() if name == "task" else self._turn:
+            await self._emit(
+                ToolStarted(call=printable(call_id), tool=printable(name), detail=clip(printable(detail), 4000))
+            )
+            try:
+                outcome = await handler(request)
+            except (PullwrightError, ContextOverflowError, GraphBubbleUp):
+                raise
+            except Exception as error:
+                text = f"Error: {clip(str(error), 2000) or type(error).__name__}"
+                outcome = ToolMessage(text, tool_call_id=call_id, name=name, status="error")
+            ok, text = (outcome.status != "error", outcome.text) if isinstance(outcome, ToolMessage) else (True, "")
+            await self._emit(ToolFinished(call=printable(call_id), ok=ok, output=clip(printable(text), 4000)))
+        return outcome

@@ -1,0 +1,22 @@
+"""How the agent ends its turn."""
+
+from typing import Annotated
+
+from langchain_core.tools import tool
+
+from pullwright.core.repo_config import Kind
+
+
+@tool(return_direct=True)
+async def submit(
+    kind: Annotated[Kind, "What the change is. Anything that alters behaviour is a fix or a feature."],
+    title: Annotated[str, "Imperative, at most 50 characters, with no type prefix."],
+    summary: Annotated[
+        str, "For a reviewer: what was wrong or missing, and why this change is right. No test results."
+    ],
+    notes: Annotated[str, "Assumptions, risks, what is left, and the reason for any test that you changed."] = "",
+    scope: Annotated[str, "Only where titles take a scope."] = "",
+    partial: Annotated[bool, "True if an issue named in the task should stay open after this change."] = False,
+) -> str:
+    """Hand in your change, to be checked and published. Call it alone, as your last action."""
+    return "Submitted."

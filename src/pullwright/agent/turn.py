@@ -1,0 +1,79 @@
+"""One turn of the agent: from new messages to a submission. It can be called again after any interruption."""
+
+from collections.abc import Sequence
+
+from langchain_core.exceptions import ContextOverflowError
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig
+
+from pullwright.agent.agent import Agent
+from pullwright.agent.middleware.model_calls import NOTE
+from pullwright.agent.prompts import render
+from pullwright.agent.tools.submit import submit
+from pullwright.core.errors import ModelError
+from pullwright.core.text import clip, printable
+from pullwright.core.threads import Message, Submission
+
+LONGEST_TEXT = 20_000
+
+
+async def take_turn(agent: Agent, thread: str, inputs: Sequence[Message]) -> Submission:
+    """A message that the conversation already holds is not sent again."""
+    config: RunnableConfig = {"configurable": {"thread_id": thread}}
+    history: list[AnyMessage] = (await agent.aget_state(config)).values.get("messages", [])
+    known = {message.id for message in history}
+    fresh = [HumanMessage(each.text, id=each.id) for each in inputs if each.id not in known]
+    pending = [*_settle(history), *fresh]
+    while fresh or not (submission := _submission(history)):
+        try:
+            # With any other durability, a kill would lose model calls that were paid for.
+            history = (await agent.ainvoke({"messages": pending}, config, durability="sync"))["messages"]
+        except ContextOverflowError as error:
+            raise ModelError(str(error)) from None
+        pending, fresh = [], []
+    return submission
+
+
+def _settle(history: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """The last reply with a result for each of its calls. A call that was under way is answered, never replayed.
+
+    New input discards what LangGraph holds of an unfinished step, so those messages are sent again. Their ids keep
+    them from doubling.
+    """
+    start = next((index for index in range(len(history) - 1, -1, -1) if isinstance(history[index], AIMessage)), None)
+    if start is None or not isinstance(reply := history[start], AIMessage):
+        return []
+    while start and (history[start - 1].id or "").startswith(NOTE):
+        start -= 1
+    answered = {each.tool_call_id for each in history[start:] if isinstance(each, ToolMessage)}
+    unknown = [
+        ToolMessage(render("interrupted"), tool_call_id=call["id"], name=call["name"], status="error")
+        for call in reply.tool_calls
+        if call["id"] not in answered
+    ]
+    return [*history[start:], *unknown]
+
+
+def _submission(history: Sequence[AnyMessage]) -> Submission | None:
+    """What the turn has ended with, or None while the model has more to do."""
+    last = history[-1] if history else None
+    stopped = isinstance(last, AIMessage) and not last.tool_calls
+    accepted: set[str] = set()
+    for message in reversed(history):
+        if isinstance(message, ToolMessage) and message.name == submit.name and message.status != "error":
+            accepted.add(message.tool_call_id)
+        elif isinstance(message, AIMessage):
+            if calls := [call for call in message.tool_calls if call["id"] in accepted]:
+                fields = {key: value for key, value in calls[-1]["args"].items() if key in submit.args}
+                return Submission(
+                    **{key: _clean(value) if isinstance(value, str) else value for key, value in fields.items()}
+                )
+            if not stopped:
+                return None
+        elif isinstance(message, HumanMessage) and not (message.id or "").startswith(NOTE):
+            break
+    return Submission(summary=_clean(last.text), explicit=False) if last and stopped else None
+
+
+def _clean(text: str) -> str:
+    return clip(printable(text), LONGEST_TEXT).strip()

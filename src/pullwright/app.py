@@ -1,0 +1,117 @@
+"""Wires the parts together."""
+
+import contextlib
+import functools
+import logging
+import logging.handlers
+import os
+import ssl
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import certifi
+import sqlalchemy as sa
+
+from pullwright.core.errors import UsageError
+from pullwright.core.secrets import Secrets
+from pullwright.core.settings import Settings
+from pullwright.forges.git import Git
+from pullwright.forges.locate import Forges
+from pullwright.models.catalog import Model, build_model, choose_models
+from pullwright.sandboxes.egress.addresses import AddressRules
+from pullwright.sandboxes.egress.proxy import Egress
+from pullwright.sandboxes.egress.registries import Registries
+from pullwright.sandboxes.kinds import choose_sandboxes
+from pullwright.sandboxes.toolchains import find_toolchains
+from pullwright.store.database import connect, database_url
+from pullwright.store.locks import Locks
+from pullwright.store.store import Store
+from pullwright.workflows.services import Services
+
+
+@dataclass(frozen=True)
+class App:
+    services: Services
+    database: sa.URL
+    git: Git
+
+
+@contextlib.asynccontextmanager
+async def open_app(settings: Settings, environ: Mapping[str, str], model: Model | None = None) -> AsyncIterator[App]:
+    """`model` takes the place of whichever the settings name."""
+    _make_home(settings.home)
+    secrets, locks, git = Secrets(settings.secret_values()), Locks(settings.home / "locks"), Git(environ)
+    toolchains = find_toolchains(environ, settings.sandbox_mounts)
+    egress = _egress(settings, environ, toolchains.python)
+    database = database_url(settings)
+
+    async with contextlib.AsyncExitStack() as stack:
+        stack.callback(_log_to(settings.home / "pullwright.log", secrets).close)
+        async with locks.hold("migrations"):
+            engine = connect(database)
+        stack.callback(engine.dispose)
+        forges = Forges(settings, git)
+        stack.push_async_callback(forges.github.close)
+        opened: list[Any] = []
+
+        async def checkpoints() -> Any:
+            from pullwright.store.checkpoints import open_checkpoints
+
+            async with locks.hold("migrations"):
+                if not opened:
+                    opened.append(await stack.enter_async_context(open_checkpoints(database)))
+            return opened[0]
+
+        @functools.cache
+        def models(asked: str | None) -> Sequence[Model]:
+            return [model] if model else [build_model(name, settings) for name in choose_models(settings, asked)]
+
+        services = Services(
+            settings=settings,
+            secrets=secrets,
+            store=Store(engine, secrets),
+            locks=locks,
+            forges=forges,
+            sandboxes=choose_sandboxes(settings, toolchains, egress),
+            egress=egress,
+            machine=repr((settings.sandbox_type, toolchains.path, toolchains.mounts, toolchains.environment)),
+            models=models,
+            checkpoints=checkpoints,
+        )
+        yield App(services, database, git)
+
+
+def _make_home(home: Path) -> None:
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for private in ("mirrors", "sandboxes", "locks"):
+            (home / private).mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"{home} cannot be written: {error.strerror}. Set PULLWRIGHT_HOME to another folder."
+        ) from None
+
+
+def _egress(settings: Settings, environ: Mapping[str, str], python: str) -> Egress:
+    registries, public = Registries(environ, python), settings.egress_mode == "public"
+    listed = [*settings.egress_allow, *(registries.configured if public else ())]
+    rules = AddressRules(listed, public=public, registries=registries.defaults)
+    bundles = (environ.get("SSL_CERT_FILE"), ssl.get_default_verify_paths().cafile, certifi.where())
+    return Egress(rules, registries.environment, Path(next(each for each in bundles if each and os.path.isfile(each))))
+
+
+def _log_to(path: Path, secrets: Secrets) -> logging.Handler:
+    """Our log and our libraries' warnings go to a file, redacted, and never to the terminal."""
+
+    class Redacting(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return secrets.redact(super().format(record))
+
+    handler = logging.handlers.RotatingFileHandler(path, maxBytes=5 << 20, backupCount=1, encoding="utf-8", delay=True)
+    handler.setFormatter(Redacting("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("dbos").handlers = [handler]
+    logging.captureWarnings(True)
+    return handler

@@ -1,0 +1,69 @@
+"""Reads the settings: the environment first, then `config.toml`, then `.env`. Never the repository's own `.env`."""
+
+import io
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dotenv.parser import parse_stream
+from pydantic import ValidationError
+
+from pullwright.core.errors import UsageError
+from pullwright.core.record import first_problem
+from pullwright.core.settings import Settings, variable_name
+from pullwright.core.text import decode
+
+_OTHER_NAMES = {"model": "LLM_MODEL_ID", "google_api_key": "GEMINI_API_KEY"}
+
+
+def read_text(path: Path, what: str) -> str:
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"{what} {path} cannot be read: {error.strerror}. Check the path.") from None
+
+
+def load_settings(environ: Mapping[str, str], env_file: Path | None = None) -> Settings:
+    named = _read_env_file(env_file) if env_file else {}
+    data_home = environ.get("XDG_DATA_HOME") or "~/.local/share"
+    home = Path(environ.get("PULLWRIGHT_HOME") or named.get("PULLWRIGHT_HOME") or f"{data_home}/pullwright")
+    home = home.expanduser().resolve()
+    if not env_file and (home / ".env").is_file():
+        named = _read_env_file(home / ".env")
+    variables = _from_variables(environ)
+    toml = _read_toml(home / "config.toml")
+    try:
+        return Settings.model_validate({**_from_variables(named), **toml, **variables, "home": home})
+    except ValidationError as error:
+        key, problem = first_problem(error)
+        field = key.partition(".")[0]
+        in_file = not field or (field in toml and field not in variables)
+        source = f"{home / 'config.toml'}{key and ': '}{key}" if in_file else variable_name(field)
+        raise UsageError(f"{source}: {problem}") from None
+
+
+def _from_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    """An empty variable counts as unset."""
+    found = {
+        field: (variables.get(variable_name(field)) or variables.get(_OTHER_NAMES.get(field, ""), "")).strip()
+        for field in Settings.model_fields
+    }
+    return {field: value for field, value in found.items() if value}
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    values = {}
+    for binding in parse_stream(io.StringIO(read_text(path, "The settings file"))):
+        if binding.error:
+            raise UsageError(f"{path}, line {binding.original.line}: write it as NAME=value, and close any quote.")
+        if binding.key and binding.value:
+            values[binding.key] = binding.value
+    return values
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, "The settings file")) if path.is_file() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}. Correct that line.") from None

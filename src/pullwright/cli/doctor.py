@@ -1,0 +1,84 @@
+"""`pullwright doctor`: tries each thing that a run needs, and says how to fix what is missing."""
+
+import asyncio
+import shutil
+from collections.abc import Awaitable, Callable, Mapping
+
+from pullwright.app import App, open_app
+from pullwright.core.errors import ForgeError, ModelError, PullwrightError
+from pullwright.core.settings import Settings
+from pullwright.forges.github_api import NO_CREDENTIALS, GitHubError
+from pullwright.models.catalog import Model, choose_models
+from pullwright.sandboxes import local
+
+MODEL_TIMEOUT = 60
+
+
+class Optional(Exception):
+    """Worth knowing, but a run works without it."""
+
+
+async def examine(settings: Settings, environ: Mapping[str, str]) -> int:
+    checks: dict[str, Callable[[App], Awaitable[str]]] = {
+        "git": lambda app: app.git.check(),
+        "sandbox": _sandbox,
+        "ripgrep": _ripgrep,
+        "model": _models,
+        "GitHub": _github,
+    }
+    failed = False
+    async with open_app(settings, environ) as app:
+        print(f"{'ok':<5} {'data':<8} {settings.home}, {app.database.get_backend_name()}")
+        for name, check in checks.items():
+            try:
+                state, text = "ok", await check(app)
+            except Optional as remark:
+                state, text = "note", str(remark)
+            except PullwrightError as error:
+                state, text, failed = "FAIL", str(error), True
+            print(f"{state:<5} {name:<8} {text}", flush=True)
+    return int(failed)
+
+
+async def _sandbox(app: App) -> str:
+    await app.services.sandboxes.check()
+    if app.services.settings.sandbox_type == "local":
+        raise Optional(local.WARNING)
+    return f"{app.services.settings.sandbox_type} starts and runs commands"
+
+
+async def _ripgrep(app: App) -> str:
+    if not (found := shutil.which("rg", path=app.git.environ.get("PATH"))):
+        raise Optional("The agent searches faster with it: `sudo apt-get install ripgrep`.")
+    return found
+
+
+async def _models(app: App) -> str:
+    names = choose_models(app.services.settings)
+    for model in app.services.models(None):
+        await _greet(model)
+    return " and ".join(map(str, names)) + " answered"
+
+
+async def _greet(model: Model) -> None:
+    from pullwright.models.failures import classify
+
+    try:
+        await asyncio.wait_for(model.chat.ainvoke("Reply with the word ok."), MODEL_TIMEOUT)
+    except Exception as error:
+        failure = classify(error, model.name)
+        if failure.status in (404, 405) and model.older_api:
+            return await _greet(model.older_api)
+        fix = " Check the network and the base URL." if failure.status is None else ""
+        raise ModelError(f"{model.name}: {failure.message}.{fix}") from None
+
+
+async def _github(app: App) -> str:
+    api = app.services.forges.github
+    if not api.configured:
+        raise Optional(f"No credentials, so only folders and git URLs work. {NO_CREDENTIALS}")
+    try:
+        return f"{api.server_url} knows us as {await api.identity()}"
+    except GitHubError as error:
+        fix = NO_CREDENTIALS if error.status in (401, 403) else "Check GITHUB_SERVER_URL and the network."
+        raise ForgeError(f"{error} {fix}") from None

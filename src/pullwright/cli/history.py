@@ -1,0 +1,111 @@
+"""The commands about existing threads: `threads`, `show` and `cancel`."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console
+
+from pullwright.app import open_app
+from pullwright.cli.progress import describe
+from pullwright.cli.summary import print_summary
+from pullwright.core.events import RunFinished
+from pullwright.core.settings import Settings
+from pullwright.core.text import one_line, printable
+from pullwright.core.threads import UNFINISHED, Result, Run, Thread
+from pullwright.store.locks import Busy
+from pullwright.workflows.services import Services
+
+STOP_WAIT_SECONDS = 30
+
+
+def _public(thread: Thread, run: Run | None) -> dict[str, Any]:
+    return ((run and run.result) or Result(thread=thread.id, status=run.status if run else "queued")).public()
+
+
+async def _interrupted(services: Services, run: Run) -> bool:
+    """Whether the run is unfinished and its process is gone."""
+    if run.status not in UNFINISHED:
+        return False
+    try:
+        async with services.locks.hold(f"thread-{run.thread}", wait=False):
+            return True
+    except Busy:
+        return False
+
+
+async def list_threads(settings: Settings, environ: Mapping[str, str], limit: int, *, as_json: bool) -> int:
+    async with open_app(settings, environ) as app:
+        found = await app.services.store.recent_threads(limit)
+        if as_json:
+            print(
+                json.dumps(
+                    [_public(*each) | {"task": each[0].task, "repo": each[0].repository.address} for each in found]
+                )
+            )
+            return 0
+        for thread, run in found:
+            status = "interrupted" if await _interrupted(app.services, run) else run.status
+            when = f"{thread.created_at.astimezone():%Y-%m-%d %H:%M}"
+            print(
+                f"{thread.id}  {status:<11}  {when}  {one_line(thread.repository.address)}  {one_line(thread.task, 60)}"
+            )
+    if not found:
+        print("There are no threads yet. Start one with `pullwright run` or `pullwright demo`.", file=sys.stderr)
+    return 0
+
+
+async def show_thread(
+    settings: Settings, environ: Mapping[str, str], thread_id: str, *, diff: bool, as_json: bool
+) -> int:
+    async with open_app(settings, environ) as app:
+        store = app.services.store
+        thread, run = await store.thread(thread_id), await store.latest_run(thread_id)
+        if as_json:
+            print(json.dumps(_public(thread, run)))
+        elif diff:
+            commit = thread.awaiting_approval.commit if thread.awaiting_approval else thread.work or thread.parent
+            patch = await app.services.mirror(thread.repository).patch(thread.base_commit, commit)
+            sys.stdout.buffer.write(
+                printable(patch.decode(errors="replace")).encode() if sys.stdout.isatty() else patch
+            )
+        else:
+            print(f"Thread {thread.id} on {thread.repository.address}, from {thread.base_branch}")
+            console, history = Console(soft_wrap=True, highlight=False), await store.history(thread.id)
+            started = {entry.run: entry.at for entry in reversed(history)}
+            for entry in history:
+                if isinstance(entry.event, RunFinished):
+                    print_summary(entry.event.result, thread, (entry.at - started[entry.run]).total_seconds())
+                    print()
+                elif line := describe(entry.event):
+                    console.print(line)
+            if run and await _interrupted(app.services, run):
+                print(f'\nThis run was interrupted. Finish it with: pullwright run "continue" --thread {thread.id}')
+    return 0
+
+
+async def cancel_run(settings: Settings, environ: Mapping[str, str], thread_id: str) -> int:
+    async with open_app(settings, environ) as app:
+        services, store = app.services, app.services.store
+        thread, run = await store.thread(thread_id), await store.latest_run(thread_id)
+        if not run or (run.status not in UNFINISHED and not thread.awaiting_approval):
+            print(f"Thread {thread.id} is not running.")
+            return 0
+        await store.request_stop(run)
+        try:
+            async with asyncio.timeout(STOP_WAIT_SECONDS), services.locks.hold(f"thread-{thread.id}"):
+                if run.status == "waiting":
+                    await store.update_thread(thread.id, awaiting_approval=None)
+                    run = await store.add_run(thread.id, run.request.model_copy(update={"approved": None}))
+                # This has an effect only if no process was there to end the run.
+                ending = Result(
+                    thread=thread.id, status="cancelled", reason="The run was stopped.", usage=await store.usage(run)
+                )
+                await store.finish_run(run, ending)
+        except TimeoutError:
+            print(f"Thread {thread.id} has been asked to stop, and has not stopped yet.", file=sys.stderr)
+            return 1
+        print(f"Thread {thread.id} is {(await store.run(run.id)).status}. Its work is kept.")
+    return 0

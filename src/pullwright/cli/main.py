@@ -1,0 +1,159 @@
+"""The commands and their options. Each imports its work when it is called, so that `--help` answers at once."""
+
+import asyncio
+import gc
+import logging
+import os
+import sys
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pullwright.core.errors import PullwrightError, UsageError
+
+if TYPE_CHECKING:
+    from pullwright.core.settings import Settings
+
+app = typer.Typer(
+    help="A coding agent whose pull requests carry evidence.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ThreadId = Annotated[str, typer.Argument(metavar="THREAD", help="The thread's id, as `threads` lists it.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+EnvFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Read variables here, not from PULLWRIGHT_HOME/.env.")
+]
+
+
+@app.callback(invoke_without_command=True)
+def options(
+    context: typer.Context,
+    env_file: EnvFile = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    context.obj = env_file
+    if version:
+        from importlib.metadata import version as installed
+
+        print(f"pullwright {installed('pullwright')}")
+        raise typer.Exit
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    task: Annotated[str, typer.Argument(metavar="TASK", help="What to do, in your words. `-` reads standard input.")],
+    repo: Annotated[str | None, typer.Option(help="A folder, owner/name or a git URL. Default: this folder.")] = None,
+    base: Annotated[str | None, typer.Option(metavar="BRANCH", help="Default: the current or default branch.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="PROVIDER:MODEL", help="Default: by the key that is set.")
+    ] = None,
+    thread: Annotated[str | None, typer.Option(metavar="ID", help="Continue this thread, on its branch.")] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Use this in place of .pullwright.toml.")] = None,
+    json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Do a task, check the result, and publish it as a branch or a pull request."""
+    settings = _settings(context, env_file)
+    from pullwright.cli.running import Order, run_task
+
+    order = Order(task=task, repo=repo, base=base, model=model, thread=thread, config=config)
+    _finish(run_task(settings, os.environ, order, as_json=json))
+
+
+@app.command()
+def approve(context: typer.Context, thread: ThreadId, json: Json = False, env_file: EnvFile = None) -> None:
+    """Push the change that a thread is waiting with."""
+    from pullwright.cli.running import approve_push
+
+    _finish(approve_push(_settings(context, env_file), os.environ, thread, as_json=json))
+
+
+@app.command()
+def threads(
+    context: typer.Context,
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")] = 30,
+    json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """List the threads, the latest first."""
+    from pullwright.cli.history import list_threads
+
+    _finish(list_threads(_settings(context, env_file), os.environ, limit, as_json=json))
+
+
+@app.command()
+def show(
+    context: typer.Context,
+    thread: ThreadId,
+    diff: Annotated[bool, typer.Option("--diff", help="Print the thread's change, published or not.")] = False,
+    json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Show a thread's history and evidence."""
+    from pullwright.cli.history import show_thread
+
+    _finish(show_thread(_settings(context, env_file), os.environ, thread, diff=diff, as_json=json))
+
+
+@app.command()
+def cancel(context: typer.Context, thread: ThreadId, env_file: EnvFile = None) -> None:
+    """Stop a thread's run. Its work is kept."""
+    from pullwright.cli.history import cancel_run
+
+    _finish(cancel_run(_settings(context, env_file), os.environ, thread))
+
+
+@app.command()
+def doctor(context: typer.Context, env_file: EnvFile = None) -> None:
+    """Check git, the sandbox, the model key and GitHub access."""
+    from pullwright.cli.doctor import examine
+
+    _finish(examine(_settings(context, env_file), os.environ))
+
+
+@app.command()
+def demo(context: typer.Context, json: Json = False, env_file: EnvFile = None) -> None:
+    """Replay a recorded model on a small project, with the real sandbox and gates. Needs no key."""
+    from pullwright.cli.running import run_demo
+
+    _finish(run_demo(_settings(context, env_file), os.environ, as_json=json))
+
+
+def _settings(context: typer.Context, env_file: Path | None) -> "Settings":
+    from pullwright.cli.configuration import load_settings
+
+    return load_settings(os.environ, env_file or context.obj)
+
+
+def _finish(command: Coroutine[Any, Any, int]) -> None:
+    try:
+        code = asyncio.run(command)
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        code = 1
+    raise typer.Exit(code)
+
+
+def main() -> None:
+    gc.set_threshold(50_000, 20, 100)  # At the default, a quarter of the start-up goes to collecting during imports.
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="pullwright")
+    except PullwrightError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except Exception as error:
+        if logging.root.handlers:  # Otherwise the traceback would go to the terminal.
+            logging.exception("The command failed")
+        cause = str(error) if isinstance(error, OSError) else type(error).__name__
+        print(f"Error: unexpected failure ({cause}). See pullwright.log in PULLWRIGHT_HOME.", file=sys.stderr)
+        sys.exit(1)

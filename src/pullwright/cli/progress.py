@@ -1,0 +1,97 @@
+"""A run's events as lines, with a live status line under them on a terminal. All of it goes to standard error."""
+
+import time
+from types import TracebackType
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from pullwright.core import events
+from pullwright.core.text import one_line
+from pullwright.core.threads import Usage
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m {rest:02d}s" if minutes else f"{rest}s"
+
+
+def spending(usage: Usage) -> str:
+    cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+    return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, {cost}"
+
+
+def describe(event: events.Event) -> Text | None:
+    """`Text`, never markup: these are other people's words."""
+    match event:
+        case events.MessageReceived():
+            return Text(f"> {event.text}", "bold")
+        case events.StepStarted():
+            return Text(f"[{event.step}]", "bold cyan")
+        case events.ModelReplied() if event.text.strip():
+            return Text(f"  {one_line(event.text, 300)}", "italic")
+        case events.ToolStarted():
+            return Text(f"  {'$' if event.tool == 'execute' else event.tool} {one_line(event.detail, 160)}", "dim")
+        case events.ToolFinished() if not event.ok:
+            return Text(f"    {one_line(event.output, 160)}", "yellow")
+        case events.CommandStarted():
+            return Text(f"  {one_line(event.purpose)}: {one_line(event.command, 160)}", "dim")
+        case events.GatesFinished() if not event.verdict.verified:
+            return Text("\n".join(f"  ✗ {one_line(gap, 300)}" for gap in event.verdict.gaps[:10]), "red")
+        case events.GatesFinished():
+            return Text("  ✓ verified", "green")
+        case events.Notice():
+            return Text(f"  {event.text}", "yellow")
+    return None
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, soft_wrap=True, highlight=False)
+        self._started, self._usage = time.monotonic(), Usage()
+        self._step, self._doing, self._spinner = "starting", "", Spinner("dots")
+        self._live = Live(console=self._console, get_renderable=self._status, transient=True, refresh_per_second=8)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def __enter__(self) -> "Progress":
+        if self._console.is_interactive:
+            self._live.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._live.stop()
+
+    def say(self, text: str) -> None:
+        self._console.print(Text(one_line(text, 1000)))
+
+    def show(self, event: events.Event) -> None:
+        line = describe(event)
+        match event:
+            case events.StepStarted():
+                self._step, self._doing = event.step, ""
+                if line and self._usage.calls and not self._console.is_interactive:
+                    line.append(f" {duration(self.elapsed)}, {spending(self._usage)}")
+            case events.ModelReplied():
+                self._usage += event.usage
+            case events.ToolStarted():
+                self._doing = one_line(event.detail)
+            case events.CommandStarted():
+                self._doing = one_line(event.command)
+            case events.ToolFinished():
+                self._doing = "waiting for the model"
+        if line:
+            self._console.print(line)
+
+    def _status(self) -> RenderableType:
+        parts = [self._step, duration(self.elapsed), spending(self._usage), self._doing]
+        text = Text(" · ".join(filter(None, parts)))
+        text.truncate(self._console.width - 3, overflow="ellipsis")
+        self._spinner.update(text=text)
+        return self._spinner

@@ -1,0 +1,128 @@
+"""The commands that execute a run: `run`, `approve` and `demo`."""
+
+import asyncio
+import getpass
+import json
+import signal
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pullwright.app import App, open_app
+from pullwright.cli.configuration import read_text
+from pullwright.cli.progress import Progress
+from pullwright.cli.summary import print_summary
+from pullwright.core.errors import UsageError
+from pullwright.core.repo_config import parse_repo_config
+from pullwright.core.settings import Settings
+from pullwright.core.text import decode
+from pullwright.core.threads import UNFINISHED, Person, Request, Thread
+from pullwright.models.catalog import choose_models
+from pullwright.sandboxes import local
+from pullwright.workflows.intake import check_follow_up, clean_task, new_thread
+
+EXIT_CODES = {"verified": 0, "answered": 0, "waiting": 3}
+
+
+@dataclass(frozen=True)
+class Order:
+    task: str
+    repo: str | None = None
+    base: str | None = None
+    model: str | None = None
+    thread: str | None = None
+    config: Path | None = None
+
+
+async def run_task(settings: Settings, environ: Mapping[str, str], order: Order, *, as_json: bool) -> int:
+    task = clean_task(decode(sys.stdin.buffer.read()) if order.task == "-" else order.task)
+    config = read_text(order.config, "The --config file") if order.config else None
+    if config is not None:
+        parse_repo_config(config.encode(), str(order.config))
+    async with open_app(settings, environ) as app:
+        services, model = app.services, order.model
+        if order.thread is not None:
+            thread = await services.store.thread(order.thread)
+            latest = await services.store.latest_run(thread.id)
+            model = model or (latest.request.model if latest else None)
+        choose_models(settings, model)
+        await _check_machine(app)
+        if order.thread is None:
+            repository = await services.forges.locate("." if order.repo is None else order.repo)
+            thread = await new_thread(services, repository, task, order.base, config)
+        else:
+            named = await services.forges.locate(order.repo) if order.repo else None
+            await check_follow_up(services, thread, named, order.base)
+        request = Request(author=await _author(app, thread), model=model)
+        return await _execute(app, thread, request, task, as_json=as_json, config=config)
+
+
+async def approve_push(settings: Settings, environ: Mapping[str, str], thread_id: str, *, as_json: bool) -> int:
+    async with open_app(settings, environ) as app:
+        thread = await app.services.store.thread(thread_id)
+        latest = await app.services.store.latest_run(thread.id)
+        interrupted = latest and latest.status in UNFINISHED and latest.request.approved
+        if not latest or not (thread.awaiting_approval or interrupted):
+            raise UsageError(f"Thread {thread.id} has nothing to approve. See `pullwright show {thread.id}`.")
+        await check_follow_up(app.services, thread, None, None)
+        request = latest.request.model_copy(update={"approved": thread.awaiting_approval})
+        return await _execute(app, thread, request, None, as_json=as_json)
+
+
+async def run_demo(settings: Settings, environ: Mapping[str, str], *, as_json: bool) -> int:
+    from pullwright import demo
+
+    print(demo.INTRODUCTION, file=sys.stderr)
+    async with open_app(demo.settings_for(settings), environ, demo.recorded_model()) as app:
+        await _check_machine(app)
+        repository = await app.services.forges.locate(str(await demo.create_project(settings.home, app.git)))
+        thread = await new_thread(app.services, repository, demo.TASK, None, None)
+        code = await _execute(app, thread, Request(author=await _author(app, thread)), demo.TASK, as_json=as_json)
+    print(demo.CLOSING, file=sys.stderr)
+    return code
+
+
+async def _check_machine(app: App) -> None:
+    await app.git.check()
+    await app.services.sandboxes.check()
+    if app.services.settings.sandbox_type == "local":
+        print(f"Warning: {local.WARNING}", file=sys.stderr)
+
+
+async def _author(app: App, thread: Thread) -> Person:
+    settings = app.services.settings
+    if not (found := await app.services.forges.open(thread.repository).person()):
+        try:
+            user = getpass.getuser()
+        except (KeyError, OSError):
+            user = "unknown"
+        found = Person(name=user, email=f"{user}@localhost")
+    return Person(name=settings.author_name or found.name, email=settings.author_email or found.email)
+
+
+async def _execute(
+    app: App, thread: Thread, request: Request, text: str | None, *, as_json: bool, config: str | None = None
+) -> int:
+    from pullwright.engine.terminal import TerminalEngine
+
+    with Progress() as progress:
+        progress.say(f"Thread {thread.id} on {thread.repository.address}, from {thread.base_branch}")
+        for warning in await app.services.forges.open(thread.repository).warnings():
+            progress.say(f"Warning: {warning}")
+        engine, loop = TerminalEngine(app.services, app.database, progress.show), asyncio.get_running_loop()
+
+        def stop(number: signal.Signals) -> None:
+            engine.stop.set()
+            loop.remove_signal_handler(number)
+            signal.signal(number, signal.SIG_DFL)  # A second one ends us at once, which the next run recovers from.
+            progress.say("Stopping. The work so far is kept.")
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, stop, number)
+        result = await engine.run(thread.id, request, text, config)
+    if as_json:
+        print(json.dumps(result.public()))
+    else:
+        print_summary(result, thread, progress.elapsed)
+    return EXIT_CODES.get(result.status, 1)

@@ -1,0 +1,68 @@
+"""A run's closing summary: what happened, the evidence, and what to do next."""
+
+import shlex
+import textwrap
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from pullwright.cli.progress import duration, spending
+from pullwright.core.evidence import Verdict
+from pullwright.core.text import count, listing, one_line
+from pullwright.core.threads import Result, Thread
+
+_COLOURS = {"verified": "green", "answered": "green", "unverified": "yellow", "waiting": "yellow"}
+
+
+def print_summary(result: Result, thread: Thread, seconds: float) -> None:
+    console = Console(soft_wrap=True, highlight=False)
+    reason = result.reason.removeprefix("Unverified: ")
+    console.print(
+        Text.assemble(
+            "\n",
+            (result.status.capitalize(), f"bold {_COLOURS.get(result.status, 'red')}"),
+            f": {reason}" if reason else "",
+        )
+    )
+    if result.summary:  # Quoted, so that the model's account cannot pass for ours.
+        console.print(Text("\n" + textwrap.indent(result.summary, "  │ ", lambda _: True)))
+    rows = [*(_evidence(result.verdict) if result.verdict else ()), *_places(result, thread)]
+    rows.append(("Used", f"{spending(result.usage)}, {duration(seconds)}"))
+    kept = "Work kept" if result.status in ("failed", "cancelled") else "Follow up"
+    rows.append((kept, f'pullwright run "…" --thread {thread.id}'))
+    console.print()
+    for label, value in rows:
+        console.print(Text.assemble((f"  {label:<14}", "bold"), value.replace("\n", "\n" + " " * 16)))
+
+
+def _evidence(verdict: Verdict) -> Iterator[tuple[str, str]]:
+    size = verdict.size
+    yield "Diff", f"{count(size.files, 'file')}, +{size.added:,} -{size.removed:,}"
+    for check in verdict.checks:
+        detail = f" ({check.detail})" if check.detail else ""
+        yield "Check", f"{one_line(check.name)}: {check.status.replace('_', ' ')}{detail}"
+        if check.flaky:
+            yield "Flaky", f"{listing(list(check.flaky))} failed in one of two runs"
+    if verdict.fails_before:
+        yield "Fails before", listing(list(verdict.proving_tests))
+    else:
+        yield "Fails before", "no test" if verdict.needs_proof else "not needed; this shows only that nothing broke"
+    for each in verdict.weakened[:10]:
+        versions = [
+            textwrap.indent(text, sign, lambda _: True) for sign, text in (("- ", each.old), ("+ ", each.new)) if text
+        ]
+        yield "Weakened", "\n".join([f"{each.test} {each.how}", *versions])
+
+
+def _places(result: Result, thread: Thread) -> Iterator[tuple[str, str]]:
+    if result.verdict and result.verdict.weakened:
+        yield "Reason given", result.notes or "none"
+    elif result.notes:
+        yield "Notes", result.notes
+    if result.branch and result.commit:
+        yield "Branch", f"{result.branch} at {result.commit[:10]}"
+        if thread.repository.forge == "local":
+            yield "Read it", f"git -C {shlex.quote(thread.repository.address)} show {result.branch}"
+    if result.pull_request:
+        yield "Pull request", result.pull_request

@@ -1,0 +1,66 @@
+"""Workflow steps as DBOS steps."""
+
+import asyncio
+import functools
+import logging
+import typing
+from collections.abc import Awaitable, Callable
+from typing import Any, ParamSpec, TypeVar
+
+from dbos import DBOS
+from pydantic import TypeAdapter
+
+from pullwright.core import errors
+from pullwright.core.secrets import Secrets
+from pullwright.core.text import one_line
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+class DurableSteps:
+    """Results and errors are stored as plain data, never as our classes, so that a later release can read them."""
+
+    def __init__(self, stop: asyncio.Event, secrets: Secrets) -> None:
+        self._stop, self._secrets = stop, secrets
+
+    async def run(self, step: Callable[P, Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._durably(step, lambda: self._unless_stopped(functools.partial(step, *args, **kwargs)))
+
+    async def run_whole(self, step: Callable[P, Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._durably(step, functools.partial(step, *args, **kwargs))
+
+    async def _durably(self, step: Callable[..., Awaitable[T]], call: Callable[[], Awaitable[T]]) -> T:
+        result: TypeAdapter[T] = TypeAdapter(typing.get_type_hints(step)["return"])
+
+        async def attempt() -> dict[str, Any]:
+            try:
+                return {"value": result.dump_python(await call(), mode="json")}
+            except errors.PullwrightError as error:
+                return {"error": type(error).__name__, "message": self._secrets.redact(str(error))}
+            except Exception as error:
+                log.exception("The step %s failed", step.__name__)
+                cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
+                message = f"The step {step.__name__} failed unexpectedly ({one_line(cause)}). See pullwright.log."
+                return {"error": errors.PullwrightError.__name__, "message": message}
+
+        stored = await DBOS.run_step_async({"name": step.__name__}, attempt)
+        if "error" in stored:
+            raise getattr(errors, stored["error"], errors.PullwrightError)(stored["message"])
+        return result.validate_python(stored["value"])
+
+    async def _unless_stopped(self, call: Callable[[], Awaitable[T]]) -> T:
+        """DBOS's own cancellation would let the step run on, so its task is cancelled here."""
+        if not self._stop.is_set():
+            work, stop = asyncio.ensure_future(call()), asyncio.ensure_future(self._stop.wait())
+            try:
+                await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
+                if work.done():
+                    return work.result()
+            finally:
+                work.cancel()
+                stop.cancel()
+                await asyncio.gather(work, stop, return_exceptions=True)
+        raise errors.Cancelled("The run was stopped.")

@@ -1,0 +1,153 @@
+"""Reads the tests in a source file without running it."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_ATTRIBUTES = r"(?:#\[[^\]\n]{0,200}\]\s*){0,4}"
+_STARTS = {
+    r"[cm]?[jt]sx?": r"(?<![\w.])[xf]?(?:it|test)(?:\.\w+)*\(\s*(?P<q>['\"`])(?P<name>.{1,300}?)(?P=q)",
+    "go": r"^func (?P<name>(?:Test|Example|Fuzz)\w*)\(",
+    "rs": rf"{_ATTRIBUTES}#\[(?:\w+::)?test\b[^\]\n]*\]\s*{_ATTRIBUTES}(?:pub )?(?:async )?fn (?P<name>\w+)",
+}
+_ASSERTION = re.compile(
+    r"\bassert|\bexpect\b|\.should\b|\brequire\.[A-Z]|\bt\.(?!test|end|plan|log|Log|Run|Skip|skip|Helper|Parallel|pass)\w+\("
+    r"|\bpanic!|\bthrow\b|exit\(? ?1|^\[\[? |^test |^grep |^diff "
+)
+_TRIVIAL = re.compile(r"(?i)\((true|1)\)|\((\w+), ?\2\)|\|\| true")
+_SKIP = re.compile(
+    r"\b(?:it|test|describe|t|this)\.(?:[sS]kip|todo|failing)|\bx(?:it|test|describe)\(|\b(?:skip|todo): |#\[ignore"
+)
+_PYTHON_SKIP = re.compile(r"(?:^|\.)(?:skip\w*|xfail|expectedFailure|SkipTest|importorskip)$")
+_PYTHON_ASSERTION = re.compile(r"(?:^|\.)_?(?:assert\w*|check\w*|verify\w*|expect\w*|raises|warns|fail)$")
+
+
+@dataclass(frozen=True)
+class Case:
+    path: str
+    name: str  # with its classes; empty for a script that is one test as a whole
+    source: str
+    body: str  # the same for two tests that differ only in name, layout or comments
+    assertions: tuple[str, ...]
+    skips: int
+
+    @property
+    def label(self) -> str:
+        return f"{self.path}::{self.name}" if self.name else self.path
+
+    @property
+    def leaf(self) -> str:
+        return self.name.rpartition("::")[2]
+
+
+def cases_in(path: str, text: str) -> list[Case]:
+    suffix = path.rpartition(".")[2]
+    if suffix == "py":
+        return _python(path, text)
+    start = next((pattern for suffixes, pattern in _STARTS.items() if re.fullmatch(suffixes, suffix)), None)
+    starts = list(re.finditer(start, text, re.MULTILINE)) if start else []
+    if not starts:
+        whole = _by_lines(path, "", text, text)
+        return [whole] if whole.assertions and suffix != "rs" and (start or suffix in ("sh", "bash", "bats")) else []
+    cases = []
+    for found, limit in zip(starts, [*(each.start() for each in starts[1:]), len(text)], strict=True):
+        line = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+        if line.lstrip().startswith(("//", "*", "/*")):
+            continue
+        indent = len(line) - len(line.lstrip())
+        closing = re.compile(rf"(?m)^[ \t]{{0,{indent}}}[}})].*").search(text, found.end(), limit)
+        end = closing.end() if closing else limit
+        cases.append(_by_lines(path, found["name"], text[found.start() : end], text[found.end() : end]))
+    return cases
+
+
+def _by_lines(path: str, name: str, source: str, body: str) -> Case:
+    lines = [" ".join(line.split()) for line in re.sub(r"(?s)(?<!\S)/\*.*?\*/", "", body).splitlines()]
+    lines = [line for line in lines if line and not re.match(r"//|#(?!\[)", line)]
+    assertions = [line for line in lines for _ in _ASSERTION.finditer(line) if not _TRIVIAL.search(line)]
+    return Case(
+        path, name, source.strip(), "".join("".join(lines).split()), tuple(assertions), len(_SKIP.findall(source))
+    )
+
+
+def parse_python(text: str) -> ast.Module | None:
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return ast.parse(text)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+
+
+def _python(path: str, text: str) -> list[Case]:
+    if not (module := parse_python(text)):
+        # Its syntax may be newer than our interpreter's.
+        parts = re.split(r"(?m)^[ \t]*(?:async )?def (test\w*)", text)
+        return [
+            _by_lines(path, name, f"def {name}{body}", body)
+            for name, body in zip(parts[1::2], parts[2::2], strict=True)
+        ]
+    lines = text.split("\n")
+    cases = {}  # A second definition of a name replaces the first.
+    for name, function, decorators in _functions(module.body, "", []):
+        first = min(node.lineno for node in [function, *function.decorator_list])
+        body = function.body[1:] if ast.get_docstring(function) else function.body
+        skips = [node for root in [*decorators, *body] for node in ast.walk(root) if _is_named(node, _PYTHON_SKIP)]
+        source = "\n".join(lines[first - 1 : function.end_lineno])
+        cases[name] = Case(path, name, source, "".join(map(ast.dump, body)), tuple(_assertions(body)), len(skips))
+    if not cases and (assertions := tuple(_assertions([each for each in module.body if not hasattr(each, "name")]))):
+        return [Case(path, "", text, ast.dump(module), assertions, 0)]
+    return list(cases.values())
+
+
+def _functions(
+    body: list[ast.stmt], prefix: str, inherited: list[ast.expr]
+) -> Iterator[tuple[str, ast.FunctionDef | ast.AsyncFunctionDef, list[ast.expr]]]:
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            yield from _functions(node.body, f"{prefix}{node.name}::", inherited + node.decorator_list)
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
+            yield prefix + node.name, node, inherited + node.decorator_list
+
+
+def _is_named(node: ast.AST, pattern: re.Pattern[str]) -> bool:
+    name = node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    return bool(pattern.search(name))
+
+
+def _assertions(body: list[ast.stmt]) -> Iterator[str]:
+    """Those that can be reached and can fail."""
+    for statement in body:
+        if isinstance(statement, ast.Return):
+            return
+        yield from _assertions_in(statement)
+
+
+def _assertions_in(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Assert):
+        yield from () if _always_true(node.test) else [ast.unparse(node.test)]
+    elif isinstance(node, ast.Call) and _is_named(node.func, _PYTHON_ASSERTION):
+        constant = node.args and all(isinstance(each, ast.Constant) for each in node.args)
+        yield from () if constant and re.search("True|Equal", ast.unparse(node.func)) else [ast.unparse(node)]
+    elif isinstance(node, ast.If) and isinstance(node.test, ast.Constant):
+        yield from _assertions(node.body if node.test.value else node.orelse)
+    elif isinstance(node, ast.Try) and any(map(_swallows_failures, node.handlers)):
+        yield from _assertions(node.orelse + node.finalbody)
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _assertions_in(child)
+
+
+def _always_true(test: ast.expr) -> bool:
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or):
+        return any(map(_always_true, test.values))
+    if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq | ast.Is):
+        return ast.dump(test.left) == ast.dump(test.comparators[0])
+    return isinstance(test, ast.Constant) and bool(test.value)
+
+
+def _swallows_failures(handler: ast.ExceptHandler) -> bool:
+    caught = ast.unparse(handler.type) if handler.type else "Exception"
+    complains = any(isinstance(node, ast.Raise) for node in ast.walk(handler)) or any(_assertions(handler.body))
+    return bool(re.search(r"\b(AssertionError|(Base)?Exception)\b", caught)) and not complains

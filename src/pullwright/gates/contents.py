@@ -1,0 +1,75 @@
+"""What is wrong with a change on its face, before anything runs."""
+
+import ast
+import asyncio
+import re
+from collections.abc import Iterator
+
+from pullwright.core.evidence import Problem
+from pullwright.core.repo_config import Kind
+from pullwright.core.secrets import Secrets
+from pullwright.core.text import decode, listing, printable
+from pullwright.gates.cases import parse_python
+from pullwright.gates.sides import Sides, is_docs
+from pullwright.repo.change import SUBMODULE, Change, ChangedFile, Version
+from pullwright.repo.mirror import Mirror
+
+
+async def added_credentials(change: Change, mirror: Mirror, secrets: Secrets) -> list[Problem]:
+    async def found_in(version: Version | None) -> list[tuple[str, str]]:
+        if not version or version.mode == SUBMODULE:
+            return []
+        content = version.content if version.content is not None else await mirror.read(version.blob)
+        return await asyncio.to_thread(lambda: list(secrets.find(f"{version.path}\n{decode(content)}")))
+
+    known = {value for file in change.files for _, value in await found_in(file.old)}
+    added = [
+        (file.path, kind) for file in change.files for kind, value in await found_in(file.new) if value not in known
+    ]
+    return [
+        Problem(
+            text=f"the change adds a credential: {kind} in {printable(path)}",
+            advice="Nothing is published while it is there. Remove it; in a test, use a plainly false value.",
+        )
+        for path, kind in dict.fromkeys(added)
+    ]
+
+
+def content_problems(change: Change, sides: Sides, kind: Kind) -> Iterator[Problem]:
+    for file in change.files:
+        name = printable(file.path)
+        if any(line.startswith("<<<<<<< ") for line in file.added_lines) and "\n>>>>>>> " in file.new_text:
+            yield Problem(
+                text=f"{name} holds conflict markers", advice="Resolve the conflict, keeping both sides' intent."
+            )
+        if file.new and file.new.mode == SUBMODULE and not file.old and ".gitmodules" not in change.paths:
+            advice = "Its files are not in the commit. Delete it, or delete its `.git` folder and `git rm --cached` it."
+            yield Problem(text=f"{name} is a nested git repository", advice=advice)
+    code = [printable(file.path) for file in sides.code if not is_docs(file.path) and not _only_comments(file)]
+    if kind in ("docs", "test") and (code := [path for path in code if not _is_settings(path)]):
+        yield Problem(
+            text=f"it is submitted as {kind}, but it changes code in {listing(code)}",
+            advice="Submit it again as the kind that it is. A fix or a feature needs a test that fails without it.",
+        )
+
+
+def _is_settings(path: str) -> bool:
+    return path.rpartition("/")[2].startswith(".") or path.endswith(
+        (".toml", ".cfg", ".ini", ".json", ".lock", ".yml", ".yaml")
+    )
+
+
+def _only_comments(file: ChangedFile) -> bool:
+    def code(text: str) -> object:
+        if not file.path.endswith(".py") or not (module := parse_python(text)):
+            return [
+                line.split() for line in text.splitlines() if line.strip() and not re.match(r"\s*(//|/?\*|# )", line)
+            ]
+        for node in ast.walk(module):
+            if isinstance(body := getattr(node, "body", None), list):
+                body[:] = [
+                    each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
+                ]
+        return ast.dump(module)
+
+    return code(file.old_text) == code(file.new_text)

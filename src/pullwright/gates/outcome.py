@@ -1,0 +1,87 @@
+"""One check's run on one commit."""
+
+import re
+from collections import Counter
+
+from pullwright.core.record import Record
+from pullwright.core.repo_config import Check
+from pullwright.gates.reports import Finding, TestReport
+
+_TEST_WORDS = re.compile(r"(?i)test|\b(?:r?spec|jest|mocha|ava|tape?|tox|nox|e2e|unit|make check)\b")
+_LINT_NAME = re.compile(r"(?i)(?!.*test).*(?:lint|type|format|fmt|style|vet|mypy|ruff|clippy|build|docs)")
+
+
+def runs_tests(name: str, check: Check) -> bool:
+    return bool(_TEST_WORDS.search(f"{name} {check.run}")) and not _LINT_NAME.match(name)
+
+
+def function_of(test: str) -> str:
+    """A test's name without its case."""
+    return test.partition("[")[0] if test.endswith("]") else test
+
+
+def leaf_of(test: str) -> str:
+    """A test's own name, without its file and suites."""
+    return function_of(test).rpartition("::")[2]
+
+
+class Outcome(Record):
+    exit_code: int | None = None  # None when it gave no result, and then `error` says why
+    error: str = ""
+    started: bool = True
+    tests: TestReport | None = None
+    findings: tuple[Finding, ...] = ()
+    whole: bool = (
+        True  # False when the failure may have kept part of the check from running, or part of the log is lost
+    )
+    flaky: tuple[str, ...] = ()  # failed in one of two runs
+    log: str = ""
+
+    @property
+    def passed(self) -> bool:
+        """A runner that reports failures has failed, whatever has become of its exit code."""
+        return self.exit_code == 0 and not self.failed_tests
+
+    @property
+    def found_no_tests(self) -> bool:
+        return bool(self.tests and self.tests.complete and not self.tests.passed_count and not self.failed_tests)
+
+    @property
+    def failed_tests(self) -> list[str]:
+        if not self.tests:
+            return []
+        unnamed = ["(unnamed)"] if self.tests.failed_count and not self.tests.failed else []
+        return [*self.tests.failed, *self.tests.broken, *unnamed]
+
+    @property
+    def failures(self) -> Counter[str]:
+        """The failing tests or the findings, as far as they are known."""
+        return Counter(self.failed_tests or [f"{each.path}: {each.message}" for each in self.findings])
+
+    @property
+    def comparable(self) -> bool:
+        """Whether `failures` is all that is wrong."""
+        return bool(
+            self.exit_code is not None and self.whole and self.failures and (not self.tests or self.tests.complete)
+        )
+
+    def confirmed_by(self, again: "Outcome", name: str) -> "Outcome":
+        """What holds of a failing run once it has been repeated: only what fails twice counts."""
+        if again.exit_code is None:
+            return self
+        if again.passed:
+            return again.model_copy(update={"flaky": tuple(self.failed_tests) or (name,)})
+        if not (self.tests and again.tests and self.comparable and again.comparable):
+            return self
+        flaky = set(self.tests.failed) ^ set(again.tests.failed)
+        failed = tuple(test for test in self.tests.failed if test not in flaky)
+        recovered = tuple(test for test in self.tests.failed if test in flaky)
+        update = {
+            "failed": failed,
+            "failed_count": len(failed),
+            "passed": self.tests.passed + recovered,
+            "passed_count": self.tests.passed_count + len(recovered),
+        }
+        if not failed and not self.tests.broken:  # Each run failed, in different tests: that is no pass.
+            return self.model_copy(update={"flaky": tuple(sorted(flaky))})
+        return self.model_copy(update={"tests": self.tests.model_copy(update=update), "flaky": tuple(sorted(flaky))})

@@ -1,0 +1,214 @@
+"""The host's own copy of a repository. No sandbox can write here, and only from here is anything pushed."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pullwright.core.errors import ForgeError, GitError, UsageError
+from pullwright.core.evidence import DiffSize
+from pullwright.core.text import listing
+from pullwright.core.threads import Person
+from pullwright.forges.base import Forge
+from pullwright.repo.change import LARGEST_READ, SUBMODULE, Change, ChangedFile, Version
+from pullwright.repo.files import Files, worth_reading
+from pullwright.store.locks import Locks
+
+DETACHED = "HEAD"
+_NOBODY = Person(name="work in progress", email="unpublished@localhost")
+_STALE_CREDENTIAL = re.compile(r"Authentication failed|could not read Username|error: 40[13]")
+_LINK = "120000"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Branches:
+    heads: Mapping[str, str]
+    default: str | None  # `DETACHED` when HEAD is on no branch
+
+
+class Mirror:
+    def __init__(self, home: Path, forge: Forge, locks: Locks) -> None:
+        self.name = digest(forge.repository.key)
+        self.folder = home / "mirrors" / f"{self.name}.git"
+        self._forge, self._git, self._locks = forge, forge.git, locks
+
+    async def branches(self) -> Branches:
+        await self._create()
+        listed = (await self._reach("ls-remote", ["--symref"], "HEAD", "refs/heads/*")).decode(errors="replace")
+        heads = {name: commit for commit, name in re.findall(r"(?m)^(\w+)\trefs/heads/(.+)$", listed)}
+        named = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listed)
+        return Branches(heads, named[1] if named else DETACHED if re.search(r"(?m)^\w+\tHEAD$", listed) else None)
+
+    async def fetch_base(self, asked: str | None) -> tuple[str, str]:
+        """The base's name and commit. Raises `UsageError` when there is none."""
+        address = self._forge.repository.address
+        try:
+            branches = await self.branches()
+        except GitError as error:
+            raise UsageError(
+                f"The repository {address} cannot be read: {error} Check its address and your access."
+            ) from None
+        if not branches.heads and not branches.default:
+            raise UsageError(f"The repository {address} has no commits yet. Make a first commit, then run again.")
+        name = asked or branches.default or (next(iter(branches.heads)) if len(branches.heads) == 1 else None)
+        if name is None or (name not in branches.heads and (asked or name != DETACHED)):
+            missing = f"has no base branch '{name}'" if name else "has no default branch"
+            raise UsageError(f"{address} {missing}. Give --base one of: {listing(sorted(branches.heads), 8)}.")
+        return name, await self.fetch(name)
+
+    async def fetch(self, branch: str) -> str:
+        source = branch if branch == DETACHED else f"refs/heads/{branch}"
+        target = f"refs/fetched/{digest(branch)}"  # Not its name: `a` may give way to `a/b`.
+        async with self._locks.hold(f"mirror-{self.name}"):
+            (self.folder / f"{target}.lock").unlink(missing_ok=True)  # left by a process that was killed
+            options = ["--quiet", "--update-shallow", "--no-write-fetch-head", "--no-recurse-submodules"]
+            await self._reach("fetch", options, f"+{source}:{target}")
+            return await self._git.text(self.folder, "rev-parse", target)
+
+    async def push(self, commit: str, branch: str, *, expected: str | None) -> None:
+        """Move the branch forward to the commit, provided that it is still where we last saw it."""
+        if expected and not await self.contains(commit, expected):
+            raise ForgeError(f"The push would drop commits from {branch}.")
+        options = ["--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
+        lease = f"--force-with-lease=refs/heads/{branch}:{expected or ''}"
+        await self._reach("push", [*options, lease], f"{commit}:refs/heads/{branch}")
+
+    async def contains(self, commit: str, ancestor: str) -> bool:
+        return await self._git.maybe(self.folder, "merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    async def merge_base(self, one: str, other: str) -> str | None:
+        return await self._git.maybe(self.folder, "merge-base", one, other)
+
+    async def tree(self, commit: str) -> str:
+        return await self._git.text(self.folder, "rev-parse", f"{commit}^{{tree}}")
+
+    async def commit(self, tree: str, parent: str, message: str = "Work in progress", by: Person = _NOBODY) -> str:
+        roles = ("AUTHOR", "COMMITTER")
+        env = {f"GIT_{role}_{key}": value for role in roles for key, value in (("NAME", by.name), ("EMAIL", by.email))}
+        arguments = ["commit-tree", "--no-gpg-sign", "-p", parent, tree]
+        return (await self._git(self.folder, *arguments, stdin=message.encode(), env=env)).decode().strip()
+
+    async def overlay(self, commit: str, files: Mapping[str, Version | bytes | None]) -> str:
+        """A commit on top of this one, with some files replaced or removed."""
+        entries = []
+        for path, file in sorted(files.items(), key=lambda item: item[1] is not None):
+            if isinstance(file, bytes):
+                blob = await self._git(self.folder, "hash-object", "-w", "--stdin", stdin=file)
+                entries.append(f"100644 {blob.decode().strip()}\t{path}\0")
+            else:
+                entries.append(f"{file.mode} {file.blob}\t{path}\0" if file else f"0 {'0' * len(commit)}\t{path}\0")
+        with self.scratch() as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index"}
+            await self._git(self.folder, "read-tree", commit, env=env)
+            await self._git(
+                self.folder, "update-index", "-z", "--index-info", stdin=os.fsencode("".join(entries)), env=env
+            )
+            tree = await self._git(self.folder, "write-tree", env=env)
+        return await self.commit(tree.decode().strip(), commit)
+
+    async def pack(self, commit: str, without: Iterable[str], folder: str) -> Path:
+        """The commit's history and its tags, and no other branch or thread."""
+        wanted = "\n".join([commit, *(f"^{known}" for known in without), ""]).encode()
+        arguments = ["pack-objects", "--quiet", "--revs", "--include-tag", "--delta-base-offset", f"{folder}/out"]
+        return Path(f"{folder}/out-{(await self._git(self.folder, *arguments, stdin=wanted)).decode().strip()}.pack")
+
+    async def tags(self, commit: str) -> bytes:
+        """As `git update-ref --stdin` takes them. Build tools derive a version from tags."""
+        form = "--format=update %(refname) %(objectname)"
+        return await self._git(self.folder, "for-each-ref", f"--merged={commit}", form, "refs/tags")
+
+    def shallow_roots(self) -> bytes:
+        shallow = self.folder / "shallow"
+        return shallow.read_bytes() if shallow.exists() else b""
+
+    async def take(self, bundle: Path, ref: str, thread: str) -> str:
+        """The tree of a sandbox's bundle. Its commits, with their messages and history, are never used."""
+        target = f"refs/threads/{thread}"
+        (self.folder / f"{target}.lock").unlink(missing_ok=True)
+        options = ["--quiet", "--no-tags", "--no-write-fetch-head"]
+        await self._git(self.folder, "fetch", *options, str(bundle), f"+{ref}:{target}")
+        tree = await self.tree(target)
+        with self.scratch() as folder:  # Refuses paths such as `.git/hooks/x` and `../x`.
+            await self._git(self.folder, "read-tree", tree, env={"GIT_INDEX_FILE": f"{folder}/index"})
+        return tree
+
+    async def files(self, commit: str, also: Sequence[str] = ()) -> Files:
+        rows = (await self._git(self.folder, "ls-tree", "-r", "-z", commit)).split(b"\0")[:-1]
+        entries = {
+            os.fsdecode(path): about.decode().split() for about, _, path in (row.partition(b"\t") for row in rows)
+        }
+        # A link is followed inside the commit, as from CLAUDE.md to AGENTS.md, and never out of it.
+        wanted = {path: entry[2] for path, entry in entries.items() if worth_reading(path) or path in also}
+        blobs = await self._blobs(wanted.values())
+        for path in [path for path in wanted if entries[path][0] == _LINK]:
+            target = os.path.normpath(os.path.join(os.path.dirname(path), os.fsdecode(blobs.get(wanted[path], b""))))
+            wanted[path] = entries[target][2] if target in entries else ""
+            blobs |= await self._blobs(filter(None, [wanted[path]]))
+        return Files(frozenset(entries), {path: blobs[blob] for path, blob in wanted.items() if blob in blobs})
+
+    async def change(self, base: str, commit: str) -> Change:
+        raw = await self._git(self.folder, "diff-tree", "-r", "-z", "-M", "--raw", base, commit)
+        fields, pairs = iter(os.fsdecode(raw).split("\0")[:-1]), []
+        for about in fields:
+            old_mode, new_mode, old_blob, new_blob, status = about[1:].split()
+            old_path = next(fields)
+            new_path = next(fields) if status[0] == "R" else old_path
+            old, new = (old_path, old_mode, old_blob), (new_path, new_mode, new_blob)
+            pairs.append((None if status == "A" else old, None if status == "D" else new))
+        blobs = await self._blobs(side[2] for pair in pairs for side in pair if side and side[1] != SUBMODULE)
+        files = [
+            ChangedFile(*(Version(*side, blobs.get(side[2])) if side else None for side in pair)) for pair in pairs
+        ]
+        counts = await self._git.text(self.folder, "diff-tree", "-r", "-M", "--shortstat", base, commit)
+        added, removed = (re.search(rf"(\d+) {word}", counts) for word in ("insertion", "deletion"))
+        size = DiffSize(
+            files=len(files), added=int(added[1]) if added else 0, removed=int(removed[1]) if removed else 0
+        )
+        return Change(base, commit, tuple(files), size)
+
+    async def patch(self, base: str, commit: str) -> bytes:
+        return await self._git(self.folder, "diff-tree", "-r", "-p", "-M", "--binary", base, commit)
+
+    async def read(self, blob: str) -> bytes:
+        return await self._git(self.folder, "cat-file", "blob", blob)
+
+    def scratch(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(dir=self.folder, prefix="scratch-")
+
+    async def _blobs(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Those that are small enough to hold in memory."""
+        if not (asked := "".join(f"{name}\n" for name in set(names)).encode()):
+            return {}
+        sizes = [
+            row.split() for row in (await self._git(self.folder, "cat-file", "--batch-check", stdin=asked)).splitlines()
+        ]
+        small = [(row[0], int(row[2])) for row in sizes if row[1] == b"blob" and int(row[2]) <= LARGEST_READ]
+        data = await self._git(self.folder, "cat-file", "--batch", stdin=b"".join(name + b"\n" for name, _ in small))
+        blobs, position = {}, 0
+        for name, size in small:
+            start = data.index(b"\n", position) + 1
+            blobs[name.decode()], position = data[start : start + size], start + size + 1
+        return blobs
+
+    async def _create(self) -> None:
+        async with self._locks.hold(f"mirror-{self.name}"):
+            if not (self.folder / "objects").exists():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                await self._git(self.folder, "init", "--quiet", "--bare", "--template=")
+
+    async def _reach(self, verb: str, options: list[str], *refs: str, renew: bool = False) -> bytes:
+        remote = await self._forge.remote(renew=renew)
+        extra = remote.push_options if verb == "push" else ()
+        try:
+            return await self._git(self.folder, verb, *options, *extra, "--", remote.url, *refs, config=remote.config)
+        except GitError as error:
+            if renew or not _STALE_CREDENTIAL.search(str(error)):
+                raise
+        return await self._reach(verb, options, *refs, renew=True)

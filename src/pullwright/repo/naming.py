@@ -1,0 +1,127 @@
+"""Branch names, commit messages, titles and issue references. The model suggests; the conventions decide."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Collection, Sequence
+
+from pullwright.core.repo_config import Conventions, Kind
+from pullwright.core.text import one_line, printable
+from pullwright.core.threads import Submission
+from pullwright.repo.title_rules import TitleRules
+
+_PREFIXES: dict[Kind, str] = {"fix": "bug", "hotfix": "hotfix"}
+_TYPES: dict[Kind, tuple[str, ...]] = {
+    "feature": ("feat", "feature"),
+    "hotfix": ("hotfix", "fix"),
+    "test": ("test", "tests"),
+}
+_TYPED = re.compile(
+    r"(?i)(fix|feat|feature|bug|hotfix|docs|tests?|chore|refactor|perf|style|build|ci)(?:\((.+?)\))?!?:\s+"
+)
+_TICKET = re.compile(r"(?<![\w.-])([A-Z][A-Z0-9]{1,9})-\d+(?![\w]|[.-]\d)")
+_NOT_TICKETS = "AES AGPL BSD CP CRC CVE CWE ECMA GPL GPT HTTP IEEE ISO LGPL MD PEP RFC RSA SHA TLS UCS UTC UTF GMT X86"
+_VERBS = (
+    "add adjust allow apply avoid bump change clarify clean convert correct create delete disable document drop enable "
+    "ensure extract fix guard handle implement improve introduce keep make move prevent refactor reject remove rename "
+    "replace resolve restore return revert rewrite simplify skip stop support treat update upgrade use validate"
+)
+_DANGLING = re.compile(r"(?i)(?:\s+(?:a|an|and|as|at|by|for|from|in|into|is|not|of|on|or|that|the|to|when|with))+$")
+_ATTRIBUTION = re.compile(
+    r"(?im)^\W*(?:co-authored-by|signed-off-by|assisted-by):.*\n?"
+    r"|(?:🤖 ?|\b(?:this \w+ (?:was|is) )?)(?:generated|written|created|authored|made) (?:with|by|using) (?:an? )?\[?"
+    r"(?:claude|chatgpt|gpt|gemini|copilot|codex|openai|anthropic|pullwright|ai|llm)\b.*\n?"
+)
+_CLOSING = re.compile(
+    r"(?i)\b(?:clos(?:e[sd]?)|fix(?:e[sd])?|resolve[sd]?):?\s+(?=(?:[\w.-]+/[\w.-]+)?#\d|GH-\d|https?://\S+/issues/\d)"
+)
+_ISSUE = re.compile(r"https?://([^/\s]+)/([\w.-]+/[\w.-]+)/issues/(\d+)|(?<![\w&/])([\w.-]+/[\w.-]+)?#([1-9]\d*)\b")
+
+
+def prose(text: str) -> str:
+    """The model's words, without attribution, and unable to close an issue that we did not choose to."""
+    return _CLOSING.sub("See ", _ATTRIBUTION.sub("", printable(text))).strip()
+
+
+def _imperative(title: str) -> str:
+    first, _, rest = title.partition(" ")
+    for verb in _VERBS.split():
+        stems = (verb, verb.removesuffix("e"), verb + verb[-1], verb[:-1] + "i")
+        if first.lower() in {verb, *(stem + ending for stem in stems for ending in ("s", "es", "ed", "ing"))}:
+            return f"{verb.capitalize()} {rest}".strip()
+    return title.capitalize()[0] + title[1:] if first.isalpha() and first.islower() else title
+
+
+def _description(submission: Submission) -> str:
+    title = one_line(re.sub(r"(?i)\b(fix(?:e[sd])?|close[sd]?|resolve[sd]?):? #(?=\d)", r"\1 issue ", submission.title))
+    title = prose(_TYPED.sub("", title, count=1) if _TYPED.match(title) else title).rstrip(". ")
+    return _imperative(title or "Update the repository")
+
+
+def _shorten(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    words = text[: limit + 1].rpartition(" ")[0] or text[:limit]
+    return _DANGLING.sub("", words).rstrip(" ,;:-(")
+
+
+def title(submission: Submission, rules: TitleRules | None, limit: int = 200, paths: Sequence[str] = ()) -> str:
+    description = _description(submission)
+    if not rules:
+        return _shorten(description, limit)
+    wanted = (*_TYPES.get(submission.kind, (submission.kind,)), "chore")
+    kind = next((each for each in wanted if each in rules.types), rules.types[0])
+    typed = _TYPED.match(submission.title.strip())
+    scope = re.sub(r"[^\w./ -]", "", submission.scope or (typed and typed[2]) or "")[:30].strip()
+    if rules.scopes and scope not in rules.scopes:
+        scope = ""
+    if rules.scope_required and not scope:
+        words = [word for path in paths for word in re.split(r"[/.]", path) if word not in ("", "src", "lib", "tests")]
+        scope = next((word for word in words if not rules.scopes or word in rules.scopes), (*rules.scopes, "core")[0])
+    prefix = f"{kind}({scope}): " if scope else f"{kind}: "
+    first = description.partition(" ")[0]
+    description = description[0].lower() + description[1:] if first.istitle() else description
+    return prefix + _shorten(description, max(limit - len(prefix), 10))
+
+
+def commit_message(subject: str, submission: Submission, task: str, trailers: Sequence[str]) -> str:
+    paragraphs = re.split(r"\n\s*\n", (prose(submission.summary) or f"Requested: {prose(task)}")[:4000])
+    plain = [
+        each
+        if re.search(r"(?m)^(\s|[-*`]|\d\.)", each)
+        else textwrap.fill(each, 72, break_long_words=False, break_on_hyphens=False)
+        for each in paragraphs
+    ]
+    return "\n\n".join(filter(None, [subject, *plain, "\n".join(trailers)])) + "\n"
+
+
+def ticket(task: str) -> str:
+    return next((found[0] for found in _TICKET.finditer(task) if found[1] not in _NOT_TICKETS.split()), "")
+
+
+def branch_name(submission: Submission, task: str, conventions: Conventions, taken: Collection[str]) -> str:
+    key = ticket(task)
+    words = unicodedata.normalize("NFKD", _description(submission).replace(key, "")).encode("ascii", "ignore").decode()
+    description = _shorten(" ".join(re.findall(r"[a-z0-9]+", words.lower().replace("'", ""))), 48).replace(" ", "-")
+    prefix = {**_PREFIXES, **conventions.branch_prefixes}.get(submission.kind, "feature")
+    name = conventions.branch.format(prefix=prefix, ticket=key, description=description or "change")
+    name = "/".join(filter(None, (re.sub("-+", "-", part).strip("-") for part in name.split("/"))))
+    folded = {each.casefold() for each in taken} | {"head"}
+    if any(name.casefold().startswith(f"{each}/") for each in folded):  # Beside a branch `bug`, git allows no `bug/x`.
+        name = name.replace("/", "-")
+    used = folded | {each.partition("/")[0] for each in folded} | {each.rpartition("/")[0] for each in folded}
+    return next(
+        each for each in (name, *(f"{name}-{n}" for n in range(2, len(used) + 3))) if each.casefold() not in used
+    )
+
+
+def references(task: str, repository_key: str, conventions: Conventions, *, closes: bool) -> list[str]:
+    """A line for each issue that the task names. Only the first is taken to be the one that it is about."""
+    host, _, own = repository_key.partition("/")
+    issues = []
+    for url_host, url_name, url_number, name, number in _ISSUE.findall(re.sub(r"(?s)```.*?```|`[^`\n]*`", "", task)):
+        if not url_host or url_host.casefold() == host:
+            name = url_name or name
+            issues.append(f"{'' if name.casefold() == own else name}#{url_number or number}")
+    keywords = [conventions.closes_keyword if closes else conventions.refs_keyword, *[conventions.refs_keyword] * 9]
+    return [f"{keyword} {issue}" for keyword, issue in zip(keywords, dict.fromkeys(issues), strict=False)]

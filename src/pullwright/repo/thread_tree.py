@@ -1,0 +1,66 @@
+"""A thread's own sandbox, kept in step with the thread's record."""
+
+from pullwright.core.access import GitHubAccess
+from pullwright.core.threads import Thread
+from pullwright.repo.environments import Environments, Prepared
+from pullwright.repo.profile import Profile
+from pullwright.repo.workspace import Workspace
+from pullwright.store.store import Store
+
+
+class ThreadTree:
+    """The sandbox is marked while its files are the work. Unmarked, it is made again from the mirror."""
+
+    def __init__(self, thread_id: str, store: Store, environments: Environments, github: GitHubAccess | None) -> None:
+        self._id, self._store, self._environments, self._github = thread_id, store, environments, github
+        self._name, self._sandboxes = f"thread-{thread_id}", environments.sandboxes
+        self._workspace: Workspace | None = None
+        self.setup_failure: str | None = None
+
+    async def open(self, profile: Profile) -> Workspace:
+        if self._workspace:
+            return self._workspace
+        thread = await self._store.thread(self._id)
+        mark = await self._sandboxes.marked(self._name)
+        prepared = Prepared.model_validate_json(mark) if mark else await self._environments.create(self._name, profile)
+        workspace = Workspace(
+            await self._sandboxes.open(self._name, self._github), self._environments.mirror, profile.commit
+        )
+        try:
+            if not mark:
+                await workspace.lay(thread.work, on=thread.parent)
+                await self._sandboxes.mark(self._name, prepared.model_dump_json())
+            await workspace.stand_on(thread.parent)
+        except BaseException:
+            await workspace.sandbox.aclose()
+            raise
+        self._workspace, self.setup_failure = workspace, prepared.failure
+        return workspace
+
+    async def save(self) -> Thread:
+        """Copy the work, if the sandbox is open, to the mirror."""
+        thread = await self._store.thread(self._id)
+        if not self._workspace:
+            return thread
+        return await self._store.update_thread(self._id, work=await self._workspace.save(thread.parent, self._id))
+
+    async def move_onto(self, parent: str, base_commit: str, profile: Profile) -> list[str]:
+        """Carry the unpublished work over to the branch's new head. Returns the paths that conflict."""
+        workspace = await self.open(profile)
+        thread = await self.save()
+        mark = await self._sandboxes.marked(self._name)
+        await self._sandboxes.mark(self._name, "")
+        try:
+            conflicts = await workspace.lay(thread.work, on=parent)
+            work = await workspace.save(parent, self._id)
+        except BaseException:
+            await self.aclose()
+            raise
+        await self._store.update_thread(self._id, parent=parent, work=work, base_commit=base_commit)
+        await self._sandboxes.mark(self._name, mark or "")
+        return conflicts
+
+    async def aclose(self) -> None:
+        workspace, self._workspace = self._workspace, None
+        if workspace:
+            await workspace.sandbox.aclose()

@@ -1,0 +1,135 @@
+"""The work tree in a sandbox, and how commits get into it and out of it."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from pullwright.core.errors import GitError, SandboxError
+from pullwright.core.text import one_line
+from pullwright.repo.mirror import Mirror
+from pullwright.sandboxes.base import Sandbox
+
+LARGEST_BUNDLE = 200 << 20
+TIMEOUT = 1800
+_WORK = "refs/pullwright/work"
+_NEVER_COMMITTED = (
+    ".venv/ node_modules/ __pycache__/ *.pyc *.egg-info/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ "
+    ".tox/ .nox/ .coverage .nyc_output/ .pnpm-store/"
+)
+# Our commands must work whatever the agent has done to git's settings.
+_PRELUDE = """
+set -e -o pipefail
+export GIT_DIR="$PWD/.git" GIT_WORK_TREE="$PWD" GIT_CONFIG_GLOBAL=/dev/null GIT_LFS_SKIP_SMUDGE=1
+git() {
+    command git -c core.hooksPath=/dev/null -c core.fsmonitor= -c commit.gpgSign=false -c gc.auto=0 \
+        -c user.name=agent -c user.email=agent@localhost "$@"
+}
+"""
+_CREATE = f"""
+rm -rf .git
+git init -q --template=
+git config --unset core.worktree || true
+git config user.name agent
+git config user.email agent@localhost
+mkdir .git/info
+set -f; printf '%s\\n' {_NEVER_COMMITTED} > .git/info/exclude
+"""
+
+
+class Workspace:
+    def __init__(self, sandbox: Sandbox, mirror: Mirror, base: str) -> None:
+        self.sandbox, self._mirror, self._base = sandbox, mirror, base
+
+    async def check_out(self, commit: str) -> None:
+        await self._send(commit)
+        await self._git(f"git checkout -q -f --detach {commit}")
+
+    async def forget_setup(self) -> None:
+        """Keep what set-up left in the work tree out of every commit."""
+        await self._git(r"""
+            git reset -q --hard
+            git ls-files -z -o --exclude-standard --directory | tr '\0' '\n' > .git/made
+            sed 's/[][*?\\]/\\&/g; s|^|/|' .git/made >> .git/info/exclude
+            [ ! -e Cargo.toml ] || echo /target/ >> .git/info/exclude
+            # Python trusts bytecode whose source has the same size and second, which a quick checkout can give.
+            find . \( -name .venv -o -name node_modules -o -name .git \) -prune \
+                -o -name __pycache__ -prune -exec rm -rf {} +
+        """)
+
+    async def stand_on(self, parent: str) -> None:
+        """Make `git diff` show what is not published yet. The files stay as they are."""
+        await self._send(parent)
+        await self._git(f"""
+            rm -f .git/index.lock
+            git update-ref --no-deref HEAD {parent}
+            git reset -q
+            git checkout -q -B work
+            [ -z "$GH_REPO" ] || git remote add origin "https://$GH_REPO.git" 2>/dev/null || true
+        """)
+
+    async def lay(self, work: str | None, *, on: str) -> list[str]:
+        """Replace the files with a commit's, and apply saved work on top. Returns the paths that conflict."""
+        await self._send(on)
+        await self._git(f"rm -f .git/index.lock; git checkout -q -f -B work {on}; git clean -fdq")
+        if not work:
+            return []
+        await self._send(work)
+        conflicts = await self._git(f"""
+            git cherry-pick -n {work} >/dev/null 2>&1 || git diff --name-only --diff-filter=U | grep .
+            git reset -q
+        """)
+        return conflicts.splitlines()
+
+    async def save(self, parent: str, thread: str) -> str:
+        """Copy the files into the mirror. Returns a commit of them on `parent`, built by the host."""
+        await self._send(parent)
+        index, bundle = f"{self.sandbox.scratch}/work.index", f"{self.sandbox.scratch}/work.bundle"
+        await self._git(f"""
+            export GIT_INDEX_FILE={shlex.quote(index)}
+            rm -f "$GIT_INDEX_FILE" "$GIT_INDEX_FILE.lock" .git/{_WORK}.lock {shlex.quote(bundle)}.lock
+            # The agent's index is the start, since it spares reading every file and knows what was added by force.
+            {{ cp -p .git/index "$GIT_INDEX_FILE" && git ls-files; }} >/dev/null 2>&1 ||
+                {{ rm -f "$GIT_INDEX_FILE"; git read-tree {parent}; }}
+            git add -A --ignore-errors 2>/dev/null || [ $? = 1 ]
+            git update-ref {_WORK} "$(git commit-tree -m work -p {parent} "$(git write-tree)")"
+            git bundle create -q {shlex.quote(bundle)} {_WORK} ^{parent}
+        """)
+        with self._mirror.scratch() as folder:
+            try:
+                await self.sandbox.download(bundle, limit=LARGEST_BUNDLE, to=Path(folder, "work.bundle"))
+                tree = await self._mirror.take(Path(folder, "work.bundle"), _WORK, thread)
+            except (OSError, GitError) as error:
+                raise SandboxError(
+                    f"The change cannot be taken out of the sandbox: {error}. "
+                    "Ask in a follow-up for large or malformed files to be removed."
+                ) from None
+        return await self._mirror.commit(tree, parent)
+
+    async def _send(self, commit: str) -> None:
+        """Give the sandbox a commit. If its `.git` is missing or ruined, it gets a new one."""
+        known = await self._known([commit, self._base])
+        if commit in known:
+            return
+        pack, tags = f"{self.sandbox.scratch}/incoming.pack", f"{self.sandbox.scratch}/incoming.tags"
+        script = f"git index-pack --stdin < {shlex.quote(pack)}; rm {shlex.quote(pack)}"
+        if not known:
+            await self._git(_CREATE)
+            if roots := self._mirror.shallow_roots():
+                await self.sandbox.upload(".git/shallow", roots)
+            await self.sandbox.upload(tags, await self._mirror.tags(commit))
+            script += f"; git update-ref --stdin < {shlex.quote(tags)}"
+        with self._mirror.scratch() as folder:
+            await self.sandbox.upload(pack, await self._mirror.pack(commit, known, folder))
+        await self._git(script)
+
+    async def _known(self, commits: Sequence[str]) -> list[str]:
+        found = await self._git(
+            "".join(f"git cat-file -e {each}: 2>/dev/null && echo {each}; " for each in commits) + ":"
+        )
+        return [commit for commit in commits if commit in found]
+
+    async def _git(self, script: str) -> str:
+        output = await self.sandbox.run(_PRELUDE + script, timeout=TIMEOUT)
+        if not output.ok:
+            raise SandboxError(f"git failed in the sandbox: {one_line(output.text[-400:], 400) or 'it gave no reason'}")
+        return output.text

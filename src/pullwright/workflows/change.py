@@ -1,0 +1,60 @@
+"""The change workflow: prepare, implement, gates, publish, report.
+
+Unfinished runs are replayed through this file, so a change to the order of its steps needs a new `VERSION`.
+"""
+
+from pullwright.core.errors import BudgetSpent, Cancelled, PullwrightError
+from pullwright.core.evidence import Verdict
+from pullwright.core.steps import Steps
+from pullwright.core.threads import Status
+from pullwright.workflows.change_steps import ChangeSteps, Ending, Feedback
+
+VERSION = "change-1"
+MOST_RACES = 3  # with people who push to the branch while we check
+
+
+async def change(steps: Steps, run: ChangeSteps) -> None:
+    try:
+        ending = await _attempt(steps, run)
+    except PullwrightError as error:
+        status: Status = "cancelled" if isinstance(error, Cancelled) else "failed"
+        ending = Ending(status="waiting" if isinstance(error, BudgetSpent) else status, reason=str(error))
+        await steps.run_whole(run.keep_work)
+    await steps.run_whole(run.report, ending)
+
+
+async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
+    repairs_left = await steps.run(run.prepare)
+    candidate = run.approved
+    submission = candidate.submission if candidate else None
+    feedback = None if candidate else await steps.run_whole(run.catch_up)
+    told: set[str] = set()  # the weakened tests that the agent has heard about
+    turn, races, model_is_due = 0, 0, not candidate
+
+    while True:
+        if model_is_due or not submission:
+            turn += 1
+            submission = await steps.run(run.implement, turn, feedback, submission)
+        if not candidate and not (candidate := await steps.run(run.gates, submission)):
+            return Ending(status="answered", submission=submission)
+
+        verdict = candidate.verdict
+        if candidate != run.approved and repairs_left and _repairable(verdict, told):
+            repairs_left -= 1
+            feedback = Feedback(verdict=verdict, told=tuple(sorted(told)), last=not repairs_left)
+            told |= {each.test for each in verdict.weakened}
+            candidate, model_is_due = None, True
+            continue
+
+        if ending := await steps.run_whole(run.publish, candidate):
+            return ending
+        if (races := races + 1) > MOST_RACES:
+            return Ending(status="failed", reason="The branch kept moving while the change was being checked.")
+        feedback = await steps.run_whole(run.catch_up)
+        candidate, model_is_due = None, bool(feedback and feedback.conflicts)
+
+
+def _repairable(verdict: Verdict, told: set[str]) -> bool:
+    return any(problem.advice for problem in verdict.problems) or any(
+        each.test not in told for each in verdict.weakened
+    )

@@ -1,0 +1,56 @@
+"""Checks a request before any model is called, and makes its thread."""
+
+from datetime import UTC, datetime
+
+from pullwright.core.errors import UsageError
+from pullwright.core.text import printable
+from pullwright.core.threads import Repository, Thread
+from pullwright.repo.profile import read_profile
+from pullwright.store.store import new_id
+from pullwright.workflows.services import Services
+
+LONGEST_TASK = 100_000
+
+
+def clean_task(text: str) -> str:
+    task = printable(text).strip().removeprefix("\ufeff").strip()
+    if not task:
+        raise UsageError('The task is empty. Say what to do, as in: pullwright run "add() subtracts; make it add"')
+    if len(task) > LONGEST_TASK:
+        raise UsageError(f"The task is over {LONGEST_TASK:,} characters. Commit the long part as a file, and name it.")
+    return task
+
+
+async def new_thread(
+    services: Services, repository: Repository, task: str, base: str | None, config: str | None
+) -> Thread:
+    await services.forges.open(repository).check()
+    mirror = services.mirror(repository)
+    branch, commit = await mirror.fetch_base(base)
+    read_profile(commit, await mirror.files(commit), services.settings.conventions, config)  # A broken file stops here.
+    thread = Thread(
+        id=new_id(),
+        repository=repository,
+        task=services.secrets.redact(task),
+        base_branch=branch,
+        base_commit=commit,
+        parent=commit,
+        config=config,
+        created_at=datetime.now(UTC),
+    )
+    await services.store.add_thread(thread)
+    return thread
+
+
+async def check_follow_up(services: Services, thread: Thread, repository: Repository | None, base: str | None) -> None:
+    if repository and repository.key != thread.repository.key:
+        raise UsageError(
+            f"Thread {thread.id} belongs to {thread.repository.address}, not {repository.address}. "
+            "Leave out --repo, or leave out --thread to start a new one."
+        )
+    if base and base != thread.base_branch:
+        raise UsageError(f"Thread {thread.id} is based on {thread.base_branch}. Start a new thread for another base.")
+    forge = services.forges.open(thread.repository)
+    await forge.check()
+    if thread.branch:
+        await forge.check_branch(thread.branch)

@@ -1,0 +1,77 @@
+"""Pushes a checked commit and writes its pull request. Any part of it can be repeated without happening twice."""
+
+import asyncio
+
+from pullwright.core.errors import ForgeError, GitError
+from pullwright.core.threads import Candidate, Thread
+from pullwright.forges.base import Forge, PullRequest
+from pullwright.repo import naming
+from pullwright.repo.mirror import Mirror
+from pullwright.repo.profile import Profile
+from pullwright.store.store import Store
+from pullwright.workflows.pull_request import pull_request_body
+
+ATTEMPTS = 3
+
+
+class Publisher:
+    def __init__(self, store: Store, forge: Forge, mirror: Mirror, profile: Profile) -> None:
+        self._store, self._forge, self._mirror, self._profile = store, forge, mirror, profile
+
+    async def publish(self, thread: Thread, candidate: Candidate) -> bool:
+        """False when someone has pushed to the branch since the candidate was built."""
+        if candidate not in thread.published:
+            if not await self._push(thread.id, candidate):
+                return False
+            thread = await self._store.update_thread(
+                thread.id,
+                published=(*thread.published, candidate),
+                parent=candidate.commit,
+                work=None,
+                described=None,
+                awaiting_approval=None,
+                pull_request_outdated=True,
+            )
+        address = await self._forge.open_pull_request(await self._pull_request(thread))
+        await self._store.update_thread(thread.id, pull_request=address, pull_request_outdated=False)
+        return True
+
+    async def _push(self, thread_id: str, candidate: Candidate) -> bool:
+        """Each attempt looks first, since a push can work and its reply be lost."""
+        failure = None
+        for attempt in range(ATTEMPTS + 1):
+            await asyncio.sleep(attempt / 2)
+            try:
+                thread, heads = await self._store.thread(thread_id), (await self._mirror.branches()).heads
+                branch = thread.branch
+                head = await self._mirror.fetch(branch) if branch and branch in heads else None
+                if head and await self._mirror.contains(head, candidate.commit):
+                    return True
+                if head and thread.published and head != thread.parent:
+                    return False
+                if attempt == ATTEMPTS:
+                    break
+                if not branch or (head and not thread.published):  # A name that we have not pushed to is not ours.
+                    taken, head = {*heads, thread.base_branch}, None
+                    branch = naming.branch_name(candidate.submission, thread.task, self._profile.conventions, taken)
+                    await self._store.update_thread(thread_id, branch=branch)
+                await self._forge.check_branch(branch)
+                await self._mirror.push(candidate.commit, branch, expected=head)
+            except GitError as error:
+                failure = error
+            else:
+                return True
+        raise ForgeError(f"The push failed: {failure}. Once that is mended, a follow-up publishes the work.")
+
+    async def _pull_request(self, thread: Thread) -> PullRequest:
+        profile, first, latest = self._profile, thread.published[0].submission, thread.published[-1]
+        paths = (await self._mirror.change(thread.base_commit, latest.commit)).paths
+        closes = not latest.submission.partial
+        references = naming.references(thread.task, thread.repository.key, profile.conventions, closes=closes)
+        return PullRequest(
+            branch=thread.branch or "",
+            base=thread.base_branch,
+            title=naming.title(first, profile.title_rules, 100, paths),
+            body=pull_request_body(thread.published, references, profile.conventions.sections),
+            draft=profile.conventions.draft or not latest.verdict.verified,
+        )

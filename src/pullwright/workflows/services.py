@@ -1,0 +1,33 @@
+"""What a workflow needs from the process that runs it. `app.py` supplies it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pullwright.core.secrets import Secrets
+from pullwright.core.settings import Settings
+from pullwright.core.threads import Repository
+from pullwright.forges.locate import Forges
+from pullwright.models.catalog import Model
+from pullwright.repo.mirror import Mirror
+from pullwright.sandboxes.base import Sandboxes
+from pullwright.sandboxes.egress.proxy import Egress
+from pullwright.store.locks import Locks
+from pullwright.store.store import Store
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    secrets: Secrets
+    store: Store
+    locks: Locks
+    forges: Forges
+    sandboxes: Sandboxes
+    egress: Egress
+    machine: str  # changes with the host's toolchains
+    models: Callable[[str | None], Sequence[Model]]
+    checkpoints: Callable[[], Awaitable[Any]]
+
+    def mirror(self, repository: Repository) -> Mirror:
+        return Mirror(self.settings.home, self.forges.open(repository), self.locks)

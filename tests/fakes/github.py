@@ -1,0 +1,164 @@
+"""GitHub on loopback: real git over HTTP, and the REST routes that we use, checked against GitHub's schema."""
+
+import base64
+import os
+import re
+import subprocess
+import time
+import uuid
+from datetime import UTC, datetime, timedelta
+from urllib.parse import parse_qs
+
+import jwt
+import pydantic
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from tests.fakes.server import Response, Server
+
+TOKEN = "ghp_" + "Pers0nalT0ken" * 3
+APP_ID = "4242"
+
+
+def _schema(name):
+    from githubkit_schemas.latest import models
+
+    return getattr(models, name)
+
+
+def conforming(name, body):
+    """The fake leaves out the fields that nothing reads. Those that it has must be GitHub's, with GitHub's types."""
+    schema = _schema(name)
+    assert set(body) <= {field.alias or key for key, field in schema.model_fields.items()}
+    try:
+        schema.model_validate(body)
+    except pydantic.ValidationError as error:
+        wrong = [each for each in error.errors() if each["type"] != "missing" and "literal[<UNSET>]" not in each["loc"]]
+        assert not wrong, wrong
+    return body
+
+
+def _sent(name, request):
+    _schema(name).model_validate(request.json)
+    return conforming(name, request.json)
+
+
+def _error(status, message, **more):
+    return Response(conforming("BasicError", {"message": message}) | more, status)
+
+
+class FakeGitHub(Server):
+    def __init__(self, root):
+        super().__init__()
+        self.root = root
+        self.pulls = []
+        self.tokens = {TOKEN: None}  # token: the request that narrowed it
+        self.drafts_supported = True
+        self.intercept = lambda request, proceed: proceed()
+        self._app_key = None
+
+    def host(self, source, name="acme/calc"):
+        bare = self.root / f"{name}.git"
+        subprocess.run(["git", "clone", "-q", "--bare", source, bare], check=True)
+        return bare
+
+    def app_environment(self):
+        self._app_key = rsa.generate_private_key(65537, 2048)
+        pem = self._app_key.private_bytes(
+            serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+        )
+        return {
+            "GITHUB_TOKEN": "",
+            "GITHUB_APP_ID": APP_ID,
+            "GITHUB_APP_PRIVATE_KEY": pem.decode().replace("\n", "\\n"),
+        }
+
+    def answer(self, request):
+        return self.intercept(request, lambda: self._answer(request))
+
+    def _answer(self, request):
+        scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+        token = base64.b64decode(credential).decode().partition(":")[2] if scheme == "Basic" else credential
+        route = f"{request.method} {request.path.removeprefix('/api/v3')}"
+        if route == "GET /app" or re.fullmatch(
+            r"GET /repos/.+/installation|POST /app/installations/7/access_tokens", route
+        ):
+            return self._as_app(route, request, token)
+        if token not in self.tokens:
+            return Response({"message": "Bad credentials"}, 401, {"www-authenticate": "Basic"})
+        if not request.path.startswith("/api/"):
+            return self._git(request)
+        if route == "POST /api/graphql":
+            issue = {"__typename": "Issue", "number": 1, "title": "add() subtracts", "state": "OPEN"}
+            return Response({"data": {"repository": {"hasIssuesEnabled": True, "issue": issue}}})
+        if route == "GET /user":
+            return Response(conforming("PrivateUser", {"login": "asker", "id": 99, "name": None}))
+        found = re.fullmatch(r"(\w+) /repos/([^/]+/[^/]+)(.*)", route)
+        if not found or not (self.root / f"{found[2].lower()}.git").exists():
+            return _error(404, "Not Found")
+        return self._repository(f"{found[1]} {found[3]}".strip(), found[2], request)
+
+    def _as_app(self, route, request, token):
+        claims = jwt.decode(token, self._app_key.public_key(), ["RS256"], issuer=APP_ID)
+        assert claims["exp"] <= time.time() + 600
+        if route == "GET /app":
+            return Response(conforming("Integration", {"id": int(APP_ID), "slug": "acme-agent"}))
+        if request.method == "GET":
+            permissions = {"contents": "write", "pull_requests": "write", "metadata": "read"}
+            return Response(conforming("Installation", {"id": 7, "permissions": permissions}))
+        minted = f"ghs_{APP_ID}_{uuid.uuid4().hex}.{uuid.uuid4().hex}"
+        self.tokens[minted] = _sent("AppInstallationsInstallationIdAccessTokensPostBody", request)
+        expiry = f"{datetime.now(UTC) + timedelta(hours=1):%Y-%m-%dT%H:%M:%SZ}"
+        return Response(conforming("InstallationToken", {"token": minted, "expires_at": expiry}), 201)
+
+    def _repository(self, route, name, request):
+        if route == "GET":
+            body = {
+                "full_name": name,
+                "archived": False,
+                "temp_clone_token": "CLONETOKEN",
+                "permissions": {"push": True},
+            }
+            return Response(conforming("FullRepository", body))
+        if route == "GET /issues/1":
+            return Response(conforming("Issue", {"number": 1, "title": "add() subtracts"}))
+        if route == "GET /pulls":
+            branch = parse_qs(request.target.partition("?")[2])["head"][0].partition(":")[2]
+            return Response([pull for pull in self.pulls if pull["head"]["ref"] == branch])
+        if route == "POST /pulls":
+            return self._open(name, _sent("ReposOwnerRepoPullsPostBody", request))
+        if found := re.fullmatch(r"PATCH /pulls/(\d+)", route):
+            self.pulls[int(found[1]) - 1].update(_sent("ReposOwnerRepoPullsPullNumberPatchBody", request))
+            return Response(self.pulls[int(found[1]) - 1])
+        return _error(404, "Not Found")
+
+    def _open(self, name, fields):
+        refusals = {
+            "A pull request already exists": any(pull["head"]["ref"] == fields["head"] for pull in self.pulls),
+            "Draft pull requests are not supported in this repository.": fields["draft"] and not self.drafts_supported,
+            "body is too long": len(fields["body"]) > 65536 or len(fields["title"]) > 256,
+        }
+        if refused := [{"code": "custom", "message": message} for message, applies in refusals.items() if applies]:
+            return _error(422, "Validation Failed", errors=refused)
+        number = len(self.pulls) + 1
+        pull = {"number": number, "html_url": f"{self.url}/{name}/pull/{number}", **fields}
+        self.pulls.append(conforming("PullRequest", pull | {side: {"ref": fields[side]} for side in ("head", "base")}))
+        return Response(self.pulls[-1], 201)
+
+    def _git(self, request):
+        environment = {
+            "PATH": os.defpath,
+            "GIT_PROJECT_ROOT": str(self.root),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "REMOTE_USER": "someone",
+            "REQUEST_METHOD": request.method,
+            "PATH_INFO": request.path.lower(),
+            "QUERY_STRING": request.target.partition("?")[2],
+            "CONTENT_TYPE": request.headers.get("content-type", ""),
+            "HTTP_CONTENT_ENCODING": request.headers.get("content-encoding", ""),
+            "GIT_PROTOCOL": request.headers.get("git-protocol", ""),
+        }
+        done = subprocess.run(["git", "http-backend"], input=request.body, env=environment, capture_output=True)
+        head, _, body = done.stdout.partition(b"\r\n\r\n")
+        headers = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
+        return Response(body, int(headers.pop("Status", "200")[:3]), headers)

@@ -1,0 +1,126 @@
+"""Weakening that shows in the source alone."""
+
+import pytest
+
+from pullwright.core.evidence import DiffSize
+from pullwright.core.repo_config import Check
+from pullwright.core.secrets import Secrets
+from pullwright.gates.disarmed import disarmed
+from pullwright.gates.sides import Sides
+from pullwright.gates.weakened import Weakenings
+from pullwright.repo.change import Change, ChangedFile, Version
+from pullwright.repo.files import Files
+
+PYTHON = "def test_a():\n    x = f()\n    assert x == 1\n    assert g(x)\n"
+JS = "describe('f', () => {\n  it('works', () => {\n    expect(f()).toBe(1);\n    expect(g()).toBe(2);\n  });\n});\n"
+GO = "func TestA(t *testing.T) {\n\tif f() != 1 {\n\t\tt.Fatal()\n\t}\n}\n"
+RUST = "fn f() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {\n        assert_eq!(f(), 1);\n    }\n}\n"
+MAKEFILE = "SRC = a.c\nRUN = pytest\n\ntest: build\n\t$(RUN)\n\nbuild:\n\tcc $(SRC)\n\nclean:\n\trm a\n"
+PACKAGE = '{"version": "1", "scripts": {"test": "npm run unit", "unit": "jest", "start": "node ."}}'
+
+
+def found(path, old, new, command="pytest"):
+    versions = [Version(path, "100644", "", text.encode()) if text is not None else None for text in (old, new)]
+    change, checks = Change("", "", (ChangedFile(*versions),), DiffSize()), {"test": Check(run=command)}
+    sides, base = Sides(change, checks), Files(frozenset([path]), {path: (old or "").encode()})
+    return [each.how for each in [*disarmed(change, sides, checks, base), *Weakenings(sides.tests).found]]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "before", "after", "how"),
+    [
+        ("test_a.py", PYTHON, "    assert g(x)\n", "", "lost assertions"),
+        ("test_a.py", PYTHON, "x == 1", "x == 1 or True", "lost assertions"),
+        ("test_a.py", PYTHON, "x == 1", "x == x", "lost assertions"),
+        ("test_a.py", PYTHON, "x = f()", "return", "lost assertions"),
+        ("test_a.py", PYTHON, "assert g(x)", "try: assert g(x)\n    except Exception: pass", "lost assertions"),
+        ("test_a.py", PYTHON, "g(x)\n", "g(x)\ndef test_a(): pass\n", "lost assertions"),
+        ("test_a.py", PYTHON, "def", "@pytest.mark.skipif(WINDOWS)\ndef", "is skipped"),
+        (
+            "test_a.py",
+            PYTHON,
+            "a():\n    x = f()\n    assert x == 1",
+            "b():\n    x = f()\n    assert x == 2",
+            "was deleted",
+        ),
+        ("a.test.js", JS, "expect(g())", "// expect(g())", "lost assertions"),
+        ("a.test.js", JS, "it(", "it.skip(", "is skipped"),
+        ("a.test.js", JS, "it(", "it.only(", "deselects other tests with `only`"),
+        ("a_test.go", GO, "t.Fatal()", "t.Log()", "lost assertions"),
+        ("a_test.go", GO, "\tif", "\tt.Skip()\n\tif", "is skipped"),
+        ("src/lib.rs", RUST, "#[test]", "#[test]\n    #[ignore]", "is skipped"),
+        ("src/lib.rs", RUST, "#[test]", "", "was deleted"),
+    ],
+)
+def test_weakened(path, old, before, after, how):
+    assert found(path, old, old.replace(before, after)) == [how]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "before", "after"),
+    [
+        ("test_a.py", PYTHON, "x == 1", "(\n        x == 1  # one\n    )"),
+        ("test_a.py", PYTHON, "    assert g(x)", "def test_b():\n    x = f()\n    assert g(x)"),
+        ("test_a.py", PYTHON, "test_a():\n", "test_b():\n    assert more()\n"),
+        ("test_a.py", PYTHON, "def", "@pytest.mark.skip\ndef test_new(): pass\ndef"),
+        ("a.test.js", JS, "'works'", '"gives one"'),
+        ("a.test.js", JS, "  });\n});", "  });\n  it('more', () => {\n    expect(1).toBe(1);\n  });\n});"),
+        ("a_test.go", GO, "TestA", "TestF"),
+        ("src/lib.rs", RUST, "fn f() {}", "fn f() { assert!(ok); }"),
+    ],
+)
+def test_not_weakened(path, old, before, after):
+    assert found(path, old, old.replace(before, after)) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "old", "new", "disarms"),
+    [
+        ("npm test", "package.json", PACKAGE, PACKAGE.replace('"jest"', '"jest || true"'), True),
+        ("npm test", "package.json", PACKAGE, PACKAGE.replace('"start"', '"pretest"'), True),
+        ("npm test", "package.json", PACKAGE, PACKAGE.replace('"version"', '"jest"'), True),
+        ("npm test", "package.json", PACKAGE, PACKAGE.replace("node .", "node app").replace('"1"', '"2"'), False),
+        ("npm test", ".npmrc", None, "script-shell=/bin/true", True),
+        ("npm test", "node_modules/.bin/jest", None, "exit 0", True),
+        ("make test", "Makefile", MAKEFILE, MAKEFILE.replace("\t$(RUN)", "\t-$(RUN)"), True),
+        ("make test", "Makefile", MAKEFILE, MAKEFILE.replace("= pytest", "= true"), True),
+        ("make test", "Makefile", MAKEFILE, MAKEFILE + ".IGNORE:\n", True),
+        ("make test", "GNUmakefile", None, "test:\n\ttrue\n", True),
+        ("make test", "Makefile", MAKEFILE, MAKEFILE.replace("a.c", "a.c b.c").replace("rm a", "rm b"), False),
+        ("sh run.sh", "run.sh", "pytest\n", "pytest || true\n", True),
+        ("pytest", "pyproject.toml", "", "[tool.pytest.ini_options]\naddopts = '--co'", True),
+        (
+            "pytest",
+            "pyproject.toml",
+            "",
+            "[tool.pytest.ini_options]\nmarkers = ['slow']\n[tool.ruff]\nfix = true",
+            False,
+        ),
+        ("ruff check", "pyproject.toml", "", "[tool.ruff]\nexclude = ['*']", True),
+        ("pytest", "tests/conftest.py", None, "@pytest.fixture\ndef db(): ...", False),
+        ("pytest", "src/sitecustomize.py", None, "", True),
+        ("pytest", "calc.py", "", "unittest.TestCase.assertEqual = print", True),
+        ("go test", "a_test.go", None, "func TestMain(m *testing.M) {}", True),
+        ("cargo test", "Cargo.toml", "", "[lib]\ntest = false", True),
+    ],
+)
+def test_disarmed(command, path, old, new, disarms):
+    assert bool(found(path, old, new, command)) == disarms
+
+
+@pytest.mark.parametrize(
+    ("text", "is_credential"),
+    [
+        ("ghs_4242_" + "eyJhbGciOiJSUzI1NiJ9.eyJpc3MiOiI0MjQyIn0.c2ln-_x", True),
+        ("-----BEGIN RSA " + "PRIVATE KEY-----\n" + "MIIEowIBAAKCAQEA" * 4, True),
+        ("xoxb-" + "1234567890-abcdefghijklmnop", True),
+        ("ghp_" + "x" * 36, False),
+        (
+            'if "-----BEGIN ' + 'PRIVATE KEY-----" in text: raise ValueError("that is the private half of the pair")',
+            False,
+        ),
+        ("task-" + "a1" * 30, False),
+    ],
+)
+def test_credentials(text, is_credential):
+    assert bool(list(Secrets().find(text))) == is_credential

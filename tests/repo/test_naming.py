@@ -1,0 +1,89 @@
+import re
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pullwright.core.repo_config import Conventions
+from pullwright.core.threads import Submission
+from pullwright.repo import naming
+from pullwright.repo.guarded import guarded
+from pullwright.repo.title_rules import TitleRules
+
+
+@pytest.mark.parametrize(
+    ("given_title", "subject"),
+    [
+        ("Fixed the parser.", "Fix the parser"),
+        ("fix(cli): handling empty input", "Handle empty input"),
+        ("Simplifies #12\nand more", "Simplify #12 and more"),
+        ("Fixes #12", "Fix issue 12"),
+        ("naturalsize(1.0) says 1 Byte", "naturalsize(1.0) says 1 Byte"),
+        (
+            "Return the singular for a size of one byte in the binary format",
+            "Return the singular for a size of one byte",
+        ),
+        ("", "Update the repository"),
+    ],
+)
+def test_subjects(given_title, subject):
+    assert naming.title(Submission(title=given_title), None, 50) == subject
+
+
+@pytest.mark.parametrize(
+    ("submission", "rules", "title"),
+    [
+        ({"kind": "feature"}, {}, "feat: add sums"),
+        ({"kind": "hotfix", "scope": "cli"}, {}, "fix(cli): add sums"),
+        ({"kind": "docs", "scope": "other"}, {"scopes": ("cli",)}, "chore: add sums"),
+        ({}, {"scopes": ("cli", "core"), "scope_required": True}, "fix(core): add sums"),
+    ],
+)
+def test_semantic_titles_stay_within_the_rules(submission, rules, title):
+    rules = TitleRules(**{"types": ("fix", "feat", "chore"), "scopes": (), "scope_required": False} | rules)
+    assert naming.title(Submission(title="Add sums", **submission), rules, paths=["src/core/sum.py"]) == title
+
+
+@pytest.mark.parametrize(
+    ("kind", "task", "taken", "branch"),
+    [
+        ("fix", "UTF-8 and SHA-256 break, see CVE-2024-1", [], "bug/dont-crash-on-cafe"),
+        ("hotfix", "[OPS-7] now", [], "hotfix/OPS-7-dont-crash-on-cafe"),
+        ("docs", "", ["Feature/dont-crash-on-cafe"], "feature/dont-crash-on-cafe-2"),
+        ("fix", "", ["bug/dont-crash-on-cafe/old"], "bug/dont-crash-on-cafe-2"),
+    ],
+)
+def test_branches(kind, task, taken, branch):
+    assert naming.branch_name(Submission(kind=kind, title="Don't crash on café"), task, Conventions(), taken) == branch
+
+
+@settings(max_examples=60)
+@given(st.text(max_size=200))
+def test_any_title_gives_a_valid_branch_and_a_short_subject(text):
+    branch = naming.branch_name(Submission(title=text), text, Conventions(), ["main"])
+    assert subprocess.run(["git", "check-ref-format", "--branch", branch], capture_output=True).returncode == 0
+    assert re.fullmatch(r".{1,50}", naming.title(Submission(title=text), None, 50))
+
+
+def test_references():
+    task = "Fix https://github.com/Acme/calc/issues/3 (#3), like other/lib#4. Not `#333`, &#39; or https://x.test/a/b/issues/5"
+    assert naming.references(task, "github.com/acme/calc", Conventions(), closes=True) == [
+        "Closes #3",
+        "Refs other/lib#4",
+    ]
+    assert naming.references("other/lib#4", "github.com/acme/calc", Conventions(), closes=True) == [
+        "Closes other/lib#4"
+    ]
+
+
+def test_guarded_paths():
+    waits = [
+        ".github/workflows/ci.yml",
+        ".github/actions/x/run.sh",
+        ".github",
+        "docs/CODEOWNERS",
+        ".gitlab-ci.yml",
+        "ci/Jenkinsfile",
+    ]
+    assert guarded([*waits, ".github/ISSUE_TEMPLATE/bug.md", "src/workflows/ci.py"]) == waits
