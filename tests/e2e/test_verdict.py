@@ -199,13 +199,12 @@ def test_a_failed_set_up_is_told_and_leaves_the_change_unverified(attempt, model
 
 def test_set_up_runs_again_when_dependencies_change_and_is_not_kept(attempt, pullwright, model, tmp_path):
     config = 'setup = "cp requirements.txt ~/installed"\n' + CALC[".pullwright.toml"]
+    files = CALC | {".pullwright.toml": config, "requirements.txt": "one"}
     needs = write(
         "tests/test_calc.py",
         "def test_it():\n    import os\n    assert open(os.environ['HOME'] + '/installed').read() == 'two'",
     )
-    done = attempt(
-        CALC | {".pullwright.toml": config, "requirements.txt": "one"}, f"printf two >requirements.txt\n{needs}"
-    )
+    done = attempt(files, f"printf two > requirements.txt\n{needs}")
     assert done["status"] == "verified"
     model.play(shell("cat ~/installed"))
     pullwright.run(tmp_path / "repo")
@@ -213,7 +212,7 @@ def test_set_up_runs_again_when_dependencies_change_and_is_not_kept(attempt, pul
 
 
 def test_a_flaky_test_is_rerun_and_named_but_proves_nothing(attempt, pullwright):
-    flaky = "import os\ndef test_flaky():\n    seen = os.path.exists('/tmp/seen')\n    open('/tmp/seen', 'w')\n    assert seen"
+    flaky = "import os\ndef test_flaky():\n    seen = os.path.exists('seen')\n    open('seen', 'w')\n    assert seen"
     done = attempt(CALC, f"{FIX}\n{write('tests/test_flaky.py', flaky)}")
     assert (done.checks, done["proof"]["fails_before"]) == ({"test": "passed"}, False)
     assert "test_flaky failed in one of two runs" in pullwright("show", done["thread"]).out

@@ -14,6 +14,7 @@ from pullwright.agent.backend import SandboxFiles
 from pullwright.agent.meter import Meter
 from pullwright.agent.middleware.loops import LoopDetector
 from pullwright.agent.middleware.model_calls import ModelCalls
+from pullwright.agent.middleware.savings import ConvertOnce, NoContentFilter
 from pullwright.agent.middleware.summaries import Summaries
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS, ToolCalls
 from pullwright.agent.prompts import render
@@ -39,12 +40,6 @@ _FILE_TOOL_DESCRIPTIONS = {
     "glob": "Find files by a pattern such as `*.py` or `src/**/*.{js,ts}`. One without `/` matches at any depth.",
     "grep": "Search files for literal text. For a regular expression, run `rg` or `grep -E`.",
 }
-
-
-class NoContentFilter(AgentMiddleware[Any, Any]):
-    """Takes the place of a default that reads every message at every step, to remove what `SandboxFiles` never gives."""
-
-    name = "UnsupportedContentMiddleware"
 
 
 def get_agent(
@@ -77,6 +72,7 @@ def get_agent(
             LoopDetector(),
             model_calls,
             ToolCalls(sandbox.workdir, emit),
+            ConvertOnce(),
             NoContentFilter(),
         ]
 

@@ -68,7 +68,7 @@ class TerminalEngine:
                 "application_version": VERSION,  # By default it is a hash of the code, and an upgrade strands runs.
                 "executor_id": self._name,
                 "log_level": "ERROR",
-                "notification_listener_polling_interval_sec": 0.1,  # Shutting down waits for one interval.
+                "notification_listener_polling_interval_sec": 0.25,  # Shutting down waits for one interval.
             }
         )
 

@@ -1,0 +1,47 @@
+"""Work that the default stack repeats at every step, done once or not at all."""
+
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from pullwright.agent.middleware.model_calls import Handler
+
+
+class ConvertOnce(AgentMiddleware[Any, Any]):
+    """Hands a provider's adapter the tools' schemas, and Anthropic's the tools' results, in their finished form."""
+
+    def __init__(self) -> None:
+        self._schemas: dict[str, dict[str, Any]] = {}
+        self._results: dict[str, tuple[ToolMessage, HumanMessage]] = {}
+
+    async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
+        anthropic = type(request.model).__name__ == "ChatAnthropic"
+        messages = list(map(self._result, request.messages)) if anthropic else request.messages
+        return await handler(request.override(tools=list(map(self._schema, request.tools)), messages=messages))
+
+    def _result(self, message: AnyMessage) -> AnyMessage:
+        # The adapter must still see images, and the ids of calls that another provider made.
+        plain = isinstance(message.content, str)
+        if not (isinstance(message, ToolMessage) and plain and message.tool_call_id.startswith("toolu_")):
+            return message
+        call = message.tool_call_id
+        if call not in self._results or self._results[call][0] is not message:
+            block = {"type": "tool_result", "tool_use_id": call, "content": message.content}
+            self._results[call] = message, HumanMessage([{**block, "is_error": message.status == "error"}])
+        return self._results[call][1]
+
+    def _schema(self, tool: BaseTool | dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(tool, BaseTool):
+            return tool
+        if tool.name not in self._schemas:
+            self._schemas[tool.name] = convert_to_openai_tool(tool)
+        return self._schemas[tool.name]
+
+
+class NoContentFilter(AgentMiddleware[Any, Any]):
+    """Replaces a default that reads every message to remove what `SandboxFiles` never returns."""
+
+    name = "UnsupportedContentMiddleware"
