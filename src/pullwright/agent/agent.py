@@ -14,7 +14,7 @@ from pullwright.agent.backend import SandboxFiles
 from pullwright.agent.meter import Meter
 from pullwright.agent.middleware.loops import LoopDetector
 from pullwright.agent.middleware.model_calls import ModelCalls
-from pullwright.agent.middleware.savings import ConvertOnce, NoContentFilter
+from pullwright.agent.middleware.savings import ConvertOnce, NoContentFilter, trace_without_threads
 from pullwright.agent.middleware.summaries import Summaries
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS, ToolCalls
 from pullwright.agent.prompts import render
@@ -54,6 +54,7 @@ def get_agent(
     instructions: tuple[str, str] | None,
     github: bool,
 ) -> Agent:
+    trace_without_threads()
     model = models[0]
     files = SandboxFiles(sandbox, images=bool((model.chat.profile or {}).get("image_inputs")))
     tools = [execute_tool(sandbox, settings.command_timeout), write_todos, *web_tools(egress, settings)]

@@ -1,13 +1,27 @@
 """Work that the default stack repeats at every step, done once or not at all."""
 
+from contextvars import Context
 from typing import Any
 
+import langsmith
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langsmith.utils import tracing_is_enabled
 
 from pullwright.agent.middleware.model_calls import Handler
+
+
+def trace_without_threads() -> None:
+    """LangChain traces every middleware call, and LangSmith changes threads to set that up even when tracing is off."""
+
+    async def inline(default: Any, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if tracing_is_enabled():
+            return await default(context, function, *args, **kwargs)
+        return context.run(function, *args, **kwargs)
+
+    langsmith.set_runtime_overrides(aio_to_thread=inline)
 
 
 class ConvertOnce(AgentMiddleware[Any, Any]):
