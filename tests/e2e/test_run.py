@@ -17,7 +17,7 @@ def test_a_fix_with_a_test_is_verified(pullwright, model, calc):
     (calc / "staged").write_text("staged")
     git(calc, "add", "staged")
     before = git(calc, "status", "--porcelain", "--branch"), git(calc, "rev-parse", "main")
-    model.play(shell(f"{SOLVE} && python -m pytest -q"), submit())
+    model.play(shell(f"{SOLVE} && python -m pytest -q; mkdir coverage; touch coverage/report"), submit())
 
     done = pullwright.run(calc)
 

@@ -38,7 +38,7 @@ _FILE_TOOL_DESCRIPTIONS = {
     "write_file": "Create a file, or replace all of it.",
     "edit_file": "Replace exact text in a file. The file's encoding and line endings are kept.",
     "glob": "Find files by a pattern such as `*.py` or `src/**/*.{js,ts}`. One without `/` matches at any depth.",
-    "grep": "Search files for literal text. For a regular expression, run `rg` or `grep -E`.",
+    "grep": "Search files for literal text. For a regular expression or the lines around a match, run `rg`.",
 }
 
 

@@ -86,7 +86,7 @@ class GitHub(Forge):
     async def _find(self, branch: str) -> Any:
         head = f"{self._name.partition('/')[0]}:{branch}"
         pulls = await self._call("GET", "/pulls", params={"head": head, "state": "open"})
-        return next((pull for pull in pulls if pull["head"]["ref"] == branch), None)
+        return next((pull for pull in pulls if pull.get("head", {}).get("ref", branch) == branch), None)
 
     async def _call(self, method: str, path: str, **options: Any) -> Any:
         return await self._api.call(self._name, method, f"/repos/{self._name}{path}", **options)

@@ -34,6 +34,7 @@ class Runner:
     async def on(self, commit: str, label: str, *, set_up: bool = False) -> AsyncIterator[RunCheck]:
         """Yields a function that runs a check by name. `set_up` runs set-up again, and its result is not kept."""
         sandboxes, profile, own = self._environments.sandboxes, self._profile, f"{self._name}-{digest(label)}"
+        tried: set[str] = set()
         try:
             failure = (await self._environments.create(own, profile)).failure
             async with contextlib.aclosing(await sandboxes.open(own)) as sandbox:
@@ -44,7 +45,9 @@ class Runner:
                 async def run(name: str) -> Outcome:
                     if failure:
                         return Outcome(error="set-up failed", started=False, log=failure)
-                    await self._emit(CommandStarted(purpose=f"{name} on {label}", command=profile.checks[name].run))
+                    purpose = f"{name} on {label}{', again' if name in tried else ''}"
+                    tried.add(name)
+                    await self._emit(CommandStarted(purpose=purpose, command=profile.checks[name].run))
                     return await _run(sandbox, name, profile.checks[name])
 
                 yield run

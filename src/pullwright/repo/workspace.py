@@ -45,11 +45,12 @@ class Workspace:
         await self._git(f"git checkout -q -f --detach {commit}")
 
     async def forget_setup(self) -> None:
-        """Keep what set-up left in the work tree out of every commit."""
+        """Keep what set-up left in the work tree, and what tests will leave, out of every commit."""
         await self._git(r"""
             git reset -q --hard
             git ls-files -z -o --exclude-standard --directory | tr '\0' '\n' > .git/made
             sed 's/[][*?\\]/\\&/g; s|^|/|' .git/made >> .git/info/exclude
+            for report in coverage htmlcov coverage.xml; do [ -e $report ] || echo /$report >> .git/info/exclude; done
             [ ! -e Cargo.toml ] || echo /target/ >> .git/info/exclude
             # Python trusts bytecode whose source has the same size and second, which a quick checkout can give.
             find . \( -name .venv -o -name node_modules -o -name .git \) -prune \

@@ -9,13 +9,12 @@ LONGEST_TIMEOUT = 3600
 
 
 def execute_tool(sandbox: Sandbox, default_timeout: int) -> BaseTool:
-    @tool
+    @tool(
+        description="Run a bash command in the repository's root, and get its output and exit code. Each call is a new "
+        "shell with no input, so `cd` and variables do not carry over. A job started with `&` keeps running. "
+        f"The command is ended after `timeout` seconds: {default_timeout} unless you ask for up to {LONGEST_TIMEOUT}."
+    )
     async def execute(command: str, timeout: int | None = None) -> str:
-        """Run a bash command in the repository's root, and get its output and exit code.
-
-        Each call is a new shell with no input, so `cd` and variables do not carry over. A job started with `&` keeps
-        running. Give `timeout` in seconds for a command that needs more than a few minutes.
-        """
         seconds = min(timeout, LONGEST_TIMEOUT) if timeout and timeout > 0 else default_timeout
         output = await sandbox.run(command, timeout=seconds)
         ending = f"exit code {output.exit_code}"
