@@ -92,6 +92,8 @@ def test_github_refuses(pullwright, github, calc, refused):
         ("[checks]\ntest = 5", "a check is a command in quotes"),
         ('[checks]\ntest = " "', "the command is empty"),
         ('[checks]\ntest = { run = "x", cwd = "../.." }', "inside the repository"),
+        ('[checks]\ntest = "x"\nsetup = "y"', "move it to the top"),
+        ('[checks]\ntest = { run = "x", cwd = "nope" }', "no folder 'nope'"),
         ('egress_allow = ["10.0.0.1"]', "unknown key 'egress_allow'"),
         ('[conventions]\nbranch = "main"', "use {description}"),
     ],

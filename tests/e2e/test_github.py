@@ -33,7 +33,7 @@ def test_a_draft_pull_request_with_our_evidence(pullwright, model, github, bare,
         shell(f"{SOLVE}; env; cat .git/config /proc/*/cmdline"), submit(title="Fixed add() sign", summary=claims)
     )
 
-    done = pullwright.run("ACME/calc", task="ENG-42: add() subtracts, see #7 and other/repo#8")
+    done = pullwright.run("ACME/calc", task="ENG-42: fix #7, which is like other/repo#8")
 
     (pull,) = github.pulls
     assert (done["status"], done["pull_request"]) == ("verified", pull["html_url"])
@@ -54,7 +54,7 @@ def test_a_draft_pull_request_with_our_evidence(pullwright, model, github, bare,
 
 def test_an_unverified_draft_says_what_is_missing_in_its_first_line(pullwright, model, github, bare):
     model.play(shell(FIX), submit(partial=True))
-    done = pullwright.run(f"{github.url}/acme/calc.git", task="Part of #7")
+    done = pullwright.run(f"{github.url}/acme/calc.git", task="Fix #7")
     assert done.code == 1
     assert github.pulls[0]["body"].splitlines()[0] == "**Unverified:** no test fails before the change."
     assert github.pulls[0]["body"].endswith("Refs #7\n")
@@ -223,3 +223,40 @@ def test_doctor(pullwright, model, github):
     assert ill.code == 1
     for fix in ("apt-get install git", "apt-get install bubblewrap", "check ANTHROPIC_API_KEY", "Set GITHUB_TOKEN"):
         assert fix in ill.out
+
+
+def test_a_push_that_lands_just_before_an_outage_is_recognised_later(pullwright, model, github, bare):
+    def outage(request, proceed):
+        if len(branches(bare)) == 1:
+            response = proceed()
+        return response if len(branches(bare)) == 1 else Response(status=503)
+
+    github.intercept = outage
+    model.play(shell(SOLVE), submit())
+    failed = pullwright.run("acme/calc")
+    assert failed["status"] == "failed"
+
+    github.intercept = lambda _, proceed: proceed()
+    done = pullwright.follow_up(failed)
+    assert (done["status"], len(github.pulls), branches(bare)) == ("verified", 1, ["bug/make-add-add", "main"])
+    assert git(bare, "rev-list", "main..bug/make-add-add") == done["commit"]
+
+
+def test_a_pull_request_that_people_have_taken_up(pullwright, model, github, bare):
+    model.play(shell(SOLVE), submit())
+    first = pullwright.run("acme/calc")
+    (pull,) = github.pulls
+    pull |= {"draft": False, "body": f"Ship on Monday.\r\n\r\n{pull['body']}"}
+
+    model.play(shell(r"printf 'def triple(a):\n    return a * 4\n' >> calc.py"), submit("feature", "Add triple"))
+    assert pullwright.follow_up(first)["status"] == "unverified"
+    assert pull["body"].startswith("**Unverified:** the latest commit changes code and no test.")
+    assert (pull["draft"], pull["body"].count("## Validation"), pull["body"].endswith("Ship on Monday.")) == (
+        True,
+        1,
+        True,
+    )
+
+    pull["state"] = "closed"
+    refused = pullwright.follow_up(first)
+    assert (refused.code, "is merged or closed" in refused.err) == (2, True)

@@ -97,3 +97,17 @@ def test_two_terminals_work_side_by_side(pullwright, model, calc):
     assert [done["status"] for done in results] == ["verified", "verified"]
     assert sorted(done["branch"] for done in results) == ["bug/make-add-add", "bug/make-add-add-2"]
     assert len(model.requests) == 4
+
+
+def test_a_follow_up_is_heard_when_the_resumed_run_only_ends(pullwright, model, calc, monkeypatch):
+    async def die(self) -> None:
+        raise SystemExit(137)
+
+    model.play(shell(SOLVE))
+    with monkeypatch.context() as patch:
+        patch.setattr("pullwright.workflows.change_steps.ChangeSteps.keep_work", die)
+        die.__name__ = "keep_work"
+        assert pullwright.run(calc, PULLWRIGHT_MAX_STEPS="1").code == 137
+    model.play(submit())
+    done = pullwright("run", "Go on", "--thread", pullwright.latest_thread(), "--model", "anthropic:other", "--json")
+    assert (done["status"], model.requests[0].json["model"]) == ("verified", "other")

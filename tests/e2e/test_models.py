@@ -40,7 +40,7 @@ def test_a_turn_with_tools_and_settings(pullwright, model, calc, provider):
             "sealed-reasoning",
         ),
         "google": (":generateContent", '"maxOutputTokens": 777', '"low"', "c2lnbmVk"),
-        "ollama": ("/v1/chat/completions", '_tokens": 777', '"reasoning_effort": "low"', "qwen3:8b"),
+        "ollama": ("/v1/chat/completions", '"max_tokens": 777', '"reasoning_effort": "low"', "qwen3:8b"),
     }[provider]
     assert model.requests[1].path.endswith(path)
     for part in ("marker-42", *sent):

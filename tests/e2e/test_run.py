@@ -220,3 +220,23 @@ def test_help_loads_no_model_library():
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not {name for name in loaded if name.startswith(("lang", "anthropic", "openai", "deepagents", "dbos"))}
+
+
+def test_line_endings_that_git_would_normalise_are_no_change(pullwright, model, calc, tmp_path):
+    projects.commit(calc, {"run.bat": "echo\r\n", "other.bat": "a\r\n"})
+    (calc / ".gitattributes").write_text("*.bat text eol=crlf\n")
+    git(calc, "add", ".gitattributes")
+    git(calc, "commit", "-m", "Add attributes")
+    with (tmp_path / "user/.gitconfig").open("a") as config:
+        config.write("[safe]\nbareRepository = explicit\n")
+    model.play(shell("touch *.bat"))
+    assert pullwright.run(calc)["status"] == "answered"
+
+
+def test_a_file_added_by_force_survives_to_the_next_run(pullwright, model, calc):
+    projects.commit(calc, {".gitignore": "*.log\n"})
+    model.play(shell(f"{SOLVE}; echo x > sample.log; git add -f sample.log"))
+    stopped = pullwright.run(calc, task=f"Use {KEY}", PULLWRIGHT_MAX_STEPS="1")
+    assert KEY not in model.heard(0)
+    model.play(submit())
+    assert git(calc, "show", f"{pullwright.follow_up(stopped)['branch']}:sample.log") == "x"

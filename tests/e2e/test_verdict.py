@@ -242,7 +242,7 @@ def test_no_checks_is_unverified_and_says_how_to_add_some(attempt, model):
 
 def test_a_check_runs_in_its_folder_and_only_for_its_paths(attempt):
     config = checks(
-        test='{ run = "cd .. && python -m pytest", cwd = "tests", paths = ["*.py"] }',
+        test='{ run = "cd .. && python -m pytest", cwd = "tests", paths = ["./*.py"] }',
         web='{ run = "false", paths = ["web/**"] }',
     )
     done = attempt(CALC | config, SOLVE)

@@ -88,6 +88,9 @@ class FakeGitHub(Server):
             return Response({"message": "Bad credentials"}, 401, {"www-authenticate": "Basic"})
         if not request.path.startswith("/api/"):
             return self._git(request)
+        if route == "POST /api/graphql" and "convertPullRequestToDraft" in request.json["query"]:
+            next(pull for pull in self.pulls if pull["node_id"] == request.json["variables"]["id"])["draft"] = True
+            return Response({"data": {"convertPullRequestToDraft": {"clientMutationId": None}}})
         if route == "POST /api/graphql":
             issue = {"__typename": "Issue", "number": 1, "title": "add() subtracts", "state": "OPEN"}
             return Response({"data": {"repository": {"hasIssuesEnabled": True, "issue": issue}}})
@@ -127,6 +130,8 @@ class FakeGitHub(Server):
             return Response([pull for pull in self.pulls if pull["head"]["ref"] == branch])
         if route == "POST /pulls":
             return self._open(name, _sent("ReposOwnerRepoPullsPostBody", request))
+        if found := re.fullmatch(r"GET /pulls/(\d+)", route):
+            return Response(self.pulls[int(found[1]) - 1])
         if found := re.fullmatch(r"PATCH /pulls/(\d+)", route):
             self.pulls[int(found[1]) - 1].update(_sent("ReposOwnerRepoPullsPullNumberPatchBody", request))
             return Response(self.pulls[int(found[1]) - 1])
@@ -141,7 +146,13 @@ class FakeGitHub(Server):
         if refused := [{"code": "custom", "message": message} for message, applies in refusals.items() if applies]:
             return _error(422, "Validation Failed", errors=refused)
         number = len(self.pulls) + 1
-        pull = {"number": number, "html_url": f"{self.url}/{name}/pull/{number}", **fields}
+        pull = {
+            "number": number,
+            "node_id": f"PR_{number}",
+            "state": "open",
+            "html_url": f"{self.url}/{name}/pull/{number}",
+            **fields,
+        }
         self.pulls.append(conforming("PullRequest", pull | {side: {"ref": fields[side]} for side in ("head", "base")}))
         return Response(self.pulls[-1], 201)
 

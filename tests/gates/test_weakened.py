@@ -21,8 +21,12 @@ PACKAGE = '{"version": "1", "scripts": {"test": "npm run unit", "unit": "jest", 
 
 def found(path, old, new, command="pytest"):
     versions = [Version(path, "100644", "", text.encode()) if text is not None else None for text in (old, new)]
-    change, checks = Change("", "", (ChangedFile(*versions),), DiffSize()), {"test": Check(run=command)}
-    sides, base = Sides(change, checks), Files(frozenset([path]), {path: (old or "").encode()})
+    change, checks = (
+        Change("", "", (ChangedFile(*versions),), DiffSize()),
+        {"lint" if "lint" in command or " -n " in command else "test": Check(run=command)},
+    )
+    base = Files(frozenset([path]), {path: (old or "").encode()})
+    sides = Sides(change, checks, base)
     return [each.how for each in [*disarmed(change, sides, checks, base), *Weakenings(sides.tests).found]]
 
 
@@ -43,6 +47,8 @@ def found(path, old, new, command="pytest"):
             "b():\n    x = f()\n    assert x == 2",
             "was deleted",
         ),
+        ("test_a.py", PYTHON + "test_a()\n", "\ntest_a()", "", "is not called any more"),
+        ("test.sh", "check a b\ncheck c d\n", "check c d", "", "lost assertions"),
         ("a.test.js", JS, "expect(g())", "// expect(g())", "lost assertions"),
         ("a.test.js", JS, "it(", "it.skip(", "is skipped"),
         ("a.test.js", JS, "it(", "it.only(", "deselects other tests with `only`"),
@@ -98,6 +104,10 @@ def test_not_weakened(path, old, before, after):
         ),
         ("ruff check", "pyproject.toml", "", "[tool.ruff]\nexclude = ['*']", True),
         ("pytest", "tests/conftest.py", None, "@pytest.fixture\ndef db(): ...", False),
+        ("python test_a.py", "calc.py", "", "import os; os._exit(0)", True),
+        ("python test_a.py", "cli.py", "", "def main():\n    sys.exit(0)", False),
+        ("python lint.py", "lint.py", "scan()", "pass", True),
+        ("sh -n greet.sh", "greet.sh", "echo helo", "echo hello", False),
         ("pytest", "src/sitecustomize.py", None, "", True),
         ("pytest", "calc.py", "", "unittest.TestCase.assertEqual = print", True),
         ("go test", "a_test.go", None, "func TestMain(m *testing.M) {}", True),

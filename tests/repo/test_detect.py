@@ -55,8 +55,9 @@ def test_nothing_to_run(tree):
     ],
 )
 def test_python_setup(tree, ending):
-    assert setup({"calc.py": "", **tree}).endswith(ending)
-    assert checks({"calc.py": "", **tree}) == {"test": PYTEST}
+    assert setup({"calc.py": "", **tree}).removesuffix(" || rm -rf .venv").endswith(ending)
+    (test,) = checks({"calc.py": "", **tree}).values()
+    assert test == PYTEST or "then python3 -m pytest; else python3 -m unittest" in test
 
 
 def test_uv_lock_is_followed_and_left_alone():
@@ -85,11 +86,11 @@ def test_requirements_stay_single_words():
     ],
 )
 def test_unittest_suites_are_found(tree, pattern):
-    assert checks(tree) == {"test": f"{PYTEST} -o 'python_files=test_*.py *_test.py {pattern}'"}
+    assert f"then python3 -m pytest -o 'python_files=test_*.py *_test.py {pattern}';" in checks(tree)["test"]
 
 
 def test_a_scratch_script_is_no_suite():
-    assert checks({"test.py": "input()", "test_a.py": ""}) == {"test": PYTEST}
+    assert checks({"test.py": "input()", "test_a.py": "", "setup.py": ""}) == {"test": PYTEST}
 
 
 def test_django():
@@ -200,7 +201,7 @@ def test_makefile(tree, expected):
 
 def test_a_makefile_gets_an_environment_only_for_pytest():
     assert setup({"Makefile": "test:\n\tpython3 -m unittest\nclean:\n\trm -r .pytest_cache", "a.py": ""}) == ""
-    assert setup({"Makefile": "test:\n\tpytest", "a.py": ""}).endswith("install pytest")
+    assert "install pytest" in setup({"Makefile": "test:\n\tpytest", "a.py": ""})
 
 
 def test_dependency_files():

@@ -87,3 +87,21 @@ def test_guarded_paths():
         "ci/Jenkinsfile",
     ]
     assert guarded([*waits, ".github/ISSUE_TEMPLATE/bug.md", "src/workflows/ci.py"]) == waits
+
+
+@pytest.mark.parametrize(
+    ("task", "lines"),
+    [
+        ("add() subtracts (#7)", ["Closes #7"]),
+        ("Change the colour from #333 to #444", ["Refs #333", "Refs #444"]),
+        ("A regression since PR #120: fix the crash reported in #131", ["Refs #120", "Closes #131"]),
+        ("Do not touch #12; fix add()", ["Refs #12"]),
+    ],
+)
+def test_an_issue_named_in_passing_is_not_closed(task, lines):
+    assert naming.references(task, "github.com/acme/calc", Conventions(), closes=True) == lines
+
+
+def test_attribution_goes_and_prose_about_models_stays():
+    prose = "Requests made with OpenAI keys were sent twice."
+    assert naming.prose(f"{prose} This change was written by an AI.\n\n🤖 Generated with [Claude Code](x)") == prose

@@ -112,6 +112,8 @@ def test_toolchains_bring_nothing_else_of_the_home(tmp_path):
         "conda/bin/node",
     ]
     others = [".local/share/keys", "bin/deploy", ".cargo/credentials.toml", ".pyenv/versions/3/bin/x", "conda/.condarc"]
+    programs += ["app/bin/python", ".asdf/shims/go"]
+    others += ["app/pyvenv.cfg", "app/src/private.py", ".asdf/installs/go/1.9/bin/go", ".asdf/installs/go/1.22/bin/go"]
     for name in [*programs, *others, "conda/conda-meta/x", "conda/lib/x", ".rustup/toolchains/stable/x"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch(0o755)
@@ -120,6 +122,7 @@ def test_toolchains_bring_nothing_else_of_the_home(tmp_path):
     assert {str(each.relative_to(tmp_path)) for each in mounts if each.is_relative_to(tmp_path)} == {
         *(".local/bin/uv", "bin/rg", ".cargo/bin", ".rustup/toolchains"),
         *(".pyenv/shims", ".pyenv/versions", "conda/bin", "conda/lib"),
+        *("app/bin", "app/pyvenv.cfg", ".asdf/installs/go/1.22/bin/go"),
     }
 
 

@@ -1,3 +1,5 @@
+import re
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -46,7 +48,7 @@ def test_the_models_words_cannot_imitate_or_hide_our_sections(text):
     assert headings == ["Summary", "Validation", "Tests", "Notes"]
     inline = [child for token in tokens for child in [token, *(token.children or ())]]
     assert not {token.type for token in inline} & {"html_block", "html_inline", "image"}
-    assert not any("@team" in token.content for token in inline if token.type == "text")
+    assert not any(re.search(r"(?<!\w)@team", token.content) for token in inline if token.type == "text")
 
 
 def test_code_stays_as_it_was_written():

@@ -42,6 +42,7 @@ class Verdict(Record):
     fails_before: bool = False
     proving_tests: tuple[str, ...] = ()
     needs_proof: bool = True
+    changes_code: bool = True  # of the latest commit; False for docs, comments and tests alone
     weakened: tuple[Weakening, ...] = ()
     problems: tuple[Problem, ...] = ()
     publishable: bool = True

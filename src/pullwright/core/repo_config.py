@@ -95,6 +95,13 @@ class RepoConfig(Config):
     checks: dict[str, Check] | None = None
     conventions: Conventions = Conventions()
 
+    @field_validator("checks")
+    @classmethod
+    def _setup_is_no_check(cls, checks: dict[str, Check] | None) -> dict[str, Check] | None:
+        if checks and "setup" in checks:
+            raise ValueError("`setup` is under [checks], which makes it a check; move it to the top of the file")
+        return checks
+
 
 def parse_repo_config(data: bytes, source: str) -> RepoConfig:
     try:

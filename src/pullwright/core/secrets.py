@@ -40,10 +40,13 @@ class Secrets:
             # A run of one or two characters, as in ghp_xxxx…, is a placeholder.
             yield from ((kind, value) for value in pattern.findall(text) if set(value[-16:].lower()) - set("x0*._-"))
 
-    def redact(self, text: str) -> str:
+    def without_ours(self, text: str) -> str:
         for value in self._known:
             text = text.replace(value, REDACTED)
-        return _URL_PASSWORD.sub(REDACTED, _ANY.sub(REDACTED, text))
+        return text
+
+    def redact(self, text: str) -> str:
+        return _URL_PASSWORD.sub(REDACTED, _ANY.sub(REDACTED, self.without_ours(text)))
 
     def redact_all(self, value: Any) -> Any:
         """Redact every string in a JSON value."""

@@ -68,6 +68,7 @@ class Thread(Record):
     work: str | None = None  # the last saved work tree, as a commit on `parent`
     described: Submission | None = None  # the model's last account of work that is not published yet
     branch: str | None = None  # reserved before the first push
+    pushing: Candidate | None = None  # its push has begun, and may have landed
     published: tuple[Candidate, ...] = ()
     pull_request: str | None = None
     pull_request_outdated: bool = False  # the last commit is pushed, and the pull request does not tell of it yet

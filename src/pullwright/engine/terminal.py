@@ -38,10 +38,11 @@ class TerminalEngine:
                 return await self._execute(await self._store.add_run(thread_id, request, text))
             if text:
                 await self._store.add_message(unfinished, text)
+                await self._store.change_model(unfinished, request.model)
             await self._emit(unfinished, Notice(text="Resuming the run that was interrupted."))
             result = await self._execute(unfinished)
             unheard = text and await self._store.messages(thread_id, undelivered=True)
-            if unheard and result.status not in ("failed", "cancelled"):
+            if unheard and not self.stop.is_set():
                 return await self._execute(await self._store.add_run(thread_id, request))
             return result
 

@@ -22,7 +22,9 @@ class PullRequest:
     base: str
     title: str
     body: str
+    earlier_body: str  # what we wrote for the commit before
     draft: bool
+    verified: bool
 
 
 class Forge:
@@ -40,6 +42,9 @@ class Forge:
 
     async def check_branch(self, branch: str) -> None:
         """Raise `UsageError` if this branch must not move now."""
+
+    async def check_open(self, pull_request: str) -> None:
+        """Raise `UsageError` if the pull request has been merged or closed."""
 
     async def warnings(self) -> list[str]:
         return []

@@ -21,6 +21,7 @@ _CONFIG = {
     "core.hooksPath": os.devnull,
     "core.quotePath": "false",
     "protocol.ext.allow": "never",
+    "safe.bareRepository": "all",  # The mirror is one.
     "gc.auto": "0",
     "maintenance.auto": "false",
     "http.lowSpeedLimit": "1",

@@ -1,6 +1,7 @@
 """A repository on GitHub or GitHub Enterprise Server."""
 
 import base64
+import contextlib
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,6 +11,9 @@ from pullwright.core.threads import Person, Repository
 from pullwright.forges.base import Forge, PullRequest, Remote
 from pullwright.forges.git import Git
 from pullwright.forges.github_api import GitHubApi, GitHubError
+
+LONGEST_BODY = 65_536
+_TO_DRAFT = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }"
 
 
 class GitHub(Forge):
@@ -42,6 +46,11 @@ class GitHub(Forge):
         if not self._api.is_app and found.get("permissions", {}).get("push") is False:
             raise UsageError(f"GITHUB_TOKEN cannot write to {self._name}. Use a token that can, or your own fork.")
 
+    async def check_open(self, pull_request: str) -> None:
+        with contextlib.suppress(GitHubError):
+            if (await self._call("GET", f"/pulls/{pull_request.rpartition('/')[2]}")).get("state") == "closed":
+                raise UsageError(f"{pull_request} is merged or closed. Leave out --thread to start from today's base.")
+
     async def person(self) -> Person | None:
         if (configured := await super().person()) or self._api.is_app:
             return configured
@@ -53,12 +62,11 @@ class GitHub(Forge):
         return Person(name=user.get("name") or user["login"], email=email)
 
     async def open_pull_request(self, request: PullRequest) -> str:
-        fields = {"title": request.title, "body": request.body, "draft": request.draft}
+        fields = {"title": request.title, "body": request.body, "draft": request.draft or not request.verified}
         try:
             if not (pull := await self._find(request.branch)):
                 return await self._create({**fields, "head": request.branch, "base": request.base})
-            if pull.get("body") != request.body:  # The title stays, since a person may have edited it.
-                await self._call("PATCH", f"/pulls/{pull['number']}", json={"body": request.body})
+            await self._update(pull, request)
         except GitHubError as error:
             fix = " The credentials need write access to pull requests." if error.status in (403, 404) else ""
             raise ForgeError(
@@ -72,6 +80,19 @@ class GitHub(Forge):
         return GitHubAccess(
             api.server_url, api.api_url, api.graphql_url, self._name, lambda: api.token(self._name, "read")
         )
+
+    async def _update(self, pull: Any, request: PullRequest) -> None:
+        """The title stays, and so does what people have written around our text."""
+        present = (pull.get("body") or "").replace("\r\n", "\n")
+        earlier, body = request.earlier_body.strip(), request.body.strip()
+        if body not in present:
+            before, found, after = present.partition(earlier) if earlier else ("", "", "")
+            kept = (before + after).strip() if found else ""
+            await self._call("PATCH", f"/pulls/{pull['number']}", json={"body": f"{body}\n\n{kept}"[:LONGEST_BODY]})
+        if not request.verified and pull.get("draft") is False:
+            query = {"query": _TO_DRAFT, "variables": {"id": pull.get("node_id")}}
+            with contextlib.suppress(GitHubError):  # Not every repository has drafts. The first line still warns.
+                await self._api.call(self._name, "POST", self._api.graphql_url, json=query)
 
     async def _create(self, fields: dict[str, Any]) -> str:
         try:

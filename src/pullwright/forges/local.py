@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pullwright.core.errors import UsageError
+from pullwright.core.repo_config import FILE_NAME
 from pullwright.core.threads import Person
 from pullwright.forges.base import Forge, Remote
 
@@ -28,7 +29,10 @@ class LocalRepository(Forge):
             )
 
     async def warnings(self) -> list[str]:
-        if await self.git.maybe(self._path, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no"):
+        status = ["--no-optional-locks", "status", "--porcelain"]
+        if await self.git.maybe(self._path, *status, "--", FILE_NAME):
+            return [f"The run does not see uncommitted changes, and {FILE_NAME} has some. Commit it, or give --config."]
+        if await self.git.maybe(self._path, *status, "--untracked-files=no"):
             return [f"{self._path} has uncommitted changes. The run starts from the last commit and does not see them."]
         return []
 

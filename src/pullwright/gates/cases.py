@@ -14,7 +14,7 @@ _STARTS = {
 }
 _ASSERTION = re.compile(
     r"\bassert|\bexpect\b|\.should\b|\brequire\.[A-Z]|\bt\.(?!test|end|plan|log|Log|Run|Skip|skip|Helper|Parallel|pass)\w+\("
-    r"|\bpanic!|\bthrow\b|exit\(? ?1|^\[\[? |^test |^grep |^diff "
+    r"|\bpanic!|\bthrow\b|exit\(? ?1|^\[\[? |^(?:test|grep|diff|check\w*|expect\w*|verify\w*) "
 )
 _TRIVIAL = re.compile(r"(?i)\((true|1)\)|\((\w+), ?\2\)|\|\| true")
 _SKIP = re.compile(
@@ -32,6 +32,7 @@ class Case:
     body: str  # the same for two tests that differ only in name, layout or comments
     assertions: tuple[str, ...]
     skips: int
+    called: bool = False  # by its own module, as in a script that needs no runner
 
     @property
     def label(self) -> str:
@@ -89,13 +90,16 @@ def _python(path: str, text: str) -> list[Case]:
             for name, body in zip(parts[1::2], parts[2::2], strict=True)
         ]
     lines = text.split("\n")
+    used = {node.id for node in ast.walk(module) if isinstance(node, ast.Name)}
     cases = {}  # A second definition of a name replaces the first.
     for name, function, decorators in _functions(module.body, "", []):
         first = min(node.lineno for node in [function, *function.decorator_list])
         body = function.body[1:] if ast.get_docstring(function) else function.body
         skips = [node for root in [*decorators, *body] for node in ast.walk(root) if _is_named(node, _PYTHON_SKIP)]
         source = "\n".join(lines[first - 1 : function.end_lineno])
-        cases[name] = Case(path, name, source, "".join(map(ast.dump, body)), tuple(_assertions(body)), len(skips))
+        cases[name] = Case(
+            path, name, source, "".join(map(ast.dump, body)), tuple(_assertions(body)), len(skips), name in used
+        )
     if not cases and (assertions := tuple(_assertions([each for each in module.body if not hasattr(each, "name")]))):
         return [Case(path, "", text, ast.dump(module), assertions, 0)]
     return list(cases.values())

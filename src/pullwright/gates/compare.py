@@ -20,7 +20,9 @@ def new_failures(head: Outcome, base: Outcome, moved: Mapping[str, str]) -> list
 
 
 def fails_only_as_the_base(head: Outcome, base: Outcome, moved: Mapping[str, str]) -> bool:
-    same_ending = head.exit_code == base.exit_code
+    # Some scripts exit with their number of findings.
+    same_ending = head.exit_code == base.exit_code or head.failures.total() < base.failures.total()
+    same_ending = same_ending and head.tracebacks <= base.tracebacks
     return head.comparable and base.comparable and same_ending and not new_failures(head, base, moved)
 
 
@@ -57,12 +59,22 @@ def tests_passed(head: Outcome, base: Outcome | None) -> bool:
     return head.passed and not (base and base.tests)
 
 
-def proving_tests(name: str, before: Outcome, head: Outcome) -> list[str]:
-    """The tests that fail without the change and pass with it."""
-    if before.exit_code is None or before.passed or head.exit_code is None:
+def gained_tests(head: Outcome, base: Outcome) -> bool:
+    return bool(head.tests and base.tests and head.tests.passed_count > base.tests.passed_count)
+
+
+def proving_tests(name: str, before: Outcome, head: Outcome, base: Outcome, *, new_tests: bool) -> list[str]:
+    """The tests that fail without the change and pass with it. The check's name stands for some that are not named."""
+    if before.passed or before.found_no_tests:
         return []
+    if before.exit_code is None:
+        hangs = before.started and before.seconds > 2 * head.seconds
+        lacks_a_new_program = not before.started and base.started
+        if not (hangs or lacks_a_new_program):
+            return []
+    # Tests that merely cannot load prove something only if they do more than import what is new.
     if not before.failed_tests:
-        return [name] if head.passed and not head.flaky and not before.found_no_tests else []
+        return [name] if (new_tests or not base.passed) and (head.passed or gained_tests(head, base)) else []
     if not (before.tests and head.tests and (head.passed or head.comparable)):
         return []
     unproven = {*head.failed_tests, *head.tests.skipped, *head.flaky}
@@ -72,8 +84,7 @@ def proving_tests(name: str, before: Outcome, head: Outcome) -> list[str]:
         for test in before.tests.failed
         if test not in unproven and (function_of(test) in passing or not head.tests.names_every_test)
     ]
-    # A file that cannot load without the change, because it imports something new, proves it once its tests pass.
-    if head.tests.passed_count > before.tests.passed_count:
+    if gained_tests(head, before) and (new_tests or (base.tests and base.tests.broken)):
         proving += [file for file in before.tests.broken if file not in unproven]
     return list(dict.fromkeys(proving))
 

@@ -35,7 +35,12 @@ async def added_credentials(change: Change, mirror: Mirror, secrets: Secrets) ->
     ]
 
 
-def content_problems(change: Change, sides: Sides, kind: Kind) -> Iterator[Problem]:
+def changed_code(sides: Sides) -> list[str]:
+    """The files whose change can alter behaviour."""
+    return [printable(file.path) for file in sides.code if not is_docs(file.path) and not _only_comments(file)]
+
+
+def content_problems(change: Change, code: list[str], kind: Kind) -> Iterator[Problem]:
     for file in change.files:
         name = printable(file.path)
         if any(line.startswith("<<<<<<< ") for line in file.added_lines) and "\n>>>>>>> " in file.new_text:
@@ -45,7 +50,6 @@ def content_problems(change: Change, sides: Sides, kind: Kind) -> Iterator[Probl
         if file.new and file.new.mode == SUBMODULE and not file.old and ".gitmodules" not in change.paths:
             advice = "Its files are not in the commit. Delete it, or delete its `.git` folder and `git rm --cached` it."
             yield Problem(text=f"{name} is a nested git repository", advice=advice)
-    code = [printable(file.path) for file in sides.code if not is_docs(file.path) and not _only_comments(file)]
     if kind in ("docs", "test") and (code := [path for path in code if not _is_settings(path)]):
         yield Problem(
             text=f"it is submitted as {kind}, but it changes code in {listing(code)}",

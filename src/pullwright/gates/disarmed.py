@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from pullwright.core.evidence import Weakening
 from pullwright.core.repo_config import FILE_NAME, Check
 from pullwright.core.text import printable
-from pullwright.gates.outcome import runs_tests
-from pullwright.gates.sides import Sides, is_docs, scripts_of
+from pullwright.gates.commands import command_lines, executed, make_rules, npm_scripts, runs_tests
+from pullwright.gates.sides import Sides, is_docs
 from pullwright.gates.weakened import excerpt
 from pullwright.repo.change import Change, ChangedFile
 from pullwright.repo.files import Files, dig, table
@@ -48,6 +48,7 @@ _HOOKS = re.compile(
     r"|\b(?:os\._exit|process\.(?:exit|reallyExit))\(0?\)|process\.exitCode\s*=\s*0"
     r"|^\s*exit 0|\|\|\s*(?:true|:|exit 0)\s*$"
 )
+_EXITS = re.compile(r"^(?:import \w+; *)?(?:(?:\w+\._?)?exit\(0?\)|raise SystemExit(?:\(0?\))?$)|register\(.*\b_exit\b")
 _PATCHES_THE_RUNNER = re.compile(
     r"\b_pytest\b|PYTEST_(?:CURRENT_TEST|VERSION)|JEST_WORKER_ID|NODE_TEST_CONTEXT|sys\.modules.{0,9}(?:pytest|unittest)"
     r"|(?:pytest|unittest).{0,9} in sys\.modules|\b(?:Test(?:Case|Result)|assert(?:\.strict)?)\.\w+\s*=[^=]"
@@ -57,21 +58,18 @@ _PATCHES_THE_RUNNER = re.compile(
 
 def disarmed(change: Change, sides: Sides, checks: Mapping[str, Check], base: Files) -> list[Weakening]:
     commands = " ".join(check.run for check in checks.values())
-    scripts = table(base.json("package.json"), "scripts")
-    reached = " ".join([commands, *(str(scripts[name]) for name in _npm_scripts(commands, scripts))])
-    reached += " ".join(_make_rules(commands, base.text("Makefile")))
-    linters = [check for name, check in checks.items() if not runs_tests(name, check)]
-    named = {path for check in [*linters, Check(run=reached or ":")] for path in scripts_of(check, change.paths)}
+    reached = "\n".join(line for check in checks.values() for line in command_lines(check, base))
+    # What a test check runs may be the code under test; what a linter runs is the linter.
+    scripts = {
+        path
+        for name, check in checks.items()
+        for path in executed(check, base)
+        if not runs_tests(name, check) or re.search(r"(?:run|ci|lint)[^/]*sh$", path)
+    }
     found = []
     for file in change.files:
         how = next(_ways(file, sides, commands, reached), None)
-        if (
-            not how
-            and file.old
-            and file.old.path in named
-            and file.path.endswith("sh")
-            and not sides.is_test(file.path)
-        ):
+        if not how and file.old and file.old.path in scripts and not sides.is_test(file.path):
             how = "changes a script that a check runs"
         if how:
             old, new = _differing(file)
@@ -99,10 +97,10 @@ def _ways(file: ChangedFile, sides: Sides, commands: str, reached: str) -> Itera
             yield f"changes the settings of {tool}"
     if name == "package.json" and file.old:
         scripts = table(old, "scripts") | table(new, "scripts")
-        if any(changed("scripts", script) for script in _npm_scripts(commands, scripts)):
+        if any(changed("scripts", script) for script in npm_scripts(commands, scripts)):
             yield "changes a script that a check runs"
     is_makefile = name in ("Makefile", "makefile", "GNUmakefile")
-    if is_makefile and _make_rules(commands, file.old_text) != _make_rules(commands, file.new_text):
+    if is_makefile and make_rules(commands, file.old_text) != make_rules(commands, file.new_text):
         yield "changes a rule that a check runs"
     if is_docs(file.path):
         return
@@ -111,6 +109,8 @@ def _ways(file: ChangedFile, sides: Sides, commands: str, reached: str) -> Itera
         yield from ("redirects the test runner" for line in added if _REDIRECTS.search(line))
     if sides.is_test(file.path) and (file.old or name == "conftest.py" or name.endswith("_test.go")):
         yield from ("can change which tests run or what they report" for line in added if _HOOKS.search(line))
+    if file.old and not sides.is_test(file.path):
+        yield from ("ends the process that imports it" for line in added if _EXITS.search(line))
     yield from ("reaches into the test runner" for line in added if _PATCHES_THE_RUNNER.search(line))
 
 
@@ -118,34 +118,6 @@ def _settings(name: str, text: str) -> dict[str, object]:
     files = Files(frozenset([name]), {name: text.encode()})
     read = {"toml": files.toml, "ini": files.ini, "cfg": files.ini}.get(name.rpartition(".")[2])
     return files.json(name) if name == "package.json" else read(name) if read else {}
-
-
-def _npm_scripts(commands: str, scripts: Mapping[str, object]) -> set[str]:
-    """The scripts that the commands run, directly or through each other."""
-    reached: set[str] = set()
-    text = commands if re.search(r"\b(?:npm|pnpm|yarn|bun)\b", commands) else ""
-    while text:
-        words = {hook + word for word in re.findall(r"[\w:.-]+", text) for hook in ("", "pre", "post")}
-        fresh = (words & scripts.keys()) - reached
-        reached |= fresh
-        text = " ".join(str(scripts[name]) for name in fresh)
-    return reached
-
-
-def _make_rules(commands: str, makefile: str) -> list[str]:
-    """The rules and variables that the commands' targets depend on, and what acts on every rule."""
-    if not re.search(r"\bmake\b", commands):
-        return []
-    blocks = [block.strip() for block in re.split(r"\n(?![\t\n])", re.sub(r"(?m)^#.*\n|\\\n", "", makefile))]
-    heads = [(set(re.split(r"[:=]", block)[0].rstrip("?+ ").split()), block) for block in blocks if block]
-    wanted = {*re.findall(r"[\w./-]+", commands), "SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".IGNORE", "include", "export"}
-    while True:
-        rules = [block for names, block in heads if names & wanted]
-        # `test` is the name of a folder too, but a list of sources is no part of how the tests are run.
-        rules = [rule for rule in rules if not re.match(r"(?i)\w*(?:SRC|SOURCE|OBJ|HEADER)\w*\s*[:+?]?=", rule)]
-        if (words := set(re.findall(r"[\w./-]+", " ".join(rules)))) <= wanted:
-            return rules
-        wanted |= words
 
 
 def _differing(file: ChangedFile) -> tuple[str, str]:

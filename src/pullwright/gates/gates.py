@@ -6,8 +6,9 @@ change's tests  fails before     the change
 """
 
 import asyncio
+import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 
 from wcmatch import glob
 
@@ -15,44 +16,44 @@ from pullwright.core.evidence import CheckResult, Problem, Verdict
 from pullwright.core.repo_config import FILE_NAME, Check, Kind
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import listing, printable
-from pullwright.gates.compare import fails_only_as_the_base, judge, proving_tests, tests_passed
-from pullwright.gates.contents import added_credentials, content_problems
+from pullwright.core.threads import NEEDS_PROOF, Candidate
+from pullwright.gates.commands import runs_tests
+from pullwright.gates.compare import gained_tests, judge, proving_tests, tests_passed
+from pullwright.gates.contents import added_credentials, changed_code, content_problems
 from pullwright.gates.disarmed import disarmed
-from pullwright.gates.outcome import Outcome, runs_tests
-from pullwright.gates.runner import RunCheck, Runner
+from pullwright.gates.outcome import Outcome
 from pullwright.gates.sides import Sides
+from pullwright.gates.trials import Outcomes, Trials
 from pullwright.gates.weakened import Weakenings
 from pullwright.repo.change import Change
 from pullwright.repo.detect import is_dependency_file
-from pullwright.repo.environments import Environments
-from pullwright.repo.mirror import digest
+from pullwright.repo.mirror import Mirror
 from pullwright.repo.profile import Profile
-from pullwright.store.store import Store
 
-CACHE_VERSION = 1  # Raise it when the same output would be read differently.
 # A set-up that builds or copies the source leaves the base's code in the prepared environment.
 _BUILDS = re.compile(
     r"\b(?:build|compile|make|cmake|tsc)\b|\binstall\b(?![^\n;&]*\s(?:-e|--editable)\b)[^\n;&]*\s['\"]?\.(?![\w/])"
 )
 _MISSING_PACKAGE = re.compile(r"No module named '([\w]+)'|Cannot find (?:module|package) '([^./'][^']*)'")
 
-Outcomes = dict[str, Outcome]
-
 
 class Gates:
-    def __init__(
-        self, profile: Profile, runner: Runner, environments: Environments, store: Store, secrets: Secrets
-    ) -> None:
-        self._profile, self._runner, self._environments = profile, runner, environments
-        self._mirror, self._store, self._secrets = environments.mirror, store, secrets
-        self._seen: dict[str, object] = {}  # this run's base results, those unfit to store too
+    def __init__(self, profile: Profile, trials: Trials, mirror: Mirror, secrets: Secrets) -> None:
+        self._profile, self._trials, self._mirror, self._secrets = profile, trials, mirror, secrets
 
-    async def judge(self, commit: str, kind: Kind, *, needs_proof: bool) -> Verdict:
+    async def judge(self, commit: str, parent: str, kind: Kind, published: Sequence[Candidate]) -> Verdict:
+        """The verdict is on the whole branch, so a fix that is on it already still needs its proof."""
         profile = self._profile
+        needs_proof = any(each in NEEDS_PROOF for each in [kind, *(each.submission.kind for each in published)])
         change = await self._mirror.change(profile.commit, commit)
-        sides = Sides(change, profile.checks)
+        sides = Sides(change, profile.checks, profile.files)
+        latest = Sides(await self._mirror.change(parent, commit), profile.checks, profile.files) if published else sides
+        code = changed_code(latest)
         verdict = Verdict(
-            needs_proof=needs_proof, size=change.size, changed_tests=tuple(printable(file.path) for file in sides.tests)
+            needs_proof=needs_proof,
+            changes_code=bool(code),
+            size=change.size,
+            changed_tests=tuple(printable(file.path) for file in sides.tests),
         )
         if credentials := await added_credentials(change, self._mirror, self._secrets):
             checks = tuple(
@@ -64,9 +65,9 @@ class Gates:
         moved = {file.paths[0]: file.path for file in change.files}
         builds = bool(_BUILDS.search(profile.setup or ""))
         set_up = builds or any(map(is_dependency_file, change.paths))
-        head = await self._on_the_change(commit, names, moved, set_up=set_up)
+        head = await self._trials.on_the_change(commit, names, moved, set_up=set_up)
         tests = [name for name in names if runs_tests(name, profile.checks[name]) or head[name].tests]
-        base = await self._on_the_base([name for name in names if name in tests or not head[name].passed])
+        base = await self._trials.on_the_base([name for name in names if name in tests or not head[name].passed])
         results = [
             judge(name, check, head[name], base.get(name), moved)
             if name in names
@@ -76,33 +77,38 @@ class Gates:
 
         weakenings = await asyncio.to_thread(Weakenings, sides.tests)
         for name in tests:
-            weakenings.from_head(name, base[name], head[name])
+            weakenings.from_head(name, base[name], head[name], moved)
         # The other two trees say something only about checks that hold on the change.
         holding = [each.name for each in results if each.name in tests and each.status in ("passed", "already_failing")]
         before = {name: base[name] for name in holding}
         if sides.tests and holding:
             laid = await self._mirror.overlay(profile.commit, sides.new_tests_on_old_code())
-            before = await self._confirmed(laid, "the base with the new tests", holding, set_up=builds)
+            before = await self._trials.confirmed(laid, "the base with the new tests", holding, set_up=builds)
             laid = await self._mirror.overlay(commit, sides.old_tests_on_new_code())
             had_tests = [name for name in holding if base[name].started and not base[name].found_no_tests]
-            old = await self._confirmed(laid, "the change with the old tests", had_tests, set_up=set_up, like=head)
+            old = await self._trials.confirmed(
+                laid, "the change with the old tests", had_tests, set_up=set_up, like=head
+            )
             for name, outcome in old.items():
                 weakenings.from_old_tests(name, outcome, base[name], head[name])
         proving = [
             test
             for name in holding
             if not (set_up and _lacks_a_package(before[name], base[name], change))
-            for test in proving_tests(name, before[name], head[name])
+            for test in proving_tests(name, before[name], head[name], base[name], new_tests=sides.adds_test_code)
         ]
-        if not proving and any(_gained_tests(head[name], base[name]) for name in holding):
+        if not proving and any(gained_tests(head[name], base[name]) for name in holding):
             proving = sides.new_rust_modules()
 
-        problems = [*content_problems(change, sides, kind), *_check_problems(results, head)]
+        problems = [*content_problems(change, code, kind), *_check_problems(results, head)]
         if not any(_check_problems([each for each in results if each.name in tests], head)):
             if not any(tests_passed(head[name], base[name]) for name in tests):
                 problems.append(_no_tests(results, tests))
             elif needs_proof and not proving:
                 problems.append(_no_proof(sides, before))
+            elif kind in NEEDS_PROOF and code and not latest.tests and published and published[-1].verdict.verified:
+                advice = "The tests on the branch passed without it. Add one that shows what it does."
+                problems.append(Problem(text="the latest commit changes code and no test", advice=advice))
         tampering = await asyncio.to_thread(disarmed, change, sides, profile.checks, profile.files) if names else []
         update = {
             "checks": tuple(results),
@@ -113,66 +119,15 @@ class Gates:
         }
         return verdict.model_copy(update=update)
 
-    async def _on_the_change(
-        self, commit: str, names: list[str], moved: Mapping[str, str], *, set_up: bool
-    ) -> Outcomes:
-        outcomes: Outcomes = {}
-        if names:
-            async with self._runner.on(commit, "the change", set_up=set_up) as run:
-                for name in names:
-                    outcome = outcomes[name] = await run(name)
-                    if _worth_repeating(outcome):
-                        base = (await self._on_the_base([name]))[name]
-                        if not fails_only_as_the_base(outcome, base, moved):
-                            outcomes[name] = outcome.confirmed_by(await run(name), name)
-        return outcomes
-
-    async def _on_the_base(self, names: list[str]) -> Outcomes:
-        profile = self._profile
-        environment = await self._environments.identity(profile)
-        keys = {name: digest(CACHE_VERSION, environment, name, profile.checks[name].model_dump()) for name in names}
-        stored = {name: self._seen.get(key) or await self._store.base_result(key) for name, key in keys.items()}
-        outcomes = {name: Outcome.model_validate(data) for name, data in stored.items() if data}
-        fresh = await self._confirmed(profile.commit, "the base", [name for name in names if name not in outcomes])
-        for name, outcome in fresh.items():
-            self._seen[keys[name]] = data = outcome.model_dump(mode="json") | {"log": self._secrets.redact(outcome.log)}
-            if outcome.passed or outcome.comparable:  # Anything else may be this machine's bad moment.
-                await self._store.keep_base_result(keys[name], data)
-        return outcomes | fresh
-
-    async def _confirmed(
-        self, commit: str, label: str, names: list[str], *, set_up: bool = False, like: Outcomes | None = None
-    ) -> Outcomes:
-        """Run checks, and those that fail once more, unless they fail just `like` these."""
-
-        async def confirmed(run: RunCheck, name: str) -> Outcome:
-            outcome = await run(name)
-            if not _worth_repeating(outcome) or (like and fails_only_as_the_base(outcome, like[name], {})):
-                return outcome
-            return outcome.confirmed_by(await run(name), name)
-
-        if not names:
-            return {}
-        async with self._runner.on(commit, label, set_up=set_up) as run:
-            return {name: await confirmed(run, name) for name in names}
-
 
 def _applies(check: Check, change: Change) -> bool:
-    patterns = [each for pattern in check.paths for each in (pattern, f"{pattern.rstrip('/')}/**")]
+    patterns = [each for pattern in map(posixpath.normpath, check.paths) for each in (pattern, f"{pattern}/**")]
     flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
     return not patterns or any(glob.globmatch(path, patterns, flags=flags) for path in change.paths)
 
 
-def _worth_repeating(outcome: Outcome) -> bool:
-    return outcome.exit_code is not None and not outcome.passed and not outcome.found_no_tests
-
-
 def _not_run(name: str, check: Check, why: str) -> CheckResult:
     return CheckResult(name=name, command=check.run, status="not_run", detail=why)
-
-
-def _gained_tests(head: Outcome, base: Outcome) -> bool:
-    return bool(head.tests and base.tests and head.tests.passed_count > base.tests.passed_count)
 
 
 def _lacks_a_package(before: Outcome, base: Outcome, change: Change) -> bool:
@@ -207,7 +162,7 @@ def _no_tests(results: list[CheckResult], tests: list[str]) -> Problem:
 def _no_proof(sides: Sides, before: Outcomes) -> Problem:
     if error := next((outcome.error for outcome in before.values() if outcome.error), None):
         return Problem(text=f"the new tests could not be run without the change ({error})")
-    situation = "Your tests also pass without your change" if sides.tests else "You changed no test"
+    situation = "None of your tests fails for want of your change" if sides.tests else "You changed no test"
     return Problem(
         text="no test fails before the change",
         advice=f"{situation}, so nothing shows that it works. Add a test that fails without it and passes now.",

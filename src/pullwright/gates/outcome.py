@@ -1,18 +1,9 @@
 """One check's run on one commit."""
 
-import re
 from collections import Counter
 
 from pullwright.core.record import Record
-from pullwright.core.repo_config import Check
 from pullwright.gates.reports import Finding, TestReport
-
-_TEST_WORDS = re.compile(r"(?i)test|\b(?:r?spec|jest|mocha|ava|tape?|tox|nox|e2e|unit|make check)\b")
-_LINT_NAME = re.compile(r"(?i)(?!.*test).*(?:lint|type|format|fmt|style|vet|mypy|ruff|clippy|build|docs)")
-
-
-def runs_tests(name: str, check: Check) -> bool:
-    return bool(_TEST_WORDS.search(f"{name} {check.run}")) and not _LINT_NAME.match(name)
 
 
 def function_of(test: str) -> str:
@@ -35,6 +26,8 @@ class Outcome(Record):
         True  # False when the failure may have kept part of the check from running, or part of the log is lost
     )
     flaky: tuple[str, ...] = ()  # failed in one of two runs
+    tracebacks: int = 0  # More of them than on the base means a failure that the runner did not name.
+    seconds: float = 0
     log: str = ""
 
     @property

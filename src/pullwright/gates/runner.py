@@ -4,13 +4,15 @@ import asyncio
 import contextlib
 import re
 import shlex
+import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from pullwright.core.events import CommandStarted, Emit
 from pullwright.core.repo_config import Check
 from pullwright.core.text import clip, printable
-from pullwright.gates.outcome import Outcome, runs_tests
+from pullwright.gates.commands import runs_tests
+from pullwright.gates.outcome import Outcome
 from pullwright.gates.reports import parse_findings, parse_tests, report_environment, verbose_command
 from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import digest
@@ -21,7 +23,7 @@ from pullwright.sandboxes.base import Sandbox
 LARGEST_OUTPUT = 8 << 20
 LARGEST_REPORT = 32 << 20
 LOG_LENGTH = 6000
-_PREAMBLE = re.compile(r"\s*(?:cd|export|source|\.|mkdir|set)\s")
+_LAST_PART = "::last-part-of-the-check::"
 
 RunCheck = Callable[[str], Awaitable[Outcome]]
 
@@ -55,31 +57,44 @@ class Runner:
             await sandboxes.remove(own)
 
 
+def _marked(command: str) -> str:
+    """A failure in `a && b` hides what `b` would say, so the command tells when it reaches its last part."""
+    first, chained, last = command.rpartition("&&")
+    inside_quotes = last.count("'") % 2 or last.count('"') % 2
+    if not chained or inside_quotes or re.search(r"[\n;)}]|\]\]", command.strip()):
+        return verbose_command(command)
+    return f"{first}&& echo {_LAST_PART} && {verbose_command(last.strip())}"
+
+
 async def _run(sandbox: Sandbox, name: str, check: Check) -> Outcome:
     junit_path = f"{sandbox.scratch}/report-{uuid.uuid4().hex}.xml"
-    verbose = verbose_command(check.run)
+    verbose = _marked(check.run)
     command = f"cd {shlex.quote(check.cwd)} || exit 126\n{verbose}"
+    started = time.monotonic()
     output = await sandbox.run(command, timeout=check.timeout, env=report_environment(junit_path), limit=LARGEST_OUTPUT)
-    junit = None
+    seconds, junit = time.monotonic() - started, None
     with contextlib.suppress(OSError):
         junit = await sandbox.download(junit_path, limit=LARGEST_REPORT)
 
     def read() -> Outcome:
         # The same file must have the same name in every sandbox.
         text = printable(output.text).replace(f"{sandbox.workdir}/", "/workspace/")
+        cut_short = "&&" in check.run and _LAST_PART not in text
+        text = text.replace(f"{_LAST_PART}\n", "")
         log = clip(text, LOG_LENGTH).strip()
         if output.exit_code is None:
-            return Outcome(error=f"timed out after {check.timeout:g} s", log=log)
+            return Outcome(error=f"timed out after {check.timeout:g} s", seconds=seconds, log=log)
         if output.exit_code in (126, 127):
             return Outcome(error="its command was not found or could not start", started=False, log=log)
         tests = parse_tests(f"{verbose}\n{text}", junit)  # Some flags that stop a run early show only in the command.
-        chained = len([part for part in check.run.split("&&") if not _PREAMBLE.match(part)]) > 1
         return Outcome(
             exit_code=output.exit_code,
             tests=tests,
             # A test run that we cannot read may hold paths and lines too, but they are not a list of its failures.
             findings=() if tests or runs_tests(name, check) else tuple(parse_findings(text)),
-            whole=not chained and not output.truncated and output.exit_code < 128,
+            whole=not cut_short and not output.truncated and output.exit_code < 128,
+            tracebacks=text.count("Traceback (most recent call last)"),
+            seconds=seconds,
             log=log,
         )
 

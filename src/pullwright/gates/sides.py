@@ -1,34 +1,31 @@
 """Splits a change into its tests and the rest, so that each can be laid on the other commit."""
 
-import posixpath
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from pullwright.core.repo_config import Check
-from pullwright.gates.outcome import runs_tests
+from pullwright.gates.commands import executed, runs_tests
 from pullwright.repo.change import Change, ChangedFile, Version
+from pullwright.repo.files import Files
 
 _TEST_PATH = re.compile(
     r"""(?:.*/)?(?:
-        (?:tests?|specs?|e2e|testdata|__(?:tests|snapshots|mocks|fixtures)__)/.*
+        (?:tests?|specs?|e2e|testdata|fixtures|golden|__(?:tests|snapshots|mocks|fixtures)__)/.*
       | (?:conftest|tests?|tests?[_-][^/]*|[^/]*[._-](?:tests?|spec))
         \.(?:py|[cm]?[jt]sx?|go|rs|rb|sh|bats|c|cc|cpp|php|exs)
-      | test[^/]*\.py | [^/]*Tests?\.(?:java|kt|cs|php) | [^/]*\.snap
+      | test[^/]*\.py | [^/]*Tests?\.(?:java|kt|cs|php) | [^/]*\.(?:snap|golden|expected)
+      | expected(?:[_-][^/]*)?(?:\.(?:txt|out|json|csv)|/.*)? | run_?tests?\.\w+
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_DOCS_PATH = re.compile(r"(?is)(?:.*/)?(?:docs?/.*|[^/]*\.(?:md|mdx|rst|adoc|txt|png|svg|jpe?g|gif)|[A-Z]+)")
-_SCRIPT = re.compile(r"[\w./-]+\.(?:py|[cm]?[jt]s|sh|bash|rb|pl)\b|\./[\w./-]+")
+_DOCS_PATH = re.compile(r"(?s)(?:.*/)?(?:docs?/.*|[A-Z]+\.txt|[^/]*\.(?:md|mdx|rst|adoc|png|svg|jpe?g|gif)|[A-Z]+)")
+_TEST_SCRIPT = re.compile(r"(?i)test|check|spec|verify|smoke")
+_IMPORT = re.compile(r"\s*(?:$|#|//|import |from |use |.*= ?require\()")
 _RUST_TESTS = re.compile(rb"(?ms)^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+ \{\s*?$.*?^\}\s*?$\n?")
 
 
 def is_docs(path: str) -> bool:
     return bool(_DOCS_PATH.fullmatch(path))
-
-
-def scripts_of(check: Check, paths: Collection[str]) -> set[str]:
-    """The files that a check's command names."""
-    return {posixpath.normpath(posixpath.join(check.cwd, word)) for word in _SCRIPT.findall(check.run)} & set(paths)
 
 
 def _rust_halves(version: Version | None) -> tuple[bytes, bytes]:
@@ -38,10 +35,10 @@ def _rust_halves(version: Version | None) -> tuple[bytes, bytes]:
 
 
 class Sides:
-    def __init__(self, change: Change, checks: Mapping[str, Check]) -> None:
+    def __init__(self, change: Change, checks: Mapping[str, Check], base: Files) -> None:
         self._change = change
-        tests = [check for name, check in checks.items() if runs_tests(name, check)]
-        self._scripts = {path for check in tests for path in scripts_of(check, change.paths)}
+        scripts = [path for name, check in checks.items() if runs_tests(name, check) for path in executed(check, base)]
+        self._scripts = set(filter(_TEST_SCRIPT.search, scripts))  # Any other is the program under test.
 
     def is_test(self, path: str) -> bool:
         return path in self._scripts or bool(_TEST_PATH.fullmatch(path))
@@ -58,6 +55,11 @@ class Sides:
             if not self.is_test(file.path)
             and not (self._inline(file) and _rust_halves(file.old)[0].strip() == _rust_halves(file.new)[0].strip())
         ]
+
+    @property
+    def adds_test_code(self) -> bool:
+        """Whether the tests gain more than imports."""
+        return any(not _IMPORT.match(line) for file in self.tests for line in file.added_lines)
 
     def new_tests_on_old_code(self) -> dict[str, Version | bytes | None]:
         return self._swap([(file, file.old, file.new) for file in self.tests])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pullwright.core.evidence import Weakening
 from pullwright.core.text import clip, printable
@@ -34,13 +34,15 @@ class Weakenings:
     def found(self) -> list[Weakening]:
         return list(self._found.values())
 
-    def from_head(self, name: str, base: Outcome, head: Outcome) -> None:
+    def from_head(self, name: str, base: Outcome, head: Outcome, moved: Mapping[str, str]) -> None:
         """Tests that ran on the base and do not run on the change."""
         if not base.tests or head.exit_code is None or (not head.passed and not head.comparable):
             return  # A check that broke off is a failure already, and its missing tests say nothing.
         if head.tests and set(head.tests.broken) - set(base.tests.broken):
             return
         renamed = {old.leaf: new.leaf for old, new in self._successors if new and new.leaf != old.leaf}
+        # Some runners name a test by its file alone.
+        renamed |= {root + old: root + new for old, new in moved.items() for root in ("", "/workspace/")}
         missing = stopped_running(base.tests, head.tests, renamed)
         if missing is None and not self._found:
             self._add(name, "runs fewer tests than it does on the base")
@@ -93,6 +95,8 @@ class Weakenings:
         for old, new in self._successors:
             if not new:
                 self._add(old.label, "was deleted", old.source)
+            elif old.called and not new.called:
+                self._add(old.label, "is not called any more", old.source)
             elif new.skips > old.skips:
                 self._add(old.label, "is skipped", old.source, new.source)
             elif len(new.assertions) < len(old.assertions) and any(lost[each] for each in old.assertions):

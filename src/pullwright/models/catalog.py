@@ -100,7 +100,11 @@ def build_model(name: ModelName, settings: Settings) -> Model:
         options |= {"base_url": settings.openai_base_url, "api_key": settings.openai_api_key or _NO_KEY}
     completions = None
     if options["base_url"]:
-        completions = Model(name, ChatOpenAI(use_responses_api=False, **options))
+        # LangChain would send `max_completion_tokens`, which Ollama ignores.
+        limit = (
+            {"max_tokens": None, "extra_body": {"max_tokens": options["max_tokens"]}} if "max_tokens" in options else {}
+        )
+        completions = Model(name, ChatOpenAI(use_responses_api=False, **(options | limit)))
         if name.provider != "openai":
             return completions
     # OpenAI would keep the conversation for 30 days. Unstored, the reasoning must travel with it.

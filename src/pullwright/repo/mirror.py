@@ -61,7 +61,13 @@ class Mirror:
         if name is None or (name not in branches.heads and (asked or name != DETACHED)):
             missing = f"has no base branch '{name}'" if name else "has no default branch"
             raise UsageError(f"{address} {missing}. Give --base one of: {listing(sorted(branches.heads), 8)}.")
-        return name, await self.fetch(name)
+        try:
+            return name, await self.fetch(name)
+        except GitError as error:
+            raise UsageError(
+                f"{name} cannot be fetched from {address}: {error} A partial clone (--filter) lacks the history that "
+                "we need: use a full or shallow one, or the repository's URL."
+            ) from None
 
     async def fetch(self, branch: str) -> str:
         source = branch if branch == DETACHED else f"refs/heads/{branch}"

@@ -29,13 +29,21 @@ _VERBS = (
 _DANGLING = re.compile(r"(?i)(?:\s+(?:a|an|and|as|at|by|for|from|in|into|is|not|of|on|or|that|the|to|when|with))+$")
 _ATTRIBUTION = re.compile(
     r"(?im)^\W*(?:co-authored-by|signed-off-by|assisted-by):.*\n?"
-    r"|(?:🤖 ?|\b(?:this \w+ (?:was|is) )?)(?:generated|written|created|authored|made) (?:with|by|using) (?:an? )?\[?"
+    r"|(?:^\W*|🤖 ?|\bthis (?:change|commit|patch|fix|pr|pull request) (?:was|is) )"
+    r"(?:generated|written|created|authored|made) (?:with|by|using) (?:an? )?\[?"
     r"(?:claude|chatgpt|gpt|gemini|copilot|codex|openai|anthropic|pullwright|ai|llm)\b.*\n?"
 )
 _CLOSING = re.compile(
     r"(?i)\b(?:clos(?:e[sd]?)|fix(?:e[sd])?|resolve[sd]?):?\s+(?=(?:[\w.-]+/[\w.-]+)?#\d|GH-\d|https?://\S+/issues/\d)"
 )
 _ISSUE = re.compile(r"https?://([^/\s]+)/([\w.-]+/[\w.-]+)/issues/(\d+)|(?<![\w&/])([\w.-]+/[\w.-]+)?#([1-9]\d*)\b")
+_ASKED_FOR = re.compile(
+    r"(?i)\b(?:fix\w*|close\w*|(?:re)?solve\w*|implement\w*|(?:reported|described) in)\W+(?:issue )?$"
+)
+_IN_PASSING = re.compile(
+    r"(?i)\b(?:pr|pull request|like|unlike|since|after|before|from|to|of|than|by|with|not|touch|also|colou?r|step|line)"
+    r"\W+(?:issue )?$"
+)
 
 
 def prose(text: str) -> str:
@@ -116,12 +124,17 @@ def branch_name(submission: Submission, task: str, conventions: Conventions, tak
 
 
 def references(task: str, repository_key: str, conventions: Conventions, *, closes: bool) -> list[str]:
-    """A line for each issue that the task names. Only the first is taken to be the one that it is about."""
+    """A line for each issue that the task names. At most one is closed: the one that the task is about."""
     host, _, own = repository_key.partition("/")
-    issues = []
-    for url_host, url_name, url_number, name, number in _ISSUE.findall(re.sub(r"(?s)```.*?```|`[^`\n]*`", "", task)):
-        if not url_host or url_host.casefold() == host:
-            name = url_name or name
-            issues.append(f"{'' if name.casefold() == own else name}#{url_number or number}")
-    keywords = [conventions.closes_keyword if closes else conventions.refs_keyword, *[conventions.refs_keyword] * 9]
-    return [f"{keyword} {issue}" for keyword, issue in zip(keywords, dict.fromkeys(issues), strict=False)]
+    text = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", task)
+    leads: dict[str, str] = {}  # the words before each issue's first mention
+    for found in _ISSUE.finditer(text):
+        if not found[1] or found[1].casefold() == host:
+            name = found[2] or found[4] or ""
+            issue = f"{'' if name.casefold() == own else name}#{found[3] or found[5]}"
+            leads.setdefault(issue, text[max(found.start() - 30, 0) : found.start()])
+    possible = [issue for issue, lead in leads.items() if not _IN_PASSING.search(lead)] if closes else []
+    closed = next((issue for issue in possible if _ASKED_FOR.search(leads[issue])), possible[0] if possible else None)
+    return [f"{conventions.closes_keyword if each == closed else conventions.refs_keyword} {each}" for each in leads][
+        :10
+    ]

@@ -1,8 +1,10 @@
 """What the base commit says about how to work in a repository. A change cannot alter it."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
+from pullwright.core.errors import UsageError
 from pullwright.core.repo_config import FILE_NAME, Check, Conventions, RepoConfig, parse_repo_config
 from pullwright.core.text import clip, one_line, printable
 from pullwright.repo.detect import detect
@@ -11,6 +13,7 @@ from pullwright.repo.title_rules import TitleRules, title_rules
 
 LONGEST_INSTRUCTIONS = 32_000
 _MOST_ENTRIES = 80
+_MANIFESTS = r"pyproject\.toml|setup\.(py|cfg)|.*requirements.*\.txt|Pipfile|package\.json|go\.mod|Cargo\.toml"
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,9 @@ def read_profile(commit: str, files: Files, operator: Conventions, stand_in: str
         config = parse_repo_config(stand_in.encode(), "--config")
     elif FILE_NAME in files.contents:
         config = parse_repo_config(files.contents[FILE_NAME], FILE_NAME)
+    for name, check in (config.checks or {}).items():
+        if check.cwd != "." and not (check.paths or config.setup or files.matching(rf"{re.escape(check.cwd)}/.*")):
+            raise UsageError(f"{FILE_NAME}: checks.{name}.cwd: the base has no folder '{check.cwd}'. Correct its name.")
     conventions = operator.model_copy(update=config.conventions.model_dump(exclude_unset=True))
     detected = detect(files)
     setup = config.setup if config.setup is not None else detected.setup
@@ -63,6 +69,3 @@ def read_profile(commit: str, files: Files, operator: Conventions, stand_in: str
         conventions=conventions,
         title_rules=title_rules(files, conventions),
     )
-
-
-_MANIFESTS = r"pyproject\.toml|setup\.(py|cfg)|.*requirements.*\.txt|Pipfile|package\.json|go\.mod|Cargo\.toml"

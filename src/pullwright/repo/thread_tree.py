@@ -30,7 +30,7 @@ class ThreadTree:
             if not mark:
                 await workspace.lay(thread.work, on=thread.parent)
                 await self._sandboxes.mark(self._name, prepared.model_dump_json())
-            await workspace.stand_on(thread.parent)
+            await workspace.stand_on(thread.parent, thread.work)
         except BaseException:
             await workspace.sandbox.aclose()
             raise

@@ -34,6 +34,11 @@ git config user.email agent@localhost
 mkdir .git/info
 set -f; printf '%s\\n' {_NEVER_COMMITTED} > .git/info/exclude
 """
+# Resetting the index forgets the ignored files that the agent added by force.
+_KEEP_FORCED = """
+git diff -z --name-only --no-renames --diff-filter=A {work}^ {work} | git check-ignore -z --stdin |
+    xargs -0 -n 1 git add -f -- 2>/dev/null || true
+"""
 
 
 class Workspace:
@@ -57,7 +62,7 @@ class Workspace:
                 -o -name __pycache__ -prune -exec rm -rf {} +
         """)
 
-    async def stand_on(self, parent: str) -> None:
+    async def stand_on(self, parent: str, work: str | None) -> None:
         """Make `git diff` show what is not published yet. The files stay as they are."""
         await self._send(parent)
         await self._git(f"""
@@ -67,6 +72,9 @@ class Workspace:
             git checkout -q -B work
             [ -z "$GH_REPO" ] || git remote add origin "https://$GH_REPO.git" 2>/dev/null || true
         """)
+        if work:
+            await self._send(work)
+            await self._git(_KEEP_FORCED.format(work=work))
 
     async def lay(self, work: str | None, *, on: str) -> list[str]:
         """Replace the files with a commit's, and apply saved work on top. Returns the paths that conflict."""
@@ -78,6 +86,7 @@ class Workspace:
         conflicts = await self._git(f"""
             git cherry-pick -n {work} >/dev/null 2>&1 || git diff --name-only --diff-filter=U | grep .
             git reset -q
+            {_KEEP_FORCED.format(work=work)}
         """)
         return conflicts.splitlines()
 
@@ -92,6 +101,13 @@ class Workspace:
             {{ cp -p .git/index "$GIT_INDEX_FILE" && git ls-files; }} >/dev/null 2>&1 ||
                 {{ rm -f "$GIT_INDEX_FILE"; git read-tree {parent}; }}
             git add -A --ignore-errors 2>/dev/null || [ $? = 1 ]
+            # .gitattributes can make git rewrite the line endings of a file that nobody touched.
+            git diff-index --cached -z --diff-filter=M {parent} | while read -rd '' was is old new _; do
+                IFS= read -rd '' path
+                if [ "$was" = ":$is" ] && [ "$(git hash-object --no-filters -- "$path" 2>/dev/null)" = "$old" ]; then
+                    git update-index --cacheinfo "$is,$old,$path"
+                fi
+            done
             git update-ref {_WORK} "$(git commit-tree -m work -p {parent} "$(git write-tree)")"
             git bundle create -q {shlex.quote(bundle)} {_WORK} ^{parent}
         """)

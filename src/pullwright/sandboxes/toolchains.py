@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,8 +14,12 @@ _PROGRAMS = (
     "cargo rustc java mvn gradle ruby bundle make cmake cc gcc git gh rg"
 )
 # The parts of an installation prefix that hold programs. Its configuration (etc, .condarc, pip.conf) may hold tokens.
-_PREFIX_PARTS = "bin lib lib64 libexec include share pyvenv.cfg conf release pkg src api VERSION go.env"
-_PREFIX_SIGNS = ("pyvenv.cfg", "conda-meta", "lib/node_modules", "pkg/tool", "lib/modules", "lib/python3*/os.py")
+_PARTS_BY_SIGN = {
+    "pyvenv.cfg": "bin lib lib64 pyvenv.cfg",
+    "pkg/tool": "bin lib pkg src api VERSION go.env",
+    "lib/modules": "bin lib conf release",  # a JDK
+    **dict.fromkeys(("conda-meta", "lib/node_modules", "lib/python3*/os.py"), "bin lib lib64 libexec include share"),
+}
 _MANAGER_PARTS = "bin libexec plugins pyenv.d rbenv.d shims version versions"
 _SYSTEM = ("/usr/", "/bin/", "/sbin/", "/lib/", "/etc/")
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
@@ -38,7 +43,7 @@ def find_toolchains(environ: Mapping[str, str], extra_mounts: Sequence[str] = ()
     extra = [Path(path).expanduser().absolute() for path in extra_mounts]
     mounts = {*extra, *_installation(python, home)}
     path = []
-    for folder in (Path(entry) for entry in host_path.split(os.pathsep) if os.path.isabs(entry)):
+    for folder in _folders(host_path):
         programs = [folder / name for name in _PROGRAMS.split() if shutil.which(name, path=folder)]
         if programs or f"{folder}/".startswith(_SYSTEM) or any(folder.is_relative_to(each) for each in extra):
             path.append(str(folder))
@@ -64,6 +69,17 @@ def find_toolchains(environ: Mapping[str, str], extra_mounts: Sequence[str] = ()
     )
 
 
+def _folders(host_path: str) -> Iterator[Path]:
+    """The shims of asdf and mise need the user's home, so the newest version of each tool stands in for them."""
+    for folder in map(Path, filter(os.path.isabs, host_path.split(os.pathsep))):
+        tools = sorted(glob.glob(f"{glob.escape(str(folder.parent))}/installs/*")) if folder.name == "shims" else []
+        for versions in (glob.glob(f"{glob.escape(tool)}/*/bin") for tool in tools):
+            if versions:
+                yield Path(max(versions, key=lambda path: [int(number) for number in re.findall(r"\d+", path)]))
+        if not tools:
+            yield folder
+
+
 def _links(program: Path) -> Iterator[Path]:
     """The program and each path that its links lead through."""
     for _ in range(10):
@@ -81,8 +97,9 @@ def _installation(program: Path, home: Path) -> list[Path]:
     if not home.is_relative_to(prefix) and prefix != home / ".local":  # Those hold much besides programs.
         if program.parent.name == "shims" and os.path.isdir(prefix / "versions"):
             return [prefix / part for part in _MANAGER_PARTS.split()]
-        if program.parent.name == "bin" and any(glob.glob(sign, root_dir=prefix) for sign in _PREFIX_SIGNS):
-            return [prefix / part for part in _PREFIX_PARTS.split()]
+        parts = " ".join(parts for sign, parts in _PARTS_BY_SIGN.items() if glob.glob(sign, root_dir=prefix))
+        if program.parent.name == "bin" and parts:
+            return [prefix / part for part in parts.split()]
         if os.path.exists(program.parent / "rustup"):
             return [program.parent]
         if "node_modules" in program.parts:

@@ -78,6 +78,9 @@ class Store:
     async def begin_run(self, run: Run) -> None:
         await self._write(self._unfinished(run).values(status="running", stop_requested=False))
 
+    async def change_model(self, run: Run, model: str | None) -> None:
+        await self._write(self._unfinished(run).values(request=run.request.model_dump(mode="json") | {"model": model}))
+
     async def finish_run(self, run: Run, result: Result) -> Result:
         """Store the result and its event, once."""
         data = self._secrets.redact_all(result.model_dump(mode="json"))
@@ -138,7 +141,7 @@ class Store:
 
     def _message(self, run: Run, text: str) -> list[sa.Executable]:
         return [
-            schema.messages.insert().values(id=new_id(), thread=run.thread, text=text),
+            schema.messages.insert().values(id=new_id(), thread=run.thread, text=self._secrets.without_ours(text)),
             schema.events.insert().values(self._event_row(run, MessageReceived(text=text))),
         ]
 

@@ -13,6 +13,7 @@ from pullwright.core.record import Record
 from pullwright.core.threads import NEEDS_PROOF, Candidate, Message, Result, Run, Status, Submission, Thread
 from pullwright.gates.gates import Gates
 from pullwright.gates.runner import Runner
+from pullwright.gates.trials import Trials
 from pullwright.repo import naming
 from pullwright.repo.environments import Environments
 from pullwright.repo.guarded import guarded
@@ -73,6 +74,7 @@ class ChangeSteps:
     async def prepare(self) -> int:
         """Returns the number of repair rounds: a replay must not see a setting that has changed since."""
         await self._emit(StepStarted(step="prepare"))
+        await (await self._publisher()).settle(await self._thread())
         if not self.approved:
             await self._store.update_thread(self._run.thread, awaiting_approval=None)
             loading = asyncio.create_task(asyncio.to_thread(self._load_models))
@@ -105,7 +107,8 @@ class ChangeSteps:
         ours = [Message(id=f"{self._run.id}-{turn}", text=feedback.text())] if feedback else []
         submission = await take_turn(await self._open_agent(), self._run.thread, [*ours, *inbox])
         await self._store.mark_delivered([message.id for message in inbox])
-        if earlier and earlier.explicit and earlier.kind in NEEDS_PROOF and submission.kind not in NEEDS_PROOF:
+        relabelled = earlier and earlier.explicit and earlier.kind in NEEDS_PROOF and submission.kind not in NEEDS_PROOF
+        if earlier and relabelled and feedback and feedback.verdict and feedback.verdict.changes_code:
             return submission.model_copy(update={"kind": earlier.kind})  # A new label is no way round the proof.
         if not submission.explicit and (earlier := earlier or (await self._thread()).described):
             # Its closing words answer our feedback or a person's question. They do not describe the change.
@@ -130,13 +133,9 @@ class ChangeSteps:
         message = naming.commit_message(subject, submission, task, profile.conventions.commit_trailers)
         await self._store.update_thread(thread.id, described=submission)
 
-        # The verdict is on the whole branch, so a fix that is already on it still needs its proof.
-        kinds = [each.submission.kind for each in thread.published]
-        kind = submission.kind if not kinds or set(kinds) == {submission.kind} else "chore"
-        needs_proof = any(each in NEEDS_PROOF for each in [*kinds, submission.kind])
         if (key := (thread.parent, tree, message, submission.kind)) not in self._judged:
             commit = await self._mirror.commit(tree, thread.parent, message, self._run.request.author)
-            verdict = await gates.judge(commit, kind, needs_proof=needs_proof)
+            verdict = await gates.judge(commit, thread.parent, submission.kind, thread.published)
             self._judged[key] = commit, Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
         commit, verdict = self._judged[key]
         await self._emit(GatesFinished(commit=commit, verdict=verdict))
@@ -156,9 +155,7 @@ class ChangeSteps:
             )
             return ending.model_copy(update={"status": "waiting", "reason": reason})
         await self._emit(StepStarted(step="publish"))
-        if not await Publisher(self._store, self._forge, self._mirror, (await self._base())[0]).publish(
-            thread, candidate
-        ):
+        if not await (await self._publisher()).publish(thread, candidate):
             return None
         if verdict.verified:
             return ending
@@ -195,8 +192,12 @@ class ChangeSteps:
                 commit, await self._mirror.files(commit), services.settings.conventions, thread.config
             )
             runner = Runner(f"gates-{thread.id}", self._environments, profile, self._emit)
-            self._bases[commit] = profile, Gates(profile, runner, self._environments, self._store, services.secrets)
+            trials = Trials(profile, runner, self._environments, self._store, services.secrets)
+            self._bases[commit] = profile, Gates(profile, trials, self._mirror, services.secrets)
         return self._bases[commit]
+
+    async def _publisher(self) -> Publisher:
+        return Publisher(self._store, self._forge, self._mirror, (await self._base())[0])
 
     async def _inbox(self) -> list[Message]:
         """People's messages that may not have reached the model. A thread's first one carries the briefing."""

@@ -54,3 +54,5 @@ async def check_follow_up(services: Services, thread: Thread, repository: Reposi
     await forge.check()
     if thread.branch:
         await forge.check_branch(thread.branch)
+    if thread.pull_request:
+        await forge.check_open(thread.pull_request)

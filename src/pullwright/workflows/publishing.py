@@ -1,6 +1,7 @@
 """Pushes a checked commit and writes its pull request. Any part of it can be repeated without happening twice."""
 
 import asyncio
+from collections.abc import Sequence
 
 from pullwright.core.errors import ForgeError, GitError
 from pullwright.core.threads import Candidate, Thread
@@ -23,18 +24,27 @@ class Publisher:
         if candidate not in thread.published:
             if not await self._push(thread.id, candidate):
                 return False
-            thread = await self._store.update_thread(
-                thread.id,
-                published=(*thread.published, candidate),
-                parent=candidate.commit,
-                work=None,
-                described=None,
-                awaiting_approval=None,
-                pull_request_outdated=True,
-            )
+            thread = await self._record(thread, candidate)
         address = await self._forge.open_pull_request(await self._pull_request(thread))
         await self._store.update_thread(thread.id, pull_request=address, pull_request_outdated=False)
         return True
+
+    async def settle(self, thread: Thread) -> None:
+        """An earlier run may have ended without learning that its push had landed."""
+        if not (thread.pushing and thread.branch):
+            return
+        exists = thread.branch in (await self._mirror.branches()).heads
+        if exists and await self._mirror.contains(await self._mirror.fetch(thread.branch), thread.pushing.commit):
+            await self._record(thread, thread.pushing)
+
+    async def _record(self, thread: Thread, candidate: Candidate) -> Thread:
+        return await self._store.update_thread(
+            thread.id,
+            published=(*thread.published, candidate),
+            parent=candidate.commit,
+            pull_request_outdated=True,
+            **dict.fromkeys(("work", "described", "pushing", "awaiting_approval")),
+        )
 
     async def _push(self, thread_id: str, candidate: Candidate) -> bool:
         """Each attempt looks first, since a push can work and its reply be lost."""
@@ -54,8 +64,8 @@ class Publisher:
                 if not branch or (head and not thread.published):  # A name that we have not pushed to is not ours.
                     taken, head = {*heads, thread.base_branch}, None
                     branch = naming.branch_name(candidate.submission, thread.task, self._profile.conventions, taken)
-                    await self._store.update_thread(thread_id, branch=branch)
                 await self._forge.check_branch(branch)
+                await self._store.update_thread(thread_id, branch=branch, pushing=candidate)
                 await self._mirror.push(candidate.commit, branch, expected=head)
             except GitError as error:
                 failure = error
@@ -66,12 +76,18 @@ class Publisher:
     async def _pull_request(self, thread: Thread) -> PullRequest:
         profile, first, latest = self._profile, thread.published[0].submission, thread.published[-1]
         paths = (await self._mirror.change(thread.base_commit, latest.commit)).paths
-        closes = not latest.submission.partial
-        references = naming.references(thread.task, thread.repository.key, profile.conventions, closes=closes)
+
+        def body(published: Sequence[Candidate]) -> str:
+            closes = not published[-1].submission.partial
+            references = naming.references(thread.task, thread.repository.key, profile.conventions, closes=closes)
+            return pull_request_body(published, references, profile.conventions.sections)
+
         return PullRequest(
             branch=thread.branch or "",
             base=thread.base_branch,
             title=naming.title(first, profile.title_rules, 100, paths),
-            body=pull_request_body(thread.published, references, profile.conventions.sections),
-            draft=profile.conventions.draft or not latest.verdict.verified,
+            body=body(thread.published),
+            earlier_body=body(thread.published[:-1]) if len(thread.published) > 1 else "",
+            draft=profile.conventions.draft,
+            verified=latest.verdict.verified,
         )

@@ -33,6 +33,7 @@ def pull_request_body(published: Sequence[Candidate], references: Sequence[str],
 def inert(text: str) -> str:
     """Markdown that pings nobody, loads nothing, opens no section, and leaves no block or comment open."""
     lines, fence = [], ""
+    room = LONGEST_PROSE
     for line in clip(prose(text), LONGEST_PROSE).split("\n"):
         marker = _FENCE.fullmatch(line)
         if fence and re.fullmatch(rf" {{0,3}}{fence}`*\s*", line):
@@ -40,13 +41,16 @@ def inert(text: str) -> str:
         elif marker and not fence:
             fence = marker[1]
         elif not fence:
-            line = _defused(re.sub(r"^([\s>*+\d.)-]*)#+\s+(.*)", r"\1\2:", line))
+            line = _defused(line)
             line = re.sub(r"^([\s>]*)(?=(?:=+|-+)\s*$)", r"\1\\", line)  # These would make the line above a heading.
+        if (room := room - len(line)) < -LONGEST_PROSE // 4:  # Escaping has made it grow.
+            return inert(clip(text, min(len(text), LONGEST_PROSE) // 2))
         lines.append(line)
     return "\n".join([*lines, fence]).strip()
 
 
 def _defused(line: str) -> str:
+    line = re.sub(r"^[\s>*+\d.)#-]*(?<!\S)#+(?:\s+|$)|^[\s>]*>#+(?:\s+|$)", "", line)  # a heading, however nested
     # Odd parts are code spans, where nothing acts. Any other backtick is escaped, so that it cannot pair up later.
     parts = re.split(r"((?<![`\\])`[^`|]+`(?!`))", line)
     for index in range(0, len(parts), 2):
@@ -98,7 +102,7 @@ def _validation(candidate: Candidate) -> Iterator[str]:
         if check.flaky:
             yield f"**Flaky:** {listing([_code(test) for test in check.flaky], 5)} failed in one of two runs."
     if not verdict.verified:
-        yield "\n".join(["**Missing:**", *(f"- {_plain(gap, 300)}" for gap in verdict.gaps[:30])])
+        yield "\n".join(["**Missing:**\n", *(f"- {_plain(gap, 300)}" for gap in verdict.gaps[:30])])
     if verdict.weakened:
         reason = _plain(candidate.submission.notes, 1000) or "None was given."
         yield f"A person must judge the weakened tests. The author's reason, which was not checked:\n\n> {reason}"

@@ -1,6 +1,7 @@
 """Gets one usable reply: through retries, a fallback model, and telling the model what was wrong with its last."""
 
 import asyncio
+import logging
 import random
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
@@ -20,6 +21,8 @@ from pullwright.models.failures import classify, flaw
 FLAWED_REPLIES = 3
 LONGEST_WAIT = 60
 NOTE = "note-"
+
+log = logging.getLogger(__name__)
 
 Handler = Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
 
@@ -60,6 +63,7 @@ class ModelCalls(AgentMiddleware[Any, Any]):
                 reply = (await handler(request.override(model=model.chat))).result[0]
             except Exception as error:
                 failure = classify(error, model.name)
+                log.warning("%s failed: %s", model.name, error)
             else:
                 assert isinstance(reply, AIMessage)
                 await self._meter.record(reply, model.name)
@@ -81,4 +85,4 @@ class ModelCalls(AgentMiddleware[Any, Any]):
                 del self._models[0]
                 await self._emit(Notice(text=f"{message} Falling back to {self.model.name}."))
             else:
-                raise ModelError(message)
+                raise ModelError(f"{message} Its answer is in pullwright.log.")

@@ -15,6 +15,7 @@ _GAVE_UP = pattern(
 _PATH = r"(?P<path>[^\s:|\"'][^:|\"'\n]{0,400}?)"
 _LOCATED = (
     pattern(rf"^(?:vet: )?{_PATH}(?::cell \d++)?(?::\d++)++(?:: | - (?=error|warning))(?P<message>.+)"),
+    pattern(rf"^(?=[^\s:]+\.[A-Za-z]\w*+:){_PATH}:\d++:(?![\d ])(?P<message>.+)"),  # grep -n
     pattern(rf"^{_PATH}\(\d++,\d++\): (?P<message>.+)"),  # tsc
     pattern(rf"^(?P<message>\S.*+)\n *+--> {_PATH}(?::cell \d++)?:\d++:\d++$"),  # rustc, and ruff's full format
 )

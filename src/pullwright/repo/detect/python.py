@@ -13,6 +13,7 @@ from pullwright.repo.detect.python_dependencies import (
 from pullwright.repo.detect.recipe import Recipe
 from pullwright.repo.files import Files, Table, dig, strings, table
 
+_HAS_PYTEST = "python3 -m pytest --version >/dev/null 2>&1"
 _HAS_UV = "command -v uv >/dev/null"
 # A pinned Python version that uv cannot fetch is no reason to stop.
 _ENVIRONMENT = (
@@ -58,7 +59,14 @@ def recipe(files: Files) -> Recipe:
         setup, installed = _with_pip(files, needs, tools), needs.names
     if not has_source(files):
         return Recipe(setup if is_package(files) else "")
-    return Recipe(setup, {"test": _test(files, installed), **_linters(files, installed)})
+    test = _test(files, installed)
+    if not has_manifest(files) and "pytest" in test:
+        # It has no dependencies, so it can be tested where no registry can be reached.
+        folder = next((f" -s {name}" for name in ("tests", "test") if files.matching(rf"{name}/test[^/]*\.py")), "")
+        fallback = f"python3 -m unittest discover -v{folder}"
+        pytest = test.replace("python", "python3", 1)
+        return Recipe(f"{setup} || rm -rf .venv", {"test": f"if {_HAS_PYTEST}; then {pytest}; else {fallback}; fi"})
+    return Recipe(setup, {"test": test, **_linters(files, installed)})
 
 
 def _with_pip(files: Files, needs: Dependencies, tools: list[str]) -> str:

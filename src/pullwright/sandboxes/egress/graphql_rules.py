@@ -23,7 +23,8 @@ _INSIDE = _LISTS | set(
 # These belong to more than this repository. Their own plain fields may be read, and nothing beyond them.
 _OUTSIDE = set(
     """author authors owner user users assignees assignedActors mergedBy enabledBy requestedReviewer organization
-    headRepository headRepositoryOwner parent repository stargazers watchers project column""".split()  # noqa: SIM905
+    headRepository headRepositoryOwner parent repository stargazers watchers project column
+    fieldValueByName""".split()  # noqa: SIM905
 )
 _HARMLESS_ROOTS = {"__type", "__schema", "__typename", "rateLimit"}
 _MOST_FIELDS = 5000
