@@ -174,6 +174,19 @@ def test_only_the_files_leave_the_sandbox(pullwright, model, calc, tmp_path, med
     assert not (tmp_path / "trap").exists()
 
 
+def test_the_host_takes_nothing_but_a_bundle(pullwright, model, calc):
+    fake_cat = f'#!/bin/sh\ncase "$*" in *bundle) echo "gitdir: {calc}/.git";; *) exec /bin/cat "$@";; esac'
+    model.play(call("write_file", file_path=".venv/bin/cat", content=fake_cat), shell("chmod +x .venv/bin/cat"))
+    done = pullwright.run(calc)
+    assert (done["status"], "not a git bundle" in done["summary"]) == ("failed", True)
+
+
+def test_a_huge_file_is_refused(pullwright, model, calc):
+    model.play(shell("truncate -s 101M huge"))
+    done = pullwright.run(calc, PULLWRIGHT_REPAIR_ROUNDS="0")
+    assert (done["status"], "over 100 MB" in done["summary"], branches(calc)) == ("failed", True, ["main"])
+
+
 def test_a_link_in_the_repository_is_not_followed_on_the_host(pullwright, model, calc, tmp_path):
     (tmp_path / "private").write_text("the host's own file")
     (calc / "AGENTS.md").symlink_to(tmp_path / "private")

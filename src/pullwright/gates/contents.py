@@ -14,13 +14,19 @@ from pullwright.gates.sides import Sides, is_docs
 from pullwright.repo.change import SUBMODULE, Change, ChangedFile, Version
 from pullwright.repo.mirror import Mirror
 
+LARGEST_FILE = 100 << 20  # GitHub's own limit
+
 
 async def added_credentials(change: Change, mirror: Mirror, secrets: Secrets) -> list[Problem]:
     async def found_in(version: Version | None) -> list[tuple[str, str]]:
         if not version or version.mode == SUBMODULE:
             return []
-        content = version.content if version.content is not None else await mirror.read(version.blob)
-        return await asyncio.to_thread(lambda: list(secrets.find(f"{version.path}\n{decode(content)}")))
+        content = version.content if version.content is not None else await mirror.read(version.blob, LARGEST_FILE)
+        if content is None:
+            return [(f"a file over {LARGEST_FILE >> 20} MB, which cannot be searched for credentials,", version.blob)]
+        return await asyncio.to_thread(
+            lambda: [(f"a credential, {kind},", value) for kind, value in secrets.find(decode(content))]
+        )
 
     known = {value for file in change.files for _, value in await found_in(file.old)}
     added = [
@@ -28,7 +34,7 @@ async def added_credentials(change: Change, mirror: Mirror, secrets: Secrets) ->
     ]
     return [
         Problem(
-            text=f"the change adds a credential: {kind} in {printable(path)}",
+            text=f"the change adds {kind} in {printable(path)}",
             advice="Nothing is published while it is there. Remove it; in a test, use a plainly false value.",
         )
         for path, kind in dict.fromkeys(added)

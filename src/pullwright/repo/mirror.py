@@ -136,6 +136,10 @@ class Mirror:
 
     async def take(self, bundle: Path, ref: str, thread: str) -> str:
         """The tree of a sandbox's bundle. Its commits, with their messages and history, are never used."""
+        with bundle.open("rb") as file:
+            # git would take any other file for a pointer to a repository, and go there.
+            if not re.fullmatch(rb"# v[23] git bundle\n", file.read(16)):
+                raise GitError("what the sandbox gave is not a git bundle")
         target = f"refs/threads/{thread}"
         (self.folder / f"{target}.lock").unlink(missing_ok=True)
         options = ["--quiet", "--no-tags", "--no-write-fetch-head"]
@@ -182,7 +186,9 @@ class Mirror:
     async def patch(self, base: str, commit: str) -> bytes:
         return await self._git(self.folder, "diff-tree", "-r", "-p", "-M", "--binary", base, commit)
 
-    async def read(self, blob: str) -> bytes:
+    async def read(self, blob: str, limit: int) -> bytes | None:
+        if int(await self._git.text(self.folder, "cat-file", "-s", blob)) > limit:
+            return None
         return await self._git(self.folder, "cat-file", "blob", blob)
 
     def scratch(self) -> tempfile.TemporaryDirectory[str]:
