@@ -28,8 +28,11 @@ async def take_turn(agent: Agent, thread: str, inputs: Sequence[Message]) -> Sub
         try:
             # With any other durability, a kill would lose model calls that were paid for.
             history = (await agent.ainvoke({"messages": pending}, config, durability="sync"))["messages"]
-        except ContextOverflowError as error:
-            raise ModelError(str(error)) from None
+        except ContextOverflowError:
+            raise ModelError(
+                "The conversation does not fit the model's context window, even summarized. "
+                "Start a new thread, or continue with a --model that has a larger one."
+            ) from None
         pending, fresh = [], []
     return submission
 

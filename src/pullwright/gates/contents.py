@@ -12,6 +12,7 @@ from pullwright.core.text import decode, listing, printable
 from pullwright.gates.cases import parse_python
 from pullwright.gates.sides import Sides, is_docs
 from pullwright.repo.change import SUBMODULE, Change, ChangedFile, Version
+from pullwright.repo.detect import is_dependency_file
 from pullwright.repo.mirror import Mirror
 
 LARGEST_FILE = 100 << 20  # GitHub's own limit
@@ -64,8 +65,10 @@ def content_problems(change: Change, code: list[str], kind: Kind) -> Iterator[Pr
 
 
 def _is_settings(path: str) -> bool:
-    return path.rpartition("/")[2].startswith(".") or path.endswith(
-        (".toml", ".cfg", ".ini", ".json", ".lock", ".yml", ".yaml")
+    return (
+        is_dependency_file(path)
+        or path.rpartition("/")[2].startswith(".")
+        or path.endswith((".toml", ".cfg", ".ini", ".json", ".lock", ".yml", ".yaml"))
     )
 
 

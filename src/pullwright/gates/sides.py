@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pullwright.core.repo_config import Check
 from pullwright.gates.commands import executed, runs_tests
 from pullwright.repo.change import Change, ChangedFile, Version
+from pullwright.repo.detect import is_dependency_file
 from pullwright.repo.files import Files
 
 _TEST_PATH = re.compile(
@@ -18,14 +19,14 @@ _TEST_PATH = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_DOCS_PATH = re.compile(r"(?s)(?:.*/)?(?:docs?/.*|[A-Z]+\.txt|[^/]*\.(?:md|mdx|rst|adoc|png|svg|jpe?g|gif)|[A-Z]+)")
+_DOCS_PATH = re.compile(r"(?s)(?:.*/)?(?:docs?/.*|[^/]*\.txt|[^/]*\.(?:md|mdx|rst|adoc|png|svg|jpe?g|gif)|[A-Z]+)")
 _TEST_SCRIPT = re.compile(r"(?i)test|check|spec|verify|smoke")
 _IMPORT = re.compile(r"\s*(?:$|#|//|import |from |use |.*= ?require\()")
 _RUST_TESTS = re.compile(rb"(?ms)^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+ \{\s*?$.*?^\}\s*?$\n?")
 
 
 def is_docs(path: str) -> bool:
-    return bool(_DOCS_PATH.fullmatch(path))
+    return bool(_DOCS_PATH.fullmatch(path)) and not is_dependency_file(path) and "CMakeLists" not in path
 
 
 def _rust_halves(version: Version | None) -> tuple[bytes, bytes]:
