@@ -1,5 +1,6 @@
 """The samples are the real tools' output on tiny projects, with the folder renamed to /workspace."""
 
+import re
 import time
 from pathlib import Path
 
@@ -347,3 +348,9 @@ def test_nothing_raises(name, start, length, scraps, noise):
     parse_tests(output, xml[:start] + noise + xml[start + length :])
     parse_findings(output)
     verbose_command(f"jest {scraps}")
+
+
+def test_no_pattern_makes_a_group_possessive():
+    """Python before 3.11.5, as in Debian 12, matches those wrongly. An atomic group does the same job."""
+    sources = (Path(__file__).parents[2] / "src").rglob("*.py")
+    assert [path.name for path in sources if re.search(r"(?<!\\)\)[+*?]\+", path.read_text())] == []

@@ -131,7 +131,7 @@ def _script_config(source: str) -> dict[str, object]:
         if name := re.match(r"(\w+) ?[,\]]", expression):
             assigned = re.search(rf"\b(?:const|let|var) {name[1]}\b[^=]{{0,80}}= ?(.*)", source)
             expression = assigned[1] if assigned else ""
-        array = re.match(r'\[((?:"[^"]*"|[ ,])*+)\](?! ?\.)', expression)
+        array = re.match(r'\[((?>(?:"[^"]*"|[ ,])*))\](?! ?\.)', expression)
         return re.findall(r'"([^"]*)"', array[1]) if array else []
 
     rules = {}

@@ -5,7 +5,7 @@ import shlex
 
 from pullwright.gates.reports.tally import pattern
 
-_WORD = re.compile(r"""(?:[^\s'"]|'[^']*+'|"[^"]*+")++""")
+_WORD = re.compile(r"""(?>(?:[^\s'"]|'[^']*+'|"[^"]*+")+)""")
 _LAUNCHER = r"(?:\w+=\S* )*(?:(?:uv|poetry|pdm|pipenv) run |npx |yarn |(?:pnpm|yarn) exec |pnpm )?(?:\S*/)?"
 # The runner, the flag to add, the flags that clash with it, and the flags that stop a run without a trace.
 _RUNNERS = (

@@ -14,12 +14,12 @@ _GAVE_UP = pattern(
 )
 _PATH = r"(?P<path>[^\s:|\"'][^:|\"'\n]{0,400}?)"
 _LOCATED = (
-    pattern(rf"^(?:vet: )?{_PATH}(?::cell \d++)?(?::\d++)++(?:: | - (?=error|warning))(?P<message>.+)"),
+    pattern(rf"^(?:vet: )?{_PATH}(?::cell \d++)?(?>(?::\d++)+)(?:: | - (?=error|warning))(?P<message>.+)"),
     pattern(rf"^(?=[^\s:]+\.[A-Za-z]\w*+:){_PATH}:\d++:(?![\d ])(?P<message>.+)"),  # grep -n
     pattern(rf"^{_PATH}\(\d++,\d++\): (?P<message>.+)"),  # tsc
     pattern(rf"^(?P<message>\S.*+)\n *+--> {_PATH}(?::cell \d++)?:\d++:\d++$"),  # rustc, and ruff's full format
 )
-_STYLISH = pattern(r"^(\S.{0,400}+)\n((?: ++\d++:\d++ ++(?:error|warning) .*\n)++)")
+_STYLISH = pattern(r"^(\S.{0,400}+)\n((?>(?: ++\d++:\d++ ++(?:error|warning) .*\n)+))")
 _UNFORMATTED = pattern(
     r"^(?:[Ww]ould reformat:? (.+)"  # black, ruff format
     r"|\[warn\] (?!Code style issues|Ignored unknown option)(.+)"  # prettier
@@ -32,7 +32,7 @@ _TOTAL = pattern(
     r"(?:error|remaining|problem|file)|^(\d{1,9}) (?:files? would be reformatted|issues?:)"
 )
 _RUST_TOTAL = pattern(r"^error: .{0,200}? due to (\d{1,9}) previous error")
-_POSITION = re.compile(r"\b((?:lines?|column|col)) \d++(?:[-:]\d++)?|(\.[A-Za-z]{1,5})(?::\d++)++", re.IGNORECASE)
+_POSITION = re.compile(r"\b((?:lines?|column|col)) \d++(?:[-:]\d++)?|(\.[A-Za-z]{1,5})(?>(?::\d++)+)", re.IGNORECASE)
 
 
 def parse_findings(output: str) -> list[Finding]:

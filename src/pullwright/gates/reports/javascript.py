@@ -13,10 +13,10 @@ from pullwright.gates.reports.tally import UNFINISHED, Outline, Tally, counts, p
 _SUMMARY = pattern(
     r"^(?:(?P<jest>Test Suites: .*\nTests: .*)"
     r"|(?P<vitest> Test Files  .*\n ++Tests  .*(?:\nType Errors .*)?(?:\n ++Errors .*)?)"
-    r"|(?P<mocha>  \d++ passing \(\w++\)(?:\n  \d++ (?:pending|failing))*+)"
-    r"|(?P<ava>(?:  \d++ (?:tests? (?:passed|failed|skipped|todo|remained)|hooks? failed|known failure"
-    r"|uncaught exception|unhandled rejection).*\n)++)"
-    r"|(?P<node>ℹ tests \d++\n(?:ℹ \w++ [\d.]++\n)++)"
+    r"|(?P<mocha>  \d++ passing \(\w++\)(?>(?:\n  \d++ (?:pending|failing))*))"
+    r"|(?P<ava>(?>(?:  \d++ (?:tests? (?:passed|failed|skipped|todo|remained)|hooks? failed|known failure"
+    r"|uncaught exception|unhandled rejection).*\n)+))"
+    r"|(?P<node>ℹ tests \d++\n(?>(?:ℹ \w++ [\d.]++\n)+))"
     r"|(?P<empty>No tests found, exiting|No test files found, exiting|Error: No test files found"
     r"|  ✘ Couldn.t find any files to test))"
 )
@@ -25,16 +25,16 @@ _STARTS = (
     (pattern(r"^(?:PASS|FAIL) \S+\.[cm]?[jt]sx?\b"), ("jest",)),
     (pattern(r"^ RUN  v\d"), ("vitest", "empty")),
     (pattern(r"^ *+✔ .* \(\d++\.\d++ms\)$"), ("node",)),
-    (pattern(r"^  \S.*\n(?:\S.*\n)*+    ✔ |^ Exception during run: "), ("mocha", "node")),
+    (pattern(r"^  \S.*\n(?>(?:\S.*\n)*)    ✔ |^ Exception during run: "), ("mocha", "node")),
 )
 _JEST_FILE = pattern(r"^(PASS|FAIL) (.{1,400}?)(?: \(\d[^()\n]{0,40}\))?$")
 _JEST_LINE = pattern(r"^( ++)(?:(✓|✕|○ skipped|✎ todo) )?(.+?)(?: \(\d++ ?ms\))?$")
 _JEST_FAILURE = pattern(r"^  ● (?!Console$)(\S.*)")
 _VITEST_LINE = pattern(r"^ ([✓↓□]) (?=.* > )(.+?)(?: \d++ms)?(?: \(retry x\d++\))?(?: \d++ MB heap used)?$")
 _VITEST_FAILURE = pattern(r"^ FAIL  (.+)")
-_MOCHA_LINE = pattern(r"^((?:  )++)(?:([✔✓-]|\d++\)) )?(\S.*?)(?: \(\d++ms\))?$")
-_MOCHA_LOGGED = pattern(r"^\S.*[{\[]\n(?: .*\n)*+|^ ++at .*")  # objects and stacks are indented like suites
-_MOCHA_FAILURE = pattern(r"^  (\d++)\) (.++(?:\n {7}.++)*+)")
+_MOCHA_LINE = pattern(r"^((?>(?:  )+))(?:([✔✓-]|\d++\)) )?(\S.*?)(?: \(\d++ms\))?$")
+_MOCHA_LOGGED = pattern(r"^\S.*[{\[]\n(?>(?: .*\n)*)|^ ++at .*")  # objects and stacks are indented like suites
+_MOCHA_FAILURE = pattern(r"^  (\d++)\) (.++(?>(?:\n {7}.++)*))")
 _AVA_LINE = pattern(r"^  (✔ \[expected fail\]|✔|✘ \[fail\]:|- \[skip\]|- \[todo\]) (.+?)(?: \(\d[\dms. ]{0,20}s\))?$")
 _AVA_UNLOADED = pattern(r"^  (?:Uncaught exception in|✘ No tests found in) ([^\s,]++)")
 _AVA_STOPPED = pattern(r"^  (?:`--fail-fast` is on|✘ (?!\[fail\]))")

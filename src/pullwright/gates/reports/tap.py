@@ -11,7 +11,7 @@ from pullwright.gates.reports.tally import Outline, Tally, pattern, relative, se
 _VERSION = pattern(r"^TAP version \d++$")
 _PLAN = pattern(r"^1\.\.(\d{1,9})(?: #.*)?$")
 _FIRST = pattern(r"^(?:not )?ok 1\b")
-_CLOSING = pattern(r"^1\.\.\d++\n# tests \d++\n(?:# .*\n)*+")
+_CLOSING = pattern(r"^1\.\.\d++\n# tests \d++\n(?>(?:# .*\n)*)")
 _LINE = pattern(r"^( *+)(?:(ok|not ok) \d++(?: -)? ?(.*)(\n ++---$)?|# (.*)|\.\.\.$)")
 _DIRECTIVE = re.compile(r"(?:^| )# (skip|todo|time=)", re.IGNORECASE)
 _TOTAL = pattern(r"^[#ℹ] (tests|pass|fail|cancelled) ++(\d{1,9})$")
