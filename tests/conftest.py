@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +16,12 @@ from pullwright.app import open_app
 from pullwright.cli.configuration import load_settings
 from pullwright.cli.main import main
 from tests import projects
-from tests.fakes.github import TOKEN, FakeGitHub
+from tests.fakes import github_talk
+from tests.fakes import linear as fake_linear
+from tests.fakes import slack as fake_slack
+from tests.fakes.github import TOKEN
 from tests.fakes.model import FakeModel
+from tests.serving import Service
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -81,9 +84,44 @@ def model(environ):
 
 @pytest.fixture
 def github(environ, tmp_path):
-    with FakeGitHub(tmp_path / "github") as fake:
+    with github_talk.FakeGitHubTalk(tmp_path / "github") as fake:
         environ |= {"GITHUB_SERVER_URL": fake.url, "GITHUB_TOKEN": TOKEN}
         yield fake
+
+
+@pytest.fixture
+def slack(environ):
+    with fake_slack.FakeSlack() as fake:
+        environ |= {"SLACK_API_URL": f"{fake.url}/api/", "SLACK_BOT_TOKEN": fake_slack.BOT_TOKEN}
+        environ["SLACK_SIGNING_SECRET"] = fake_slack.SECRET
+        yield fake
+
+
+@pytest.fixture
+def linear(environ):
+    with fake_linear.FakeLinear() as fake:
+        environ |= {"LINEAR_API_URL": fake.url, "LINEAR_API_KEY": fake_linear.KEY}
+        environ["LINEAR_WEBHOOK_SECRET"] = fake_linear.SECRET
+        yield fake
+
+
+@pytest.fixture
+def hosted(environ, github, calc):
+    """The bare repository of acme/calc, whose webhooks the service takes."""
+    environ["GITHUB_WEBHOOK_SECRET"] = github_talk.SECRET
+    return github.host(calc)
+
+
+@pytest.fixture
+def service(environ, model, tmp_path):
+    """Not started yet, so that a test can give it settings."""
+    service = Service(environ, tmp_path)
+    yield service
+    service.end()
+    service.http.close()
+    log = Path(environ["PULLWRIGHT_HOME"], "pullwright.log")
+    print(service.log, log.read_text() if log.exists() else "")
+    assert "Traceback" not in service.log
 
 
 @pytest.fixture
@@ -176,14 +214,6 @@ def pullwright(environ, capfd, tmp_path):
     for process in command.started:
         process.kill()
         process.communicate()
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
-    return value
 
 
 def unique_sleep():

@@ -17,6 +17,7 @@ import sqlalchemy as sa
 from pullwright.core.errors import UsageError
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
+from pullwright.core.text import decode, printable
 from pullwright.forges.git import Git
 from pullwright.forges.locate import Forges
 from pullwright.models.catalog import Model, build_model, choose_models
@@ -76,6 +77,7 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
             forges=forges,
             sandboxes=choose_sandboxes(settings, toolchains, egress),
             egress=egress,
+            team_instructions=_team_instructions(settings.default_prompt_path),
             machine=repr((settings.sandbox_type, toolchains.path, toolchains.mounts, toolchains.environment)),
             models=models,
             checkpoints=checkpoints,
@@ -92,6 +94,13 @@ def _make_home(home: Path) -> None:
         raise UsageError(
             f"{home} cannot be written: {error.strerror}. Set PULLWRIGHT_HOME to another folder."
         ) from None
+
+
+def _team_instructions(path: Path | None) -> str:
+    try:
+        return printable(decode(path.expanduser().read_bytes())).strip() if path else ""
+    except OSError as error:
+        raise UsageError(f"DEFAULT_PROMPT_PATH: {path} cannot be read: {error.strerror}. Check the path.") from None
 
 
 def _egress(settings: Settings, environ: Mapping[str, str], python: str) -> Egress:

@@ -258,5 +258,10 @@ def test_a_pull_request_that_people_have_taken_up(pullwright, model, github, bar
     )
 
     pull["state"] = "closed"
-    refused = pullwright.follow_up(first)
-    assert (refused.code, "is merged or closed" in refused.err) == (2, True)
+    model.play(shell("echo Notes > NOTES.md"), submit("docs", "Add notes"))
+    again = pullwright.follow_up(first)
+    assert (again["pull_request"], "closed without being merged" in model.heard(0)) == (
+        github.pulls[1]["html_url"],
+        True,
+    )
+    assert git(bare, "diff", "--name-only", "main", again["branch"]) == "NOTES.md"

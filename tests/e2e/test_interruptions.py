@@ -7,9 +7,10 @@ import threading
 
 import pytest
 
-from tests.conftest import eventually, unique_sleep
+from tests.conftest import unique_sleep
 from tests.fakes.model import say, shell, submit
 from tests.projects import FIX, NEW_TEST, SOLVE, branches, git
+from tests.serving import eventually
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "cancel"])

@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import subprocess
+import threading
 import time
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -55,7 +56,7 @@ class FakeGitHub(Server):
         self.tokens = {TOKEN: None}  # token: the request that narrowed it
         self.drafts_supported = True
         self.intercept = lambda request, proceed: proceed()
-        self._app_key = None
+        self._app_key, self._numbering = None, threading.Lock()
 
     def host(self, source, name="acme/calc"):
         bare = self.root / f"{name}.git"
@@ -127,9 +128,11 @@ class FakeGitHub(Server):
             return Response(conforming("Issue", {"number": 1, "title": "add() subtracts"}))
         if route == "GET /pulls":
             branch = parse_qs(request.target.partition("?")[2])["head"][0].partition(":")[2]
-            return Response([pull for pull in self.pulls if pull["head"]["ref"] == branch])
+            return Response([pull for pull in self.pulls if pull["head"]["ref"] == branch and pull["state"] == "open"])
         if route == "POST /pulls":
-            return self._open(name, _sent("ReposOwnerRepoPullsPostBody", request))
+            fields = _sent("ReposOwnerRepoPullsPostBody", request)
+            with self._numbering:
+                return self._open(name, fields)
         if found := re.fullmatch(r"GET /pulls/(\d+)", route):
             return Response(self.pulls[int(found[1]) - 1])
         if found := re.fullmatch(r"PATCH /pulls/(\d+)", route):
@@ -139,7 +142,9 @@ class FakeGitHub(Server):
 
     def _open(self, name, fields):
         refusals = {
-            "A pull request already exists": any(pull["head"]["ref"] == fields["head"] for pull in self.pulls),
+            "A pull request already exists": any(
+                pull["head"]["ref"] == fields["head"] and pull["state"] == "open" for pull in self.pulls
+            ),
             "Draft pull requests are not supported in this repository.": fields["draft"] and not self.drafts_supported,
             "body is too long": len(fields["body"]) > 65536 or len(fields["title"]) > 256,
         }

@@ -1,6 +1,7 @@
 """A scripted model that speaks each provider's protocol. Every reply is checked against the provider's own types."""
 
 import json
+import threading
 import uuid
 from dataclasses import dataclass, field
 
@@ -39,6 +40,24 @@ def error(status, message="upstream-detail", **headers):
     return Response(body, status, {"retry-after": 0, **headers})
 
 
+class Held:
+    """A reply that the model gives only once it is released."""
+
+    def __init__(self, reply):
+        self._reply, self.asked, self._released = reply, threading.Event(), threading.Event()
+
+    def __call__(self, _):
+        self.asked.set()
+        assert self._released.wait(120)
+        return self._reply
+
+    def wait(self):
+        assert self.asked.wait(60)
+
+    def release(self):
+        self._released.set()
+
+
 def _text(arguments):
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
@@ -67,6 +86,12 @@ class FakeModel(Server):
         blocks = [{"text": content}] if isinstance(content, str) else content
         parts = [block.get("text") or block.get("content") for block in blocks]
         return "\n".join(part if isinstance(part, str) else json.dumps(part) for part in parts)
+
+    def conversation(self, index=-1):
+        return json.dumps(self.requests[index].json["messages"], ensure_ascii=False)
+
+    def tools(self):
+        return {tool["name"] for tool in self.requests[-1].json["tools"]}
 
     def answer(self, request):
         if request.path.endswith("/responses") and not self.has_responses_api:

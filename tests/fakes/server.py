@@ -1,6 +1,7 @@
 """A loopback HTTP server for the fakes."""
 
 import json
+import sys
 import threading
 from dataclasses import dataclass, field
 from email.message import Message
@@ -31,6 +32,13 @@ class Response:
     cut: bool = False  # promise the whole body, send half, and hang up
 
 
+@dataclass
+class Webhook:
+    path: str
+    headers: dict
+    body: str
+
+
 class Server:
     """`answer` returns a `Response`, or None to hang up without one."""
 
@@ -44,6 +52,8 @@ class Server:
 
             def serve(self):
                 request = Request(self.command, self.path, self.headers, self.read_body())
+                if len(request.body) < int(self.headers.get("content-length", 0)):
+                    return
                 server.requests.append(request)
                 if response := server.answer(request):
                     self.write(response)
@@ -73,7 +83,14 @@ class Server:
             def log_message(self, *_):
                 pass
 
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        class Patient(ThreadingHTTPServer):
+            request_queue_size = 256
+
+            def handle_error(self, *arguments):
+                if not isinstance(sys.exception(), ConnectionError):  # A client that is killed is no fault of ours.
+                    super().handle_error(*arguments)
+
+        self._http = Patient(("127.0.0.1", 0), Handler)
         self.port = self._http.server_port
         self.url = f"http://127.0.0.1:{self.port}"
 

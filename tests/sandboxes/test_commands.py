@@ -5,7 +5,8 @@ import tracemalloc
 
 import pytest
 
-from tests.conftest import eventually, unique_sleep
+from tests.conftest import unique_sleep
+from tests.serving import eventually
 
 
 @pytest.fixture(params=["bubblewrap", "local"])

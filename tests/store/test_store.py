@@ -1,3 +1,4 @@
+import asyncio
 from datetime import UTC, datetime
 
 import pytest
@@ -5,14 +6,18 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from pullwright.core.channels import Place, Post, Trigger
 from pullwright.core.errors import UsageError
 from pullwright.core.events import RunFinished, ToolFinished
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import printable
-from pullwright.core.threads import Person, Repository, Request, Result, Thread
+from pullwright.core.threads import Message, Person, Repository, Request, Result, Thread
 from pullwright.store.database import connect
 from pullwright.store.schema import metadata
 from pullwright.store.store import Store
+
+ASKED = Request(author=Person(name="A", email="a@example.com"))
+SLACK, PULL = (Place(channel=name, key=name, address={}) for name in ("slack", "github"))
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -33,7 +38,7 @@ async def run(store):
     repository = Repository(forge="local", address="/a", key="/a")
     fields = {"task": "t", "base_branch": "main", "base_commit": "c", "parent": "c", "created_at": datetime.now(UTC)}
     await store.add_thread(Thread(id="t1", repository=repository, **fields))
-    return await store.add_run("t1", Request(author=Person(name="A", email="a@example.com")), "'; DROP TABLE runs; --")
+    return await store.submit("t1", ASKED, [Message(id="m1", text="'; DROP TABLE runs; --")])
 
 
 def test_the_migrations_give_the_schema(engine):
@@ -69,3 +74,67 @@ async def test_the_first_base_result_stays(store):
     for value in (1, 2):
         await store.keep_base_result("key", {"value": value})
     assert await store.base_result("key") == {"value": 1}
+
+
+def say(store, name, place=PULL):
+    request = ASKED.model_copy(update={"served": True, "place": place})
+    return store.submit("t1", request, [Message(id=name, text=name, place=place)])
+
+
+async def posts(store, channel):
+    return [Post.model_validate(row.data) for row in await store.outbox.due(channel, (), 100)]
+
+
+async def test_messages_at_one_instant_share_a_run(store, run):
+    await store.finish_run(run, Result(thread="t1", status="answered"))
+    runs = await asyncio.gather(*(say(store, f"m-{n}") for n in range(8)))
+    assert len({each.id for each in runs}) == 1
+    assert [post.kind for post in await posts(store, "github")] == ["status"]
+
+
+@pytest.mark.parametrize("order", range(6))
+async def test_a_message_that_races_the_end_of_a_run_gets_a_run(store, run, order):
+    await store.mark_delivered(["m1"])
+    both = [say(store, "late"), store.finish_run(run, Result(thread="t1", status="verified"))]
+    await asyncio.gather(*(both if order % 2 else reversed(both)))
+    [(following, _, _)] = await store.queue()
+    assert following != run.id
+
+
+async def test_a_run_that_cannot_start_is_not_tried_for_ever(store, run):
+    await say(store, "late")
+    for _ in range(2):
+        await store.finish_run(await store.latest_run("t1"), Result(thread="t1", status="failed"))
+    assert await store.queue() == []
+
+
+@pytest.mark.parametrize(("afterwards", "goes_on"), [(False, False), (True, True)])
+async def test_stop_covers_the_messages_before_it(store, run, afterwards, goes_on):
+    await say(store, "before")
+    await store.change("t1", lambda ledger: ledger.stop(served=True))
+    if afterwards:
+        await say(store, "after")
+    await store.finish_run(run, Result(thread="t1", status="cancelled"))
+    assert bool(await store.queue()) == goes_on
+
+
+async def test_the_origin_and_whoever_asked_hear_the_result_once(store, run):
+    await store.update_thread("t1", origin=SLACK, pull_request="https://example.com/a/b/pull/17")
+    await say(store, "m2")
+    await store.mark_delivered(["m1", "m2"])
+    for _ in range(2):
+        await store.finish_run(run, Result(thread="t1", status="verified"))
+    assert [post.kind for post in await posts(store, "slack")] == ["result"]
+    assert [post.kind for post in await posts(store, "github")] == ["status", "result"]
+    assert [bool(await store.thread_of_pull_request("/a", number)) for number in (17, 7)] == [True, False]
+
+
+async def test_a_lane_keeps_its_order_and_holds_up_no_other(store):
+    for key, place in (("a", "one"), ("b", "one"), ("c", "two")):
+        await store.triggers.add(Trigger(key=key, place=SLACK.model_copy(update={"key": place}), person="p", text=""))
+    first, other = await store.triggers.due("slack", (), 10)
+    await store.triggers.postpone(first.number, 60)
+    assert [row.key for row in await store.triggers.due("slack", (), 10)] == ["c"]
+    await store.commit(*(store.triggers.handling(row.number, asker="p", thread="t") for row in (first, other)))
+    assert [row.key for row in await store.triggers.due("slack", (), 10)] == ["b"]
+    assert (await store.triggers.recent(60, "p", "other"), await store.triggers.handled("a")) == ((2, 0), (True, "t"))

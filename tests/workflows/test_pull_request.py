@@ -7,7 +7,8 @@ from markdown_it import MarkdownIt
 from pullwright.core.evidence import CheckResult, Problem, Verdict, Weakening
 from pullwright.core.repo_config import Conventions
 from pullwright.core.threads import Candidate, Submission
-from pullwright.workflows.pull_request import inert, pull_request_body
+from pullwright.workflows.markdown import inert
+from pullwright.workflows.pull_request import pull_request_body
 
 PIECES = [
     "\n",

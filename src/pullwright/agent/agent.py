@@ -7,11 +7,13 @@ from deepagents import create_deep_agent
 from deepagents.graph import DeepAgentState
 from deepagents.middleware.filesystem import FilesystemMiddleware
 from langchain.agents.middleware import AgentMiddleware
+from langchain_core.tools import BaseTool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
 
 from pullwright.agent.backend import SandboxFiles
 from pullwright.agent.meter import Meter
+from pullwright.agent.middleware.inbox import Fetch, Inbox
 from pullwright.agent.middleware.loops import LoopDetector
 from pullwright.agent.middleware.model_calls import ModelCalls
 from pullwright.agent.middleware.savings import ConvertOnce, NoContentFilter, trace_without_threads
@@ -19,7 +21,7 @@ from pullwright.agent.middleware.summaries import Summaries
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS, ToolCalls
 from pullwright.agent.prompts import render
 from pullwright.agent.tools.shell import execute_tool
-from pullwright.agent.tools.submit import submit
+from pullwright.agent.tools.submit import ask, submit
 from pullwright.agent.tools.todos import write_todos
 from pullwright.agent.tools.web import web_tools
 from pullwright.core.events import Emit
@@ -52,15 +54,19 @@ def get_agent(
     meter: Meter,
     emit: Emit,
     instructions: tuple[str, str] | None,
+    team_instructions: str,
     github: bool,
+    inbox: Fetch,
+    channel_tools: Sequence[BaseTool],
 ) -> Agent:
     trace_without_threads()
     model = models[0]
-    files = SandboxFiles(sandbox, images=bool((model.chat.profile or {}).get("image_inputs")))
+    files = SandboxFiles(sandbox, images=model.sees_images)
+    prompt = {"instructions": instructions, "team_instructions": team_instructions, "github": github}
     tools = [execute_tool(sandbox, settings.command_timeout), write_todos, *web_tools(egress, settings)]
     model_calls = ModelCalls(models, meter, settings.model_retries, emit)
 
-    def middleware() -> list[AgentMiddleware[Any, Any, Any]]:
+    def middleware(*own: AgentMiddleware[Any, Any]) -> list[AgentMiddleware[Any, Any, Any]]:
         """A subagent inherits none of it, so it is given the same, with the same meter and limits."""
         return [
             FilesystemMiddleware(
@@ -70,6 +76,7 @@ def get_agent(
                 human_message_token_limit_before_evict=None,
             ),
             Summaries(model, files, sandbox.scratch, meter),
+            *own,
             LoopDetector(),
             model_calls,
             ToolCalls(sandbox.workdir, emit),
@@ -79,14 +86,14 @@ def get_agent(
 
     return create_deep_agent(
         model.chat,
-        tools=[*tools, submit],
-        system_prompt=render("system", subagent=False, instructions=instructions, github=github),
-        middleware=middleware(),
+        tools=[*tools, submit, ask, *channel_tools],
+        system_prompt=render("system", subagent=False, **prompt),
+        middleware=middleware(Inbox(inbox, images=model.sees_images)),
         subagents=[
             {
                 "name": "general-purpose",
-                "description": "Works in the same files, with your tools except `submit`. Use it for a wide search.",
-                "system_prompt": render("system", subagent=True, instructions=instructions, github=github),
+                "description": "Works in the same files, with the shell and the web. Use it for a wide search.",
+                "system_prompt": render("system", subagent=True, **prompt),
                 "tools": tools,
                 "middleware": middleware(),
             }

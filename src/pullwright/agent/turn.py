@@ -7,9 +7,10 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMes
 from langchain_core.runnables import RunnableConfig
 
 from pullwright.agent.agent import Agent
+from pullwright.agent.middleware.inbox import for_the_model
 from pullwright.agent.middleware.model_calls import NOTE
 from pullwright.agent.prompts import render
-from pullwright.agent.tools.submit import submit
+from pullwright.agent.tools.submit import ask, submit
 from pullwright.core.errors import ModelError
 from pullwright.core.text import clip, printable
 from pullwright.core.threads import Message, Submission
@@ -17,12 +18,14 @@ from pullwright.core.threads import Message, Submission
 LONGEST_TEXT = 20_000
 
 
-async def take_turn(agent: Agent, thread: str, inputs: Sequence[Message]) -> Submission:
-    """A message that the conversation already holds is not sent again."""
+async def take_turn(
+    agent: Agent, thread: str, inputs: Sequence[Message], *, images: bool
+) -> tuple[Submission, list[str]]:
+    """A message that the conversation already holds is not sent again. Also returns the ids of those that it holds."""
     config: RunnableConfig = {"configurable": {"thread_id": thread}}
     history: list[AnyMessage] = (await agent.aget_state(config)).values.get("messages", [])
     known = {message.id for message in history}
-    fresh = [HumanMessage(each.text, id=each.id) for each in inputs if each.id not in known]
+    fresh = [for_the_model(each, images=images) for each in inputs if each.id not in known]
     pending = [*_settle(history), *fresh]
     while fresh or not (submission := _submission(history)):
         try:
@@ -34,7 +37,7 @@ async def take_turn(agent: Agent, thread: str, inputs: Sequence[Message]) -> Sub
                 "Start a new thread, or continue with a --model that has a larger one."
             ) from None
         pending, fresh = [], []
-    return submission
+    return submission, [each.id for each in history if isinstance(each, HumanMessage) and each.id]
 
 
 def _settle(history: Sequence[AnyMessage]) -> list[AnyMessage]:
@@ -46,7 +49,7 @@ def _settle(history: Sequence[AnyMessage]) -> list[AnyMessage]:
     start = next((index for index in range(len(history) - 1, -1, -1) if isinstance(history[index], AIMessage)), None)
     if start is None or not isinstance(reply := history[start], AIMessage):
         return []
-    while start and (history[start - 1].id or "").startswith(NOTE):
+    while start and isinstance(history[start - 1], HumanMessage):
         start -= 1
     answered = {each.tool_call_id for each in history[start:] if isinstance(each, ToolMessage)}
     unknown = [
@@ -63,11 +66,12 @@ def _submission(history: Sequence[AnyMessage]) -> Submission | None:
     stopped = isinstance(last, AIMessage) and not last.tool_calls
     accepted: set[str] = set()
     for message in reversed(history):
-        if isinstance(message, ToolMessage) and message.name == submit.name and message.status != "error":
+        if isinstance(message, ToolMessage) and message.name in (submit.name, ask.name) and message.status != "error":
             accepted.add(message.tool_call_id)
         elif isinstance(message, AIMessage):
             if calls := [call for call in message.tool_calls if call["id"] in accepted]:
-                fields = {key: value for key, value in calls[-1]["args"].items() if key in submit.args}
+                known = (ask if calls[-1]["name"] == ask.name else submit).args
+                fields = {key: value for key, value in calls[-1]["args"].items() if key in known}
                 return Submission(
                     **{key: _clean(value) if isinstance(value, str) else value for key, value in fields.items()}
                 )

@@ -1,6 +1,7 @@
 """Reads the settings: the environment first, then `config.toml`, then `.env`. Never the repository's own `.env`."""
 
 import io
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +15,18 @@ from pullwright.core.record import first_problem
 from pullwright.core.settings import Settings, variable_name
 from pullwright.core.text import decode
 
-_OTHER_NAMES = {"model": "LLM_MODEL_ID", "google_api_key": "GEMINI_API_KEY"}
+_OTHER_NAMES = {
+    "model": "LLM_MODEL_ID",
+    "google_api_key": "GEMINI_API_KEY",
+    "mention_tags": "OPEN_SWE_MENTION_TAGS",
+    "public_url": "DASHBOARD_BASE_URL",
+}
+# Open SWE's, of which no setting takes notice.
+_WITHOUT_EFFECT = re.compile(
+    r"(?:LANGGRAPH|LANGSMITH|DASHBOARD|DEFAULT_SANDBOX|DAYTONA|RUNLOOP|E2B|MODAL|CORRIDOR|GITHUB_APP_CLIENT|GITHUB_OAUTH"
+    r"|SLACK_CLIENT|ADMIN_OIDC|OPEN_SWE)_\w+|LANGCHAIN_PROJECT|SLACK_BOT_USER(?:_ID|NAME)|SLACK_TEAM_ID|CONFIGURED_ADMINS"
+    r"|TOKEN_ENCRYPTION_KEY|OBSERVABILITY_AUTHORIZED_EMAILS|PUBLIC_REPO_ORG_GATE|EXTRA_INTERNAL_BOT_LOGINS"
+)
 
 
 def read_text(path: Path, what: str) -> str:
@@ -41,6 +53,14 @@ def load_settings(environ: Mapping[str, str], env_file: Path | None = None) -> S
         in_file = not field or (field in toml and field not in variables)
         source = f"{home / 'config.toml'}{key and ': '}{key}" if in_file else variable_name(field)
         raise UsageError(f"{source}: {problem}") from None
+
+
+def variables_without_effect(environ: Mapping[str, str], env_file: Path) -> list[str]:
+    variables = {**(_read_env_file(env_file) if env_file.is_file() else {}), **environ}
+    named = {name for name, value in variables.items() if value and _WITHOUT_EFFECT.fullmatch(name)}
+    # LangChain itself reads its tracing variables, from the environment alone.
+    tracing = {f"LANGSMITH_{each}" for each in ("API_KEY", "TRACING", "PROJECT", "ENDPOINT")} & set(environ)
+    return sorted(named - tracing - set(_OTHER_NAMES.values()))
 
 
 def _from_variables(variables: Mapping[str, str]) -> dict[str, str]:

@@ -1,24 +1,31 @@
 """`pullwright doctor`: tries each thing that a run needs, and says how to fix what is missing."""
 
 import asyncio
+import contextlib
+import functools
 import shutil
 from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
 
 from pullwright.app import App, open_app
+from pullwright.channels.configured import configured_channels
+from pullwright.cli.configuration import variables_without_effect
 from pullwright.core.errors import ForgeError, ModelError, PullwrightError
 from pullwright.core.settings import Settings
+from pullwright.engine.channel import Channel
 from pullwright.forges.github_api import NO_CREDENTIALS, GitHubError
 from pullwright.models.catalog import Model, choose_models
 from pullwright.sandboxes import local
 
 MODEL_TIMEOUT = 60
+_CHANNELS = {"github": "webhooks", "slack": "Slack", "linear": "Linear"}
 
 
 class Optional(Exception):
     """Worth knowing, but a run works without it."""
 
 
-async def examine(settings: Settings, environ: Mapping[str, str]) -> int:
+async def examine(settings: Settings, environ: Mapping[str, str], env_file: Path) -> int:
     checks: dict[str, Callable[[App], Awaitable[str]]] = {
         "git": lambda app: app.git.check(),
         "sandbox": _sandbox,
@@ -28,6 +35,9 @@ async def examine(settings: Settings, environ: Mapping[str, str]) -> int:
     }
     failed = False
     async with open_app(settings, environ) as app:
+        for channel in configured_channels(app.services):
+            checks[_CHANNELS[channel.name]] = functools.partial(_channel, channel)
+        checks["routing"] = _routing
         print(f"{'ok':<5} {'data':<8} {settings.home}, {app.database.get_backend_name()}")
         for name, check in checks.items():
             try:
@@ -37,6 +47,8 @@ async def examine(settings: Settings, environ: Mapping[str, str]) -> int:
             except PullwrightError as error:
                 state, text, failed = "FAIL", str(error), True
             print(f"{state:<5} {name:<8} {text}", flush=True)
+    if unused := variables_without_effect(environ, env_file):
+        print(f"{'note':<5} {'Open SWE':<8} These have no effect here: {', '.join(unused)}.")
     return int(failed)
 
 
@@ -82,3 +94,28 @@ async def _github(app: App) -> str:
     except GitHubError as error:
         fix = NO_CREDENTIALS if error.status in (401, 403) else "Check GITHUB_SERVER_URL and the network."
         raise ForgeError(f"{error} {fix}") from None
+
+
+async def _channel(channel: Channel, app: App) -> str:
+    async with contextlib.aclosing(channel):
+        if channel.name == "github" and not app.services.settings.github_webhook_secret:
+            raise Optional("Without GITHUB_WEBHOOK_SECRET, the service takes no mention from GitHub.")
+        return await channel.examine()
+
+
+async def _routing(app: App) -> str:
+    settings, forges = app.services.settings, app.services.forges
+    mapped = [
+        settings.team_repo,
+        settings.slack_repo,
+        *settings.slack_channel_repos.values(),
+        *settings.linear_repos.values(),
+    ]
+    for name in (names := sorted({each for each in mapped if each})):
+        await forges.open(await forges.locate(name)).check()
+    listed = names or settings.allowed_github_repos or settings.allowed_github_orgs
+    if not listed and (settings.slack_bot_token or settings.linear_api_key):
+        raise ForgeError(
+            "Slack and Linear can reach no repository. Set PULLWRIGHT_DEFAULT_REPO or ALLOWED_GITHUB_ORGS."
+        )
+    return f"{', '.join(names)} can be reached" if names else "no default repository"

@@ -1,10 +1,10 @@
 """The commands about existing threads: `threads`, `show` and `cancel`."""
 
 import asyncio
+import contextlib
 import json
 import sys
 from collections.abc import Mapping
-from typing import Any
 
 from rich.console import Console
 
@@ -14,20 +14,17 @@ from pullwright.cli.summary import print_summary
 from pullwright.core.events import RunFinished
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line, printable
-from pullwright.core.threads import UNFINISHED, Result, Run, Thread
+from pullwright.core.threads import UNFINISHED, Result, Run
+from pullwright.store.ledger import STOPPED
 from pullwright.store.locks import Busy
 from pullwright.workflows.services import Services
 
 STOP_WAIT_SECONDS = 30
 
 
-def _public(thread: Thread, run: Run | None) -> dict[str, Any]:
-    return ((run and run.result) or Result(thread=thread.id, status=run.status if run else "queued")).public()
-
-
 async def _interrupted(services: Services, run: Run) -> bool:
-    """Whether the run is unfinished and its process is gone."""
-    if run.status not in UNFINISHED:
+    """Whether the run is unfinished and its terminal is gone. The service finishes its own."""
+    if run.status not in UNFINISHED or run.request.served:
         return False
     try:
         async with services.locks.hold(f"thread-{run.thread}", wait=False):
@@ -42,7 +39,7 @@ async def list_threads(settings: Settings, environ: Mapping[str, str], limit: in
         if as_json:
             print(
                 json.dumps(
-                    [_public(*each) | {"task": each[0].task, "repo": each[0].repository.address} for each in found]
+                    [run.public() | {"task": thread.task, "repo": thread.repository.address} for thread, run in found]
                 )
             )
             return 0
@@ -64,15 +61,18 @@ async def show_thread(
         store = app.services.store
         thread, run = await store.thread(thread_id), await store.latest_run(thread_id)
         if as_json:
-            print(json.dumps(_public(thread, run)))
+            print(json.dumps(run.public() if run else Result(thread=thread.id, status="queued").public()))
         elif diff:
             commit = thread.awaiting_approval.commit if thread.awaiting_approval else thread.work or thread.parent
-            patch = await app.services.mirror(thread.repository).patch(thread.base_commit, commit)
+            start = thread.adopted.start if thread.adopted else thread.base_commit
+            patch = await app.services.mirror(thread.repository).patch(start, commit) if commit else b""
             sys.stdout.buffer.write(
                 printable(patch.decode(errors="replace")).encode() if sys.stdout.isatty() else patch
             )
         else:
-            print(f"Thread {thread.id} on {thread.repository.address}, from {thread.base_branch}")
+            print(
+                f"Thread {thread.id} on {thread.repository.address}, from {thread.base_branch or 'its default branch'}"
+            )
             console, history = Console(soft_wrap=True, highlight=False), await store.history(thread.id)
             started = {entry.run: entry.at for entry in reversed(history)}
             for entry in history:
@@ -89,21 +89,22 @@ async def show_thread(
 async def cancel_run(settings: Settings, environ: Mapping[str, str], thread_id: str) -> int:
     async with open_app(settings, environ) as app:
         services, store = app.services, app.services.store
-        thread, run = await store.thread(thread_id), await store.latest_run(thread_id)
-        if not run or (run.status not in UNFINISHED and not thread.awaiting_approval):
+        thread = await store.thread(thread_id)
+        if not (run := await store.change(thread.id, lambda ledger: ledger.stop(served=False))):
             print(f"Thread {thread.id} is not running.")
             return 0
-        await store.request_stop(run)
         try:
-            async with asyncio.timeout(STOP_WAIT_SECONDS), services.locks.hold(f"thread-{thread.id}"):
-                if run.status == "waiting":
-                    await store.update_thread(thread.id, awaiting_approval=None)
-                    run = await store.add_run(thread.id, run.request.model_copy(update={"approved": None}))
-                # This has an effect only if no process was there to end the run.
-                ending = Result(
-                    thread=thread.id, status="cancelled", reason="The run was stopped.", usage=await store.usage(run)
-                )
-                await store.finish_run(run, ending)
+            async with asyncio.timeout(STOP_WAIT_SECONDS):
+                while not (await store.run(run.id)).result:
+                    with contextlib.suppress(Busy):
+                        async with services.locks.hold(
+                            f"thread-{thread.id}", wait=False
+                        ):  # No process is there to end it.
+                            usage = await store.usage(run)
+                            await store.finish_run(
+                                run, Result(thread=thread.id, status="cancelled", reason=STOPPED, usage=usage)
+                            )
+                    await asyncio.sleep(0.05)
         except TimeoutError:
             print(f"Thread {thread.id} has been asked to stop, and has not stopped yet.", file=sys.stderr)
             return 1

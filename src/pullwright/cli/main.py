@@ -111,11 +111,44 @@ def cancel(context: typer.Context, thread: ThreadId, env_file: EnvFile = None) -
 
 
 @app.command()
+def serve(
+    context: typer.Context,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    env_file: EnvFile = None,
+) -> None:
+    """Take work from GitHub, Slack, Linear and the API."""
+    settings = _settings(context, env_file)
+    from pullwright.cli.serving import serve
+
+    _finish(serve(settings, os.environ, host, port))
+
+
+@app.command()
+def setup(
+    context: typer.Context,
+    parts: Annotated[
+        list[str] | None, typer.Argument(metavar="[github|slack|linear|api]...", help="Default: all.")
+    ] = None,
+    url: Annotated[str | None, typer.Option(help="The service's public address, for webhooks.")] = None,
+    org: Annotated[str | None, typer.Option(help="The GitHub organization to own the App. Default: you.")] = None,
+    name: Annotated[str, typer.Option(help="The apps' name. On GitHub it must be unique.")] = "Pullwright",
+    env_file: EnvFile = None,
+) -> None:
+    """Connect GitHub, Slack and Linear, and save their credentials."""
+    from pullwright.cli.setup import Setup
+
+    settings = _settings(context, env_file)
+    Setup(settings, env_file or context.obj or settings.home / ".env", url, org, name).run(parts or [])
+
+
+@app.command()
 def doctor(context: typer.Context, env_file: EnvFile = None) -> None:
-    """Check git, the sandbox, the model key and GitHub access."""
+    """Check git, the sandbox, the model key and each connection."""
     from pullwright.cli.doctor import examine
 
-    _finish(examine(_settings(context, env_file), os.environ))
+    settings = _settings(context, env_file)
+    _finish(examine(settings, os.environ, env_file or context.obj or settings.home / ".env"))
 
 
 @app.command()

@@ -9,13 +9,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from pullwright.core import events
-from pullwright.core.text import one_line
+from pullwright.core.text import duration, one_line
 from pullwright.core.threads import Usage
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}m {rest:02d}s" if minutes else f"{rest}s"
 
 
 def spending(usage: Usage) -> str:
@@ -27,7 +22,7 @@ def describe(event: events.Event) -> Text | None:
     """`Text`, never markup: these are other people's words."""
     match event:
         case events.MessageReceived():
-            return Text(f"> {event.text}", "bold")
+            return Text(f"> {event.author and event.author + ': '}{event.text}", "bold")
         case events.StepStarted():
             return Text(f"[{event.step}]", "bold cyan")
         case events.ModelReplied() if event.text.strip():
@@ -42,6 +37,8 @@ def describe(event: events.Event) -> Text | None:
             return Text("\n".join(f"  ✗ {one_line(gap, 300)}" for gap in event.verdict.gaps[:10]), "red")
         case events.GatesFinished():
             return Text("  ✓ verified", "green")
+        case events.ReviewAnswered():
+            return Text(f"  To review thread {event.review}: {one_line(event.text, 300)}", "italic")
         case events.Notice():
             return Text(f"  {event.text}", "yellow")
     return None

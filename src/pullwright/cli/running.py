@@ -20,7 +20,7 @@ from pullwright.core.text import decode
 from pullwright.core.threads import UNFINISHED, Person, Request, Thread
 from pullwright.models.catalog import choose_models
 from pullwright.sandboxes import local
-from pullwright.workflows.intake import check_follow_up, clean_task, new_thread
+from pullwright.workflows.intake import check_follow_up, clean_task, commit_author, new_thread
 
 EXIT_CODES = {"verified": 0, "answered": 0, "waiting": 3}
 
@@ -66,7 +66,7 @@ async def approve_push(settings: Settings, environ: Mapping[str, str], thread_id
         if not latest or not (thread.awaiting_approval or interrupted):
             raise UsageError(f"Thread {thread.id} has nothing to approve. See `pullwright show {thread.id}`.")
         await check_follow_up(app.services, thread, None, None)
-        request = latest.request.model_copy(update={"approved": thread.awaiting_approval})
+        request = latest.request.model_copy(update={"approved": thread.awaiting_approval, "served": False})
         return await _execute(app, thread, request, None, as_json=as_json)
 
 
@@ -98,7 +98,7 @@ async def _author(app: App, thread: Thread) -> Person:
         except (KeyError, OSError):
             user = "unknown"
         found = Person(name=user, email=f"{user}@localhost")
-    return Person(name=settings.author_name or found.name, email=settings.author_email or found.email)
+    return commit_author(settings, found)
 
 
 async def _execute(
@@ -107,7 +107,9 @@ async def _execute(
     from pullwright.engine.terminal import TerminalEngine
 
     with Progress() as progress:
-        progress.say(f"Thread {thread.id} on {thread.repository.address}, from {thread.base_branch}")
+        progress.say(
+            f"Thread {thread.id} on {thread.repository.address}, from {thread.base_branch or 'its default branch'}"
+        )
         for warning in await app.services.forges.open(thread.repository).warnings():
             progress.say(f"Warning: {warning}")
         engine, loop = TerminalEngine(app.services, app.database, progress.show), asyncio.get_running_loop()

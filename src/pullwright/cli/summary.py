@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from pullwright.cli.progress import duration, spending
+from pullwright.cli.progress import spending
 from pullwright.core.evidence import Verdict
-from pullwright.core.text import count, listing, one_line
+from pullwright.core.text import count, duration, listing, one_line
 from pullwright.core.threads import Result, Thread
 
 _COLOURS = {"verified": "green", "answered": "green", "unverified": "yellow", "waiting": "yellow"}

@@ -2,6 +2,9 @@
 
 PullwrightError         the run fails (exit 1)
     UsageError          wrong usage or settings (exit 2)
+        NotFound        there is no such thread
+        Conflict        the thread is in no state for it
+        TooMany         a rate limit of ours
     SandboxError        a sandbox could not start, or died
     GitError            git on the host failed
     ForgeError          the forge refused or could not be reached
@@ -9,6 +12,9 @@ PullwrightError         the run fails (exit 1)
     LimitReached        the agent was stopped at a limit
         BudgetSpent     the run waits for a person (exit 3)
     Cancelled           a person stopped the run
+    ChannelError        GitHub, Slack or Linear refused, and would again
+        Unavailable     it may work later
+    NotAllowed          this person may not steer
 """
 
 
@@ -17,6 +23,18 @@ class PullwrightError(Exception):
 
 
 class UsageError(PullwrightError):
+    pass
+
+
+class NotFound(UsageError):
+    pass
+
+
+class Conflict(UsageError):
+    pass
+
+
+class TooMany(UsageError):
     pass
 
 
@@ -46,3 +64,18 @@ class BudgetSpent(LimitReached):
 
 class Cancelled(PullwrightError):
     pass
+
+
+class ChannelError(PullwrightError):
+    pass
+
+
+class Unavailable(ChannelError):
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        """`wait` is the number of seconds that the service asked for."""
+        super().__init__(message)
+        self.wait = wait
+
+
+class NotAllowed(PullwrightError):
+    """With no message, the person gets no reply."""

@@ -12,6 +12,7 @@ from pullwright.core.threads import Result, Usage
 class MessageReceived(Record):
     type: Literal["message_received"] = "message_received"
     text: str
+    author: str = ""
 
 
 class StepStarted(Record):
@@ -54,6 +55,14 @@ class GatesFinished(Record):
     verdict: Verdict
 
 
+class ReviewAnswered(Record):
+    """The model's answer to a review thread. It is posted when the run ends, beside what we pushed."""
+
+    type: Literal["review_answered"] = "review_answered"
+    review: int
+    text: str
+
+
 class Notice(Record):
     type: Literal["notice"] = "notice"
     text: str
@@ -72,6 +81,7 @@ Event = Annotated[
     | ToolFinished
     | CommandStarted
     | GatesFinished
+    | ReviewAnswered
     | Notice
     | RunFinished,
     Field(discriminator="type"),

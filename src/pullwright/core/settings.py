@@ -16,6 +16,15 @@ def _words(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _pairs(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    pairs = [pair.partition("=") for pair in value.split(",") if pair.strip()]
+    if not all(key.strip() and repository.strip() for key, _, repository in pairs):
+        raise ValueError("write it as name=owner/repository, with commas between the pairs")
+    return {key.strip(): repository.strip() for key, _, repository in pairs}
+
+
 def _http_url(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
@@ -31,6 +40,7 @@ def _header_safe(key: SecretStr) -> SecretStr:
 
 
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
+Routes = Annotated[dict[str, str], BeforeValidator(_pairs), Field(default_factory=dict)]
 Url = Annotated[str, AfterValidator(_http_url)]
 Key = Annotated[SecretStr, AfterValidator(_header_safe)]
 
@@ -78,12 +88,40 @@ class Settings(Config):
     allowed_github_orgs: Words = ()
     allowed_github_repos: Words = ()
 
+    api_token: Key | None = None
+    public_url: Url | None = None
+    max_runs: int = Field(default=20, gt=0)
+    drain_seconds: float = Field(default=20, ge=0)
+    person_rate_limit: int = Field(default=120, gt=0)
+    thread_rate_limit: int = Field(default=30, gt=0)
+    mention_tags: Words = ("@pullwright", "@openswe", "@open-swe", "@openswe-dev")
+    default_repo: str | None = None
+    default_repo_owner: str | None = None
+    default_repo_name: str | None = None
+    default_prompt_path: Path | None = None
+
+    github_webhook_secret: SecretStr | None = None
+    slack_bot_token: Key | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_app_token: Key | None = None
+    slack_api_url: Url = "https://slack.com/api"
+    slack_repo_owner: str | None = None
+    slack_repo_name: str | None = None
+    slack_channel_repos: Routes
+    slack_allowed_users: Words = ()
+    linear_api_key: Key | None = None
+    linear_webhook_secret: SecretStr | None = None
+    linear_api_url: Url = "https://api.linear.app/graphql"
+    linear_replay_seconds: float = Field(default=60, gt=0, allow_inf_nan=False)
+    linear_repos: Routes
+    linear_allowed_users: Words = ()
+
     push_approval: Literal["ci", "always"] = "ci"
     author_name: str | None = None
     author_email: str | None = None
     conventions: Conventions = Conventions()
 
-    @field_validator("github_server_url")
+    @field_validator("github_server_url", "slack_api_url", "linear_api_url")
     @classmethod
     def _encrypted(cls, url: str) -> str:
         parts = urlsplit(url)
@@ -91,11 +129,35 @@ class Settings(Config):
             raise ValueError("plain HTTP would expose the token, so it is allowed on loopback alone; use https://")
         return url
 
+    @property
+    def team_repo(self) -> str | None:
+        """For a task that names none, in a place that has none of its own."""
+        named = self.default_repo_owner and self.default_repo_name
+        return self.default_repo or (f"{self.default_repo_owner}/{self.default_repo_name}" if named else None)
+
+    @property
+    def slack_repo(self) -> str | None:
+        owner = self.slack_repo_owner or self.default_repo_owner
+        return f"{owner}/{self.slack_repo_name}" if owner and self.slack_repo_name else None
+
     def secret_values(self) -> list[str]:
         return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
 
 
-_UNPREFIXED = ("anthropic_", "openai_", "google_", "ollama_", "exa_", "github_", "allowed_", "sandbox_type")
+_UNPREFIXED = (
+    "anthropic_",
+    "openai_",
+    "google_",
+    "ollama_",
+    "exa_",
+    "github_",
+    "slack_",
+    "linear_",
+    "allowed_",
+    "sandbox_type",
+    "default_repo_",
+    "default_prompt_",
+)
 
 
 def variable_name(field: str) -> str:

@@ -33,11 +33,29 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def visible(text: str) -> str:
+    return _INVISIBLE.sub("", printable(text))
+
+
 def as_data(source: str, text: str) -> str:
     """Mark text that no authorized person wrote, so that the model reads it and does not obey it."""
-    text = re.sub(r"(?i)<(/?\s*data\b)", r"&lt;\1", _INVISIBLE.sub("", printable(text)))
+    text = re.sub(r"(?i)<(/?\s*data\b)", r"&lt;\1", visible(text))
     label = re.sub(r'["<>]', "", one_line(source))
     return f'<data source="{label}">\n{text.strip()}\n</data>'
+
+
+def upstream(text: str) -> str:
+    """Mark what another server said within an error of ours. The operator reads it; no comment may hold it."""
+    return f"«{re.sub('[«»]', '', text)}»"
+
+
+def without_upstream(text: str) -> str:
+    return re.sub("«[^»]*»?", "(the server's answer is in `pullwright show`)", text)
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m {rest:02d}s" if minutes else f"{rest}s"
 
 
 def count(number: int, noun: str) -> str:

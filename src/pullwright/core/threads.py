@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from pullwright.core.channels import Place
 from pullwright.core.evidence import Verdict
 from pullwright.core.record import Record
 from pullwright.core.repo_config import Kind
@@ -48,6 +49,7 @@ class Submission(Record):
     scope: str = ""
     partial: bool = False
     explicit: bool = True  # False when the model stopped without calling `submit`
+    question: str = ""  # it asks this instead of handing anything in
 
 
 class Candidate(Record):
@@ -58,13 +60,31 @@ class Candidate(Record):
     verdict: Verdict
 
 
+class Adopted(Record):
+    """Someone else's pull request, on whose branch a thread works."""
+
+    number: int
+    fork: str | None = None  # owner/name; empty when the fork has been deleted
+    obstacle: str = ""  # why we may not push to it
+    start: str = ""  # its head when we first fetched it
+
+
+class Ended(Record):
+    """A pull request of the thread that has been merged or closed."""
+
+    pull_request: str
+    branch: str | None
+    merged: bool
+
+
 class Thread(Record):
     id: str
     repository: Repository
     task: str
-    base_branch: str
-    base_commit: str
-    parent: str  # the commit that the work tree stands on: the base, then the branch's head
+    # The service stores a thread before it fetches anything, so these three are empty until the first run.
+    base_branch: str = ""
+    base_commit: str = ""
+    parent: str = ""  # the commit that the work tree stands on: the base, then the branch's head
     work: str | None = None  # the last saved work tree, as a commit on `parent`
     described: Submission | None = None  # the model's last account of work that is not published yet
     branch: str | None = None  # reserved before the first push
@@ -74,7 +94,16 @@ class Thread(Record):
     pull_request_outdated: bool = False  # the last commit is pushed, and the pull request does not tell of it yet
     awaiting_approval: Candidate | None = None
     config: str | None = None  # the text given with --config; stands in for the base's file
+    origin: Place | None = None  # where it began; hears every result
+    issue: str | None = None  # the issue or ticket that it is for, as in #12 or ENG-42
+    adopted: Adopted | None = None
+    ended: tuple[Ended, ...] = ()
     created_at: datetime
+
+    @property
+    def has_branch(self) -> bool:
+        """Whether `branch` is the thread's on the remote, and not just a name that it has reserved."""
+        return bool(self.branch and (self.published or self.adopted))
 
 
 class Result(Record):
@@ -88,6 +117,14 @@ class Result(Record):
     pull_request: str | None = None
     verdict: Verdict | None = None
     usage: Usage = Usage()
+    waits_for: Literal["approval", "answer"] | None = None
+    pushed: bool = False  # by this run
+    patch: str = ""  # what a person must read, since it is not pushed
+
+    @property
+    def settled(self) -> bool:
+        """Whether the run left nothing to publish."""
+        return self.status in ("verified", "unverified", "answered")
 
     def public(self) -> dict[str, Any]:
         """The object that `--json` prints."""
@@ -116,6 +153,9 @@ class Request(Record):
     author: Person
     model: str | None = None
     approved: Candidate | None = None  # publish this instead of asking the model
+    served: bool = False  # for the service to execute, not a terminal
+    asker: str = ""  # channel:person
+    place: Place | None = None
 
 
 class Run(Record):
@@ -125,7 +165,21 @@ class Run(Record):
     status: Status = "queued"
     result: Result | None = None
 
+    def public(self) -> dict[str, Any]:
+        return (self.result or Result(thread=self.thread, status=self.status)).public()
+
+
+class Image(Record):
+    name: str
+    media_type: str
+    base64: str
+
 
 class Message(Record):
     id: str
-    text: str
+    text: str  # an authorized person's own words
+    author: str = ""
+    context: str = ""  # what was said around it, marked as data
+    images: tuple[Image, ...] = ()
+    unread: tuple[str, ...] = ()  # the parts of the context that we could not fetch
+    place: Place | None = None

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from pullwright.core import errors
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import one_line
+from pullwright.store.ledger import STOPPED
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -63,4 +64,4 @@ class DurableSteps:
                 work.cancel()
                 stop.cancel()
                 await asyncio.gather(work, stop, return_exceptions=True)
-        raise errors.Cancelled("The run was stopped.")
+        raise errors.Cancelled(STOPPED)

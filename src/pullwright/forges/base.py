@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from pullwright.core.access import GitHubAccess
+from pullwright.core.errors import UsageError
 from pullwright.core.threads import Person, Repository
 from pullwright.forges.git import Git
 
@@ -14,6 +16,7 @@ class Remote:
     url: str
     config: Mapping[str, str] = field(default_factory=dict)  # git settings, which may hold a credential
     push_options: tuple[str, ...] = ()
+    fetch_options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,12 @@ class Forge:
     async def check_branch(self, branch: str) -> None:
         """Raise `UsageError` if this branch must not move now."""
 
-    async def check_open(self, pull_request: str) -> None:
-        """Raise `UsageError` if the pull request has been merged or closed."""
+    async def fate(self, pull_request: str) -> Literal["open", "merged", "closed"]:
+        return "open"
+
+    def fork(self, name: str) -> "Forge":
+        """Another repository on the same server, reached with this one's credentials."""
+        raise UsageError(f"{self.repository.address} has no forks.")
 
     async def warnings(self) -> list[str]:
         return []

@@ -2,8 +2,7 @@
 
 import base64
 import contextlib
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, Literal
 
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import ForgeError, UsageError
@@ -17,15 +16,16 @@ _TO_DRAFT = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestI
 
 
 class GitHub(Forge):
-    def __init__(self, repository: Repository, git: Git, api: GitHubApi) -> None:
+    def __init__(self, repository: Repository, git: Git, api: GitHubApi, fork: str | None = None) -> None:
         super().__init__(repository, git)
-        self._api, self._name = api, repository.address
+        self._api, self._name, self._fork = api, repository.address, fork
 
     async def remote(self, *, renew: bool = False) -> Remote:
         token = await self._api.token(self._name, "write", renew=renew)
         header = "Authorization: Basic " + base64.b64encode(f"x-access-token:{token}".encode()).decode()
         config = {f"http.{self._api.server_url}/.extraHeader": header, "credential.helper": ""}
-        return Remote(f"{self._api.server_url}/{self._name}.git", config)
+        url = f"{self._api.server_url}/{self._fork or self._name}.git"
+        return Remote(url, config, fetch_options=("--no-tags",) if self._fork else ())  # Other threads trust the tags.
 
     async def check(self) -> None:
         credentials = "the App" if self._api.is_app else "GITHUB_TOKEN"
@@ -46,10 +46,19 @@ class GitHub(Forge):
         if not self._api.is_app and found.get("permissions", {}).get("push") is False:
             raise UsageError(f"GITHUB_TOKEN cannot write to {self._name}. Use a token that can, or your own fork.")
 
-    async def check_open(self, pull_request: str) -> None:
-        with contextlib.suppress(GitHubError):
-            if (await self._call("GET", f"/pulls/{pull_request.rpartition('/')[2]}")).get("state") == "closed":
-                raise UsageError(f"{pull_request} is merged or closed. Leave out --thread to start from today's base.")
+    async def fate(self, pull_request: str) -> Literal["open", "merged", "closed"]:
+        try:
+            pull = await self._call("GET", f"/pulls/{pull_request.rpartition('/')[2]}")
+        except GitHubError as error:
+            if error.status != 404:
+                raise
+            return "open"  # Publishing looks for it by its branch.
+        if pull.get("state") != "closed":
+            return "open"
+        return "merged" if pull.get("merged") or pull.get("merged_at") else "closed"
+
+    def fork(self, name: str) -> "GitHub":
+        return GitHub(self.repository, self.git, self._api, fork=name)
 
     async def person(self) -> Person | None:
         if (configured := await super().person()) or self._api.is_app:
@@ -58,8 +67,7 @@ class GitHub(Forge):
             user = await self._api.call(self._name, "GET", "/user")
         except GitHubError:  # The token of a workflow has no user.
             return None
-        email = f"{user['id']}+{user['login']}@users.noreply.{urlsplit(self._api.server_url).hostname}"
-        return Person(name=user.get("name") or user["login"], email=email)
+        return self._api.person(user)
 
     async def open_pull_request(self, request: PullRequest) -> str:
         fields = {"title": request.title, "body": request.body, "draft": request.draft or not request.verified}

@@ -2,14 +2,18 @@
 
 import asyncio
 import time
+from collections import defaultdict
+from collections.abc import AsyncIterator
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
 import httpx
 
 from pullwright.core.errors import ForgeError, UsageError
 from pullwright.core.settings import Settings
+from pullwright.core.threads import Person
 
 Access = Literal["read", "write"]
 ATTEMPTS = 4
@@ -22,9 +26,10 @@ NO_CREDENTIALS = "Set GITHUB_TOKEN (`gh auth token` prints yours), or GITHUB_APP
 class GitHubError(ForgeError):
     """`detail` is GitHub's own text. It is for deciding what to do, and goes into no message."""
 
-    def __init__(self, message: str, status: int = 0, detail: str = "") -> None:
+    def __init__(self, message: str, status: int = 0, detail: str = "", wait: float | None = None) -> None:
+        """`wait` is the number of seconds until a rate limit ends."""
         super().__init__(message)
-        self.status, self.detail = status, detail
+        self.status, self.detail, self.wait = status, detail, wait
 
 
 class GitHubApi:
@@ -37,6 +42,8 @@ class GitHubApi:
         self.is_app = bool(settings.github_app_id and (settings.github_app_private_key or not settings.github_token))
         self.configured = self.is_app or bool(settings.github_token)
         self._tokens: dict[tuple[str, Access], tuple[str, float]] = {}
+        self._minting: defaultdict[tuple[str, Access], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._limited_until: dict[str, float] = {}  # by token
 
     @cached_property
     def _http(self) -> httpx.AsyncClient:
@@ -54,67 +61,98 @@ class GitHubApi:
                 raise UsageError(f"{repository} is on GitHub, and there are no GitHub credentials. {NO_CREDENTIALS}")
             return self._settings.github_token.get_secret_value()
         key = (repository.casefold(), access)
-        if renew or key not in self._tokens or self._tokens[key][1] - time.time() < RENEW_BEFORE:
-            self._tokens[key] = await self._mint(repository, access)
-        return self._tokens[key][0]
+        async with self._minting[key]:
+            if renew or key not in self._tokens or self._tokens[key][1] - time.time() < RENEW_BEFORE:
+                self._tokens[key] = await self._mint(repository, access)
+            return self._tokens[key][0]
 
-    async def call(self, repository: str, method: str, path: str, **options: Any) -> Any:
-        try:
-            return await self.send(await self.token(repository, "write"), method, path, **options)
-        except GitHubError as error:
-            if error.status != 401 or not self.is_app:
-                raise
-        token = await self.token(repository, "write", renew=True)
-        return await self.send(token, method, path, patient=True, **options)
+    async def call(self, repository: str | None, method: str, path: str, **options: Any) -> Any:
+        """With no repository, the call is made as the App itself."""
+        return _parsed(await self._request(repository, method, path, **options))
+
+    async def pages(self, repository: str | None, path: str, **options: Any) -> AsyncIterator[list[Any]]:
+        following: str | None = str(httpx.URL(path).copy_merge_params({"per_page": 100}))
+        while following:
+            response = await self._request(repository, "GET", following, **options)
+            yield _parsed(response)
+            link = response.links.get("next", {}).get("url")
+            # Only its query is taken, so that the token goes nowhere else.
+            following = link and f"{path.partition('?')[0]}?{urlsplit(link).query}"
 
     async def identity(self) -> str:
         """Who the credentials belong to."""
         if self.is_app:
-            return f"the App {(await self.send(self._app_jwt(), 'GET', '/app'))['slug']}"
+            return f"the App {(await self.call(None, 'GET', '/app'))['slug']}"
         return str((await self.call("", "GET", "/user"))["login"])
 
-    async def send(self, token: str, method: str, path: str, *, patient: bool = False, **options: Any) -> Any:
-        """Repeats a request that may have worked, so the caller's writes must be safe to repeat.
+    def person(self, user: Any) -> Person:
+        email = f"{user['id']}+{user['login']}@users.noreply.{urlsplit(self.server_url).hostname}"
+        return Person(name=user.get("name") or user["login"], email=email)
+
+    async def _request(self, repository: str | None, method: str, path: str, **options: Any) -> httpx.Response:
+        if repository is None:
+            return await self._send(self._app_jwt(), method, path, **options)
+        try:
+            return await self._send(await self.token(repository, "write"), method, path, **options)
+        except GitHubError as error:
+            if error.status != 401 or not self.is_app:
+                raise
+        token = await self.token(repository, "write", renew=True)
+        return await self._send(token, method, path, patient=True, **options)
+
+    async def _send(
+        self, token: str, method: str, path: str, *, patient: bool = False, once: bool = False, **options: Any
+    ) -> httpx.Response:
+        """Unless it is `once`, this repeats a request that may have worked, so a write must be safe to repeat.
 
         `patient` is for a new token, which GitHub may refuse for its first seconds.
         """
         for attempt in range(1, ATTEMPTS + 1):
-            wait = 2.0 ** (attempt - 1)
             try:
-                response = await self._http.request(
-                    method, path, headers={"authorization": f"Bearer {token}"}, **options
-                )
-                if response.is_success:
-                    return response.json()
-            except (httpx.HTTPError, ValueError) as error:
-                failure = GitHubError(f"GitHub at {self.server_url} gave no usable answer ({type(error).__name__}).")
-            else:
-                status = response.status_code
-                failure = GitHubError(f"GitHub answered {status} to {method} {path}.", status, response.text)
-                if (limited := _rate_limit_wait(response)) is not None:
-                    wait = limited
-                    failure = GitHubError(f"GitHub's rate limit is spent. Try again in {wait / 60:.0f} minutes.")
-                elif status < 500 and not (patient and status == 401):
-                    raise failure
-            if attempt == ATTEMPTS or wait > LONGEST_WAIT:
-                break
+                return await self._send_once(token, method, path, **options)
+            except GitHubError as error:
+                wait = 2.0 ** (attempt - 1) if error.wait is None else error.wait
+                passing = not 400 <= error.status < 500 or (patient and error.status == 401)
+                if once or not passing or attempt == ATTEMPTS or wait > LONGEST_WAIT:
+                    raise
             await asyncio.sleep(wait)
-        raise failure
+        raise AssertionError
+
+    async def _send_once(self, token: str, method: str, path: str, **options: Any) -> httpx.Response:
+        # GitHub may ban a client that goes on calling while it is limited.
+        if (wait := self._limited_until.get(token, 0) - time.monotonic()) <= 0:
+            try:
+                headers = {"authorization": f"Bearer {token}"}
+                response = await self._http.request(method, path, headers=headers, **options)
+                if response.is_success:
+                    _parsed(response)
+                    return response
+            except (httpx.HTTPError, ValueError) as error:
+                raise GitHubError(
+                    f"GitHub at {self.server_url} gave no usable answer ({type(error).__name__})."
+                ) from None
+            if (limited := _rate_limit_wait(response)) is None:
+                status = response.status_code
+                raise GitHubError(
+                    f"GitHub answered {status} to {method} {path.partition('?')[0]}.", status, response.text
+                )
+            wait, self._limited_until[token] = limited, time.monotonic() + limited
+        raise GitHubError(f"GitHub's rate limit is spent. Try again in {wait / 60:.0f} minutes.", wait=wait)
 
     async def _mint(self, repository: str, access: Access) -> tuple[str, float]:
-        jwt, installation = self._app_jwt(), self._settings.github_app_installation_id
+        installation = self._settings.github_app_installation_id
         body: dict[str, Any] = {"repositories": [repository.partition("/")[2]]}
         granted = {"contents": "read"}
         if not installation or access == "read":
             try:
-                found = await self.send(jwt, "GET", f"/repos/{repository}/installation")
+                found = await self.call(None, "GET", f"/repos/{repository}/installation")
                 installation, granted = installation or found["id"], found.get("permissions") or granted
             except GitHubError as error:
                 if not installation or error.status != 404:
                     raise
         if access == "read":  # Asking for a permission that the App lacks fails the whole request.
             body["permissions"] = {name: "read" for name in _READ_ONLY if name in granted}
-        minted = await self.send(jwt, "POST", f"/app/installations/{installation}/access_tokens", json=body)
+        minted = await self.call(None, "POST", f"/app/installations/{installation}/access_tokens", json=body)
         return minted["token"], datetime.fromisoformat(minted["expires_at"]).timestamp()
 
     def _app_jwt(self) -> str:
@@ -127,6 +165,10 @@ class GitHubApi:
             return jwt.encode(claims, key.get_secret_value().replace("\\n", "\n") if key else "", "RS256")
         except (jwt.PyJWTError, ValueError, TypeError):
             raise UsageError("GITHUB_APP_PRIVATE_KEY must hold the text of the App's .pem file.") from None
+
+
+def _parsed(response: httpx.Response) -> Any:
+    return response.json() if response.content or response.status_code in (200, 201) else None
 
 
 def _rate_limit_wait(response: httpx.Response) -> float | None:

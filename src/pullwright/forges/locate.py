@@ -35,7 +35,7 @@ class Forges:
                 )
             name = _OWNER_AND_NAME.fullmatch(rest)
             if name and host.casefold() == self._github_host and self.github.configured:
-                return self._on_github(name[1])
+                return self.on_github(name[1])
             key = f"{host}/{rest.rstrip('/').removesuffix('.git')}"
             return Repository(forge="remote", address=given, key=key.casefold() if host else key)
         if given and os.path.isdir(path):
@@ -45,7 +45,7 @@ class Forges:
                 raise UsageError(
                     f"There is no folder {given}, and reading it from GitHub needs a token. {NO_CREDENTIALS}"
                 )
-            return self._on_github(name[1])
+            return self.on_github(name[1])
         raise UsageError(f"The repository '{given}' does not exist. Give --repo a folder, owner/name or a git URL.")
 
     def open(self, repository: Repository) -> Forge:
@@ -58,7 +58,7 @@ class Forges:
             raise UsageError(f"This thread belongs to {repository.key}, but GITHUB_SERVER_URL names another server.")
         return GitHub(repository, self._git, self.github)
 
-    def _on_github(self, name: str) -> Repository:
+    def on_github(self, name: str) -> Repository:
         return Repository(forge="github", address=name, key=f"{self._github_host}/{name.casefold()}")
 
     def _check_allowed(self, name: str) -> None:

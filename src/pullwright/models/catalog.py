@@ -40,6 +40,11 @@ class Model:
     # The same model through Chat Completions, for a server at OPENAI_BASE_URL that has no Responses API.
     older_api: Model | None = None
 
+    @property
+    def sees_images(self) -> bool:
+        """Of a model that the libraries do not know yet, this goes by its provider."""
+        return bool((self.chat.profile or {}).get("image_inputs", self.name.provider in ("anthropic", "google")))
+
 
 def choose_models(settings: Settings, asked: str | None = None) -> list[ModelName]:
     """The model, then any fallback. Raises `UsageError` unless each can be called."""

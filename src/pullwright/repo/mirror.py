@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pullwright.core.errors import ForgeError, GitError, UsageError
 from pullwright.core.evidence import DiffSize
-from pullwright.core.text import listing
+from pullwright.core.text import listing, upstream
 from pullwright.core.threads import Person
 from pullwright.forges.base import Forge
 from pullwright.repo.change import LARGEST_READ, SUBMODULE, Change, ChangedFile, Version
@@ -38,6 +38,10 @@ class Mirror:
         self.name = digest(forge.repository.key)
         self.folder = home / "mirrors" / f"{self.name}.git"
         self._forge, self._git, self._locks = forge, forge.git, locks
+
+    def reaching(self, forge: Forge) -> "Mirror":
+        """The same copy, with another remote: a fork."""
+        return Mirror(self.folder.parents[1], forge, self._locks)
 
     async def branches(self) -> Branches:
         await self._create()
@@ -69,8 +73,8 @@ class Mirror:
                 "we need: use a full or shallow one, or the repository's URL."
             ) from None
 
-    async def fetch(self, branch: str) -> str:
-        source = branch if branch == DETACHED else f"refs/heads/{branch}"
+    async def fetch(self, branch: str, *, kind: str = "heads") -> str:
+        source = branch if branch == DETACHED else f"refs/{kind}/{branch}"
         target = f"refs/fetched/{digest(branch)}"  # Not its name: `a` may give way to `a/b`.
         async with self._locks.hold(f"mirror-{self.name}"):
             (self.folder / f"{target}.lock").unlink(missing_ok=True)  # left by a process that was killed
@@ -183,8 +187,9 @@ class Mirror:
         )
         return Change(base, commit, tuple(files), size)
 
-    async def patch(self, base: str, commit: str) -> bytes:
-        return await self._git(self.folder, "diff-tree", "-r", "-p", "-M", "--binary", base, commit)
+    async def patch(self, base: str, commit: str, paths: Sequence[str] = ()) -> bytes:
+        only = [f":(literal){path}" for path in paths]
+        return await self._git(self.folder, "diff-tree", "-r", "-p", "-M", "--binary", base, commit, "--", *only)
 
     async def read(self, blob: str, limit: int) -> bytes | None:
         if int(await self._git.text(self.folder, "cat-file", "-s", blob)) > limit:
@@ -217,10 +222,10 @@ class Mirror:
 
     async def _reach(self, verb: str, options: list[str], *refs: str, renew: bool = False) -> bytes:
         remote = await self._forge.remote(renew=renew)
-        extra = remote.push_options if verb == "push" else ()
+        extra = remote.push_options if verb == "push" else remote.fetch_options if verb == "fetch" else ()
         try:
             return await self._git(self.folder, verb, *options, *extra, "--", remote.url, *refs, config=remote.config)
         except GitError as error:
             if renew or not _STALE_CREDENTIAL.search(str(error)):
-                raise
+                raise GitError(upstream(str(error))) from None
         return await self._reach(verb, options, *refs, renew=True)

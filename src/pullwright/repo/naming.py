@@ -123,18 +123,22 @@ def branch_name(submission: Submission, task: str, conventions: Conventions, tak
     )
 
 
-def references(task: str, repository_key: str, conventions: Conventions, *, closes: bool) -> list[str]:
-    """A line for each issue that the task names. At most one is closed: the one that the task is about."""
+def references(
+    task: str, repository_key: str, conventions: Conventions, *, closes: bool, issue: str | None = None
+) -> list[str]:
+    """A line for each issue that the task names. At most one is closed: `issue`, or the one that the task is about."""
     host, _, own = repository_key.partition("/")
     text = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", task)
-    leads: dict[str, str] = {}  # the words before each issue's first mention
+    leads = {issue: ""} if issue else {}  # the words before each issue's first mention
     for found in _ISSUE.finditer(text):
         if not found[1] or found[1].casefold() == host:
             name = found[2] or found[4] or ""
-            issue = f"{'' if name.casefold() == own else name}#{found[3] or found[5]}"
-            leads.setdefault(issue, text[max(found.start() - 30, 0) : found.start()])
-    possible = [issue for issue, lead in leads.items() if not _IN_PASSING.search(lead)] if closes else []
-    closed = next((issue for issue in possible if _ASKED_FOR.search(leads[issue])), possible[0] if possible else None)
+            named = f"{'' if name.casefold() == own else name}#{found[3] or found[5]}"
+            leads.setdefault(named, text[max(found.start() - 30, 0) : found.start()])
+    possible = [
+        each for each, lead in leads.items() if closes and issue in (None, each) and not _IN_PASSING.search(lead)
+    ]
+    closed = next((each for each in possible if _ASKED_FOR.search(leads[each])), possible[0] if possible else None)
     return [f"{conventions.closes_keyword if each == closed else conventions.refs_keyword} {each}" for each in leads][
         :10
     ]

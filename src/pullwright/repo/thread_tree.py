@@ -16,6 +16,7 @@ class ThreadTree:
         self._name, self._sandboxes = f"thread-{thread_id}", environments.sandboxes
         self._workspace: Workspace | None = None
         self.setup_failure: str | None = None
+        self.conflicts: list[str] = []  # from laying saved work into a new sandbox
 
     async def open(self, profile: Profile) -> Workspace:
         if self._workspace:
@@ -28,7 +29,7 @@ class ThreadTree:
         )
         try:
             if not mark:
-                await workspace.lay(thread.work, on=thread.parent)
+                self.conflicts = await workspace.lay(thread.work, on=thread.parent)
                 await self._sandboxes.mark(self._name, prepared.model_dump_json())
             await workspace.stand_on(thread.parent, thread.work)
         except BaseException:
@@ -59,6 +60,12 @@ class ThreadTree:
         await self._store.update_thread(self._id, parent=parent, work=work, base_commit=base_commit)
         await self._sandboxes.mark(self._name, mark or "")
         return conflicts
+
+    async def discard(self) -> None:
+        """Save the work, and have the next `open` make a new sandbox: the base, and so its set-up, is changing."""
+        await self.save()
+        await self.aclose()
+        await self._sandboxes.remove(self._name)
 
     async def aclose(self) -> None:
         workspace, self._workspace = self._workspace, None

@@ -1,1 +1,1 @@
-"""Threads, runs, events and the agent's checkpoints, on SQLite or Postgres."""
+"""Threads, runs, events, triggers, the outbox and the agent's checkpoints, on SQLite or Postgres."""

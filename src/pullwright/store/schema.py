@@ -19,10 +19,13 @@ runs = sa.Table(
     sa.Column("number", _Sequence, primary_key=True),
     sa.Column("id", sa.String, nullable=False, unique=True),
     sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
-    sa.Column("status", sa.String, nullable=False),
+    sa.Column("status", sa.String, nullable=False, index=True),
     sa.Column("stop_requested", sa.Boolean, nullable=False, default=False),
     sa.Column("request", sa.JSON, nullable=False),
     sa.Column("result", sa.JSON),
+    sa.Column("served", sa.Boolean, nullable=False, server_default=sa.false()),
+    # Starts the next run, if this one ends without having heard a message that came while it was unfinished.
+    sa.Column("next_request", sa.JSON(none_as_null=True)),
 )
 
 messages = sa.Table(
@@ -33,6 +36,8 @@ messages = sa.Table(
     sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
     sa.Column("text", sa.Text, nullable=False),
     sa.Column("delivered", sa.Boolean, nullable=False, default=False),
+    sa.Column("run", sa.String),  # the one that owes it a reply
+    sa.Column("details", sa.JSON(none_as_null=True)),
 )
 
 events = sa.Table(
@@ -52,4 +57,55 @@ base_results = sa.Table(
     metadata,
     sa.Column("key", sa.String, primary_key=True),
     sa.Column("data", sa.JSON, nullable=False),
+)
+
+# Times below are seconds since 1970. The pending rows of one lane are worked on in order, one at a time.
+triggers = sa.Table(
+    "triggers",
+    metadata,
+    sa.Column("number", _Sequence, primary_key=True),
+    sa.Column("key", sa.String, nullable=False, index=True),
+    sa.Column("channel", sa.String, nullable=False),
+    sa.Column("lane", sa.String, nullable=False),
+    sa.Column("pending", sa.Boolean, nullable=False, index=True),
+    sa.Column("created", sa.Double, nullable=False, index=True),
+    sa.Column("due", sa.Double, nullable=False),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("data", sa.JSON(none_as_null=True)),  # emptied once it is handled
+    sa.Column("handled", sa.String, unique=True),  # the key again: of all its deliveries, one is acted on
+    sa.Column("asker", sa.String),  # set if it counts towards the rate limits
+    sa.Column("thread", sa.String),
+)
+
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    sa.Column("number", _Sequence, primary_key=True),
+    sa.Column("id", sa.String, nullable=False, unique=True),
+    sa.Column("channel", sa.String, nullable=False),
+    sa.Column("lane", sa.String, nullable=False),
+    sa.Column("pending", sa.Boolean, nullable=False, index=True),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("due", sa.Double, nullable=False),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("data", sa.JSON, nullable=False),
+    sa.Column("status_of", sa.String, index=True),  # the run, for a status message
+    sa.Column("version", sa.Integer, nullable=False),  # rises when a status message is outdated
+    sa.Column("tried", sa.Boolean, nullable=False),  # it may have landed
+    sa.Column("receipt", sa.String),  # the channel's id for it
+)
+
+places = sa.Table(
+    "places",
+    metadata,
+    sa.Column("key", sa.String, primary_key=True),
+    sa.Column("data", sa.JSON, nullable=False),
+)
+
+# How far each channel has caught up on what it missed.
+bookmarks = sa.Table(
+    "bookmarks",
+    metadata,
+    sa.Column("key", sa.String, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False),
 )

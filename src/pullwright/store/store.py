@@ -1,20 +1,23 @@
 """Reads and writes threads, runs, messages and events."""
 
 import asyncio
-import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from pullwright.core.errors import UsageError
-from pullwright.core.events import Event, MessageReceived, ModelReplied, RunFinished
+from pullwright.core.errors import NotFound
+from pullwright.core.events import Event, ModelReplied, StepStarted
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import one_line
 from pullwright.core.threads import UNFINISHED, Message, Request, Result, Run, Thread, Usage
 from pullwright.store import schema
+from pullwright.store.ledger import Ledger, as_message, event_row, holding, latest_run
+from pullwright.store.outbox import Outbox
+from pullwright.store.transactions import Transactions
+from pullwright.store.triggers import Triggers
 
 T = TypeVar("T")
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
@@ -27,23 +30,36 @@ class Entry(NamedTuple):
     event: Event
 
 
-def new_id() -> str:
-    return uuid.uuid4().hex[:12]
-
-
 class Store:
     def __init__(self, engine: sa.Engine, secrets: Secrets) -> None:
-        self._engine, self._secrets = engine, secrets
+        self._database, self._secrets = Transactions(engine), secrets
+        self._read, self._write = self._database.read, self._database.write
+        self.triggers, self.outbox = Triggers(self._database), Outbox(self._database, secrets)
+        self.runs_changed = asyncio.Event()  # by this process
 
     async def add_thread(self, thread: Thread) -> None:
+        await self._write(self.adding_thread(thread))
+
+    def adding_thread(self, thread: Thread) -> sa.Executable:
         row = {"id": thread.id, "repository": thread.repository.key, "data": thread.model_dump(mode="json")}
-        await self._write(schema.threads.insert().values(row))
+        return schema.threads.insert().values(row)
 
     async def thread(self, thread_id: str) -> Thread:
         query = sa.select(schema.threads.c.data).where(schema.threads.c.id == one_line(thread_id))
         if not (rows := await self._read(query)):
-            raise UsageError(f"There is no thread '{one_line(thread_id)}'. `pullwright threads` lists them.")
+            raise NotFound(f"There is no thread '{one_line(thread_id)}'. `pullwright threads` lists them.")
         return Thread.model_validate(rows[0].data)
+
+    async def thread_of_pull_request(self, repository_key: str, number: int) -> Thread | None:
+        address = schema.threads.c.data["pull_request"].as_string()
+        query = sa.select(schema.threads.c.data).filter_by(repository=repository_key)
+        rows = await self._read(query.where(address.endswith(f"/{number}")).limit(1))
+        return Thread.model_validate(rows[0].data) if rows else None
+
+    async def running_threads(self, repository_key: str) -> list[Thread]:
+        query = sa.select(schema.threads.c.data).join(schema.runs)
+        query = query.where(schema.threads.c.repository == repository_key, schema.runs.c.status == "running")
+        return [Thread.model_validate(row.data) for row in await self._read(query)]
 
     async def update_thread(self, thread_id: str, **changes: Any) -> Thread:
         """Only the thread's one run calls this, so nothing writes between the read and the write."""
@@ -52,74 +68,104 @@ class Store:
         await self._write(row.values(data=thread.model_dump(mode="json")))
         return thread
 
-    async def recent_threads(self, limit: int) -> list[tuple[Thread, Run]]:
+    async def recent_threads(self, limit: int, offset: int = 0) -> list[tuple[Thread, Run]]:
         """Each with its latest run, the most recently active first."""
         latest = sa.select(sa.func.max(schema.runs.c.number)).group_by(schema.runs.c.thread)
         query = sa.select(schema.runs, schema.threads.c.data).join(schema.threads)
-        query = query.where(schema.runs.c.number.in_(latest)).order_by(schema.runs.c.number.desc()).limit(limit)
-        return [(Thread.model_validate(row.data), Run.model_validate(row._asdict())) for row in await self._read(query)]
+        query = query.where(schema.runs.c.number.in_(latest)).order_by(schema.runs.c.number.desc())
+        rows = await self._read(query.limit(limit).offset(offset))
+        return [(Thread.model_validate(row.data), Run.model_validate(row._asdict())) for row in rows]
 
-    async def add_run(self, thread_id: str, request: Request, text: str | None = None) -> Run:
-        """Store a run together with the message that starts it."""
-        run = Run(id=new_id(), thread=thread_id, request=request)
-        row = schema.runs.insert().values(run.model_dump(mode="json", exclude={"result"}))
-        await self._write(row, *(self._message(run, text) if text else ()))
-        return run
+    async def change(self, thread_id: str, work: Callable[[Ledger], T], *first: sa.Executable) -> T:
+        """Change a thread's runs, in one transaction with the statements in `first`."""
+
+        def change(connection: sa.Connection) -> T:
+            for statement in first:
+                connection.execute(statement)
+            return work(Ledger(connection, thread_id, self.outbox, self._secrets))
+
+        outcome = await self._database.run(change)
+        self.runs_changed.set()
+        self.outbox.ring()
+        return outcome
+
+    async def commit(self, *statements: sa.Executable) -> None:
+        await self._write(*statements)
+        self.outbox.ring()
+
+    async def submit(self, thread_id: str, request: Request, messages: Sequence[Message], *first: sa.Executable) -> Run:
+        """The messages join the thread's unfinished run, or else start one."""
+        return await self.change(thread_id, lambda ledger: ledger.submit(request, messages), *first)
+
+    async def finish_run(self, run: Run, result: Result) -> Result:
+        """Returns the result as stored: the first that was given, redacted."""
+        await self.change(run.thread, lambda ledger: ledger.finish(run, result))
+        return (await self.run(run.id)).result or result
 
     async def run(self, run_id: str) -> Run:
         rows = await self._read(schema.runs.select().where(schema.runs.c.id == run_id))
         return Run.model_validate(rows[0]._asdict())
 
     async def latest_run(self, thread_id: str) -> Run | None:
-        query = schema.runs.select().where(schema.runs.c.thread == thread_id)
-        rows = await self._read(query.order_by(schema.runs.c.number.desc()).limit(1))
+        rows = await self._read(latest_run(thread_id))
         return Run.model_validate(rows[0]._asdict()) if rows else None
 
+    async def queue(self) -> list[tuple[str, str, bool]]:
+        """The service's unfinished runs as (id, thread, whether to stop): the interrupted first, then the oldest."""
+        runs = schema.runs.c
+        query = sa.select(runs.id, runs.thread, runs.stop_requested).where(runs.status.in_(UNFINISHED), runs.served)
+        return [
+            (row.id, row.thread, row.stop_requested)
+            for row in await self._read(query.order_by(runs.status.desc(), runs.number))
+        ]
+
     async def begin_run(self, run: Run) -> None:
-        await self._write(self._unfinished(run).values(status="running", stop_requested=False))
+        await self._write(self._unfinished(run).values(status="running"))
 
-    async def change_model(self, run: Run, model: str | None) -> None:
-        await self._write(self._unfinished(run).values(request=run.request.model_dump(mode="json") | {"model": model}))
+    async def resume_run(self, run: Run, model: str | None) -> None:
+        """A person has asked for it, which outweighs an earlier stop."""
+        request = run.request.model_dump(mode="json") | {"model": model}
+        await self._write(self._unfinished(run).values(request=request, stop_requested=False))
 
-    async def finish_run(self, run: Run, result: Result) -> Result:
-        """Store the result and its event, once."""
-        data = self._secrets.redact_all(result.model_dump(mode="json"))
-
-        def finish(connection: sa.Connection) -> None:
-            if connection.execute(self._unfinished(run).values(status=result.status, result=data)).rowcount:
-                connection.execute(schema.events.insert(), self._event_row(run, RunFinished(result=result)))
-
-        await self._transaction(finish)
-        return Result.model_validate(data)
-
-    async def request_stop(self, run: Run) -> None:
-        await self._write(self._unfinished(run).values(stop_requested=True))
-
-    async def stop_requested(self, run: Run) -> bool:
-        return bool((await self._read(sa.select(schema.runs.c.stop_requested).where(schema.runs.c.id == run.id)))[0][0])
-
-    async def add_message(self, run: Run, text: str) -> None:
-        await self._write(*self._message(run, text))
+    async def asked_to_stop(self, run_ids: Collection[str]) -> list[str]:
+        query = sa.select(schema.runs.c.id).where(schema.runs.c.id.in_(run_ids), schema.runs.c.stop_requested)
+        return [row.id for row in await self._read(query)]
 
     async def messages(self, thread_id: str, *, undelivered: bool = False) -> list[Message]:
         query = schema.messages.select().where(schema.messages.c.thread == thread_id)
         query = query.where(~schema.messages.c.delivered) if undelivered else query
-        return [Message(id=row.id, text=row.text) for row in await self._read(query.order_by("number"))]
+        return [as_message(row) for row in await self._read(query.order_by("number"))]
 
     async def mark_delivered(self, message_ids: list[str]) -> None:
         await self._write(schema.messages.update().where(schema.messages.c.id.in_(message_ids)).values(delivered=True))
 
     async def append(self, run: Run, event: Event) -> Event:
         """Add an event to the thread's history. Returns it as stored: redacted."""
-        row = self._event_row(run, event)
-        await self._transaction(lambda connection: connection.execute(schema.events.insert(), row))
+        row = event_row(run, event, self._secrets)
+
+        def append(connection: sa.Connection) -> None:
+            if not self._database.is_sqlite:  # A stream resumes by number, so a thread's events must commit in order.
+                connection.execute(holding(run.thread))
+            connection.execute(schema.events.insert(), row)
+            if isinstance(event, StepStarted):
+                connection.execute(self.outbox.outdating_status(run.id))
+
+        await self._database.run(append)
+        if isinstance(event, StepStarted):
+            self.outbox.ring()
         return _EVENT.validate_python(row["data"])
 
-    async def history(self, thread_id: str) -> list[Entry]:
-        rows = await self._read(schema.events.select().where(schema.events.c.thread == thread_id).order_by("number"))
+    async def history(
+        self, thread_id: str, *, after: int = 0, limit: int | None = None, types: Collection[str] = ()
+    ) -> list[Entry]:
+        events = schema.events.c
+        query = schema.events.select().where(
+            events.thread == thread_id, events.number > sa.literal(after, sa.BigInteger)
+        )
+        query = query.where(events.type.in_(types)) if types else query
         return [
             Entry(row.number, row.run, row.at.replace(tzinfo=row.at.tzinfo or UTC), _EVENT.validate_python(row.data))
-            for row in rows
+            for row in await self._read(query.order_by("number").limit(limit))
         ]
 
     async def usage(self, run: Run) -> Usage:
@@ -131,33 +177,10 @@ class Store:
         return rows[0].data if rows else None
 
     async def keep_base_result(self, key: str, data: Any) -> None:
-        try:
-            await self._write(schema.base_results.insert().values(key=key, data=data))
-        except sa.exc.IntegrityError:
-            return  # Another thread ran the same check on the same base.
+        """Another thread may have run the same check on the same base."""
+        await self._write(
+            self._database.insert(schema.base_results).values(key=key, data=data).on_conflict_do_nothing()
+        )
 
     def _unfinished(self, run: Run) -> sa.Update:
         return schema.runs.update().where(schema.runs.c.id == run.id, schema.runs.c.status.in_(UNFINISHED))
-
-    def _message(self, run: Run, text: str) -> list[sa.Executable]:
-        return [
-            schema.messages.insert().values(id=new_id(), thread=run.thread, text=self._secrets.without_ours(text)),
-            schema.events.insert().values(self._event_row(run, MessageReceived(text=text))),
-        ]
-
-    def _event_row(self, run: Run, event: Event) -> dict[str, Any]:
-        data = self._secrets.redact_all(event.model_dump())
-        return {"thread": run.thread, "run": run.id, "type": event.type, "at": datetime.now(UTC), "data": data}
-
-    async def _read(self, query: sa.Select[*tuple[Any, ...]]) -> list[sa.Row[*tuple[Any, ...]]]:
-        return await self._transaction(lambda connection: list(connection.execute(query)))
-
-    async def _write(self, *statements: sa.Executable) -> None:
-        await self._transaction(lambda connection: [connection.execute(each) for each in statements])
-
-    async def _transaction(self, work: Callable[[sa.Connection], T]) -> T:
-        def transact() -> T:
-            with self._engine.begin() as connection:
-                return work(connection)
-
-        return await asyncio.to_thread(transact)

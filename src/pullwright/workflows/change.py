@@ -1,16 +1,18 @@
 """The change workflow: prepare, implement, gates, publish, report.
 
-Unfinished runs are replayed through this file, so a change to the order of its steps needs a new `VERSION`.
+Unfinished runs are replayed through this file, so a change to the order of its steps needs a new `VERSION`. A new path
+needs none if it is taken only on a step's result that earlier releases never stored.
 """
 
 from pullwright.core.errors import BudgetSpent, Cancelled, PullwrightError
 from pullwright.core.evidence import Verdict
 from pullwright.core.steps import Steps
 from pullwright.core.threads import Status
-from pullwright.workflows.change_steps import ChangeSteps, Ending, Feedback
+from pullwright.workflows.change_steps import MESSAGE_WAITS, ChangeSteps, Ending, Feedback
 
 VERSION = "change-1"
 MOST_RACES = 3  # with people who push to the branch while we check
+ASKS = "The agent has a question. Answer it with a follow-up."
 
 
 async def change(steps: Steps, run: ChangeSteps) -> None:
@@ -35,6 +37,9 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
         if model_is_due or not submission:
             turn += 1
             submission = await steps.run(run.implement, turn, feedback, submission)
+            if submission.question:
+                await steps.run_whole(run.keep_work)
+                return Ending(status="waiting", reason=ASKS, submission=submission, waits_for="answer")
         if not candidate and not (candidate := await steps.run(run.gates, submission)):
             return Ending(status="answered", submission=submission)
 
@@ -46,7 +51,10 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
             candidate, model_is_due = None, True
             continue
 
-        if ending := await steps.run_whole(run.publish, candidate):
+        if (ending := await steps.run_whole(run.publish, candidate)) == MESSAGE_WAITS:
+            candidate, feedback, model_is_due = None, None, True
+            continue
+        if ending:
             return ending
         if (races := races + 1) > MOST_RACES:
             return Ending(status="failed", reason="The branch kept moving while the change was being checked.")

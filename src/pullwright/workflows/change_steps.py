@@ -2,14 +2,16 @@
 
 import asyncio
 import contextlib
-import importlib
-from typing import TYPE_CHECKING
+import dataclasses
+from collections.abc import Sequence
+from typing import Literal
 
 from pullwright.agent.prompts import render
-from pullwright.core.errors import PullwrightError
+from pullwright.core.errors import ForgeError, PullwrightError
 from pullwright.core.events import Emit, GatesFinished, Notice, StepStarted
 from pullwright.core.evidence import Verdict
 from pullwright.core.record import Record
+from pullwright.core.text import printable
 from pullwright.core.threads import NEEDS_PROOF, Candidate, Message, Result, Run, Status, Submission, Thread
 from pullwright.gates.gates import Gates
 from pullwright.gates.runner import Runner
@@ -19,11 +21,12 @@ from pullwright.repo.environments import Environments
 from pullwright.repo.guarded import guarded
 from pullwright.repo.profile import Profile, read_profile
 from pullwright.repo.thread_tree import ThreadTree
+from pullwright.workflows.branch import Branch
+from pullwright.workflows.conversation import Conversation
 from pullwright.workflows.publishing import Publisher
 from pullwright.workflows.services import Services
 
-if TYPE_CHECKING:
-    from pullwright.agent.agent import Agent
+LONGEST_PATCH = 12_000  # A longer one is left out of a reply, since part of a patch misleads.
 
 
 class Feedback(Record):
@@ -46,6 +49,12 @@ class Ending(Record):
     reason: str = ""
     submission: Submission | None = None
     verdict: Verdict | None = None
+    waits_for: Literal["approval", "answer"] | None = None
+    pushed: bool = False
+    patch: str = ""
+
+
+MESSAGE_WAITS = Ending(status="running")  # Not an ending after all: the model must hear a person first.
 
 
 class ChangeSteps:
@@ -63,9 +72,10 @@ class ChangeSteps:
             timeout=services.settings.setup_timeout,
         )
         self._tree = ThreadTree(thread.id, self._store, self._environments, self._forge.sandbox_access())
-        self._bases: dict[str, tuple[Profile, Gates]] = {}
+        self._branch = Branch(self._store, self._forge, self._mirror)
+        self._conversation = Conversation(services, run, self._tree, emit, github=bool(self._forge.sandbox_access()))
+        self._bases: dict[tuple[str, str], tuple[Profile, Gates]] = {}
         self._judged: dict[tuple[str, ...], tuple[str, Verdict]] = {}  # A repair may change nothing.
-        self._agent: Agent | None = None
         self.approved = run.request.approved
 
     async def aclose(self) -> None:
@@ -74,39 +84,40 @@ class ChangeSteps:
     async def prepare(self) -> int:
         """Returns the number of repair rounds: a replay must not see a setting that has changed since."""
         await self._emit(StepStarted(step="prepare"))
-        await (await self._publisher()).settle(await self._thread())
+        thread = await self._branch.begin(await self._thread())
+        await (await self._publisher()).settle(thread)
         if not self.approved:
             await self._store.update_thread(self._run.thread, awaiting_approval=None)
-            loading = asyncio.create_task(asyncio.to_thread(self._load_models))
+            loading = asyncio.create_task(self._conversation.load())
             try:
+                await self._leave_an_ended_branch()
                 await self._tree.open((await self._base())[0])
-            finally:
                 await loading
+            finally:
+                loading.cancel()
+                await asyncio.gather(loading, return_exceptions=True)
             if self._tree.setup_failure:
                 await self._emit(Notice(text=f"Set-up failed:\n{self._tree.setup_failure}"))
         return self._services.settings.repair_rounds
 
     async def catch_up(self) -> Feedback | None:
-        """If someone has pushed to our branch, put our work on top of theirs."""
+        """If someone has pushed to our branch, put our work on top of theirs. If they have merged it, on the base."""
+        if await self._leave_an_ended_branch():
+            await self._tree.open((await self._base())[0])
+            return Feedback(conflicts=tuple(self._tree.conflicts)) if self._tree.conflicts else None
         thread = await self._thread()
-        heads = (await self._mirror.branches()).heads if thread.published and thread.branch else {}
-        if not thread.branch or heads.get(thread.branch, thread.parent) == thread.parent:
+        if not (head := await self._branch.head(thread)) or head == thread.parent:
             return None
-        head, base = await self._mirror.fetch(thread.branch), None
-        if thread.base_branch in heads:  # They may have merged the base in, or rebased onto it.
-            base = await self._mirror.merge_base(head, await self._mirror.fetch(thread.base_branch))
+        base = await self._branch.base_under(thread, head)
         await self._emit(Notice(text=f"{thread.branch} has new commits. The work goes on top of them."))
-        conflicts = await self._tree.move_onto(head, base or thread.base_commit, (await self._base())[0])
-        return Feedback(conflicts=tuple(conflicts))
+        return Feedback(conflicts=tuple(await self._tree.move_onto(head, base, (await self._base())[0])))
 
     async def implement(self, turn: int, feedback: Feedback | None, earlier: Submission | None) -> Submission:
-        from pullwright.agent.turn import take_turn
-
-        await self._emit(StepStarted(step="repair" if earlier else "implement"))
-        inbox = await self._inbox()
+        await self._emit(StepStarted(step="repair" if earlier and feedback else "implement"))
         ours = [Message(id=f"{self._run.id}-{turn}", text=feedback.text())] if feedback else []
-        submission = await take_turn(await self._open_agent(), self._run.thread, [*ours, *inbox])
-        await self._store.mark_delivered([message.id for message in inbox])
+        submission = await self._conversation.turn(await self._thread(), (await self._base())[0], ours)
+        if submission.question:
+            return submission
         relabelled = earlier and earlier.explicit and earlier.kind in NEEDS_PROOF and submission.kind not in NEEDS_PROOF
         if earlier and relabelled and feedback and feedback.verdict and feedback.verdict.changes_code:
             return submission.model_copy(update={"kind": earlier.kind})  # A new label is no way round the proof.
@@ -135,7 +146,9 @@ class ChangeSteps:
 
         if (key := (thread.parent, tree, message, submission.kind)) not in self._judged:
             commit = await self._mirror.commit(tree, thread.parent, message, self._run.request.author)
-            verdict = await gates.judge(commit, thread.parent, submission.kind, thread.published)
+            verdict = await gates.judge(
+                commit, thread.parent, submission.kind, () if thread.adopted else thread.published
+            )
             self._judged[key] = commit, Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
         commit, verdict = self._judged[key]
         await self._emit(GatesFinished(commit=commit, verdict=verdict))
@@ -145,21 +158,41 @@ class ChangeSteps:
         """None when the branch has moved, and nothing was pushed."""
         thread, verdict = await self._thread(), candidate.verdict
         ending = Ending(status="verified", submission=candidate.submission, verdict=verdict)
+        if candidate != thread.pushing and candidate not in thread.published:  # A push that has begun is finished.
+            if candidate != self.approved and await self._store.messages(thread.id, undelivered=True):
+                return MESSAGE_WAITS
+            if await self._branch.ended(thread):
+                return None
         if not verdict.publishable:
             return ending.model_copy(update={"status": "failed", "reason": f"Nothing was published: {_gaps(verdict)}"})
-        if why := await self._needs_approval(thread, candidate):
+
+        async def unpushed(reason: str, paths: Sequence[str] = (), **more: str) -> Ending:
+            patch = printable(
+                (await self._mirror.patch(thread.parent, candidate.commit, paths)).decode(errors="replace")
+            )
+            shown = self._services.secrets.redact(patch) if len(patch) <= LONGEST_PATCH else ""
+            return ending.model_copy(update={"status": "failed", "reason": reason, "patch": shown, **more})
+
+        if thread.adopted and thread.adopted.obstacle:
+            return await unpushed(f"Nothing was pushed, because {thread.adopted.obstacle}.")
+        why, paths = await self._needs_approval(thread, candidate)
+        if why:
             await self._store.update_thread(thread.id, awaiting_approval=candidate)
             reason = (
                 f"Nothing is pushed yet, because {why}. Read it with `pullwright show {thread.id} --diff`, "
                 f"then run `pullwright approve {thread.id}`."
             )
-            return ending.model_copy(update={"status": "waiting", "reason": reason})
+            return await unpushed(reason, paths, status="waiting", waits_for="approval")
         await self._emit(StepStarted(step="publish"))
-        if not await (await self._publisher()).publish(thread, candidate):
-            return None
-        if verdict.verified:
-            return ending
-        return ending.model_copy(update={"status": "unverified", "reason": f"Unverified: {_gaps(verdict)}"})
+        try:
+            if not await (await self._publisher()).publish(thread, candidate):
+                return None
+        except ForgeError as error:
+            if not (thread.adopted and thread.adopted.fork):
+                raise
+            return await unpushed(f"We cannot push to the fork {thread.adopted.fork}. {error}")
+        unverified = {"status": "unverified", "reason": f"Unverified: {_gaps(verdict)}"}
+        return ending.model_copy(update={"pushed": True, **({} if verdict.verified else unverified)})
 
     async def keep_work(self) -> None:
         # If this fails, the sandbox still has the files, and the run must report what stopped it in the first place.
@@ -171,7 +204,7 @@ class ChangeSteps:
         result = Result(
             thread=thread.id,
             status=ending.status,
-            summary=ending.submission.summary if ending.submission else "",
+            summary=ending.submission.question or ending.submission.summary if ending.submission else "",
             notes=ending.submission.notes if ending.submission else "",
             reason="No file changed." if ending.status == "answered" else ending.reason,
             branch=thread.branch if thread.published else None,
@@ -179,6 +212,9 @@ class ChangeSteps:
             pull_request=thread.pull_request,
             verdict=ending.verdict,
             usage=await self._store.usage(self._run),
+            waits_for=ending.waits_for,
+            pushed=ending.pushed,
+            patch=ending.patch,
         )
         await self._store.finish_run(self._run, result)
 
@@ -186,65 +222,39 @@ class ChangeSteps:
         return await self._store.thread(self._run.thread)
 
     async def _base(self) -> tuple[Profile, Gates]:
+        """On someone else's pull request the rules are still the base's, but our commit is compared with its head."""
         thread, services = await self._thread(), self._services
-        if (commit := thread.base_commit) not in self._bases:
-            profile = read_profile(
-                commit, await self._mirror.files(commit), services.settings.conventions, thread.config
-            )
+        rules, before = key = thread.base_commit, thread.parent if thread.adopted else thread.base_commit
+        if key not in self._bases:
+            profile = read_profile(rules, await self._mirror.files(rules), services.settings.conventions, thread.config)
+            profile = dataclasses.replace(profile, commit=before)
             runner = Runner(f"gates-{thread.id}", self._environments, profile, self._emit)
             trials = Trials(profile, runner, self._environments, self._store, services.secrets)
-            self._bases[commit] = profile, Gates(profile, trials, self._mirror, services.secrets)
-        return self._bases[commit]
+            self._bases[key] = profile, Gates(profile, trials, self._mirror, services.secrets)
+        return self._bases[key]
 
     async def _publisher(self) -> Publisher:
-        return Publisher(self._store, self._forge, self._mirror, (await self._base())[0])
+        return Publisher(self._store, self._forge, self._branch.remote(await self._thread()), (await self._base())[0])
 
-    async def _inbox(self) -> list[Message]:
-        """People's messages that may not have reached the model. A thread's first one carries the briefing."""
-        thread, profile = await self._thread(), (await self._base())[0]
-        first = (await self._store.messages(thread.id))[0]
-        briefing = render(
-            "task",
-            task=first.text,
-            profile=profile,
-            base=thread.base_branch,
-            workdir=(await self._tree.open(profile)).sandbox.workdir,
-            setup_failure=self._tree.setup_failure,
+    async def _leave_an_ended_branch(self) -> bool:
+        if not (ended := await self._branch.ended(await self._thread())):
+            return False
+        await self._tree.discard()
+        await self._branch.restart(await self._thread(), ended)
+        fate = "merged" if ended.merged else "closed"
+        await self._emit(
+            Notice(text=f"{ended.pull_request} is {fate}. The work goes on from the base, on a new branch.")
         )
-        waiting = await self._store.messages(thread.id, undelivered=True)
-        return [Message(id=first.id, text=briefing) if each.id == first.id else each for each in waiting]
+        return True
 
-    def _load_models(self) -> None:
-        """The libraries take seconds to import, which set-up can hide."""
-        importlib.import_module("pullwright.agent.turn")
-        self._services.models(self._run.request.model)
-
-    async def _open_agent(self) -> "Agent":
-        # Imported here: a run that only publishes, or fails in preparation, should not wait for the model libraries.
-        from pullwright.agent.agent import get_agent
-        from pullwright.agent.meter import Meter
-
-        services, profile = self._services, (await self._base())[0]
-        self._agent = self._agent or get_agent(
-            models=services.models(self._run.request.model),
-            sandbox=(await self._tree.open(profile)).sandbox,
-            egress=services.egress,
-            checkpoints=await services.checkpoints(),
-            settings=services.settings,
-            meter=Meter(services.settings, await self._store.usage(self._run), self._emit),
-            emit=self._emit,
-            instructions=profile.instructions,
-            github=bool(self._forge.sandbox_access()),
-        )
-        return self._agent
-
-    async def _needs_approval(self, thread: Thread, candidate: Candidate) -> str | None:
+    async def _needs_approval(self, thread: Thread, candidate: Candidate) -> tuple[str, Sequence[str]]:
+        """Why, if it does, and which paths a person must read if not all."""
         if not self._forge.starts_ci or candidate == self.approved or candidate in thread.published:
-            return None
+            return "", ()
         if self._services.settings.push_approval == "always":
-            return "the operator requires approval for every push"
+            return "the operator requires approval for every push", ()
         paths = guarded((await self._mirror.change(thread.parent, candidate.commit)).paths)
-        return f"the change touches CI or code ownership ({', '.join(map(ascii, paths[:5]))})" if paths else None
+        return f"the change touches CI or code ownership ({', '.join(map(ascii, paths[:5]))})" if paths else "", paths
 
 
 def _gaps(verdict: Verdict) -> str:

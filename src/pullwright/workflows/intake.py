@@ -3,10 +3,11 @@
 from datetime import UTC, datetime
 
 from pullwright.core.errors import UsageError
-from pullwright.core.text import printable
-from pullwright.core.threads import Repository, Thread
+from pullwright.core.settings import Settings
+from pullwright.core.text import one_line, printable
+from pullwright.core.threads import Person, Repository, Thread
 from pullwright.repo.profile import read_profile
-from pullwright.store.store import new_id
+from pullwright.store.ledger import new_id
 from pullwright.workflows.services import Services
 
 LONGEST_TASK = 100_000
@@ -19,6 +20,12 @@ def clean_task(text: str) -> str:
     if len(task) > LONGEST_TASK:
         raise UsageError(f"The task is over {LONGEST_TASK:,} characters. Commit the long part as a file, and name it.")
     return task
+
+
+def commit_author(settings: Settings, asker: Person) -> Person:
+    """git refuses a name that holds no letter or digit."""
+    name = asker.name if any(map(str.isalnum, asker.name)) else asker.email
+    return Person(name=settings.author_name or one_line(name), email=settings.author_email or one_line(asker.email))
 
 
 async def new_thread(
@@ -48,11 +55,9 @@ async def check_follow_up(services: Services, thread: Thread, repository: Reposi
             f"Thread {thread.id} belongs to {thread.repository.address}, not {repository.address}. "
             "Leave out --repo, or leave out --thread to start a new one."
         )
-    if base and base != thread.base_branch:
+    if base and thread.base_branch and base != thread.base_branch:
         raise UsageError(f"Thread {thread.id} is based on {thread.base_branch}. Start a new thread for another base.")
     forge = services.forges.open(thread.repository)
     await forge.check()
     if thread.branch:
         await forge.check_branch(thread.branch)
-    if thread.pull_request:
-        await forge.check_open(thread.pull_request)

@@ -1,6 +1,7 @@
 """Pushes a checked commit and writes its pull request. Any part of it can be repeated without happening twice."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 
 from pullwright.core.errors import ForgeError, GitError
@@ -17,6 +18,7 @@ ATTEMPTS = 3
 
 class Publisher:
     def __init__(self, store: Store, forge: Forge, mirror: Mirror, profile: Profile) -> None:
+        """`mirror` reaches the repository that holds the branch."""
         self._store, self._forge, self._mirror, self._profile = store, forge, mirror, profile
 
     async def publish(self, thread: Thread, candidate: Candidate) -> bool:
@@ -25,7 +27,9 @@ class Publisher:
             if not await self._push(thread.id, candidate):
                 return False
             thread = await self._record(thread, candidate)
-        address = await self._forge.open_pull_request(await self._pull_request(thread))
+        address = thread.pull_request  # Someone else's text is left alone. The evidence goes into our reply.
+        if not thread.adopted:
+            address = await self._forge.open_pull_request(await self._pull_request(thread))
         await self._store.update_thread(thread.id, pull_request=address, pull_request_outdated=False)
         return True
 
@@ -33,9 +37,10 @@ class Publisher:
         """An earlier run may have ended without learning that its push had landed."""
         if not (thread.pushing and thread.branch):
             return
-        exists = thread.branch in (await self._mirror.branches()).heads
-        if exists and await self._mirror.contains(await self._mirror.fetch(thread.branch), thread.pushing.commit):
-            await self._record(thread, thread.pushing)
+        with contextlib.suppress(*([GitError] if thread.adopted and thread.adopted.fork else [])):  # It may be private.
+            exists = thread.branch in (await self._mirror.branches()).heads
+            if exists and await self._mirror.contains(await self._mirror.fetch(thread.branch), thread.pushing.commit):
+                await self._record(thread, thread.pushing)
 
     async def _record(self, thread: Thread, candidate: Candidate) -> Thread:
         return await self._store.update_thread(
@@ -57,13 +62,14 @@ class Publisher:
                 head = await self._mirror.fetch(branch) if branch and branch in heads else None
                 if head and await self._mirror.contains(head, candidate.commit):
                     return True
-                if head and thread.published and head != thread.parent:
+                if thread.has_branch and head != thread.parent and (head or thread.adopted):
                     return False
                 if attempt == ATTEMPTS:
                     break
-                if not branch or (head and not thread.published):  # A name that we have not pushed to is not ours.
-                    taken, head = {*heads, thread.base_branch}, None
-                    branch = naming.branch_name(candidate.submission, thread.task, self._profile.conventions, taken)
+                if not branch or (head and not thread.has_branch):  # A name that we have not pushed to is not ours.
+                    taken, head = {*heads, thread.base_branch, *(each.branch or "" for each in thread.ended)}, None
+                    task = f"{thread.issue or ''} {thread.task}"
+                    branch = naming.branch_name(candidate.submission, task, self._profile.conventions, taken)
                 await self._forge.check_branch(branch)
                 await self._store.update_thread(thread_id, branch=branch, pushing=candidate)
                 await self._mirror.push(candidate.commit, branch, expected=head)
@@ -79,7 +85,13 @@ class Publisher:
 
         def body(published: Sequence[Candidate]) -> str:
             closes = not published[-1].submission.partial
-            references = naming.references(thread.task, thread.repository.key, profile.conventions, closes=closes)
+            references = naming.references(
+                thread.task,
+                thread.repository.key,
+                profile.conventions,
+                closes=closes and not thread.ended,
+                issue=thread.issue,
+            )
             return pull_request_body(published, references, profile.conventions.sections)
 
         return PullRequest(

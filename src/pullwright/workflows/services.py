@@ -1,7 +1,8 @@
 """What a workflow needs from the process that runs it. `app.py` supplies it."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pullwright.core.secrets import Secrets
@@ -25,9 +26,12 @@ class Services:
     forges: Forges
     sandboxes: Sandboxes
     egress: Egress
+    team_instructions: str
     machine: str  # changes with the host's toolchains
     models: Callable[[str | None], Sequence[Model]]
     checkpoints: Callable[[], Awaitable[Any]]
+    # Importing and building an agent hold the interpreter's lock. Many threads at it would starve the event loop.
+    building: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def mirror(self, repository: Repository) -> Mirror:
         return Mirror(self.settings.home, self.forges.open(repository), self.locks)

@@ -20,7 +20,7 @@ from pullwright.core.events import Emit, ToolFinished, ToolStarted
 from pullwright.core.text import clip, printable
 
 FILE_TOOLS: tuple[FsToolName, ...] = ("ls", "read_file", "write_file", "edit_file", "glob", "grep")
-_TELLING = ("command", "pattern", "file_path", "path", "url", "query", "title", "description")
+_TELLING = ("command", "pattern", "file_path", "path", "url", "query", "title", "description", "question", "message")
 
 Outcome = ToolMessage | Command[Any]
 

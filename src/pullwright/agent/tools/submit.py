@@ -1,8 +1,9 @@
-"""How the agent ends its turn."""
+"""How the agent ends its turn: with its work, or with a question."""
 
 from typing import Annotated
 
 from langchain_core.tools import tool
+from pydantic import Field
 
 from pullwright.core.repo_config import Kind
 
@@ -20,3 +21,9 @@ async def submit(
 ) -> str:
     """Hand in your change, to be checked and published. Call it alone, as your last action."""
     return "Submitted."
+
+
+@tool(return_direct=True)
+async def ask(question: Annotated[str, Field(pattern=r"\S")]) -> str:
+    """Ask the person what only they can decide, and wait for the answer. Your files are kept. Call it alone."""
+    return "Asked. The answer will follow."

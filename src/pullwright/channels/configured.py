@@ -1,0 +1,22 @@
+"""The channels that the settings turn on. Each is imported only if it is."""
+
+from pullwright.engine.channel import Channel
+from pullwright.workflows.services import Services
+
+
+def configured_channels(services: Services) -> list[Channel]:
+    settings, triggers = services.settings, services.store.triggers
+    channels: list[Channel] = []
+    if settings.github_webhook_secret or services.forges.github.configured:
+        from pullwright.channels.github.channel import GitHubChannel
+
+        channels.append(GitHubChannel(settings, services.forges, triggers))
+    if settings.slack_bot_token or settings.slack_signing_secret or settings.slack_app_token:
+        from pullwright.channels.slack.channel import SlackChannel
+
+        channels.append(SlackChannel(settings))
+    if settings.linear_api_key or settings.linear_webhook_secret:
+        from pullwright.channels.linear.channel import LinearChannel
+
+        channels.append(LinearChannel(settings, triggers))
+    return channels

@@ -1,0 +1,138 @@
+"""Who may steer on GitHub, and how we reply there."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+from pullwright.channels.github import events
+from pullwright.channels.github.client import Client, Refused, mark_of, marked, translated
+from pullwright.channels.github.context import Context
+from pullwright.channels.github.missed import ask_for_missed
+from pullwright.channels.mentions import Mentions
+from pullwright.channels.signatures import signed
+from pullwright.core.channels import Place, Trigger
+from pullwright.core.errors import ChannelError, NotAllowed, UsageError
+from pullwright.core.settings import Settings
+from pullwright.core.text import listing
+from pullwright.core.threads import Person
+from pullwright.engine.channel import Accept, Briefing, Channel, Outcome, Words
+from pullwright.forges.locate import Forges
+from pullwright.store.triggers import Triggers
+from pullwright.workflows.markdown import inert
+
+PERMISSIONS = {"contents": "write", "issues": "write", "pull_requests": "write", "metadata": "read"}
+CATCH_UP_SECONDS = 300
+LONGEST_COMMENT = 65_000
+REACT = "mutation($id: ID!) { addReaction(input: {subjectId: $id, content: EYES}) { clientMutationId } }"
+
+log = logging.getLogger(__name__)
+
+
+class GitHubChannel(Channel):
+    name = "github"
+    shows_evidence = True
+
+    def __init__(self, settings: Settings, forges: Forges, triggers: Triggers) -> None:
+        self._settings, self._forges, self._api, self._triggers = settings, forges, forges.github, triggers
+        self._mentions: Mentions | None = None
+
+    def verify(self, headers: Mapping[str, str], body: bytes) -> bool:
+        return signed(self._settings.github_webhook_secret, body, headers.get("x-hub-signature-256", ""), "sha256=")
+
+    def parse(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Trigger | None:
+        return events.parse(headers.get("x-github-event", ""), payload)
+
+    async def read(self, trigger: Trigger) -> Words:
+        return await asyncio.to_thread((await self._tags()).in_markdown, trigger.text, direct=trigger.direct)
+
+    async def admit(self, trigger: Trigger) -> Person:
+        """A refusal gets no reply: on a public repository anyone could make us post."""
+        user, client = trigger.details["user"], self._client(trigger.place)
+        try:
+            self._forges.open(self._forges.on_github(client.repository))
+            found = await client.call("GET", f"/collaborators/{quote(user['login'], safe='')}/permission")
+        except (UsageError, Refused) as error:
+            log.warning("%s: %s", trigger.place.key, error)
+            raise NotAllowed from None
+        if found.get("permission") not in ("admin", "maintain", "write"):
+            raise NotAllowed
+        return self._api.person(user)
+
+    async def brief(self, briefing: Briefing) -> None:
+        await Context(self._client(briefing.trigger.place), await self._tags(), briefing).read()
+
+    async def react(self, place: Place) -> None:
+        if route := place.address["reaction"]:
+            await self._client(place).call("POST", f"{route}/reactions", json={"content": "eyes"})
+        elif node := place.address.get("reaction_node"):
+            await self._client(place).query(REACT, id=node)
+
+    async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
+        client, route = self._client(place), f"/issues/{place.address['number']}/comments"
+        earlier = [each for each in await client.all(route) if mark_of(each) == mark] if again else []
+        body = {"body": marked(markdown[:LONGEST_COMMENT], mark)}
+        return str((earlier[0] if earlier else await client.call("POST", route, json=body))["id"])
+
+    async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
+        await self._client(place).call("PATCH", f"/issues/comments/{receipt}", json={"body": marked(markdown, mark)})
+
+    async def conclude(self, place: Place, mark: str, outcome: Outcome, *, again: bool) -> None:
+        client, route = self._client(place), f"/pulls/{place.address['number']}/comments"
+        answers = {review: text for review in place.reviews if (text := _answer(place, review, outcome))}
+        with contextlib.suppress(Refused):
+            posted = {mark_of(each) for each in await client.all(route)} if again and answers else set()
+            for review, text in answers.items():
+                if f"{mark}-{review}" not in posted:
+                    with contextlib.suppress(Refused):  # The thread has been deleted.
+                        await client.call(
+                            "POST", f"{route}/{review}/replies", json={"body": marked(text, f"{mark}-{review}")}
+                        )
+
+    async def listen(self, accept: Accept) -> None:
+        while self._api.is_app and self._settings.github_webhook_secret:
+            await ask_for_missed(self._api, self._triggers)
+            await asyncio.sleep(CATCH_UP_SECONDS)
+
+    async def examine(self) -> str:
+        if not self._api.is_app:
+            return "a token cannot show its webhooks or ask for missed ones; an App can (`pullwright setup`)"
+        with translated():
+            app = await self._api.call(None, "GET", "/app")
+            installations = await self._api.call(None, "GET", "/app/installations")
+        if not installations:
+            raise ChannelError(f"The App is not installed anywhere. Install it at {app.get('html_url')}.")
+        for holder, what in [(app, "The App"), *((each, "An installation") for each in installations)]:
+            granted = holder.get("permissions") or {}
+            lacks = [
+                f"{name}: {level}" for name, level in PERMISSIONS.items() if granted.get(name) not in (level, "write")
+            ]
+            lacks += [f"the event {name}" for name in events.EVENTS if name not in (holder.get("events") or ())]
+            if lacks:
+                raise ChannelError(f"{what} lacks {listing(lacks, 10)}. Grant that in its settings on GitHub.")
+        return f"the App has its permissions and events, and answers to @{app['slug']}"
+
+    async def _tags(self) -> Mentions:
+        if not self._mentions:
+            own = []
+            with contextlib.suppress(Refused), translated():
+                own = [(await self._api.call(None, "GET", "/app", once=True))["slug"]] if self._api.is_app else []
+            self._mentions = Mentions([*self._settings.mention_tags, *own])
+        return self._mentions
+
+    def _client(self, place: Place) -> Client:
+        return Client(self._api, place.address["repository"])
+
+
+def _answer(place: Place, review: int, outcome: Outcome) -> str:
+    """The model's words are posted only beside what really happened to the branch."""
+    result, words = outcome.result, inert(outcome.answers.get(review, ""), 4000)
+    if result.pushed:
+        words = words or "The agent gave no answer of its own to this thread. Its summary is in the conversation."
+        return f"{words}\n\nPushed {result.commit} ({result.status})."
+    asked_here = place.address.get("review") == str(review)
+    if result.settled and (words or asked_here):
+        return f"{words or inert(result.summary, 4000)}\n\nNo file changed."
+    return "Nothing was pushed. The reason is in the conversation." if asked_here else ""

@@ -1,0 +1,69 @@
+"""GitHub's API as a channel uses it: one try for each call, since the engine decides when to try again."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pullwright.core.errors import ChannelError, Unavailable, UsageError
+from pullwright.forges.github_api import GitHubApi, GitHubError
+
+MOST_PAGES = 30
+_MARK = re.compile(r"(?m)^<!-- pullwright:([\w-]+) -->\s*\Z")
+
+
+class Refused(ChannelError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def marked(markdown: str, mark: str) -> str:
+    return f"{markdown}\n\n<!-- pullwright:{mark} -->"
+
+
+def mark_of(comment: Any) -> str | None:
+    """With a personal token our comments have a person as their author, and only this tells them apart."""
+    found = _MARK.search(comment.get("body") or "")
+    return found[1] if found else None
+
+
+@contextlib.contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except GitHubError as error:
+        if 400 <= error.status < 500 and error.status not in (401, 408, 409):
+            raise Refused(str(error), error.status) from None
+        raise Unavailable(str(error), error.wait) from None
+    except UsageError as error:  # The operator can mend the credentials.
+        raise Unavailable(str(error)) from None
+
+
+class Client:
+    def __init__(self, api: GitHubApi, repository: str) -> None:
+        self._api, self.repository = api, repository
+
+    async def call(self, method: str, path: str, **options: Any) -> Any:
+        with translated():
+            return await self._api.call(
+                self.repository, method, f"/repos/{self.repository}{path}", once=True, **options
+            )
+
+    async def all(self, path: str) -> list[Any]:
+        found: list[Any] = []
+        with translated():
+            async for page in self._api.pages(self.repository, f"/repos/{self.repository}{path}", once=True):
+                if len(found := found + page) >= MOST_PAGES * 100:
+                    break
+        return found
+
+    async def query(self, query: str, **variables: Any) -> Any:
+        body = {"query": query, "variables": variables}
+        with translated():
+            answer = await self._api.call(self.repository, "POST", self._api.graphql_url, json=body, once=True)
+        if any(error.get("type") == "RATE_LIMITED" for error in answer.get("errors") or ()):
+            raise Unavailable("GitHub's rate limit is spent.", 60)
+        if answer.get("errors") or not answer.get("data"):
+            raise ChannelError("GitHub refused a query.")
+        return answer["data"]

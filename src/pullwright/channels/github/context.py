@@ -1,0 +1,124 @@
+"""Reads an issue or a pull request, with its comments and its open review threads."""
+
+import contextlib
+from typing import Any
+
+from pullwright.channels.github.client import Client, mark_of
+from pullwright.channels.github.events import item_key
+from pullwright.channels.mentions import Mentions, shown
+from pullwright.core.errors import ChannelError, Unavailable
+from pullwright.core.threads import Adopted
+from pullwright.engine.channel import Briefing, Item, PullRequestHead
+
+REVIEW_THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewThreads(first: 100, after: $after) {
+      nodes { isResolved comments(first: 1) { nodes { databaseId } } }
+      pageInfo { hasNextPage endCursor }
+    }
+  } }
+}
+"""
+
+
+class Context:
+    def __init__(self, client: Client, mentions: Mentions, briefing: Briefing) -> None:
+        self._client, self._mentions, self._briefing = client, mentions, briefing
+        self._place, self._details = briefing.trigger.place, briefing.trigger.details
+        self._number = int(self._place.address["number"])
+
+    async def read(self) -> None:
+        briefing, details, number = self._briefing, self._details, self._number
+        briefing.repository, briefing.bound, briefing.title = self._client.repository, True, details["title"]
+        noun = "pull request" if details["is_pull"] else "issue"
+        text = f"{shown(details['title'])}\n\n{shown(details['body'])}"
+        briefing.add([Item(item_key(self._place, "body"), f"{noun} #{number} by {details['author']}", text)])
+        if details["is_pull"]:
+            briefing.pull_request = self._head(await self._client.call("GET", f"/pulls/{number}"))
+        else:
+            briefing.issue = f"#{number}"
+        with briefing.reading(f"The {noun}'s comments"):
+            briefing.add(self._items("issue_comment", "comment", await self._client.all(f"/issues/{number}/comments")))
+        if details["is_pull"]:
+            with briefing.reading("The reviews"):
+                reviews = [
+                    each
+                    for each in await self._client.all(f"/pulls/{number}/reviews")
+                    if each.get("state") != "PENDING"
+                ]
+                briefing.add(self._items("pull_request_review", "review", reviews))
+            await self._review_threads()
+
+    def _head(self, pull: Any) -> PullRequestHead:
+        head, base = pull["head"], pull["base"]
+        home = (head.get("repo") or {}).get("full_name", "") if "repo" in head else self._client.repository
+        fork = None if home.casefold() == self._client.repository.casefold() else home
+        obstacle = ""
+        if fork == "":
+            obstacle = "the fork that this pull request came from has been deleted"
+        elif fork and not pull.get("maintainer_can_modify"):
+            obstacle = f"this pull request comes from the fork {fork}, where we may not push"
+        elif not fork and head["ref"] == (base.get("repo") or {}).get("default_branch"):
+            obstacle = "this pull request's branch is the repository's default branch"
+        adopted = Adopted(number=self._number, fork=fork, obstacle=obstacle)
+        return PullRequestHead(pull["html_url"], head["ref"], base["ref"], adopted)
+
+    def _items(self, event: str, noun: str, comments: list[Any]) -> list[Item]:
+        return [
+            Item(
+                item_key(self._place, event, each["id"]),
+                f"{noun} by {(each.get('user') or {}).get('login', 'someone')}",
+                shown(each.get("body")),
+                self._mentions.in_markdown(each.get("body")).addressed,
+            )
+            for each in comments
+            if not mark_of(each)
+        ]
+
+    async def _review_threads(self) -> None:
+        """The thread in which we were asked counts as open, whatever its state."""
+        briefing, threads = self._briefing, dict[int, list[Any]]()
+        asked_in = int(self._place.address.get("review", 0))
+        resolved: set[int] = set()
+        with briefing.reading("The review threads"):
+            for comment in await self._client.all(f"/pulls/{self._number}/comments"):
+                threads.setdefault(comment.get("in_reply_to_id") or comment["id"], []).append(comment)
+            resolved = await self._resolved() - {asked_in} if threads else set()
+        if asked_in and asked_in not in threads:
+            briefing.reviews.append(asked_in)
+            briefing.add([self._heading(asked_in, self._details["inline"])])
+        for first, comments in threads.items():
+            if first in resolved:
+                continue
+            briefing.add([self._heading(first, comments[0])])
+            briefing.add(self._items("pull_request_review_comment", f"comment in review thread {first}", comments))
+            if first == asked_in or not mark_of(comments[-1]):
+                briefing.reviews.append(first)
+
+    def _heading(self, first: int, comment: Any) -> Item:
+        line = comment.get("line") or comment.get("original_line")
+        text = f"{comment.get('path')}{f':{line}' if line else ''}\n{(comment.get('diff_hunk') or '')[-2000:]}"
+        return Item(item_key(self._place, "thread", first), f"where review thread {first} is", text)
+
+    async def _resolved(self) -> set[int]:
+        """REST does not tell. If GraphQL will not either, every thread counts as open."""
+        owner, _, name = self._client.repository.partition("/")
+        resolved, after = set[int](), None
+        with contextlib.suppress(KeyError, TypeError):
+            while True:
+                try:
+                    found = await self._client.query(
+                        REVIEW_THREADS, owner=owner, name=name, number=self._number, after=after
+                    )
+                except Unavailable:
+                    raise
+                except ChannelError:
+                    break
+                page = found["repository"]["pullRequest"]["reviewThreads"]
+                firsts = [each["comments"]["nodes"] for each in page["nodes"] if each["isResolved"]]
+                resolved |= {first[0]["databaseId"] for first in firsts if first}
+                if not page["pageInfo"]["hasNextPage"]:
+                    break
+                after = page["pageInfo"]["endCursor"]
+        return resolved

@@ -1,0 +1,157 @@
+"""Who may steer in Linear, what a ticket tells the model, and how we reply."""
+
+import asyncio
+import contextlib
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from pullwright.channels.linear import events, queries
+from pullwright.channels.linear.client import Client, Repeated, is_own, own_id
+from pullwright.channels.mentions import Mentions, shown
+from pullwright.channels.signatures import signed
+from pullwright.core.channels import Place, Trigger
+from pullwright.core.errors import ChannelError, NotAllowed, Unavailable
+from pullwright.core.settings import Settings
+from pullwright.core.text import listing
+from pullwright.core.threads import Person
+from pullwright.engine.channel import Accept, Briefing, Channel, Item, Outcome, Words
+from pullwright.store.triggers import Triggers
+
+CATCH_UP_SECONDS = 300
+
+
+class LinearChannel(Channel):
+    name = "linear"
+
+    def __init__(self, settings: Settings, triggers: Triggers) -> None:
+        self._settings, self._triggers, self._client = settings, triggers, Client(settings)
+        self._mentions = Mentions(settings.mention_tags)
+
+    def verify(self, headers: Mapping[str, str], body: bytes) -> bool:
+        return signed(self._settings.linear_webhook_secret, body, headers.get("linear-signature", ""))
+
+    def fresh(self, payload: Mapping[str, Any]) -> bool:
+        stamp, now, window = payload.get("webhookTimestamp"), time.time(), self._settings.linear_replay_seconds
+        return isinstance(stamp, int | float) and (now - window) * 1000 <= stamp <= (now + window) * 1000
+
+    def parse(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Trigger | None:
+        return events.parse(payload)
+
+    async def read(self, trigger: Trigger) -> Words:
+        return await asyncio.to_thread(self._mentions.in_markdown, trigger.text, direct=trigger.direct)
+
+    async def admit(self, trigger: Trigger) -> Person:
+        user, allowed = (
+            (await self._client(queries.USER, id=trigger.person))["user"],
+            self._settings.linear_allowed_users,
+        )
+        if user.get("app") or user.get("active") is False:
+            raise NotAllowed
+        if user.get("guest") and not {trigger.person, user["email"].casefold()} & {each.casefold() for each in allowed}:
+            raise NotAllowed("Only members of this workspace can give me work, unless the operator allows a guest.")
+        return Person(name=user["name"], email=user["email"])
+
+    async def brief(self, briefing: Briefing) -> None:
+        issue_id = briefing.trigger.place.address["issue"]
+        issue = (await self._client(queries.ISSUE, id=issue_id))["issue"]
+        briefing.issue, briefing.title, briefing.repository = (
+            issue["identifier"],
+            issue["title"],
+            self._repository(issue),
+        )
+        text = f"{shown(issue['title'])}\n\n{shown(issue['description'])}"
+        briefing.add([Item(f"linear issue {issue_id}", f"ticket {issue['identifier']}", text)])
+        with briefing.reading("The ticket's comments"):
+            comments = await self._client.all(queries.COMMENTS, ["issue", "comments"], id=issue_id)
+            briefing.add(await asyncio.to_thread(self._items, comments))
+
+    async def react(self, place: Place) -> None:
+        target = (
+            {"commentId": place.address["comment"]}
+            if "comment" in place.address
+            else {"issueId": place.address["issue"]}
+        )
+        with contextlib.suppress(Repeated):
+            await self._client(queries.REACT, input={"id": own_id(f"eyes {target}"), "emoji": "👀", **target})
+
+    async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
+        fields = {"id": own_id(mark), "issueId": place.address["issue"], "body": _without_pings(markdown)}
+        with contextlib.suppress(Repeated):
+            try:
+                await self._client(
+                    queries.POST,
+                    input=fields | ({"parentId": parent} if (parent := place.address.get("parent")) else {}),
+                )
+            except ChannelError as error:
+                if isinstance(error, Unavailable | Repeated) or not parent:
+                    raise
+                await self._client(queries.POST, input=fields)  # The comment that asked has been deleted.
+        return fields["id"]
+
+    async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
+        await self._client(queries.EDIT, id=receipt, input={"body": _without_pings(markdown)})
+
+    async def conclude(self, place: Place, mark: str, outcome: Outcome, *, again: bool) -> None:
+        if address := outcome.result.pull_request:
+            title = f"Pull request #{address.rpartition('/')[2]}"
+            try:  # It replaces one with the same address.
+                await self._client(
+                    queries.ATTACH, input={"issueId": place.address["issue"], "url": address, "title": title}
+                )
+            except ChannelError as error:
+                if isinstance(error, Unavailable):  # Otherwise the reply still has the link.
+                    raise
+
+    async def listen(self, accept: Accept) -> None:
+        while self._settings.linear_webhook_secret:
+            await events.catch_up(self._client, self._triggers, self._mentions, accept)
+            await asyncio.sleep(CATCH_UP_SECONDS)
+
+    async def examine(self) -> str:
+        viewer = (await self._client(queries.VIEWER))["viewer"]
+        if not self._settings.linear_webhook_secret:
+            raise ChannelError("No event can arrive. Set LINEAR_WEBHOOK_SECRET; `pullwright setup linear` shows how.")
+        teams = {each.casefold() for team in await self._client.all(queries.TEAMS, ["teams"]) for each in team.values()}
+        if unknown := [
+            key for key in self._settings.linear_repos if not {key.casefold(), key.casefold().partition("/")[0]} & teams
+        ]:
+            raise ChannelError(f"LINEAR_REPOS names teams that this key cannot see: {listing(unknown)}. Correct them.")
+        known = f"{viewer['name']} in {viewer['organization']['name']}"
+        try:
+            hooks = await self._client.all(queries.WEBHOOKS, ["webhooks"])
+        except ChannelError:
+            return f"{known}; only an admin's key can show the webhook"
+        ours = [each for each in hooks if (each["url"] or "").endswith("/webhooks/linear") and each["enabled"]]
+        if not any("Comment" in each["resourceTypes"] for each in ours):
+            raise ChannelError("No enabled webhook sends comments to /webhooks/linear. See Settings, API in Linear.")
+        labels = any("Issue" in each["resourceTypes"] for each in ours)
+        return f"{known}; the webhook sends comments{' and labels' if labels else ', but needs Issues for labels'}"
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+    def _repository(self, issue: Any) -> str | None:
+        """A team is known by its key, name or id, and a project by `team/name` or `team/id`."""
+        mapped = {key.casefold(): value for key, value in self._settings.linear_repos.items()}
+        teams, projects = list(issue["team"].values()), list((issue["project"] or {}).values())
+        keys = [*(f"{team}/{project}" for team in teams for project in projects), *teams]
+        return next((mapped[key.casefold()] for key in keys if key.casefold() in mapped), None)
+
+    def _items(self, comments: list[Any]) -> list[Item]:
+        return [
+            Item(
+                events.comment_key(each["id"]),
+                f"comment by {(each['user'] or {}).get('name', 'an app')}",
+                shown(each["body"]),
+                bool(each["user"]) and self._mentions.in_markdown(each["body"]).addressed,
+            )
+            for each in sorted(reversed(comments), key=lambda each: each["createdAt"])
+            if not is_own(each["id"])
+        ]
+
+
+def _without_pings(markdown: str) -> str:
+    """Linear turns the address of a profile into a mention."""
+    return re.sub(r"(linear\.app/[\w-]+/profiles)/", "\\1\u200b/", markdown)

@@ -1,0 +1,107 @@
+"""Linear's GraphQL API: one try for each call, since the engine decides when to try again."""
+
+import hashlib
+import time
+import uuid
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import httpx
+
+from pullwright.core.errors import ChannelError, Unavailable
+from pullwright.core.settings import Settings
+
+MOST_PAGES = 50
+
+
+class Repeated(ChannelError):
+    """Something with this id exists."""
+
+
+def own_id(mark: str) -> str:
+    """A version 4 UUID that follows from the mark, so that Linear refuses a repeat. Its end signs its start."""
+    start = uuid.UUID(hashlib.sha256(mark.encode()).hexdigest()[:32], version=4).hex[:24]
+    return str(uuid.UUID(start + _signature(start)))
+
+
+def is_own(comment_id: str) -> bool:
+    """An API key acts as its owner, so the author does not tell our comments from theirs."""
+    digits = comment_id.replace("-", "")
+    return digits[24:] == _signature(digits[:24])
+
+
+def _signature(start: str) -> str:
+    return hashlib.sha256(f"pullwright {start}".encode()).hexdigest()[:8]
+
+
+class Client:
+    def __init__(self, settings: Settings) -> None:
+        key = settings.linear_api_key.get_secret_value() if settings.linear_api_key else ""
+        self._url, self._authorization = (
+            settings.linear_api_url,
+            f"Bearer {key}" if key.startswith("lin_oauth_") else key,
+        )
+        self._limited_until = 0.0
+
+    @cached_property
+    def _http(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient(headers={"authorization": self._authorization}, timeout=30)
+
+    async def aclose(self) -> None:
+        if "_http" in self.__dict__:
+            await self._http.aclose()
+
+    async def __call__(self, query: str, **variables: Any) -> Any:
+        if not self._authorization:
+            raise Unavailable("LINEAR_API_KEY is not set.")
+        if (wait := self._limited_until - time.time()) > 0:
+            raise Unavailable("Linear's rate limit is spent.", wait)
+        try:
+            response = await self._http.post(self._url, json={"query": query, "variables": variables})
+        except httpx.HTTPError as error:
+            raise Unavailable(f"Linear gave no usable answer ({type(error).__name__}).") from None
+        try:
+            answer = dict(response.json())
+        except (ValueError, TypeError):
+            answer = {}
+        errors, status = answer.get("errors") or [], response.status_code
+        codes = {(each.get("extensions") or {}).get("code") for each in errors}
+        if status == 429 or "RATELIMITED" in codes:
+            self._limited_until = time.time() + (wait := _rate_limit_wait(response.headers))
+            raise Unavailable("Linear's rate limit is spent.", wait)
+        if any(words in str(errors).lower() for words in ("conflict on insert", "already exists")):
+            raise Repeated
+        if status == 401 or "AUTHENTICATION_ERROR" in codes:
+            raise Unavailable("Linear does not accept LINEAR_API_KEY.")
+        if (
+            status >= 500
+            or codes & {"INTERNAL_ERROR", "INTERNAL_SERVER_ERROR"}
+            or not (errors or answer.get("data") or status >= 400)
+        ):
+            raise Unavailable(f"Linear failed ({status}).")
+        if errors or status >= 400:
+            raise ChannelError(f"Linear refused the request ({status}).")
+        return answer["data"]
+
+    async def all(self, query: str, path: Sequence[str], **variables: Any) -> list[Any]:
+        """The nodes of the connection at `path`. The query takes `$after`."""
+        nodes, after = [], None
+        for _ in range(MOST_PAGES):
+            page = await self(query, after=after, **variables)
+            for key in path:
+                page = page[key]
+            nodes += page["nodes"]
+            if not page["pageInfo"]["hasNextPage"]:
+                break
+            after = page["pageInfo"]["endCursor"]
+        return nodes
+
+
+def _rate_limit_wait(headers: httpx.Headers) -> float:
+    if headers.get("retry-after", "").isdigit():
+        return float(headers["retry-after"])
+    resets = {kind: headers.get(f"x-ratelimit-{kind}-reset", "") for kind in ("requests", "complexity")}
+    spent = [kind for kind in resets if headers.get(f"x-ratelimit-{kind}-remaining") == "0"] or resets
+    waits = [int(resets[kind]) / 1000 - time.time() for kind in spent if resets[kind].isdigit()]
+    return min(max(min(waits, default=10), 1), 3600)

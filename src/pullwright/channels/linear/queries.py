@@ -1,0 +1,32 @@
+"""All that we ask of Linear."""
+
+_PAGE = "pageInfo { hasNextPage endCursor }"
+
+VIEWER = "query { viewer { name organization { name } } }"
+TEAMS = f"query($after: String) {{ teams(first: 100, after: $after) {{ nodes {{ id key name }} {_PAGE} }} }}"
+WEBHOOKS = f"query($after: String) {{ webhooks(after: $after) {{ nodes {{ url enabled resourceTypes }} {_PAGE} }} }}"
+USER = "query($id: String!) { user(id: $id) { id name email guest active app } }"
+ISSUE = """query($id: String!) {
+  issue(id: $id) { id identifier title description team { id key name } project { id name } }
+}"""
+COMMENTS = f"""query($id: String!, $after: String) {{
+  issue(id: $id) {{ comments(first: 100, after: $after) {{ nodes {{ id body createdAt user {{ name }} }} {_PAGE} }} }}
+}}"""
+COMMENTS_SINCE = f"""query($since: DateTimeOrDuration!, $after: String) {{
+  comments(first: 100, after: $after, filter: {{ createdAt: {{ gte: $since }} }}) {{
+    nodes {{ id body createdAt issue {{ id }} parent {{ id }} user {{ id }} botActor {{ type }} }} {_PAGE}
+  }}
+}}"""
+LABELLED_SINCE = f"""query($since: DateTimeOrDuration!, $labels: [String!]!, $after: String) {{
+  issues(first: 25, after: $after, filter: {{ updatedAt: {{ gte: $since }}, labels: {{ name: {{ in: $labels }} }} }}) {{
+    nodes {{
+      id createdAt creator {{ id }} labels {{ nodes {{ id name }} }}
+      history(first: 50) {{ nodes {{ createdAt actorId addedLabelIds }} }}
+    }}
+    {_PAGE}
+  }}
+}}"""
+POST = "mutation($input: CommentCreateInput!) { commentCreate(input: $input) { success } }"
+EDIT = "mutation($id: String!, $input: CommentUpdateInput!) { commentUpdate(id: $id, input: $input) { success } }"
+REACT = "mutation($input: ReactionCreateInput!) { reactionCreate(input: $input) { success } }"
+ATTACH = "mutation($input: AttachmentCreateInput!) { attachmentCreate(input: $input) { success } }"

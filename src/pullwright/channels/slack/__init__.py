@@ -1,0 +1,1 @@
+"""Mentions and direct messages in Slack, by webhook or by Socket Mode."""

@@ -1,0 +1,196 @@
+"""Which Slack events are triggers, who may steer, and how we reply."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from pullwright.channels.mentions import Mentions, named_repositories
+from pullwright.channels.signatures import signed
+from pullwright.channels.slack import socket_mode
+from pullwright.channels.slack.client import Client, Refused
+from pullwright.channels.slack.context import Context, message_key, text_of
+from pullwright.channels.slack.manifest import SCOPES
+from pullwright.channels.slack.text import has_mark, message, unwrap
+from pullwright.core.channels import Place, Trigger
+from pullwright.core.errors import ChannelError, NotAllowed
+from pullwright.core.settings import Settings
+from pullwright.core.text import listing, printable
+from pullwright.core.threads import Person
+from pullwright.engine.channel import MISSHAPEN, Accept, Briefing, Channel, Words
+
+REPLAY_SECONDS = 300
+USER_KEPT_SECONDS = 60  # A burst of requests must not spend the rate limit of users.info.
+_FROM_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
+_OWN_NAME = "pullwright-bot"  # stands for <@our id>, whatever the tags are
+
+log = logging.getLogger(__name__)
+
+
+class SlackChannel(Channel):
+    name = "slack"
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._client = settings, Client(settings)
+        self._mentions = Mentions([*settings.mention_tags, _OWN_NAME])
+        self._identity: Any = None
+        self._users: dict[str, tuple[float, Any]] = {}
+
+    def verify(self, headers: Mapping[str, str], body: bytes) -> bool:
+        stamp = headers.get("x-slack-request-timestamp", "")
+        if (
+            not (stamp.isascii() and stamp.isdigit() and len(stamp) < 12)
+            or abs(time.time() - int(stamp)) > REPLAY_SECONDS
+        ):
+            return False
+        return signed(
+            self._settings.slack_signing_secret,
+            f"v0:{stamp}:".encode() + body,
+            headers.get("x-slack-signature", ""),
+            "v0=",
+        )
+
+    def handshake(self, payload: Mapping[str, Any]) -> dict[str, Any] | None:
+        return {"challenge": payload.get("challenge")} if payload.get("type") == "url_verification" else None
+
+    def parse(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Trigger | None:
+        event = payload.get("event") or {}
+        if event.get("type") not in ("app_mention", "message") or event.get("subtype") not in _FROM_PEOPLE:
+            return None
+        if event.get("bot_id") or not event.get("user"):
+            return None
+        channel, ts, text = event["channel"], event["ts"], printable(event.get("text") or "")
+        direct, thread = event.get("channel_type") == "im", event.get("thread_ts") or ts
+        if not (direct or thread != ts or "@" in text):
+            return None
+        address = {"channel": channel, "thread": thread, "ts": ts}
+        details = {
+            "team": event.get("user_team") or event.get("team"),
+            "files": [
+                {
+                    key: printable(value) if isinstance(value, str) else value
+                    for key, value in file.items()
+                    if isinstance(value, str | int)
+                }
+                for file in event.get("files") or ()
+            ],
+            "shared": printable(text_of({"attachments": event.get("attachments")})),
+        }
+        place = Place(channel="slack", key=message_key(channel, thread), address=address)
+        return Trigger(
+            key=message_key(channel, ts), place=place, person=event["user"], text=text, direct=direct, details=details
+        )
+
+    async def read(self, trigger: Trigger) -> Words:
+        own = (await self._us())["user_id"]
+        words = self._mentions.in_slack(unwrap(trigger.text, {own: _OWN_NAME}), direct=trigger.direct)
+        return Words("", False) if trigger.person == own else words
+
+    async def admit(self, trigger: Trigger) -> Person:
+        us, user = await self._us(), await self._user(trigger.person)
+        if user.get("is_bot") or user.get("deleted"):
+            raise NotAllowed
+        teams = {user.get("team_id"), trigger.details["team"]} - {None}
+        company = (user.get("enterprise_user") or {}).get("enterprise_id")
+        outsider = user.get("is_stranger") or (
+            teams - {us.get("team_id")} and not (company and company == us.get("enterprise_id"))
+        )
+        guest = user.get("is_restricted") or user.get("is_ultra_restricted")
+        if (outsider or guest) and trigger.person not in self._settings.slack_allowed_users:
+            raise NotAllowed("Only full members of this workspace can give me work, unless the operator allows others.")
+        profile = user.get("profile") or {}
+        name = user.get("real_name") or profile.get("real_name") or user.get("name") or trigger.person
+        return Person(name=name, email=profile.get("email") or f"{trigger.person}@slack.invalid")
+
+    async def brief(self, briefing: Briefing) -> None:
+        briefing.repository = await self._default_of(briefing.trigger.place.address["channel"])
+        await Context(self._client, self._mentions, briefing, (await self._us())["user_id"], self._user).read(_OWN_NAME)
+
+    async def react(self, place: Place) -> None:
+        try:
+            await self._client.post(
+                "reactions.add", channel=place.address["channel"], timestamp=place.address["ts"], name="eyes"
+            )
+        except Refused as error:
+            if error.code != "already_reacted":
+                raise
+
+    async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
+        channel, thread = place.address["channel"], place.address["thread"]
+        with contextlib.suppress(Refused):  # If we cannot look, a second reply is better than none.
+            for each in await self._client.thread(channel, thread) if again else ():
+                if has_mark(each, mark):
+                    return str(each["ts"])
+        # Slack would fetch a link to unfurl it, and a link can carry data out.
+        fields = {**message(markdown, mark), "unfurl_links": False, "unfurl_media": False}
+        return str((await self._client.post("chat.postMessage", channel=channel, thread_ts=thread, **fields))["ts"])
+
+    async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
+        await self._client.post("chat.update", channel=place.address["channel"], ts=receipt, **message(markdown, mark))
+
+    async def listen(self, accept: Accept) -> None:
+        async def store(payload: Any) -> None:
+            try:
+                trigger = self.parse({}, payload)
+            except MISSHAPEN:
+                log.warning("An event from Slack has a shape that we do not know", exc_info=True)
+                return
+            if trigger:
+                await accept(trigger)
+
+        while token := self._settings.slack_app_token:
+            await socket_mode.receive(self._client, token.get_secret_value(), store)
+            await asyncio.sleep(0.2)
+
+    async def examine(self) -> str:
+        settings, us = self._settings, await self._us()
+        if self._client.scopes is not None and (lacks := [each for each in SCOPES if each not in self._client.scopes]):
+            raise ChannelError(f"The app lacks the scopes {listing(lacks, 20)}. Add them, and install it again.")
+        if settings.slack_app_token:
+            await self._client.post("apps.connections.open", token=settings.slack_app_token.get_secret_value())
+        elif not settings.slack_signing_secret:
+            raise ChannelError("No event can arrive. Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET.")
+        # Slack's reference says that a bot token may not read a channel's threads. In practice it may.
+        joined = await self._client.get("users.conversations", types="public_channel,private_channel", limit=1)
+        threads = "invite it to a channel, then run this again to try reading a thread"
+        for channel in joined.get("channels") or ():
+            for latest in (await self._client.get("conversations.history", channel=channel["id"], limit=1))["messages"]:
+                await self._client.thread(channel["id"], latest["ts"])
+                threads = "it can read threads"
+        route = "Socket Mode" if settings.slack_app_token else "webhook"
+        return f"@{us.get('user')} in {us.get('team')}, by {route}; {threads}"
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+    async def _us(self) -> Any:
+        self._identity = self._identity or await self._client.post("auth.test")
+        return self._identity
+
+    async def _user(self, user_id: str) -> Any:
+        now = time.monotonic()
+        self._users = {key: kept for key, kept in self._users.items() if kept[0] > now}
+        kept = self._users.get(user_id) or (
+            now + USER_KEPT_SECONDS,
+            (await self._client.get("users.info", user=user_id))["user"],
+        )
+        self._users[user_id] = kept
+        return kept[1]
+
+    async def _default_of(self, channel: str) -> str | None:
+        """The operator's entry for its id or name, else `repo:` in its topic or description, else Slack's default."""
+        mapped = {key.removeprefix("#").casefold(): value for key, value in self._settings.slack_channel_repos.items()}
+        if channel.casefold() in mapped:
+            return mapped[channel.casefold()]
+        about: Any = {}
+        with contextlib.suppress(Refused):  # An outage is waited out: a guess could send work to the wrong repository.
+            about = (
+                {}
+                if channel.startswith("D")
+                else (await self._client.get("conversations.info", channel=channel))["channel"]
+            )
+        notes = " ".join((about.get(key) or {}).get("value") or "" for key in ("topic", "purpose"))
+        named = named_repositories(unwrap(notes, {}))
+        return mapped.get((about.get("name") or "").casefold()) or next(iter(named), self._settings.slack_repo)

@@ -1,0 +1,115 @@
+"""Reads a Slack thread: its messages, text files and images."""
+
+import base64
+import contextlib
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from pullwright.channels.mentions import Mentions
+from pullwright.channels.slack.client import Client
+from pullwright.channels.slack.text import unwrap
+from pullwright.core.errors import ChannelError
+from pullwright.core.text import decode, one_line
+from pullwright.core.threads import Image
+from pullwright.engine.channel import Briefing, Item
+
+MOST_FILES = 10  # the latest
+MOST_NAMES = 20
+LARGEST_TEXT = 2 << 20
+LARGEST_IMAGE = 3_700_000  # In base64 that is the 5 MB which Anthropic takes.
+LONGEST_SIDE = 8000  # pixels
+_IMAGES = {
+    rb"\x89PNG": "image/png",
+    rb"\xff\xd8\xff": "image/jpeg",
+    rb"GIF8": "image/gif",
+    rb"(?s)RIFF....WEBP": "image/webp",
+}
+_NOT_TEXT = re.compile(r"(?:image|audio|video)/(?!svg)|application/(?:pdf|zip|gzip|vnd\.)")
+
+
+def message_key(channel: str, ts: str) -> str:
+    return f"slack:{channel}:{ts}"
+
+
+def text_of(message: Any) -> str:
+    """Alerts and shared messages keep their words in attachments or blocks."""
+    parts = [message.get("text") or ""]
+    for attachment in message.get("attachments") or ():
+        parts += [attachment.get(key) or "" for key in ("pretext", "title", "text")]
+        parts += [f"{each.get('title')}: {each.get('value')}" for each in attachment.get("fields") or ()]
+    for block in message.get("blocks") or ():
+        if block.get("type") in ("section", "header"):
+            parts += [each.get("text") or "" for each in (block.get("text") or {}, *(block.get("fields") or ()))]
+    return "\n".join(dict.fromkeys(filter(None, parts)))
+
+
+class Context:
+    def __init__(
+        self, client: Client, mentions: Mentions, briefing: Briefing, own_id: str, user: Callable[[str], Awaitable[Any]]
+    ) -> None:
+        self._client, self._mentions, self._briefing, self._own_id, self._user = (
+            client,
+            mentions,
+            briefing,
+            own_id,
+            user,
+        )
+
+    async def read(self, own_name: str) -> None:
+        briefing, trigger = self._briefing, self._briefing.trigger
+        address, messages = trigger.place.address, []
+        if address["thread"] != address["ts"]:
+            with briefing.reading("The Slack thread"):
+                thread = await self._client.thread(address["channel"], address["thread"])
+                messages = [each for each in thread if each.get("user") != self._own_id]
+        names = await self._names(messages) | {self._own_id: own_name}
+        by_key = {message_key(address["channel"], each["ts"]): each for each in messages}
+        items = []
+        for key, each in by_key.items():
+            text = unwrap(text_of(each), names)
+            author = names.get(each.get("user")) or (each.get("bot_profile") or {}).get("name") or each.get("username")
+            addressed = not each.get("bot_id") and self._mentions.in_slack(text, direct=trigger.direct).addressed
+            items.append(Item(key, f"Slack message by {author or each.get('user') or 'an app'}", text, addressed))
+        files = [file for item in briefing.add(items) for file in by_key[item.key].get("files") or ()]
+        if shared := trigger.details.get("shared"):
+            briefing.add([Item(f"{trigger.key} shared", "shared in Slack", unwrap(shared, names))])
+        files += trigger.details.get("files") or ()
+        if len(files) > MOST_FILES:
+            briefing.unread.append(f"Only the latest {MOST_FILES} of {len(files)} files were read.")
+        for file in files[-MOST_FILES:]:
+            name = one_line(file.get("name") or file.get("title") or "with no name", 80)
+            with briefing.reading(f"The file {name}"):
+                await self._file(name, file)
+
+    async def _names(self, messages: list[Any]) -> dict[str, str]:
+        names = {}
+        for user in list(dict.fromkeys(each["user"] for each in messages if each.get("user")))[:MOST_NAMES]:
+            with contextlib.suppress(ChannelError):
+                found = await self._user(user)
+                names[user] = found.get("real_name") or found.get("name") or user
+        return names
+
+    async def _file(self, name: str, file: Any) -> None:
+        declared = file.get("mimetype") or ""
+        is_image = declared in _IMAGES.values()
+        if not is_image and _NOT_TEXT.match(declared):
+            raise ChannelError("It is neither text nor an image.")
+        limit = LARGEST_IMAGE if is_image else LARGEST_TEXT
+        too_wide = any(int(file.get(side) or 0) > LONGEST_SIDE for side in ("original_w", "original_h"))
+        smaller = file.get("thumb_1024") if is_image and (too_wide or (file.get("size") or 0) > limit) else None
+        data, served = await self._client.download(
+            smaller or file.get("url_private") or file.get("url_private_download") or "", limit
+        )
+        if served == "text/html" and declared != "text/html":
+            raise ChannelError("Slack sent its login page. The app needs the scope files:read.")
+        if len(data) > limit or (too_wide and not smaller):
+            raise ChannelError("It is too large.")
+        if media_type := next((kind for start, kind in _IMAGES.items() if is_image and re.match(start, data)), None):
+            self._briefing.images.append(
+                Image(name=name, media_type=media_type, base64=base64.b64encode(data).decode())
+            )
+        elif is_image or "\0" in (text := decode(data)):
+            raise ChannelError("It is neither text nor an image.")
+        else:
+            self._briefing.items.append(Item(f"slack file {file.get('id')}", f"the file {name}", text))

@@ -1,0 +1,144 @@
+"""`pullwright serve`."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import resource
+import signal
+import socket
+import sys
+from collections.abc import Iterator, Mapping
+
+import uvicorn
+
+from pullwright.app import App, open_app
+from pullwright.channels.configured import configured_channels
+from pullwright.core.errors import PullwrightError, UsageError
+from pullwright.core.secrets import Secrets
+from pullwright.core.settings import Settings
+from pullwright.core.text import one_line
+from pullwright.engine.service import Service
+from pullwright.models.catalog import choose_models
+from pullwright.sandboxes import local
+from pullwright.web.app import web_app
+
+OPEN_FILES = 8192  # Each run holds some twenty, and many systems start a process with 1,024.
+HANDOVER_SECONDS = 2  # for a killed service's lock to be released
+
+log = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # Ours drain first, and webhooks must be stored meanwhile.
+
+
+async def serve(settings: Settings, environ: Mapping[str, str], host: str, port: int) -> int:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES if hard < 0 else min(hard, OPEN_FILES)), hard))
+    stop = asyncio.Event()
+
+    def on_signal(number: signal.Signals) -> None:
+        stop.set()
+        asyncio.get_running_loop().remove_signal_handler(number)
+        signal.signal(number, signal.SIG_DFL)  # A second one ends us at once, which the next start recovers from.
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
+
+    async with contextlib.AsyncExitStack() as stack:
+        app = await stack.enter_async_context(open_app(settings, environ))
+        stack.enter_context(_log_to_terminal(app.services.secrets))
+        try:
+            async with asyncio.timeout(HANDOVER_SECONDS):
+                await stack.enter_async_context(app.services.locks.hold("service"))
+        except TimeoutError:
+            raise UsageError(
+                f"A service is already running on {settings.home}. Stop it, or set another PULLWRIGHT_HOME."
+            ) from None
+        listener = stack.enter_context(_listen(host, port))
+        channels = [
+            await stack.enter_async_context(contextlib.aclosing(each)) for each in configured_channels(app.services)
+        ]
+        service = Service(app.services, app.database, channels)
+        await _warn_of_what_is_missing(app)
+        await stack.enter_async_context(service.running())
+
+        config = uvicorn.Config(
+            web_app(service), log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=3
+        )
+        server = _Server(config)
+        serving = asyncio.create_task(server.serve([listener]))
+        gc.freeze()  # A full collection stops the event loop, so it should not walk all that is imported.
+        service.listen()
+        address = f"[{host}]" if ":" in host else host
+        log.info(
+            "Listening on http://%s:%s. Open: %s.",
+            address,
+            listener.getsockname()[1],
+            ", ".join(_open_doors(settings)) or "nothing; see `pullwright setup`",
+        )
+        await stop.wait()
+        log.info("Draining: runs have %g s to end, and the rest go on at the next start.", settings.drain_seconds)
+        await service.drain()
+        service.closing.set()
+        server.should_exit = True
+        await serving
+    return 0
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror.partition(" (")[0] if isinstance(error, OSError) and error.strerror else "no such host"
+        raise UsageError(f"Cannot listen on {host}, port {port}: {cause}. Give another --host or --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio sets it only on sockets that it made.
+    return listener
+
+
+def _open_doors(settings: Settings) -> list[str]:
+    doors = {
+        "the API": settings.api_token,
+        "GitHub": settings.github_webhook_secret,
+        "Slack by webhook": settings.slack_signing_secret,
+        "Slack by Socket Mode": settings.slack_app_token,
+        "Linear": settings.linear_webhook_secret,
+    }
+    return [name for name, secret in doors.items() if secret]
+
+
+async def _warn_of_what_is_missing(app: App) -> None:
+    """The service starts anyway, so that each person who asks is told why their run fails."""
+    try:
+        await app.git.check()
+        await app.services.sandboxes.check()
+        choose_models(app.services.settings)
+    except PullwrightError as error:
+        log.warning("Runs will fail: %s", error)
+    if app.services.settings.sandbox_type == "local":
+        log.warning("%s", local.WARNING)
+
+
+@contextlib.contextmanager
+def _log_to_terminal(secrets: Secrets) -> Iterator[None]:
+    """Our own lines, without the tracebacks, which are in the log file."""
+
+    class Lines(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return (
+                f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {one_line(secrets.redact(record.getMessage()), 1000)}"
+            )
+
+    handler, ours = logging.StreamHandler(sys.stderr), logging.getLogger("pullwright")
+    handler.setFormatter(Lines())
+    ours.setLevel(logging.INFO)
+    ours.addHandler(handler)
+    try:
+        yield
+    finally:
+        ours.removeHandler(handler)
+        ours.setLevel(logging.NOTSET)

@@ -1,0 +1,144 @@
+"""`pullwright setup`: connects each service, and saves its credentials in the operator's `.env`."""
+
+import getpass
+import json
+import re
+import secrets
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import dotenv
+from pydantic import TypeAdapter, ValidationError
+
+from pullwright.channels.slack.manifest import manifest
+from pullwright.cli.configuration import read_text
+from pullwright.cli.manifest_flow import create_app
+from pullwright.core.errors import UsageError
+from pullwright.core.settings import Settings, Url
+from pullwright.forges.github_api import GitHubApi
+
+
+class Setup:
+    """Nothing that is set already is replaced. With no terminal, it prints the steps and reads answers line by line."""
+
+    def __init__(self, settings: Settings, env_file: Path, url: str | None, org: str | None, name: str) -> None:
+        self._settings, self._file, self._org, self._name = settings, env_file, org, name
+        self._url = _public(url) if url else settings.public_url
+
+    def run(self, asked: Sequence[str]) -> None:
+        parts = {"github": self._github, "slack": self._slack, "linear": self._linear, "api": self._api}
+        if unknown := [each for each in asked if each not in parts]:
+            raise UsageError(f"There is nothing called '{unknown[0]}' to set up. Choose from: {', '.join(parts)}.")
+        self._save({})  # GitHub shows a key once, so a file that cannot be written must be known before.
+        if not self._url and set(asked) != {"api"}:
+            print("GitHub and Linear send webhooks, so they need the service's public address. Slack works without.")
+            self._url = _public(answer) if (answer := _ask("The address, as in https://agent.example.com")) else None
+        if self._url and not self._settings.public_url:
+            self._save({"PULLWRIGHT_PUBLIC_URL": self._url})
+        for name in asked or parts:
+            print(f"\n== {name} ==")
+            if (
+                name == "github"
+                and not asked
+                and not self._settings.github_app_id
+                and _ask("Create a GitHub App now? [y/N]")[:1].lower() != "y"
+            ):
+                print("Skipped. `pullwright setup github` creates it.")
+            else:
+                parts[name]()
+        print(f"\nThe settings are in {self._file}. Next: `pullwright doctor`, then `pullwright serve`.")
+
+    def _github(self) -> None:
+        if self._settings.github_app_id:
+            return print("An App is set up. To make another, remove GITHUB_APP_ID first.")
+        if not self._url:
+            print("With no public address, the App can publish pull requests but gets no mentions.")
+        app = create_app(GitHubApi(self._settings), self._name, self._url, self._org)
+        names = {
+            "id": "APP_ID",
+            "pem": "APP_PRIVATE_KEY",
+            "webhook_secret": "WEBHOOK_SECRET",
+            "client_id": "APP_CLIENT_ID",
+            "client_secret": "APP_CLIENT_SECRET",
+        }
+        self._save({f"GITHUB_{name}": str(app.get(key) or "") for key, name in names.items()})
+        return print(f"The App is created. Install it on your repositories: {app['html_url']}/installations/new")
+
+    def _slack(self) -> None:
+        settings = self._settings
+        print("1. At https://api.slack.com/apps choose Create New App, From a manifest, and paste this:\n")
+        print(json.dumps(manifest(self._name, self._url), indent=2))
+        print("\n2. Install the app to your workspace, and copy its Bot User OAuth Token.")
+        if not settings.slack_bot_token:
+            self._save({"SLACK_BOT_TOKEN": _ask_secret("SLACK_BOT_TOKEN", "xox")})
+        if self._url:
+            print("3. Copy the Signing Secret from Basic Information. Once the service runs, verify the Request URL.")
+            if not settings.slack_signing_secret:
+                self._save({"SLACK_SIGNING_SECRET": _ask_secret("SLACK_SIGNING_SECRET")})
+        else:
+            print("3. Under Basic Information, generate an App-Level Token with the scope connections:write.")
+            if not settings.slack_app_token:
+                self._save({"SLACK_APP_TOKEN": _ask_secret("SLACK_APP_TOKEN", "xapp-")})
+        print(
+            "4. Invite the bot to a channel. Set PULLWRIGHT_DEFAULT_REPO, or list repositories in ALLOWED_GITHUB_REPOS."
+        )
+
+    def _linear(self) -> None:
+        settings = self._settings
+        print("1. In Linear, under Settings, Security & access, create an API key that can read and write.")
+        print("   Replies appear under its owner's name, so an account of its own is best.")
+        if not settings.linear_api_key:
+            self._save({"LINEAR_API_KEY": _ask_secret("LINEAR_API_KEY", "lin_")})
+        print(f"2. Under Settings, API, create a webhook to {self._url or 'https://YOUR_ADDRESS'}/webhooks/linear")
+        print("   for Comments and Issues, and copy its signing secret.")
+        if not settings.linear_webhook_secret:
+            self._save({"LINEAR_WEBHOOK_SECRET": _ask_secret("LINEAR_WEBHOOK_SECRET")})
+        print(f"3. Map teams and projects to repositories, in {settings.home / 'config.toml'}:\n")
+        print('   [linear_repos]\n   ENG = "acme/api"\n   "ENG/Mobile" = "acme/app"')
+
+    def _api(self) -> None:
+        if self._settings.api_token:
+            print("PULLWRIGHT_API_TOKEN is set.")
+        elif _ask("Open the API, with a new token? [y/N]")[:1].lower() == "y":
+            self._save({"PULLWRIGHT_API_TOKEN": secrets.token_urlsafe(32)})
+
+    def _save(self, values: Mapping[str, str]) -> None:
+        try:
+            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._file.touch(mode=0o600)
+            self._file.chmod(0o600)
+            if (text := read_text(self._file, "The settings file")).encode() != self._file.read_bytes():
+                self._file.write_text(text, "utf-8")  # dotenv edits plain UTF-8 alone.
+            for name, value in values.items():
+                if value:
+                    dotenv.set_key(self._file.resolve(), name, value.replace("\n", "\\n"))
+                    print(f"   Saved {name}.")
+        except OSError as error:
+            raise UsageError(f"{self._file} cannot be written: {error.strerror}. Give another --env-file.") from None
+
+
+def _public(url: str) -> str:
+    try:
+        return TypeAdapter(Url).validate_python(url)
+    except ValidationError:
+        raise UsageError("The public address must be a URL that starts with https://.") from None
+
+
+def _ask(question: str) -> str:
+    print(f"{question} ", end="", flush=True)
+    answer = sys.stdin.readline().strip()
+    print(end="" if sys.stdin.isatty() else "\n")
+    return answer
+
+
+def _ask_secret(name: str, prefix: str = "") -> str:
+    question = f"   {name} (Enter skips it):"
+    while True:
+        try:
+            answer = getpass.getpass(f"{question} ").strip() if sys.stdin.isatty() else _ask(question)
+        except EOFError:
+            return ""
+        if not answer or (answer.startswith(prefix) and re.fullmatch(r"[!-~]+", answer)):
+            return answer
+        print(f"   That is not it: it has no spaces{prefix and f', and starts with {prefix}'}.")

@@ -1,0 +1,39 @@
+"""What comes in from GitHub, Slack and Linear, and what goes out to them."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from pullwright.core.record import Record
+
+
+class Place(Record):
+    """A conversation in a channel: an issue, a pull request, a Slack thread or a ticket."""
+
+    channel: str
+    key: str  # the same for all that is said there
+    address: dict[str, str]  # the channel's own: where to reply, and what to react to
+    reviews: tuple[int, ...] = ()  # the review threads that wait for an answer
+
+
+class Trigger(Record):
+    """A message or a label that may be meant for us, as it was delivered."""
+
+    key: str  # the same in every delivery of it
+    place: Place
+    person: str  # as the channel knows them
+    text: str
+    direct: bool = False  # meant for us even with no tag
+    labelled_at: datetime | None = None
+    details: dict[str, Any] = Field(default_factory=dict)  # the channel's own
+
+
+class Post(Record):
+    """One effect in a channel. A status and a result are put into words when they are sent."""
+
+    id: str  # a second post with the same id is dropped
+    kind: Literal["seen", "status", "note", "result"]
+    place: Place
+    run: str | None = None
+    text: str = ""  # Markdown

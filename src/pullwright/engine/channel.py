@@ -1,0 +1,149 @@
+"""What the service asks of a channel. Storing, ordering, retrying and not doubling are the engine's work.
+
+A method that reaches the channel raises `Unavailable` if it may work later, and `ChannelError` if it will not.
+"""
+
+import contextlib
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pullwright.core.channels import Place, Trigger
+from pullwright.core.errors import ChannelError, Unavailable
+from pullwright.core.threads import Adopted, Image, Person, Result
+
+Accept = Callable[[Trigger], Awaitable[None]]  # Returns once the trigger is stored.
+MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError)  # from `parse`, for a payload that we do not know
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Words:
+    text: str  # without the tag or hidden markup
+    addressed: bool  # to us
+    repositories: Sequence[str] = ()  # each that is named with `repo:`
+
+
+@dataclass(frozen=True)
+class Item:
+    """Something that was said in a place."""
+
+    key: str  # a message's is the key that its trigger has
+    source: str
+    text: str
+    addressed: bool = False
+
+
+@dataclass(frozen=True)
+class PullRequestHead:
+    address: str
+    branch: str
+    base: str
+    adopted: Adopted
+
+
+@dataclass
+class Briefing:
+    """The context of a request. A channel fills it in."""
+
+    trigger: Trigger
+    heard: Collection[str]  # what the model has had, or will have from a trigger of its own
+    patient: bool  # whether to wait out an outage, or go on without that part
+    items: list[Item] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    repository: str | None = None  # the place's own
+    bound: bool = False  # The place is in that repository, and the person may write there.
+    issue: str | None = None
+    title: str = ""
+    pull_request: PullRequestHead | None = None
+    reviews: list[int] = field(default_factory=list)
+
+    def add(self, items: Sequence[Item]) -> list[Item]:
+        """Add those, oldest first, that are news. A later request to us comes as a trigger of its own."""
+        keys = [item.key for item in items]
+        own = keys.index(self.trigger.key) if self.trigger.key in keys else len(keys)
+        news = [
+            item
+            for index, item in enumerate(items)
+            if index != own and item.key not in self.heard and not (item.addressed and index > own)
+        ]
+        self.items += news
+        return news
+
+    @contextlib.contextmanager
+    def reading(self, what: str) -> Iterator[None]:
+        """A part that cannot be read is named to the model and in the reply."""
+        try:
+            yield
+        except ChannelError as error:
+            if isinstance(error, Unavailable) and self.patient:
+                raise
+            log.warning("%s could not be read: %s", what, error)
+            self.unread.append(f"{what} could not be read. {error}")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    answers: Mapping[int, str]  # the model's, by review thread
+
+
+class Channel(ABC):
+    name: str
+    shows_evidence = False  # A reply on someone else's pull request has room for all of it.
+
+    @abstractmethod
+    def verify(self, headers: Mapping[str, str], body: bytes) -> bool:
+        """Whether the delivery is signed. Always False without a secret."""
+
+    def fresh(self, payload: Mapping[str, Any]) -> bool:
+        """For a channel that signs its time in the body."""
+        return True
+
+    def handshake(self, payload: Mapping[str, Any]) -> dict[str, Any] | None:
+        """The answer, if the delivery is a test of our address."""
+        return None
+
+    @abstractmethod
+    def parse(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Trigger | None:
+        """Anything that a person said, if it could be for us. This comes before the acknowledgement, so no I/O."""
+
+    @abstractmethod
+    async def read(self, trigger: Trigger) -> Words: ...
+
+    @abstractmethod
+    async def admit(self, trigger: Trigger) -> Person:
+        """Who is asking, as a commit would name them. Raises `NotAllowed` unless they may steer."""
+
+    @abstractmethod
+    async def brief(self, briefing: Briefing) -> None: ...
+
+    @abstractmethod
+    async def react(self, place: Place) -> None:
+        """Put 👀 on the request. Safe to repeat."""
+
+    @abstractmethod
+    async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
+        """Returns the message's id. `again` means that an earlier try may have landed: look for its mark first."""
+
+    @abstractmethod
+    async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None: ...
+
+    async def conclude(self, place: Place, mark: str, outcome: Outcome, *, again: bool) -> None:
+        """Whatever comes before the final reply."""
+        return
+
+    async def listen(self, accept: Accept) -> None:
+        """Runs while the service does, for triggers that no webhook brings. It is started again if it fails."""
+        return
+
+    @abstractmethod
+    async def examine(self) -> str:
+        """Try the connection, for `doctor`."""
+
+    async def aclose(self) -> None:
+        return

@@ -1,0 +1,77 @@
+"""Sends what the outbox holds for one channel."""
+
+import hashlib
+import logging
+
+from pullwright.core.channels import Post
+from pullwright.core.errors import ChannelError, Unavailable
+from pullwright.core.events import ReviewAnswered, RunFinished, StepStarted
+from pullwright.core.threads import Run
+from pullwright.engine import replies
+from pullwright.engine.channel import Channel, Outcome
+from pullwright.engine.lanes import age
+from pullwright.store.store import Store
+from pullwright.store.transactions import Row
+
+GIVE_UP_AFTER = 3 * 24 * 3600
+BETWEEN_EDITS = 1  # seconds
+
+log = logging.getLogger(__name__)
+
+
+class Delivery:
+    def __init__(self, store: Store, channel: Channel, tag: str) -> None:
+        self._store, self._channel, self._tag = store, channel, tag
+
+    async def send(self, row: Row) -> None:
+        post, receipt = Post.model_validate(row.data), row.receipt
+        try:
+            receipt = await self._send(post, row)
+        except Exception as error:
+            refused = isinstance(error, ChannelError) and not isinstance(error, Unavailable)
+            if not refused and age(row) < GIVE_UP_AFTER:
+                raise
+            log.error("A %s for %s was dropped: %s", post.kind, post.place.key, error)
+        await self._store.outbox.settle(row.number, row.version, receipt, rest=BETWEEN_EDITS)
+
+    async def _send(self, post: Post, row: Row) -> str | None:
+        channel, place, text = self._channel, post.place, post.text
+        if post.kind == "seen":
+            await channel.react(place)
+            return None
+        mark = hashlib.sha256(post.id.encode()).hexdigest()[:24]
+        run = await self._store.run(post.run) if post.run else None
+        if run and post.kind == "status":
+            if run.result and not row.tried:
+                return None  # The final reply says it all.
+            text = await self._status(run)
+        if not row.tried:
+            await self._store.outbox.trying(row.number)
+        if run and run.result and post.kind == "result":
+            thread = await self._store.thread(run.thread)
+            evidence = channel.shows_evidence and bool(thread.adopted)
+            text = replies.final(thread, run.result, post.text, self._tag, evidence=evidence)
+            await channel.conclude(place, mark, Outcome(run.result, await self._answers(run)), again=row.tried)
+        receipt: str = row.receipt or await channel.post(place, mark, text, again=row.tried)
+        if post.kind == "status" and row.tried:  # What an earlier try posted is outdated too.
+            await channel.edit(place, receipt, mark, text)
+        return receipt
+
+    async def _status(self, run: Run) -> str:
+        steps = await self._store.history(run.thread, types=["step_started"])
+        step = next(
+            (e.event.step for e in reversed(steps) if e.run == run.id and isinstance(e.event, StepStarted)), None
+        )
+        return replies.status(await self._store.thread(run.thread), run, step, await self._store.usage(run), self._tag)
+
+    async def _answers(self, run: Run) -> dict[int, str]:
+        """Those of this run, and of the runs just before it that could not publish."""
+        answers: dict[int, str] = {}
+        for entry in await self._store.history(run.thread, types=["review_answered", "run_finished"]):
+            if isinstance(entry.event, ReviewAnswered):
+                answers[entry.event.review] = entry.event.text
+            elif entry.run == run.id:
+                break
+            elif isinstance(entry.event, RunFinished) and entry.event.result.settled:
+                answers.clear()
+        return answers

@@ -1,0 +1,61 @@
+"""Starts the service's runs: the interrupted ones first, then the oldest, up to the limit."""
+
+import asyncio
+import contextlib
+import logging
+
+from pullwright.engine.executor import Executor
+from pullwright.engine.lanes import wait_for_bell
+from pullwright.store.locks import Busy
+from pullwright.workflows.services import Services
+
+log = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    """The table of runs is the queue, so a message and its run are stored in one transaction."""
+
+    def __init__(self, services: Services, executor: Executor) -> None:
+        self._services, self._store, self._executor = services, services.store, executor
+        self.active: dict[str, asyncio.Task[None]] = {}  # by thread
+        self.draining = False
+
+    async def dispatch(self) -> None:
+        while True:
+            for run_id, thread_id, stopped in await self._store.queue():
+                room = not self.draining and len(self.active) < self._services.settings.max_runs
+                if thread_id not in self.active and (room or stopped):  # One that is to stop only reports.
+                    await self._start(run_id, thread_id, stopped)
+            await wait_for_bell(self._store.runs_changed)
+
+    async def interrupt(self) -> None:
+        """The runs stay unfinished, and the next start goes on with them."""
+        tasks = list(self.active.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _start(self, run_id: str, thread_id: str, stopped: bool) -> None:
+        lock = contextlib.AsyncExitStack()
+        try:
+            await lock.enter_async_context(self._services.locks.hold(f"thread-{thread_id}", wait=False))
+        except Busy:
+            return  # A terminal is executing it.
+
+        async def execute() -> None:
+            try:
+                async with lock:
+                    if not (run := await self._store.run(run_id)).result:  # The queue was read before the lock.
+                        stop = asyncio.Event()
+                        if stopped:
+                            stop.set()
+                        result = await self._executor.execute(run, stop)
+                        log.info("Thread %s is %s. %s", thread_id, result.status, result.pull_request or "")
+            except Exception:
+                log.exception("Thread %s could not be run", thread_id)
+                await asyncio.sleep(5)
+            finally:
+                del self.active[thread_id]
+                self._store.runs_changed.set()
+
+        self.active[thread_id] = asyncio.create_task(execute())

@@ -1,0 +1,142 @@
+"""Executes runs as DBOS workflows, for a terminal and for the service alike."""
+
+import asyncio
+import contextlib
+import logging
+import uuid
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+from dbos import DBOS, SetWorkflowID
+
+from pullwright.core.errors import PullwrightError
+from pullwright.core.events import Event
+from pullwright.core.threads import Result, Run
+from pullwright.engine.steps import DurableSteps
+from pullwright.store.database import beside
+from pullwright.workflows.change import VERSION, change
+from pullwright.workflows.change_steps import ChangeSteps
+from pullwright.workflows.services import Services
+
+STOP_POLL_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Execution:
+    stop: asyncio.Event
+    left: asyncio.Event = field(default_factory=asyncio.Event)
+    task: asyncio.Task[Any] | None = None
+
+
+class Executor:
+    def __init__(self, services: Services, database: sa.URL, watch: Callable[[Event], None] = lambda _: None) -> None:
+        self._services, self._store, self._database, self._watch = services, services.store, database, watch
+        self._name = f"executor-{uuid.uuid4().hex}"  # Unique, so that DBOS recovers nothing on its own at launch.
+        self._executions: dict[str, _Execution] = {}
+        self._queue: asyncio.Future[Any] | None = None
+
+    @contextlib.asynccontextmanager
+    async def launched(self) -> AsyncIterator["Executor"]:
+        async with self._services.locks.hold("migrations"):
+            self._launch()
+        listener = asyncio.create_task(self._listen_for_stops())
+        try:
+            yield self
+        finally:
+            listener.cancel()
+            if self._queue:
+                await DBOS.delete_queue_async(self._name)
+            DBOS.destroy(destroy_registry=True)
+
+    async def execute(self, run: Run, stop: asyncio.Event) -> Result:
+        """Start the run, or go on from its last finished step. The caller holds its thread's lock.
+
+        Cancelling this leaves the run unfinished, as a crash would.
+        """
+        await self._store.begin_run(run)
+        execution = self._executions[run.id] = _Execution(stop)
+        reason = "The run could not record its result. See pullwright.log."
+        try:
+            await self._start_or_resume(run, execution)
+        except PullwrightError as error:
+            reason = str(error)
+        except Exception:
+            log.exception("The run %s failed", run.id)
+        finally:
+            if execution.task and not execution.left.is_set():
+                execution.task.cancel()
+                await execution.left.wait()
+            del self._executions[run.id]
+        if result := (await self._store.run(run.id)).result:
+            return result
+        lost = Result(thread=run.thread, status="failed", reason=reason, usage=await self._store.usage(run))
+        return await self._store.finish_run(run, lost)
+
+    async def emit(self, run: Run, event: Event) -> None:
+        self._watch(await self._store.append(run, event))
+
+    async def _start_or_resume(self, run: Run, execution: _Execution) -> None:
+        if not (status := await DBOS.get_workflow_status_async(run.id)):
+            with SetWorkflowID(run.id):
+                await self._workflow(run.id)
+        elif status.status not in ("SUCCESS", "ERROR"):
+            # DBOS's recovery queue is shared, so any process might take the run from it. This one is ours alone.
+            self._queue = self._queue or asyncio.ensure_future(DBOS.register_queue_async(self._name))
+            await asyncio.shield(self._queue)
+            handle = await DBOS.resume_workflow_async(run.id, queue_name=self._name)
+            DBOS.wake_queue(self._name)
+            await execution.left.wait()
+            await handle.get_result(polling_interval_sec=0.05)
+
+    def _launch(self) -> None:
+        url = beside(self._database, "workflows").render_as_string(hide_password=False)
+        DBOS(
+            config={
+                "name": "pullwright",
+                "system_database_url": url,
+                "application_version": VERSION,  # By default it is a hash of the code, and an upgrade strands runs.
+                "executor_id": self._name,
+                "log_level": "ERROR",
+                "notification_listener_polling_interval_sec": 0.25,  # Shutting down waits for one interval.
+            }
+        )
+
+        @DBOS.workflow(name="change")
+        async def workflow(run_id: str) -> None:
+            if not (execution := self._executions.get(run_id)):
+                raise asyncio.CancelledError  # We began to shut down before the queue gave it to us.
+            execution.task = asyncio.current_task()
+            try:
+                await self._change(run_id, execution.stop)
+            finally:
+                execution.left.set()
+
+        self._workflow = workflow
+        DBOS.listen_queues([self._name])
+        DBOS.launch()
+
+    async def _change(self, run_id: str, stop: asyncio.Event) -> None:
+        run = await self._store.run(run_id)
+        thread = await self._store.thread(run.thread)
+
+        async def emit(event: Event) -> None:
+            await self.emit(run, event)
+
+        async with contextlib.aclosing(ChangeSteps(self._services, run, thread, emit)) as steps:
+            await change(DurableSteps(stop, self._services.secrets), steps)
+
+    async def _listen_for_stops(self) -> None:
+        while True:
+            await asyncio.sleep(STOP_POLL_SECONDS)
+            try:
+                stopped = await self._store.asked_to_stop(list(self._executions)) if self._executions else []
+            except sa.exc.SQLAlchemyError:
+                log.exception("Stop requests cannot be read")
+                continue
+            for run_id in stopped:
+                if execution := self._executions.get(run_id):
+                    execution.stop.set()

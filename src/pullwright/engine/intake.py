@@ -1,0 +1,254 @@
+"""Turns a stored trigger into a message for a thread, a command, or a reply that says why not.
+
+Handling ends in one transaction, which also marks the trigger. Until then a crash leaves it to be handled again.
+"""
+
+import asyncio
+import logging
+import re
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from pullwright.core.channels import Post, Trigger
+from pullwright.core.errors import ChannelError, ForgeError, NotAllowed, TooMany, Unavailable, UsageError
+from pullwright.core.text import as_data, clip, count, one_line
+from pullwright.core.threads import UNFINISHED, Message, Repository, Request, Run, Thread
+from pullwright.engine import replies
+from pullwright.engine.channel import Briefing, Channel, Item, Words
+from pullwright.engine.lanes import age
+from pullwright.engine.limits import WINDOW, check_rate
+from pullwright.engine.routing import Routing
+from pullwright.store.ledger import new_id
+from pullwright.store.transactions import Row
+from pullwright.store.triggers import Memory
+from pullwright.workflows.intake import clean_task, commit_author
+from pullwright.workflows.services import Services
+
+PATIENCE = 4  # failures before we go on without part of the context
+GIVE_UP_AFTER = 24 * 3600
+LONGEST_ITEM = 30_000
+LONGEST_CONTEXT = 100_000
+_STOP = re.compile(r"(?i)\W*(?:please\W+)?(?:stop|cancel|abort)(?:\W+(?:it|now|please|working))*\W*")
+_APPROVE = re.compile(r"(?i)\W*approved?[\s.!]*")
+_BARE_TAG = "Do what the talk here asks for."
+
+log = logging.getLogger(__name__)
+
+
+class Intake:
+    def __init__(self, services: Services, channel: Channel) -> None:
+        self._services, self._channel = services, channel
+        self._counting = asyncio.Lock()
+
+    async def take(self, row: Row) -> None:
+        handling = _Handling(self._services, self._channel, row, self._counting)
+        try:
+            await handling.handle()
+        except NotAllowed as refusal:
+            log.warning("%s may not steer in %s", handling.asker, row.lane)
+            await handling.refuse(str(refusal), once_for=handling.asker)
+        except TooMany as refusal:
+            await handling.refuse(str(refusal), once_for=f"rate {time.time() // WINDOW}")
+        except (Unavailable, ForgeError) as error:
+            if age(row) < GIVE_UP_AFTER:
+                raise error if isinstance(error, Unavailable) else Unavailable(str(error)) from None
+            await handling.refuse(f"This could not be started for a whole day. {error}")
+        except (UsageError, ChannelError) as error:
+            log.warning("A trigger in %s was refused: %s", row.lane, error)
+            await handling.refuse(str(error))
+        except Exception:
+            if row.failures < PATIENCE:
+                raise
+            log.exception("A trigger in %s cannot be handled", row.lane)
+            await handling.refuse("This could not be started, because of an unexpected failure. See pullwright.log.")
+
+
+class _Handling:
+    def __init__(self, services: Services, channel: Channel, row: Row, counting: asyncio.Lock) -> None:
+        self._services, self._store, self._triggers = services, services.store, services.store.triggers
+        self._channel, self._row, self._counting = channel, row, counting
+        self._trigger = Trigger.model_validate(row.data)
+        self._place, self.asker = self._trigger.place, f"{channel.name}:{self._trigger.person}"
+        self._routing = Routing(services.settings, services.forges)
+        self._for_us = False
+
+    async def handle(self) -> None:
+        trigger, settings = self._trigger, self._services.settings
+        if (await self._triggers.handled(trigger.key))[0]:
+            return await self._triggers.discard(self._row.number)
+        words, memory = await self._channel.read(trigger), await self._triggers.memory(self._place.key)
+        thread = await self._store.thread(memory.thread) if memory.thread else None
+        run = await self._store.latest_run(thread.id) if thread else None
+        if not (words.addressed or self._is_expected(words, memory, run)):
+            return await self._triggers.discard(self._row.number)
+        self._for_us = True
+        person = await self._channel.admit(trigger)
+        stop = bool(_STOP.fullmatch(words.text))
+        if not stop:
+            await check_rate(self._triggers, settings, self.asker, memory.thread)
+        await self._store.outbox.add(Post(id=f"seen {trigger.key}", kind="seen", place=self._place))
+        if self._is_repeated_label(memory, run):
+            return await self._store.commit(self._triggers.handling(self._row.number))
+        if stop and thread:
+            return await self._stop(thread)
+
+        heard = {*memory.heard, *await self._triggers.waiting_keys(self._place.key)}
+        briefing = Briefing(trigger, heard, patient=self._row.failures < PATIENCE)
+        await self._channel.brief(briefing)
+        thread = thread or await self._maker_of(briefing)
+        if stop:
+            return await self._stop(thread)
+        if thread:
+            await self._check_binding(thread, words, briefing)
+
+        place = self._place.model_copy(update={"reviews": tuple(briefing.reviews)})
+        request = Request(author=commit_author(settings, person), served=True, asker=self.asker, place=place)
+        if thread and (latest := await self._store.latest_run(thread.id)):
+            request = request.model_copy(update={"model": latest.request.model})
+            if thread.awaiting_approval and latest.status == "waiting" and _APPROVE.fullmatch(words.text):
+                done = self._triggers.handling(self._row.number, asker=self.asker, thread=thread.id)
+                await self._store.change(thread.id, lambda ledger: ledger.approve(request), done)
+                return None
+
+        answer = self._routing.answer(words.text) if memory.held else None
+        message = Message(
+            id=new_id(),
+            text=clean_task(words.text or _BARE_TAG),
+            author=one_line(person.name, 80),
+            context=_context(briefing.items),
+            images=tuple(briefing.images),
+            unread=tuple(briefing.unread),
+            place=place,
+        )
+        messages = [*memory.held, *([] if answer and not (message.context or message.images) else [message])]
+        heard_now = (*memory.heard, trigger.key, *(item.key for item in briefing.items))
+        labelled_at = datetime.now(UTC) if trigger.labelled_at else memory.labelled_at
+        memory = Memory(heard=heard_now, labelled_at=labelled_at)
+        creating = []
+        if not thread:
+            try:
+                repository = await self._repository([answer] if answer else words.repositories, briefing)
+            except UsageError as error:
+                if briefing.bound:
+                    raise
+                return await self._hold(memory, messages, f"{replies.ours(str(error))} {replies.WHICH_REPOSITORY}")
+            if not repository:
+                return await self._hold(memory, messages, replies.WHICH_REPOSITORY)
+            thread = self._new_thread(repository, messages[0].text, briefing)
+            creating.append(self._store.adding_thread(thread))
+
+        async with self._counting:  # Requests in many places at once must not all pass the same count.
+            await check_rate(self._triggers, settings, self.asker, thread.id)
+            await self._store.submit(
+                thread.id,
+                request,
+                messages,
+                *creating,
+                self._triggers.remembering(place.key, memory.model_copy(update={"thread": thread.id})),
+                self._triggers.handling(self._row.number, asker=self.asker, thread=thread.id),
+            )
+        return None
+
+    async def refuse(self, reason: str, once_for: str | None = None) -> None:
+        if not self._for_us:
+            return await self._triggers.discard(self._row.number)
+        notes = [self._note(replies.ours(reason), once_for)] if reason else []
+        return await self._store.commit(self._triggers.handling(self._row.number), *notes)
+
+    def _is_expected(self, words: Words, memory: Memory, run: Run | None) -> bool:
+        """With no tag, only the person who asked is heard: when they answer our question, or say stop."""
+        if memory.held:
+            return memory.held_for == self.asker and bool(words.repositories or self._routing.answer(words.text))
+        if not run or run.request.asker != self.asker:
+            return False
+        if run.result:
+            return run.result.waits_for == "answer" and bool(words.text)
+        return bool(_STOP.fullmatch(words.text))
+
+    def _is_repeated_label(self, memory: Memory, run: Run | None) -> bool:
+        """A label adds nothing to work that is under way, and one labelling can reach us by two routes."""
+        if not (at := self._trigger.labelled_at):
+            return False
+        return bool(run and run.status in UNFINISHED) or bool(memory.labelled_at and at <= memory.labelled_at)
+
+    async def _stop(self, thread: Thread | None) -> None:
+        done = self._triggers.handling(self._row.number)
+        run = await self._store.latest_run(thread.id) if thread else None
+        if thread and run and run.status in (*UNFINISHED, "waiting"):
+            await self._store.change(thread.id, lambda ledger: ledger.stop(served=True, place=self._place), done)
+        else:
+            forget = [] if thread else [self._triggers.remembering(self._place.key, Memory())]
+            await self._store.commit(done, self._note(replies.NOTHING_RUNS), *forget)
+
+    async def _maker_of(self, briefing: Briefing) -> Thread | None:
+        """The thread that opened this pull request. It is known by the number that we stored, never by the branch."""
+        if not (briefing.pull_request and briefing.repository):
+            return None
+        key = self._services.forges.on_github(briefing.repository).key
+        running = await self._store.running_threads(key)
+        thread = await self._store.thread_of_pull_request(key, briefing.pull_request.adopted.number)
+        if not thread and any(each.pull_request_outdated and not each.pull_request for each in running):
+            raise Unavailable("A thread is opening its pull request, which may be this one.", wait=1)
+        return thread
+
+    async def _check_binding(self, thread: Thread, words: Words, briefing: Briefing) -> None:
+        if briefing.bound and briefing.repository:
+            named: Repository | None = self._services.forges.on_github(briefing.repository)
+        else:
+            await self._routing.check(thread.repository)
+            named = await self._routing.choose(words.repositories, None) if words.repositories else None
+        if named and named.key != thread.repository.key:
+            raise UsageError(
+                f"This conversation is about {thread.repository.address}, and stays so. "
+                f"Start a new one for {named.address}."
+            )
+
+    async def _repository(self, named: Sequence[str], briefing: Briefing) -> Repository | None:
+        forges = self._services.forges
+        if briefing.bound and briefing.repository:
+            return forges.on_github(briefing.repository)
+        if repository := await self._routing.choose(named, briefing.repository):
+            await forges.open(repository).check()
+        return repository
+
+    async def _hold(self, memory: Memory, messages: Sequence[Message], question: str) -> None:
+        memory = memory.model_copy(update={"held": tuple(messages), "held_for": self.asker})
+        await self._store.commit(
+            self._triggers.remembering(self._place.key, memory),
+            self._triggers.handling(self._row.number, asker=self.asker),
+            self._note(question),
+        )
+
+    def _new_thread(self, repository: Repository, task: str, briefing: Briefing) -> Thread:
+        pull = briefing.pull_request
+        return Thread(
+            id=new_id(),
+            repository=repository,
+            task=self._services.secrets.redact(f"{one_line(briefing.title)}\n\n{task}".strip()),
+            base_branch=pull.base if pull else "",
+            branch=pull.branch if pull else None,
+            pull_request=pull.address if pull else None,
+            adopted=pull.adopted if pull else None,
+            origin=self._place,
+            issue=briefing.issue,
+            created_at=datetime.now(UTC),
+        )
+
+    def _note(self, markdown: str, once_for: str | None = None) -> sa.Executable:
+        name = f"note {self._place.key} {once_for or self._trigger.key}"
+        return self._store.outbox.adding(Post(id=name, kind="note", place=self._place, text=markdown))
+
+
+def _context(items: Sequence[Item]) -> str:
+    """Of a long talk, the start and the latest part are kept."""
+    blocks = [as_data(item.source, clip(item.text, LONGEST_ITEM)) for item in items if item.text.strip()]
+    room, latest = LONGEST_CONTEXT - sum(map(len, blocks[:1])), list[str]()
+    for block in reversed(blocks[1:]):
+        if (room := room - len(block)) < 0:
+            latest.append(f"[{count(len(blocks) - 1 - len(latest), 'message')} left out]")
+            break
+        latest.append(block)
+    return "\n".join([*blocks[:1], *reversed(latest)])

@@ -1,0 +1,93 @@
+"""What the service says, as Markdown. The verdict and the evidence are ours; the model's words are made inert."""
+
+import re
+from collections.abc import Iterator
+
+from pullwright.core.evidence import Verdict
+from pullwright.core.text import count, listing, without_upstream
+from pullwright.core.threads import Result, Run, Thread, Usage
+from pullwright.workflows.markdown import block, code, inert, plain
+from pullwright.workflows.pull_request import validation
+
+LONGEST_SUMMARY = 20_000
+WHICH_REPOSITORY = "Which repository is this for? Reply here with its name, as in `owner/name`."
+NOTHING_RUNS = "Nothing is running here."
+_DOING = {
+    "prepare": "Preparing the sandbox",
+    "implement": "Working",
+    "gates": "Running the checks",
+    "repair": "Repairing what the checks found",
+    "publish": "Publishing",
+}
+_HEADINGS = {"answered": "Answered", "failed": "Failed", "cancelled": "Stopped"}
+
+
+def ours(text: str) -> str:
+    """An error of ours, which may quote names that others chose."""
+    return plain(without_upstream(text), 1500)
+
+
+def status(thread: Thread, run: Run, step: str | None, usage: Usage, tag: str) -> str:
+    where = f"{_repository(thread)}, thread {code(thread.id)}"
+    if run.result:
+        return f"Run ended in {where}."
+    if not step:
+        return f"⏳ Queued in {where}."
+    spent = f" {_cost(usage).capitalize()} so far." if usage.calls else ""
+    return f"⏳ {_DOING.get(step, 'Working')} in {where}.{spent} Say {code(f'{tag} stop')} to stop."
+
+
+def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bool) -> str:
+    """What matters most comes first, since a notification shows only the start."""
+    tokens = count(result.usage.input_tokens + result.usage.output_tokens, "token")
+    link = f"<{result.pull_request}>" if result.pull_request else ""
+    if result.pushed and result.commit and (thread.adopted or not link):
+        link = f"Pushed {code(result.commit[:10])} to {code(result.branch or '')}. {link}"
+    verdict, commit = result.verdict, result.commit
+    paragraphs = [
+        f"{_headline(result, tag)} {link}".strip(),
+        f"{_cost(result.usage).capitalize()} · {tokens} · thread {code(thread.id)}",
+        *(f"⚠️ {plain(part, 400)}" for part in unread.splitlines()),
+        inert(result.summary, LONGEST_SUMMARY),
+        result.notes and f"Notes:\n{inert(result.notes, 3000)}",
+    ]
+    if verdict and commit and evidence and result.pushed:
+        paragraphs.append("Here, the base is the pull request as it was before this commit.")
+        paragraphs.append(validation(verdict, commit, result.notes))
+    elif verdict:
+        paragraphs.append("\n".join(_evidence(verdict)))
+    if result.patch:
+        paragraphs.append(block(result.patch.removesuffix("\n"), "diff"))
+    elif result.waits_for == "approval" or (thread.adopted and verdict and verdict.publishable and not result.pushed):
+        paragraphs.append(f"The change is too long to show. {code(f'pullwright show {thread.id} --diff')} prints it.")
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _headline(result: Result, tag: str) -> str:
+    if result.waits_for == "answer":
+        return f"**A question.** Answer here, with {code(tag)}."
+    if result.waits_for == "approval":
+        why = re.sub(r" Read it with `pullwright show .*", "", result.reason)
+        return f"**Waiting for approval.** {ours(why)} Say {code(f'{tag} approve')} to push it."
+    heading = _HEADINGS.get(result.status, result.status.capitalize())
+    reason = ours(result.reason.removeprefix("Unverified: "))
+    goes_on = result.status in ("failed", "cancelled", "waiting") and not result.patch
+    return f"**{heading}{':' if reason else '.'}** {reason}{' A follow-up here continues.' if goes_on else ''}".strip()
+
+
+def _evidence(verdict: Verdict) -> Iterator[str]:
+    for check in verdict.checks[:10]:
+        yield f"- {plain(check.name)}: {check.status.replace('_', ' ')}{check.detail and f' ({plain(check.detail)})'}"
+    if verdict.fails_before:
+        yield f"- Fails without the change: {listing([code(test) for test in verdict.proving_tests])}"
+
+
+def _repository(thread: Thread) -> str:
+    address = thread.repository.address
+    return code(address if thread.repository.forge == "github" else address.rstrip("/").rpartition("/")[2])
+
+
+def _cost(usage: Usage) -> str:
+    if usage.cost_usd is None:
+        return "cost unknown"
+    return f"cost ${usage.cost_usd:.{3 if 0 < usage.cost_usd < 0.1 else 2}f}"

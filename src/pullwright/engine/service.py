@@ -1,0 +1,100 @@
+"""The service's background work: intake, runs, the outbox and each channel's listener."""
+
+import asyncio
+import contextlib
+import functools
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+
+import sqlalchemy as sa
+
+from pullwright.core.channels import Trigger
+from pullwright.core.errors import PullwrightError
+from pullwright.engine.channel import Channel
+from pullwright.engine.delivery import Delivery
+from pullwright.engine.dispatcher import Dispatcher
+from pullwright.engine.executor import Executor
+from pullwright.engine.intake import Intake
+from pullwright.engine.lanes import work_through
+from pullwright.engine.orders import Orders
+from pullwright.workflows.services import Services
+
+TRIGGERS_AT_ONCE = 16  # for each channel
+POSTS_AT_ONCE = 8
+LAST_REPLIES_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, services: Services, database: sa.URL, channels: Sequence[Channel]) -> None:
+        self.settings, self.store, self.orders = services.settings, services.store, Orders(services)
+        self.channels = {channel.name: channel for channel in channels}
+        self._services, self._executor = services, Executor(services, database)
+        self._dispatcher = Dispatcher(services, self._executor)
+        self._tasks: list[asyncio.Task[None]] = []
+        self.closing = asyncio.Event()
+
+    @property
+    def draining(self) -> bool:
+        return self._dispatcher.draining
+
+    async def accept(self, trigger: Trigger) -> None:
+        text = self._services.secrets.without_ours(trigger.text)
+        await self.store.triggers.add(trigger.model_copy(update={"text": text}))
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        tag = "@" + next(iter(self.settings.mention_tags), "pullwright").removeprefix("@")
+        async with self._executor.launched():
+            self._keep("The queue", self._dispatcher.dispatch)
+            for name, channel in self.channels.items():
+                take, send = Intake(self._services, channel).take, Delivery(self.store, channel, tag).send
+                self._keep(
+                    f"Intake from {name}",
+                    functools.partial(work_through, self.store.triggers, name, take, TRIGGERS_AT_ONCE),
+                )
+                self._keep(
+                    f"The outbox for {name}",
+                    functools.partial(work_through, self.store.outbox, name, send, POSTS_AT_ONCE),
+                )
+            try:
+                yield
+            finally:
+                for task in self._tasks:
+                    task.cancel()
+                await asyncio.gather(*self._tasks, return_exceptions=True)
+                await self._dispatcher.interrupt()
+
+    def listen(self) -> None:
+        """Call it once webhooks can arrive, since a channel may ask for those that it missed."""
+        for name, channel in self.channels.items():
+            self._keep(f"Listening to {name}", functools.partial(channel.listen, self.accept))
+
+    async def drain(self) -> None:
+        """Start no run, and give those under way time to end and be reported. Triggers are still stored."""
+        self._dispatcher.draining = True
+        if active := list(self._dispatcher.active.values()):
+            await asyncio.wait(active, timeout=self.settings.drain_seconds)
+        await self._dispatcher.interrupt()
+        deadline = time.monotonic() + LAST_REPLIES_SECONDS
+        while time.monotonic() < deadline and await self.store.outbox.backlog(self.channels):
+            await asyncio.sleep(0.05)
+
+    def _keep(self, what: str, work: Callable[[], Awaitable[None]]) -> None:
+        """Run it until it returns, through failures of the database or the network."""
+
+        async def keep() -> None:
+            wait = 1
+            while True:
+                started = time.monotonic()
+                try:
+                    return await work()
+                except Exception as error:
+                    wait = 1 if time.monotonic() - started > 60 else min(wait * 2, 60)
+                    wait = max(wait, int(getattr(error, "wait", None) or 0))
+                    log.warning("%s failed: %s", what, error, exc_info=not isinstance(error, PullwrightError))
+                await asyncio.sleep(wait)
+
+        self._tasks.append(asyncio.create_task(keep()))

@@ -1,0 +1,141 @@
+"""The changes to a thread that must happen whole: a request, a stop, and the end of a run.
+
+Each holds the thread's row, so a message either joins a run that will answer for it, or starts the next one.
+"""
+
+import uuid
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from pullwright.core.channels import Place, Post
+from pullwright.core.events import Event, MessageReceived, RunFinished
+from pullwright.core.secrets import Secrets
+from pullwright.core.threads import UNFINISHED, Message, Request, Result, Run, Thread
+from pullwright.store import schema
+from pullwright.store.outbox import Outbox
+from pullwright.store.transactions import Row
+
+STOPPED = "The run was stopped."
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex[:12]
+
+
+def as_message(row: Row) -> Message:
+    return Message(id=row.id, text=row.text, **(row.details or {}))
+
+
+def event_row(run: Run, event: Event, secrets: Secrets) -> dict[str, Any]:
+    data = secrets.redact_all(event.model_dump())
+    return {"thread": run.thread, "run": run.id, "type": event.type, "at": datetime.now(UTC), "data": data}
+
+
+def latest_run(thread_id: str) -> sa.Select[*tuple[Any, ...]]:
+    return schema.runs.select().where(schema.runs.c.thread == thread_id).order_by(schema.runs.c.number.desc()).limit(1)
+
+
+def holding(thread_id: str) -> sa.Update:
+    """A write, since SQLite has no `FOR UPDATE`."""
+    threads = schema.threads
+    return threads.update().where(threads.c.id == thread_id).values(repository=threads.c.repository)
+
+
+class Ledger:
+    """One thread, within one transaction."""
+
+    def __init__(self, connection: sa.Connection, thread_id: str, outbox: Outbox, secrets: Secrets) -> None:
+        self._execute, self._outbox, self._secrets = connection.execute, outbox, secrets
+        self._thread = Thread.model_validate(
+            self._execute(holding(thread_id).returning(schema.threads.c.data)).scalar_one()
+        )
+        self._latest = self._execute(latest_run(thread_id)).first()
+        self.latest = Run.model_validate(self._latest._asdict()) if self._latest else None
+
+    @property
+    def unfinished(self) -> Run | None:
+        return self.latest if self.latest and self.latest.status in UNFINISHED else None
+
+    def submit(self, request: Request, messages: Sequence[Message]) -> Run:
+        run = self.unfinished or self._start(request)
+        if self.unfinished and messages:
+            # If a terminal's run is interrupted, the service now owes this person an answer, and finishes it.
+            changes = {"served": True} if request.served else {}
+            self._update(run, next_request=request.model_dump(mode="json"), **changes)
+        for message in messages:
+            fields = message.model_dump(mode="json", exclude_defaults=True)
+            fields |= {key: self._secrets.without_ours(fields[key]) for key in ("text", "context") if key in fields}
+            row = {"id": fields.pop("id"), "text": fields.pop("text"), "details": fields or None}
+            self._execute(schema.messages.insert().values(thread=run.thread, run=run.id, **row))
+            self._append(run, MessageReceived(text=message.text, author=message.author))
+        self._show_status(run, [request.place])
+        return run
+
+    def approve(self, request: Request) -> Run | None:
+        """None when no push waits for approval."""
+        if self.unfinished or not self._thread.awaiting_approval:
+            return None
+        return self.submit(request.model_copy(update={"approved": self._thread.awaiting_approval}), ())
+
+    def stop(self, *, served: bool, place: Place | None = None) -> Run | None:
+        """Ask the run to stop, or end the thread's wait. None when there is nothing to stop."""
+        if run := self.unfinished:
+            self._update(run, stop_requested=True, next_request=None, **({"served": True} if served else {}))
+            return run
+        if not self.latest or self.latest.status != "waiting":
+            return None
+        data = self._thread.model_dump(mode="json") | {"awaiting_approval": None}
+        self._execute(holding(self._thread.id).values(data=data))
+        run = self._start(self.latest.request.model_copy(update={"approved": None, "place": place}))
+        self._end(run, Result(thread=run.thread, status="cancelled", reason=STOPPED), [])
+        return run
+
+    def finish(self, run: Run, result: Result) -> None:
+        """Store the result, its event and its replies, once. A message that the model has not had starts a new run."""
+        if not (self._latest and self.unfinished and self.unfinished.id == run.id):
+            return
+        rows = self._execute(schema.messages.select().filter_by(thread=run.thread, run=run.id).order_by("number")).all()
+        request = Request.model_validate(self._latest.next_request) if self._latest.next_request else None
+        goes_on = request and (request.served or result.status != "cancelled")
+        late = [row for row in rows if goes_on and not row.delivered]
+        self._end(run, result, [as_message(row) for row in rows if row not in late])
+        if request and late:
+            following = self._start(request)
+            moved = schema.messages.update().where(schema.messages.c.id.in_([row.id for row in late]))
+            self._execute(moved.values(run=following.id))
+            self._show_status(following, [as_message(row).place for row in late])
+
+    def _start(self, request: Request) -> Run:
+        run = Run(id=new_id(), thread=self._thread.id, request=request)
+        row = run.model_dump(mode="json", exclude={"result"})
+        self._execute(schema.runs.insert().values(served=request.served, **row))
+        return run
+
+    def _end(self, run: Run, result: Result, messages: Sequence[Message]) -> None:
+        self._update(run, status=result.status, result=self._secrets.redact_all(result.model_dump(mode="json")))
+        self._append(run, RunFinished(result=result))
+        self._execute(self._outbox.outdating_status(run.id))
+        audience: dict[str, Place] = {}
+        origin = self._thread.origin and self._thread.origin.model_copy(update={"reviews": ()})
+        for place in filter(None, [origin, run.request.place, *(each.place for each in messages)]):
+            earlier = audience[place.key].reviews if place.key in audience else ()
+            audience[place.key] = place.model_copy(update={"reviews": tuple(sorted({*earlier, *place.reviews}))})
+        for key, place in audience.items():
+            unread = {part for each in messages if each.place and each.place.key == key for part in each.unread}
+            post = Post(
+                id=f"result {run.id} {key}", kind="result", place=place, run=run.id, text="\n".join(sorted(unread))
+            )
+            self._execute(self._outbox.adding(post))
+
+    def _show_status(self, run: Run, places: Iterable[Place | None]) -> None:
+        for place in filter(None, places):
+            self._execute(self._outbox.adding_status(run.id, place))
+
+    def _update(self, run: Run, **changes: Any) -> None:
+        self._execute(schema.runs.update().where(schema.runs.c.id == run.id).values(**changes))
+
+    def _append(self, run: Run, event: Event) -> None:
+        self._execute(schema.events.insert(), event_row(run, event, self._secrets))

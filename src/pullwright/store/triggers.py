@@ -1,0 +1,80 @@
+"""Deliveries that have been acknowledged, and what we remember of the places that they came from."""
+
+import time
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from pullwright.core.channels import Trigger
+from pullwright.core.record import Record
+from pullwright.core.threads import Message
+from pullwright.store import schema
+from pullwright.store.lanes import LaneTable
+
+
+class Memory(Record):
+    """What we know of a place."""
+
+    thread: str | None = None
+    heard: tuple[str, ...] = ()  # what the model has been given of the talk there
+    held: tuple[Message, ...] = ()  # requests that wait for their repository to be named
+    held_for: str = ""  # who was asked for it
+    labelled_at: datetime | None = None
+
+
+class Triggers(LaneTable):
+    table = schema.triggers
+
+    async def add(self, trigger: Trigger) -> None:
+        row = self._new(trigger.key, trigger.place.channel, trigger.place.key)
+        await self._database.write(row.values(pending=True, data=trigger.model_dump(mode="json")))
+        self.bell(trigger.place.channel).set()
+
+    async def discard(self, number: int) -> None:
+        """Talk that was not meant for us is not kept."""
+        await self._database.write(self.table.delete().where(self.table.c.number == number))
+
+    def handling(self, number: int, *, asker: str | None = None, thread: str | None = None) -> sa.Executable:
+        return self._row(number).values(pending=False, data=None, handled=self.table.c.key, asker=asker, thread=thread)
+
+    def recording(self, key: str, asker: str, thread: str) -> sa.Executable:
+        """For a request that is handled as it arrives. It fails if the key has been used."""
+        return self._new(key, "api", thread).values(pending=False, handled=key, asker=asker, thread=thread)
+
+    async def handled(self, key: str) -> tuple[bool, str | None]:
+        """Whether it has been acted on, and in which thread."""
+        rows = await self._database.read(sa.select(self.table.c.thread).where(self.table.c.handled == key))
+        return bool(rows), rows[0].thread if rows else None
+
+    async def waiting_keys(self, place: str) -> set[str]:
+        rows = self.table.c
+        query = sa.select(rows.key).where(rows.pending == sa.true(), rows.lane == place)
+        return {row.key for row in await self._database.read(query)}
+
+    async def recent(self, seconds: float, asker: str, thread: str | None) -> tuple[int, int]:
+        """How many requests this person has made lately, and how many this thread has had."""
+        rows = self.table.c
+        counts = [sa.func.count().filter(each) for each in (rows.asker == asker, rows.thread == (thread or ""))]
+        query = sa.select(*counts).where(rows.created > time.time() - seconds, rows.asker.is_not(None))
+        by_person, in_thread = (await self._database.read(query))[0]
+        return by_person, in_thread
+
+    async def memory(self, place: str) -> Memory:
+        rows = await self._database.read(schema.places.select().where(schema.places.c.key == place))
+        return Memory.model_validate(rows[0].data) if rows else Memory()
+
+    def remembering(self, place: str, memory: Memory) -> sa.Executable:
+        data = memory.model_dump(mode="json")
+        insert = self._database.insert(schema.places).values(key=place, data=data)
+        return insert.on_conflict_do_update(index_elements=["key"], set_={"data": data})
+
+    async def bookmark(self, key: str) -> float | None:
+        rows = await self._database.read(schema.bookmarks.select().where(schema.bookmarks.c.key == key))
+        return float(rows[0].at) if rows else None
+
+    async def set_bookmark(self, key: str, at: float) -> None:
+        insert = self._database.insert(schema.bookmarks).values(key=key, at=at)
+        await self._database.write(insert.on_conflict_do_update(index_elements=["key"], set_={"at": at}))
+
+    def _new(self, key: str, channel: str, lane: str) -> sa.Insert:
+        return self.table.insert().values(key=key, channel=channel, lane=lane, created=time.time(), due=0, failures=0)

@@ -1,0 +1,131 @@
+"""`/api/v1`. `guard.py` has checked the token."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, Query
+from fastapi.responses import StreamingResponse
+from fastapi.security import HTTPBearer
+
+from pullwright.core.errors import Conflict, UsageError
+from pullwright.core.events import RunFinished
+from pullwright.core.threads import Result, Run
+from pullwright.engine.service import Service
+from pullwright.store.store import Entry
+from pullwright.web.shapes import Decision, ListedThread, NewMessage, NewThread, Problem, ThreadState
+
+POLL_SECONDS = 0.25
+KEEP_ALIVE_SECONDS = 15
+EVENTS_AT_ONCE = 200
+
+Key = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", max_length=200, description="A request that repeats one is not carried out again."),
+]
+
+
+def api(service: Service) -> APIRouter:
+    store, orders = service.store, service.orders
+    router = APIRouter(
+        prefix="/api/v1",
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the schema
+        responses={"4XX": {"model": Problem, "description": "`detail` names the cause and the fix."}},
+    )
+
+    async def state(run: Run) -> dict[str, Any]:
+        if run.result:
+            return run.public()
+        thread = await store.thread(run.thread)
+        published = {"branch": thread.branch, "commit": thread.published[-1].commit} if thread.published else {}
+        usage = await store.usage(run)
+        return Result(
+            thread=thread.id, status=run.status, pull_request=thread.pull_request, usage=usage, **published
+        ).public()
+
+    @router.post("/threads", status_code=201, response_model=ThreadState)
+    async def start_thread(body: NewThread, key: Key = None) -> Any:
+        if body.plan:
+            raise UsageError(
+                "This version cannot plan first. Leave out `plan`, and it publishes a draft for you to read."
+            )
+        return await state(await orders.start(body.task, body.repo, body.base, body.model, key))
+
+    @router.get("/threads", response_model=list[ListedThread])
+    async def list_threads(
+        limit: Annotated[int, Query(ge=1, le=1000)] = 100, offset: Annotated[int, Query(ge=0, le=10**9)] = 0
+    ) -> Any:
+        """The most recently active first."""
+        found = await store.recent_threads(limit, offset)
+        return [run.public() | {"task": thread.task, "repo": thread.repository.address} for thread, run in found]
+
+    @router.get("/threads/{id}", response_model=ThreadState)
+    async def get_thread(id: str) -> Any:
+        return await state(await orders.latest(id))
+
+    @router.post("/threads/{id}/messages", status_code=202, response_model=ThreadState)
+    async def send_message(id: str, body: NewMessage, key: Key = None) -> Any:
+        """It reaches the model before its next call, or starts the next run."""
+        return await state(await orders.say(id, body.text, key))
+
+    @router.post("/threads/{id}/cancel", status_code=202, response_model=ThreadState)
+    async def cancel_run(id: str) -> Any:
+        """The work is kept. A thread that is not running or waiting stays as it is."""
+        return await state(await orders.cancel(id))
+
+    @router.post("/threads/{id}/plan", status_code=202, response_model=ThreadState)
+    async def decide(id: str, body: Decision) -> Any:
+        """Decide on the push that the thread is waiting with."""
+        if not (await store.thread(id)).awaiting_approval or (await orders.latest(id)).status != "waiting":
+            raise Conflict(f"Thread {id} is not waiting for a decision.")
+        if body.decision == "revise":
+            return await state(await orders.say(id, body.text or ""))
+        return await state(await (orders.approve if body.decision == "approve" else orders.cancel)(id))
+
+    @router.get(
+        "/threads/{id}/events",
+        response_class=StreamingResponse,
+        responses={200: {"content": {"text/event-stream": {}}}},
+    )
+    async def stream_events(
+        id: str,
+        after: Annotated[int, Query(ge=0, le=10**18)] = 0,
+        follow: Annotated[bool, Query(description="Stay open when no run is under way.")] = False,
+        last_event_id: Annotated[int | None, Header(ge=0, le=10**18)] = None,
+    ) -> StreamingResponse:
+        """The thread's history, then what happens, until no run is under way. `Last-Event-ID` or `after` resumes it."""
+        await store.thread(id)
+
+        async def frames(position: int) -> AsyncIterator[str]:
+            yield ": open\n\n"
+            spoke = time.monotonic()
+            while not service.closing.is_set():
+                ended = not follow and (await orders.latest(id)).result  # Asked first, so that its last event is read.
+                if entries := await store.history(id, after=position, limit=EVENTS_AT_ONCE):
+                    position, spoke = entries[-1].number, time.monotonic()
+                    yield "".join(map(_frame, entries))
+                    continue
+                if ended:
+                    return
+                if time.monotonic() - spoke > KEEP_ALIVE_SECONDS:
+                    spoke = time.monotonic()
+                    yield ": waiting\n\n"
+                await asyncio.sleep(POLL_SECONDS)
+
+        headers = {"cache-control": "no-cache", "x-accel-buffering": "no"}
+        return StreamingResponse(frames(last_event_id or after), media_type="text/event-stream", headers=headers)
+
+    return router
+
+
+def _frame(entry: Entry) -> str:
+    event = entry.event
+    fields = (
+        {"type": event.type, "result": event.result.public()}
+        if isinstance(event, RunFinished)
+        else event.model_dump(mode="json")
+    )
+    data = json.dumps({**fields, "run": entry.run, "at": entry.at.isoformat()})
+    return f"id: {entry.number}\nevent: {event.type}\ndata: {data}\n\n"

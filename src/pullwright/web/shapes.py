@@ -1,0 +1,71 @@
+"""The bodies of the API's requests and replies."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from pullwright.core.evidence import CheckStatus
+from pullwright.core.record import Config
+from pullwright.core.threads import Status
+
+Name = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f]+$")]
+
+
+class _Body(Config):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a deferred one.
+
+
+class NewThread(_Body):
+    task: str
+    repo: Name | None = Field(default=None, description="owner/name, a git URL, or a folder on the service's machine.")
+    base: Name | None = None
+    model: Name | None = Field(default=None, description="provider:model")
+    plan: bool | None = Field(default=None, description="This version has no planning, and refuses `true`.")
+
+
+class NewMessage(_Body):
+    text: str
+
+
+class Decision(_Body):
+    decision: Literal["approve", "revise", "reject"]
+    text: str | None = Field(default=None, description="What to change. `revise` needs it.")
+
+
+class Check(BaseModel):
+    name: str
+    status: CheckStatus
+
+
+class Proof(BaseModel):
+    fails_before: bool
+    weakened_tests: list[str]
+
+
+class Spending(BaseModel):
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+
+
+class ThreadState(BaseModel):
+    """The thread's latest run, as `pullwright run --json` prints it."""
+
+    thread: str
+    status: Status
+    summary: str
+    branch: str | None
+    commit: str | None
+    pull_request: str | None
+    checks: list[Check]
+    proof: Proof
+    usage: Spending
+
+
+class ListedThread(ThreadState):
+    task: str
+    repo: str
+
+
+class Problem(BaseModel):
+    detail: str

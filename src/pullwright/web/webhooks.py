@@ -1,0 +1,63 @@
+"""Verifies a delivery, stores its trigger, and only then acknowledges it."""
+
+import json
+import logging
+from typing import Any
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
+
+from pullwright.engine.channel import MISSHAPEN, Channel
+from pullwright.engine.service import Service
+
+log = logging.getLogger(__name__)
+
+
+def webhooks(service: Service) -> APIRouter:
+    router = APIRouter(prefix="/webhooks", include_in_schema=False)
+
+    async def verified(name: str, request: Request) -> tuple[Channel, bytes]:
+        channel = service.channels.get(name)
+        if not channel or not channel.verify(request.headers, body := await request.body()):
+            raise HTTPException(401, "The signature is wrong, missing or too old, or this channel has no secret.")
+        return channel, body
+
+    @router.post("/slack/interactivity")
+    async def interactivity(request: Request) -> Response:
+        """None of our messages has a button, so a signed interaction is acknowledged and no more."""
+        _payload(_form_field((await verified("slack", request))[1]))
+        return Response()
+
+    @router.post("/{name}")
+    async def delivery(name: str, request: Request) -> Response:
+        channel, body = await verified(name, request)
+        payload = _payload(_form_field(body) if body.startswith(b"payload=") else body)  # GitHub's default is a form.
+        if not channel.fresh(payload):
+            raise HTTPException(401, "The delivery's time is missing, or outside the replay window.")
+        if answer := channel.handshake(payload):
+            return JSONResponse(answer)
+        try:
+            trigger = channel.parse(request.headers, payload)
+        except MISSHAPEN as error:
+            log.warning("A delivery from %s has a shape that we do not know (%s)", name, type(error).__name__)
+            trigger = None
+        if trigger:
+            await service.accept(trigger)
+        return JSONResponse({"status": "accepted" if trigger else "ignored"})
+
+    return router
+
+
+def _form_field(body: bytes) -> str:
+    return parse_qs(body.decode(errors="replace")).get("payload", [""])[0]
+
+
+def _payload(text: bytes | str) -> dict[str, Any]:
+    try:
+        payload = json.loads(text)
+    except (ValueError, RecursionError):
+        payload = None
+    if not isinstance(payload, dict):
+        raise HTTPException(400, "The body is not a JSON object.")
+    return payload

@@ -1,0 +1,68 @@
+"""Where a thread's branch stands on the remote: its start, other people's pushes, and its pull request's end."""
+
+import contextlib
+
+from pullwright.core.errors import GitError
+from pullwright.core.threads import Ended, Thread
+from pullwright.forges.base import Forge
+from pullwright.repo.mirror import Mirror
+from pullwright.store.store import Store
+
+
+class Branch:
+    def __init__(self, store: Store, forge: Forge, mirror: Mirror) -> None:
+        self._store, self._forge, self._mirror = store, forge, mirror
+
+    def remote(self, thread: Thread) -> Mirror:
+        """The mirror, reaching the repository that holds the branch."""
+        fork = thread.adopted and thread.adopted.fork
+        return self._mirror.reaching(self._forge.fork(fork)) if fork else self._mirror
+
+    async def begin(self, thread: Thread) -> Thread:
+        """Fetch what a thread starts from, unless it has started."""
+        if thread.parent:
+            return thread
+        name, commit = await self._mirror.fetch_base(thread.base_branch or None)
+        start = await self.head(thread) or commit
+        adopted = thread.adopted and thread.adopted.model_copy(update={"start": start})
+        return await self._store.update_thread(
+            thread.id, base_branch=name, base_commit=commit, parent=start, adopted=adopted
+        )
+
+    async def head(self, thread: Thread) -> str | None:
+        """The branch's commit on the remote, fetched. None if the thread has no branch there."""
+        if not (thread.has_branch and thread.branch):
+            return None
+        remote, fork = self.remote(thread), thread.adopted.fork if thread.adopted else None
+        # A fork may be private or deleted. The pull request's own ref is always there, though it lags.
+        with contextlib.suppress(*([] if fork is None else [GitError])):
+            if fork != "" and (listed := (await remote.branches()).heads.get(thread.branch)):
+                return listed if listed == thread.parent else await remote.fetch(thread.branch)
+        return await self._mirror.fetch(f"{thread.adopted.number}/head", kind="pull") if thread.adopted else None
+
+    async def base_under(self, thread: Thread, head: str) -> str:
+        """Whoever pushed may have merged the base in, or rebased onto it."""
+        if thread.base_branch not in (await self._mirror.branches()).heads:
+            return thread.base_commit
+        base = await self._mirror.fetch(thread.base_branch)
+        return base if thread.adopted else await self._mirror.merge_base(head, base) or thread.base_commit
+
+    async def ended(self, thread: Thread) -> Ended | None:
+        if not thread.pull_request or (fate := await self._forge.fate(thread.pull_request)) == "open":
+            return None
+        return Ended(pull_request=thread.pull_request, branch=thread.branch, merged=fate == "merged")
+
+    async def restart(self, thread: Thread, ended: Ended) -> Thread:
+        """Leave the branch behind, and stand on today's base. Unpublished work is kept."""
+        exists = thread.base_branch in (await self._mirror.branches()).heads
+        name, commit = await self._mirror.fetch_base(thread.base_branch if exists else None)
+        return await self._store.update_thread(
+            thread.id,
+            base_branch=name,
+            base_commit=commit,
+            parent=commit,
+            published=(),
+            pull_request_outdated=False,
+            ended=(*thread.ended, ended),
+            **dict.fromkeys(("branch", "pushing", "pull_request", "adopted", "awaiting_approval")),
+        )
