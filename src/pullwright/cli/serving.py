@@ -18,6 +18,7 @@ from pullwright.core.errors import PullwrightError, UsageError
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
+from pullwright.engine import memory
 from pullwright.engine.service import Service
 from pullwright.models.catalog import choose_models
 from pullwright.sandboxes import local
@@ -36,6 +37,7 @@ class _Server(uvicorn.Server):
 
 
 async def serve(settings: Settings, environ: Mapping[str, str], host: str, port: int) -> int:
+    memory.share_one_heap()
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES if hard < 0 else min(hard, OPEN_FILES)), hard))
     stop = asyncio.Event()

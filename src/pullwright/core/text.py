@@ -34,7 +34,8 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def visible(text: str) -> str:
-    return _INVISIBLE.sub("", printable(text))
+    """We defuse a mention with an invisible space, which must not bring it back by going."""
+    return _INVISIBLE.sub("", printable(text).replace("@\u200b", "@ "))
 
 
 def as_data(source: str, text: str) -> str:

@@ -3,11 +3,15 @@
 import asyncio
 import contextlib
 import logging
+import time
 
+from pullwright.engine import memory
 from pullwright.engine.executor import Executor
 from pullwright.engine.lanes import wait_for_bell
 from pullwright.store.locks import Busy
 from pullwright.workflows.services import Services
+
+IDLE_SECONDS = 3
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +25,13 @@ class Dispatcher:
         self.draining = False
 
     async def dispatch(self) -> None:
+        last_busy: float | None = None
         while True:
+            if self.active:
+                last_busy = time.monotonic()
+            elif last_busy and time.monotonic() - last_busy > IDLE_SECONDS:
+                last_busy = None
+                await asyncio.to_thread(memory.release)
             for run_id, thread_id, stopped in await self._store.queue():
                 room = not self.draining and len(self.active) < self._services.settings.max_runs
                 if thread_id not in self.active and (room or stopped):  # One that is to stop only reports.

@@ -140,6 +140,7 @@ class LinearChannel(Channel):
         return next((mapped[key.casefold()] for key in keys if key.casefold() in mapped), None)
 
     def _items(self, comments: list[Any]) -> list[Item]:
+        comments.reverse()  # Linear lists the newest first, which decides between those of one millisecond.
         return [
             Item(
                 events.comment_key(each["id"]),
@@ -147,7 +148,7 @@ class LinearChannel(Channel):
                 shown(each["body"]),
                 bool(each["user"]) and self._mentions.in_markdown(each["body"]).addressed,
             )
-            for each in sorted(reversed(comments), key=lambda each: each["createdAt"])
+            for each in sorted(comments, key=lambda each: each["createdAt"])
             if not is_own(each["id"])
         ]
 

@@ -1,0 +1,19 @@
+"""Gives memory back to the system when the service goes idle. Python and glibc would keep their peak."""
+
+import contextlib
+import ctypes
+import gc
+
+_M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """Otherwise threads get heaps of their own, which cannot be trimmed. Call it before any is started."""
+    with contextlib.suppress(AttributeError):  # Only glibc has these.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def release() -> None:
+    gc.collect()
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)

@@ -1,0 +1,159 @@
+"""What counts as a mention, what is hidden, and what Slack is sent."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pullwright.channels.mentions import Mentions, shown
+from pullwright.channels.signatures import signed
+from pullwright.channels.slack.text import message, unwrap
+from pullwright.core.settings import Settings
+from pullwright.workflows.markdown import inert
+
+MENTIONS = Mentions(Settings(home="/").mention_tags)
+PIECES = [
+    "@pullwright",
+    "`",
+    "```",
+    "~~~",
+    "\n",
+    "\n\n",
+    "> ",
+    "    ",
+    "- ",
+    "<!--",
+    "-->",
+    "<!channel>",
+    "<@U1>",
+    "&",
+    "&lt;",
+    "[a](",
+    ")",
+    "![",
+    "]",
+    "*",
+    "\\",
+    "x",
+    " ",
+    "repo:",
+    "a/b",
+    "é",
+]
+texts = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("@pullwright fix it", "fix it"),
+        ("@PULLWRIGHT, fix it", "fix it"),
+        ("stop, @Open-SWE!", "stop"),
+        ("@openswe-dev: go", "go"),
+        ("Could @openswe. Yes", "Could @openswe. Yes"),
+        ("(@openswe) go", "(@openswe) go"),
+        ("_@openswe_ go", "_@openswe_ go"),
+        ("> she said\n@openswe go", "> she said\n@openswe go"),
+        ("```\ncode\n```\n@openswe", "```\ncode\n```"),
+        ("a lone ` and\n\n@openswe go `x`", "a lone ` and\n\n@openswe go `x`"),
+    ],
+)
+def test_a_mention(text, words):
+    found = MENTIONS.in_markdown(text)
+    assert (found.addressed, found.text) == (True, words)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "> @pullwright go",
+        "- > @pullwright go",
+        "`@pullwright` or ``a ` @pullwright``",
+        "```sh\n@pullwright\n```",
+        "~~~\n@pullwright",
+        "1. Run\n   ```\n   @pullwright\n   ```",
+        "Text\n\n    @pullwright",
+        "<pre>@pullwright</pre> <blockquote>\n@pullwright</blockquote> <code>@pullwright</code>",
+        "<!-- @pullwright -->",
+        "me@pullwright or me+@openswe, @pullwright.dev",
+        "@openswe-staging @pullwrights @pullwright/core @open-swe_2 https://x.test/@pullwright",
+    ],
+)
+def test_no_mention(text):
+    assert not MENTIONS.in_markdown(text).addressed
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("this repo needs a README", []),
+        ("in this repo: nothing works", []),
+        ("fix it in repo:acme/api.", ["acme/api"]),
+        ("(REPO:api) and repo: acme/my.app, please", ["api", "acme/my.app"]),
+        ("`repo:acme/api`", ["acme/api"]),
+        ("run `gh search repo:acme/api x`\n> repo:a/b", []),
+        ("repo:https://github.com/acme/api", ["https://github.com/acme/api"]),
+        ("monorepo:api", []),
+    ],
+)
+def test_only_repo_syntax_names_a_repository(text, named):
+    assert MENTIONS.in_markdown(text).repositories == MENTIONS.in_slack(text).repositories == named
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a <!-- SECRET\n\nSECRET --> b",
+        "a <!-- SECRET",
+        "<!--\n```\nSECRET\n```\n-->",
+        "![SECRET](https://x.test/a.png)",
+        '<img src="https://x.test/a.png" alt="SECRET">',
+        '[a](https://x.test "SECRET")',
+        "[//]: # (SECRET)",
+        "<div hidden>SECRET</div> <span style='display: none'>SECRET</span>",
+        "".join(chr(0xE0000 + ord(each)) for each in "SECRET"),
+    ],
+)
+def test_hidden_markup_is_removed(text):
+    assert "SECRET" not in shown(text) and shown(text).isascii()
+
+
+def test_what_a_reader_sees_stays():
+    text = (
+        "Use `<!-- a -->` if a < b, in List<int>.\n\n```html\n<!-- b --><div hidden>c</div>\n```\n[d](https://x.test)"
+    )
+    assert shown(text) == text
+
+
+def test_slacks_text_is_read_as_it_was_typed():
+    text = (
+        "<@U1> <#C1|dev> <!here> &lt;a&gt; &amp;lt; <https://a.test/?x=1&amp;y=2> <http://a.b|a.b> <https://c.test|see>"
+    )
+    assert unwrap(text, {"U1": "Ada"}) == "@Ada #dev @here <a> &lt; https://a.test/?x=1&y=2 a.b see (https://c.test)"
+
+
+def test_code_can_be_copied_from_a_list_and_from_a_long_reply():
+    lines = [f"if a < {n} && @b:" for n in range(400)]
+    sent = message(inert("1. Run:\n   ```python\n" + "".join(f"   {line}\n" for line in lines) + "   ```", 20_000), "m")
+    sections = [block["text"]["text"] for block in sent["blocks"]]
+    assert all(len(each) <= 3000 and each.count("```") % 2 == 0 for each in sections) and len(sent["text"]) < 4000
+    assert unwrap("\n".join(re.findall(r"(?s)```\n(.*?)\n```", "\n".join(sections))), {}).splitlines() == lines
+
+
+@given(texts)
+def test_the_models_words_notify_nobody_and_start_nothing(text):
+    assert not MENTIONS.in_markdown(inert(text)).addressed
+    for block in message(inert(text), "m")["blocks"]:
+        assert block["text"]["verbatim"] and not re.search(r"<(?!https?://)", block["text"]["text"])
+
+
+@given(texts)
+def test_a_quoted_text_is_never_a_mention(text):
+    quoted = "\n".join(f"> {line}" for line in text.split("\n"))
+    assert not MENTIONS.in_markdown(quoted).addressed
+
+
+def test_githubs_published_signature():
+    secret = Settings(home="/", github_webhook_secret="It's a Secret to Everybody").github_webhook_secret
+    assert signed(secret, b"Hello, World!", "757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17")

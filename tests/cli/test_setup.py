@@ -1,0 +1,92 @@
+"""`setup`, and what `doctor` says of each connection."""
+
+import html
+import io
+import json
+import re
+
+import httpx
+
+from pullwright.cli.configuration import load_settings
+from tests.fakes import linear as fake_linear
+from tests.fakes import slack as fake_slack
+from tests.fakes.github_talk import EVENTS, SECRET
+from tests.fakes.model import say
+
+
+def findings(done):
+    return {line[6:14].strip(): (line[:5].strip(), line[15:]) for line in done.out.splitlines()}
+
+
+def test_the_github_app_is_made_from_a_manifest(pullwright, model, github, environ, tmp_path):
+    process = pullwright.start("setup", "github", "--url", "https://agent.example.com/", "--org", "acme")
+    address = next(found[0] for line in process.stdout if (found := re.search(r"http://127\S+", line)))
+    with httpx.Client(trust_env=False) as browser:
+        action, value = map(html.unescape, re.findall(r'(?:action|value)="(.*?)"', browser.get(address).text))
+        manifest, state = json.loads(value), action.partition("?state=")[2]
+        assert action == f"{github.url}/organizations/acme/settings/apps/new?state={state}"
+        assert (manifest["hook_attributes"], manifest["default_events"]) == (
+            {"url": "https://agent.example.com/webhooks/github"},
+            EVENTS,
+        )
+        assert browser.get(manifest["redirect_url"], params={"code": "other", "state": "wrong"}).status_code == 404
+        assert browser.get(manifest["redirect_url"], params={"code": "the-code", "state": state}).status_code == 200
+    done = pullwright.wait(process)
+    assert (done.code, SECRET in done.out, (tmp_path / "home/.env").stat().st_mode & 0o777) == (0, False, 0o600)
+
+    assert findings(pullwright("doctor"))["webhooks"] == (
+        "ok",
+        "the App has its permissions and events, and answers to @acme-agent",
+    )
+    github.granted["issues"] = "read"
+    assert findings(pullwright("doctor"))["webhooks"][1].startswith("The App lacks issues: write")
+
+
+def test_slack_and_linear_are_walked_through(pullwright, environ, tmp_path, monkeypatch):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/.env").write_bytes("# ours\r\nPULLWRIGHT_MAX_RUNS=3".encode("utf-16"))
+    answers = ["", "not a token", fake_slack.BOT_TOKEN, fake_slack.APP_TOKEN, fake_linear.KEY, "s3cret$'", "y"]
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(answers)))
+    done = pullwright("setup", "slack", "linear", "api")
+    manifest = json.loads(re.search(r"(?ms)^\{.*?^\}", done.out)[0])
+    assert manifest["settings"]["socket_mode_enabled"] and "files:read" in manifest["oauth_config"]["scopes"]["bot"]
+    settings = load_settings(environ)
+    assert settings.max_runs == 3 and settings.api_token
+    assert {fake_slack.BOT_TOKEN, fake_slack.APP_TOKEN, fake_linear.KEY, "s3cret$'"} < set(settings.secret_values())
+
+    again = pullwright("setup", "--url", "https://agent.example.com")
+    assert (again.code, '"https://agent.example.com/webhooks/slack"' in again.out) == (0, True)
+    assert load_settings(environ).secret_values() == settings.secret_values()
+    assert pullwright("setup", "jira").code == 2
+
+
+def test_doctor_tries_each_channel(pullwright, model, hosted, slack, linear):
+    slack.say("Hello")
+    old = {
+        "DEFAULT_REPO_OWNER": "acme",
+        "DEFAULT_REPO_NAME": "calc",
+        "LANGGRAPH_URL": "x",
+        "OPEN_SWE_MENTION_TAGS": "@bot",
+    }
+    done = pullwright("doctor", SLACK_APP_TOKEN=fake_slack.APP_TOKEN, **old)
+    found = findings(done)
+    assert (done.code, found["Slack"][1]) == (0, "@pullwright in Acme, by Socket Mode; it can read threads")
+    assert (found["routing"][1], found["Open SWE"][1]) == (
+        "acme/calc can be reached",
+        "These have no effect here: LANGGRAPH_URL.",
+    )
+
+    slack.scopes.remove("files:read")
+    found = findings(pullwright("doctor", LINEAR_REPOS="NOPE=acme/nope"))
+    assert [found[name][0] for name in ("Slack", "Linear", "routing")] == ["FAIL"] * 3
+    assert "files:read" in found["Slack"][1] and "NOPE" in found["Linear"][1]
+    found = findings(pullwright("doctor", SLACK_BOT_TOKEN="wrong", LINEAR_API_KEY="wrong"))
+    assert "invalid_auth" in found["Slack"][1] and "LINEAR_API_KEY" in found["Linear"][1]
+
+
+def test_the_teams_instructions_reach_the_model(pullwright, model, calc, tmp_path):
+    (tmp_path / "team.md").write_text("Write {{ British }} English.")
+    model.play(say("Done."))
+    assert pullwright.run(calc, DEFAULT_PROMPT_PATH=str(tmp_path / "team.md")).code == 0
+    assert "Write {{ British }} English." in str(model.requests[0].json["system"])
+    assert "DEFAULT_PROMPT_PATH" in pullwright.run(calc, DEFAULT_PROMPT_PATH="/no/such").err
