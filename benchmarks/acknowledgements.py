@@ -114,9 +114,6 @@ def measure(folder, model, github, slack, linear, options):
         service.settle(seconds=600)
         time.sleep(10)
         memory["idle again"] = megabytes(service)
-        print(
-            Path(f"/proc/{service.process.pid}/status").read_text(), len(os.listdir(f"/proc/{service.process.pid}/fd"))
-        )
     finally:
         service.end()
     return times, rate, memory

@@ -6,9 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pullwright.channels.mentions import Mentions, shown
+from pullwright.channels.hidden import shown
+from pullwright.channels.mentions import Mentions
 from pullwright.channels.signatures import signed
-from pullwright.channels.slack.text import message, unwrap
+from pullwright.channels.slack.context import text_of
+from pullwright.channels.slack.text import messages, unwrap
 from pullwright.core.settings import Settings
 from pullwright.workflows.markdown import inert
 
@@ -52,6 +54,9 @@ texts = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
         ("stop, @Open-SWE!", "stop"),
         ("@openswe-dev: go", "go"),
         ("Could @openswe. Yes", "Could @openswe. Yes"),
+        ("请@pullwright修复", "请@pullwright修复"),
+        ("The <script> and <code> tags. @openswe go", "The <script> and <code> tags. @openswe go"),
+        ("- a\n\n    @openswe go", "- a\n\n    @openswe go"),
         ("(@openswe) go", "(@openswe) go"),
         ("_@openswe_ go", "_@openswe_ go"),
         ("> she said\n@openswe go", "> she said\n@openswe go"),
@@ -95,6 +100,7 @@ def test_no_mention(text):
         ("run `gh search repo:acme/api x`\n> repo:a/b", []),
         ("repo:https://github.com/acme/api", ["https://github.com/acme/api"]),
         ("monorepo:api", []),
+        ("in this repo: src/calc.py is wrong", []),
     ],
 )
 def test_only_repo_syntax_names_a_repository(text, named):
@@ -105,7 +111,12 @@ def test_only_repo_syntax_names_a_repository(text, named):
     "text",
     [
         "a <!-- SECRET\n\nSECRET --> b",
-        "a <!-- SECRET",
+        "a\n<!-- SECRET",
+        "<?x SECRET ?> <![CDATA[SECRET]]> <!X SECRET>",
+        '<b title="SECRET"> <img alt="a > SECRET"> <x SECRET words that are far too many to be a type>',
+        "<div>\n`<!-- SECRET -->`\n</div>",
+        "```py SECRET\ncode\n```",
+        "[SECRET words]: http://a.test\n[x](http://a.test (SECRET))",
         "<!--\n```\nSECRET\n```\n-->",
         "![SECRET](https://x.test/a.png)",
         '<img src="https://x.test/a.png" alt="SECRET">',
@@ -120,9 +131,8 @@ def test_hidden_markup_is_removed(text):
 
 
 def test_what_a_reader_sees_stays():
-    text = (
-        "Use `<!-- a -->` if a < b, in List<int>.\n\n```html\n<!-- b --><div hidden>c</div>\n```\n[d](https://x.test)"
-    )
+    text = "Use `<!-- a -->` if a < b, in List<A extends B>, <script>, <input hidden> or <!-- c.\n\n"
+    text += "```html\n<!-- b --><div hidden>c</div>\n```\n[d](https://x.test)"
     assert shown(text) == text
 
 
@@ -133,18 +143,48 @@ def test_slacks_text_is_read_as_it_was_typed():
     assert unwrap(text, {"U1": "Ada"}) == "@Ada #dev @here <a> &lt; https://a.test/?x=1&y=2 a.b see (https://c.test)"
 
 
-def test_code_can_be_copied_from_a_list_and_from_a_long_reply():
-    lines = [f"if a < {n} && @b:" for n in range(400)]
-    sent = message(inert("1. Run:\n   ```python\n" + "".join(f"   {line}\n" for line in lines) + "   ```", 20_000), "m")
-    sections = [block["text"]["text"] for block in sent["blocks"]]
-    assert all(len(each) <= 3000 and each.count("```") % 2 == 0 for each in sections) and len(sent["text"]) < 4000
+@pytest.mark.parametrize("text", ["<@U1>fix it", "请<@U1>修复", "<@U2>/<@U1> fix"])
+def test_slack_needs_no_space_around_a_mention(text):
+    assert MENTIONS.in_slack(unwrap(text, {"U1": "pullwright"})).addressed
+
+
+def test_an_alerts_words_are_found_in_its_blocks():
+    rich = {
+        "type": "rich_text",
+        "elements": [{"type": "rich_text_section", "elements": [{"text": "a "}, {"text": "b"}]}],
+    }
+    nested = {"blocks": [{"type": "section", "text": {"type": "mrkdwn", "text": "c"}}], "fallback": "unused"}
+    assert text_of({"bot_id": "B", "blocks": [rich], "attachments": [nested, {"fallback": "d"}]}) == "a b\nc\nd"
+    assert text_of({"text": "a *b*", "blocks": [rich]}) == "a *b*"
+
+
+@pytest.mark.parametrize(
+    ("opening", "indent", "closing"),
+    [
+        ("1. Run:\n   ```python\n", "   ", "   ```"),
+        ('```py title="a"\n', "", "```"),
+        ("- ~~~sh\n", "  ", "  ~~~"),
+        ("Run:\n\n", "    ", ""),
+    ],
+)
+def test_code_can_be_copied_however_it_is_written_and_however_long(opening, indent, closing):
+    lines = [f"# __if__ a < {n} && @b: Fixes #9" for n in range(400)]
+    sent = messages(inert(opening + "".join(f"{indent}{line}\n" for line in lines) + closing, 20_000), "m").values()
+    sections = [block["text"]["text"] for each in sent for block in each["blocks"]]
+    assert all(len(each) <= 3000 and each.count("```") % 2 == 0 for each in sections)
+    assert len(sent) > 1 and all(len(each["text"]) < 4000 for each in sent)
     assert unwrap("\n".join(re.findall(r"(?s)```\n(.*?)\n```", "\n".join(sections))), {}).splitlines() == lines
+
+
+def test_a_span_keeps_its_pipe_outside_a_table():
+    assert inert("`npm ls @types/node | wc` _@ada_") == "`npm ls @types/node | wc` _@\u200bada_"
+    assert "@ada" not in inert("a | b | c\n-|-|-\n`x | @ada | y`")
 
 
 @given(texts)
 def test_the_models_words_notify_nobody_and_start_nothing(text):
     assert not MENTIONS.in_markdown(inert(text)).addressed
-    for block in message(inert(text), "m")["blocks"]:
+    for block in (block for each in messages(inert(text), "m").values() for block in each["blocks"]):
         assert block["text"]["verbatim"] and not re.search(r"<(?!https?://)", block["text"]["text"])
 
 

@@ -30,7 +30,7 @@ class FakeGitHubTalk(FakeGitHub):
 
     def __init__(self, root):
         super().__init__(root)
-        self.permissions = {"ada": "write", "grace": "admin", "reader": "read"}
+        self.permissions = {"asker": "admin", "ada": "write", "grace": "admin", "reader": "read"}
         self.issues, self.comments, self.reviews, self.inline = {}, [], [], []
         self.resolved, self.reactions = set(), set()
         self.deliveries, self.redeliver = [], None
@@ -98,7 +98,12 @@ class FakeGitHubTalk(FakeGitHub):
 
     def _comment(self, number, text, login):
         self.comments.append(
-            (number, conforming("IssueComment", {"id": next(self._ids), "body": text, "user": user(login)}))
+            (
+                number,
+                conforming(
+                    "IssueComment", {"id": next(self._ids), "body": text, "user": user(login), "created_at": now()}
+                ),
+            )
         )
         return self.comments[-1][1]
 
@@ -140,6 +145,8 @@ class FakeGitHubTalk(FakeGitHub):
             return Response(conforming("Integration", {"id": 4242, "slug": "acme-agent", **rights}))
         if route == "GET /app/installations":
             return Response([conforming("Installation", {"id": 7, **rights})])
+        if route == "GET /app/hook/config":
+            return Response(conforming("WebhookConfig", {"url": "https://agent.example.com/webhooks/github"}))
         if route == "GET /app/hook/deliveries":
             return self._page(request, [item for item, _ in self.deliveries])
         webhook = next(each for item, each in self.deliveries if f"/{item['id']}/attempts" in route)

@@ -161,8 +161,10 @@ class FakeLinear(Server):
 
     def _labelled_since(self, _, filter, **page):
         def matches(issue):
-            names = {label["name"] for label in issue["labels"]["nodes"]}
-            return issue["updatedAt"] >= filter["updatedAt"]["gte"] and names & set(filter["labels"]["name"]["in"])
+            names = {label["name"].lower() for label in issue["labels"]["nodes"]}
+            return issue["updatedAt"] >= filter["updatedAt"]["gte"] and names & {
+                each["name"]["eqIgnoreCase"] for each in filter["labels"]["or"]
+            }
 
         return _connection([each for each in self.issues.values() if matches(each)], **page)
 

@@ -1,6 +1,8 @@
 """The queue, messages during a run, and the end of the process."""
 
+import os
 import signal
+from pathlib import Path
 
 from tests.conftest import unique_sleep
 from tests.fakes.model import Held, say, shell, submit
@@ -131,3 +133,15 @@ def test_on_postgres(service, model, slack, github, hosted, postgres):
     service.start()
     eventually(lambda: github.pulls and github.pulls[0]["html_url"] in slack.ours(asked)[-1])
     assert len(slack.ours(asked)) == 2
+
+
+def test_sigterm_to_every_process_of_the_service_fails_no_run(service, model, calc):
+    sleep, running = unique_sleep()
+    model.play(shell(sleep))
+    thread = service.start(PULLWRIGHT_DRAIN_SECONDS="2").begin(calc)
+    eventually(running)
+    pid = service.process.pid
+    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+        os.kill(int(child), signal.SIGTERM)
+    assert service.end(signal.SIGTERM) == 0
+    assert service.start().result(thread)["status"] == "answered"

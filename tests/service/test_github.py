@@ -233,3 +233,67 @@ def test_a_refused_push_is_reported_without_the_servers_words(service, model, gi
     [final] = finals(github.ours(issue))
     assert final.startswith("**Failed:** The push failed") and "upstream-detail" not in final
     assert "upstream-detail [redacted]" in service.threads()[0]["summary"]
+
+
+def test_a_fork_that_was_turned_down_leaves_nothing_in_our_repository(service, model, github, hosted, calc):
+    their_branch(calc, hosted, ref="refs/pull/1/head")
+    number = github.open_pull("their-work", "stranger/calc")
+    model.play(shell("echo '# tidy' >> extra.py"), submit("chore"))
+    service.start().settle(github.comment(number, "@pullwright tidy up"))
+    github.pulls[0]["state"] = "closed"
+    service.settle(github.comment(number, "@pullwright why was that needed?"))
+    assert (branches(hosted), finals(github.ours(number))[1][:10]) == (["main"], "**Answered")
+
+    github.pulls[0] |= {"state": "open"}
+    fork = github.host(calc, "stranger/calc")
+    model.play(*NOTES)
+    service.settle(github.comment(number, "@pullwright add notes"))
+    assert "where we may not push" in finals(github.ours(number))[2]
+    github.pulls[0]["maintainer_can_modify"] = True
+    service.settle(github.comment(number, "@pullwright try again"))
+    assert (git(fork, "show", "their-work:NOTES.md"), len(github.pulls)) == ("Notes", 1)
+
+
+def test_what_we_broke_on_their_branch_never_counts_as_already_failing(service, model, github, hosted, calc):
+    their_branch(calc, hosted)
+    number = github.open_pull("their-work")
+    model.play(shell("sed -i 's/a \\* 2/a * 3/' calc.py"), submit("refactor"), *NOTES)
+    service.start(PULLWRIGHT_REPAIR_ROUNDS="0").settle(github.comment(number, "@pullwright tidy up"))
+    git(calc, "pull", "-q", hosted, "their-work")
+    commit(calc, {"more.py": ""})
+    git(calc, "push", "-q", hosted, "their-work")
+    service.settle(github.comment(number, "@pullwright add notes"))
+    assert [text[:12] for text in finals(github.ours(number))] == ["**Unverified"] * 2
+
+
+def test_a_late_approval_does_not_cover_a_newer_change(service, model, github, hosted):
+    issue = github.open_issue()
+    model.play(*NOTES, *NOTES)
+    service.start(PULLWRIGHT_PUSH_APPROVAL="always").settle(github.comment(issue, "@pullwright add notes"))
+    late = github.comment(issue, "@pullwright approve", "grace")
+    time.sleep(2)
+    service.settle(github.comment(issue, "@pullwright more"))
+    service.settle(late)
+    assert (branches(hosted), github.ours(issue)[-1][:22]) == (["main"], "That approval is older")
+
+
+@pytest.mark.parametrize("killed_in", ["a model call", "the push"])
+def test_a_merge_while_the_service_is_down_loses_no_work(service, model, github, hosted, calc, pullwright, killed_in):
+    def kill(*_):
+        service.end()
+
+    their_branch(calc, hosted)
+    number = github.open_pull("their-work")
+    if killed_in == "the push":
+        github.intercept = lambda request, proceed: kill() if "receive-pack" in request.target else proceed()
+    model.play(NOTES[0], *([kill] if killed_in == "a model call" else []), NOTES[1])
+    service.start().send(github.comment(number, "@pullwright add notes"))
+    eventually(lambda: not service.process.is_alive())
+    github.intercept = lambda request, proceed: proceed()
+    git(calc, "push", "-q", hosted, "their-work:main")
+    github.pulls[0] |= {"state": "closed", "merged": True}
+    if killed_in == "a model call":
+        pullwright("cancel", pullwright.latest_thread())
+
+    service.start().settle(*([github.comment(number, "@pullwright go on")] if killed_in == "a model call" else []))
+    assert git(hosted, "diff", "--name-only", "main", github.pulls[1]["head"]["ref"]) == "NOTES.md"

@@ -92,6 +92,7 @@ def test_bad_requests_name_their_cause(service, model, calc):
         ("POST", "/threads", [], 422, "body"),
         ("POST", "/threads", {"task": "x" * 2_000_000}, 413, "1 MB"),
         ("GET", "/threads/none%00", None, 404, "no thread"),
+        ("POST", f"/threads/{thread}%20/cancel", None, 404, "no thread"),
         ("GET", "/threads/none/events", None, 404, "no thread"),
         ("POST", "/threads/none/cancel", None, 404, "no thread"),
         ("GET", f"/threads/{thread}/events?after=x", None, 422, "after"),

@@ -86,7 +86,7 @@ def test_it_catches_up_on_what_it_missed_and_no_more(service, model, linear):
     service.start(LINEAR_REPLAY_SECONDS="3600").settle(linear.label(delivered, "pullwright"))
     service.settle(linear.comment(delivered, "@pullwright why?"))
     service.end()
-    retries = [linear.label(labelled, "open-swe"), *(linear.comment(each, "@pullwright why?") for each in missed)]
+    retries = [linear.label(labelled, "Open-SWE"), *(linear.comment(each, "@pullwright why?") for each in missed)]
 
     service.start()
     eventually(lambda: all(finals(linear.ours(each)) for each in (labelled, *missed)))

@@ -222,3 +222,34 @@ def test_each_thread_and_person_has_a_rate_limit(service, model, slack):
     assert sum("a person may make 3 requests" in text for each in others for text in slack.ours(each)) == 2
     assert len(service.threads()) == 2
     held.release()
+
+
+def test_talk_whose_event_comes_after_the_mention_is_still_context(service, model, slack):
+    first = slack.say("Look")
+    trace, asked = slack.say("the-trace", first), slack.say(f"{BOT} fix this", first)
+    late = [slack.event(trace)]
+    slack.intercept = lambda request, proceed: (service.send(*[late.pop() for _ in late[:]]), proceed())[1]
+    service.start().settle(slack.event(asked))
+    assert "the-trace" in model.heard()
+
+
+def test_a_reply_that_slack_refuses_is_sent_without_its_details(service, model, slack):
+    refusal = Response({"ok": False, "error": "msg_blocks_too_long"})
+    slack.intercept = lambda request, proceed: refusal if b"the-answer" in request.body else proceed()
+    model.play(say("the-answer"))
+    service.start().settle(slack.event(asked := slack.say(f"{BOT} why?")))
+    [final] = finals(slack.ours(asked))
+    assert final.startswith("*Answered:*") and "pullwright show" in final
+
+
+def test_stop_does_not_wait_behind_a_message_that_is_rate_limited(service, model, slack):
+    sleep, running = unique_sleep()
+    model.play(shell(sleep))
+    service.start().send(slack.event(asked := slack.say(f"{BOT} take your time")))
+    eventually(running)
+    limited = Response({"ok": False, "error": "ratelimited"}, 429, {"Retry-After": 600})
+    slack.intercept = lambda request, proceed: limited if "replies" in request.path else proceed()
+    service.send(slack.event(slack.say(f"{BOT} and this", asked)))
+    eventually(lambda: "rate limit" in service.log)
+    service.settle(slack.event(slack.say(f"{BOT} stop", asked)), seconds=20)
+    assert (running(), len(model.requests)) == (0, 1)

@@ -19,7 +19,6 @@ _OTHER_NAMES = {
     "model": "LLM_MODEL_ID",
     "google_api_key": "GEMINI_API_KEY",
     "mention_tags": "OPEN_SWE_MENTION_TAGS",
-    "public_url": "DASHBOARD_BASE_URL",
 }
 # Open SWE's, of which no setting takes notice.
 _WITHOUT_EFFECT = re.compile(

@@ -7,6 +7,7 @@ import secrets
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import dotenv
 from pydantic import TypeAdapter, ValidationError
@@ -15,16 +16,16 @@ from pullwright.channels.slack.manifest import manifest
 from pullwright.cli.configuration import read_text
 from pullwright.cli.manifest_flow import create_app
 from pullwright.core.errors import UsageError
-from pullwright.core.settings import Settings, Url
+from pullwright.core.settings import LOOPBACK_NAMES, Settings, Url
 from pullwright.forges.github_api import GitHubApi
 
 
 class Setup:
-    """Nothing that is set already is replaced. With no terminal, it prints the steps and reads answers line by line."""
+    """A credential that is set is not asked for again. With no terminal, answers are read line by line."""
 
     def __init__(self, settings: Settings, env_file: Path, url: str | None, org: str | None, name: str) -> None:
         self._settings, self._file, self._org, self._name = settings, env_file, org, name
-        self._url = _public(url) if url else settings.public_url
+        self._url = _public(url) if url else None
 
     def run(self, asked: Sequence[str]) -> None:
         parts = {"github": self._github, "slack": self._slack, "linear": self._linear, "api": self._api}
@@ -33,9 +34,8 @@ class Setup:
         self._save({})  # GitHub shows a key once, so a file that cannot be written must be known before.
         if not self._url and set(asked) != {"api"}:
             print("GitHub and Linear send webhooks, so they need the service's public address. Slack works without.")
-            self._url = _public(answer) if (answer := _ask("The address, as in https://agent.example.com")) else None
-        if self._url and not self._settings.public_url:
-            self._save({"PULLWRIGHT_PUBLIC_URL": self._url})
+            answer = _ask("The address, as in https://agent.example.com (Enter for none):")
+            self._url = _public(answer) if answer else None
         for name in asked or parts:
             print(f"\n== {name} ==")
             if (
@@ -52,6 +52,8 @@ class Setup:
     def _github(self) -> None:
         if self._settings.github_app_id:
             return print("An App is set up. To make another, remove GITHUB_APP_ID first.")
+        if self._settings.github_webhook_secret:
+            print("The App comes with a webhook secret of its own, which replaces GITHUB_WEBHOOK_SECRET.")
         if not self._url:
             print("With no public address, the App can publish pull requests but gets no mentions.")
         app = create_app(GitHubApi(self._settings), self._name, self._url, self._org)
@@ -120,9 +122,12 @@ class Setup:
 
 def _public(url: str) -> str:
     try:
-        return TypeAdapter(Url).validate_python(url)
+        address: str = TypeAdapter(Url).validate_python(url)
     except ValidationError:
         raise UsageError("The public address must be a URL that starts with https://.") from None
+    if urlsplit(address).hostname in LOOPBACK_NAMES:
+        print(f"Warning: only this machine can reach {address}, so GitHub, Slack and Linear cannot.")
+    return address
 
 
 def _ask(question: str) -> str:

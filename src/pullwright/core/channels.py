@@ -24,6 +24,7 @@ class Trigger(Record):
     place: Place
     person: str  # as the channel knows them
     text: str
+    said_at: datetime | None = None  # by the channel's clock
     direct: bool = False  # meant for us even with no tag
     labelled_at: datetime | None = None
     details: dict[str, Any] = Field(default_factory=dict)  # the channel's own

@@ -89,7 +89,6 @@ class Settings(Config):
     allowed_github_repos: Words = ()
 
     api_token: Key | None = None
-    public_url: Url | None = None
     max_runs: int = Field(default=20, gt=0)
     drain_seconds: float = Field(default=20, ge=0)
     person_rate_limit: int = Field(default=120, gt=0)

@@ -66,7 +66,8 @@ class Adopted(Record):
     number: int
     fork: str | None = None  # owner/name; empty when the fork has been deleted
     obstacle: str = ""  # why we may not push to it
-    start: str = ""  # its head when we first fetched it
+    start: str = ""  # the head that our commits are compared with
+    since: int = 0  # how many commits we had published by then
 
 
 class Ended(Record):
@@ -156,6 +157,7 @@ class Request(Record):
     served: bool = False  # for the service to execute, not a terminal
     asker: str = ""  # channel:person
     place: Place | None = None
+    obstacle: str | None = None  # to pushing to an adopted pull request, as it stands now
 
 
 class Run(Record):

@@ -15,7 +15,13 @@ from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.threads import Adopted, Image, Person, Result
 
 Accept = Callable[[Trigger], Awaitable[None]]  # Returns once the trigger is stored.
-MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError)  # from `parse`, for a payload that we do not know
+MISSHAPEN = (
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    OverflowError,
+)  # from `parse`, for a payload that we do not know
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +48,7 @@ class PullRequestHead:
     address: str
     branch: str
     base: str
+    is_open: bool
     adopted: Adopted
 
 
@@ -50,8 +57,10 @@ class Briefing:
     """The context of a request. A channel fills it in."""
 
     trigger: Trigger
-    heard: Collection[str]  # what the model has had, or will have from a trigger of its own
+    heard: Collection[str]  # what the model has had
+    waiting: Collection[str]  # the triggers that come after this one
     patient: bool  # whether to wait out an outage, or go on without that part
+    follows_up: bool  # The place has a thread already.
     items: list[Item] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
@@ -63,13 +72,15 @@ class Briefing:
     reviews: list[int] = field(default_factory=list)
 
     def add(self, items: Sequence[Item]) -> list[Item]:
-        """Add those, oldest first, that are news. A later request to us comes as a trigger of its own."""
+        """Add those, oldest first, that are news. Another request to us comes as a trigger of its own."""
         keys = [item.key for item in items]
         own = keys.index(self.trigger.key) if self.trigger.key in keys else len(keys)
         news = [
             item
             for index, item in enumerate(items)
-            if index != own and item.key not in self.heard and not (item.addressed and index > own)
+            if index != own
+            and item.key not in self.heard
+            and not (item.addressed and (index > own or item.key in self.waiting))
         ]
         self.items += news
         return news

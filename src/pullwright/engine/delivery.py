@@ -52,7 +52,13 @@ class Delivery:
             evidence = channel.shows_evidence and bool(thread.adopted)
             text = replies.final(thread, run.result, post.text, self._tag, evidence=evidence)
             await channel.conclude(place, mark, Outcome(run.result, await self._answers(run)), again=row.tried)
-        receipt: str = row.receipt or await channel.post(place, mark, text, again=row.tried)
+        try:
+            receipt: str = row.receipt or await channel.post(place, mark, text, again=row.tried)
+        except ChannelError as error:
+            if isinstance(error, Unavailable) or not (run and run.result and post.kind == "result"):
+                raise
+            log.warning("A reply for %s was refused, and is sent without its details: %s", place.key, error)
+            return await channel.post(place, f"{mark}-short", replies.short(run.result, self._tag), again=row.tried)
         if post.kind == "status" and row.tried:  # What an earlier try posted is outdated too.
             await channel.edit(place, receipt, mark, text)
         return receipt

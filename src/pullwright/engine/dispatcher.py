@@ -22,7 +22,6 @@ class Dispatcher:
     def __init__(self, services: Services, executor: Executor) -> None:
         self._services, self._store, self._executor = services, services.store, executor
         self.active: dict[str, asyncio.Task[None]] = {}  # by thread
-        self.draining = False
 
     async def dispatch(self) -> None:
         last_busy: float | None = None
@@ -33,7 +32,7 @@ class Dispatcher:
                 last_busy = None
                 await asyncio.to_thread(memory.release)
             for run_id, thread_id, stopped in await self._store.queue():
-                room = not self.draining and len(self.active) < self._services.settings.max_runs
+                room = not self._executor.leaving.is_set() and len(self.active) < self._services.settings.max_runs
                 if thread_id not in self.active and (room or stopped):  # One that is to stop only reports.
                     await self._start(run_id, thread_id, stopped)
             await wait_for_bell(self._store.runs_changed)

@@ -37,6 +37,7 @@ class Executor:
         self._services, self._store, self._database, self._watch = services, services.store, database, watch
         self._name = f"executor-{uuid.uuid4().hex}"  # Unique, so that DBOS recovers nothing on its own at launch.
         self._executions: dict[str, _Execution] = {}
+        self.leaving = asyncio.Event()  # The process is shutting down.
         self._queue: asyncio.Future[Any] | None = None
 
     @contextlib.asynccontextmanager
@@ -127,7 +128,7 @@ class Executor:
             await self.emit(run, event)
 
         async with contextlib.aclosing(ChangeSteps(self._services, run, thread, emit)) as steps:
-            await change(DurableSteps(stop, self._services.secrets), steps)
+            await change(DurableSteps(stop, self.leaving, self._services.secrets), steps)
 
     async def _listen_for_stops(self) -> None:
         while True:

@@ -29,6 +29,7 @@ from pullwright.workflows.services import Services
 
 PATIENCE = 4  # failures before we go on without part of the context
 GIVE_UP_AFTER = 24 * 3600
+CLOCKS_DIFFER = 2  # seconds
 LONGEST_ITEM = 30_000
 LONGEST_CONTEXT = 100_000
 _STOP = re.compile(r"(?i)\W*(?:please\W+)?(?:stop|cancel|abort)(?:\W+(?:it|now|please|working))*\W*")
@@ -36,6 +37,11 @@ _APPROVE = re.compile(r"(?i)\W*approved?[\s.!]*")
 _BARE_TAG = "Do what the talk here asks for."
 
 log = logging.getLogger(__name__)
+
+
+def may_be_stop(trigger: Trigger) -> bool:
+    """A guess that needs no I/O. Nothing before such a trigger may keep it waiting."""
+    return len(trigger.text) < 80 and bool(re.search(r"(?i)\b(?:stop|cancel|abort)\b", trigger.text))
 
 
 class Intake:
@@ -91,13 +97,17 @@ class _Handling:
             await check_rate(self._triggers, settings, self.asker, memory.thread)
         await self._store.outbox.add(Post(id=f"seen {trigger.key}", kind="seen", place=self._place))
         if self._is_repeated_label(memory, run):
-            return await self._store.commit(self._triggers.handling(self._row.number))
+            noted = self._triggers.remembering(
+                self._place.key, memory.model_copy(update={"labelled_at": datetime.now(UTC)})
+            )
+            return await self._store.commit(self._triggers.handling(self._row.number), noted)
         if stop and thread:
             return await self._stop(thread)
 
-        heard = {*memory.heard, *await self._triggers.waiting_keys(self._place.key)}
-        briefing = Briefing(trigger, heard, patient=self._row.failures < PATIENCE)
-        await self._channel.brief(briefing)
+        briefing = await self._brief(memory)
+        if thread and (pull := briefing.pull_request) and pull.is_open and pull.address != thread.pull_request:
+            thread, memory = None, Memory()  # It has been reopened, and its thread has moved on to another.
+            briefing = await self._brief(memory)
         thread = thread or await self._maker_of(briefing)
         if stop:
             return await self._stop(thread)
@@ -106,9 +116,12 @@ class _Handling:
 
         place = self._place.model_copy(update={"reviews": tuple(briefing.reviews)})
         request = Request(author=commit_author(settings, person), served=True, asker=self.asker, place=place)
+        if briefing.pull_request and briefing.pull_request.is_open:
+            request = request.model_copy(update={"obstacle": briefing.pull_request.adopted.obstacle})
         if thread and (latest := await self._store.latest_run(thread.id)):
             request = request.model_copy(update={"model": latest.request.model})
             if thread.awaiting_approval and latest.status == "waiting" and _APPROVE.fullmatch(words.text):
+                await self._check_timely(thread)
                 done = self._triggers.handling(self._row.number, asker=self.asker, thread=thread.id)
                 await self._store.change(thread.id, lambda ledger: ledger.approve(request), done)
                 return None
@@ -158,6 +171,21 @@ class _Handling:
         notes = [self._note(replies.ours(reason), once_for)] if reason else []
         return await self._store.commit(self._triggers.handling(self._row.number), *notes)
 
+    async def _brief(self, memory: Memory) -> Briefing:
+        waiting = await self._triggers.waiting(self._place.key)
+        patient = self._row.failures < PATIENCE and not any(map(may_be_stop, waiting))
+        keys = {each.key for each in waiting}
+        briefing = Briefing(self._trigger, set(memory.heard), keys, patient=patient, follows_up=bool(memory.thread))
+        await self._channel.brief(briefing)
+        return briefing
+
+    async def _check_timely(self, thread: Thread) -> None:
+        """A delivery can be late, and by then another change may be waiting."""
+        shown = (await self._store.history(thread.id, types=["run_finished"]))[-1].at.timestamp()
+        said = self._trigger.said_at.timestamp() + CLOCKS_DIFFER if self._trigger.said_at else shown
+        if min(said, self._row.created) < shown:
+            raise UsageError("That approval is older than the change that waits now. Read it, and approve again.")
+
     def _is_expected(self, words: Words, memory: Memory, run: Run | None) -> bool:
         """With no tag, only the person who asked is heard: when they answer our question, or say stop."""
         if memory.held:
@@ -178,7 +206,11 @@ class _Handling:
         done = self._triggers.handling(self._row.number)
         run = await self._store.latest_run(thread.id) if thread else None
         if thread and run and run.status in (*UNFINISHED, "waiting"):
-            await self._store.change(thread.id, lambda ledger: ledger.stop(served=True, place=self._place), done)
+            hear = {place.key for place in (thread.origin, run.request.place) if place}
+            notes = [] if run.result or self._place.key in hear else [self._note(replies.STOPPING)]
+            await self._store.change(
+                thread.id, lambda ledger: ledger.stop(served=True, place=self._place), done, *notes
+            )
         else:
             forget = [] if thread else [self._triggers.remembering(self._place.key, Memory())]
             await self._store.commit(done, self._note(replies.NOTHING_RUNS), *forget)
@@ -190,8 +222,10 @@ class _Handling:
         key = self._services.forges.on_github(briefing.repository).key
         running = await self._store.running_threads(key)
         thread = await self._store.thread_of_pull_request(key, briefing.pull_request.adopted.number)
-        if not thread and any(each.pull_request_outdated and not each.pull_request for each in running):
-            raise Unavailable("A thread is opening its pull request, which may be this one.", wait=1)
+        if not thread and any(
+            each.branch == briefing.pull_request.branch and not each.pull_request for each in running
+        ):
+            raise Unavailable("A thread is opening its pull request, which may be this one.")
         return thread
 
     async def _check_binding(self, thread: Thread, words: Words, briefing: Briefing) -> None:

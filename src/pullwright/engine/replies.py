@@ -12,6 +12,7 @@ from pullwright.workflows.pull_request import validation
 LONGEST_SUMMARY = 20_000
 WHICH_REPOSITORY = "Which repository is this for? Reply here with its name, as in `owner/name`."
 NOTHING_RUNS = "Nothing is running here."
+STOPPING = "Stopping. The work is kept."
 _DOING = {
     "prepare": "Preparing the sandbox",
     "implement": "Working",
@@ -52,7 +53,7 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
         result.notes and f"Notes:\n{inert(result.notes, 3000)}",
     ]
     if verdict and commit and evidence and result.pushed:
-        paragraphs.append("Here, the base is the pull request as it was before this commit.")
+        paragraphs.append("Here, the base is the pull request as it was before the agent's commits.")
         paragraphs.append(validation(verdict, commit, result.notes))
     elif verdict:
         paragraphs.append("\n".join(_evidence(verdict)))
@@ -61,6 +62,12 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
     elif result.waits_for == "approval" or (thread.adopted and verdict and verdict.publishable and not result.pushed):
         paragraphs.append(f"The change is too long to show. {code(f'pullwright show {thread.id} --diff')} prints it.")
     return "\n\n".join(filter(None, paragraphs))
+
+
+def short(result: Result, tag: str) -> str:
+    link = f" <{result.pull_request}>" if result.pull_request else ""
+    rest = f"The full reply was refused here. {code(f'pullwright show {result.thread}')} prints it."
+    return f"{_headline(result, tag)}{link}\n\n{_cost(result.usage).capitalize()}. {rest}"
 
 
 def _headline(result: Result, tag: str) -> str:

@@ -85,5 +85,5 @@ class Routing:
 def _out_of_reach(name: str) -> str:
     return (
         f"`{one_line(name, 140)}` is not among the repositories that can be reached from here. "
-        "The operator can add it to ALLOWED_GITHUB_REPOS."
+        "The operator can map it to a channel or a team, or list it with all the others in ALLOWED_GITHUB_REPOS."
     )

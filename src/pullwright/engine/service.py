@@ -15,7 +15,7 @@ from pullwright.engine.channel import Channel
 from pullwright.engine.delivery import Delivery
 from pullwright.engine.dispatcher import Dispatcher
 from pullwright.engine.executor import Executor
-from pullwright.engine.intake import Intake
+from pullwright.engine.intake import Intake, may_be_stop
 from pullwright.engine.lanes import work_through
 from pullwright.engine.orders import Orders
 from pullwright.workflows.services import Services
@@ -38,11 +38,11 @@ class Service:
 
     @property
     def draining(self) -> bool:
-        return self._dispatcher.draining
+        return self._executor.leaving.is_set()
 
     async def accept(self, trigger: Trigger) -> None:
         text = self._services.secrets.without_ours(trigger.text)
-        await self.store.triggers.add(trigger.model_copy(update={"text": text}))
+        await self.store.triggers.add(trigger.model_copy(update={"text": text}), urgent=may_be_stop(trigger))
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -74,7 +74,7 @@ class Service:
 
     async def drain(self) -> None:
         """Start no run, and give those under way time to end and be reported. Triggers are still stored."""
-        self._dispatcher.draining = True
+        self._executor.leaving.set()
         if active := list(self._dispatcher.active.values()):
             await asyncio.wait(active, timeout=self.settings.drain_seconds)
         await self._dispatcher.interrupt()

@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 class DurableSteps:
     """Results and errors are stored as plain data, never as our classes, so that a later release can read them."""
 
-    def __init__(self, stop: asyncio.Event, secrets: Secrets) -> None:
-        self._stop, self._secrets = stop, secrets
+    def __init__(self, stop: asyncio.Event, leaving: asyncio.Event, secrets: Secrets) -> None:
+        self._stop, self._leaving, self._secrets = stop, leaving, secrets
 
     async def run(self, step: Callable[P, Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._durably(step, lambda: self._unless_stopped(functools.partial(step, *args, **kwargs)))
@@ -40,6 +40,10 @@ class DurableSteps:
             try:
                 return {"value": result.dump_python(await call(), mode="json")}
             except errors.PullwrightError as error:
+                if isinstance(error, errors.SandboxError | errors.GitError):
+                    await asyncio.sleep(0.2)  # systemd signals every process of ours, in any order.
+                    if self._leaving.is_set():
+                        raise asyncio.CancelledError from None  # The step has not failed: the next start repeats it.
                 return {"error": type(error).__name__, "message": self._secrets.redact(str(error))}
             except Exception as error:
                 log.exception("The step %s failed", step.__name__)

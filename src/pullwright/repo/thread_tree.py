@@ -45,8 +45,8 @@ class ThreadTree:
             return thread
         return await self._store.update_thread(self._id, work=await self._workspace.save(thread.parent, self._id))
 
-    async def move_onto(self, parent: str, base_commit: str, profile: Profile) -> list[str]:
-        """Carry the unpublished work over to the branch's new head. Returns the paths that conflict."""
+    async def move_onto(self, parent: str, profile: Profile, **changes: object) -> list[str]:
+        """Carry the work over to the branch's new head, and store it with `changes`. Returns what conflicts."""
         workspace = await self.open(profile)
         thread = await self.save()
         mark = await self._sandboxes.marked(self._name)
@@ -57,12 +57,14 @@ class ThreadTree:
         except BaseException:
             await self.aclose()
             raise
-        await self._store.update_thread(self._id, parent=parent, work=work, base_commit=base_commit)
+        await self._store.update_thread(self._id, parent=parent, work=work, **changes)
         await self._sandboxes.mark(self._name, mark or "")
         return conflicts
 
-    async def discard(self) -> None:
+    async def discard(self, profile: Profile) -> None:
         """Save the work, and have the next `open` make a new sandbox: the base, and so its set-up, is changing."""
+        if await self._sandboxes.marked(self._name):  # After a crash, it alone has the work.
+            await self.open(profile)
         await self.save()
         await self.aclose()
         await self._sandboxes.remove(self._name)

@@ -115,6 +115,9 @@ class Ledger:
         return run
 
     def _end(self, run: Run, result: Result, messages: Sequence[Message]) -> None:
+        thread = self._thread
+        published = {"branch": thread.branch, "commit": thread.published[-1].commit} if thread.published else {}
+        result = result.model_copy(update={"pull_request": thread.pull_request, **published})
         self._update(run, status=result.status, result=self._secrets.redact_all(result.model_dump(mode="json")))
         self._append(run, RunFinished(result=result))
         self._execute(self._outbox.outdating_status(run.id))

@@ -45,8 +45,8 @@ class Store:
         return schema.threads.insert().values(row)
 
     async def thread(self, thread_id: str) -> Thread:
-        query = sa.select(schema.threads.c.data).where(schema.threads.c.id == one_line(thread_id))
-        if not (rows := await self._read(query)):
+        query = sa.select(schema.threads.c.data).where(schema.threads.c.id == thread_id)
+        if not thread_id.isprintable() or not (rows := await self._read(query)):
             raise NotFound(f"There is no thread '{one_line(thread_id)}'. `pullwright threads` lists them.")
         return Thread.model_validate(rows[0].data)
 

@@ -25,9 +25,11 @@ class Memory(Record):
 class Triggers(LaneTable):
     table = schema.triggers
 
-    async def add(self, trigger: Trigger) -> None:
+    async def add(self, trigger: Trigger, *, urgent: bool = False) -> None:
+        """Before an urgent one, those that have been postponed are tried again at once."""
         row = self._new(trigger.key, trigger.place.channel, trigger.place.key)
-        await self._database.write(row.values(pending=True, data=trigger.model_dump(mode="json")))
+        hurried = [self.table.update().filter_by(pending=True, lane=trigger.place.key).values(due=0)] if urgent else []
+        await self._database.write(*hurried, row.values(pending=True, data=trigger.model_dump(mode="json")))
         self.bell(trigger.place.channel).set()
 
     async def discard(self, number: int) -> None:
@@ -46,10 +48,9 @@ class Triggers(LaneTable):
         rows = await self._database.read(sa.select(self.table.c.thread).where(self.table.c.handled == key))
         return bool(rows), rows[0].thread if rows else None
 
-    async def waiting_keys(self, place: str) -> set[str]:
-        rows = self.table.c
-        query = sa.select(rows.key).where(rows.pending == sa.true(), rows.lane == place)
-        return {row.key for row in await self._database.read(query)}
+    async def waiting(self, place: str) -> list[Trigger]:
+        query = sa.select(self.table.c.data).where(self.table.c.pending == sa.true(), self.table.c.lane == place)
+        return [Trigger.model_validate(row.data) for row in await self._database.read(query)]
 
     async def recent(self, seconds: float, asker: str, thread: str | None) -> tuple[int, int]:
         """How many requests this person has made lately, and how many this thread has had."""

@@ -3,7 +3,7 @@
 import contextlib
 
 from pullwright.core.errors import GitError
-from pullwright.core.threads import Ended, Thread
+from pullwright.core.threads import Adopted, Ended, Thread
 from pullwright.forges.base import Forge
 from pullwright.repo.mirror import Mirror
 from pullwright.store.store import Store
@@ -47,13 +47,26 @@ class Branch:
         base = await self._mirror.fetch(thread.base_branch)
         return base if thread.adopted else await self._mirror.merge_base(head, base) or thread.base_commit
 
+    async def adopted_at(self, thread: Thread, head: str) -> Adopted | None:
+        """Their new head is the new start, unless that would make a fault of ours one that was there already."""
+        if not (adopted := thread.adopted):
+            return None
+        ours = thread.published[adopted.since :]
+        if ours and not ours[-1].verdict.verified and await self._mirror.contains(head, ours[-1].commit):
+            return adopted
+        return adopted.model_copy(update={"start": head, "since": len(thread.published)})
+
     async def ended(self, thread: Thread) -> Ended | None:
         if not thread.pull_request or (fate := await self._forge.fate(thread.pull_request)) == "open":
             return None
         return Ended(pull_request=thread.pull_request, branch=thread.branch, merged=fate == "merged")
 
     async def restart(self, thread: Thread, ended: Ended) -> Thread:
-        """Leave the branch behind, and stand on today's base. Unpublished work is kept."""
+        """Leave the branch behind, and stand on today's base. Unpublished work is kept.
+
+        Not work on a fork that was turned down: it would bring the fork's code to our repository, and to its CI.
+        """
+        turned_down = thread.adopted and thread.adopted.fork is not None and not ended.merged
         exists = thread.base_branch in (await self._mirror.branches()).heads
         name, commit = await self._mirror.fetch_base(thread.base_branch if exists else None)
         return await self._store.update_thread(
@@ -64,5 +77,6 @@ class Branch:
             published=(),
             pull_request_outdated=False,
             ended=(*thread.ended, ended),
+            **dict.fromkeys(("work", "described") if turned_down else ()),
             **dict.fromkeys(("branch", "pushing", "pull_request", "adopted", "awaiting_approval")),
         )

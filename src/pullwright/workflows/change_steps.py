@@ -85,6 +85,8 @@ class ChangeSteps:
         """Returns the number of repair rounds: a replay must not see a setting that has changed since."""
         await self._emit(StepStarted(step="prepare"))
         thread = await self._branch.begin(await self._thread())
+        if thread.adopted and (obstacle := self._run.request.obstacle) is not None:
+            await self._store.update_thread(thread.id, adopted=thread.adopted.model_copy(update={"obstacle": obstacle}))
         await (await self._publisher()).settle(thread)
         if not self.approved:
             await self._store.update_thread(self._run.thread, awaiting_approval=None)
@@ -110,7 +112,8 @@ class ChangeSteps:
             return None
         base = await self._branch.base_under(thread, head)
         await self._emit(Notice(text=f"{thread.branch} has new commits. The work goes on top of them."))
-        return Feedback(conflicts=tuple(await self._tree.move_onto(head, base, (await self._base())[0])))
+        changes = {"base_commit": base, "adopted": await self._branch.adopted_at(thread, head)}
+        return Feedback(conflicts=tuple(await self._tree.move_onto(head, (await self._base())[0], **changes)))
 
     async def implement(self, turn: int, feedback: Feedback | None, earlier: Submission | None) -> Submission:
         await self._emit(StepStarted(step="repair" if earlier and feedback else "implement"))
@@ -147,7 +150,10 @@ class ChangeSteps:
         if (key := (thread.parent, tree, message, submission.kind)) not in self._judged:
             commit = await self._mirror.commit(tree, thread.parent, message, self._run.request.author)
             verdict = await gates.judge(
-                commit, thread.parent, submission.kind, () if thread.adopted else thread.published
+                commit,
+                thread.parent,
+                submission.kind,
+                thread.published[thread.adopted.since if thread.adopted else 0 :],
             )
             self._judged[key] = commit, Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
         commit, verdict = self._judged[key]
@@ -158,8 +164,11 @@ class ChangeSteps:
         """None when the branch has moved, and nothing was pushed."""
         thread, verdict = await self._thread(), candidate.verdict
         ending = Ending(status="verified", submission=candidate.submission, verdict=verdict)
-        if candidate != thread.pushing and candidate not in thread.published:  # A push that has begun is finished.
-            if candidate != self.approved and await self._store.messages(thread.id, undelivered=True):
+        if begun := candidate == thread.pushing:
+            await (await self._publisher()).settle(thread)
+            thread = await self._thread()
+        if candidate not in thread.published:
+            if not begun and candidate != self.approved and await self._store.messages(thread.id, undelivered=True):
                 return MESSAGE_WAITS
             if await self._branch.ended(thread):
                 return None
@@ -200,16 +209,12 @@ class ChangeSteps:
             await self._tree.save()
 
     async def report(self, ending: Ending) -> None:
-        thread = await self._thread()
         result = Result(
-            thread=thread.id,
+            thread=self._run.thread,
             status=ending.status,
             summary=ending.submission.question or ending.submission.summary if ending.submission else "",
             notes=ending.submission.notes if ending.submission else "",
             reason="No file changed." if ending.status == "answered" else ending.reason,
-            branch=thread.branch if thread.published else None,
-            commit=thread.published[-1].commit if thread.published else None,
-            pull_request=thread.pull_request,
             verdict=ending.verdict,
             usage=await self._store.usage(self._run),
             waits_for=ending.waits_for,
@@ -222,9 +227,9 @@ class ChangeSteps:
         return await self._store.thread(self._run.thread)
 
     async def _base(self) -> tuple[Profile, Gates]:
-        """On someone else's pull request the rules are still the base's, but our commit is compared with its head."""
+        """On someone else's pull request the rules are still the base's, but our commits are compared with its head."""
         thread, services = await self._thread(), self._services
-        rules, before = key = thread.base_commit, thread.parent if thread.adopted else thread.base_commit
+        rules, before = key = thread.base_commit, thread.adopted.start if thread.adopted else thread.base_commit
         if key not in self._bases:
             profile = read_profile(rules, await self._mirror.files(rules), services.settings.conventions, thread.config)
             profile = dataclasses.replace(profile, commit=before)
@@ -239,7 +244,7 @@ class ChangeSteps:
     async def _leave_an_ended_branch(self) -> bool:
         if not (ended := await self._branch.ended(await self._thread())):
             return False
-        await self._tree.discard()
+        await self._tree.discard((await self._base())[0])
         await self._branch.restart(await self._thread(), ended)
         fate = "merged" if ended.merged else "closed"
         await self._emit(

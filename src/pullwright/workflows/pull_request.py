@@ -6,6 +6,7 @@ from pullwright.core.evidence import Verdict
 from pullwright.core.repo_config import Section
 from pullwright.core.text import count, listing
 from pullwright.core.threads import Candidate
+from pullwright.repo.naming import prose
 from pullwright.workflows.markdown import block, code, inert, plain
 
 LONGEST_VALIDATION = 30_000  # With the limit on prose, this keeps a body under GitHub's 65,536 characters.
@@ -16,10 +17,10 @@ _WORDS = {"passed": "passed", "failed": "**failed**", "already_failing": "alread
 def pull_request_body(published: Sequence[Candidate], references: Sequence[str], sections: Sequence[Section]) -> str:
     latest, verdict = published[-1], published[-1].verdict
     written = {
-        "Summary": inert("\n\n".join(each.submission.summary or each.submission.title for each in published)),
+        "Summary": inert(prose("\n\n".join(each.submission.summary or each.submission.title for each in published))),
         "Validation": validation(verdict, latest.commit, latest.submission.notes),
         "Tests": _tests(verdict),
-        "Notes": inert("\n\n".join(each.submission.notes for each in published)) or "None.",
+        "Notes": inert(prose("\n\n".join(each.submission.notes for each in published))) or "None.",
     }
     gaps = "; ".join(plain(gap, 300) for gap in verdict.gaps[:5]) + ("; and more." if len(verdict.gaps) > 5 else ".")
     opening = [] if verdict.verified else [f"**Unverified:** {gaps}"]

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
@@ -98,7 +99,7 @@ class GitHubChannel(Channel):
 
     async def examine(self) -> str:
         if not self._api.is_app:
-            return "a token cannot show its webhooks or ask for missed ones; an App can (`pullwright setup`)"
+            return await self._examine_token()
         with translated():
             app = await self._api.call(None, "GET", "/app")
             installations = await self._api.call(None, "GET", "/app/installations")
@@ -112,7 +113,32 @@ class GitHubChannel(Channel):
             lacks += [f"the event {name}" for name in events.EVENTS if name not in (holder.get("events") or ())]
             if lacks:
                 raise ChannelError(f"{what} lacks {listing(lacks, 10)}. Grant that in its settings on GitHub.")
+        address = "/webhooks/github"
+        with contextlib.suppress(Refused), translated():
+            address = (await self._api.call(None, "GET", "/app/hook/config")).get("url") or ""
+        if not address.endswith("/webhooks/github"):
+            raise ChannelError("The App's webhook URL must end in /webhooks/github. Correct it in its settings.")
         return f"the App has its permissions and events, and answers to @{app['slug']}"
+
+    async def _examine_token(self) -> str:
+        """GitHub does not list a fine-grained token's scopes, so the call that admits people is tried."""
+        login, settings = await self._api.identity(), self._settings
+        names = [
+            each
+            for each in (settings.team_repo, *settings.allowed_github_repos)
+            if each and re.fullmatch(r"[\w-]+/[\w.-]+", each)
+        ]
+        for name in names[:20]:
+            try:
+                await Client(self._api, name).call("GET", f"/collaborators/{login}/permission")
+            except Refused:
+                raise ChannelError(
+                    f"GITHUB_TOKEN cannot see who may write to {name}. It needs write access there."
+                ) from None
+        tried = (
+            f"the token can admit people in {listing(names)}" if names else "list a repository to have the token tried"
+        )
+        return f"{tried}; only an App can ask for missed deliveries"
 
     async def _tags(self) -> Mentions:
         if not self._mentions:

@@ -1,11 +1,13 @@
 """Reads an issue or a pull request, with its comments and its open review threads."""
 
+import asyncio
 import contextlib
 from typing import Any
 
 from pullwright.channels.github.client import Client, mark_of
 from pullwright.channels.github.events import item_key
-from pullwright.channels.mentions import Mentions, shown
+from pullwright.channels.hidden import shown
+from pullwright.channels.mentions import Mentions
 from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.threads import Adopted
 from pullwright.engine.channel import Briefing, Item, PullRequestHead
@@ -32,14 +34,18 @@ class Context:
         briefing, details, number = self._briefing, self._details, self._number
         briefing.repository, briefing.bound, briefing.title = self._client.repository, True, details["title"]
         noun = "pull request" if details["is_pull"] else "issue"
-        text = f"{shown(details['title'])}\n\n{shown(details['body'])}"
+        text = f"{details['title']}\n\n{await asyncio.to_thread(shown, details['body'])}"
         briefing.add([Item(item_key(self._place, "body"), f"{noun} #{number} by {details['author']}", text)])
         if details["is_pull"]:
             briefing.pull_request = self._head(await self._client.call("GET", f"/pulls/{number}"))
         else:
             briefing.issue = f"#{number}"
         with briefing.reading(f"The {noun}'s comments"):
-            briefing.add(self._items("issue_comment", "comment", await self._client.all(f"/issues/{number}/comments")))
+            briefing.add(
+                await asyncio.to_thread(
+                    self._items, "issue_comment", "comment", await self._client.all(f"/issues/{number}/comments")
+                )
+            )
         if details["is_pull"]:
             with briefing.reading("The reviews"):
                 reviews = [
@@ -47,7 +53,7 @@ class Context:
                     for each in await self._client.all(f"/pulls/{number}/reviews")
                     if each.get("state") != "PENDING"
                 ]
-                briefing.add(self._items("pull_request_review", "review", reviews))
+                briefing.add(await asyncio.to_thread(self._items, "pull_request_review", "review", reviews))
             await self._review_threads()
 
     def _head(self, pull: Any) -> PullRequestHead:
@@ -62,7 +68,7 @@ class Context:
         elif not fork and head["ref"] == (base.get("repo") or {}).get("default_branch"):
             obstacle = "this pull request's branch is the repository's default branch"
         adopted = Adopted(number=self._number, fork=fork, obstacle=obstacle)
-        return PullRequestHead(pull["html_url"], head["ref"], base["ref"], adopted)
+        return PullRequestHead(pull["html_url"], head["ref"], base["ref"], pull.get("state") != "closed", adopted)
 
     def _items(self, event: str, noun: str, comments: list[Any]) -> list[Item]:
         return [
@@ -92,7 +98,11 @@ class Context:
             if first in resolved:
                 continue
             briefing.add([self._heading(first, comments[0])])
-            briefing.add(self._items("pull_request_review_comment", f"comment in review thread {first}", comments))
+            briefing.add(
+                await asyncio.to_thread(
+                    self._items, "pull_request_review_comment", f"comment in review thread {first}", comments
+                )
+            )
             if first == asked_in or not mark_of(comments[-1]):
                 briefing.reviews.append(first)
 

@@ -72,4 +72,5 @@ def parse(event: str, payload: Mapping[str, Any]) -> Trigger | None:
         details["inline"] = {name: said.get(name) for name in ("path", "line", "original_line")}
         details["inline"]["diff_hunk"] = printable(said.get("diff_hunk") or "")
     text = printable(said.get("body") or "")
-    return Trigger(key=item_key(place, event, said["id"]), text=text, **common) if text else None
+    said_at = said.get("created_at") or said.get("submitted_at")
+    return Trigger(key=item_key(place, event, said["id"]), text=text, said_at=said_at, **common) if text else None

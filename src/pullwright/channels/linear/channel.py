@@ -7,9 +7,10 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from pullwright.channels.hidden import shown
 from pullwright.channels.linear import events, queries
 from pullwright.channels.linear.client import Client, Repeated, is_own, own_id
-from pullwright.channels.mentions import Mentions, shown
+from pullwright.channels.mentions import Mentions
 from pullwright.channels.signatures import signed
 from pullwright.core.channels import Place, Trigger
 from pullwright.core.errors import ChannelError, NotAllowed, Unavailable
@@ -61,7 +62,7 @@ class LinearChannel(Channel):
             issue["title"],
             self._repository(issue),
         )
-        text = f"{shown(issue['title'])}\n\n{shown(issue['description'])}"
+        text = f"{issue['title']}\n\n{await asyncio.to_thread(shown, issue['description'])}"
         briefing.add([Item(f"linear issue {issue_id}", f"ticket {issue['identifier']}", text)])
         with briefing.reading("The ticket's comments"):
             comments = await self._client.all(queries.COMMENTS, ["issue", "comments"], id=issue_id)

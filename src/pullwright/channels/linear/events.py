@@ -58,7 +58,7 @@ async def catch_up(client: Client, triggers: Triggers, mentions: Mentions, accep
         issue, user, parent = ((each.get(key) or {}).get("id") for key in ("issue", "user", "parent"))
         if (trigger := _comment(each, issue, user, parent)) and mentions.in_markdown(trigger.text).addressed:
             await accept(trigger)
-    for issue in await client.all(queries.LABELLED_SINCE, ["issues"], since=stamp, labels=list(LABELS)):
+    for issue in await client.all(queries.LABELLED_SINCE, ["issues"], since=stamp):
         ours = {each["id"] for each in issue["labels"]["nodes"] if each["name"].casefold() in LABELS}
         changes = [
             (each["createdAt"], each["actorId"])
@@ -79,7 +79,13 @@ def _comment(data: Any, issue: str | None, user: str | None, parent: str | None)
     # Replies nest one level deep.
     address = {"issue": issue, "comment": data["id"], "parent": parent or data["id"]}
     place = Place(channel="linear", key=f"linear:{issue}", address=address)
-    return Trigger(key=comment_key(data["id"]), place=place, person=user, text=printable(data["body"]))
+    return Trigger(
+        key=comment_key(data["id"]),
+        place=place,
+        person=user,
+        text=printable(data["body"]),
+        said_at=data.get("createdAt"),
+    )
 
 
 def _label(issue: str, user: str, at: str) -> Trigger:

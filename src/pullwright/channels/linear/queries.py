@@ -1,5 +1,8 @@
 """All that we ask of Linear."""
 
+from pullwright.channels.mentions import LABELS
+
+_OURS = ", ".join(f'{{ name: {{ eqIgnoreCase: "{label}" }} }}' for label in LABELS)
 _PAGE = "pageInfo { hasNextPage endCursor }"
 
 VIEWER = "query { viewer { name organization { name } } }"
@@ -17,8 +20,8 @@ COMMENTS_SINCE = f"""query($since: DateTimeOrDuration!, $after: String) {{
     nodes {{ id body createdAt issue {{ id }} parent {{ id }} user {{ id }} botActor {{ type }} }} {_PAGE}
   }}
 }}"""
-LABELLED_SINCE = f"""query($since: DateTimeOrDuration!, $labels: [String!]!, $after: String) {{
-  issues(first: 25, after: $after, filter: {{ updatedAt: {{ gte: $since }}, labels: {{ name: {{ in: $labels }} }} }}) {{
+LABELLED_SINCE = f"""query($since: DateTimeOrDuration!, $after: String) {{
+  issues(first: 25, after: $after, filter: {{ updatedAt: {{ gte: $since }}, labels: {{ or: [{_OURS}] }} }}) {{
     nodes {{
       id createdAt creator {{ id }} labels {{ nodes {{ id name }} }}
       history(first: 50) {{ nodes {{ createdAt actorId addedLabelIds }} }}

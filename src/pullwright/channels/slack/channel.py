@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from pullwright.channels.mentions import Mentions, named_repositories
@@ -13,7 +14,7 @@ from pullwright.channels.slack import socket_mode
 from pullwright.channels.slack.client import Client, Refused
 from pullwright.channels.slack.context import Context, message_key, text_of
 from pullwright.channels.slack.manifest import SCOPES
-from pullwright.channels.slack.text import has_mark, message, unwrap
+from pullwright.channels.slack.text import has_mark, messages, unwrap
 from pullwright.core.channels import Place, Trigger
 from pullwright.core.errors import ChannelError, NotAllowed
 from pullwright.core.settings import Settings
@@ -80,7 +81,13 @@ class SlackChannel(Channel):
         }
         place = Place(channel="slack", key=message_key(channel, thread), address=address)
         return Trigger(
-            key=message_key(channel, ts), place=place, person=event["user"], text=text, direct=direct, details=details
+            key=message_key(channel, ts),
+            place=place,
+            person=event["user"],
+            text=text,
+            said_at=datetime.fromtimestamp(float(ts), UTC),
+            direct=direct,
+            details=details,
         )
 
     async def read(self, trigger: Trigger) -> Words:
@@ -105,7 +112,8 @@ class SlackChannel(Channel):
         return Person(name=name, email=profile.get("email") or f"{trigger.person}@slack.invalid")
 
     async def brief(self, briefing: Briefing) -> None:
-        briefing.repository = await self._default_of(briefing.trigger.place.address["channel"])
+        if not briefing.follows_up:
+            briefing.repository = await self._default_of(briefing.trigger.place.address["channel"])
         await Context(self._client, self._mentions, briefing, (await self._us())["user_id"], self._user).read(_OWN_NAME)
 
     async def react(self, place: Place) -> None:
@@ -119,16 +127,20 @@ class SlackChannel(Channel):
 
     async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
         channel, thread = place.address["channel"], place.address["thread"]
+        earlier, receipts = [], []
         with contextlib.suppress(Refused):  # If we cannot look, a second reply is better than none.
-            for each in await self._client.thread(channel, thread) if again else ():
-                if has_mark(each, mark):
-                    return str(each["ts"])
-        # Slack would fetch a link to unfurl it, and a link can carry data out.
-        fields = {**message(markdown, mark), "unfurl_links": False, "unfurl_media": False}
-        return str((await self._client.post("chat.postMessage", channel=channel, thread_ts=thread, **fields))["ts"])
+            earlier = await self._client.thread(channel, thread) if again else []
+        for own_mark, fields in messages(markdown, mark).items():
+            # Slack would fetch a link to unfurl it, and a link can carry data out.
+            fields |= {"channel": channel, "thread_ts": thread, "unfurl_links": False, "unfurl_media": False}
+            posted = next((each for each in earlier if has_mark(each, own_mark)), None)
+            receipts.append(str((posted or await self._client.post("chat.postMessage", **fields))["ts"]))
+        return receipts[0] if receipts else ""
 
     async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
-        await self._client.post("chat.update", channel=place.address["channel"], ts=receipt, **message(markdown, mark))
+        await self._client.post(
+            "chat.update", channel=place.address["channel"], ts=receipt, **messages(markdown, mark)[mark]
+        )
 
     async def listen(self, accept: Accept) -> None:
         async def store(payload: Any) -> None:

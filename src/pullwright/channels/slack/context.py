@@ -33,15 +33,23 @@ def message_key(channel: str, ts: str) -> str:
 
 
 def text_of(message: Any) -> str:
-    """Alerts and shared messages keep their words in attachments or blocks."""
+    """Alerts and shared messages keep their words in attachments or blocks. A person's blocks repeat their text."""
+    typed = not message.get("bot_id") and message.get("text")
     parts = [message.get("text") or ""]
-    for attachment in message.get("attachments") or ():
-        parts += [attachment.get(key) or "" for key in ("pretext", "title", "text")]
-        parts += [f"{each.get('title')}: {each.get('value')}" for each in attachment.get("fields") or ()]
-    for block in message.get("blocks") or ():
-        if block.get("type") in ("section", "header"):
-            parts += [each.get("text") or "" for each in (block.get("text") or {}, *(block.get("fields") or ()))]
+    parts += [_words(each) for each in message.get("blocks") or () if not (typed and each.get("type") == "rich_text")]
+    parts += [_words(each) or each.get("fallback") or "" for each in message.get("attachments") or ()]
     return "\n".join(dict.fromkeys(filter(None, parts)))
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, dict):
+        joint = "" if value.get("type") in ("rich_text_section", "rich_text_preformatted", "rich_text_quote") else "\n"
+        keys = () if value.get("type") == "actions" else ("pretext", "title", "text", "value", "fields", "blocks")
+        parts = [*(value.get(key) for key in keys), *((value.get("elements") or ()) if keys else ())]
+        return joint.join(filter(None, map(_words, parts))) or (value.get("type") == "link" and value.get("url")) or ""
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(_words, value)))
+    return value if isinstance(value, str) else ""
 
 
 class Context:

@@ -10,9 +10,11 @@ from markdown_it.tree import SyntaxTreeNode
 from pullwright.core.text import visible
 
 LONGEST_SECTION = 3000
-MOST_BLOCKS = 50
+LONGEST_MESSAGE = 9000  # Slack states no limit for the sum of the blocks, but refuses from about 11,000.
 LONGEST_TEXT = 3900  # Past about 4,000 Slack splits a message, and refuses an edit.
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+_MARKDOWN = (
+    MarkdownIt("commonmark", {"html": False}).enable("strikethrough").disable("blockquote")
+)  # It can take quadratic time.
 _WRAPS = {"strong": "*", "em": "_", "s": "~"}
 _FENCE = "```"
 
@@ -23,7 +25,10 @@ def unwrap(text: str, names: Mapping[str, str]) -> str:
     def typed(found: re.Match[str]) -> str:
         target, _, label = found[1].partition("|")
         if target.startswith("@"):
-            return f"@{names.get(target[1:]) or label or target[1:]}"
+            # Slack needs no space around a mention, but a name does.
+            before, after = text[found.start() - 1 : found.start()], text[found.end() : found.end() + 1]
+            name = names.get(target[1:]) or label or target[1:]
+            return f"{' ' * (before.isalnum() or before == '/')}@{name}{' ' * (after.isalnum() or after == '/')}"
         if target.startswith(("#", "!")):
             return f"#{label or target[1:]}" if target[0] == "#" else label or f"@{target[1:]}"
         if not label or label == re.sub(r"^(?:https?://|mailto:|tel:)", "", target):
@@ -34,20 +39,26 @@ def unwrap(text: str, names: Mapping[str, str]) -> str:
     return visible(text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
 
 
-def message(markdown: str, mark: str) -> dict[str, Any]:
-    """The fields of a message. `verbatim` keeps Slack from turning a bare @here into a notification."""
-    sections = list(_sections(SyntaxTreeNode(_MARKDOWN.parse(markdown)).children))[:MOST_BLOCKS]
+def messages(markdown: str, mark: str) -> dict[str, dict[str, Any]]:
+    """The fields of each message that the text needs, by its own mark."""
+    groups: list[list[str]] = [[]]
+    for section in _sections(SyntaxTreeNode(_MARKDOWN.parse(markdown)).children):
+        if sum(map(len, groups[-1])) + len(section) > LONGEST_MESSAGE:
+            groups.append([])
+        groups[-1].append(section)
+    marks = [f"{mark}.{index}" if index else mark for index in range(len(groups))]
+    return {each: _message(group, each) for each, group in zip(marks, groups, strict=True) if group}
+
+
+def _message(sections: list[str], mark: str) -> dict[str, Any]:
+    """`verbatim` keeps Slack from turning a bare @here into a notification."""
     blocks = [
         {"type": "section", "block_id": f"{mark}-{index}", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}
         for index, text in enumerate(sections)
     ]
-    shown = [
-        text
-        for index, text in enumerate(sections)
-        if sum(len(each) + 2 for each in sections[: index + 1]) <= LONGEST_TEXT
-    ]
+    whole = "\n\n".join(sections)
     metadata = {"event_type": "pullwright_post", "event_payload": {"mark": mark}}
-    return {"text": "\n\n".join(shown), "blocks": blocks, "metadata": metadata}
+    return {"text": whole if len(whole) <= LONGEST_TEXT else sections[0], "blocks": blocks, "metadata": metadata}
 
 
 def has_mark(posted: Any, mark: str) -> bool:
@@ -108,7 +119,5 @@ def _render(node: SyntaxTreeNode) -> str:
             return "\n".join(f"{n}. {item}" for n, item in enumerate(inner, int(node.attrs.get("start", 1))))
         case "list_item":
             return "\n".join(inner).replace("\n•", "\n    •")
-        case "blockquote":
-            return "\n".join(f"> {line}" for line in "\n".join(inner).split("\n"))
     wrap = _WRAPS.get(node.type, "")
     return f"{wrap}{''.join(inner)}{wrap}"

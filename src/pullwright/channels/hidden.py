@@ -1,0 +1,73 @@
+"""Removes from Markdown what a reader of the page would not see. Every search here takes linear time."""
+
+import re
+
+from pullwright.core.fences import Piece, pieces
+from pullwright.core.text import visible
+
+SPAN = r"(?<![`\\])(?P<ticks>`{1,20})(?!`)(?:(?!\n\n).){1,2000}?(?<!`)(?P=ticks)(?!`)"
+LONGEST_GENERIC = 40  # `List<A extends B>` is a tag too, but more likely meant as text.
+_MARKUP = re.compile(
+    rf"(?P<span>{SPAN})"
+    r"|(?P<opener><!--|<\?|<!\[CDATA\[|<!(?=[A-Z]))"
+    r"""|<(?P<tag>[A-Z][A-Z0-9-]*)(?P<attributes>\s(?:[^<>"']|"[^"]{0,5000}"|'[^']{0,5000}'){0,5000}?)?>"""
+    r"|(?<=!\[)[^\[\]]+(?=\][(\[])"  # an image's alternative text
+    r"""|(?P<link>\]\([^\s()]*)\s{1,9}(?:"[^"]*"|'[^']*'|\([^()]*\))\s{0,9}(?=\))"""  # a link's title
+    r"""|^\ {0,3}\[[^\[\]\n]{1,999}\]:[ \t]*(?P<address>\S+)(?:[ \t]+["'(][^\n]*["')])?[ \t]*$""",  # a definition
+    re.DOTALL | re.IGNORECASE | re.MULTILINE,
+)
+_FENCE = re.compile(r"[^`~]*(?:`+|~+) ?[\w+#.-]{0,20}")
+_CLOSERS = {"<!--": "-->", "<?": "?>", "<![cdata[": "]]>", "<!": ">"}
+_HIDING_TAGS = ("script", "style", "template", "noscript")
+_HIDING_ATTRIBUTES = re.compile(r"(?i)\shidden\b|display\s*:\s*none")
+
+
+def shown(markdown: str | None) -> str:
+    return "".join(_prose(each.text) if each.code is None else _code(each) for each in pieces(visible(markdown or "")))
+
+
+def _code(piece: Piece) -> str:
+    """Code is seen as it is, but not what follows the language on its fence."""
+    first, newline, rest = piece.text.partition("\n")
+    if not (found := _FENCE.match(first)) or first.strip() == (piece.code or "").partition("\n")[0].strip():
+        return piece.text
+    return found[0] + newline + rest
+
+
+def _prose(text: str) -> str:
+    kept, position, absent = [], 0, set[str]()
+
+    def end_of(closer: str, start: int) -> int:
+        found = None if closer in absent else re.compile(re.escape(closer), re.IGNORECASE).search(text, start)
+        absent.update(() if found else [closer])
+        return found.end() if found else 0
+
+    while found := _MARKUP.search(text, position):
+        kept.append(text[position : found.start()])
+        start, position = found.span()
+        if found["span"]:
+            # Within a block of HTML, backticks are only characters.
+            if "<" in found[0] and text[text.rfind("\n\n", 0, start) + 1 : start].lstrip().startswith("<"):
+                position = found.end("ticks")
+            kept.append(text[start:position])
+        elif opener := found["opener"]:
+            if end := end_of(_CLOSERS[opener.lower()], start + 2):
+                position = end
+            elif opener == "<!--" and not text[max(start - 4, 0) : start].rpartition("\n")[2].strip():
+                position = len(text)  # At the start of a line, it needs no end.
+            else:
+                kept.append(opener)
+        elif tag := found["tag"]:
+            attributes = found["attributes"] or ""
+            hides = tag.lower() in _HIDING_TAGS or _HIDING_ATTRIBUTES.search(attributes)
+            if hides and (end := end_of(f"</{tag.lower()}>", position)):
+                position = end
+            elif "=" not in attributes and len(attributes) <= LONGEST_GENERIC:
+                kept.append(found[0])
+            else:
+                address = re.search(r"""\b(?:href|src)=["']?(https?://[^\s"'>]+)""", attributes)
+                kept.append(f"<{tag} {address[1]}>" if address else f"<{tag}>")
+        else:
+            target = found["address"] or ""
+            kept.append(found["link"] or (target if target.startswith("http") else ""))
+    return "".join([*kept, text[position:]])
