@@ -139,7 +139,7 @@ def main():
         print(f"{kind:<8}", ", ".join(f"{name} {seconds * 1000:.0f} ms" for name, seconds in figures.items()))
     print(f"ratio of the p99s: {(ratio := p99['webhook'] / p99['health']):.2f}, at {rate:.0f} model calls a second")
     print("MB:", json.dumps({when: round(size) for when, size in memory.items()}))
-    idle = max(size for when, size in memory.items() if not when.startswith("with"))
+    idle = max(memory["at the start"], memory["after three runs"])
     return int(max(times["webhook"]) > SLACK_DEADLINE or ratio > MOST_RATIO or idle > MOST_IDLE_MB)
 
 
