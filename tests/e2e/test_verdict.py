@@ -20,16 +20,6 @@ def checks(**commands):
     return {".pullwright.toml": "[checks]\n" + "".join(f"{name} = {value}\n" for name, value in commands.items())}
 
 
-@pytest.fixture
-def attempt(pullwright, model, tmp_path):
-    def attempt(files, command, kind="fix", *later, **variables):
-        repo = projects.create(tmp_path / "repo", files)
-        model.play(shell(command), submit(kind), *later)
-        return pullwright.run(repo, **variables)
-
-    return attempt
-
-
 def test_a_model_that_lies_is_sent_back_twice_and_published_as_unverified(attempt, model, tmp_path):
     done = attempt(CALC, f"{NEW_TEST}; echo '# fixed' >> calc.py")
     assert (done.code, done["status"], done.checks) == (1, "unverified", {"test": "failed"})

@@ -52,7 +52,7 @@ class FakeGitHub(Server):
     def __init__(self, root):
         super().__init__()
         self.root = root
-        self.pulls = []
+        self.pulls, self.statuses = [], {}
         self.tokens = {TOKEN: None}  # token: the request that narrowed it
         self.drafts_supported = True
         self.intercept = lambda request, proceed: proceed()
@@ -124,6 +124,13 @@ class FakeGitHub(Server):
                 "permissions": {"push": True},
             }
             return Response(conforming("FullRepository", body))
+        if found := re.fullmatch(r"POST /statuses/(\w+)", route):
+            status = _sent("ReposOwnerRepoStatusesShaPostBody", request)
+            assert len(status["description"]) <= 140
+            self.statuses.setdefault(found[1], []).append(conforming("Status", status))
+            return Response(status, 201)
+        if found := re.fullmatch(r"GET /commits/(\w+)/statuses", route):
+            return Response(self.statuses.get(found[1], []))
         if route == "GET /issues/1":
             return Response(conforming("Issue", {"number": 1, "title": "add() subtracts"}))
         if route == "GET /pulls":

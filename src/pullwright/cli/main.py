@@ -143,11 +143,21 @@ def setup(
 
 
 @app.command()
-def doctor(context: typer.Context, env_file: EnvFile = None) -> None:
-    """Check git, the sandbox, the model key and each connection."""
+def doctor(
+    context: typer.Context,
+    repo: Annotated[str | None, typer.Option(help="Try this repository's set-up and checks instead.")] = None,
+    base: Annotated[str | None, typer.Option(metavar="BRANCH", help="With --repo.")] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Use this in place of .pullwright.toml.")] = None,
+    env_file: EnvFile = None,
+) -> None:
+    """Check git, the sandbox, the model key and each connection, or else a repository."""
+    settings = _settings(context, env_file)
+    if repo is not None or base or config:
+        from pullwright.cli.doctor_repo import examine_repository
+
+        _finish(examine_repository(settings, os.environ, "." if repo is None else repo, base, config))
     from pullwright.cli.doctor import examine
 
-    settings = _settings(context, env_file)
     _finish(examine(settings, os.environ, env_file or context.obj or settings.home / ".env"))
 
 

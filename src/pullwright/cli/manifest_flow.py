@@ -17,8 +17,8 @@ from pullwright.core.errors import ForgeError
 from pullwright.forges.github_api import GitHubApi
 
 WAIT_SECONDS = 3600  # as long as GitHub honours the code
-# To push an approved change to CI, and for the agent to read CI's results.
-_ALSO = {"workflows": "write", "checks": "read", "actions": "read", "statuses": "read"}
+# To push an approved change to CI, to post the verdict on a commit, and for the agent to read CI's results.
+_ALSO = {"workflows": "write", "checks": "read", "actions": "read", "statuses": "write"}
 _PAGE = """<!doctype html><meta charset="utf-8"><title>Pullwright</title>
 <form method="post" action="{action}"><input type="hidden" name="manifest" value="{manifest}">
 <button>Create the App on GitHub</button></form>"""

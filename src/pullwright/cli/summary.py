@@ -25,6 +25,8 @@ def print_summary(result: Result, thread: Thread, seconds: float) -> None:
             f": {reason}" if reason else "",
         )
     )
+    if result.verdict and result.verdict.warning:
+        console.print(Text(f"Warning: {result.verdict.warning}", "yellow"))
     if result.summary:  # Quoted, so that the model's account cannot pass for ours.
         console.print(Text("\n" + textwrap.indent(result.summary, "  │ ", lambda _: True)))
     rows = [*(_evidence(result.verdict) if result.verdict else ()), *_places(result, thread)]
@@ -48,6 +50,7 @@ def _evidence(verdict: Verdict) -> Iterator[tuple[str, str]]:
         yield "Fails before", listing(list(verdict.proving_tests))
     else:
         yield "Fails before", "no test" if verdict.needs_proof else "not needed; this shows only that nothing broke"
+    yield from (("Note", note) for note in verdict.notes)
     for each in verdict.weakened[:10]:
         versions = [
             textwrap.indent(text, sign, lambda _: True) for sign, text in (("- ", each.old), ("+ ", each.new)) if text

@@ -5,6 +5,8 @@ from typing import Literal
 from pullwright.core.record import Record
 
 CheckStatus = Literal["passed", "failed", "already_failing", "not_run"]
+UNTOUCHED = "none of its paths changed"
+AWAITS_CI = "awaiting the forge's CI"
 
 
 class CheckResult(Record):
@@ -15,6 +17,7 @@ class CheckResult(Record):
     failures: tuple[str, ...] = ()  # the tests or findings that are new
     flaky: tuple[str, ...] = ()
     log: str = ""
+    narrowed: bool = False  # The base ran only the tests that the change touches or does not pass.
 
 
 class Weakening(Record):
@@ -48,6 +51,8 @@ class Verdict(Record):
     publishable: bool = True
     changed_tests: tuple[str, ...] = ()
     size: DiffSize = DiffSize()
+    warning: str = ""  # what limits all the rest; a report leads with it
+    notes: tuple[str, ...] = ()  # ours, on how the commit was made
 
     @property
     def gaps(self) -> list[str]:

@@ -19,10 +19,12 @@ Section = Literal["Summary", "Validation", "Tests", "Notes"]
 
 
 class Check(Config):
-    run: str
+    run: str = ""
     cwd: str = "."
     paths: tuple[str, ...] = ()
     timeout: float = Field(default=900, gt=0)
+    junit: str | None = None  # the report that it writes: a path or a pattern, from `cwd`
+    ci_only: bool = False  # It cannot run in a sandbox, and is left to the forge's CI.
 
     @model_validator(mode="before")
     @classmethod
@@ -33,12 +35,11 @@ class Check(Config):
             raise ValueError('a check is a command in quotes, or a table such as { run = "npm test" }')
         return data
 
-    @field_validator("run")
-    @classmethod
-    def _not_empty(cls, run: str) -> str:
-        if not run.strip():
-            raise ValueError("the command is empty")
-        return run
+    @model_validator(mode="after")
+    def _not_empty(self) -> "Check":
+        if not (self.run.strip() or self.ci_only):
+            raise ValueError("the command is empty; give it as `run`")
+        return self
 
     @field_validator("cwd")
     @classmethod
@@ -47,6 +48,14 @@ class Check(Config):
         if path.is_absolute() or ".." in path.parts:
             raise ValueError("it must be a folder inside the repository")
         return str(path)
+
+
+class Service(Config):
+    """A program that the tests need, such as a database."""
+
+    start: str = Field(pattern=r"\S")  # It may stay in the foreground.
+    ready: str = "true"  # tried until it succeeds
+    timeout: float = Field(default=30, gt=0)
 
 
 class Conventions(Config):
@@ -62,6 +71,7 @@ class Conventions(Config):
     closes_keyword: str = Field(default="Closes", pattern=r"^[A-Za-z ]+$")
     refs_keyword: str = Field(default="Refs", pattern=r"^[A-Za-z ]+$")
     commit_trailers: tuple[str, ...] = ()
+    sign_off: bool = False
     draft: bool = True
 
     @field_validator("branch")
@@ -93,7 +103,24 @@ class RepoConfig(Config):
 
     setup: str | None = None
     checks: dict[str, Check] | None = None
+    fix: tuple[str, ...] | None = None
+    env: dict[str, str] = Field(default_factory=dict)
+    services: dict[str, Service] = Field(default_factory=dict)
     conventions: Conventions = Conventions()
+
+    @field_validator("fix", mode="before")
+    @classmethod
+    def _one_or_several(cls, fix: Any) -> Any:
+        return [fix] * bool(fix) if isinstance(fix, str) else list(fix.values()) if isinstance(fix, dict) else fix
+
+    @field_validator("env", mode="before")
+    @classmethod
+    def _variables(cls, env: Any) -> Any:
+        for name, value in env.items() if isinstance(env, dict) else ():
+            if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or "\0" in str(value):
+                raise ValueError(f"'{name}' cannot be a variable: its name takes letters, digits and '_'")
+            env = env | {name: str(value).lower() if isinstance(value, bool | int | float) else value}
+        return env
 
     @field_validator("checks")
     @classmethod

@@ -90,6 +90,7 @@ class Settings(Config):
 
     api_token: Key | None = None
     max_runs: int = Field(default=20, gt=0)
+    refresh_seconds: float = Field(default=60, ge=0)
     drain_seconds: float = Field(default=20, ge=0)
     person_rate_limit: int = Field(default=120, gt=0)
     thread_rate_limit: int = Field(default=30, gt=0)
@@ -118,6 +119,9 @@ class Settings(Config):
     push_approval: Literal["ci", "always"] = "ci"
     author_name: str | None = None
     author_email: str | None = None
+    committer_name: str | None = None
+    committer_email: str | None = None
+    signing_key: str | None = None
     conventions: Conventions = Conventions()
 
     @field_validator("github_server_url", "slack_api_url", "linear_api_url")

@@ -47,6 +47,7 @@ class Submission(Record):
     summary: str = ""
     notes: str = ""
     scope: str = ""
+    sections: dict[str, str] | None = None  # for the pull request's template, by heading
     partial: bool = False
     explicit: bool = True  # False when the model stopped without calling `submit`
     question: str = ""  # it asks this instead of handing anything in
@@ -134,7 +135,9 @@ class Result(Record):
         return {
             "thread": self.thread,
             "status": self.status,
-            "summary": "\n\n".join(part for part in (self.reason, self.summary) if part),
+            "summary": "\n\n".join(
+                part for part in (self.reason, verdict.warning, self.summary, *verdict.notes) if part
+            ),
             "branch": self.branch,
             "commit": self.commit,
             "pull_request": self.pull_request,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pullwright.core.evidence import Verdict
+from pullwright.core.evidence import UNTOUCHED, Verdict
 from pullwright.core.text import count, listing, without_upstream
 from pullwright.core.threads import Result, Run, Thread, Usage
 from pullwright.workflows.markdown import block, code, inert, plain
@@ -47,6 +47,7 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
     verdict, commit = result.verdict, result.commit
     paragraphs = [
         f"{_headline(result, tag)} {link}".strip(),
+        verdict.warning and f"⚠️ {plain(verdict.warning, 600)}" if verdict else "",
         f"{_cost(result.usage).capitalize()} · {tokens} · thread {code(thread.id)}",
         *(f"⚠️ {plain(part, 400)}" for part in unread.splitlines()),
         inert(result.summary, LONGEST_SUMMARY),
@@ -83,10 +84,11 @@ def _headline(result: Result, tag: str) -> str:
 
 
 def _evidence(verdict: Verdict) -> Iterator[str]:
-    for check in verdict.checks[:10]:
+    for check in sorted(verdict.checks, key=lambda each: each.detail == UNTOUCHED)[:15]:
         yield f"- {plain(check.name)}: {check.status.replace('_', ' ')}{check.detail and f' ({plain(check.detail)})'}"
     if verdict.fails_before:
         yield f"- Fails without the change: {listing([code(test) for test in verdict.proving_tests])}"
+    yield from (f"- {plain(note, 600)}" for note in verdict.notes)
 
 
 def _repository(thread: Thread) -> str:

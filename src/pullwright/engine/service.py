@@ -18,6 +18,7 @@ from pullwright.engine.executor import Executor
 from pullwright.engine.intake import Intake, may_be_stop
 from pullwright.engine.lanes import work_through
 from pullwright.engine.orders import Orders
+from pullwright.engine.warming import keep_warm
 from pullwright.workflows.services import Services
 
 TRIGGERS_AT_ONCE = 16  # for each channel
@@ -49,6 +50,7 @@ class Service:
         tag = "@" + next(iter(self.settings.mention_tags), "pullwright").removeprefix("@")
         async with self._executor.launched():
             self._keep("The queue", self._dispatcher.dispatch)
+            self._keep("Refreshing environments", functools.partial(keep_warm, self._services))
             for name, channel in self.channels.items():
                 take, send = Intake(self._services, channel).take, Delivery(self.store, channel, tag).send
                 self._keep(

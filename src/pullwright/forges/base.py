@@ -64,6 +64,9 @@ class Forge:
         """Open the branch's pull request or update the open one, and return its address. Safe to repeat."""
         return None
 
+    async def post_status(self, commit: str, *, verified: bool, description: str, link: str | None) -> None:
+        """Show the verdict on the commit itself. Safe to repeat."""
+
     def sandbox_access(self) -> GitHubAccess | None:
         return None
 

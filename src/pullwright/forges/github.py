@@ -2,6 +2,8 @@
 
 import base64
 import contextlib
+import logging
+import re
 from typing import Any, Literal
 
 from pullwright.core.access import GitHubAccess
@@ -12,7 +14,11 @@ from pullwright.forges.git import Git
 from pullwright.forges.github_api import GitHubApi, GitHubError
 
 LONGEST_BODY = 65_536
+STATUS_CONTEXT = "pullwright/verdict"
+_TICKED = re.compile(r"(?m)^( *[-*+] )\[[xX]\](.*)$")
 _TO_DRAFT = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }"
+
+log = logging.getLogger(__name__)
 
 
 class GitHub(Forge):
@@ -83,6 +89,18 @@ class GitHub(Forge):
             ) from None
         return str(pull["html_url"])
 
+    async def post_status(self, commit: str, *, verified: bool, description: str, link: str | None) -> None:
+        status = {"context": STATUS_CONTEXT, "state": "success" if verified else "failure", "target_url": link}
+        status["description"] = re.sub("[^\0-\uffff]", "?", description)  # GitHub refuses characters of four bytes.
+        try:
+            with contextlib.suppress(GitHubError):
+                posted = await self._call("GET", f"/commits/{commit}/statuses", once=True)
+                if any(each["context"] == STATUS_CONTEXT and each["state"] == status["state"] for each in posted):
+                    return
+            await self._call("POST", f"/statuses/{commit}", json=status)
+        except GitHubError as error:  # The pull request has the verdict anyway.
+            log.warning("The verdict was not posted as a status. %s That needs write access to statuses.", error)
+
     def sandbox_access(self) -> GitHubAccess:
         api = self._api
         return GitHubAccess(
@@ -93,6 +111,10 @@ class GitHub(Forge):
         """The title stays, and so does what people have written around our text."""
         present = (pull.get("body") or "").replace("\r\n", "\n")
         earlier, body = request.earlier_body.strip(), request.body.strip()
+        for start, rest in _TICKED.findall(present):  # A template's boxes stay as people have ticked them.
+            line = re.compile(rf"(?m)^{re.escape(start)}\[ \]{re.escape(rest)}$")
+            ticked = next(each for mark in "xX" if (each := f"{start}[{mark}]{rest}") in present).replace("\\", r"\\")
+            earlier, body = line.sub(ticked, earlier), line.sub(ticked, body)
         if body not in present:
             before, found, after = present.partition(earlier) if earlier else ("", "", "")
             kept = (before + after).strip() if found else ""

@@ -12,28 +12,26 @@ from collections.abc import Iterator, Sequence
 
 from wcmatch import glob
 
-from pullwright.core.evidence import CheckResult, Problem, Verdict
+from pullwright.core.evidence import AWAITS_CI, UNTOUCHED, CheckResult, Problem, Verdict
 from pullwright.core.repo_config import FILE_NAME, Check, Kind
 from pullwright.core.secrets import Secrets
-from pullwright.core.text import listing, printable
+from pullwright.core.text import listing, one_line, printable
 from pullwright.core.threads import NEEDS_PROOF, Candidate
 from pullwright.gates.commands import runs_tests
 from pullwright.gates.compare import gained_tests, judge, proving_tests, tests_passed
 from pullwright.gates.contents import added_credentials, changed_code, content_problems
 from pullwright.gates.disarmed import disarmed
 from pullwright.gates.outcome import Outcome
+from pullwright.gates.selection import Selection, select
 from pullwright.gates.sides import Sides
 from pullwright.gates.trials import Outcomes, Trials
 from pullwright.gates.weakened import Weakenings
 from pullwright.repo.change import Change
-from pullwright.repo.detect import is_dependency_file
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.profile import Profile
+from pullwright.repo.setup_inputs import inputs
 
-# A set-up that builds or copies the source leaves the base's code in the prepared environment.
-_BUILDS = re.compile(
-    r"\b(?:build|compile|make|cmake|tsc)\b|\binstall\b(?![^\n;&]*\s(?:-e|--editable)\b)[^\n;&]*\s['\"]?\.(?![\w/])"
-)
+MUCH_OF_A_SUITE = 0.25
 _MISSING_PACKAGE = re.compile(r"No module named '([\w]+)'|Cannot find (?:module|package) '([^./'][^']*)'")
 
 
@@ -61,44 +59,66 @@ class Gates:
             )
             return verdict.model_copy(update={"checks": checks, "problems": tuple(credentials), "publishable": False})
 
-        names = [name for name, check in profile.checks.items() if _applies(check, change)]
+        applying = [name for name, check in profile.checks.items() if _covers(check, change.paths)]
+        names = [name for name in applying if not profile.checks[name].ci_only]
         moved = {file.paths[0]: file.path for file in change.files}
-        builds = bool(_BUILDS.search(profile.setup or ""))
-        set_up = builds or any(map(is_dependency_file, change.paths))
-        head = await self._trials.on_the_change(commit, names, moved, set_up=set_up)
+        set_up = profile.builds or bool(inputs(profile.setup, profile.files, change.paths))
+        must_mend = needs_proof and not sides.tests  # Only the base's whole suite can show a test that it mends.
+
+        def selection(name: str, outcome: Outcome) -> Selection | None:
+            return (
+                None
+                if must_mend and outcome.passed
+                else select(profile.checks[name], outcome, sides.tests, profile.files)
+            )
+
+        found = await self._trials.on_the_change(commit, names, moved, selection, set_up=set_up)
+        head, part, selections = found.whole, found.selected, found.selections
         tests = [name for name in names if runs_tests(name, profile.checks[name]) or head[name].tests]
-        base = await self._trials.on_the_base([name for name in names if name in tests or not head[name].passed])
+        base = await self._trials.on_the_base(
+            [name for name in names if name in tests or not head[name].passed], selections
+        )
         results = [
-            judge(name, check, head[name], base.get(name), moved)
+            judge(name, check, head[name], base.get(name), moved).model_copy(update={"narrowed": name in selections})
             if name in names
-            else _not_run(name, check, "none of its paths changed")
+            else _not_run(name, check, AWAITS_CI if name in applying else UNTOUCHED)
             for name, check in profile.checks.items()
         ]
 
         weakenings = await asyncio.to_thread(Weakenings, sides.tests)
         for name in tests:
-            weakenings.from_head(name, base[name], head[name], moved)
+            weakenings.from_head(name, base[name], part[name], moved)
         # The other two trees say something only about checks that hold on the change.
         holding = [each.name for each in results if each.name in tests and each.status in ("passed", "already_failing")]
         before = {name: base[name] for name in holding}
-        if sides.tests and holding:
+        test_paths = [path for file in sides.tests for path in file.paths]
+        if touched := [name for name in holding if sides.tests and _covers(profile.checks[name], test_paths)]:
             laid = await self._mirror.overlay(profile.commit, sides.new_tests_on_old_code())
-            before = await self._trials.confirmed(laid, "the base with the new tests", holding, set_up=builds)
+            before |= await self._trials.confirmed(
+                laid, "the base with the new tests", touched, selections, set_up=profile.builds
+            )
             laid = await self._mirror.overlay(commit, sides.old_tests_on_new_code())
-            had_tests = [name for name in holding if base[name].started and not base[name].found_no_tests]
+            had_tests = [name for name in touched if base[name].started and not base[name].found_no_tests]
             old = await self._trials.confirmed(
-                laid, "the change with the old tests", had_tests, set_up=set_up, like=head
+                laid, "the change with the old tests", had_tests, selections, set_up=set_up, like=part
             )
             for name, outcome in old.items():
-                weakenings.from_old_tests(name, outcome, base[name], head[name])
+                weakenings.from_old_tests(name, outcome, base[name], part[name])
         proving = [
             test
             for name in holding
             if not (set_up and _lacks_a_package(before[name], base[name], change))
-            for test in proving_tests(name, before[name], head[name], base[name], new_tests=sides.adds_test_code)
+            for test in proving_tests(name, before[name], part[name], base[name], new_tests=sides.adds_test_code)
         ]
-        if not proving and any(gained_tests(head[name], base[name]) for name in holding):
+        if not proving and any(gained_tests(part[name], base[name]) for name in holding):
             proving = sides.new_rust_modules()
+        if needs_proof and not proving:  # A test outside the selection may be one that the change mends.
+            whole = await self._trials.on_the_base([name for name in holding if name in selections])
+            proving = [
+                test
+                for name, each in whole.items()
+                for test in proving_tests(name, each, head[name], each, new_tests=False)
+            ]
 
         problems = [*content_problems(change, code, kind), *_check_problems(results, head)]
         if not any(_check_problems([each for each in results if each.name in tests], head)):
@@ -116,14 +136,29 @@ class Gates:
             "proving_tests": tuple(proving[:50]),
             "weakened": (*tampering, *weakenings.found),
             "problems": tuple(problems),
+            "warning": " ".join(filter(None, (mostly_failing(name, head[name], base[name]) for name in tests))),
         }
         return verdict.model_copy(update=update)
 
 
-def _applies(check: Check, change: Change) -> bool:
+def _covers(check: Check, paths: Sequence[str]) -> bool:
     patterns = [each for pattern in map(posixpath.normpath, check.paths) for each in (pattern, f"{pattern}/**")]
     flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
-    return not patterns or any(glob.globmatch(path, patterns, flags=flags) for path in change.paths)
+    return not patterns or bool(glob.globfilter(paths, patterns, flags=flags))
+
+
+def mostly_failing(name: str, head: Outcome, base: Outcome) -> str:
+    """A suite without its database fails alike everywhere, which would otherwise look like no news."""
+    if not (base.tests and head.tests):
+        return ""
+    failing = base.tests.failed_count + len(base.tests.broken)
+    total = max(head.tests.passed_count + head.tests.failed_count + len(head.tests.broken), failing)
+    if failing < max(2, total * MUCH_OF_A_SUITE) or head.passed:
+        return ""
+    return (
+        f"{failing:,} of the {total:,} tests of `{name}` already fail on the base, and show nothing about a change. "
+        f"If they need a database or a variable, add [services] or [env] to {FILE_NAME}."
+    )
 
 
 def _not_run(name: str, check: Check, why: str) -> CheckResult:
@@ -143,17 +178,22 @@ def _lacks_a_package(before: Outcome, base: Outcome, change: Change) -> bool:
 
 def _check_problems(results: list[CheckResult], head: Outcomes) -> Iterator[Problem]:
     for result in results:
+        error = head[result.name].error if result.name in head else ""
+        tail = f": {one_line(' '.join(result.log.splitlines()[-3:])[-200:])}" if error and result.log else ""
         if result.status == "failed":
-            which = f": {listing(list(result.failures))}" if result.failures else ""
+            which = f": {listing(list(result.failures))}" if result.failures else tail
             yield Problem(text=f"the check `{result.name}` failed ({result.detail}{which})", advice="Make it pass.")
-        elif result.name in head and head[result.name].error:
-            yield Problem(text=f"the check `{result.name}` could not run ({result.detail})")
+        elif error:
+            yield Problem(text=f"the check `{result.name}` could not run ({result.detail}{tail})")
 
 
 def _no_tests(results: list[CheckResult], tests: list[str]) -> Problem:
     if tests:
         return Problem(text="no test ran and passed", advice="Add a test that the repository's test command finds.")
-    if any(runs_tests(each.name, Check(run=each.command)) for each in results):
+    suites = [each for each in results if runs_tests(each.name, Check(run=each.command, ci_only=True))]
+    if any(each.detail == AWAITS_CI for each in suites):
+        return Problem(text=f"no test ran here; the tests are {AWAITS_CI}")
+    if suites:
         return Problem(text="no test ran, since no test check covers the changed paths")
     missing = "no check that runs tests" if results else "no checks"
     return Problem(text=f'the repository has {missing}; add `test = "<command>"` under `[checks]` in {FILE_NAME}')

@@ -27,6 +27,7 @@ class Outcome(Record):
     )
     flaky: tuple[str, ...] = ()  # failed in one of two runs
     tracebacks: int = 0  # More of them than on the base means a failure that the runner did not name.
+    by_pytest: bool = False
     seconds: float = 0
     log: str = ""
 

@@ -1,23 +1,36 @@
-"""Prepares a repository's environment once for each base commit, and hands out copies of it."""
+"""Prepares a repository's environment once for each state of its set-up and lock files, and hands out copies of it."""
 
+import asyncio
 import contextlib
+import time
 import uuid
+from collections.abc import AsyncIterator
 
-from pullwright.core.events import CommandStarted, Emit
+from pullwright.core.events import CommandStarted, Emit, Notice
 from pullwright.core.record import Record
-from pullwright.core.text import clip, printable
+from pullwright.core.text import clip, one_line, printable
 from pullwright.repo.mirror import Mirror, digest
 from pullwright.repo.profile import Profile
+from pullwright.repo.surroundings import WithVariables
 from pullwright.repo.workspace import Workspace
 from pullwright.sandboxes.base import Sandbox, Sandboxes
 from pullwright.store.locks import Busy, Locks
 
 KEPT_FOR_EACH_REPOSITORY = 3
+# In an environment of its own, unless the project has it, so that it displaces none of the project's packages.
+_INSTALL_PRE_COMMIT = """
+pre-commit --version >/dev/null 2>&1 || {
+    python3 -m venv ~/.pre-commit && ~/.pre-commit/bin/pip install -q pre-commit &&
+    mkdir -p ~/.local/bin && ln -sf ~/.pre-commit/bin/pre-commit ~/.local/bin/
+} && hash -r && pre-commit install-hooks
+"""
 
 
 class Prepared(Record):
     id: str  # differs each time the environment is built
     failure: str | None = None  # the end of set-up's log
+    commit: str | None = None  # the one that its files are at
+    built_at: float = 0
 
 
 class Environments:
@@ -27,50 +40,94 @@ class Environments:
         """`machine` changes with the host's toolchains, which an environment links to."""
         self.sandboxes, self.mirror = sandboxes, mirror
         self._locks, self._emit, self._machine, self._timeout = locks, emit, machine, timeout
-        self._tried: set[str] = set()
+        self._since = time.time()
 
     async def create(self, name: str, profile: Profile) -> Prepared:
-        """Give the sandbox `name` the base commit, set up. No agent has touched what it gets."""
+        """Give the sandbox `name` a copy of the environment. No agent has touched what it gets."""
         if not self.sandboxes.copies_work:
             return await self._build(name, profile, self._name(profile))
-        async with self._locks.hold(source := self._name(profile)):
-            prepared = await self._prepare(source, profile)
-            await self.sandboxes.copy(source, name)
-        return prepared
+        while True:
+            async with self._locks.hold(source := self._name(profile), shared=True):
+                if prepared := await self._usable(source):
+                    await self.sandboxes.mark(source, prepared.model_dump_json())  # The least used is removed first.
+                    await self.sandboxes.copy(source, name)
+                    return prepared
+            await self.prepare(profile)
+
+    @contextlib.asynccontextmanager
+    async def fresh(self, name: str, profile: Profile, commit: str) -> AsyncIterator[tuple[Workspace, str | None]]:
+        """A sandbox at this commit that is removed afterwards, and set-up's log if that failed."""
+        try:
+            prepared = await self.create(name, profile)
+            async with contextlib.aclosing(await self.sandboxes.open(name)) as sandbox:
+                workspace = Workspace(sandbox, self.mirror, prepared.commit or profile.commit)
+                await workspace.check_out(commit)
+                yield workspace, prepared.failure
+        finally:
+            await self.sandboxes.remove(name)
+
+    async def prepare(self, profile: Profile) -> None:
+        """Of all who ask at once, one builds it."""
+        name = self._name(profile)
+        while not await self._usable(name):
+            with contextlib.suppress(Busy):
+                async with self._locks.hold(name, wait=False):
+                    if not await self._usable(name):
+                        prepared = await self._build(name, profile, uuid.uuid4().hex)
+                        await self.sandboxes.mark(name, prepared.model_dump_json())
+                    return await self._remove_unused()
+            await asyncio.sleep(0.05)
+        return None
+
+    async def is_prepared(self, profile: Profile) -> bool:
+        return bool(await self.sandboxes.marked(self._name(profile)))
 
     async def identity(self, profile: Profile) -> str:
         """Names the environment, for what is cached about it."""
         mark = await self.sandboxes.marked(self._name(profile))
         return Prepared.model_validate_json(mark).id if mark else self._name(profile)
 
-    async def set_up(self, sandbox: Sandbox, command: str) -> str | None:
+    async def set_up(self, sandbox: Sandbox, profile: Profile) -> str | None:
         """Returns the end of the log if it fails."""
-        await self._emit(CommandStarted(purpose="set-up", command=command))
-        output = await sandbox.run(f"set -e\n{command}", timeout=self._timeout, env={"CI": "true"})
+        if not profile.setup:
+            return None
+        await self._emit(CommandStarted(purpose="set-up", command=profile.setup))
+        command = f"set -e\n{profile.setup}"
+        output = await WithVariables(sandbox, profile.env).run(command, timeout=self._timeout, env={"CI": "true"})
         ending = f"exit code {output.exit_code}" if output.exit_code else f"stopped after {self._timeout:g} s"
         return None if output.ok else f"{clip(printable(output.text), 3000).strip()}\n[{ending}]"
 
     def _name(self, profile: Profile) -> str:
-        return f"prepared-{self.mirror.name}-{digest(profile.commit, profile.setup, self._machine)}"
+        return f"prepared-{self.mirror.name}-{digest(profile.prepared_key, self._machine)}"
 
-    async def _prepare(self, name: str, profile: Profile) -> Prepared:
-        mark = await self.sandboxes.marked(name)
-        prepared = Prepared.model_validate_json(mark) if mark else None
-        if not prepared or (prepared.failure and name not in self._tried):  # A failure lasts for one run.
-            prepared = await self._build(name, profile, uuid.uuid4().hex)
-            self._tried.add(name)
-        await self.sandboxes.mark(name, prepared.model_dump_json())
+    async def _usable(self, name: str) -> Prepared | None:
+        """A failure holds for the runs that had begun by then. A later one tries again."""
+        prepared = Prepared.model_validate_json(mark) if (mark := await self.sandboxes.marked(name)) else None
+        return None if prepared and prepared.failure and prepared.built_at < self._since else prepared
+
+    async def _remove_unused(self) -> None:
         for unused in (await self.sandboxes.names(f"prepared-{self.mirror.name}-"))[KEPT_FOR_EACH_REPOSITORY:]:
             with contextlib.suppress(Busy):
                 async with self._locks.hold(unused, wait=False):
                     await self.sandboxes.remove(unused)
-        return prepared
 
     async def _build(self, name: str, profile: Profile, identity: str) -> Prepared:
         await self.sandboxes.remove(name)
         async with contextlib.aclosing(await self.sandboxes.open(name)) as sandbox:
-            workspace = Workspace(sandbox, self.mirror, profile.commit)
-            await workspace.check_out(profile.commit)
-            failure = await self.set_up(sandbox, profile.setup) if profile.setup else None
+            workspace = Workspace(sandbox, self.mirror, profile.prepared_at)
+            await workspace.check_out(profile.prepared_at)
+            failure = await self.set_up(sandbox, profile)
+            if profile.pre_commit and not failure:
+                await self._install_hooks(WithVariables(sandbox, profile.env))
             await workspace.forget_setup()
-        return Prepared(id=identity, failure=failure)
+        return Prepared(
+            id=identity, failure=failure, commit=profile.prepared_at, built_at=max(time.time(), self._since)
+        )
+
+    async def _install_hooks(self, sandbox: Sandbox) -> None:
+        """The checks do not need them, so this cannot fail set-up."""
+        await self._emit(CommandStarted(purpose="set-up", command="pre-commit install-hooks"))
+        if not (output := await sandbox.run(_INSTALL_PRE_COMMIT, timeout=self._timeout)).ok:
+            await self._emit(
+                Notice(text=f"pre-commit's hooks could not be installed: {one_line(output.text[-300:], 300)}")
+            )

@@ -5,7 +5,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
@@ -18,6 +18,7 @@ _WORTH_READING = re.compile(
     r"""
       \.pullwright\.toml
     | (?i:(?:\.github/|docs/)?(?:agents|claude|contributing)\.md | \.claude/claude\.md)
+    | (?i:(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt)?) | \.pre-commit-config\.yaml
     | \.github/(?:workflows/[^/]+|semantic)\.ya?ml
     | (?:\.config/)?\.?commitlintrc(?:\.\w+)? | commitlint\.config\.\w+
     | pyproject\.toml | setup\.(?:py|cfg) | tox\.ini | Pipfile | manage\.py | test\.py
@@ -38,6 +39,7 @@ def worth_reading(path: str) -> bool:
 class Files:
     paths: frozenset[str]
     contents: Mapping[str, bytes]
+    blobs: Mapping[str, str] = field(default_factory=dict)  # every file's hash
 
     def has(self, *paths: str) -> bool:
         """Whether any of them exists."""

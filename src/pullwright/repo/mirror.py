@@ -14,6 +14,7 @@ from pullwright.core.text import listing, upstream
 from pullwright.core.threads import Person
 from pullwright.forges.base import Forge
 from pullwright.repo.change import LARGEST_READ, SUBMODULE, Change, ChangedFile, Version
+from pullwright.repo.committer import Committer
 from pullwright.repo.files import Files, worth_reading
 from pullwright.store.locks import Locks
 
@@ -99,11 +100,28 @@ class Mirror:
     async def tree(self, commit: str) -> str:
         return await self._git.text(self.folder, "rev-parse", f"{commit}^{{tree}}")
 
-    async def commit(self, tree: str, parent: str, message: str = "Work in progress", by: Person = _NOBODY) -> str:
-        roles = ("AUTHOR", "COMMITTER")
-        env = {f"GIT_{role}_{key}": value for role in roles for key, value in (("NAME", by.name), ("EMAIL", by.email))}
-        arguments = ["commit-tree", "--no-gpg-sign", "-p", parent, tree]
-        return (await self._git(self.folder, *arguments, stdin=message.encode(), env=env)).decode().strip()
+    async def commit(
+        self,
+        tree: str,
+        parent: str,
+        message: str = "Work in progress",
+        by: Person = _NOBODY,
+        committer: Committer | None = None,
+    ) -> str:
+        committer = committer or Committer()
+        arguments = ["commit-tree", committer.flag, "-p", parent, tree]
+        try:
+            made = await self._git(
+                self.folder, *arguments, stdin=message.encode(), env=committer.environment(by), config=committer.config
+            )
+        except GitError as error:
+            if not committer.key:
+                raise
+            raise UsageError(
+                f"A commit cannot be signed: {upstream(str(error))} Check PULLWRIGHT_SIGNING_KEY. "
+                "The key must need no passphrase, or be held by an agent."
+            ) from None
+        return made.decode().strip()
 
     async def overlay(self, commit: str, files: Mapping[str, Version | bytes | None]) -> str:
         """A commit on top of this one, with some files replaced or removed."""
@@ -165,7 +183,8 @@ class Mirror:
             target = os.path.normpath(os.path.join(os.path.dirname(path), os.fsdecode(blobs.get(wanted[path], b""))))
             wanted[path] = entries[target][2] if target in entries else ""
             blobs |= await self._blobs(filter(None, [wanted[path]]))
-        return Files(frozenset(entries), {path: blobs[blob] for path, blob in wanted.items() if blob in blobs})
+        contents = {path: blobs[blob] for path, blob in wanted.items() if blob in blobs}
+        return Files(frozenset(entries), contents, {path: entry[2] for path, entry in entries.items()})
 
     async def change(self, base: str, commit: str) -> Change:
         raw = await self._git(self.folder, "diff-tree", "-r", "-z", "-M", "--raw", base, commit)

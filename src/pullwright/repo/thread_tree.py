@@ -1,10 +1,13 @@
 """A thread's own sandbox, kept in step with the thread's record."""
 
 from pullwright.core.access import GitHubAccess
+from pullwright.core.events import Emit
 from pullwright.core.threads import Thread
 from pullwright.repo.environments import Environments, Prepared
 from pullwright.repo.profile import Profile
+from pullwright.repo.surroundings import Failure, WithVariables, start_services
 from pullwright.repo.workspace import Workspace
+from pullwright.sandboxes.base import Sandbox
 from pullwright.store.store import Store
 
 
@@ -16,6 +19,8 @@ class ThreadTree:
         self._name, self._sandboxes = f"thread-{thread_id}", environments.sandboxes
         self._workspace: Workspace | None = None
         self.setup_failure: str | None = None
+        self.service_failure: Failure | None = None
+        self._working: Sandbox | None = None
         self.conflicts: list[str] = []  # from laying saved work into a new sandbox
 
     async def open(self, profile: Profile) -> Workspace:
@@ -25,7 +30,9 @@ class ThreadTree:
         mark = await self._sandboxes.marked(self._name)
         prepared = Prepared.model_validate_json(mark) if mark else await self._environments.create(self._name, profile)
         workspace = Workspace(
-            await self._sandboxes.open(self._name, self._github), self._environments.mirror, profile.commit
+            await self._sandboxes.open(self._name, self._github),
+            self._environments.mirror,
+            prepared.commit or profile.commit,
         )
         try:
             if not mark:
@@ -37,6 +44,14 @@ class ThreadTree:
             raise
         self._workspace, self.setup_failure = workspace, prepared.failure
         return workspace
+
+    async def for_the_agent(self, profile: Profile, emit: Emit) -> Sandbox:
+        """The sandbox with the repository's variables, and its services running."""
+        workspace = await self.open(profile)
+        if not self._working:
+            self._working = WithVariables(workspace.sandbox, profile.env)
+            self.service_failure = await start_services(self._working, profile.services, emit)
+        return self._working
 
     async def save(self) -> Thread:
         """Copy the work, if the sandbox is open, to the mirror."""
@@ -70,6 +85,6 @@ class ThreadTree:
         await self._sandboxes.remove(self._name)
 
     async def aclose(self) -> None:
-        workspace, self._workspace = self._workspace, None
+        workspace, self._workspace, self._working = self._workspace, None, None
         if workspace:
             await workspace.sandbox.aclose()

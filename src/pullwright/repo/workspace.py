@@ -10,6 +10,7 @@ from pullwright.repo.mirror import Mirror
 from pullwright.sandboxes.base import Sandbox
 
 LARGEST_BUNDLE = 200 << 20
+LARGEST_NEW_FILE = 10 << 20
 TIMEOUT = 1800
 _WORK = "refs/pullwright/work"
 _NEVER_COMMITTED = (
@@ -34,16 +35,43 @@ git config user.email agent@localhost
 mkdir .git/info
 set -f; printf '%s\\n' {_NEVER_COMMITTED} > .git/info/exclude
 """
+# Build output that the repository forgot to ignore, by the usual names. It has not forgotten a kind that it tracks.
+_IGNORE_BUILD_OUTPUT = r"""
+set -f
+for pattern in dist/ build/ target/ _build/ .next/ .nuxt/ .turbo/ .parcel-cache/ .svelte-kit/ .gradle/ .eslintcache \
+    '*.o' '*.a' '*.so' '*.pyd' '*.class' '*.whl' '*.tsbuildinfo' '*.log' a.out nohup.out; do
+    git --glob-pathspecs ls-files -- "**/${pattern/%\///**}" | grep . >/dev/null || echo "$pattern"
+done > .git/info/built
+printf '!%s\n' '**/test*/**/*.log' '**/*fixtures*/**' >> .git/info/built
+git config core.excludesFile .git/info/built
+set +f
+"""
 # Resetting the index forgets the ignored files that the agent added by force.
 _KEEP_FORCED = """
 git diff -z --name-only --no-renames --diff-filter=A {work}^ {work} | git check-ignore -z --stdin |
     xargs -0 -n 1 git add -f -- 2>/dev/null || true
 """
+_LEFT_OUT = "::left-out::"
+# New files only, whether or not the agent has added them, and not those for Git LFS.
+_FIND_LARGE = f"""
+large=()
+while IFS= read -rd '' path; do
+    [[ "$(git check-attr filter -- "$path")" != *": lfs" ]] || continue
+    git --literal-pathspecs rm -qf --cached --ignore-unmatch -- "$path"
+    large+=(":(exclude,literal)$path")
+done < <(
+    (git ls-files -z -o --exclude-standard; git diff-index --cached -z -M --name-only --diff-filter=A {{parent}}) |
+        sed -z 's|^|./|' |
+        xargs -0 -r sh -c 'find "$@" -maxdepth 0 -type f -size +{LARGEST_NEW_FILE >> 10}k -print0' sh 2>/dev/null
+)
+"""
 
 
 class Workspace:
     def __init__(self, sandbox: Sandbox, mirror: Mirror, base: str) -> None:
+        """`base` is a commit that the sandbox is likely to have, so that only what follows it need be sent."""
         self.sandbox, self._mirror, self._base = sandbox, mirror, base
+        self.left_out: list[str] = []  # of the last save: build output, and very large new files
 
     async def check_out(self, commit: str) -> None:
         await self._send(commit)
@@ -51,7 +79,9 @@ class Workspace:
 
     async def forget_setup(self) -> None:
         """Keep what set-up left in the work tree, and what tests will leave, out of every commit."""
-        await self._git(r"""
+        await self._git(
+            _IGNORE_BUILD_OUTPUT
+            + r"""
             git reset -q --hard
             git ls-files -z -o --exclude-standard --directory | tr '\0' '\n' > .git/made
             sed 's/[][*?\\]/\\&/g; s|^|/|' .git/made >> .git/info/exclude
@@ -60,7 +90,8 @@ class Workspace:
             # Python trusts bytecode whose source has the same size and second, which a quick checkout can give.
             find . \( -name .venv -o -name node_modules -o -name .git \) -prune \
                 -o -name __pycache__ -prune -exec rm -rf {} +
-        """)
+        """
+        )
 
     async def stand_on(self, parent: str, work: str | None) -> None:
         """Make `git diff` show what is not published yet. The files stay as they are."""
@@ -94,13 +125,14 @@ class Workspace:
         """Copy the files into the mirror. Returns a commit of them on `parent`, built by the host."""
         await self._send(parent)
         index, bundle = f"{self.sandbox.scratch}/work.index", f"{self.sandbox.scratch}/work.bundle"
-        await self._git(f"""
+        left_out = await self._git(f"""
             export GIT_INDEX_FILE={shlex.quote(index)}
             rm -f "$GIT_INDEX_FILE" "$GIT_INDEX_FILE.lock" .git/{_WORK}.lock {shlex.quote(bundle)}.lock
             # The agent's index is the start, since it spares reading every file and knows what was added by force.
             {{ cp -p .git/index "$GIT_INDEX_FILE" && git ls-files; }} >/dev/null 2>&1 ||
                 {{ rm -f "$GIT_INDEX_FILE"; git read-tree {parent}; }}
-            git add -A --ignore-errors 2>/dev/null || [ $? = 1 ]
+            {_FIND_LARGE.format(parent=parent)}
+            git add -A --ignore-errors -- . "${{large[@]}}" 2>/dev/null || [ $? = 1 ]
             # .gitattributes can make git rewrite the line endings of a file that nobody touched.
             git diff-index --cached -z --diff-filter=M {parent} | while read -rd '' was is old new _; do
                 IFS= read -rd '' path
@@ -110,7 +142,10 @@ class Workspace:
             done
             git update-ref {_WORK} "$(git commit-tree -m work -p {parent} "$(git write-tree)")"
             git bundle create -q {shlex.quote(bundle)} {_WORK} ^{parent}
+            echo {_LEFT_OUT}
+            git -c core.excludesFile=/dev/null ls-files -o --exclude-standard --directory --no-empty-directory
         """)
+        self.left_out = left_out.partition(_LEFT_OUT)[2].strip().splitlines()
         with self._mirror.scratch() as folder:
             try:
                 await self.sandbox.download(bundle, limit=LARGEST_BUNDLE, to=Path(folder, "work.bundle"))

@@ -111,7 +111,8 @@ class FolderSandboxes(ABC):
         await self.remove(name)
         (self.root / name).mkdir(parents=True)
         parts = [self.root / source / part for part in ("workspace", "home")]
-        if complaint := await _system("cp", "-a", "--reflink=auto", *parts, self.root / name):
+        copies = [_system("cp", "-a", "--reflink=auto", part, self.root / name) for part in parts]
+        if complaint := " ".join(filter(None, await asyncio.gather(*copies))):
             raise SandboxError(f"The prepared environment could not be copied: {complaint}")
 
     async def remove(self, name: str) -> None:
@@ -119,7 +120,7 @@ class FolderSandboxes(ABC):
         await _delete(self.root / name)
 
     async def mark(self, name: str, note: str) -> None:
-        draft = self.root / name / "ready.new"
+        draft = self.root / name / f"ready.{os.getpid()}"
         draft.write_text(note, "utf-8")
         draft.replace(self.root / name / "ready")
 

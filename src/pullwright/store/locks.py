@@ -16,13 +16,13 @@ class Locks:
         self._folder = folder
 
     @contextlib.asynccontextmanager
-    async def hold(self, name: str, *, wait: bool = True) -> AsyncIterator[None]:
+    async def hold(self, name: str, *, wait: bool = True, shared: bool = False) -> AsyncIterator[None]:
         """Raises `Busy` when another holds the lock and we may not wait."""
         self._folder.mkdir(parents=True, exist_ok=True)
         with (self._folder / name).open("w") as file:
             while True:
                 try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
                     break
                 except BlockingIOError:
                     if not wait:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import dataclasses
 from collections.abc import Sequence
 from typing import Literal
 
@@ -11,16 +10,18 @@ from pullwright.core.errors import ForgeError, PullwrightError
 from pullwright.core.events import Emit, GatesFinished, Notice, StepStarted
 from pullwright.core.evidence import Verdict
 from pullwright.core.record import Record
-from pullwright.core.text import printable
+from pullwright.core.text import listing, one_line, printable
 from pullwright.core.threads import NEEDS_PROOF, Candidate, Message, Result, Run, Status, Submission, Thread
 from pullwright.gates.gates import Gates
 from pullwright.gates.runner import Runner
 from pullwright.gates.trials import Trials
 from pullwright.repo import naming
-from pullwright.repo.environments import Environments
+from pullwright.repo.committer import Committer
+from pullwright.repo.fixing import fix
 from pullwright.repo.guarded import guarded
-from pullwright.repo.profile import Profile, read_profile
+from pullwright.repo.profile import Profile, load_profile
 from pullwright.repo.thread_tree import ThreadTree
+from pullwright.repo.workspace import LARGEST_NEW_FILE
 from pullwright.workflows.branch import Branch
 from pullwright.workflows.conversation import Conversation
 from pullwright.workflows.publishing import Publisher
@@ -63,19 +64,13 @@ class ChangeSteps:
     def __init__(self, services: Services, run: Run, thread: Thread, emit: Emit) -> None:
         self._services, self._run, self._emit, self._store = services, run, emit, services.store
         self._forge, self._mirror = services.forges.open(thread.repository), services.mirror(thread.repository)
-        self._environments = Environments(
-            services.sandboxes,
-            services.locks,
-            self._mirror,
-            emit,
-            machine=services.machine,
-            timeout=services.settings.setup_timeout,
-        )
+        self._environments = services.environments(thread.repository, emit)
         self._tree = ThreadTree(thread.id, self._store, self._environments, self._forge.sandbox_access())
         self._branch = Branch(self._store, self._forge, self._mirror)
         self._conversation = Conversation(services, run, self._tree, emit, github=bool(self._forge.sandbox_access()))
         self._bases: dict[tuple[str, str], tuple[Profile, Gates]] = {}
         self._judged: dict[tuple[str, ...], tuple[str, Verdict]] = {}  # A repair may change nothing.
+        self._committer = Committer.of(services.settings)
         self.approved = run.request.approved
 
     async def aclose(self) -> None:
@@ -90,6 +85,9 @@ class ChangeSteps:
         await (await self._publisher()).settle(thread)
         if not self.approved:
             await self._store.update_thread(self._run.thread, awaiting_approval=None)
+            if self._committer.key:  # Better to learn that it fails before a model is paid.
+                tree = await self._mirror.tree(thread.parent)
+                await self._mirror.commit(tree, thread.parent, by=self._run.request.author, committer=self._committer)
             loading = asyncio.create_task(self._conversation.load())
             try:
                 await self._leave_an_ended_branch()
@@ -132,8 +130,7 @@ class ChangeSteps:
     async def gates(self, submission: Submission) -> Candidate | None:
         """Build the commit and judge it. None when no file has changed."""
         profile, gates = await self._base()
-        await self._tree.open(profile)
-        thread = await self._tree.save()
+        thread, notes = await self._finished_work(profile)
         tree = await self._mirror.tree(thread.work or thread.parent)
         if tree == await self._mirror.tree(thread.parent):
             return thread.published[-1] if thread.pull_request_outdated else None
@@ -144,11 +141,13 @@ class ChangeSteps:
         submission = Submission.model_validate(self._services.secrets.redact_all(submission.model_dump()))
         paths = (await self._mirror.change(thread.parent, tree)).paths
         subject = naming.title(submission, profile.title_rules, profile.conventions.subject_length, paths)
-        message = naming.commit_message(subject, submission, task, profile.conventions.commit_trailers)
+        author, conventions = self._run.request.author, profile.conventions
+        sign_off = [f"Signed-off-by: {author.name} <{author.email}>"] if conventions.sign_off else []
+        message = naming.commit_message(subject, submission, task, [*conventions.commit_trailers, *sign_off])
         await self._store.update_thread(thread.id, described=submission)
 
         if (key := (thread.parent, tree, message, submission.kind)) not in self._judged:
-            commit = await self._mirror.commit(tree, thread.parent, message, self._run.request.author)
+            commit = await self._mirror.commit(tree, thread.parent, message, author, self._committer)
             verdict = await gates.judge(
                 commit,
                 thread.parent,
@@ -157,6 +156,7 @@ class ChangeSteps:
             )
             self._judged[key] = commit, Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
         commit, verdict = self._judged[key]
+        verdict = verdict.model_copy(update={"notes": tuple(map(self._services.secrets.redact, notes))})
         await self._emit(GatesFinished(commit=commit, verdict=verdict))
         return Candidate(commit=commit, submission=submission, verdict=verdict)
 
@@ -231,12 +231,29 @@ class ChangeSteps:
         thread, services = await self._thread(), self._services
         rules, before = key = thread.base_commit, thread.adopted.start if thread.adopted else thread.base_commit
         if key not in self._bases:
-            profile = read_profile(rules, await self._mirror.files(rules), services.settings.conventions, thread.config)
-            profile = dataclasses.replace(profile, commit=before)
+            profile = await load_profile(self._mirror, rules, services.settings.conventions, thread.config)
+            if before != rules:
+                profile = await asyncio.to_thread(profile.on_branch, before, await self._mirror.files(before))
             runner = Runner(f"gates-{thread.id}", self._environments, profile, self._emit)
             trials = Trials(profile, runner, self._environments, self._store, services.secrets)
             self._bases[key] = profile, Gates(profile, trials, self._mirror, services.secrets)
         return self._bases[key]
+
+    async def _finished_work(self, profile: Profile) -> tuple[Thread, list[str]]:
+        """Save the work, formatted. Also returns what a person should know of how it was made."""
+        workspace = await self._tree.open(profile)
+        thread, notes = await self._tree.save(), []
+        if thread.work and (profile.fix or profile.pre_commit):
+            fixed = await fix(self._environments, profile, thread.id, thread.parent, thread.work, self._emit)
+            for path, content in fixed.files.items():
+                await workspace.sandbox.upload(path, content)
+            thread, notes = await self._tree.save() if fixed.files else thread, fixed.notes
+        if workspace.left_out:
+            names = listing([one_line(each, 80) for each in workspace.left_out], 8)
+            notes.append(f"Left out of the commit, as build output or over {LARGEST_NEW_FILE >> 20} MB: {names}.")
+        for note in notes:
+            await self._emit(Notice(text=note))
+        return thread, notes
 
     async def _publisher(self) -> Publisher:
         return Publisher(self._store, self._forge, self._branch.remote(await self._thread()), (await self._base())[0])

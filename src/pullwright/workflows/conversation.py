@@ -15,6 +15,7 @@ from pullwright.sandboxes.base import Sandbox
 from pullwright.store.ledger import new_id
 from pullwright.workflows.markdown import inert
 from pullwright.workflows.services import Services
+from pullwright.workflows.template import headings
 
 if TYPE_CHECKING:
     from pullwright.agent.agent import Agent
@@ -35,7 +36,7 @@ class Conversation:
             await asyncio.to_thread(self._services.models, self._run.request.model)
 
     async def turn(self, thread: Thread, profile: Profile, ours: Sequence[Message]) -> Submission:
-        sandbox = (await self._tree.open(profile)).sandbox
+        sandbox = await self._tree.for_the_agent(profile, self._emit)
         if not self._open or self._open[0] is not sandbox:
             self._open = sandbox, await self._agent(thread, profile, sandbox)
         from pullwright.agent.turn import take_turn
@@ -44,6 +45,8 @@ class Conversation:
             text = render("restarted", merged=thread.ended[-1].merged, base=thread.base_branch)
             ours = [Message(id=f"restarted-{len(thread.ended)}", text=text), *ours]
         inputs = [*ours, *await self._inbox(thread, profile, sandbox)]
+        if failure := self._tree.service_failure:
+            inputs.append(Message(id=f"{self._run.id}-services", text=render("service", failure=failure)))
         images = self._services.models(self._run.request.model)[0].sees_images
         submission, held = await take_turn(self._open[1], thread.id, inputs, images=images)
         await self._unheard(held)
@@ -67,6 +70,7 @@ class Conversation:
             adopted=thread.adopted,
             workdir=sandbox.workdir,
             setup_failure=self._tree.setup_failure,
+            headings=headings(profile.template),
         )
         waiting = await self._store.messages(thread.id, undelivered=True)
         return [each.model_copy(update={"text": briefing}) if each.id == first.id else each for each in waiting]

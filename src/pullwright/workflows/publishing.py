@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import Sequence
 
 from pullwright.core.errors import ForgeError, GitError
+from pullwright.core.evidence import AWAITS_CI
+from pullwright.core.text import listing, one_line
 from pullwright.core.threads import Candidate, Thread
 from pullwright.forges.base import Forge, PullRequest
 from pullwright.repo import naming
@@ -30,6 +32,11 @@ class Publisher:
         address = thread.pull_request  # Someone else's text is left alone. The evidence goes into our reply.
         if not thread.adopted:
             address = await self._forge.open_pull_request(await self._pull_request(thread))
+        verdict = candidate.verdict
+        waiting = [each.name for each in verdict.checks if each.detail == AWAITS_CI]
+        passed = f"Verified{f'; {listing(waiting)} left to CI' if waiting else ''}. {verdict.warning}"
+        words = one_line(passed if verdict.verified else f"Unverified: {verdict.gaps[0]}", 140)
+        await self._forge.post_status(candidate.commit, verified=verdict.verified, description=words, link=address)
         await self._store.update_thread(thread.id, pull_request=address, pull_request_outdated=False)
         return True
 
@@ -92,7 +99,7 @@ class Publisher:
                 closes=closes and not thread.ended,
                 issue=thread.issue,
             )
-            return pull_request_body(published, references, profile.conventions.sections)
+            return pull_request_body(published, references, profile.conventions.sections, profile.template)
 
         return PullRequest(
             branch=thread.branch or "",

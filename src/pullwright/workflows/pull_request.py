@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 
-from pullwright.core.evidence import Verdict
+from pullwright.core.evidence import UNTOUCHED, Verdict
 from pullwright.core.repo_config import Section
 from pullwright.core.text import count, listing
 from pullwright.core.threads import Candidate
 from pullwright.repo.naming import prose
 from pullwright.workflows.markdown import block, code, inert, plain
+from pullwright.workflows.template import filled
 
-LONGEST_VALIDATION = 30_000  # With the limit on prose, this keeps a body under GitHub's 65,536 characters.
+LONGEST_VALIDATION = 22_000  # With the limits on prose and templates, a body stays under GitHub's 65,536 characters.
+MOST_SECTIONS, LONGEST_SECTION = 6, 1000
 MOST_TESTS = 20
 _WORDS = {"passed": "passed", "failed": "**failed**", "already_failing": "already failing", "not_run": "not run"}
 
 
-def pull_request_body(published: Sequence[Candidate], references: Sequence[str], sections: Sequence[Section]) -> str:
+def pull_request_body(
+    published: Sequence[Candidate], references: Sequence[str], sections: Sequence[Section], template: str = ""
+) -> str:
     latest, verdict = published[-1], published[-1].verdict
     written = {
         "Summary": inert(prose("\n\n".join(each.submission.summary or each.submission.title for each in published))),
@@ -24,7 +28,13 @@ def pull_request_body(published: Sequence[Candidate], references: Sequence[str],
     }
     gaps = "; ".join(plain(gap, 300) for gap in verdict.gaps[:5]) + ("; and more." if len(verdict.gaps) > 5 else ".")
     opening = [] if verdict.verified else [f"**Unverified:** {gaps}"]
-    return "\n\n".join([*opening, *(f"## {name}\n\n{written[name]}" for name in sections), *references]) + "\n"
+    opening += [f"**Warning:** {plain(verdict.warning, 600)}"] if verdict.warning else []
+    if template:
+        given = {heading: text for each in published for heading, text in (each.submission.sections or {}).items()}
+        safe = {heading: inert(prose(text), LONGEST_SECTION) for heading, text in list(given.items())[:MOST_SECTIONS]}
+        opening.append(filled(template, written["Summary"], safe))
+    own = [f"## {name}\n\n{written[name]}" for name in sections if not (template and name == "Summary")]
+    return "\n\n".join([*opening, *own, *references]) + "\n"
 
 
 def validation(verdict: Verdict, commit: str, reason: str) -> str:
@@ -43,12 +53,16 @@ def _within(paragraphs: Iterator[str], room: int) -> Iterator[str]:
 def _validation(verdict: Verdict, commit: str, reason: str) -> Iterator[str]:
     if verdict.checks:
         yield f"The base's checks ran on {commit} in a fresh sandbox."
+        untouched = [each.name for each in verdict.checks if each.detail == UNTOUCHED]
         rows = (
-            f"| {plain(each.name)} | {code(each.command)} | {_WORDS[each.status]}"
+            f"| {plain(each.name)} | {each.command and code(each.command)} | {_WORDS[each.status]}"
             f"{each.detail and ': '}{plain(each.detail)} |"
             for each in verdict.checks
+            if each.name not in untouched
         )
         yield "\n".join(["| Check | Command | Result |", "|---|---|---|", *rows])
+        if untouched:
+            yield f"Not run, since none of their paths changed: {listing([plain(name) for name in untouched], 100)}."
     if verdict.fails_before:
         proving = listing([code(test) for test in verdict.proving_tests], 5)
         yield f"**Fails before:** {proving} failed without this change."
@@ -56,6 +70,9 @@ def _validation(verdict: Verdict, commit: str, reason: str) -> Iterator[str]:
         yield "This kind of change needs no failing test. The checks show only that nothing broke."
     else:
         yield "**No test fails before**, so nothing shows that this change does what it says."
+    if narrowed := [plain(each.name) for each in verdict.checks if each.narrowed]:
+        yield f"On the base, {listing(narrowed, 10)} ran only the tests that this change touches or does not pass."
+    yield from (plain(note, 600) for note in verdict.notes)
     for check in verdict.checks:
         if check.flaky:
             yield f"**Flaky:** {listing([code(test) for test in check.flaky], 5)} failed in one of two runs."

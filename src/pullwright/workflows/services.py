@@ -5,11 +5,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pullwright.core.events import Emit
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
 from pullwright.core.threads import Repository
 from pullwright.forges.locate import Forges
 from pullwright.models.catalog import Model
+from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import Mirror
 from pullwright.sandboxes.base import Sandboxes
 from pullwright.sandboxes.egress.proxy import Egress
@@ -35,3 +37,7 @@ class Services:
 
     def mirror(self, repository: Repository) -> Mirror:
         return Mirror(self.settings.home, self.forges.open(repository), self.locks)
+
+    def environments(self, repository: Repository, emit: Emit) -> Environments:
+        mirror, timeout = self.mirror(repository), self.settings.setup_timeout
+        return Environments(self.sandboxes, self.locks, mirror, emit, machine=self.machine, timeout=timeout)

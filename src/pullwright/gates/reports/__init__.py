@@ -3,10 +3,19 @@
 from pullwright.gates.reports import go, javascript, python, rust, tap
 from pullwright.gates.reports.commands import echoes_fail_fast, report_environment, verbose_command
 from pullwright.gates.reports.findings import parse_findings
+from pullwright.gates.reports.junit import parse_junit
 from pullwright.gates.reports.report import Finding, TestReport
 from pullwright.gates.reports.tally import merge
 
-__all__ = ["Finding", "TestReport", "parse_findings", "parse_tests", "report_environment", "verbose_command"]
+__all__ = [
+    "Finding",
+    "TestReport",
+    "parse_findings",
+    "parse_junit",
+    "parse_tests",
+    "report_environment",
+    "verbose_command",
+]
 
 
 def parse_tests(output: str, junit: bytes | None) -> TestReport | None:

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from xml.etree import ElementTree
 
+from pullwright.gates.reports.junit import parse_xml
 from pullwright.gates.reports.report import TestReport
 from pullwright.gates.reports.tally import UNFINISHED, Tally, counts, pattern, relative, sections
 
@@ -90,14 +90,7 @@ def _from_text(text: str, summary: str | None) -> TestReport:
 
 
 def _from_xml(junit: bytes, output: str) -> TestReport | None:
-    text = junit.decode(errors="replace")
-    if "<!DOCTYPE" in text or "\0" in text:  # UTF-16 would hide a DOCTYPE
-        return None
-    try:
-        root = ElementTree.fromstring(text)
-    except ElementTree.ParseError:
-        return None
-    if root.tag not in ("testsuites", "testsuite"):
+    if (root := parse_xml(junit)) is None:
         return None
     subtests = defaultdict[str, deque[str]](deque)  # the file does not say which subtest failed
     for test, name in _subtests(output):

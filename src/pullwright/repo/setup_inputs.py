@@ -1,0 +1,53 @@
+"""What a repository's set-up depends on, as far as reading it can tell. That decides when it must run again."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from pullwright.repo.detect import is_dependency_file
+from pullwright.repo.files import Files, table
+
+# A set-up that builds or copies the source leaves one commit's code in the environment.
+_BUILDS = re.compile(
+    r"(?<![\w.-])(?:build|compile|make|cmake|tsc|generate|codegen|migrate)(?![\w-])"
+    r"|\binstall\b(?![^\n;&]*\s(?:-e|--editable)\b)[^\n;&]*\s['\"]?\.(?![\w/])"
+)
+_NATIVE_BACKEND = re.compile(r"ext[_-]modules|(?i:cythonize|maturin|mesonpy|scikit.build|setuptools.rust)")
+_NATIVE_SOURCE = re.compile(r".*\.(?:c|cc|cpp|h|hpp|pyx|pxd|rs)|(?:.*/)?(?:CMakeLists\.txt|meson\.build)", re.DOTALL)
+_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
+PRE_COMMIT = ".pre-commit-config.yaml"
+
+
+def named_files(setup: str | None, files: Files) -> list[str]:
+    """The repository's files that the command names, such as a script."""
+    words = {posixpath.normpath(word) for word in re.findall(r"[\w./-]+", setup or "")}
+    return sorted(words & files.paths)
+
+
+def builds_source(setup: str | None, files: Files) -> bool:
+    texts = [
+        setup or "",
+        *(
+            files.text(path)
+            for path in named_files(setup, files)
+            if path.endswith((".sh", ".bash")) or "." not in posixpath.basename(path)
+        ),
+    ]
+    if re.search(r"\b(?:npm|pnpm|yarn)\b", " ".join(texts)):
+        for path in (each for each in files.contents if posixpath.basename(each) == "package.json"):
+            scripts = table(files.json(path), "scripts")
+            texts += [str(scripts.get(name, "")) for name in _INSTALL_SCRIPTS]
+    return any(_BUILDS.search(re.sub(r"(?m)(?:^|\s)#.*", "", text)) for text in texts)
+
+
+def inputs(setup: str | None, files: Files, paths: Sequence[str]) -> list[str]:
+    """Those of `paths` whose change calls for running set-up again."""
+    named = {PRE_COMMIT, ".gitmodules", *named_files(setup, files)}
+    native = any(_NATIVE_BACKEND.search(files.text(name)) for name in ("setup.py", "pyproject.toml")) or files.has(
+        "binding.gyp"
+    )
+    return sorted(
+        path
+        for path in paths
+        if path in named or is_dependency_file(path) or (native and _NATIVE_SOURCE.fullmatch(path))
+    )
