@@ -24,6 +24,6 @@ async def submit(
 
 
 @tool(return_direct=True)
-async def ask(question: Annotated[str, Field(pattern=r"\S")]) -> str:
+async def ask(question: Annotated[str, Field(min_length=1)]) -> str:
     """Ask the person what only they can decide, and wait for the answer. Your files are kept. Call it alone."""
     return "Asked. The answer will follow."
