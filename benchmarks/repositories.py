@@ -99,7 +99,7 @@ def warm(folder):
     size = sum(path.lstat().st_size for path in installed.rglob("*")) >> 20
     ratio = cold / statistics.median(warms)
     print(
-        f"warm: {size} MB; cold {cold:.1f} s, warm {statistics.median(warms):.2f} s (slowest {max(warms):.2f}): {ratio:.1f} times sooner"
+        f"warm: {size} MB; cold {cold:.1f} s, warm {cold / ratio:.2f} s (at most {max(warms):.2f}): {ratio:.1f} times"
     )
     return size > 200 and ratio >= 10
 

@@ -79,7 +79,7 @@ def test_the_commit_that_was_checked_is_signed_and_signed_off(
 
 def test_a_template_is_filled_and_its_boxes_are_left_to_people(pullwright, model, github, tmp_path):
     github.host(projects.create(tmp_path / "repo", CALC | {".github/PULL_REQUEST_TEMPLATE.md": TEMPLATE}))
-    model.play(shell(SOLVE), submit(sections={"risks": "None, @ada.\n## Validation", "Invented": "unused"}))
+    model.play(shell(SOLVE), submit(sections=["risks: None, @ada.\n## Validation", "Invented: unused"]))
     first = pullwright.run("acme/calc")
     [pull] = github.pulls
     assert "Type of change; Description; How was it tested?; Risks." in model.heard(0)

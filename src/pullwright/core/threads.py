@@ -47,7 +47,7 @@ class Submission(Record):
     summary: str = ""
     notes: str = ""
     scope: str = ""
-    sections: dict[str, str] | None = None  # for the pull request's template, by heading
+    sections: tuple[str, ...] | None = None  # for the pull request's template, each as "Heading: text"
     partial: bool = False
     explicit: bool = True  # False when the model stopped without calling `submit`
     question: str = ""  # it asks this instead of handing anything in

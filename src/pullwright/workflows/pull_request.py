@@ -11,7 +11,6 @@ from pullwright.workflows.markdown import block, code, inert, plain
 from pullwright.workflows.template import filled
 
 LONGEST_VALIDATION = 22_000  # With the limits on prose and templates, a body stays under GitHub's 65,536 characters.
-MOST_SECTIONS, LONGEST_SECTION = 6, 1000
 MOST_TESTS = 20
 _WORDS = {"passed": "passed", "failed": "**failed**", "already_failing": "already failing", "not_run": "not run"}
 
@@ -30,9 +29,8 @@ def pull_request_body(
     opening = [] if verdict.verified else [f"**Unverified:** {gaps}"]
     opening += [f"**Warning:** {plain(verdict.warning, 600)}"] if verdict.warning else []
     if template:
-        given = {heading: text for each in published for heading, text in (each.submission.sections or {}).items()}
-        safe = {heading: inert(prose(text), LONGEST_SECTION) for heading, text in list(given.items())[:MOST_SECTIONS]}
-        opening.append(filled(template, written["Summary"], safe))
+        given = [section for each in published for section in each.submission.sections or ()]
+        opening.append(filled(template, written["Summary"], given))
     own = [f"## {name}\n\n{written[name]}" for name in sections if not (template and name == "Summary")]
     return "\n\n".join([*opening, *own, *references]) + "\n"
 

@@ -1,11 +1,13 @@
 """Fills in a repository's template for pull requests. Its boxes are a person's to tick."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 
 from pullwright.core.fences import pieces
-from pullwright.workflows.markdown import block
+from pullwright.repo.naming import prose
+from pullwright.workflows.markdown import block, inert
 
+ROOM_FOR_SECTIONS = 8000
 _HEADING = re.compile(r"(?m)^(#{1,6} +\S.*|\*\*[^*\n]+\*\*:? *)$")
 _FOR_THE_SUMMARY = re.compile(
     r"(?i)^(?!.*\b(?:type|kind|check ?list|test\w*|breaking)\b)"
@@ -18,11 +20,14 @@ def headings(template: str) -> list[str]:
     return [_name(heading) for heading, _ in _parts(template) if heading]
 
 
-def filled(template: str, summary: str, sections: Mapping[str, str]) -> str:
-    """The texts are Markdown that is safe already. Each goes under its heading, above what the template has there."""
+def filled(template: str, summary: str, sections: Sequence[str]) -> str:
+    """`summary` is safe already. Each text goes under its heading, above what the template has there."""
     parts = list(_parts(template))
-    given = {_name(heading).casefold(): text for heading, text in sections.items()}
-    names = [_name(heading) for heading, _ in parts]
+    names, given = [_name(heading) for heading, _ in parts], {}
+    for section in sections:
+        for name in filter(None, names):
+            if found := re.match(rf"(?is)[#* ]*{re.escape(name)}[?* ]*(?::|\n|(?<=\?) )(.*)", section):
+                given[name.casefold()] = inert(prose(found[1]), ROOM_FOR_SECTIONS // len(names))
     fitting = [index for index, name in enumerate(names) if _FOR_THE_SUMMARY.match(name)]
     home = next((index for index in fitting if names[index].casefold() not in given), fitting[0] if fitting else None)
     written = [f"## Summary\n\n{summary}"] if home is None and summary else []

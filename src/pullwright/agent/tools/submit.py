@@ -17,7 +17,7 @@ async def submit(
     ],
     notes: Annotated[str, "Assumptions, risks, what is left, and the reason for any test that you changed."] = "",
     scope: Annotated[str, "Only where titles take a scope."] = "",
-    sections: Annotated[dict[str, str] | None, "Only for a pull request template: text by heading."] = None,
+    sections: Annotated[list[str] | None, 'Only for a pull request template. Each is "Heading: text".'] = None,
     partial: Annotated[bool, "True if an issue named in the task should stay open after this change."] = False,
 ) -> str:
     """Hand in your change, to be checked and published. Call it alone, as your last action."""
