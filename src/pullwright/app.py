@@ -82,6 +82,7 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
             models=models,
             checkpoints=checkpoints,
         )
+        stack.push_async_callback(services.sandboxes.aclose)
         yield App(services, database, git)
 
 

@@ -75,6 +75,7 @@ class Environments:
                     if not await self._usable(name):
                         prepared = await self._build(name, profile, uuid.uuid4().hex)
                         await self.sandboxes.mark(name, prepared.model_dump_json())
+                        self.sandboxes.expect_copies(name)
                     return await self._remove_unused()
             await asyncio.sleep(0.05)
         return None

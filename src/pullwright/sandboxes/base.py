@@ -56,6 +56,12 @@ class Sandboxes(Protocol):
     async def copy(self, source: str, name: str) -> None:
         """Give `name` the files of a closed sandbox, in place of its own."""
 
+    def expect_copies(self, source: str) -> None:
+        """A hint that this marked sandbox will be copied."""
+
+    async def aclose(self) -> None:
+        """End any work in the background."""
+
     async def remove(self, name: str) -> None: ...
 
     async def mark(self, name: str, note: str) -> None:

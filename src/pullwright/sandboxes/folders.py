@@ -4,9 +4,7 @@ A sandbox can write only below `workspace`, `home` and `tmp`. The host copies an
 that follow no link, and opens nothing in them.
 """
 
-import asyncio
 import os
-import shutil
 import uuid
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -15,32 +13,12 @@ from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import SandboxError
 from pullwright.core.settings import Settings
 from pullwright.sandboxes.base import Sandbox
+from pullwright.sandboxes.copies import MARK, Copies, delete
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.process import ProcessSandbox
 from pullwright.sandboxes.toolchains import Toolchains
 
 SERVER = Path(__file__).with_name("server.py")
-
-
-async def _system(name: str, *arguments: str | Path) -> str | None:
-    """Run a file utility, and return its complaint if it fails."""
-    program = shutil.which(name, path=os.defpath) or name
-    process = await asyncio.create_subprocess_exec(
-        program, *arguments, stderr=asyncio.subprocess.PIPE, start_new_session=True
-    )
-    try:
-        complaint = (await process.communicate())[1]
-    finally:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
-    return complaint.decode(errors="replace")[-300:].strip() if process.returncode else None
-
-
-async def _delete(folder: Path) -> None:
-    if folder.exists() and await _system("rm", "-rf", folder):
-        await _system("chmod", "-R", "u+rwX", folder)  # Go's module cache, for one, is read-only.
-        await _system("rm", "-rf", folder)
 
 
 class FolderSandboxes(ABC):
@@ -49,6 +27,7 @@ class FolderSandboxes(ABC):
     def __init__(self, settings: Settings, toolchains: Toolchains, egress: Egress) -> None:
         self.settings, self.toolchains, self.egress = settings, toolchains, egress
         self.root = settings.home / "sandboxes" / settings.sandbox_type
+        self._copies = Copies()
 
     @abstractmethod
     async def start(self, folder: Path) -> tuple[ProcessSandbox, str, str]:
@@ -73,7 +52,7 @@ class FolderSandboxes(ABC):
 
     async def open(self, name: str, github: GitHubAccess | None = None) -> Sandbox:
         folder = self.root / name
-        await _delete(folder / "tmp")  # Mount points are made in it, so it must hold no link from an earlier start.
+        await delete(folder / "tmp")  # Mount points are made in it, so it must hold no link from an earlier start.
         for part in ("workspace", "home", "tmp"):
             (folder / part).mkdir(parents=True, exist_ok=True)
             self.own(folder / part)
@@ -109,29 +88,31 @@ class FolderSandboxes(ABC):
 
     async def copy(self, source: str, name: str) -> None:
         await self.remove(name)
-        (self.root / name).mkdir(parents=True)
-        parts = [self.root / source / part for part in ("workspace", "home")]
-        copies = [_system("cp", "-a", "--reflink=auto", part, self.root / name) for part in parts]
-        if complaint := " ".join(filter(None, await asyncio.gather(*copies))):
-            raise SandboxError(f"The prepared environment could not be copied: {complaint}")
+        await self._copies.copy(self.root / source, self.root / name)
+
+    def expect_copies(self, source: str) -> None:
+        self._copies.expect(self.root / source)
+
+    async def aclose(self) -> None:
+        await self._copies.aclose()
 
     async def remove(self, name: str) -> None:
-        (self.root / name / "ready").unlink(missing_ok=True)
-        await _delete(self.root / name)
+        (self.root / name / MARK).unlink(missing_ok=True)
+        await delete(self.root / name)
 
     async def mark(self, name: str, note: str) -> None:
-        draft = self.root / name / f"ready.{os.getpid()}"
+        draft = self.root / name / f"{MARK}.{os.getpid()}"
         draft.write_text(note, "utf-8")
-        draft.replace(self.root / name / "ready")
+        draft.replace(self.root / name / MARK)
 
     async def marked(self, name: str) -> str | None:
-        mark = self.root / name / "ready"
+        mark = self.root / name / MARK
         return mark.read_text("utf-8") if mark.exists() else None
 
     async def names(self, prefix: str) -> list[str]:
         def marked_at(folder: Path) -> float:
             try:
-                return (folder / "ready").stat().st_mtime
+                return (folder / MARK).stat().st_mtime
             except FileNotFoundError:
                 return 0
 
