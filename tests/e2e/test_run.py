@@ -145,7 +145,7 @@ def test_two_threads_share_a_prefix_and_a_prepared_base_but_no_branch(pullwright
     assert len(json.dumps([one["tools"], one["system"]])) < 16_000
     assert {tool["name"] for tool in one["tools"]} == {
         *("execute", "ls", "read_file", "write_file", "edit_file", "glob", "grep"),
-        *("write_todos", "task", "fetch_url", "http_request", "submit"),
+        *("write_todos", "task", "fetch_url", "http_request", "submit", "ask"),
     }
     for part in ("add() subtracts", "tests/test_calc.py", "python -m pytest -q"):
         assert part in json.dumps(one["messages"][0])

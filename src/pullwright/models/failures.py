@@ -31,7 +31,9 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def classify(error: Exception, name: ModelName) -> Failure:
-    codes = (getattr(each, field, None) for each in _causes(error) for field in ("status_code", "code"))
+    # Google's SDK uses aiohttp, which gives a reply that broke off the code 400.
+    answers = [each for each in _causes(error) if not type(each).__module__.startswith("aiohttp")]
+    codes = (getattr(each, field, None) for each in answers for field in ("status_code", "code"))
     status = next((code for code in codes if isinstance(code, int) and code >= 400), None)
     responses = (getattr(each, "response", None) for each in _causes(error))
     headers: Mapping[str, str] = next(
