@@ -47,6 +47,8 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
     toolchains = find_toolchains(environ, settings.sandbox_mounts)
     egress = _egress(settings, environ, toolchains.python)
     database = database_url(settings)
+    # An environment holds what these let it fetch, so it must not outlive them.
+    grants = [*settings.read_repos, *((each.url, each.repos) for each in settings.registries.values())]
 
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(_log_to(settings.home / "pullwright.log", secrets).close)
@@ -78,7 +80,7 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
             sandboxes=choose_sandboxes(settings, toolchains, egress),
             egress=egress,
             team_instructions=_team_instructions(settings.default_prompt_path),
-            machine=repr((settings.sandbox_type, toolchains.path, toolchains.mounts, toolchains.environment)),
+            machine=repr((settings.sandbox_type, toolchains.path, toolchains.mounts, toolchains.environment, *grants)),
             models=models,
             checkpoints=checkpoints,
         )
@@ -106,9 +108,12 @@ def _team_instructions(path: Path | None) -> str:
 def _egress(settings: Settings, environ: Mapping[str, str], python: str) -> Egress:
     registries, public = Registries(environ, python), settings.egress_mode == "public"
     listed = [*settings.egress_allow, *(registries.configured if public else ())]
-    rules = AddressRules(listed, public=public, registries=registries.defaults)
+    private = list(settings.registries.values())
+    origins = [each.origin for each in private]
+    rules = AddressRules(listed, public=public, registries=registries.defaults, private_registries=origins)
     bundles = (environ.get("SSL_CERT_FILE"), ssl.get_default_verify_paths().cafile, certifi.where())
-    return Egress(rules, registries.environment, Path(next(each for each in bundles if each and os.path.isfile(each))))
+    ca_file = Path(next(each for each in bundles if each and os.path.isfile(each)))
+    return Egress(rules, registries.environment, ca_file, private)
 
 
 def _log_to(path: Path, secrets: Secrets) -> logging.Handler:

@@ -11,7 +11,7 @@ from tests.fakes.github import TOKEN
 from tests.projects import branches
 
 
-async def token():
+async def token(_):
     return TOKEN
 
 

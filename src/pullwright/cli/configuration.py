@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from dotenv.parser import parse_stream
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
 
+from pullwright.core.access import Registry
 from pullwright.core.errors import UsageError
 from pullwright.core.record import first_problem
 from pullwright.core.settings import Settings, variable_name
 from pullwright.core.text import decode
 
+_SHORTEST_SECRET = 12  # as for redaction
 _OTHER_NAMES = {
     "model": "LLM_MODEL_ID",
     "google_api_key": "GEMINI_API_KEY",
@@ -45,13 +47,15 @@ def load_settings(environ: Mapping[str, str], env_file: Path | None = None) -> S
     variables = _from_variables(environ)
     toml = _read_toml(home / "config.toml")
     try:
-        return Settings.model_validate({**_from_variables(named), **toml, **variables, "home": home})
+        settings = Settings.model_validate({**_from_variables(named), **toml, **variables, "home": home})
     except ValidationError as error:
         key, problem = first_problem(error)
         field = key.partition(".")[0]
         in_file = not field or (field in toml and field not in variables)
         source = f"{home / 'config.toml'}{key and ': '}{key}" if in_file else variable_name(field)
         raise UsageError(f"{source}: {problem}") from None
+    registries = {name: _with_secret(name, each, environ, named) for name, each in settings.registries.items()}
+    return settings.model_copy(update={"registries": registries})
 
 
 def variables_without_effect(environ: Mapping[str, str], env_file: Path) -> list[str]:
@@ -60,6 +64,21 @@ def variables_without_effect(environ: Mapping[str, str], env_file: Path) -> list
     # LangChain itself reads its tracing variables, from the environment alone.
     tracing = {f"LANGSMITH_{each}" for each in ("API_KEY", "TRACING", "PROJECT", "ENDPOINT")} & set(environ)
     return sorted(named - tracing - set(_OTHER_NAMES.values()))
+
+
+def _with_secret(name: str, registry: Registry, environ: Mapping[str, str], named: Mapping[str, str]) -> Registry:
+    variable = registry.secret_env
+    secret = (environ.get(variable) or named.get(variable, "")).strip()
+    if not secret:
+        raise UsageError(f"registries.{name}: {variable} is not set. Set it in the environment or the .env file.")
+    if not (secret.isascii() and secret.isprintable()):
+        raise UsageError(f"{variable}: it holds a line break or a character that no key has; copy it again")
+    if len(secret) < _SHORTEST_SECRET:
+        raise UsageError(
+            f"{variable}: a secret of under {_SHORTEST_SECRET} characters cannot be told from ordinary text, "
+            "so it could not be kept out of replies and logs. Use a token or a longer password."
+        )
+    return registry.model_copy(update={"secret": SecretStr(secret)})
 
 
 def _from_variables(variables: Mapping[str, str]) -> dict[str, str]:

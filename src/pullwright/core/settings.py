@@ -1,15 +1,16 @@
 """The operator's settings. `cli/configuration.py` reads them once; everything else is handed this value."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator
 
+from pullwright.core.access import LOOPBACK_NAMES as LOOPBACK_NAMES
+from pullwright.core.access import Registry, repository_patterns
 from pullwright.core.record import Config
 from pullwright.core.repo_config import Conventions
-
-LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 def _words(value: Any) -> Any:
@@ -23,6 +24,13 @@ def _pairs(value: Any) -> Any:
     if not all(key.strip() and repository.strip() for key, _, repository in pairs):
         raise ValueError("write it as name=owner/repository, with commas between the pairs")
     return {key.strip(): repository.strip() for key, _, repository in pairs}
+
+
+def _tables(value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("write it as a JSON object, or as [registries.NAME] tables in config.toml") from None
 
 
 def _http_url(url: str) -> str:
@@ -79,6 +87,8 @@ class Settings(Config):
     sandbox_mounts: Words = ()
     egress_allow: Words = ()
     egress_mode: Literal["public", "listed"] = "public"
+    registries: Annotated[dict[str, Registry], BeforeValidator(_tables), Field(default_factory=dict)]
+    read_repos: Annotated[Words, AfterValidator(repository_patterns)] = ()
 
     github_server_url: Url = "https://github.com"
     github_token: Key | None = None
@@ -144,7 +154,10 @@ class Settings(Config):
         return f"{owner}/{self.slack_repo_name}" if owner and self.slack_repo_name else None
 
     def secret_values(self) -> list[str]:
-        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        ours = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        return ours + [
+            form for each in self.registries.values() for form in (each.sent, each.secret.get_secret_value())
+        ]
 
 
 _UNPREFIXED = (

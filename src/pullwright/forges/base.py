@@ -70,6 +70,10 @@ class Forge:
     def sandbox_access(self) -> GitHubAccess | None:
         return None
 
+    async def origin(self) -> str:
+        """The address that a submodule's relative URL starts from. It goes into the sandbox."""
+        return self.repository.address
+
     async def _configured_person(self, folder: Path) -> Person | None:
         name = self.git.environ.get("GIT_AUTHOR_NAME") or await self.git.maybe(folder, "config", "user.name")
         email = self.git.environ.get("GIT_AUTHOR_EMAIL") or await self.git.maybe(folder, "config", "user.email")

@@ -6,7 +6,7 @@ import logging
 import re
 from typing import Any, Literal
 
-from pullwright.core.access import GitHubAccess
+from pullwright.core.access import GitHubAccess, sandbox_host
 from pullwright.core.errors import ForgeError, UsageError
 from pullwright.core.threads import Person, Repository
 from pullwright.forges.base import Forge, PullRequest, Remote
@@ -29,8 +29,9 @@ class GitHub(Forge):
     async def remote(self, *, renew: bool = False) -> Remote:
         token = await self._api.token(self._name, "write", renew=renew)
         header = "Authorization: Basic " + base64.b64encode(f"x-access-token:{token}".encode()).decode()
-        config = {f"http.{self._api.server_url}/.extraHeader": header, "credential.helper": ""}
         url = f"{self._api.server_url}/{self._fork or self._name}.git"
+        # For this address alone: Git LFS would add it to the server's storage links, which bring their own.
+        config = {f"http.{url}.extraHeader": header, "credential.helper": ""}
         return Remote(url, config, fetch_options=("--no-tags",) if self._fork else ())  # Other threads trust the tags.
 
     async def check(self) -> None:
@@ -102,10 +103,10 @@ class GitHub(Forge):
             log.warning("The verdict was not posted as a status. %s That needs write access to statuses.", error)
 
     def sandbox_access(self) -> GitHubAccess:
-        api = self._api
-        return GitHubAccess(
-            api.server_url, api.api_url, api.graphql_url, self._name, lambda: api.token(self._name, "read")
-        )
+        return self._api.sandbox_access(self._name)
+
+    async def origin(self) -> str:
+        return f"https://{sandbox_host(self._api.server_url)}/{self._name}.git"
 
     async def _update(self, pull: Any, request: PullRequest) -> None:
         """The title stays, and so does what people have written around our text."""

@@ -11,11 +11,12 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from pullwright.core.errors import ForgeError, UsageError
+from pullwright.core.access import GitHubAccess
+from pullwright.core.errors import ForgeError, NotFound, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.threads import Person
 
-Access = Literal["read", "write"]
+Access = Literal["code", "read", "write"]
 ATTEMPTS = 4
 LONGEST_WAIT = 120
 RENEW_BEFORE = 300  # seconds before a token expires
@@ -65,6 +66,23 @@ class GitHubApi:
             if renew or key not in self._tokens or self._tokens[key][1] - time.time() < RENEW_BEFORE:
                 self._tokens[key] = await self._mint(repository, access)
             return self._tokens[key][0]
+
+    def sandbox_access(self, repository: str = "") -> GitHubAccess:
+        async def token(name: str) -> str:
+            if name.casefold() == repository.casefold():
+                return await self.token(repository, "read")
+            try:
+                return await self.token(name, "code")
+            except GitHubError as error:
+                if error.status not in (404, 422):
+                    raise
+                raise NotFound(
+                    f"{name} is in read_repos, but the App is not installed on it. Install it there."
+                ) from None
+
+        return GitHubAccess(
+            self.server_url, self.api_url, self.graphql_url, repository, token, self._settings.read_repos
+        )
 
     async def call(self, repository: str | None, method: str, path: str, **options: Any) -> Any:
         """With no repository, the call is made as the App itself."""
@@ -143,15 +161,18 @@ class GitHubApi:
         installation = self._settings.github_app_installation_id
         body: dict[str, Any] = {"repositories": [repository.partition("/")[2]]}
         granted = {"contents": "read"}
-        if not installation or access == "read":
+        if not installation or access != "write":
             try:
                 found = await self.call(None, "GET", f"/repos/{repository}/installation")
-                installation, granted = installation or found["id"], found.get("permissions") or granted
+                # A dependency may have another owner, and so another installation.
+                installation = found["id"] if access == "code" else installation or found["id"]
+                granted = found.get("permissions") or granted
             except GitHubError as error:
                 if not installation or error.status != 404:
                     raise
-        if access == "read":  # Asking for a permission that the App lacks fails the whole request.
-            body["permissions"] = {name: "read" for name in _READ_ONLY if name in granted}
+        if access != "write":  # Asking for a permission that the App lacks fails the whole request.
+            wanted = _READ_ONLY if access == "read" else ("contents",)
+            body["permissions"] = {name: "read" for name in wanted if name in granted or name == "contents"}
         minted = await self.call(None, "POST", f"/app/installations/{installation}/access_tokens", json=body)
         return minted["token"], datetime.fromisoformat(minted["expires_at"]).timestamp()
 

@@ -1,5 +1,6 @@
 """A repository on this machine. It gains a branch; its work tree, index and current branch stay as they are."""
 
+import re
 from pathlib import Path
 
 from pullwright.core.errors import UsageError
@@ -35,6 +36,10 @@ class LocalRepository(Forge):
         if await self.git.maybe(self._path, *status, "--untracked-files=no"):
             return [f"{self._path} has uncommitted changes. The run starts from the last commit and does not see them."]
         return []
+
+    async def origin(self) -> str:
+        url = await self.git.maybe(self._path, "config", "remote.origin.url") or self.repository.address
+        return re.sub(r"(?i)^(https?://)[^/]*@|(?<=://)[^/]*:[^/]*@|\?.*", r"\1", url)  # It may hold a token.
 
     async def person(self) -> Person | None:
         return await self._configured_person(self._path)

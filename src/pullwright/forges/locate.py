@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import GitError, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.threads import Repository
@@ -57,6 +58,14 @@ class Forges:
         if host != self._github_host:
             raise UsageError(f"This thread belongs to {repository.key}, but GITHUB_SERVER_URL names another server.")
         return GitHub(repository, self._git, self.github)
+
+    def dependency_access(self, repository: Repository) -> GitHubAccess | None:
+        """For set-up and the gates. None unless a setting needs it, since not every tool trusts the proxy's TLS."""
+        settings = self._settings
+        if not (settings.read_repos or any(each.repos for each in settings.registries.values())):
+            return None
+        others = self.github.sandbox_access() if settings.read_repos and self.github.configured else None
+        return self.open(repository).sandbox_access() or others
 
     def on_github(self, name: str) -> Repository:
         return Repository(forge="github", address=name, key=f"{self._github_host}/{name.casefold()}")

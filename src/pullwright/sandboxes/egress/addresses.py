@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 import httpx
 
-from pullwright.core.settings import LOOPBACK_NAMES
+from pullwright.core.access import LOOPBACK_NAMES
 
 _CARRIES_IPV4 = [ipaddress.ip_network(network) for network in ("64:ff9b::/96", "::ffff:0:0/96", "::/96")]
 _AZURE_HOST_AGENT = ipaddress.ip_address("168.63.129.16")  # a public address that only leads to the hypervisor
@@ -56,8 +56,11 @@ class AddressRules:
         *,
         public: bool = True,
         registries: Callable[[], Awaitable[list[str]]] | None = None,
+        private_registries: Sequence[tuple[str, int]] = (),
         resolver: Resolve = resolve,
     ) -> None:
+        """`private_registries` are not allowed here: the proxy reads each request to one, and makes it itself."""
+        self._private_registries = private_registries
         self._listed, self._public, self._registries, self._resolve = listed, public, registries, resolver
 
     async def addresses(self, host: str, port: int) -> list[str]:
@@ -76,9 +79,9 @@ class AddressRules:
             return addresses
         raise Refused(f"{host}:{port} is a private address and not on the operator's list (PULLWRIGHT_EGRESS_ALLOW).")
 
-    def loopback_ports(self) -> list[int]:
-        """The listed ports of the host's loopback. A sandbox finds them on its own loopback."""
-        entries = map(_split, self._listed)
+    def loopback_ports(self, *, only_listed: bool = False) -> list[int]:
+        """The ports of the host's loopback that a sandbox finds on its own."""
+        entries = [*map(_split, self._listed), *(() if only_listed else self._private_registries)]
         return sorted({port for host, port in entries if host in LOOPBACK_NAMES and port and 1024 <= port < 65536})
 
     def own_names(self) -> list[str]:

@@ -1,5 +1,6 @@
 """A certificate authority that lives in this process's memory, for the few hosts whose TLS the proxy opens."""
 
+import ipaddress
 import ssl
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -14,6 +15,13 @@ _SIGNS_CERTIFICATES = x509.KeyUsage(False, False, False, False, False, True, Tru
 
 def _name(text: str) -> x509.Name:
     return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, text)])
+
+
+def _subject(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        return x509.DNSName(host)
 
 
 class Authority:
@@ -32,7 +40,7 @@ class Authority:
             key = ec.generate_private_key(ec.SECP256R1())
             certificate = self._sign(
                 self._builder(_name(host[:64]), key)
-                .add_extension(x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False)
+                .add_extension(x509.SubjectAlternativeName([_subject(host)]), critical=False)
                 .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()), False)
             )
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

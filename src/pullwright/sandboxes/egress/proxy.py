@@ -1,40 +1,45 @@
-"""The egress proxy. It tunnels to allowed addresses, and opens TLS only to GitHub, where it adds the token."""
+"""The egress proxy. It tunnels to allowed addresses, and opens TLS only to the hosts for which it adds a secret."""
 
 import asyncio
 import contextlib
-import json
 import socket
 import ssl
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import h11
 import httpx
 
-from pullwright.core.access import GitHubAccess
-from pullwright.core.errors import ForgeError
+from pullwright.core.access import LOOPBACK_NAMES, GitHubAccess, Registry, is_among
+from pullwright.core.errors import ForgeError, NotFound
 from pullwright.sandboxes.egress.addresses import AddressRules, GuardedTransport, Refused
 from pullwright.sandboxes.egress.certificates import Authority
-from pullwright.sandboxes.egress.github_rules import GitHubRules, without_credentials
+from pullwright.sandboxes.egress.connections import HOP_BY_HOP, Client, connect, relay, tunnel
+from pullwright.sandboxes.egress.github_rules import GitHubRules, check_batch, without_credentials
+from pullwright.sandboxes.egress.registry_secrets import Headers, Mask, registry_for, with_secret
 
-CHUNK = 1 << 16
-LARGEST_REQUEST = 32 << 20  # of those that we read; a tunnel has no limit
 MOST_CONNECTIONS = 256
-_HOP_BY_HOP = {b"connection", b"keep-alive", b"te", b"trailer", b"transfer-encoding", b"upgrade", b"expect"}
-_NOT_FORWARDED = _HOP_BY_HOP | {b"host", b"content-length", b"proxy-authorization", b"proxy-connection"}
+_NOT_FORWARDED = HOP_BY_HOP | {b"host", b"content-length", b"proxy-authorization", b"proxy-connection"}
 _FOR_GITHUB = {b"accept", b"content-encoding", b"content-type", b"git-protocol", b"graphql-features", b"user-agent"}
 _CERTIFICATE_VARIABLES = (
-    "SSL_CERT_FILE GIT_SSL_CAINFO CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO"
+    "SSL_CERT_FILE GIT_SSL_CAINFO CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO "
+    "npm_config_cafile"  # A `cafile` in the system's npmrc would hide NODE_EXTRA_CA_CERTS.
 )
 
 
 class Egress:
     """What the sandboxes and the web tools of one process share."""
 
-    def __init__(self, rules: AddressRules, registry_environment: Mapping[str, str], ca_file: Path) -> None:
+    def __init__(
+        self,
+        rules: AddressRules,
+        registry_environment: Mapping[str, str],
+        ca_file: Path,
+        registries: Sequence[Registry] = (),
+    ) -> None:
         self.rules, self.registry_environment, self._ca_file = rules, registry_environment, ca_file
-        self.authority = Authority()
+        self.authority, self.registries = Authority(), registries
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
@@ -60,53 +65,11 @@ class Egress:
             await proxy.close()
 
 
-class _Client:
-    """The sandbox's side of one connection, which carries one request."""
-
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self.reader, self.writer = reader, writer
-        self.http = h11.Connection(h11.SERVER)
-
-    async def receive(self) -> tuple[h11.Request, bytes]:
-        request, body = None, bytearray()
-        while True:
-            event = self.http.next_event()
-            if event is h11.NEED_DATA:
-                if self.http.they_are_waiting_for_100_continue:
-                    await self.send(h11.InformationalResponse(status_code=100, headers=[]))
-                self.http.receive_data(await asyncio.wait_for(self.reader.read(CHUNK), 60))
-            elif isinstance(event, h11.Request):
-                request = event
-            elif isinstance(event, h11.Data):
-                body += event.data
-                if len(body) > LARGEST_REQUEST:
-                    raise Refused(f"The request is larger than {LARGEST_REQUEST >> 20} MB.")
-            elif request:
-                return request, bytes(body)
-            else:
-                raise ConnectionResetError
-
-    async def send(self, event: h11.Event) -> None:
-        self.writer.write(self.http.send(event) or b"")
-        await self.writer.drain()
-
-    async def begin(self, status: int, headers: Iterable[tuple[bytes, bytes]], reason: str = "") -> None:
-        kept = [(name, value) for name, value in headers if name.lower() not in _HOP_BY_HOP]
-        await self.send(h11.Response(status_code=status, headers=[*kept, (b"connection", b"close")], reason=reason))
-
-    async def fail(self, status: int, message: str) -> None:
-        if self.http.our_state not in (h11.IDLE, h11.SEND_RESPONSE):
-            return
-        body = json.dumps({"message": f"Sandbox proxy: {message}"}).encode()  # the form that `gh` shows
-        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-        # After a refused CONNECT, most clients show the reason phrase alone.
-        await self.begin(status, headers, reason=json.dumps(message)[1:-1][:200])
-        await self.send(h11.Data(body))
-
-
 class Proxy:
     def __init__(self, egress: Egress, port: int, github: GitHubRules | None) -> None:
         self._egress, self._port, self._github = egress, port, github
+        ours = github.access.repository if github else ""
+        self._registries = [each for each in egress.registries if each.repos is None or is_among(ours, each.repos)]
         self._connections: set[asyncio.Task[None]] = set()
 
     def environment(self, certificates: str) -> dict[str, str]:
@@ -124,7 +87,9 @@ class Proxy:
         if len(self._connections) >= MOST_CONNECTIONS:
             writer.close()
             return
-        task = asyncio.create_task(self._handle(_Client(reader, writer)))
+        # What is read before we know whether it is TLS would be lost to the handshake.
+        writer.transport.pause_reading()  # type: ignore[attr-defined]
+        task = asyncio.create_task(self._handle(Client(reader, writer)))
         self._connections.add(task)
         task.add_done_callback(self._connections.discard)
         task.add_done_callback(lambda _: writer.close())
@@ -134,7 +99,7 @@ class Proxy:
             task.cancel()
         await asyncio.gather(*self._connections, return_exceptions=True)
 
-    async def _handle(self, client: _Client) -> None:
+    async def _handle(self, client: Client) -> None:
         with contextlib.suppress(OSError, h11.ProtocolError):
             try:
                 await self._serve(client)
@@ -145,92 +110,123 @@ class Proxy:
             except (OSError, httpx.HTTPError, ForgeError) as error:
                 await client.fail(502, f"The host could not be reached ({type(error).__name__}).")
 
-    async def _serve(self, client: _Client) -> None:
+    async def _serve(self, client: Client) -> None:
         port = client.writer.get_extra_info("sockname")[1]
         if port != self._port:
-            return await _tunnel(client, await _connect(["127.0.0.1"], port))
+            return await self._serve_loopback(client, port)
+        await client.start_over(None)
         request, body = await client.receive()
-        connect = request.method == b"CONNECT"
-        url = httpx.URL(("https://" if connect else "") + request.target.decode("ascii"))
-        host, port = url.raw_host.decode("ascii"), url.port or (443 if url.scheme == "https" else 80)
+        tunnels = request.method == b"CONNECT"
+        url = httpx.URL(("https://" if tunnels else "") + request.target.decode("ascii"))
+        host, port = _origin(url)
         if not host or port > 65535:
             raise ValueError("no address")
-        github = self._github if self._github and self._github.covers(host, port) else None
-        if not connect and github:
-            return await self._ask_github(client, github, host, url.raw_path.decode("ascii"), request, body)
-        if not connect:
-            headers = [(name, value) for name, value in request.headers if name not in _NOT_FORWARDED]
-            async with self._egress.client() as http:
-                outgoing = httpx.Request(request.method.decode(), url, headers=headers, content=body)
-                return await _relay(client, await http.send(outgoing, stream=True))
-        if not github:
-            upstream = await _connect(await self._egress.rules.addresses(host, port), port)
+        if not tunnels:
+            return await self._forward(client, url, url.raw_path.decode("ascii"), request, body)
+        registries = self._registries_at(host, port)
+        if not registries and not (self._github and self._github.covers(host, port)):
+            upstream = await connect(await self._egress.rules.addresses(host, port), port)
             await client.send(h11.Response(status_code=200, headers=[]))
             upstream[1].write(client.http.trailing_data[0])
-            return await _tunnel(client, upstream)
+            return await tunnel(client, upstream)
         client.writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-        await client.writer.start_tls(self._egress.authority.context_for(host))
-        client.http = h11.Connection(h11.SERVER)
+        return await self._stand_in(client, httpx.URL(registries[0].url) if registries else url)
+
+    async def _serve_loopback(self, client: Client, port: int) -> None:
+        for name in LOOPBACK_NAMES:
+            if registries := self._registries_at(name, port):
+                return await self._stand_in(client, httpx.URL(registries[0].url))
+        await client.start_over(None)
+        if port not in self._egress.rules.loopback_ports(only_listed=True):
+            await client.receive()
+            raise Refused("The operator has not given this registry to this repository (`repos` in config.toml).")
+        return await tunnel(client, await connect(["127.0.0.1"], port))
+
+    async def _stand_in(self, client: Client, server: httpx.URL) -> None:
+        tls = self._egress.authority.context_for(_origin(server)[0]) if server.scheme == "https" else None
+        await client.start_over(tls)
         request, body = await client.receive()
-        return await self._ask_github(client, github, host, request.target.decode("ascii"), request, body)
+        await self._forward(client, server, request.target.decode("ascii"), request, body)
+
+    async def _forward(self, client: Client, server: httpx.URL, target: str, request: h11.Request, body: bytes) -> None:
+        host, port = _origin(server)
+        registries = self._registries_at(host, port)
+        if registry := registry_for(registries, request.method.decode(), target):
+            return await self._ask_registry(client, registry, target, request)
+        if self._github and self._github.covers(host, port):
+            return await self._ask_github(client, self._github, host, target, request, body)
+        headers = [(name, value) for name, value in request.headers if name not in _NOT_FORWARDED]
+        url = server.copy_with(raw_path=target.encode())
+        try:
+            return await self._pass_on(
+                client, httpx.Request(request.method.decode(), url, headers=headers, content=body)
+            )
+        except Refused as refusal:
+            outside = f"The path is outside the registry {registries[0].url}. " if registries else ""
+            raise Refused(f"{outside}{refusal}") from None
+
+    def _registries_at(self, host: str, port: int) -> list[Registry]:
+        return [each for each in self._registries if each.origin == (host, port)]
+
+    async def _pass_on(self, client: Client, outgoing: httpx.Request) -> None:
+        async with self._egress.client() as http:
+            await relay(client, await http.send(outgoing, stream=True))
+
+    async def _ask_registry(self, client: Client, registry: Registry, target: str, request: h11.Request) -> None:
+        """A redirect is the sandbox's to follow, so that each address is judged afresh."""
+        url, mask = httpx.URL(registry.url).copy_with(raw_path=target.encode()), Mask(registry)
+        outgoing = httpx.Request(request.method.decode(), url, headers=with_secret(registry, request.headers))
+        async with (
+            httpx.AsyncClient(verify=self._egress.tls, trust_env=False, timeout=120) as http,
+            contextlib.aclosing(await http.send(outgoing, stream=True)) as response,
+        ):
+            encoding, headers = response.headers.get("content-encoding", "identity").lower(), response.headers.raw
+            if encoding not in ("identity", "gzip", "deflate"):
+                raise Refused("The registry's reply is in an encoding that cannot be searched for its secret.")
+            await client.begin(
+                response.status_code, mask.headers(headers if encoding == "identity" else _decoded(headers))
+            )
+            async for data in mask.stream(response.aiter_bytes()):
+                if data:
+                    await client.send(h11.Data(data))
+            await client.send(h11.EndOfMessage())
 
     async def _ask_github(
-        self, client: _Client, github: GitHubRules, host: str, target: str, request: h11.Request, body: bytes
+        self, client: Client, github: GitHubRules, host: str, target: str, request: h11.Request, body: bytes
     ) -> None:
         method = request.method.decode()
         route = github.route(method, host, target)
         headers = [(name, value) for name, value in request.headers if name in _FOR_GITHUB]
-        if route.kind == "anonymous":
-            async with self._egress.client() as http:
-                outgoing = httpx.Request(method, route.url, headers=headers, content=body)
-                return await _relay(client, await http.send(outgoing, stream=True))
         if route.kind == "graphql":
             from pullwright.sandboxes.egress.graphql_rules import check_query  # Its parser is slow to import.
 
             body = check_query(body, github.access.repository)
             headers = [(b"content-type", b"application/json"), *(each for each in headers if b"content" not in each[0])]
-        token = await github.access.token()
+        elif route.kind == "lfs":
+            body, headers = check_batch(body), [each for each in headers if each[0] != b"content-encoding"]
+        try:
+            token = await github.access.token(route.repository) if route.repository else None
+        except NotFound as error:  # `owner/*` also covers public repositories that the App is not installed on.
+            route, token = github.anonymous(route.url, str(error)), None
+        if token is None:
+            return await self._pass_on(client, httpx.Request(method, route.url, headers=headers, content=body))
         headers.append((b"authorization", route.authorization(token).encode()))
         async with httpx.AsyncClient(verify=self._egress.tls, trust_env=False, timeout=120) as http:
             outgoing = httpx.Request(method, route.url, headers=headers, content=body if method == "POST" else None)
             response = await http.send(outgoing, stream=True)
             if "json" not in response.headers.get("content-type", "") or method == "HEAD":
-                return await _relay(client, response)
+                return await relay(client, response)
             content = without_credentials(await response.aread(), token)
-        kept = [
-            each for each in response.headers.raw if each[0].lower() not in (b"content-length", b"content-encoding")
-        ]
-        await client.begin(response.status_code, [*kept, (b"content-length", b"%d" % len(content))])
+        await client.begin(
+            response.status_code, [*_decoded(response.headers.raw), (b"content-length", b"%d" % len(content))]
+        )
         return await client.send(h11.Data(content))
 
 
-Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+def _origin(url: httpx.URL) -> tuple[str, int]:
+    return url.raw_host.decode("ascii").lower().rstrip("."), url.port or (443 if url.scheme == "https" else 80)
 
 
-async def _connect(addresses: list[str], port: int) -> Streams:
-    for address in addresses[:-1]:
-        with contextlib.suppress(OSError):
-            return await asyncio.wait_for(asyncio.open_connection(address, port), 10)
-    return await asyncio.wait_for(asyncio.open_connection(addresses[-1], port), 30)
-
-
-async def _tunnel(client: _Client, upstream: Streams) -> None:
-    async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        try:
-            while data := await reader.read(CHUNK):
-                writer.write(data)
-                await writer.drain()
-            writer.write_eof()
-        except OSError:
-            writer.close()
-
-    with contextlib.closing(upstream[1]):
-        await asyncio.gather(copy(client.reader, upstream[1]), copy(upstream[0], client.writer))
-
-
-async def _relay(client: _Client, response: httpx.Response) -> None:
-    async with contextlib.aclosing(response):
-        await client.begin(response.status_code, response.headers.raw)
-        async for data in response.aiter_raw():
-            await client.send(h11.Data(data))
-        await client.send(h11.EndOfMessage())
+def _decoded(headers: Headers) -> Headers:
+    """Those that still hold once the body is decompressed."""
+    return [each for each in headers if each[0].lower() not in (b"content-length", b"content-encoding")]
