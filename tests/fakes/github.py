@@ -1,6 +1,7 @@
 """GitHub on loopback: real git over HTTP, and the REST routes that we use, checked against GitHub's schema."""
 
 import base64
+import hashlib
 import os
 import re
 import subprocess
@@ -8,6 +9,7 @@ import threading
 import time
 import uuid
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from urllib.parse import parse_qs
 
 import jwt
@@ -53,6 +55,7 @@ class FakeGitHub(Server):
         super().__init__()
         self.root = root
         self.pulls, self.statuses = [], {}
+        self.lfs = {}  # (repository, oid): content
         self.tokens = {TOKEN: None}  # token: the request that narrowed it
         self.drafts_supported = True
         self.intercept = lambda request, proceed: proceed()
@@ -61,6 +64,8 @@ class FakeGitHub(Server):
     def host(self, source, name="acme/calc"):
         bare = self.root / f"{name}.git"
         subprocess.run(["git", "clone", "-q", "--bare", source, bare], check=True)
+        for file in Path(source).glob(".git/lfs/objects/*/*/*"):
+            self.lfs[name, file.name] = file.read_bytes()
         return bare
 
     def app_environment(self):
@@ -85,10 +90,13 @@ class FakeGitHub(Server):
             r"GET /repos/.+/installation|POST /app/installations/7/access_tokens", route
         ):
             return self._as_app(route, request, token)
+        if request.path.startswith("/storage/"):
+            return self._storage(request)
         if token not in self.tokens:
             return Response({"message": "Bad credentials"}, 401, {"www-authenticate": "Basic"})
         if not request.path.startswith("/api/"):
-            return self._git(request)
+            name, _, rest = request.path[1:].lower().replace(".git/", "/").partition("/info/lfs/")
+            return self._lfs(name, request) if rest == "objects/batch" else self._git(request)
         if route == "POST /api/graphql" and "convertPullRequestToDraft" in request.json["query"]:
             next(pull for pull in self.pulls if pull["node_id"] == request.json["variables"]["id"])["draft"] = True
             return Response({"data": {"convertPullRequestToDraft": {"clientMutationId": None}}})
@@ -167,6 +175,27 @@ class FakeGitHub(Server):
         }
         self.pulls.append(conforming("PullRequest", pull | {side: {"ref": fields[side]} for side in ("head", "base")}))
         return Response(self.pulls[-1], 201)
+
+    def _lfs(self, name, request):
+        """Git LFS's batch API. As on Enterprise Server, the links are on this host and bring their own credential."""
+        operation, objects = request.json["operation"], request.json["objects"]
+        for each in objects:
+            link = {"href": f"{self.url}/storage/{name}/{each['oid']}", "header": {"Authorization": "RemoteAuth link"}}
+            if ((name, each["oid"]) in self.lfs) == (operation == "download"):
+                each |= {"actions": {operation: link}, "authenticated": True}
+            elif operation == "download":
+                each["error"] = {"code": 404, "message": "Object does not exist on the server"}
+        return Response({"objects": objects}, headers={"content-type": "application/vnd.git-lfs+json"})
+
+    def _storage(self, request):
+        name, _, oid = request.path.removeprefix("/storage/").rpartition("/")
+        if request.headers.get_all("authorization") != ["RemoteAuth link"]:
+            return Response(status=400)
+        if request.method == "PUT":
+            assert hashlib.sha256(request.body).hexdigest() == oid
+            self.lfs[name, oid] = request.body
+            return Response()
+        return Response(self.lfs[name, oid])
 
     def _git(self, request):
         environment = {

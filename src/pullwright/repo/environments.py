@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import AsyncIterator
 
+from pullwright.core.access import GitHubAccess
 from pullwright.core.events import CommandStarted, Emit, Notice
 from pullwright.core.record import Record
 from pullwright.core.text import clip, one_line, printable
@@ -35,10 +36,18 @@ class Prepared(Record):
 
 class Environments:
     def __init__(
-        self, sandboxes: Sandboxes, locks: Locks, mirror: Mirror, emit: Emit, *, machine: str, timeout: float
+        self,
+        sandboxes: Sandboxes,
+        locks: Locks,
+        mirror: Mirror,
+        emit: Emit,
+        *,
+        machine: str,
+        timeout: float,
+        github: GitHubAccess | None = None,
     ) -> None:
         """`machine` changes with the host's toolchains, which an environment links to."""
-        self.sandboxes, self.mirror = sandboxes, mirror
+        self.sandboxes, self.mirror, self.github = sandboxes, mirror, github
         self._locks, self._emit, self._machine, self._timeout = locks, emit, machine, timeout
         self._since = time.time()
 
@@ -59,7 +68,7 @@ class Environments:
         """A sandbox at this commit that is removed afterwards, and set-up's log if that failed."""
         try:
             prepared = await self.create(name, profile)
-            async with contextlib.aclosing(await self.sandboxes.open(name)) as sandbox:
+            async with contextlib.aclosing(await self.sandboxes.open(name, self.github)) as sandbox:
                 workspace = Workspace(sandbox, self.mirror, prepared.commit or profile.commit)
                 await workspace.check_out(commit)
                 yield workspace, prepared.failure
@@ -113,10 +122,13 @@ class Environments:
 
     async def _build(self, name: str, profile: Profile, identity: str) -> Prepared:
         await self.sandboxes.remove(name)
-        async with contextlib.aclosing(await self.sandboxes.open(name)) as sandbox:
+        async with contextlib.aclosing(await self.sandboxes.open(name, self.github)) as sandbox:
             workspace = Workspace(sandbox, self.mirror, profile.prepared_at)
             await workspace.check_out(profile.prepared_at)
-            failure = await self.set_up(sandbox, profile)
+            for note in workspace.notes:
+                await self._emit(Notice(text=note))
+            if failure := await self.set_up(sandbox, profile):
+                failure = "\n".join([failure, *workspace.notes])  # They may be why.
             if profile.pre_commit and not failure:
                 await self._install_hooks(WithVariables(sandbox, profile.env))
             await workspace.forget_setup()

@@ -1,5 +1,6 @@
 """The host's own copy of a repository. No sandbox can write here, and only from here is anything pushed."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -16,6 +17,7 @@ from pullwright.forges.base import Forge
 from pullwright.repo.change import LARGEST_READ, SUBMODULE, Change, ChangedFile, Version
 from pullwright.repo.committer import Committer
 from pullwright.repo.files import Files, worth_reading
+from pullwright.repo.lfs_store import LfsStore
 from pullwright.store.locks import Locks
 
 DETACHED = "HEAD"
@@ -35,14 +37,18 @@ class Branches:
 
 
 class Mirror:
-    def __init__(self, home: Path, forge: Forge, locks: Locks) -> None:
+    def __init__(self, home: Path, forge: Forge, locks: Locks, *, fork: bool = False) -> None:
         self.name = digest(forge.repository.key)
         self.folder = home / "mirrors" / f"{self.name}.git"
-        self._forge, self._git, self._locks = forge, forge.git, locks
+        self._forge, self._git, self._locks, self._fork = forge, forge.git, locks, fork
+        self.lfs = LfsStore(self.folder, forge, locks)
 
     def reaching(self, forge: Forge) -> "Mirror":
         """The same copy, with another remote: a fork."""
-        return Mirror(self.folder.parents[1], forge, self._locks)
+        return Mirror(self.folder.parents[1], forge, self._locks, fork=True)
+
+    async def origin(self) -> str:
+        return await self._forge.origin()
 
     async def branches(self) -> Branches:
         await self._create()
@@ -81,12 +87,17 @@ class Mirror:
             (self.folder / f"{target}.lock").unlink(missing_ok=True)  # left by a process that was killed
             options = ["--quiet", "--update-shallow", "--no-write-fetch-head", "--no-recurse-submodules"]
             await self._reach("fetch", options, f"+{source}:{target}")
-            return await self._git.text(self.folder, "rev-parse", target)
+            commit = await self._git.text(self.folder, "rev-parse", target)
+        if self._fork and await self.lfs.is_used(commit):  # Later, only the repository itself is asked for them.
+            with contextlib.suppress(GitError):
+                await self.lfs.fetch(await self.lfs.pointers(commit))
+        return commit
 
     async def push(self, commit: str, branch: str, *, expected: str | None) -> None:
         """Move the branch forward to the commit, provided that it is still where we last saw it."""
         if expected and not await self.contains(commit, expected):
             raise ForgeError(f"The push would drop commits from {branch}.")
+        await self.lfs.push(commit, branch)
         options = ["--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
         lease = f"--force-with-lease=refs/heads/{branch}:{expected or ''}"
         await self._reach("push", [*options, lease], f"{commit}:refs/heads/{branch}")

@@ -30,7 +30,7 @@ class ThreadTree:
         mark = await self._sandboxes.marked(self._name)
         prepared = Prepared.model_validate_json(mark) if mark else await self._environments.create(self._name, profile)
         workspace = Workspace(
-            await self._sandboxes.open(self._name, self._github),
+            await self._sandboxes.open(self._name, self._github or self._environments.github),
             self._environments.mirror,
             prepared.commit or profile.commit,
         )

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from pullwright.core.errors import GitError, SandboxError
 from pullwright.core.text import one_line
+from pullwright.repo.lfs import CONFIGURE_LFS, LfsFiles
 from pullwright.repo.mirror import Mirror
+from pullwright.repo.submodules import Submodules
 from pullwright.sandboxes.base import Sandbox
 
 LARGEST_BUNDLE = 200 << 20
@@ -21,9 +23,11 @@ _NEVER_COMMITTED = (
 _PRELUDE = """
 set -e -o pipefail
 export GIT_DIR="$PWD/.git" GIT_WORK_TREE="$PWD" GIT_CONFIG_GLOBAL=/dev/null GIT_LFS_SKIP_SMUDGE=1
+lfs=()
+! command -v git-lfs >/dev/null || lfs=(-c 'filter.lfs.process=git-lfs filter-process' -c filter.lfs.required=true)
 git() {
     command git -c core.hooksPath=/dev/null -c core.fsmonitor= -c commit.gpgSign=false -c gc.auto=0 \
-        -c user.name=agent -c user.email=agent@localhost "$@"
+        -c user.name=agent -c user.email=agent@localhost "${lfs[@]}" -c lfs.storage=lfs -c merge.lfs.driver=false "$@"
 }
 """
 _CREATE = f"""
@@ -32,6 +36,7 @@ git init -q --template=
 git config --unset core.worktree || true
 git config user.name agent
 git config user.email agent@localhost
+{CONFIGURE_LFS}
 mkdir .git/info
 set -f; printf '%s\\n' {_NEVER_COMMITTED} > .git/info/exclude
 """
@@ -45,6 +50,12 @@ done > .git/info/built
 printf '!%s\n' '**/test*/**/*.log' '**/*fixtures*/**' >> .git/info/built
 git config core.excludesFile .git/info/built
 set +f
+"""
+# Most repositories have neither, and learn it from the command that they run anyway.
+_HAS_LFS, _HAS_SUBMODULES = "::lfs::", "::submodules::"
+_SURVEY = f"""
+[ ! -f .gitmodules ] && [ ! -d .git/modules ] || echo {_HAS_SUBMODULES}
+[ ! -d .git/lfs/objects ] && ! git grep -q filter=lfs -- '*.gitattributes' 2>/dev/null || echo {_HAS_LFS}
 """
 # Resetting the index forgets the ignored files that the agent added by force.
 _KEEP_FORCED = """
@@ -72,10 +83,17 @@ class Workspace:
         """`base` is a commit that the sandbox is likely to have, so that only what follows it need be sent."""
         self.sandbox, self._mirror, self._base = sandbox, mirror, base
         self.left_out: list[str] = []  # of the last save: build output, and very large new files
+        self._lfs = LfsFiles(sandbox, self._git, mirror.lfs)
+        self._submodules = Submodules(self._git, _NEVER_COMMITTED.split())
+
+    @property
+    def notes(self) -> list[str]:
+        """Whole sentences: what could not be fetched, and what the last save could not take."""
+        return [*self._submodules.notes, *self._lfs.notes]
 
     async def check_out(self, commit: str) -> None:
         await self._send(commit)
-        await self._git(f"git checkout -q -f --detach {commit}")
+        await self._complete(await self._git(f"git checkout -q -f --detach {commit}{_SURVEY}"))
 
     async def forget_setup(self) -> None:
         """Keep what set-up left in the work tree, and what tests will leave, out of every commit."""
@@ -92,12 +110,14 @@ class Workspace:
                 -o -name __pycache__ -prune -exec rm -rf {} +
         """
         )
+        await self._submodules.forget_setup()
 
     async def stand_on(self, parent: str, work: str | None) -> None:
         """Make `git diff` show what is not published yet. The files stay as they are."""
         await self._send(parent)
+        if _HAS_LFS in await self._git(f"rm -f .git/index.lock{_SURVEY}"):
+            await self._lfs.fill_in()  # What could not be fetched for an earlier run.
         await self._git(f"""
-            rm -f .git/index.lock
             git update-ref --no-deref HEAD {parent}
             git reset -q
             git checkout -q -B work
@@ -111,20 +131,22 @@ class Workspace:
         """Replace the files with a commit's, and apply saved work on top. Returns the paths that conflict."""
         await self._send(on)
         await self._git(f"rm -f .git/index.lock; git checkout -q -f -B work {on}; git clean -fdq")
-        if not work:
-            return []
-        await self._send(work)
-        conflicts = await self._git(f"""
-            git cherry-pick -n {work} >/dev/null 2>&1 || git diff --name-only --diff-filter=U | grep .
-            git reset -q
-            {_KEEP_FORCED.format(work=work)}
-        """)
+        conflicts = ""
+        if work:
+            await self._send(work)
+            conflicts = await self._git(
+                f"git cherry-pick -n {work} >/dev/null 2>&1 || git diff --name-only --diff-filter=U | grep ."
+            )
+        await self._complete(await self._git(_SURVEY))  # Now, while the index has the work's submodule commits.
+        if work:
+            await self._git(f"git reset -q{_KEEP_FORCED.format(work=work)}")
         return conflicts.splitlines()
 
     async def save(self, parent: str, thread: str) -> str:
         """Copy the files into the mirror. Returns a commit of them on `parent`, built by the host."""
         await self._send(parent)
         index, bundle = f"{self.sandbox.scratch}/work.index", f"{self.sandbox.scratch}/work.bundle"
+        unpublished = await self._submodules.inspect(parent)
         left_out = await self._git(f"""
             export GIT_INDEX_FILE={shlex.quote(index)}
             rm -f "$GIT_INDEX_FILE" "$GIT_INDEX_FILE.lock" .git/{_WORK}.lock {shlex.quote(bundle)}.lock
@@ -133,6 +155,7 @@ class Workspace:
                 {{ rm -f "$GIT_INDEX_FILE"; git read-tree {parent}; }}
             {_FIND_LARGE.format(parent=parent)}
             git add -A --ignore-errors -- . "${{large[@]}}" 2>/dev/null || [ $? = 1 ]
+            for path in {shlex.join(unpublished)}; do git --literal-pathspecs reset -q {parent} -- "$path"; done
             # .gitattributes can make git rewrite the line endings of a file that nobody touched.
             git diff-index --cached -z --diff-filter=M {parent} | while read -rd '' was is old new _; do
                 IFS= read -rd '' path
@@ -142,6 +165,7 @@ class Workspace:
             done
             git update-ref {_WORK} "$(git commit-tree -m work -p {parent} "$(git write-tree)")"
             git bundle create -q {shlex.quote(bundle)} {_WORK} ^{parent}
+            {_SURVEY}
             echo {_LEFT_OUT}
             git -c core.excludesFile=/dev/null ls-files -o --exclude-standard --directory --no-empty-directory
         """)
@@ -155,7 +179,16 @@ class Workspace:
                     f"The change cannot be taken out of the sandbox: {error}. "
                     "Ask in a follow-up for large or malformed files to be removed."
                 ) from None
+        if _HAS_LFS in left_out:
+            await self._lfs.take(parent, tree)
         return await self._mirror.commit(tree, parent)
+
+    async def _complete(self, survey: str) -> None:
+        """Add what git's own checkout leaves out."""
+        if _HAS_SUBMODULES in survey:
+            await self._submodules.follow(await self._mirror.origin())
+        if _HAS_LFS in survey:
+            await self._lfs.fill_in()
 
     async def _send(self, commit: str) -> None:
         """Give the sandbox a commit. If its `.git` is missing or ruined, it gets a new one."""

@@ -40,4 +40,7 @@ class Services:
 
     def environments(self, repository: Repository, emit: Emit) -> Environments:
         mirror, timeout = self.mirror(repository), self.settings.setup_timeout
-        return Environments(self.sandboxes, self.locks, mirror, emit, machine=self.machine, timeout=timeout)
+        github = self.forges.dependency_access(repository)
+        return Environments(
+            self.sandboxes, self.locks, mirror, emit, machine=self.machine, timeout=timeout, github=github
+        )
