@@ -144,6 +144,7 @@ def command(folder):
 
 def files(folder):
     figures = []
+    os.environ.update(GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="gc.auto", GIT_CONFIG_VALUE_0="0")
     for number in (10_000, 100_000):
         many = {f"src/part_{n // 100}/file_{n}.txt": f"line {n}\n" * 20 for n in range(number)}
         repo = projects.create(folder / f"repo-{number}", projects.CALC | many)

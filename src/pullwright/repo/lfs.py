@@ -69,7 +69,8 @@ class LfsFiles:
         names = {"found": shlex.quote(f"{self._sandbox.scratch}/lfs.found"), "arriving": _ARRIVING}
         script = _LIST_WANTED.format(**names, wanted=shlex.quote(listed), no_program=_NO_PROGRAM)
         if _NO_PROGRAM in await self._git(CONFIGURE_LFS + _POINTERS + script):
-            raise UsageError(MISSING_PROGRAM)
+            self._unfetched = [f"The sandbox has only pointers. {MISSING_PROGRAM}"]  # Most tasks need no more.
+            return
         try:
             rows = (await self._sandbox.download(listed, limit=64 << 20)).decode(errors="replace")
             found = re.findall(r"([0-9a-f]{64}) (\d{1,18}) ([^\0]*)\0", rows)

@@ -42,7 +42,8 @@ def builds_source(setup: str | None, files: Files) -> bool:
 
 def inputs(setup: str | None, files: Files, paths: Sequence[str]) -> list[str]:
     """Those of `paths` whose change calls for running set-up again."""
-    named = {PRE_COMMIT, ".gitmodules", *named_files(setup, files)}
+    submodules = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", files.text(".gitmodules"))
+    named = {PRE_COMMIT, ".gitmodules", *submodules, *named_files(setup, files)}
     native = any(_NATIVE_BACKEND.search(files.text(name)) for name in ("setup.py", "pyproject.toml")) or files.has(
         "binding.gyp"
     )

@@ -251,6 +251,7 @@ class ChangeSteps:
         if workspace.left_out:
             names = listing([one_line(each, 80) for each in workspace.left_out], 8)
             notes.append(f"Left out of the commit, as build output or over {LARGEST_NEW_FILE >> 20} MB: {names}.")
+        notes += workspace.notes
         for note in notes:
             await self._emit(Notice(text=note))
         return thread, notes

@@ -70,6 +70,7 @@ class Conversation:
             adopted=thread.adopted,
             workdir=sandbox.workdir,
             setup_failure=self._tree.setup_failure,
+            notes=(await self._tree.open(profile)).notes,
             headings=headings(profile.template),
         )
         waiting = await self._store.messages(thread.id, undelivered=True)
