@@ -24,7 +24,7 @@ def runs(done):
 
 
 def test_a_passing_change_runs_the_whole_suite_once(attempt):
-    done = attempt(SLOW, SOLVE)
+    done = attempt(SLOW | {".pullwright.toml": '[checks]\ntest = "PYTHONPATH=. python -m pytest"'}, SOLVE)
     assert (done["status"], done["proof"]["fails_before"]) == ("verified", True)
     assert [each for each in runs(done) if not each.startswith("part of")] == ["test on the change"]
 
@@ -106,3 +106,13 @@ def test_a_runner_that_takes_files_gets_the_changed_ones(attempt, language):
     done = attempt(files, f"sed -i 's/a - b/a + b/' {source}; cat > {new[0]} <<'END'\n{new[1]}\nEND")
     assert (done["status"], done["proof"]["fails_before"]) == ("verified", True)
     assert [each for each in runs(done) if not each.startswith("part of")] == ["test on the change"]
+
+
+def test_a_test_that_the_check_does_not_run_is_no_proof(attempt):
+    require("node")
+    files = {
+        "package.json": json.dumps({"scripts": {"test": "node --test old.test.js"}}),
+        "old.test.js": "require('node:test')('old', () => {});\n",
+    }
+    new = "echo \"require('node:test')('new', () => require('./add'));\" > new.test.js; touch add.js"
+    assert attempt(files, new, PULLWRIGHT_REPAIR_ROUNDS="0")["proof"]["fails_before"] is False

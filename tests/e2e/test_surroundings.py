@@ -130,13 +130,20 @@ def test_a_runner_that_we_cannot_read_is_compared_by_its_junit_report(attempt):
 def test_build_output_and_very_large_files_stay_out_with_a_note(attempt, tmp_path):
     made = (
         "mkdir -p dist src/build vendor tests/data; touch dist/app.js calc.o run.log vendor/new.so tests/data/a.log; "
-        "touch src/build/wanted.py; git add -f src/build; head -c 11M /dev/zero | tee ./-big 'added big' >/dev/null; "
+        "touch src/build/wanted.py dist/kept.js; git add -f dist/kept.js; head -c 11M /dev/zero | tee ./-big 'added big' >/dev/null; "
         "git add -A; head -c 11M /dev/zero > later.bin"
     )
     done = attempt(CALC | {"vendor/old.so": ""}, f"{SOLVE}; {made}")
     committed = git(tmp_path / "repo", "diff", "--name-only", "main", done["branch"]).split()
-    assert committed == ["calc.py", "src/build/wanted.py", "tests/data/a.log", "tests/test_calc.py", "vendor/new.so"]
-    assert done["summary"].endswith("over 10 MB: -big, added big, calc.o, dist/, later.bin, run.log.")
+    assert committed == [
+        "calc.py",
+        "dist/kept.js",
+        "src/build/wanted.py",
+        "tests/data/a.log",
+        "tests/test_calc.py",
+        "vendor/new.so",
+    ]
+    assert done["summary"].endswith("over 10 MB: -big, added big, calc.o, dist/app.js, later.bin, run.log.")
 
 
 def test_doctor_offers_a_file_that_gives_the_same_checks(pullwright, tmp_path):
@@ -149,3 +156,24 @@ def test_doctor_offers_a_file_that_gives_the_same_checks(pullwright, tmp_path):
     assert " s  npm test: 1 passed" in pullwright("doctor", "--repo", repo, "--config", tmp_path / "try.toml").out
     empty = pullwright("doctor", "--repo", projects.create(tmp_path / "empty", {"README.md": ""}))
     assert (empty.code, "No check runs tests" in empty.out) == (1, True)
+
+
+def test_tests_outside_a_checks_paths_are_still_laid_on_the_other_trees(attempt):
+    config = '[checks]\ntest = { run = "python -m pytest -q", paths = ["/**.py", "!tests"] }'
+    bent = "sed -i 's/a \\* 2/a * 3/' calc.py; sed -i 's/== 4/== 6/' tests/test_calc.py"
+    done = attempt(CALC | {".pullwright.toml": config}, f"{SOLVE}; {bent}", PULLWRIGHT_REPAIR_ROUNDS="0")
+    assert done["proof"] == {"fails_before": True, "weakened_tests": ["tests/test_calc.py::test_double"]}
+
+
+def test_what_is_left_out_follows_the_base_and_is_never_silent(pullwright, model, tmp_path):
+    repo = projects.create(
+        tmp_path / "repo", CALC | {".pullwright.toml": f'setup = "mkdir data; touch data/cache"\n{TEST}'}
+    )
+    model.play(shell("mkdir build; touch build/only.sh"))
+    assert "No file changed. Left out of the commit" in pullwright.run(repo)["summary"]
+
+    projects.commit(repo, {"data/a.json": "", "build/a.sh": ""})
+    model.play(shell("touch data/b.json build/b.sh"), submit("chore"))
+    done = pullwright.run(repo)
+    assert git(repo, "diff", "--name-only", "main", done["branch"]).split() == ["build/b.sh", "data/b.json"]
+    assert "set-up:" not in done.err

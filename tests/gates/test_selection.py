@@ -43,7 +43,7 @@ def test_only_new_tests_leave_the_old_ones_as_they_were(new, adds):
     ("file", "narrowed"),
     [
         (changed("tests/test_new.py", None, "def test_a(): pass"), True),
-        (changed("tests/data/new.json", None, "{}"), True),
+        (changed("tests/data/new.json", None, "{}"), False),
         (changed("tests/data/old.json", "{}", "[]"), False),
         (changed("tests/conftest.py", None, ""), False),
         (changed("tests/test_new.py", None, "def test_a():\n    calc.add = max"), False),

@@ -17,6 +17,7 @@ from pullwright.gates.commands import runs_tests
 from pullwright.gates.gates import mostly_failing
 from pullwright.gates.outcome import Outcome
 from pullwright.gates.runner import Runner
+from pullwright.repo.patterns import matching
 from pullwright.repo.profile import Profile, load_profile
 from pullwright.store.ledger import new_id
 
@@ -53,7 +54,7 @@ async def examine_repository(
 
             environments = services.environments(repository, emit)
             branch, commit = await environments.mirror.fetch_base(base)
-            profile = await load_profile(environments.mirror, commit, settings.conventions, config)
+            profile = await load_profile(environments.mirror, branch, commit, settings.conventions, config)
             configured = str(config_file) if config_file else FILE_NAME if profile.files.has(FILE_NAME) else None
             source = f"as {configured} says" if configured else "detected"
             print(f"{repository.address}, {branch} at {commit[:10]}: {source}", flush=True)
@@ -87,6 +88,8 @@ def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome
     """A check that fails on the base can still serve, if its failures can be told from new ones."""
     for name, check in profile.checks.items():
         command = one_line(check.run, 80) + ("" if check.cwd == "." else f" in {check.cwd}")
+        if check.paths and not matching(check.paths, profile.files.paths):
+            findings.add("FAIL", name, "Its `paths` match no file, so it would never run. Give them from the root.")
         if not (outcome := outcomes.get(name)):
             findings.add("note", name, AWAITS_CI)
             continue

@@ -102,6 +102,7 @@ class RepoConfig(Config):
     """What is None is detected from the repository's files."""
 
     setup: str | None = None
+    setup_inputs: tuple[str, ...] = ()  # what it reads, beyond what can be told from its command
     checks: dict[str, Check] | None = None
     fix: tuple[str, ...] | None = None
     env: dict[str, str] = Field(default_factory=dict)

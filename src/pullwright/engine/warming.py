@@ -41,7 +41,7 @@ async def _refresh(services: Services, thread: Thread, seen: str) -> str:
     if (await mirror.branches()).heads.get(thread.base_branch, seen) == seen:
         return seen
     commit = await mirror.fetch(thread.base_branch)
-    profile = await load_profile(mirror, commit, services.settings.conventions, thread.config)
+    profile = await load_profile(mirror, thread.base_branch, commit, services.settings.conventions, thread.config)
     if not await environments.is_prepared(profile):
         await environments.prepare(profile)
         log.info("Prepared %s at %s.", thread.repository.address, commit[:10])

@@ -6,11 +6,8 @@ change's tests  fails before     the change
 """
 
 import asyncio
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
-
-from wcmatch import glob
 
 from pullwright.core.evidence import AWAITS_CI, UNTOUCHED, CheckResult, Problem, Verdict
 from pullwright.core.repo_config import FILE_NAME, Check, Kind
@@ -28,6 +25,7 @@ from pullwright.gates.trials import Outcomes, Trials
 from pullwright.gates.weakened import Weakenings
 from pullwright.repo.change import Change
 from pullwright.repo.mirror import Mirror
+from pullwright.repo.patterns import matching
 from pullwright.repo.profile import Profile
 from pullwright.repo.setup_inputs import inputs
 
@@ -59,10 +57,12 @@ class Gates:
             )
             return verdict.model_copy(update={"checks": checks, "problems": tuple(credentials), "publishable": False})
 
-        applying = [name for name, check in profile.checks.items() if _covers(check, change.paths)]
+        applying = [
+            name for name, check in profile.checks.items() if not check.paths or matching(check.paths, change.paths)
+        ]
         names = [name for name in applying if not profile.checks[name].ci_only]
         moved = {file.paths[0]: file.path for file in change.files}
-        set_up = profile.builds or bool(inputs(profile.setup, profile.files, change.paths))
+        set_up = profile.builds or bool(inputs(profile.setup, profile.files, change.paths, profile.setup_inputs))
         must_mend = needs_proof and not sides.tests  # Only the base's whole suite can show a test that it mends.
 
         def selection(name: str, outcome: Outcome) -> Selection | None:
@@ -91,14 +91,13 @@ class Gates:
         # The other two trees say something only about checks that hold on the change.
         holding = [each.name for each in results if each.name in tests and each.status in ("passed", "already_failing")]
         before = {name: base[name] for name in holding}
-        test_paths = [path for file in sides.tests for path in file.paths]
-        if touched := [name for name in holding if sides.tests and _covers(profile.checks[name], test_paths)]:
+        if sides.tests and holding:
             laid = await self._mirror.overlay(profile.commit, sides.new_tests_on_old_code())
-            before |= await self._trials.confirmed(
-                laid, "the base with the new tests", touched, selections, set_up=profile.builds
+            before = await self._trials.confirmed(
+                laid, "the base with the new tests", holding, selections, set_up=profile.builds
             )
             laid = await self._mirror.overlay(commit, sides.old_tests_on_new_code())
-            had_tests = [name for name in touched if base[name].started and not base[name].found_no_tests]
+            had_tests = [name for name in holding if base[name].started and not base[name].found_no_tests]
             old = await self._trials.confirmed(
                 laid, "the change with the old tests", had_tests, selections, set_up=set_up, like=part
             )
@@ -139,12 +138,6 @@ class Gates:
             "warning": " ".join(filter(None, (mostly_failing(name, head[name], base[name]) for name in tests))),
         }
         return verdict.model_copy(update=update)
-
-
-def _covers(check: Check, paths: Sequence[str]) -> bool:
-    patterns = [each for pattern in map(posixpath.normpath, check.paths) for each in (pattern, f"{pattern}/**")]
-    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
-    return not patterns or bool(glob.globfilter(paths, patterns, flags=flags))
 
 
 def mostly_failing(name: str, head: Outcome, base: Outcome) -> str:

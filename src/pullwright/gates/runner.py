@@ -59,6 +59,8 @@ class Bench:
             await self._sandbox.upload(f"{folder}/_pullwright_selection.py", _PLUGIN)
             await self._sandbox.upload(f"{folder}/_pullwright_selection.json", json.dumps(selection.left_out).encode())
             variables = f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{shlex.quote(folder)}\n'
+            own_path = re.sub(r"\bPYTHONPATH=[^\s;&|]+", lambda found: f"{found[0]}:{shlex.quote(folder)}", check.run)
+            check = check.model_copy(update={"run": own_path})
             variables += 'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS -p _pullwright_selection"\n'
         again = ", again" if (name, bool(selection)) in self._tried else ""
         self._tried.add((name, bool(selection)))

@@ -30,7 +30,6 @@ _SWITCH = re.compile(
 _TEST_MODULE = re.compile(
     r"(?:.*/)?(?:(?:[^/]*[._-](?:test|spec)|test[._-][^/]*)\.[cm]?[jt]sx?|[^/]*_test\.go|test_[^/]*\.py|[^/]*_test\.py)"
 )
-_CODE = re.compile(r".*\.(?:py|[cm]?[jt]sx?|go|sh)")
 # What one test does to a module or a class, it does to every test that runs after it.
 _PATCHES = re.compile(r"^\s*(?!(?:self|cls|this)\b)\w+(?:\.\w+)+\s*=[^=]|(?<![.\w])setattr\(|sys\.modules")
 
@@ -46,16 +45,13 @@ def select(check: Check, head: Outcome, tests: Sequence[ChangedFile], base: File
     report = head.tests
     if head.seconds < WORTH_IT_FROM or not report or not (head.passed or head.comparable):
         return None
-    prefix = "" if check.cwd == "." else f"{check.cwd}/"
-    tests = [file for file in tests if not (_TEST_MODULE.fullmatch(file.path) and not file.path.startswith(prefix))]
     for file in tests:
-        shared = not all(map(_TEST_MODULE.fullmatch, file.paths)) and (file.old or _CODE.fullmatch(file.path))
-        if shared or any(map(_PATCHES.search, file.added_lines)):
+        if not all(map(_TEST_MODULE.fullmatch, file.paths)) or any(map(_PATCHES.search, file.added_lines)):
             return None  # A helper, a fixture or a snapshot may bear on any test.
-    modules = [file for file in tests if _TEST_MODULE.fullmatch(file.path)]
     if head.by_pytest:
-        return _for_pytest(report, modules)
-    return _by_files(check, report, [path.removeprefix(prefix) for file in modules for path in file.paths], base)
+        return _for_pytest(report, tests)
+    prefix, paths = "" if check.cwd == "." else f"{check.cwd}/", [path for file in tests for path in file.paths]
+    return _by_files(check, report, [path.removeprefix(prefix) for path in paths if path.startswith(prefix)], base)
 
 
 def _for_pytest(report: TestReport, modules: Sequence[ChangedFile]) -> Selection | None:
@@ -70,8 +66,8 @@ def _for_pytest(report: TestReport, modules: Sequence[ChangedFile]) -> Selection
 
     def stands(test: str) -> bool:
         file, _, rest = test.partition("::")
-        name = rest.partition("[")[0].rpartition("::")[2]
-        is_new = any(name in added for path, added in extended.items() if _same(path, file))
+        names = rest.partition("[")[0].split("::")
+        is_new = any(added.intersection(names) for path, added in extended.items() if _same(path, file))
         return not (file in failing or is_new or any(_same(path, file) for path in rewritten))
 
     left_out = tuple(filter(stands, report.passed))
@@ -79,14 +75,14 @@ def _for_pytest(report: TestReport, modules: Sequence[ChangedFile]) -> Selection
 
 
 def _added(file: ChangedFile) -> set[str]:
-    """The names that more functions have than before."""
-    old, new = (Counter(re.findall(r"\bdef (\w+)", text)) for text in (file.old_text, file.new_text))
+    """The names that more functions or classes have than before."""
+    old, new = (Counter(re.findall(r"\b(?:def|class) (\w+)", text)) for text in (file.old_text, file.new_text))
     return set(new - old)
 
 
 def _same(path: str, reported: str) -> bool:
     """pytest names a file from its own root."""
-    return f"/{path}".endswith(f"/{reported}")
+    return f"/{path}".endswith("/" + re.sub(r"^(?:\.\./)+", "", reported))
 
 
 def _by_files(check: Check, report: TestReport, changed: list[str], base: Files) -> Selection | None:
@@ -98,7 +94,7 @@ def _by_files(check: Check, report: TestReport, changed: list[str], base: Files)
     if called := _SCRIPT_CALL.fullmatch(command):
         scripts = table(base.json(posixpath.normpath(f"{check.cwd}/package.json")), "scripts")
         command = "" if {f"pre{called[1]}", f"post{called[1]}"} & scripts.keys() else str(scripts.get(called[1], ""))
-    found = None if re.search(r"[;&|<>()`$\\\n]", command) else _TAKES_FILES.fullmatch(command.strip())
+    found = None if re.search(r"[;&|<>()`$\\\n]|\.\./", command) else _TAKES_FILES.fullmatch(command.strip())
     if not found or (options := _options(found[2] or "")) is None or not all(map(_TEST_MODULE.fullmatch, others)):
         return None  # Some runners do not say which file a test is in.
     files = {path for path in changed if not path.endswith((".py", ".go"))} | others

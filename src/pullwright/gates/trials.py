@@ -104,8 +104,10 @@ class Trials:
 
 
 def _alike(part: Outcome, whole: Outcome) -> bool:
+    if not (part.tests and whole.tests and set(part.tests.passed) <= set(whole.tests.passed)):
+        return False  # It ran a test that the check itself does not, or we cannot tell.
     if whole.passed:
-        return bool(part.tests) and (part.passed or part.found_no_tests)
+        return part.passed or part.found_no_tests
     return part.comparable and part.failures == whole.failures
 
 

@@ -108,7 +108,7 @@ class Environments:
         return None if output.ok else f"{clip(printable(output.text), 3000).strip()}\n[{ending}]"
 
     def _name(self, profile: Profile) -> str:
-        return f"prepared-{self.mirror.name}-{digest(profile.prepared_key, self._machine)}"
+        return f"prepared-{self.mirror.name}-{digest(profile.prepared_key, profile.branch, self._machine)}"
 
     async def _usable(self, name: str) -> Prepared | None:
         """A failure holds for the runs that had begun by then. A later one tries again."""

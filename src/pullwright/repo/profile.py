@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pullwright.core.errors import UsageError
@@ -32,13 +33,18 @@ class Profile:
     services: dict[str, Service]
     fix: tuple[str, ...]
     pre_commit: bool
+    setup_inputs: tuple[str, ...]
     builds: bool  # whether set-up builds the source
     prepared_at: str  # the commit to run set-up on, if it has not been run
     prepared_key: str  # the same for all commits that can share what it made
+    branch: str = ""  # Another branch's code, which may be an agent's, must not make this one's environment.
 
     def on_branch(self, commit: str, files: Files) -> "Profile":
         """The same rules for someone else's branch. What set-up makes of their code is never shared with the base."""
-        if not self.builds and _key(self.setup, self.env, files, self.pre_commit) == self.prepared_key:
+        if (
+            not self.builds
+            and _key(self.setup, self.setup_inputs, self.env, files, self.pre_commit) == self.prepared_key
+        ):
             return replace(self, commit=commit)
         return replace(self, commit=commit, prepared_at=commit, prepared_key=digest(self.prepared_key, commit))
 
@@ -71,16 +77,18 @@ class Profile:
         )
 
 
-async def load_profile(mirror: Mirror, commit: str, operator: Conventions, stand_in: str | None = None) -> Profile:
+async def load_profile(
+    mirror: Mirror, branch: str, commit: str, operator: Conventions, stand_in: str | None = None
+) -> Profile:
     files = await mirror.files(commit)
     profile = await asyncio.to_thread(read_profile, commit, files, operator, stand_in)
     if scripts := [path for path in named_files(profile.setup, files) if path not in files.contents]:
-        return await asyncio.to_thread(read_profile, commit, await mirror.files(commit, scripts), operator, stand_in)
-    return profile
+        profile = await asyncio.to_thread(read_profile, commit, await mirror.files(commit, scripts), operator, stand_in)
+    return replace(profile, branch=branch)
 
 
-def _key(setup: str | None, env: dict[str, str], files: Files, pre_commit: bool) -> str:
-    read = [(path, files.blobs.get(path)) for path in inputs(setup, files, list(files.paths))]
+def _key(setup: str | None, declared: Sequence[str], env: dict[str, str], files: Files, pre_commit: bool) -> str:
+    read = [(path, files.blobs.get(path)) for path in inputs(setup, files, list(files.paths), declared)]
     return digest(setup, sorted(env.items()), pre_commit, read)
 
 
@@ -101,7 +109,7 @@ def read_profile(commit: str, files: Files, operator: Conventions, stand_in: str
     if config.setup is None and config.checks is not None and not files.matching(_MANIFESTS):
         setup = None  # There is nothing to install, and the guess would only replace the tools that the checks name.
     pre_commit = files.has(PRE_COMMIT) and config.fix != () and "pre-commit" not in " ".join(config.fix or ())
-    builds, key = builds_source(setup, files), _key(setup or None, config.env, files, pre_commit)
+    builds, key = builds_source(setup, files), _key(setup or None, config.setup_inputs, config.env, files, pre_commit)
     return Profile(
         commit=commit,
         files=files,
@@ -113,6 +121,7 @@ def read_profile(commit: str, files: Files, operator: Conventions, stand_in: str
         services=config.services,
         fix=config.fix or (),
         pre_commit=pre_commit,
+        setup_inputs=config.setup_inputs,
         builds=builds,
         prepared_at=commit,
         prepared_key=digest(key, commit) if builds else key,

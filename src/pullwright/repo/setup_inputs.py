@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from pullwright.repo.detect import is_dependency_file
 from pullwright.repo.files import Files, table
+from pullwright.repo.patterns import matching
 
 # A set-up that builds or copies the source leaves one commit's code in the environment.
 _BUILDS = re.compile(
-    r"(?<![\w.-])(?:build|compile|make|cmake|tsc|generate|codegen|migrate)(?![\w-])"
+    r"(?<![\w.-])(?:build|compile|make|cmake|tsc|tsup|rollup|webpack|generate|codegen|protoc|migrate|mvnw?|gradlew?)(?![\w-])|--no-editable"
     r"|\binstall\b(?![^\n;&]*\s(?:-e|--editable)\b)[^\n;&]*\s['\"]?\.(?![\w/])"
 )
 _NATIVE_BACKEND = re.compile(r"ext[_-]modules|(?i:cythonize|maturin|mesonpy|scikit.build|setuptools.rust)")
@@ -37,13 +38,30 @@ def builds_source(setup: str | None, files: Files) -> bool:
         for path in (each for each in files.contents if posixpath.basename(each) == "package.json"):
             scripts = table(files.json(path), "scripts")
             texts += [str(scripts.get(name, "")) for name in _INSTALL_SCRIPTS]
-    return any(_BUILDS.search(re.sub(r"(?m)(?:^|\s)#.*", "", text)) for text in texts)
+    commands = re.sub(r"(?m)(?:^|\s)#.*", "", "\n".join(texts))
+    return bool(_BUILDS.search(commands)) or _installs_a_folder(commands, files)
 
 
-def inputs(setup: str | None, files: Files, paths: Sequence[str]) -> list[str]:
+def _installs_a_folder(text: str, files: Files) -> bool:
+    """Whether pip is given one of the repository's packages to copy: on a command line, or in a requirements file."""
+    lines = re.findall(r"\bpip3? install ([^\n;&|]*)", text)
+    lines += [line for path in re.findall(r"-r ?([\w./-]+)", text) for line in files.text(path).splitlines()]
+    words = [word for line in lines for word in re.sub(r"(?:-e|--editable)[ =]?\S+|#.*", "", line).split()]
+    folders = [
+        posixpath.normpath(re.sub(r"\[.*|['\"]", "", word)) for word in words if re.match(r"['\"]?\.|[^:]*/", word)
+    ]
+    return any(
+        files.has(*(posixpath.normpath(f"{each}/{name}") for name in ("pyproject.toml", "setup.py")))
+        for each in folders
+    )
+
+
+def inputs(setup: str | None, files: Files, paths: Sequence[str], declared: Sequence[str] = ()) -> list[str]:
     """Those of `paths` whose change calls for running set-up again."""
     submodules = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", files.text(".gitmodules"))
     named = {PRE_COMMIT, ".gitmodules", *submodules, *named_files(setup, files)}
+    named.update(matching([*re.findall(r"[\w.-]+/[\w./*-]*\*[\w./*-]*", setup or ""), *declared], paths))
+    named.update(path for path in paths if path.endswith(".patch") and "patches/" in path)  # for dependencies
     native = any(_NATIVE_BACKEND.search(files.text(name)) for name in ("setup.py", "pyproject.toml")) or files.has(
         "binding.gyp"
     )

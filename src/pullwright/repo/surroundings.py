@@ -11,6 +11,7 @@ from pullwright.core.events import CommandStarted, Emit
 from pullwright.core.record import Record
 from pullwright.core.repo_config import Service
 from pullwright.core.text import clip, printable
+from pullwright.repo.exclusions import AS_PATTERNS
 from pullwright.sandboxes.base import OUTPUT_LIMIT, Output, Sandbox
 
 _EXPANDED = re.compile(r"(\$(?:HOME|PATH|PWD|TMPDIR)\b|\$\{(?:HOME|PATH|PWD|TMPDIR)\})")
@@ -63,8 +64,8 @@ async def start_services(sandbox: Sandbox, services: Mapping[str, Service], emit
         if failure := await _start(sandbox, name, service, f"{sandbox.scratch}/service-{index}"):
             break
     # A data folder or a pid file in the work tree is no part of a change.
-    escaped = r"sed 's/[][*?\\]/\\&/g; s|^|/|'"
-    await sandbox.run(f"{_UNTRACKED} | comm -13 {before} - | {escaped} >> .git/info/exclude", timeout=300)
+    script = f"{_UNTRACKED} | comm -13 {before} - | {AS_PATTERNS} | tee -a .git/info/served >> .git/info/built"
+    await sandbox.run(script, timeout=300)
     return failure
 
 

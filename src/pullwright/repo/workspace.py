@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pullwright.core.errors import GitError, SandboxError
 from pullwright.core.text import one_line
+from pullwright.repo.exclusions import EXCLUDE_BUILD_OUTPUT, NARROW_SETUP_FOLDERS
 from pullwright.repo.lfs import CONFIGURE_LFS, LfsFiles
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.submodules import Submodules
@@ -34,22 +35,14 @@ _CREATE = f"""
 rm -rf .git
 git init -q --template=
 git config --unset core.worktree || true
+# A copy has other inodes, and git would write or read every file again.
+git config core.checkStat minimal
+git config core.trustCtime false
 git config user.name agent
 git config user.email agent@localhost
 {CONFIGURE_LFS}
 mkdir .git/info
 set -f; printf '%s\\n' {_NEVER_COMMITTED} > .git/info/exclude
-"""
-# Build output that the repository forgot to ignore, by the usual names. It has not forgotten a kind that it tracks.
-_IGNORE_BUILD_OUTPUT = r"""
-set -f
-for pattern in dist/ build/ target/ _build/ .next/ .nuxt/ .turbo/ .parcel-cache/ .svelte-kit/ .gradle/ .eslintcache \
-    '*.o' '*.a' '*.so' '*.pyd' '*.class' '*.whl' '*.tsbuildinfo' '*.log' a.out nohup.out; do
-    git --glob-pathspecs ls-files -- "**/${pattern/%\///**}" | grep . >/dev/null || echo "$pattern"
-done > .git/info/built
-printf '!%s\n' '**/test*/**/*.log' '**/*fixtures*/**' >> .git/info/built
-git config core.excludesFile .git/info/built
-set +f
 """
 # Most repositories have neither, and learn it from the command that they run anyway.
 _HAS_LFS, _HAS_SUBMODULES = "::lfs::", "::submodules::"
@@ -98,7 +91,7 @@ class Workspace:
     async def forget_setup(self) -> None:
         """Keep what set-up left in the work tree, and what tests will leave, out of every commit."""
         await self._git(
-            _IGNORE_BUILD_OUTPUT
+            EXCLUDE_BUILD_OUTPUT
             + r"""
             git reset -q --hard
             git ls-files -z -o --exclude-standard --directory | tr '\0' '\n' > .git/made
@@ -130,7 +123,8 @@ class Workspace:
     async def lay(self, work: str | None, *, on: str) -> list[str]:
         """Replace the files with a commit's, and apply saved work on top. Returns the paths that conflict."""
         await self._send(on)
-        await self._git(f"rm -f .git/index.lock; git checkout -q -f -B work {on}; git clean -fdq")
+        exclusions = NARROW_SETUP_FOLDERS + EXCLUDE_BUILD_OUTPUT
+        await self._git(f"rm -f .git/index.lock; git checkout -q -f -B work {on}{exclusions}git clean -fdq")
         conflicts = ""
         if work:
             await self._send(work)

@@ -71,6 +71,7 @@ class ChangeSteps:
         self._bases: dict[tuple[str, str], tuple[Profile, Gates]] = {}
         self._judged: dict[tuple[str, ...], tuple[str, Verdict]] = {}  # A repair may change nothing.
         self._committer = Committer.of(services.settings)
+        self._notes: list[str] = []  # on how the last commit was made
         self.approved = run.request.approved
 
     async def aclose(self) -> None:
@@ -130,7 +131,7 @@ class ChangeSteps:
     async def gates(self, submission: Submission) -> Candidate | None:
         """Build the commit and judge it. None when no file has changed."""
         profile, gates = await self._base()
-        thread, notes = await self._finished_work(profile)
+        thread = await self._finished_work(profile)
         tree = await self._mirror.tree(thread.work or thread.parent)
         if tree == await self._mirror.tree(thread.parent):
             return thread.published[-1] if thread.pull_request_outdated else None
@@ -156,7 +157,7 @@ class ChangeSteps:
             )
             self._judged[key] = commit, Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
         commit, verdict = self._judged[key]
-        verdict = verdict.model_copy(update={"notes": tuple(map(self._services.secrets.redact, notes))})
+        verdict = verdict.model_copy(update={"notes": tuple(self._notes)})
         await self._emit(GatesFinished(commit=commit, verdict=verdict))
         return Candidate(commit=commit, submission=submission, verdict=verdict)
 
@@ -214,7 +215,7 @@ class ChangeSteps:
             status=ending.status,
             summary=ending.submission.question or ending.submission.summary if ending.submission else "",
             notes=ending.submission.notes if ending.submission else "",
-            reason="No file changed." if ending.status == "answered" else ending.reason,
+            reason=" ".join(["No file changed.", *self._notes]) if ending.status == "answered" else ending.reason,
             verdict=ending.verdict,
             usage=await self._store.usage(self._run),
             waits_for=ending.waits_for,
@@ -231,7 +232,9 @@ class ChangeSteps:
         thread, services = await self._thread(), self._services
         rules, before = key = thread.base_commit, thread.adopted.start if thread.adopted else thread.base_commit
         if key not in self._bases:
-            profile = await load_profile(self._mirror, rules, services.settings.conventions, thread.config)
+            profile = await load_profile(
+                self._mirror, thread.base_branch, rules, services.settings.conventions, thread.config
+            )
             if before != rules:
                 profile = await asyncio.to_thread(profile.on_branch, before, await self._mirror.files(before))
             runner = Runner(f"gates-{thread.id}", self._environments, profile, self._emit)
@@ -239,8 +242,8 @@ class ChangeSteps:
             self._bases[key] = profile, Gates(profile, trials, self._mirror, services.secrets)
         return self._bases[key]
 
-    async def _finished_work(self, profile: Profile) -> tuple[Thread, list[str]]:
-        """Save the work, formatted. Also returns what a person should know of how it was made."""
+    async def _finished_work(self, profile: Profile) -> Thread:
+        """Save the work, formatted. What a person should know of that goes into the notes."""
         workspace = await self._tree.open(profile)
         thread, notes = await self._tree.save(), []
         if thread.work and (profile.fix or profile.pre_commit):
@@ -250,11 +253,12 @@ class ChangeSteps:
             thread, notes = await self._tree.save() if fixed.files else thread, fixed.notes
         if workspace.left_out:
             names = listing([one_line(each, 80) for each in workspace.left_out], 8)
-            notes.append(f"Left out of the commit, as build output or over {LARGEST_NEW_FILE >> 20} MB: {names}.")
+            notes.append(f"Left out of the commit, as generated or over {LARGEST_NEW_FILE >> 20} MB: {names}.")
         notes += workspace.notes
+        self._notes = list(map(self._services.secrets.redact, notes))
         for note in notes:
             await self._emit(Notice(text=note))
-        return thread, notes
+        return thread
 
     async def _publisher(self) -> Publisher:
         return Publisher(self._store, self._forge, self._branch.remote(await self._thread()), (await self._base())[0])

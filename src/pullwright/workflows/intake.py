@@ -34,7 +34,7 @@ async def new_thread(
     await services.forges.open(repository).check()
     mirror = services.mirror(repository)
     branch, commit = await mirror.fetch_base(base)
-    await load_profile(mirror, commit, services.settings.conventions, config)  # A broken file stops here.
+    await load_profile(mirror, branch, commit, services.settings.conventions, config)  # A broken file stops here.
     thread = Thread(
         id=new_id(),
         repository=repository,

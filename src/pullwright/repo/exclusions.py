@@ -1,0 +1,42 @@
+"""Scripts that keep what is no part of a change out of the sandbox's commits.
+
+What set-up made is in `.git/info/exclude`, and left out in silence. Build output and services' files are in
+`.git/info/built`, and a report names them.
+"""
+
+AS_PATTERNS = r"sed 's/[][*?\\]/\\&/g; s|^|/|'"
+
+# By the usual names: folders only at the root or beside a manifest, and no kind that the repository tracks.
+EXCLUDE_BUILD_OUTPUT = r"""
+mkdir -p .git/info; touch .git/info/served
+git ls-files -z | tr '\0' '\n' | awk '
+    BEGIN {
+        split("dist build target _build .next .nuxt .turbo .parcel-cache .svelte-kit .gradle", names)
+        split("o a so pyd class whl tsbuildinfo log eslintcache", endings)
+        roots[""]
+    }
+    {
+        count = split($0, parts, "/"); folder = ""
+        for (n = 1; n < count; n++) { folder = folder parts[n] "/"; tracked[folder] }
+        if (parts[count] ~ /^(package\.json|pyproject\.toml|setup\.py|Cargo\.toml|pom\.xml|build\.gradle.*)$/)
+            roots[folder]
+        sub(/.*\./, "", parts[count]); kinds[parts[count]]
+    }
+    END {
+        for (root in roots) for (n in names) if (!((root names[n] "/") in tracked)) print "/" root names[n] "/"
+        for (n in endings) if (!(endings[n] in kinds)) print "*." endings[n]
+        print "a.out"; print "nohup.out"; print "!**/test*/**/*.log"; print "!**/*fixtures*/**"
+    }' | cat - .git/info/served > .git/info/built
+git config core.excludesFile .git/info/built
+"""
+
+# A later commit may track files in a folder that set-up made. Then only what is in it now is set-up's.
+NARROW_SETUP_FOLDERS = rf"""
+[ ! -f .git/made ] || {{ grep '/$' .git/made || true; }} | head -n 500 | while IFS= read -r folder; do
+    git --literal-pathspecs ls-files -- "$folder" | grep . >/dev/null || continue
+    pattern=$(printf '%s\n' "$folder" | {AS_PATTERNS})
+    ! grep -qxF -- "!$pattern" .git/info/exclude || continue
+    printf '!%s\n' "$pattern" >> .git/info/exclude
+    git --literal-pathspecs ls-files -z -o --directory -- "$folder" | tr '\0' '\n' | {AS_PATTERNS} >> .git/info/exclude
+done
+"""
