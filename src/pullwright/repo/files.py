@@ -1,11 +1,13 @@
 """The files of one commit, as far as detection needs them. A broken file reads as an empty one."""
 
+import bisect
 import configparser
 import json
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import yaml
@@ -21,18 +23,36 @@ _WORTH_READING = re.compile(
     | (?i:(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt)?) | \.pre-commit-config\.yaml
     | \.github/(?:workflows/[^/]+|semantic)\.ya?ml
     | (?:\.config/)?\.?commitlintrc(?:\.\w+)? | commitlint\.config\.\w+
-    | pyproject\.toml | setup\.(?:py|cfg) | tox\.ini | Pipfile | manage\.py | test\.py
-    | \.?pytest\.(?:ini|toml) | \.flake8 | \.?mypy\.ini | \.?ruff\.toml
-    | (?:tests?/)?(?=.*requirements)[\w.-]+\.txt | requirements/[\w.-]+\.txt
-    | package\.(?:json|yaml) | Cargo\.toml | GNUmakefile | [Mm]akefile
+    | package\.yaml | Cargo\.toml | GNUmakefile | [Mm]akefile
     """,
     re.VERBOSE,
 )
+# Four deep at most, and with names that mean nothing to a shell or a glob.
+PROJECT_FOLDER = (
+    r"(?:(?!(?i:node_modules|vendor|third.party|testdata|[\w-]*(?:fixture|example|sample|template)s?_*)/)"
+    r"[A-Za-z0-9_@][A-Za-z0-9_@.-]*/){0,4}"
+)
+_OF_A_PROJECT = re.compile(
+    PROJECT_FOLDER
+    + r"""(?:
+      pyproject\.toml | setup\.(?:py|cfg) | tox\.ini | Pipfile | manage\.py | test\.py
+    | \.?pytest\.(?:ini|toml) | \.flake8 | \.?mypy\.ini | \.?ruff\.toml
+    | (?:tests?/)?(?=[^/]*requirements)[\w.-]+\.txt | requirements/[\w.-]+\.txt
+    | package\.json | pnpm-workspace\.yaml
+    )""",
+    re.VERBOSE,
+)
+_MOST_READ = 2000
 
 
 def worth_reading(path: str) -> bool:
     """Whether `Files.contents` should hold this file. Of every other file, the name is enough."""
-    return bool(_WORTH_READING.fullmatch(path))
+    return bool(_WORTH_READING.fullmatch(path) or _OF_A_PROJECT.fullmatch(path))
+
+
+def to_read(paths: Iterable[str]) -> set[str]:
+    """Those worth reading, up to a bound. The nearest to the root come first."""
+    return set(sorted(filter(worth_reading, paths), key=lambda path: (path.count("/"), path))[:_MOST_READ])
 
 
 @dataclass(frozen=True)
@@ -48,6 +68,23 @@ class Files:
     def matching(self, pattern: str) -> list[str]:
         """The paths that a regular expression matches whole, in order."""
         return sorted(filter(re.compile(pattern).fullmatch, self.paths))
+
+    def under(self, folder: str) -> "Files":
+        """A folder as if it were the root, which is ""."""
+        if not folder:
+            return self
+        start, end = (bisect.bisect_left(self._sorted, folder + mark) for mark in "/0")  # "0" follows "/"
+        inside = {path[len(folder) + 1 :]: path for path in self._sorted[start:end]}
+        contents = {name: self.contents[path] for name, path in inside.items() if path in self.contents}
+        return Files(frozenset(inside), contents)
+
+    def without(self, folders: Collection[str]) -> "Files":
+        gone = {f"{folder}/{path}" for folder in folders for path in self.under(folder).paths}
+        return Files(self.paths - gone, {path: data for path, data in self.contents.items() if path not in gone})
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.paths)
 
     def text(self, path: str) -> str:
         return decode(self.contents.get(path, b""))

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import Counter
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from pullwright.repo.detect.recipe import Recipe
@@ -22,6 +23,11 @@ _TOOLS: dict[Kind, str] = {
 _WRITES = re.compile(r"--(?:fix|write|apply(?:-unsafe)?)(?![\w-])|\bprettier [^&]{0,200}(?<= )-w\b")
 _SCRIPT_CALL = re.compile(r"(?:npm|pnpm|yarn)(?: -s| --silent)?(?: run(?:-script)?)?(?: -s| --silent)? ([\w:.-]+)(.*)")
 _TYPE_SCRIPTS = ("typecheck", "type-check", "check-types", "check:types", "lint:types", "test:types", "types", "tsc")
+# Yarn 1 fetches from the addresses in its lock file, whatever registry is configured. The file's hashes still hold.
+_FROM_OUR_REGISTRY = (
+    'kept=$(mktemp) && cp yarn.lock "$kept" && trap \'cp "$kept" yarn.lock\' EXIT && to=$(npm config get registry) && '
+    'sed -E "s|^(  resolved .)https://registry[.][^/]+/|\\1${to%/}/|" "$kept" > yarn.lock'
+)
 _MOST_PARTS = 8
 _DEEPEST_CALL = 3
 
@@ -39,11 +45,19 @@ class Manager(NamedTuple):
 
 def recipe(files: Files) -> Recipe:
     package = files.json("package.json")
-    scripts = {name: text.strip() for name, text in table(package, "scripts").items() if isinstance(text, str)}
+    scripts = scripts_of(files)
     sections = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "workspaces")
     installs = bool(package) and (any(map(package.get, sections)) or files.has("pnpm-workspace.yaml"))
-    manager = _manager(files, scripts)
+    manager = manager_of(files, scripts.values())
+    return Recipe(manager.install if installs else "", checks_of(scripts, manager, installs=installs))
 
+
+def scripts_of(files: Files) -> dict[str, str]:
+    scripts = table(files.json("package.json"), "scripts")
+    return {name: text.strip() for name, text in scripts.items() if isinstance(text, str)}
+
+
+def checks_of(scripts: dict[str, str], manager: Manager, *, installs: bool = True) -> dict[str, str]:
     steps = _test_steps(scripts, manager)
     for kind, name in _static_scripts(scripts):
         runnable = installs or _tool_kind(scripts[name]) not in ("lint", "types")
@@ -54,10 +68,10 @@ def recipe(files: Files) -> Recipe:
     for command, kind in dict.fromkeys(steps):
         seen[kind] += 1
         checks[kind if seen[kind] == 1 else f"{kind}-{seen[kind]}"] = command
-    return Recipe(manager.install if installs else "", checks)
+    return checks
 
 
-def _manager(files: Files, scripts: dict[str, str]) -> Manager:
+def manager_of(files: Files, scripts: Iterable[str]) -> Manager:
     package = files.json("package.json")
     pinned = re.match(r"(npm|pnpm|yarn)@(\d+\.\d+\.\d+)", str(package.get("packageManager")))
     found = "pnpm" if files.has("pnpm-lock.yaml", "pnpm-workspace.yaml") else "yarn" if files.has("yarn.lock") else ""
@@ -75,7 +89,9 @@ def _manager(files: Files, scripts: dict[str, str]) -> Manager:
             "--frozen-lockfile" if files.has("pnpm-lock.yaml" if name == "pnpm" else "yarn.lock") else "--no-lockfile"
         )
         install = f"$(command -v {name} || echo {npx}) install {lock}"
-        if dig(package, "devEngines", "packageManager") or any(name in text for text in scripts.values()):
+        if name == "yarn" and files.has("yarn.lock"):
+            install = f"({install} || ({_FROM_OUR_REGISTRY} && {install}))"
+        if dig(package, "devEngines", "packageManager") or any(name in text for text in scripts):
             return Manager(install, npx)
         return Manager(install)
     # Unlike `npm ci`, --no-save follows the lock file without deleting node_modules or failing where it is stale.

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Mapping, Sequence
 
 from pullwright.repo.detect.python_dependencies import (
     TEST_NAMES,
@@ -29,7 +30,7 @@ _PLUGINS = {"pytest-cov": r"--cov\b", "pytest-xdist": r"(?<!\S)(?:-n|--numproces
 
 def has_manifest(files: Files) -> bool:
     needs = dependencies(files)
-    return is_package(files) or bool(needs.files or needs.groups or needs.loose or _pytest_settings(files))
+    return is_package(files) or bool(needs.files or needs.groups or needs.loose or pytest_settings(files))
 
 
 def is_package(files: Files) -> bool:
@@ -46,21 +47,47 @@ def has_tests(files: Files) -> bool:
     return bool(files.matching(rf"(?={_SOURCE}\Z)(?:{_PYTEST_NAME}|{_OTHER_TEST_NAME})"))
 
 
-def recipe(files: Files) -> Recipe:
-    pyproject, needs = files.toml("pyproject.toml"), dependencies(files)
-    options = " ".join(strings(_pytest_settings(files), "addopts"))
+def installer(files: Files) -> str:
+    pyproject = files.toml("pyproject.toml")
+    uv = table(pyproject, "tool", "uv")
+    if "workspace" in uv or ("project" in pyproject and (files.has("uv.lock") or "sources" in uv)):
+        return "uv"
+    poetry = dig(pyproject, "tool", "poetry") or (files.has("poetry.lock") and "project" in pyproject)
+    return "poetry" if poetry else "pip"
+
+
+def recipe(files: Files, local: Sequence[str] = (), members: Mapping[str, Files] | None = None) -> Recipe:
+    """`local` are the repository's other packages that it needs. The tests of `members` run in its environment."""
+    needs, members = dependencies(files), members or {}
+    options = " ".join(
+        line for each in (files, *members.values()) for line in strings(pytest_settings(each), "addopts")
+    )
     tools = ["pytest", *(plugin for plugin, option in _PLUGINS.items() if re.search(option, options))]
 
-    if files.has("uv.lock") and "project" in pyproject:
+    tool = installer(files)
+    for folder, member in members.items():
+        each = dependencies(member)
+        if "workspace" in table(files.toml("pyproject.toml"), "tool", "uv"):
+            needs.extras = list(dict.fromkeys(needs.extras + each.extras))
+            needs.groups = list(dict.fromkeys(needs.groups + each.groups))
+        elif tool == "pip":
+            needs.loose += each.own + each.loose + group_requirements(member.toml("pyproject.toml"), each.groups)
+            needs.files += [f"{folder}/{path}" for path in each.files]
+
+    if tool == "uv":
         setup, installed = _with_uv(files, needs, tools)
-    elif dig(pyproject, "tool", "poetry") or (files.has("poetry.lock") and "project" in pyproject):
+    elif tool == "poetry":
         setup, installed = _with_poetry(files, needs, tools)
     else:
-        setup, installed = _with_pip(files, needs, tools), needs.names
+        setup, installed = _with_pip(files, needs, tools, local), needs.names
+    if local:
+        # An installer copies a path dependency unless told otherwise, and a copy would not follow the change.
+        pip = "$(command -v uv >/dev/null && echo uv) pip" if tool == "uv" else "$pip"
+        setup += f" && {pip} install --no-deps {shlex.join(_flags('-e', local))}"
     if not has_source(files):
-        return Recipe(setup if is_package(files) else "")
+        return Recipe(setup if is_package(files) or members else "")
     test = _test(files, installed)
-    if not has_manifest(files) and "pytest" in test:
+    if not (has_manifest(files) or members) and "pytest" in test:
         # It has no dependencies, so it can be tested where no registry can be reached.
         folder = next((f" -s {name}" for name in ("tests", "test") if files.matching(rf"{name}/test[^/]*\.py")), "")
         fallback = f"python3 -m unittest discover -v{folder}"
@@ -69,13 +96,21 @@ def recipe(files: Files) -> Recipe:
     return Recipe(setup, {"test": test, **_linters(files, installed)})
 
 
-def _with_pip(files: Files, needs: Dependencies, tools: list[str]) -> str:
+def member_checks(files: Files, root: Files) -> dict[str, str]:
+    """For a member of a workspace, whose environment is the root's."""
+    installed = dependencies(files).names | dependencies(root).names
+    return {"test": _test(files, installed), **_linters(files, installed)}
+
+
+def _with_pip(files: Files, needs: Dependencies, tools: list[str], local: Sequence[str] = ()) -> str:
     def install(*arguments: str) -> str:
         return f"$pip install {shlex.join(arguments)}"
 
     steps = [_ENVIRONMENT]
     if needs.groups:
         steps.append(install("pip>=25.1"))  # the first with --group
+    if local:  # First and together, or pip would fetch a stranger's packages of the same names.
+        steps.append(install(*_flags("-e", local)))
     # One call a file: hashes in one would be demanded of everything beside it.
     steps += [install("-r", path) for path in dict.fromkeys(needs.files)]
     rest = [*_flags("--group", needs.groups), *dict.fromkeys(needs.loose + tools)]
@@ -99,9 +134,13 @@ def _with_uv(files: Files, needs: Dependencies, tools: list[str]) -> tuple[str, 
         needs.groups = list(dict.fromkeys([*needs.groups, "dev"]))
     installed = needs.names | names_of(group_requirements(pyproject, needs.groups))
     options = ["--all-packages"] * ("workspace" in uv) + _flags("--extra", needs.extras)
-    steps = [shlex.join(["uv", "sync", "--frozen", "--inexact", *options, *_flags("--group", needs.groups)])]
+    frozen = ["--frozen"] * files.has("uv.lock")
+    steps = [shlex.join(["uv", "sync", *frozen, "--inexact", *options, *_flags("--group", needs.groups)])]
+    if not frozen:
+        steps.append("rm -f uv.lock")
     missing = [*_flags("-r", needs.files), *needs.loose, *(tool for tool in tools if tool not in installed)]
-    if "build-system" not in pyproject and not uv.get("package") and files.matching(r"src/[^/]+/__init__\.py"):
+    unpackaged = "project" in pyproject and "build-system" not in pyproject and not uv.get("package")
+    if unpackaged and files.matching(r"src/[^/]+/__init__\.py"):
         missing += ["-e", "."]
     if missing:
         steps.append(shlex.join(["uv", "pip", "install", *missing]))
@@ -145,7 +184,7 @@ def _with_poetry(files: Files, needs: Dependencies, tools: list[str]) -> tuple[s
 def _test(files: Files, installed: set[str]) -> str:
     if "django" in files.text("manage.py").lower() and "pytest-django" not in installed:
         return "python manage.py test"
-    settings, command = _pytest_settings(files), ["python", "-m", "pytest"]
+    settings, command = pytest_settings(files), ["python", "-m", "pytest"]
     # Patterns and not paths, so that a test file which the change adds is found too.
     if "python_files" not in settings and (patterns := _unusual_test_names(files)):
         command += ["-o", f"python_files=test_*.py *_test.py {' '.join(patterns)}"]
@@ -192,7 +231,7 @@ def _linters(files: Files, installed: set[str]) -> dict[str, str]:
     return checks
 
 
-def _pytest_settings(files: Files) -> Table:
+def pytest_settings(files: Files) -> Table:
     pyproject = table(files.toml("pyproject.toml"), "tool", "pytest")
     return (
         table(files.toml("pytest.toml") or files.toml(".pytest.toml"), "pytest")
@@ -208,5 +247,5 @@ def _section(files: Files, name: str, *paths: str) -> Table:
     return next(filter(None, (table(files.ini(path), name) for path in paths)), {})
 
 
-def _flags(flag: str, values: list[str]) -> list[str]:
+def _flags(flag: str, values: Sequence[str]) -> list[str]:
     return [word for value in values for word in (flag, value)]

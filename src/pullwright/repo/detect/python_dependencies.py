@@ -24,6 +24,7 @@ _FILE_FORMS = (
 )
 # A name, extras, a version and a marker. An option or a path is none of these.
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*) *(?:\[([\w ,.-]*)\] *)?(?:[<>=!~(;@][ -~]*)?", re.ASCII)
+_FOLDER = re.compile(r"(?:(?:-e|--editable)[ =]*|[\w.-]+ *@ *)?(?:file:)?(\.[\w./@-]*|[\w-]+/[\w./@-]*)")
 _INCLUDE = re.compile(r"(?:-r|--requirement)[ =]*(?:\{toxinidir\}/)?(\S+)")
 
 
@@ -64,7 +65,7 @@ def dependencies(files: Files) -> Dependencies:
         found.files = [*filter(files.has, _RUNTIME_FILES)][:1] + found.files
     runtime += strings(setup, "install_requires") + strings(config, "options", "install_requires")
 
-    project = _normal(str(dig(pyproject, "project", "name")))
+    project = normal(str(dig(pyproject, "project", "name")))
     found.loose = _requirements(found.loose)
     found.own = _requirements(runtime) + _with_extras(extras, found.extras, project)
     grouped = group_requirements(pyproject, found.groups)
@@ -72,9 +73,35 @@ def dependencies(files: Files) -> Dependencies:
     return found
 
 
+def declared(files: Files) -> tuple[str, set[str], set[str]]:
+    """The project's name, and the names and the folders of all that it may depend on, in any extra or group."""
+    pyproject, config, setup = files.toml("pyproject.toml"), files.ini("setup.cfg"), _setup_arguments(files)
+    project, poetry = table(pyproject, "project"), table(pyproject, "tool", "poetry")
+    uv = table(pyproject, "tool", "uv")
+    lists = [project.get("dependencies"), uv.get("dev-dependencies"), setup.get("install_requires")]
+    lists += [setup.get("tests_require"), dig(config, "options", "install_requires")]
+    lists += map(files.text, files.matching(r"(?:tests?/)?[^/]*requirements[^/]*\.txt|requirements/[^/]*\.txt"))
+    for each in (
+        table(project, "optional-dependencies"),
+        table(pyproject, "dependency-groups"),
+        table(setup, "extras_require"),
+        table(config, "options.extras_require"),
+    ):
+        lists += each.values()
+    lines = [line for each in lists for line in strings(each)]
+    rules = table(uv, "sources") | table(poetry, "dependencies") | table(poetry, "dev-dependencies")
+    for group in table(poetry, "group").values():
+        rules |= table(group, "dependencies")
+    names = {normal(match[0]) for line in (*lines, *rules) if (match := re.match(r"\w[\w.-]*", line))}
+    folders = {path for rule in rules.values() if isinstance(path := dig(rule, "path"), str)}
+    folders |= {match[1] for match in map(_FOLDER.match, lines) if match}
+    name = project.get("name") or poetry.get("name") or dig(config, "metadata", "name") or setup.get("name")
+    return normal(str(name or "")), names, folders
+
+
 def names_of(requirements: Iterable[str]) -> set[str]:
     """One with a marker is left out, since it may not be installed."""
-    return {_normal(match[1]) for each in requirements if ";" not in each and (match := _REQUIREMENT.fullmatch(each))}
+    return {normal(match[1]) for each in requirements if ";" not in each and (match := _REQUIREMENT.fullmatch(each))}
 
 
 def group_requirements(pyproject: Table, chosen: list[str]) -> list[str]:
@@ -91,7 +118,7 @@ def _with_extras(extras: Table, chosen: list[str], project: str) -> list[str]:
     for name in queue:
         for requirement in _requirements(strings(left.pop(name, None))):
             match = _REQUIREMENT.fullmatch(requirement)
-            if match and _normal(match[1]) == project:
+            if match and normal(match[1]) == project:
                 queue += (match[2] or "").replace(",", " ").split()
             else:
                 found.append(requirement)
@@ -133,8 +160,12 @@ def _requirements(lines: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(filter(_REQUIREMENT.fullmatch, bare)))
 
 
-def _normal(name: str) -> str:
+def normal(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _is_setup(function: ast.expr) -> bool:
+    return getattr(function, "id", getattr(function, "attr", "")) == "setup"
 
 
 def _setup_arguments(files: Files) -> Table:
@@ -165,4 +196,8 @@ def _setup_arguments(files: Files) -> Table:
         return None
 
     given = {node.arg: node.value for node in nodes if isinstance(node, ast.keyword)}
-    return {name: value(given.get(name), 2) for name in ("install_requires", "extras_require", "tests_require")}
+    # Other calls, such as Extension(), take a name too.
+    calls = (node for node in nodes if isinstance(node, ast.Call) and _is_setup(node.func))
+    given |= {keyword.arg: keyword.value for call in calls for keyword in call.keywords}
+    wanted = ("name", "install_requires", "extras_require", "tests_require")
+    return {name: value(given.get(name), 2) for name in wanted}
