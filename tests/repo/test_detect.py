@@ -165,6 +165,13 @@ def test_node_setup(tree, expected):
     assert expected in setup(tree)
 
 
+@pytest.mark.parametrize("script", ["pnpm run /^test:/", "run-s test:*", "npm-run-all -p test:cover 'test:lint'"])
+def test_scripts_that_one_command_runs_are_split(script):
+    scripts = {"test": script, "test:cover": "c8 npm run unit", "unit": "uvu", "test:lint": "eslint ."}
+    assert checks(node(scripts)) == {"test": "npm run test:cover", "lint": "npm run test:lint"}
+    assert checks(node(scripts | {"test:cover": "./prepare && ./go"})) == {"test": "npm test"}
+
+
 def test_node_without_dependencies():
     tree = node({"test": "node --test", "lint": "eslint ."}, devDependencies={})
     assert (setup(tree), checks(tree)) == ("", {"test": "npm test"})

@@ -145,7 +145,7 @@ def test_the_roots_linter_stands_for_the_members():
 def test_a_dependency_is_built_by_the_check_that_needs_it(committed, builds):
     core = package("@x/core", scripts={"build": "tsc"}, exports={".": {"import": "./dist/index.js"}})
     tree = {**NPM, "packages/core/package.json": core, f"packages/core/{committed}": ""}
-    assert commands(tree)["test-app"][1] == "(cd ../core && npm run build) && " * builds + "npm test"
+    assert commands(tree)["test-app"][1] == "cd ../core && npm run build && cd ../app && " * builds + "npm test"
     assert not builds_source(found(tree).setup, view(tree))
 
 
@@ -214,14 +214,33 @@ def test_broken_manifests_spoil_no_other_member(text):
     assert commands({**NPM, "b/package.json": text, "b/pyproject.toml": text, "b/setup.py": text}).keys() >= ALL
 
 
+def set_up(folder, tree, **programs):
+    for name, text in tree.items():
+        (folder / name).write_text(text)
+    for name, body in {"npm": "echo http://mirror.invalid/npm/", **programs}.items():
+        (folder / name).write_text(f"#!/bin/sh\n{body}\n")
+        (folder / name).chmod(0o755)
+    setup = found({"package.json": package(needs=["a"]), **tree}).setup
+    env = {"PATH": f"{folder}:{os.defpath}", "TMPDIR": str(folder), "HTTPS_PROXY": "proxy"}
+    return subprocess.check_output(["bash", "-c", setup], cwd=folder, env=env, text=True).strip()
+
+
+@pytest.mark.parametrize(
+    ("tree", "expected"),
+    [
+        ({"yarn.lock": ""}, "http://mirror.invalid/npm/"),
+        ({"yarn.lock": "", ".yarnrc": "registry x"}, ""),
+        ({"yarn.lock": "", ".yarnrc.yml": ""}, "proxy http://mirror.invalid/npm/"),
+        ({"yarn.lock": "", ".yarnrc.yml": "npmRegistryServer: x"}, "proxy"),
+    ],
+)
+def test_yarn_gets_npms_registry_unless_the_repository_names_one(tmp_path, tree, expected):
+    show = "echo $YARN_HTTPS_PROXY $YARN_REGISTRY $YARN_NPM_REGISTRY_SERVER"
+    assert set_up(tmp_path, tree, yarn=show, npx=show) == expected
+
+
 def test_yarn_falls_back_to_the_configured_registry_and_restores_its_lock_file(tmp_path):
     lock = 'a@1:\n  resolved "https://registry.example.org/a/-/a-1.tgz#0f"\n'
-    (tmp_path / "yarn.lock").write_text(lock)
-    for name, body in {"yarn": "grep mirror yarn.lock", "npm": "echo http://mirror.invalid/npm/"}.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
-        (tmp_path / name).chmod(0o755)
-    setup = found({"package.json": package(needs=["a"]), "yarn.lock": lock}).setup
-    env = {"PATH": f"{tmp_path}:{os.defpath}", "TMPDIR": str(tmp_path)}
-    done = subprocess.run(["bash", "-c", setup], cwd=tmp_path, env=env, capture_output=True, text=True, check=True)
-    assert done.stdout.strip() == 'resolved "http://mirror.invalid/npm/a/-/a-1.tgz#0f"'
+    said = set_up(tmp_path, {"yarn.lock": lock}, yarn="grep mirror yarn.lock")
+    assert said == 'resolved "http://mirror.invalid/npm/a/-/a-1.tgz#0f"'
     assert (tmp_path / "yarn.lock").read_text() == lock

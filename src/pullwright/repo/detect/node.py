@@ -16,13 +16,19 @@ _WRAPPERS = re.compile(r"(?:(?:\w+=\S*|npx|cross-env|c8|nyc|--?[\w-]+(?:=\S+)?) 
 _TOOLS: dict[Kind, str] = {
     "idle": r"aud|npm(?:@.{1,12})? audit|(?:yarn|pnpm) audit|echo|true|exit 0",
     "lint": r"eslint|xo|(?:semi|ts-)?standard|jshint|jscs|[ot][xs]lint|stylelint|prettier|biome|publint|knip"
-    r"|markdownlint(?:-cli2)?",
+    r"|markdownlint(?:-cli2)?|size-limit",
     "types": r"tsd|tstyche|attw|flow|(?:vue-)?tsc(?= )(?=.* --noEmit)",
     "test": r"ava|jest|vitest|_?mocha|tape?|uvu|jasmine|borp|qunit|lab|(?:node|tsx) .*(?:--test|\btests?\b)\S*",
 }
 _WRITES = re.compile(r"--(?:fix|write|apply(?:-unsafe)?)(?![\w-])|\bprettier [^&]{0,200}(?<= )-w\b")
 _SCRIPT_CALL = re.compile(r"(?:npm|pnpm|yarn)(?: -s| --silent)?(?: run(?:-script)?)?(?: -s| --silent)? ([\w:.-]+)(.*)")
 _TYPE_SCRIPTS = ("typecheck", "type-check", "check-types", "check:types", "lint:types", "test:types", "types", "tsc")
+# Yarn has a default registry of its own and, from version 2, ignores the usual proxy variables.
+_FOR_CLASSIC = "env $(grep -qs ^registry .yarnrc .npmrc || echo YARN_REGISTRY=$(npm config get registry))"
+_FOR_BERRY = (
+    "env ${HTTPS_PROXY:+YARN_HTTPS_PROXY=$HTTPS_PROXY} ${HTTP_PROXY:+YARN_HTTP_PROXY=$HTTP_PROXY} "
+    "$(grep -qs ^npmRegistryServer .yarnrc.yml || echo YARN_NPM_REGISTRY_SERVER=$(npm config get registry))"
+)
 # Yarn 1 fetches from the addresses in its lock file, whatever registry is configured. The file's hashes still hold.
 _FROM_OUR_REGISTRY = (
     'kept=$(mktemp) && cp yarn.lock "$kept" && trap \'cp "$kept" yarn.lock\' EXIT && to=$(npm config get registry) && '
@@ -82,15 +88,16 @@ def manager_of(files: Files, scripts: Iterable[str]) -> Manager:
         yarn = f"npx --yes --package @yarnpkg/cli-dist@{version or 4} yarn"
         # It runs nothing without a lock file, so a missing one must be made.
         lock = "--immutable" if files.has("yarn.lock") else "--no-immutable"
-        return Manager(f"{yarn} install {lock}", yarn, f"{yarn} exec ")
+        return Manager(f"{_FOR_BERRY} {yarn} install {lock}", yarn, f"{yarn} exec ")
     if name in ("pnpm", "yarn"):
         npx = f"npx --yes {name}@{version or (10 if name == 'pnpm' else 1)}"
         lock = (
             "--frozen-lockfile" if files.has("pnpm-lock.yaml" if name == "pnpm" else "yarn.lock") else "--no-lockfile"
         )
         install = f"$(command -v {name} || echo {npx}) install {lock}"
-        if name == "yarn" and files.has("yarn.lock"):
-            install = f"({install} || ({_FROM_OUR_REGISTRY} && {install}))"
+        if name == "yarn":
+            install = f"{_FOR_CLASSIC} {install}"
+            install = f"({install} || ({_FROM_OUR_REGISTRY} && {install}))" if files.has("yarn.lock") else install
         if dig(package, "devEngines", "packageManager") or any(name in text for text in scripts):
             return Manager(install, npx)
         return Manager(install)
@@ -140,8 +147,11 @@ def _steps(scripts: dict[str, str], name: str, depth: int = 0) -> list[Step]:
     """What running a script does, hooks included. A call of another script is one step if it does one kind of thing."""
     steps = []
     for part in _parts(scripts, name):
-        called = _called(scripts, part)
-        if not called or depth == _DEEPEST_CALL:
+        called, wrapped = _called(scripts, part), _called(scripts, _WRAPPERS.sub("", part, count=1))
+        if wrapped and not called and depth < _DEEPEST_CALL:  # as in `c8 npm run unit`
+            only_tests = {step.kind for step in _steps(scripts, wrapped, depth + 1)} == {"test"}
+            steps.append(Step(part, "test" if only_tests else "unknown"))
+        elif not called or depth == _DEEPEST_CALL:
             steps.append(Step(part, _tool_kind(part)))
         elif _writes(scripts, called) and "lint" in called:
             steps.append(Step(part, "idle"))
@@ -165,8 +175,24 @@ def _parts(scripts: dict[str, str], name: str) -> list[str]:
         pieces = [piece.strip() for piece in text.split("&&")]
         unquoted = [re.sub(r"'[^']*'|\"[^\"]*\"", "", piece) for piece in pieces]
         plain = len(pieces) <= _MOST_PARTS and not re.search(r"""[;()#'"`\n]|\|\|""", " ".join(unquoted))
-        parts += pieces if plain else [text]
+        parts += [each for piece in pieces for each in _several(scripts, piece)] if plain else [text]
     return parts
+
+
+def _several(scripts: dict[str, str], command: str) -> list[str]:
+    """The calls that `pnpm run /^test:/` or `run-s lint test:*` stands for. Any other command stands for itself."""
+    names: list[str] = []
+    if prefix := re.fullmatch(r"""pnpm run ['"]?/\^([\w:-]+)(?:\.\*)?/['"]?""", command):
+        names = [name for name in scripts if name.startswith(prefix[1])]
+    elif given := re.fullmatch(r"(?:run-[sp]|npm-run-all(?: -[sp]| --parallel| --serial)?) ([\w:*'\" -]+)", command):
+        for word in (each.strip("'\"") for each in given[1].split()):
+            stem = word.removesuffix("*")
+            family = [name for name in scripts if name.startswith(stem) and ":" not in name[len(stem) :]]
+            if not (matched := family if stem != word else [word] * (word in scripts)):
+                return [command]
+            names += matched
+    plain = 0 < len(names) <= _MOST_PARTS and all(re.fullmatch(r"[\w:.-]+", name) for name in names)
+    return [f"npm run {name}" for name in names] if plain else [command]
 
 
 def _called(scripts: dict[str, str], command: str) -> str:

@@ -1,7 +1,6 @@
 """Node packages below the root: the members of an npm, pnpm or yarn workspace, and those that stand alone."""
 
 import re
-import shlex
 from collections.abc import Collection, Mapping
 
 from pullwright.repo.detect import node
@@ -91,7 +90,7 @@ def _group(
     setup = manager.install if members else node.recipe(views[top]).setup
     own = node.checks_of(scripts[top], below if top else manager, installs=bool(setup))
     if not members or _covers(views[top]):
-        needs = {each for folder in scripts for each in reached(folder, edges)}
+        needs = [each for folder in scripts for each in reached(folder, edges)]
         return [Project(top, "node", Recipe(setup, own), needs)]
 
     own.pop("test", None)
@@ -100,8 +99,9 @@ def _group(
     for folder in members:
         needs = reached(folder, edges)
         # Building here, and not in set-up, keeps the environment free of one commit's code.
+        # With no subshell, the gates can tell that the chain reached its last command.
         first = "".join(
-            f"(cd {shlex.quote(relative(each, folder))} && {manager.runner} run build) && "
+            f"cd {relative(each, folder)} && {manager.runner} run build && cd {relative(folder, each)} && "
             for each in needs
             if each in unbuilt
         )
