@@ -130,7 +130,8 @@ def test_a_runner_that_we_cannot_read_is_compared_by_its_junit_report(attempt):
 def test_build_output_and_very_large_files_stay_out_with_a_note(attempt, tmp_path):
     made = (
         "mkdir -p dist src/build vendor tests/data; touch dist/app.js calc.o run.log vendor/new.so tests/data/a.log; "
-        "touch src/build/wanted.py dist/kept.js; git add -f dist/kept.js; head -c 11M /dev/zero | tee ./-big 'added big' >/dev/null; "
+        "touch src/build/wanted.py dist/kept.js; git add -f dist/kept.js; "
+        "head -c 11M /dev/zero | tee ./-big 'added big' >/dev/null; "
         "git add -A; head -c 11M /dev/zero > later.bin"
     )
     done = attempt(CALC | {"vendor/old.so": ""}, f"{SOLVE}; {made}")

@@ -354,3 +354,8 @@ def test_no_pattern_makes_a_group_possessive():
     """Python before 3.11.5, as in Debian 12, matches those wrongly. An atomic group does the same job."""
     sources = (Path(__file__).parents[2] / "src").rglob("*.py")
     assert [path.name for path in sources if re.search(r"(?<!\\)\)[+*?]\+", path.read_text())] == []
+
+
+def test_uvu_names_only_its_failures():
+    found = parsed(sample("uvu"))
+    assert (found.failed, found.passed_count, found.complete) == (('calc.test.js::"adds"',), 1, True)

@@ -25,7 +25,7 @@ def runs_tests(name: str, check: Check) -> bool:
 
 def command_lines(check: Check, files: Files) -> list[str]:
     """The command, and the npm scripts and make rules behind it."""
-    scripts = table(files.json("package.json"), "scripts")
+    scripts = table(files.json(posixpath.normpath(f"{check.cwd}/package.json")), "scripts")
     makefile = files.text("GNUmakefile") or files.text("makefile") or files.text("Makefile")
     return [
         check.run,

@@ -23,7 +23,7 @@ _WORTH_READING = re.compile(
     | (?i:(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt)?) | \.pre-commit-config\.yaml
     | \.github/(?:workflows/[^/]+|semantic)\.ya?ml
     | (?:\.config/)?\.?commitlintrc(?:\.\w+)? | commitlint\.config\.\w+
-    | package\.yaml | Cargo\.toml | GNUmakefile | [Mm]akefile
+    | \.gitmodules | package\.yaml | Cargo\.toml | GNUmakefile | [Mm]akefile
     """,
     re.VERBOSE,
 )

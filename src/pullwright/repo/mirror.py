@@ -16,7 +16,7 @@ from pullwright.core.threads import Person
 from pullwright.forges.base import Forge
 from pullwright.repo.change import LARGEST_READ, SUBMODULE, Change, ChangedFile, Version
 from pullwright.repo.committer import Committer
-from pullwright.repo.files import Files, worth_reading
+from pullwright.repo.files import Files, to_read
 from pullwright.repo.lfs_store import LfsStore
 from pullwright.store.locks import Locks
 
@@ -188,7 +188,7 @@ class Mirror:
             os.fsdecode(path): about.decode().split() for about, _, path in (row.partition(b"\t") for row in rows)
         }
         # A link is followed inside the commit, as from CLAUDE.md to AGENTS.md, and never out of it.
-        wanted = {path: entry[2] for path, entry in entries.items() if worth_reading(path) or path in also}
+        wanted = {path: entries[path][2] for path in (*to_read(entries), *also) if path in entries}
         blobs = await self._blobs(wanted.values())
         for path in [path for path in wanted if entries[path][0] == _LINK]:
             target = os.path.normpath(os.path.join(os.path.dirname(path), os.fsdecode(blobs.get(wanted[path], b""))))

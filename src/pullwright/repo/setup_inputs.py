@@ -15,7 +15,7 @@ _BUILDS = re.compile(
 )
 _NATIVE_BACKEND = re.compile(r"ext[_-]modules|(?i:cythonize|maturin|mesonpy|scikit.build|setuptools.rust)")
 _NATIVE_SOURCE = re.compile(r".*\.(?:c|cc|cpp|h|hpp|pyx|pxd|rs)|(?:.*/)?(?:CMakeLists\.txt|meson\.build)", re.DOTALL)
-_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
+_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare", "prepublish")
 PRE_COMMIT = ".pre-commit-config.yaml"
 
 

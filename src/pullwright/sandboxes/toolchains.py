@@ -52,6 +52,9 @@ def find_toolchains(environ: Mapping[str, str], extra_mounts: Sequence[str] = ()
                 mounts.update(_installation(hop, home))
 
     environment = {name: environ[name] for name in _PASSED_ON if name in environ}
+    node = shutil.which("node", path=host_path)
+    if node and os.path.exists((prefix := Path(os.path.realpath(node)).parents[1]) / "include/node/node.h"):
+        environment["npm_config_nodedir"] = str(prefix)  # Otherwise a native add-on downloads these headers.
     rustup = Path(environ.get("RUSTUP_HOME") or home / ".rustup")
     if os.path.isdir(rustup / "toolchains"):
         mounts |= {rustup / "toolchains", rustup / "settings.toml"}

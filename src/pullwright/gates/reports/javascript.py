@@ -1,4 +1,4 @@
-"""jest, vitest, mocha, ava and node:test's spec reporter. They share marks, so each reads only its own stretch."""
+"""jest, vitest, mocha, ava, uvu and node:test's spec reporter. They share marks, so each reads only its stretch."""
 
 # ruff: noqa: RUF001 (the runners print these very characters)
 
@@ -17,6 +17,7 @@ _SUMMARY = pattern(
     r"|(?P<ava>(?>(?:  \d++ (?:tests? (?:passed|failed|skipped|todo|remained)|hooks? failed|known failure"
     r"|uncaught exception|unhandled rejection).*\n)+))"
     r"|(?P<node>ℹ tests \d++\n(?>(?:ℹ \w++ [\d.]++\n)+))"
+    r"|(?P<uvu>  Total: ++\d{1,9}\n  Passed: ++\d{1,9}\n  Skipped: )"
     r"|(?P<empty>No tests found, exiting|No test files found, exiting|Error: No test files found"
     r"|  ✘ Couldn.t find any files to test))"
 )
@@ -35,6 +36,7 @@ _VITEST_FAILURE = pattern(r"^ FAIL  (.+)")
 _MOCHA_LINE = pattern(r"^((?>(?:  )+))(?:([✔✓-]|\d++\)) )?(\S.*?)(?: \(\d++ms\))?$")
 _MOCHA_LOGGED = pattern(r"^\S.*[{\[]\n(?>(?: .*\n)*)|^ ++at .*")  # objects and stacks are indented like suites
 _MOCHA_FAILURE = pattern(r"^  (\d++)\) (.++(?>(?:\n {7}.++)*))")
+_UVU_LINE = pattern(r'^(?:(\S++)(?<=[jt]s)|(\S++)(?<=[jt]sx)|   FAIL  (.*"))$')
 _AVA_LINE = pattern(r"^  (✔ \[expected fail\]|✔|✘ \[fail\]:|- \[skip\]|- \[todo\]) (.+?)(?: \(\d[\dms. ]{0,20}s\))?$")
 _AVA_UNLOADED = pattern(r"^  (?:Uncaught exception in|✘ No tests found in) ([^\s,]++)")
 _AVA_STOPPED = pattern(r"^  (?:`--fail-fast` is on|✘ (?!\[fail\]))")
@@ -54,6 +56,8 @@ def runs(output: str) -> Iterator[TestReport]:
                 yield _mocha(text, summary, after)
             case "ava":
                 yield _ava(text, summary)
+            case "uvu":
+                yield _uvu(text, summary)
             case "node":
                 yield tap.spec(text, summary)
             case "empty":
@@ -121,6 +125,16 @@ def _mocha(text: str, summary: str, after: str) -> TestReport:
     # A failed hook ends its suite, and the tests that were left are counted nowhere.
     hooked = any(re.search(r'"(?:before|after) (?:all|each)" hook', name) for name in tally.failed)
     return tally.close(total["passing"], total["failing"], finished=not hooked)
+
+
+def _uvu(text: str, summary: str) -> TestReport:
+    """It names only the tests that fail."""
+    tally, file = Tally(), ""
+    for *heading, title in _UVU_LINE.findall(text):
+        file = "".join(heading) or file
+        tally.failed += [f"{file}::{title.strip()}"] * bool(title)
+    total, passed = map(int, re.findall(r"\d+", summary))
+    return tally.close(passed, total - passed)
 
 
 def _ava(text: str, summary: str) -> TestReport:

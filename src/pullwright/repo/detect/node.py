@@ -26,8 +26,7 @@ _TYPE_SCRIPTS = ("typecheck", "type-check", "check-types", "check:types", "lint:
 # Yarn has a default registry of its own and, from version 2, ignores the usual proxy variables.
 _FOR_CLASSIC = "env $(grep -qs ^registry .yarnrc .npmrc || echo YARN_REGISTRY=$(npm config get registry))"
 _FOR_BERRY = (
-    "env ${HTTPS_PROXY:+YARN_HTTPS_PROXY=$HTTPS_PROXY} ${HTTP_PROXY:+YARN_HTTP_PROXY=$HTTP_PROXY} "
-    "$(grep -qs ^npmRegistryServer .yarnrc.yml || echo YARN_NPM_REGISTRY_SERVER=$(npm config get registry))"
+    "env $(grep -qs ^npmRegistryServer .yarnrc.yml || echo YARN_NPM_REGISTRY_SERVER=$(npm config get registry))"
 )
 # Yarn 1 fetches from the addresses in its lock file, whatever registry is configured. The file's hashes still hold.
 _FROM_OUR_REGISTRY = (

@@ -77,6 +77,7 @@ class Proxy:
         proxies = {"HTTP_PROXY": address, "HTTPS_PROXY": address, "NO_PROXY": direct}
         return {
             **proxies,
+            **dict.fromkeys(("YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"), address),  # Yarn 2 and later read no other.
             **{name.lower(): value for name, value in proxies.items()},
             **dict.fromkeys(_CERTIFICATE_VARIABLES.split(), certificates),
             **self._egress.registry_environment,
