@@ -221,7 +221,7 @@ def set_up(folder, tree, **programs):
         (folder / name).write_text(f"#!/bin/sh\n{body}\n")
         (folder / name).chmod(0o755)
     setup = found({"package.json": package(needs=["a"]), **tree}).setup
-    env = {"PATH": f"{folder}:{os.defpath}", "TMPDIR": str(folder), "HTTPS_PROXY": "proxy"}
+    env = {"PATH": f"{folder}:{os.defpath}", "TMPDIR": str(folder)}
     return subprocess.check_output(["bash", "-c", setup], cwd=folder, env=env, text=True).strip()
 
 
@@ -230,12 +230,12 @@ def set_up(folder, tree, **programs):
     [
         ({"yarn.lock": ""}, "http://mirror.invalid/npm/"),
         ({"yarn.lock": "", ".yarnrc": "registry x"}, ""),
-        ({"yarn.lock": "", ".yarnrc.yml": ""}, "proxy http://mirror.invalid/npm/"),
-        ({"yarn.lock": "", ".yarnrc.yml": "npmRegistryServer: x"}, "proxy"),
+        ({"yarn.lock": "", ".yarnrc.yml": ""}, "http://mirror.invalid/npm/"),
+        ({"yarn.lock": "", ".yarnrc.yml": "npmRegistryServer: x"}, ""),
     ],
 )
 def test_yarn_gets_npms_registry_unless_the_repository_names_one(tmp_path, tree, expected):
-    show = "echo $YARN_HTTPS_PROXY $YARN_REGISTRY $YARN_NPM_REGISTRY_SERVER"
+    show = "echo $YARN_REGISTRY $YARN_NPM_REGISTRY_SERVER"
     assert set_up(tmp_path, tree, yarn=show, npx=show) == expected
 
 
