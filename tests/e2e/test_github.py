@@ -171,6 +171,7 @@ def test_a_local_branch_starts_no_ci_and_does_not_wait(pullwright, model, calc):
     assert pullwright.run(calc)["status"] == "verified"
 
 
+@pytest.mark.slow
 def test_lost_replies_rate_limits_and_no_drafts(pullwright, model, github, bare):
     seen = set()
 
@@ -225,6 +226,7 @@ def test_doctor(pullwright, model, github):
         assert fix in ill.out
 
 
+@pytest.mark.slow
 def test_a_push_that_lands_just_before_an_outage_is_recognised_later(pullwright, model, github, bare):
     def outage(request, proceed):
         if len(branches(bare)) == 1:
@@ -242,6 +244,7 @@ def test_a_push_that_lands_just_before_an_outage_is_recognised_later(pullwright,
     assert git(bare, "rev-list", "main..bug/make-add-add") == done["commit"]
 
 
+@pytest.mark.slow
 def test_a_pull_request_that_people_have_taken_up(pullwright, model, github, bare):
     model.play(shell(SOLVE), submit())
     first = pullwright.run("acme/calc")

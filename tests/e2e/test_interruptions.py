@@ -55,6 +55,7 @@ def test_a_command_that_a_kill_interrupted_is_not_replayed(pullwright, model, ca
     assert done["usage"]["input_tokens"] == 3000
 
 
+@pytest.mark.slow
 def test_a_kill_during_a_model_call_repeats_only_that_call(pullwright, model, calc):
     def kill(_):
         process.kill()
@@ -67,6 +68,7 @@ def test_a_kill_during_a_model_call_repeats_only_that_call(pullwright, model, ca
 
 
 @pytest.mark.parametrize("after", ["git-receive-pack", "/pulls"])
+@pytest.mark.slow
 def test_a_kill_while_publishing_doubles_nothing(pullwright, model, github, calc, after):
     bare, killed = github.host(calc), threading.Event()
 
@@ -91,6 +93,7 @@ def test_a_kill_while_publishing_doubles_nothing(pullwright, model, github, calc
     assert "Verified" in pullwright("show", done["thread"]).out
 
 
+@pytest.mark.slow
 def test_two_terminals_work_side_by_side(pullwright, model, calc):
     model.otherwise = lambda request: submit() if len(request.json["messages"]) > 1 else shell(SOLVE)
     processes = [pullwright.start("run", "add() subtracts", "--repo", calc, "--json") for _ in range(2)]

@@ -82,7 +82,10 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
+# pip takes half a minute to give up on a registry.
+@pytest.mark.parametrize(
+    "name", [pytest.param(each, marks=[pytest.mark.slow] * ("registry" in each)) for each in CASES]
+)
 def test_verdict(pullwright, model, tmp_path, name):
     files, command, kind, status = CASES[name]
     model.play(shell(command), submit(kind))

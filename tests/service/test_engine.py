@@ -4,6 +4,8 @@ import os
 import signal
 from pathlib import Path
 
+import pytest
+
 from tests.conftest import unique_sleep
 from tests.fakes.model import Held, say, shell, submit
 from tests.projects import CALC, SOLVE, branches, create, git
@@ -135,6 +137,7 @@ def test_on_postgres(service, model, slack, github, hosted, postgres):
     assert len(slack.ours(asked)) == 2
 
 
+@pytest.mark.slow
 def test_sigterm_to_every_process_of_the_service_fails_no_run(service, model, calc):
     sleep, running = unique_sleep()
     model.play(shell(sleep))
