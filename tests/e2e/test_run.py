@@ -110,7 +110,6 @@ def test_a_thread_is_bound_to_its_repository(pullwright, model, calc, tmp_path):
 
 
 @pytest.mark.parametrize("shape", ["trunk", "detached", "shallow", "other base", "url", "bug is a branch"])
-@pytest.mark.slow
 def test_repositories_of_every_shape(pullwright, model, tmp_path, shape):
     repo = projects.create(tmp_path / "a folder's name", CALC, "trunk")
     base, arguments = projects.commit(repo, {"README": "more"}), []
@@ -182,7 +181,8 @@ def test_the_host_takes_nothing_but_a_bundle(pullwright, model, calc):
     assert (done["status"], "not a git bundle" in done["summary"]) == ("failed", True)
 
 
-def test_a_huge_file_is_refused(pullwright, model, calc):
+def test_a_file_that_grows_huge_is_refused(pullwright, model, calc):
+    projects.commit(calc, {"huge": ""})
     model.play(shell("truncate -s 101M huge"))
     done = pullwright.run(calc, PULLWRIGHT_REPAIR_ROUNDS="0")
     assert (done["status"], "over 100 MB" in done["summary"], branches(calc)) == ("failed", True, ["main"])

@@ -80,7 +80,6 @@ def test_an_existing_test_that_the_change_mends_still_counts(attempt):
 
 
 @pytest.mark.parametrize("language", ["node", "go"])
-@pytest.mark.slow
 def test_a_runner_that_takes_files_gets_the_changed_ones(attempt, language):
     require(language)
     if language == "node":

@@ -295,7 +295,6 @@ ECOSYSTEMS = {
 
 
 @pytest.mark.parametrize("ecosystem", ECOSYSTEMS)
-@pytest.mark.slow
 def test_other_ecosystems(attempt, pullwright, model, tmp_path, ecosystem):
     program, files, add_test = ECOSYSTEMS[ecosystem]
     require(program)

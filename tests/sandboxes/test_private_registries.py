@@ -103,7 +103,6 @@ async def text(sandbox, command):
     ],
     ids=["pip", "uv", "npm"],
 )
-@pytest.mark.slow
 async def test_real_clients_install_without_seeing_the_secret(open_sandbox, registry, program, command, printed):
     require(program)
     sandbox = await open_sandbox()

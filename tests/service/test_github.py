@@ -152,7 +152,6 @@ def test_its_own_pull_request_continues_the_thread_and_after_a_merge_a_new_one_s
     assert (second["html_url"] in finals(slack.ours(asked))[2], len(finals(github.ours(1)))) == (True, 1)
 
 
-@pytest.mark.slow
 def test_a_merge_during_the_run_moves_the_work_to_a_new_branch(service, model, github, hosted, calc):
     their_branch(calc, hosted)
     number, held = github.open_pull("their-work"), Held(NOTES[1])
@@ -236,7 +235,6 @@ def test_a_refused_push_is_reported_without_the_servers_words(service, model, gi
     assert "upstream-detail [redacted]" in service.threads()[0]["summary"]
 
 
-@pytest.mark.slow
 def test_a_fork_that_was_turned_down_leaves_nothing_in_our_repository(service, model, github, hosted, calc):
     their_branch(calc, hosted, ref="refs/pull/1/head")
     number = github.open_pull("their-work", "stranger/calc")
@@ -268,7 +266,6 @@ def test_what_we_broke_on_their_branch_never_counts_as_already_failing(service, 
     assert [text[:12] for text in finals(github.ours(number))] == ["**Unverified"] * 2
 
 
-@pytest.mark.slow
 def test_a_late_approval_does_not_cover_a_newer_change(service, model, github, hosted):
     issue = github.open_issue()
     model.play(*NOTES, *NOTES)
