@@ -21,6 +21,10 @@ from pullwright.store.triggers import Triggers
 
 T = TypeVar("T")
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+# These run at each of the agent's steps, and building a statement costs more than running it.
+_MESSAGES = schema.messages.select().where(schema.messages.c.thread == sa.bindparam("thread")).order_by("number")
+_UNDELIVERED = _MESSAGES.where(~schema.messages.c.delivered)
+_ADD_EVENT = schema.events.insert()
 
 
 class Entry(NamedTuple):
@@ -132,9 +136,9 @@ class Store:
         return [row.id for row in await self._read(query)]
 
     async def messages(self, thread_id: str, *, undelivered: bool = False) -> list[Message]:
-        query = schema.messages.select().where(schema.messages.c.thread == thread_id)
-        query = query.where(~schema.messages.c.delivered) if undelivered else query
-        return [as_message(row) for row in await self._read(query.order_by("number"))]
+        return [
+            as_message(row) for row in await self._read(_UNDELIVERED if undelivered else _MESSAGES, thread=thread_id)
+        ]
 
     async def mark_delivered(self, message_ids: list[str]) -> None:
         await self._write(schema.messages.update().where(schema.messages.c.id.in_(message_ids)).values(delivered=True))
@@ -146,7 +150,7 @@ class Store:
         def append(connection: sa.Connection) -> None:
             if not self._database.is_sqlite:  # A stream resumes by number, so a thread's events must commit in order.
                 connection.execute(holding(run.thread))
-            connection.execute(schema.events.insert(), row)
+            connection.execute(_ADD_EVENT, row)
             if isinstance(event, StepStarted):
                 connection.execute(self.outbox.outdating_status(run.id))
 

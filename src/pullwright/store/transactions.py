@@ -23,10 +23,10 @@ class Transactions:
         """An insert that can say what to do on a conflict."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
-    async def read(self, query: sa.Select[*tuple[Any, ...]]) -> list[Row]:
+    async def read(self, query: sa.Select[*tuple[Any, ...]], **parameters: Any) -> list[Row]:
         def read() -> list[Row]:
             with self._engine.connect() as connection:
-                return list(connection.execute(query))
+                return list(connection.execute(query, parameters))
 
         return await asyncio.to_thread(read)
 
