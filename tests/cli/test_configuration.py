@@ -45,6 +45,9 @@ def test_a_mistake_is_named_without_its_value(tmp_path, name, text, message):
 
 
 def test_every_setting_is_documented():
-    documented = set(re.findall(r"`(\w+)`", (Path(__file__).parents[2] / "docs/configuration.md").read_text()))
+    docs = Path(__file__).parents[2] / "docs"
+    index = (docs / "configuration.md").read_text()
+    elsewhere = re.findall(r"\]\(([\w-]+\.md)#settings\)", index)
+    documented = set(re.findall(r"`(\w+)`", index + "".join((docs / page).read_text() for page in elsewhere)))
     names = {variable_name(field) for field in Settings.model_fields if field != "conventions"}
     assert (names | set(Conventions.model_fields)) - documented == set()

@@ -12,6 +12,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
 
 from pullwright.agent.backend import SandboxFiles
+from pullwright.agent.kit import Extension
 from pullwright.agent.meter import Meter
 from pullwright.agent.middleware.inbox import Fetch, Inbox
 from pullwright.agent.middleware.loops import LoopDetector
@@ -58,6 +59,7 @@ def get_agent(
     github: bool,
     inbox: Fetch,
     channel_tools: Sequence[BaseTool],
+    extensions: Sequence[Extension],
 ) -> Agent:
     trace_without_threads()
     model = models[0]
@@ -86,9 +88,13 @@ def get_agent(
 
     return create_deep_agent(
         model.chat,
-        tools=[*tools, submit, ask, *channel_tools],
-        system_prompt=render("system", subagent=False, **prompt),
-        middleware=middleware(Inbox(inbox, images=model.sees_images)),
+        tools=[*tools, submit, ask, *channel_tools, *(tool for each in extensions for tool in each.tools)],
+        system_prompt="\n\n".join(
+            [render("system", subagent=False, **prompt), *(each.prompt for each in extensions if each.prompt)]
+        ),
+        middleware=middleware(
+            Inbox(inbox, images=model.sees_images), *(part for each in extensions for part in each.middleware)
+        ),
         subagents=[
             {
                 "name": "general-purpose",

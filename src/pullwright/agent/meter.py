@@ -17,7 +17,7 @@ class Meter:
     def __init__(self, settings: Settings, used: Usage, emit: Emit) -> None:
         self._settings, self._used, self._emit = settings, used, emit
 
-    def check(self) -> None:
+    async def check(self) -> None:
         used, settings = self._used, self._settings
         if used.calls >= settings.max_steps:
             raise LimitReached(
@@ -30,6 +30,8 @@ class Meter:
             raise BudgetSpent(f"The run spent its budget of ${settings.budget_usd:g} (PULLWRIGHT_BUDGET_USD).")
 
     async def record(self, reply: AIMessage, name: ModelName) -> None:
-        usage = usage_of(reply, name)
+        await self.count(usage_of(reply, name), str(name), reply.text)
+
+    async def count(self, usage: Usage, model: str, text: str = "") -> None:
         self._used += usage
-        await self._emit(ModelReplied(model=str(name), text=clip(printable(reply.text), 8000), usage=usage))
+        await self._emit(ModelReplied(model=model, text=clip(printable(text), 8000), usage=usage))

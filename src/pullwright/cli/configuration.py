@@ -13,15 +13,10 @@ from pydantic import SecretStr, ValidationError
 from pullwright.core.access import Registry
 from pullwright.core.errors import UsageError
 from pullwright.core.record import first_problem
-from pullwright.core.settings import Settings, variable_name
+from pullwright.core.settings import Settings, variable_name, variable_names
 from pullwright.core.text import decode
 
 _SHORTEST_SECRET = 12  # as for redaction
-_OTHER_NAMES = {
-    "model": "LLM_MODEL_ID",
-    "google_api_key": "GEMINI_API_KEY",
-    "mention_tags": "OPEN_SWE_MENTION_TAGS",
-}
 # Open SWE's, of which no setting takes notice.
 _WITHOUT_EFFECT = re.compile(
     r"(?:LANGGRAPH|LANGSMITH|DASHBOARD|DEFAULT_SANDBOX|DAYTONA|RUNLOOP|E2B|MODAL|CORRIDOR|GITHUB_APP_CLIENT|GITHUB_OAUTH"
@@ -63,7 +58,7 @@ def variables_without_effect(environ: Mapping[str, str], env_file: Path) -> list
     named = {name for name, value in variables.items() if value and _WITHOUT_EFFECT.fullmatch(name)}
     # LangChain itself reads its tracing variables, from the environment alone.
     tracing = {f"LANGSMITH_{each}" for each in ("API_KEY", "TRACING", "PROJECT", "ENDPOINT")} & set(environ)
-    return sorted(named - tracing - set(_OTHER_NAMES.values()))
+    return sorted(named - tracing - {name for field in Settings.model_fields for name in variable_names(field)})
 
 
 def _with_secret(name: str, registry: Registry, environ: Mapping[str, str], named: Mapping[str, str]) -> Registry:
@@ -84,7 +79,7 @@ def _with_secret(name: str, registry: Registry, environ: Mapping[str, str], name
 def _from_variables(variables: Mapping[str, str]) -> dict[str, str]:
     """An empty variable counts as unset."""
     found = {
-        field: (variables.get(variable_name(field)) or variables.get(_OTHER_NAMES.get(field, ""), "")).strip()
+        field: next(filter(None, map(variables.get, variable_names(field))), "").strip()
         for field in Settings.model_fields
     }
     return {field: value for field, value in found.items() if value}

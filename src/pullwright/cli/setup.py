@@ -16,7 +16,8 @@ from pullwright.channels.slack.manifest import manifest
 from pullwright.cli.configuration import read_text
 from pullwright.cli.manifest_flow import create_app
 from pullwright.core.errors import UsageError
-from pullwright.core.settings import LOOPBACK_NAMES, Settings, Url
+from pullwright.core.settings import LOOPBACK_NAMES, Settings
+from pullwright.core.settings.values import Url
 from pullwright.forges.github_api import GitHubApi
 
 

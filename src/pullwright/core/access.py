@@ -42,6 +42,15 @@ class GitHubAccess:
     read_repos: tuple[str, ...] = ()  # others, whose code may be read
 
 
+@dataclass(frozen=True)
+class ModelAccess:
+    """The operator's credential for a model's API, which a delegated agent uses without holding it."""
+
+    url: str  # the API's base
+    header: str
+    value: SecretStr
+
+
 class Registry(Config):
     """A private package registry, as the operator names it."""
 

@@ -6,6 +6,8 @@ PullwrightError         the run fails (exit 1)
         Conflict        the thread is in no state for it
         TooMany         a rate limit of ours
     SandboxError        a sandbox could not start, or died
+        SandboxGone     its provider no longer has it
+        Unsupported     its provider cannot do this without a secret going in
     GitError            git on the host failed
     ForgeError          the forge refused or could not be reached
     ModelError          no model gave a usable reply
@@ -39,6 +41,14 @@ class TooMany(UsageError):
 
 
 class SandboxError(PullwrightError):
+    pass
+
+
+class SandboxGone(SandboxError):
+    pass
+
+
+class Unsupported(SandboxError):
     pass
 
 

@@ -63,6 +63,14 @@ class ReviewAnswered(Record):
     text: str
 
 
+class ScreenshotTaken(Record):
+    """Our code took it, of the agent's own sandbox."""
+
+    type: Literal["screenshot_taken"] = "screenshot_taken"
+    attachment: str
+    url: str
+
+
 class Notice(Record):
     type: Literal["notice"] = "notice"
     text: str
@@ -82,6 +90,7 @@ Event = Annotated[
     | CommandStarted
     | GatesFinished
     | ReviewAnswered
+    | ScreenshotTaken
     | Notice
     | RunFinished,
     Field(discriminator="type"),

@@ -13,6 +13,9 @@ UNFINISHED: tuple[Status, ...] = ("queued", "running")
 NEEDS_PROOF: tuple[Kind, ...] = ("fix", "hotfix", "feature")
 
 
+TERMINAL = "terminal"
+
+
 class Repository(Record):
     forge: Literal["local", "remote", "github"]
     address: str  # a path, a URL or owner/name
@@ -180,10 +183,18 @@ class Image(Record):
     base64: str
 
 
+class Sender(Record):
+    """Who wrote a message, as far as its channel vouches for it."""
+
+    id: str  # channel:person, as in github:octocat; `terminal` or `api:token` for the operator's own ways in
+    email: str = ""
+
+
 class Message(Record):
     id: str
     text: str  # an authorized person's own words
     author: str = ""
+    sender: Sender | None = None  # None for our own remarks, and in messages that earlier releases stored
     context: str = ""  # what was said around it, marked as data
     images: tuple[Image, ...] = ()
     unread: tuple[str, ...] = ()  # the parts of the context that we could not fetch

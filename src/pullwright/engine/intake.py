@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from pullwright.core.channels import Post, Trigger
 from pullwright.core.errors import ChannelError, ForgeError, NotAllowed, TooMany, Unavailable, UsageError
 from pullwright.core.text import as_data, clip, count, one_line
-from pullwright.core.threads import UNFINISHED, Message, Repository, Request, Run, Thread
+from pullwright.core.threads import UNFINISHED, Message, Repository, Request, Run, Sender, Thread
 from pullwright.engine import replies
 from pullwright.engine.channel import Briefing, Channel, Item, Words
 from pullwright.engine.lanes import age
@@ -131,6 +131,7 @@ class _Handling:
             id=new_id(),
             text=clean_task(words.text or _BARE_TAG),
             author=one_line(person.name, 80),
+            sender=Sender(id=self.asker, email=person.email),
             context=_context(briefing.items),
             images=tuple(briefing.images),
             unread=tuple(briefing.unread),

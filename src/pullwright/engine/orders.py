@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from pullwright.core.errors import Conflict, UsageError
-from pullwright.core.threads import Message, Person, Request, Run, Thread
+from pullwright.core.threads import Message, Person, Request, Run, Sender, Thread
 from pullwright.engine.limits import check_rate
 from pullwright.models.catalog import choose_models
 from pullwright.store.ledger import new_id
@@ -26,7 +26,7 @@ class Orders:
         self._turn = asyncio.Lock()
 
     async def start(self, task: str, repo: str | None, base: str | None, model: str | None, key: str | None) -> Run:
-        message = Message(id=new_id(), text=clean_task(task))
+        message = Message(id=new_id(), text=clean_task(task), sender=Sender(id=ASKER))
         if not (repo := repo or self._settings.team_repo):
             raise UsageError("Give `repo`, or set PULLWRIGHT_DEFAULT_REPO.")
         if model:
@@ -51,7 +51,10 @@ class Orders:
         )
 
     async def say(self, thread_id: str, text: str, key: str | None = None) -> Run:
-        message, request = Message(id=new_id(), text=clean_task(text)), await self._request(thread_id)
+        message, request = (
+            Message(id=new_id(), text=clean_task(text), sender=Sender(id=ASKER)),
+            await self._request(thread_id),
+        )
         return await self._once(
             key and f"api {thread_id} {key}",
             thread_id,

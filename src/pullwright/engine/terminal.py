@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from pullwright.core.errors import UsageError
 from pullwright.core.events import Event, Notice
-from pullwright.core.threads import UNFINISHED, Message, Request, Result
+from pullwright.core.threads import TERMINAL, UNFINISHED, Message, Request, Result, Sender
 from pullwright.engine.executor import Executor
 from pullwright.store.ledger import new_id
 from pullwright.store.locks import Busy
@@ -33,7 +33,8 @@ class TerminalEngine:
             if config is not None:
                 await self._store.update_thread(thread_id, config=config)
             earlier = await self._store.latest_run(thread_id)
-            run = await self._store.submit(thread_id, request, [Message(id=new_id(), text=text)] if text else [])
+            messages = [Message(id=new_id(), text=text, sender=Sender(id=TERMINAL))] if text else []
+            run = await self._store.submit(thread_id, request, messages)
             if earlier and earlier.id == run.id:
                 await self._store.resume_run(run, request.model)
                 await executor.emit(run, Notice(text="Resuming the run that was interrupted."))

@@ -5,8 +5,10 @@ import re
 import shlex
 import time
 from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
+from pullwright.core.access import ModelAccess
 from pullwright.core.events import CommandStarted, Emit
 from pullwright.core.record import Record
 from pullwright.core.repo_config import Service
@@ -47,6 +49,9 @@ class WithVariables:
 
     async def download(self, path: str, *, limit: int, to: Path | None = None) -> bytes:
         return await self._sandbox.download(path, limit=limit, to=to)
+
+    def lend(self, access: ModelAccess) -> AbstractAsyncContextManager[Mapping[str, str]]:
+        return self._sandbox.lend(access)
 
     async def aclose(self) -> None:
         await self._sandbox.aclose()

@@ -1,11 +1,12 @@
 """What the rest of Pullwright asks of a sandbox."""
 
 from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from pullwright.core.access import GitHubAccess
+from pullwright.core.access import GitHubAccess, ModelAccess
 
 OUTPUT_LIMIT = 20_000
 
@@ -37,6 +38,13 @@ class Sandbox(Protocol):
 
     async def download(self, path: str, *, limit: int, to: Path | None = None) -> bytes:
         """Read a file, or stream it `to` a host file. Raises `OSError` if it is unreadable or over the limit."""
+
+    def lend(self, access: ModelAccess) -> AbstractAsyncContextManager[Mapping[str, str]]:
+        """While it is open, requests to a model's API get the credential on their way out.
+
+        Gives the variables that a command needs for that, `ANTHROPIC_BASE_URL` among them. None holds a secret.
+        Raises `Unsupported` where the provider has no way to do it.
+        """
 
     async def aclose(self) -> None:
         """End every process. The files stay."""

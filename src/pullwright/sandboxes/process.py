@@ -11,7 +11,8 @@ import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from pathlib import Path
 
-from pullwright.core.errors import SandboxError
+from pullwright.core.access import ModelAccess
+from pullwright.core.errors import SandboxError, Unsupported
 from pullwright.sandboxes.base import OUTPUT_LIMIT, Output
 
 CHUNK = 1 << 16
@@ -232,6 +233,9 @@ class ProcessSandbox:
         if code:
             raise OSError(f"{path} is not a file" if code == 3 else f"{path} cannot be read")
         return bytes(kept)
+
+    def lend(self, access: ModelAccess) -> contextlib.AbstractAsyncContextManager[Mapping[str, str]]:
+        raise Unsupported("This sandbox cannot use a model's key without holding it.")
 
     async def aclose(self) -> None:
         self._control.close()

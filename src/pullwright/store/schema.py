@@ -109,3 +109,28 @@ bookmarks = sa.Table(
     sa.Column("key", sa.String, primary_key=True),
     sa.Column("at", sa.Double, nullable=False),
 )
+
+# Files that a thread keeps as evidence.
+attachments = sa.Table(
+    "attachments",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
+    sa.Column("media_type", sa.String, nullable=False),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+credentials = sa.Table(
+    "credentials",
+    metadata,
+    sa.Column("name", sa.String, primary_key=True),
+    sa.Column("sealed", sa.Text, nullable=False),  # a Fernet token
+)
+
+spending = sa.Table(
+    "spending",
+    metadata,
+    sa.Column("day", sa.String, primary_key=True),  # in UTC, as in 2026-01-31
+    sa.Column("asker", sa.String, primary_key=True),
+    sa.Column("usd", sa.Double, nullable=False),
+)

@@ -75,7 +75,10 @@ class ChangeSteps:
         self.approved = run.request.approved
 
     async def aclose(self) -> None:
-        await self._tree.aclose()
+        try:
+            await self._conversation.resources.aclose()
+        finally:
+            await self._tree.aclose()
 
     async def prepare(self) -> int:
         """Returns the number of repair rounds: a replay must not see a setting that has changed since."""

@@ -1,6 +1,7 @@
 """A run's side of the conversation: what the model is told, and the tools with which it talks back."""
 
 import asyncio
+import contextlib
 import importlib
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
@@ -28,6 +29,7 @@ class Conversation:
         self._services, self._store, self._run, self._tree = services, services.store, run, tree
         self._emit, self._github = emit, github
         self._open: tuple[Sandbox, Agent] | None = None
+        self.resources = contextlib.AsyncExitStack()
 
     async def load(self) -> None:
         """The libraries take seconds to import, which set-up can hide."""
@@ -79,6 +81,8 @@ class Conversation:
     async def _agent(self, thread: Thread, profile: Profile, sandbox: Sandbox) -> "Agent":
         await self.load()
         from pullwright.agent.agent import get_agent
+        from pullwright.agent.extensions import extend
+        from pullwright.agent.kit import Kit
         from pullwright.agent.meter import Meter
         from pullwright.agent.tools.replies import note_tools, review_tool
 
@@ -96,6 +100,31 @@ class Conversation:
         if thread.pull_request and (self._run.request.served or origin):
             tools.append(review_tool(self._emit, open_reviews))
         checkpoints, used = await services.checkpoints(), await self._store.usage(self._run)
+
+        async def diff() -> str:
+            saved = await self._tree.save()
+            patch = await services.mirror(thread.repository).patch(saved.parent, saved.work or saved.parent)
+            return patch.decode(errors="replace")
+
+        meter, images = (
+            Meter(services.settings, used, self._emit),
+            services.models(self._run.request.model)[0].sees_images,
+        )
+        kit = Kit(
+            services.settings,
+            services.secrets,
+            self._store,
+            thread,
+            self._run,
+            profile,
+            sandbox,
+            meter,
+            self._emit,
+            images,
+            diff,
+            self.resources,
+        )
+        extensions = await extend(kit)
         async with services.building:
             return await asyncio.to_thread(
                 get_agent,
@@ -104,11 +133,12 @@ class Conversation:
                 egress=services.egress,
                 checkpoints=checkpoints,
                 settings=services.settings,
-                meter=Meter(services.settings, used, self._emit),
+                meter=meter,
                 emit=self._emit,
                 instructions=profile.instructions,
                 team_instructions=services.team_instructions,
                 github=self._github,
                 inbox=self._unheard,
                 channel_tools=tools,
+                extensions=extensions,
             )

@@ -57,7 +57,7 @@ class ModelCalls(AgentMiddleware[Any, Any]):
     async def _call(self, request: ModelRequest[Any], handler: Handler) -> AIMessage:
         failures = 0
         while True:
-            self._meter.check()
+            await self._meter.check()
             model = self.model
             try:
                 reply = (await handler(request.override(model=model.chat))).result[0]

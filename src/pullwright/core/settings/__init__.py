@@ -1,63 +1,27 @@
 """The operator's settings. `cli/configuration.py` reads them once; everything else is handed this value."""
 
-import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator
 
 from pullwright.core.access import LOOPBACK_NAMES as LOOPBACK_NAMES
-from pullwright.core.access import Registry, repository_patterns
 from pullwright.core.record import Config
 from pullwright.core.repo_config import Conventions
+from pullwright.core.settings.browser import BrowserSettings
+from pullwright.core.settings.delegation import DelegationSettings
+from pullwright.core.settings.sandboxes import SandboxSettings
+from pullwright.core.settings.tool_servers import ToolServerSettings
+from pullwright.core.settings.values import Key, Named, Routes, Url, Words
 
 
-def _words(value: Any) -> Any:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
-
-
-def _pairs(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    pairs = [pair.partition("=") for pair in value.split(",") if pair.strip()]
-    if not all(key.strip() and repository.strip() for key, _, repository in pairs):
-        raise ValueError("write it as name=owner/repository, with commas between the pairs")
-    return {key.strip(): repository.strip() for key, _, repository in pairs}
-
-
-def _tables(value: Any) -> Any:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError("write it as a JSON object, or as [registries.NAME] tables in config.toml") from None
-
-
-def _http_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("it must be a URL that starts with https:// or http://")
-    return url.rstrip("/")
-
-
-def _header_safe(key: SecretStr) -> SecretStr:
-    value = key.get_secret_value().strip()
-    if not (value.isascii() and value.isprintable()):
-        raise ValueError("it holds a line break or a character that no key has; copy it again")
-    return SecretStr(value)
-
-
-Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
-Routes = Annotated[dict[str, str], BeforeValidator(_pairs), Field(default_factory=dict)]
-Url = Annotated[str, AfterValidator(_http_url)]
-Key = Annotated[SecretStr, AfterValidator(_header_safe)]
-
-
-class Settings(Config):
+class Settings(SandboxSettings, DelegationSettings, ToolServerSettings, BrowserSettings):
     home: Path
     database_url: SecretStr | None = None
 
-    model: str | None = None
+    model: Annotated[str | None, Named("PULLWRIGHT_MODEL", "LLM_MODEL_ID")] = None
     fallback_model: str | None = None
     temperature: float | None = Field(default=None, ge=0, le=2)
     effort: Literal["minimal", "low", "medium", "high", "xhigh", "max"] | None = None
@@ -68,7 +32,7 @@ class Settings(Config):
     anthropic_base_url: Url | None = None
     openai_api_key: Key | None = None
     openai_base_url: Url | None = None
-    google_api_key: Key | None = None
+    google_api_key: Annotated[Key | None, Named("GOOGLE_API_KEY", "GEMINI_API_KEY")] = None
     google_base_url: Url | None = None
     ollama_base_url: Url = "http://localhost:11434/v1"
     exa_api_key: Key | None = None
@@ -78,17 +42,6 @@ class Settings(Config):
     max_run_tokens: int | None = Field(default=None, gt=0)
     budget_usd: float | None = Field(default=None, gt=0)
     repair_rounds: int = Field(default=2, ge=0)
-
-    sandbox_type: str = "bubblewrap"
-    command_timeout: int = Field(default=300, gt=0)
-    setup_timeout: int = Field(default=1800, gt=0)
-    sandbox_memory_mb: int = Field(default=4096, ge=128)
-    sandbox_processes: int = Field(default=1024, ge=16)
-    sandbox_mounts: Words = ()
-    egress_allow: Words = ()
-    egress_mode: Literal["public", "listed"] = "public"
-    registries: Annotated[dict[str, Registry], BeforeValidator(_tables), Field(default_factory=dict)]
-    read_repos: Annotated[Words, AfterValidator(repository_patterns)] = ()
 
     github_server_url: Url = "https://github.com"
     github_token: Key | None = None
@@ -104,7 +57,12 @@ class Settings(Config):
     drain_seconds: float = Field(default=20, ge=0)
     person_rate_limit: int = Field(default=120, gt=0)
     thread_rate_limit: int = Field(default=30, gt=0)
-    mention_tags: Words = ("@pullwright", "@openswe", "@open-swe", "@openswe-dev")
+    mention_tags: Annotated[Words, Named("PULLWRIGHT_MENTION_TAGS", "OPEN_SWE_MENTION_TAGS")] = (
+        "@pullwright",
+        "@openswe",
+        "@open-swe",
+        "@openswe-dev",
+    )
     default_repo: str | None = None
     default_repo_owner: str | None = None
     default_repo_name: str | None = None
@@ -154,10 +112,17 @@ class Settings(Config):
         return f"{owner}/{self.slack_repo_name}" if owner and self.slack_repo_name else None
 
     def secret_values(self) -> list[str]:
-        ours = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
-        return ours + [
-            form for each in self.registries.values() for form in (each.sent, each.secret.get_secret_value())
-        ]
+        return [*_secrets_in(self), *(each.sent for each in self.registries.values())]
+
+
+def _secrets_in(value: object) -> Iterator[str]:
+    if isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, Config | dict):
+        yield from _secrets_in(tuple(dict(value).values()))
+    elif isinstance(value, tuple):
+        for each in value:
+            yield from _secrets_in(each)
 
 
 _UNPREFIXED = (
@@ -176,6 +141,12 @@ _UNPREFIXED = (
 )
 
 
+def variable_names(field: str) -> tuple[str, ...]:
+    """The environment variables of a setting. Those that other programs share keep their usual names."""
+    marks = Settings.model_fields[field].metadata if field in Settings.model_fields else []
+    usual = field.upper() if field.startswith(_UNPREFIXED) else f"PULLWRIGHT_{field.upper()}"
+    return next((each.variables for each in marks if isinstance(each, Named)), (usual,))
+
+
 def variable_name(field: str) -> str:
-    """The environment variable of a setting. Those that other programs share keep their usual names."""
-    return field.upper() if field.startswith(_UNPREFIXED) else f"PULLWRIGHT_{field.upper()}"
+    return variable_names(field)[0]
