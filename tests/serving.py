@@ -61,6 +61,7 @@ class Service:
 
     def start(self, *, fresh=False, wait=True, **variables):
         """`fresh` runs the installed command. A restart keeps the port and the settings."""
+        self._environ.setdefault("PULLWRIGHT_SELF_REVIEW", "off")  # It would ask every script for more replies.
         self._environ |= {"PULLWRIGHT_API_TOKEN": self._environ.get("PULLWRIGHT_API_TOKEN", API_TOKEN), **variables}
         earlier = len(self.log)
         self.process = _processes.Process(target=_serve, args=(self._environ, self._log, self.port, fresh))
@@ -97,8 +98,10 @@ class Service:
             method, f"/api/v1{path}", json=body, headers={"authorization": f"Bearer {API_TOKEN}", **headers}
         )
 
-    def begin(self, repo, task="add() subtracts"):
-        return self.api("POST", "/threads", {"task": task, "repo": str(repo)}).raise_for_status().json()["thread"]
+    def begin(self, repo, task="add() subtracts", **more):
+        return (
+            self.api("POST", "/threads", {"task": task, "repo": str(repo), **more}).raise_for_status().json()["thread"]
+        )
 
     def threads(self):
         return self.api("GET", "/threads?limit=1000").json()

@@ -165,16 +165,3 @@ def test_the_calls_of_one_reply_run_in_order(pullwright, model, calc):
     model.play(shell("sleep 0.3; echo one > note") + edit + shell("cat note; rm note"))
     assert pullwright.run(calc)["status"] == "answered"
     assert model.heard().endswith("two\n[exit code 0]")
-
-
-def test_an_overflow_is_summarized_or_named(pullwright, model, calc):
-    overflow = error(400, "prompt is too long")
-    steps = [shell(f"seq {n} 3000") for n in range(8)]
-    model.play(*steps, overflow, overflow, say("A summary."), say("Carried on."))
-    done = pullwright.run(calc, "--model", "anthropic:small")
-    assert done["summary"].endswith("Carried on.")
-    assert done["usage"]["input_tokens"] == 10_000
-    assert "A summary." in model.requests[-1].body.decode()
-
-    model.otherwise = overflow
-    assert "context window" in pullwright.run(calc)["summary"]

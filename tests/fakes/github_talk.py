@@ -161,6 +161,14 @@ class FakeGitHubTalk(FakeGitHub):
                 if level
                 else _error(404, "Not Found")
             )
+        if route == "POST /issues":
+            number = self.open_issue(**_sent("ReposOwnerRepoIssuesPostBody", request), login="agent")
+            return Response(conforming("Issue", self.issues[number]), 201)
+        if route == "GET /issues":
+            return self._page(request, [conforming("Issue", each) for each in self.issues.values()])
+        if found := re.fullmatch(r"PATCH /issues/(\d+)", route):
+            (issue := self.issues[int(found[1])]).update(_sent("ReposOwnerRepoIssuesIssueNumberPatchBody", request))
+            return Response(conforming("Issue", issue))
         if found := re.fullmatch(r"POST (/.+)/reactions", route):
             assert _sent("ReposOwnerRepoIssuesCommentsCommentIdReactionsPostBody", request) == {"content": "eyes"}
             self.reactions.add(found[1])

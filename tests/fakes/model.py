@@ -23,7 +23,7 @@ def say(text):
     return Reply(text)
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return Reply(calls=[(name, arguments)])
 
 

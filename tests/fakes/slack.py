@@ -11,7 +11,7 @@ import queue
 import threading
 import time
 import uuid
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 from slack_sdk import WebClient
 from slack_sdk.models.blocks import Block
@@ -95,7 +95,32 @@ class FakeSlack(Server):
 
     def ours(self, thread):
         posted = [each for each in self.messages if each.get("thread_ts") == thread["ts"] and each["user"] == "UBOT"]
-        return ["\n\n".join(block["text"]["text"] for block in each["blocks"]) for each in posted]
+        texts = [[block["text"]["text"] for block in each["blocks"] if "text" in block] for each in posted]
+        return ["\n\n".join(each) for each in texts if each]
+
+    def choices(self, thread):
+        """Our messages that have buttons."""
+        posted = [each for each in self.messages if each.get("thread_ts") == thread["ts"] and each["user"] == "UBOT"]
+        return [each for each in posted if each["blocks"][-1]["type"] == "actions"]
+
+    def pressing(self, message, label, typed=None, user="UADA"):
+        field, row = message["blocks"]
+        button = next(each for each in row["elements"] if each["text"]["text"] == label)
+        value = {field["element"]["action_id"]: {"type": "plain_text_input", "value": typed}}
+        return {
+            "type": "block_actions",
+            "user": {"id": user, "username": user.lower(), "team_id": "TACME"},
+            "team": {"id": "TACME", "domain": "acme"},
+            "channel": {"id": message["channel"], "name": "dev"},
+            "container": {"type": "message", "message_ts": message["ts"], "channel_id": message["channel"]},
+            "message": self._listed(message),
+            "state": {"values": {field["block_id"]: value}},
+            "actions": [button | {"block_id": row["block_id"], "action_ts": f"{time.time():.6f}"}],
+        }
+
+    def press(self, *arguments, **more):
+        body = urlencode({"payload": json.dumps(self.pressing(*arguments, **more))})
+        return signed(body, path="/webhooks/slack/interactivity")
 
     def answer(self, request):
         return self.intercept(request, lambda: self._answer(request))

@@ -87,7 +87,7 @@ def test_bad_requests_name_their_cause(service, model, calc):
         ("POST", "/threads", {"task": "x", "repo": "/no/such"}, 400, "does not exist"),
         ("POST", "/threads", {"task": "x", "repo": "a\0b"}, 422, "repo"),
         ("POST", "/threads", {"task": "x", "repo": repo, "model": "x"}, 400, "provider:model"),
-        ("POST", "/threads", {"task": "x", "repo": repo, "plan": True}, 400, "cannot plan"),
+        ("POST", "/threads", {"task": "x", "repo": repo, "plan": "soon"}, 400, "plan"),
         ("POST", "/threads", {"tsak": "x"}, 422, "did you mean 'task'"),
         ("POST", "/threads", [], 422, "body"),
         ("POST", "/threads", {"task": "x" * 2_000_000}, 413, "1 MB"),

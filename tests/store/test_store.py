@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 from pullwright.core.channels import Place, Post, Trigger
 from pullwright.core.errors import UsageError
 from pullwright.core.events import RunFinished, ToolFinished
+from pullwright.core.plans import Decision
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import printable
 from pullwright.core.threads import Message, Person, Repository, Request, Result, Thread
@@ -111,7 +112,7 @@ async def test_a_run_that_cannot_start_is_not_tried_for_ever(store, run):
 @pytest.mark.parametrize(("afterwards", "goes_on"), [(False, False), (True, True)])
 async def test_stop_covers_the_messages_before_it(store, run, afterwards, goes_on):
     await say(store, "before")
-    await store.change("t1", lambda ledger: ledger.stop(served=True))
+    await store.change("t1", lambda ledger: ledger.stop(Decision(by="Ada"), served=True))
     if afterwards:
         await say(store, "after")
     await store.finish_run(run, Result(thread="t1", status="cancelled"))

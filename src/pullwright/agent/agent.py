@@ -1,37 +1,42 @@
 """Puts the agent together from Deep Agents' parts and ours."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any, Required
 
 from deepagents import create_deep_agent
+from deepagents._messages_reducer import _messages_delta_reducer
 from deepagents.graph import DeepAgentState
 from deepagents.middleware.filesystem import FilesystemMiddleware
 from langchain.agents.middleware import AgentMiddleware
-from langchain_core.tools import BaseTool
+from langchain_core.messages import AnyMessage
+from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
 
 from pullwright.agent.backend import SandboxFiles
-from pullwright.agent.kit import Extension
-from pullwright.agent.meter import Meter
+from pullwright.agent.caller import Caller
+from pullwright.agent.kit import Extension, Kit
+from pullwright.agent.middleware.compactor import Compactor
 from pullwright.agent.middleware.inbox import Fetch, Inbox
 from pullwright.agent.middleware.loops import LoopDetector
 from pullwright.agent.middleware.model_calls import ModelCalls
-from pullwright.agent.middleware.savings import ConvertOnce, NoContentFilter, trace_without_threads
-from pullwright.agent.middleware.summaries import Summaries
+from pullwright.agent.middleware.savings import ConvertOnce, trace_without_threads, without
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS, ToolCalls
 from pullwright.agent.prompts import render
+from pullwright.agent.shelf import Shelf
 from pullwright.agent.tools.shell import execute_tool
-from pullwright.agent.tools.submit import ask, submit
-from pullwright.agent.tools.todos import write_todos
+from pullwright.agent.tools.submit import ENDINGS
+from pullwright.agent.tools.todos import todos_tool
 from pullwright.agent.tools.web import web_tools
-from pullwright.core.events import Emit
-from pullwright.core.settings import Settings
-from pullwright.models.catalog import Model
-from pullwright.sandboxes.base import Sandbox
-from pullwright.sandboxes.egress.proxy import Egress
 
 Agent = CompiledStateGraph[Any, Any, Any, Any]
+Middleware = AgentMiddleware[Any, Any, Any]
+
+
+class _State(DeepAgentState):
+    # Deep Agents saves the whole conversation again every 50 updates, which makes a long one grow quadratically.
+    messages: Required[Annotated[list[AnyMessage], DeltaChannel(_messages_delta_reducer, snapshot_frequency=1000)]]
+
 
 # Deep Agents' own descriptions are longer, and promise what our backend does not do.
 _FILE_TOOL_DESCRIPTIONS = {
@@ -46,65 +51,65 @@ _FILE_TOOL_DESCRIPTIONS = {
 
 
 def get_agent(
+    kit: Kit,
+    caller: Caller,
     *,
-    models: Sequence[Model],
-    sandbox: Sandbox,
-    egress: Egress,
     checkpoints: BaseCheckpointSaver[Any],
-    settings: Settings,
-    meter: Meter,
-    emit: Emit,
-    instructions: tuple[str, str] | None,
+    extensions: Sequence[Extension],
+    inbox: Fetch | None,
     team_instructions: str,
     github: bool,
-    inbox: Fetch,
-    channel_tools: Sequence[BaseTool],
-    extensions: Sequence[Extension],
 ) -> Agent:
     trace_without_threads()
-    model = models[0]
-    files = SandboxFiles(sandbox, images=model.sees_images)
-    prompt = {"instructions": instructions, "team_instructions": team_instructions, "github": github}
-    tools = [execute_tool(sandbox, settings.command_timeout), write_todos, *web_tools(egress, settings)]
-    model_calls = ModelCalls(models, meter, settings.model_retries, emit)
+    sandbox, settings, emit = kit.sandbox, kit.settings, kit.emit
+    files, shelf = SandboxFiles(sandbox, images=kit.sees_images), Shelf(sandbox)
+    basics = [execute_tool(sandbox, settings.command_timeout), todos_tool(emit), *web_tools(kit.egress, settings)]
 
-    def middleware(*own: AgentMiddleware[Any, Any]) -> list[AgentMiddleware[Any, Any, Any]]:
-        """A subagent inherits none of it, so it is given the same, with the same meter and limits."""
-        return [
-            FilesystemMiddleware(
-                backend=files,
-                tools=list(FILE_TOOLS),
-                custom_tool_descriptions=_FILE_TOOL_DESCRIPTIONS,
-                human_message_token_limit_before_evict=None,
-            ),
-            Summaries(model, files, sandbox.scratch, meter),
-            *own,
-            LoopDetector(),
-            model_calls,
-            ToolCalls(sandbox.workdir, emit),
-            ConvertOnce(),
-            NoContentFilter(),
-        ]
+    def offered(name: str) -> bool:
+        return name in ENDINGS or all(
+            each.leaves is None or name in each.leaves or name in (own.name for own in each.tools)
+            for each in extensions
+        )
 
+    def parts(job: str, given: Sequence[Extension], *own: Middleware) -> dict[str, Any]:
+        """A subagent inherits nothing, so it is given the same, with the same meter and limits."""
+        values = {"instructions": kit.profile.instructions, "team_instructions": team_instructions, "github": github}
+        sections = [render("system", job=job, **values), *(each.prompt for each in given)]
+        tools = [*basics, *(tool for each in given for tool in each.tools)]
+        return {
+            "system_prompt": "\n\n".join(filter(None, sections)),
+            "tools": [tool for tool in tools if offered(tool.name)],
+            "middleware": [
+                FilesystemMiddleware(
+                    backend=files,
+                    tools=list(filter(offered, FILE_TOOLS)),
+                    custom_tool_descriptions=_FILE_TOOL_DESCRIPTIONS,
+                    human_message_token_limit_before_evict=None,
+                ),
+                without("SummarizationMiddleware"),
+                without("UnsupportedContentMiddleware"),  # It reads every message for what our backend never returns.
+                *own,
+                LoopDetector(),
+                Compactor(caller, settings.context_tokens, shelf, emit),
+                *(part for each in given for part in each.middleware),
+                ModelCalls(caller, emit),
+                ToolCalls(sandbox.workdir, shelf, emit),
+                ConvertOnce(),
+            ],
+        }
+
+    own: list[Middleware] = [Inbox(inbox, images=kit.sees_images)] if inbox else []
+    own += [] if offered("task") else [without("SubAgentMiddleware")]
+    subagent: Any = {
+        "name": "general-purpose",
+        "description": "Works in the same files, with the shell and the web. Use it for a wide search.",
+        **parts("subagent", [each for each in extensions if each.for_subagents]),
+    }
     return create_deep_agent(
-        model.chat,
-        tools=[*tools, submit, ask, *channel_tools, *(tool for each in extensions for tool in each.tools)],
-        system_prompt="\n\n".join(
-            [render("system", subagent=False, **prompt), *(each.prompt for each in extensions if each.prompt)]
-        ),
-        middleware=middleware(
-            Inbox(inbox, images=model.sees_images), *(part for each in extensions for part in each.middleware)
-        ),
-        subagents=[
-            {
-                "name": "general-purpose",
-                "description": "Works in the same files, with the shell and the web. Use it for a wide search.",
-                "system_prompt": render("system", subagent=True, **prompt),
-                "tools": tools,
-                "middleware": middleware(),
-            }
-        ],
+        caller.model.chat,
+        **parts("review" if kit.role == "review" else "change", extensions, *own),
+        subagents=[subagent],
         backend=files,
-        state_schema=DeepAgentState,
+        state_schema=_State,
         checkpointer=checkpoints,
     )

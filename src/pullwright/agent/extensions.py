@@ -1,7 +1,27 @@
-"""The parts that a run gets beyond the shell and the files."""
+"""The parts that an agent gets beyond the shell and the files. None does any work until it is used."""
 
 from pullwright.agent.kit import Extension, Kit
+from pullwright.agent.middleware.guides import guides
+from pullwright.agent.middleware.tool_calls import FILE_TOOLS
+from pullwright.agent.prompts import render
+from pullwright.agent.tools.advisor import advisor_tool
+from pullwright.agent.tools.skills import skills
+from pullwright.agent.tools.submit import ask, propose_plan, report_findings, submit
+from pullwright.core.threads import Thread
 
 
 async def extend(kit: Kit) -> list[Extension]:
-    return []
+    conventions = [await guides(kit), await skills(kit)]
+    if kit.role == "review":
+        return [Extension([report_findings], leaves=("execute", "load_skill", *FILE_TOOLS)), *conventions]
+    extensions = [Extension([submit, ask, advisor_tool(kit)]), *conventions]
+    if kit.role == "plan":
+        extensions.append(Extension([propose_plan]))
+    elif (kit.profile.plan or kit.settings.plan) == "auto" and _may_plan(kit.thread):
+        extensions.append(Extension([propose_plan], prompt=render("may_plan")))
+    return extensions
+
+
+def _may_plan(thread: Thread) -> bool:
+    """Not while an approved plan is being carried out, nor where a person has said to go ahead without one."""
+    return thread.undecided or bool(thread.plan and thread.plan.state == "approved" and thread.published)

@@ -1,6 +1,6 @@
 """What a tool may use during a run, and what a part of the agent adds to it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +8,17 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.tools import BaseTool
 
+from pullwright.agent.caller import Caller
 from pullwright.agent.meter import Meter
 from pullwright.core.events import Emit
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
+from pullwright.core.settings.models import Role
 from pullwright.core.threads import Run, Thread
+from pullwright.repo.mirror import Mirror
 from pullwright.repo.profile import Profile
 from pullwright.sandboxes.base import Sandbox
+from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.store.store import Store
 
 
@@ -27,6 +31,10 @@ class Kit:
     run: Run
     profile: Profile
     sandbox: Sandbox
+    mirror: Mirror
+    egress: Egress
+    role: Role
+    caller: Callable[[Role], Awaitable[Caller]]
     meter: Meter
     emit: Emit
     sees_images: bool
@@ -39,3 +47,5 @@ class Extension:
     tools: Sequence[BaseTool] = ()
     middleware: Sequence[AgentMiddleware[Any, Any]] = ()
     prompt: str = ""  # a section of the system prompt
+    for_subagents: bool = False  # whether they get it too
+    leaves: Collection[str] | None = None  # the only other tools that the agent keeps, besides those that end a turn

@@ -1,10 +1,12 @@
-"""Counts a run's model calls, its subagents' too, and stops it at its limits."""
+"""Counts all of a run's model calls, whoever makes them, and stops it at its limits."""
+
+from collections.abc import Awaitable, Callable, Sequence
 
 from langchain_core.messages import AIMessage
 
 from pullwright.core.errors import BudgetSpent, LimitReached
 from pullwright.core.events import Emit, ModelReplied
-from pullwright.core.settings import Settings
+from pullwright.core.settings import Settings, variable_name
 from pullwright.core.text import clip, printable
 from pullwright.core.threads import Usage
 from pullwright.models.catalog import ModelName
@@ -14,8 +16,17 @@ UNPRICED_TOKEN_LIMIT = 10_000_000  # No budget in dollars can hold a model whose
 
 
 class Meter:
-    def __init__(self, settings: Settings, used: Usage, emit: Emit) -> None:
-        self._settings, self._used, self._emit = settings, used, emit
+    def __init__(
+        self,
+        settings: Settings,
+        earlier: Sequence[Usage],
+        today: Callable[[], Awaitable[tuple[float, float]]],
+        emit: Emit,
+    ) -> None:
+        """`today` gives what the person and the team have spent."""
+        self._settings, self._today, self._emit = settings, today, emit
+        self._used = sum(earlier, Usage())
+        self._priced = sum(each.cost_usd or 0 for each in earlier)  # One model with no price must not lift the budget.
 
     async def check(self) -> None:
         used, settings = self._used, self._settings
@@ -26,12 +37,23 @@ class Meter:
         tokens = settings.max_run_tokens or (UNPRICED_TOKEN_LIMIT if used.cost_usd is None else None)
         if tokens and used.input_tokens + used.output_tokens >= tokens:
             raise LimitReached(f"The run reached its limit of {tokens:,} tokens (PULLWRIGHT_MAX_RUN_TOKENS).")
-        if settings.budget_usd and (used.cost_usd or 0) >= settings.budget_usd:
-            raise BudgetSpent(f"The run spent its budget of ${settings.budget_usd:g} (PULLWRIGHT_BUDGET_USD).")
+        if settings.person_daily_budget_usd or settings.team_daily_budget_usd:
+            for whose, spent in zip(("person", "team"), await self._today(), strict=True):
+                if (budget := getattr(settings, field := f"{whose}_daily_budget_usd")) and spent >= budget:
+                    raise BudgetSpent(
+                        f"This {whose} has spent the day's budget of ${budget:g} ({variable_name(field)}). "
+                        "The work is kept, and can go on after midnight UTC, or once the operator raises it."
+                    )
+        if self._priced >= settings.budget_usd:
+            raise BudgetSpent(
+                f"The run spent its budget of ${settings.budget_usd:g} (PULLWRIGHT_BUDGET_USD). "
+                "The work is kept. May it spend as much again?"
+            )
 
-    async def record(self, reply: AIMessage, name: ModelName) -> None:
-        await self.count(usage_of(reply, name), str(name), reply.text)
+    async def record(self, reply: AIMessage, name: ModelName, *, shown: bool = True) -> None:
+        await self.count(usage_of(reply, name), str(name), reply.text if shown else "")
 
     async def count(self, usage: Usage, model: str, text: str = "") -> None:
         self._used += usage
+        self._priced += usage.cost_usd or 0
         await self._emit(ModelReplied(model=model, text=clip(printable(text), 8000), usage=usage))

@@ -1,8 +1,9 @@
 """One turn of the agent: from new messages to a submission. It can be called again after any interruption."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 
@@ -10,34 +11,42 @@ from pullwright.agent.agent import Agent
 from pullwright.agent.middleware.inbox import for_the_model
 from pullwright.agent.middleware.model_calls import NOTE
 from pullwright.agent.prompts import render
-from pullwright.agent.tools.submit import ask, submit
-from pullwright.core.errors import ModelError
+from pullwright.agent.tools.submit import ENDINGS
 from pullwright.core.text import clip, printable
 from pullwright.core.threads import Message, Submission
 
 LONGEST_TEXT = 20_000
 
 
-async def take_turn(
-    agent: Agent, thread: str, inputs: Sequence[Message], *, images: bool
-) -> tuple[Submission, list[str]]:
-    """A message that the conversation already holds is not sent again. Also returns the ids of those that it holds."""
-    config: RunnableConfig = {"configurable": {"thread_id": thread}}
+@dataclass(frozen=True)
+class Closing:
+    """How a turn ended: with one of the tools for that, or with just words."""
+
+    tool: str | None
+    arguments: dict[str, Any]
+    text: str
+    held: Sequence[str] = ()  # the ids of the messages that the conversation holds
+
+    @property
+    def submission(self) -> Submission:
+        if not self.tool:
+            return Submission(summary=self.text, explicit=False)
+        return Submission(**self.arguments)
+
+
+async def take_turn(agent: Agent, conversation: str, inputs: Sequence[Message], *, images: bool, steps: int) -> Closing:
+    """A message that the conversation already holds is not sent again."""
+    # A step is two nodes of the graph, and a plug-in's hooks add more.
+    config: RunnableConfig = {"configurable": {"thread_id": conversation}, "recursion_limit": 20 * steps + 20}
     history: list[AnyMessage] = (await agent.aget_state(config)).values.get("messages", [])
     known = {message.id for message in history}
     fresh = [for_the_model(each, images=images) for each in inputs if each.id not in known]
     pending = [*_settle(history), *fresh]
-    while fresh or not (submission := _submission(history)):
-        try:
-            # With any other durability, a kill would lose model calls that were paid for.
-            history = (await agent.ainvoke({"messages": pending}, config, durability="sync"))["messages"]
-        except ContextOverflowError:
-            raise ModelError(
-                "The conversation does not fit the model's context window, even summarized. "
-                "Start a new thread, or continue with a --model that has a larger one."
-            ) from None
+    while fresh or not (closing := _closing(history)):
+        # With any other durability, a kill would lose model calls that were paid for.
+        history = (await agent.ainvoke({"messages": pending}, config, durability="sync"))["messages"]
         pending, fresh = [], []
-    return submission, [each.id for each in history if isinstance(each, HumanMessage) and each.id]
+    return replace(closing, held=[each.id for each in history if isinstance(each, HumanMessage) and each.id])
 
 
 def _settle(history: Sequence[AnyMessage]) -> list[AnyMessage]:
@@ -60,26 +69,24 @@ def _settle(history: Sequence[AnyMessage]) -> list[AnyMessage]:
     return [*history[start:], *unknown]
 
 
-def _submission(history: Sequence[AnyMessage]) -> Submission | None:
+def _closing(history: Sequence[AnyMessage]) -> Closing | None:
     """What the turn has ended with, or None while the model has more to do."""
     last = history[-1] if history else None
     stopped = isinstance(last, AIMessage) and not last.tool_calls
     accepted: set[str] = set()
     for message in reversed(history):
-        if isinstance(message, ToolMessage) and message.name in (submit.name, ask.name) and message.status != "error":
+        if isinstance(message, ToolMessage) and message.name in ENDINGS and message.status != "error":
             accepted.add(message.tool_call_id)
         elif isinstance(message, AIMessage):
             if calls := [call for call in message.tool_calls if call["id"] in accepted]:
-                known = (ask if calls[-1]["name"] == ask.name else submit).args
-                fields = {key: value for key, value in calls[-1]["args"].items() if key in known}
-                return Submission(
-                    **{key: _clean(value) if isinstance(value, str) else value for key, value in fields.items()}
-                )
+                name, given = calls[-1]["name"], calls[-1]["args"]
+                fields = {key: _clean(value) if isinstance(value, str) else value for key, value in given.items()}
+                return Closing(name, {key: fields[key] for key in ENDINGS[name].args if key in fields}, "")
             if not stopped:
                 return None
         elif isinstance(message, HumanMessage) and not (message.id or "").startswith(NOTE):
             break
-    return Submission(summary=_clean(last.text), explicit=False) if last and stopped else None
+    return Closing(None, {}, _clean(last.text)) if last and stopped else None
 
 
 def _clean(text: str) -> str:

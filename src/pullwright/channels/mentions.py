@@ -7,7 +7,12 @@ from pullwright.channels.hidden import SPAN, shown
 from pullwright.core.fences import pieces
 from pullwright.engine.channel import Words
 
-LABELS = ("pullwright", "pullwright-auto", "open-swe", "open-swe-auto")
+LABELS = {
+    "pullwright": True,
+    "pullwright-auto": False,
+    "open-swe": True,
+    "open-swe-auto": False,
+}  # whether it plans first
 _QUOTED = re.compile(
     rf"{SPAN}|<(?P<tag>blockquote|pre|code)\b(?:(?!<(?P=tag)\b).)*?</(?P=tag)>"
     r"|^[ \t]*(?:[-*+] +|\d+[.)] +)?>[^\n]*",

@@ -5,19 +5,23 @@ import contextlib
 import json
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 from rich.console import Console
 
 from pullwright.app import open_app
 from pullwright.cli.progress import describe
 from pullwright.cli.summary import print_summary
-from pullwright.core.events import RunFinished
+from pullwright.core.errors import UsageError
+from pullwright.core.events import RunFinished, ScreenshotTaken
+from pullwright.core.plans import Decision
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line, printable
 from pullwright.core.threads import UNFINISHED, Result, Run
 from pullwright.store.ledger import STOPPED
 from pullwright.store.locks import Busy
 from pullwright.workflows.services import Services
+from pullwright.workflows.tracking import track
 
 STOP_WAIT_SECONDS = 30
 
@@ -55,12 +59,20 @@ async def list_threads(settings: Settings, environ: Mapping[str, str], limit: in
 
 
 async def show_thread(
-    settings: Settings, environ: Mapping[str, str], thread_id: str, *, diff: bool, as_json: bool
+    settings: Settings,
+    environ: Mapping[str, str],
+    thread_id: str,
+    *,
+    diff: bool,
+    screenshots: Path | None,
+    as_json: bool,
 ) -> int:
     async with open_app(settings, environ) as app:
         store = app.services.store
         thread, run = await store.thread(thread_id), await store.latest_run(thread_id)
-        if as_json:
+        if screenshots:
+            await _save_screenshots(app.services, thread.id, screenshots)
+        elif as_json:
             print(json.dumps(run.public() if run else Result(thread=thread.id, status="queued").public()))
         elif diff:
             commit = thread.awaiting_approval.commit if thread.awaiting_approval else thread.work or thread.parent
@@ -86,11 +98,28 @@ async def show_thread(
     return 0
 
 
+async def _save_screenshots(services: Services, thread_id: str, folder: Path) -> None:
+    history = await services.store.history(thread_id, types=["screenshot_taken"])
+    for number, shot in enumerate((entry.event for entry in history if isinstance(entry.event, ScreenshotTaken)), 1):
+        media_type, content = await services.store.attachments.get(thread_id, shot.attachment)
+        path = folder / f"{number:02}-{shot.attachment}.{media_type.partition('/')[2]}"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        except OSError as error:
+            raise UsageError(f"{path} cannot be written: {error.strerror}. Name another folder.") from None
+        print(f"{path}  {one_line(shot.url)}")
+    if not history:
+        print(f"Thread {thread_id} has no screenshots.", file=sys.stderr)
+
+
 async def cancel_run(settings: Settings, environ: Mapping[str, str], thread_id: str) -> int:
     async with open_app(settings, environ) as app:
         services, store = app.services, app.services.store
         thread = await store.thread(thread_id)
-        if not (run := await store.change(thread.id, lambda ledger: ledger.stop(served=False))):
+        if not (
+            run := await store.change(thread.id, lambda ledger: ledger.stop(Decision(by="the operator"), served=False))
+        ):
             print(f"Thread {thread.id} is not running.")
             return 0
         try:
@@ -108,5 +137,6 @@ async def cancel_run(settings: Settings, environ: Mapping[str, str], thread_id: 
         except TimeoutError:
             print(f"Thread {thread.id} has been asked to stop, and has not stopped yet.", file=sys.stderr)
             return 1
+        await track(services, thread.id)
         print(f"Thread {thread.id} is {(await store.run(run.id)).status}. Its work is kept.")
     return 0

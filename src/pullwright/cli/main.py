@@ -55,6 +55,9 @@ def run(
         str | None, typer.Option(metavar="PROVIDER:MODEL", help="Default: by the key that is set.")
     ] = None,
     thread: Annotated[str | None, typer.Option(metavar="ID", help="Continue this thread, on its branch.")] = None,
+    plan: Annotated[
+        bool | None, typer.Option("--plan/--no-plan", help="Propose a plan, and wait for approval.")
+    ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Use this in place of .pullwright.toml.")] = None,
     json: Json = False,
     env_file: EnvFile = None,
@@ -63,16 +66,25 @@ def run(
     settings = _settings(context, env_file)
     from pullwright.cli.running import Order, run_task
 
-    order = Order(task=task, repo=repo, base=base, model=model, thread=thread, config=config)
+    order = Order(task=task, repo=repo, base=base, model=model, thread=thread, config=config, plan=plan)
     _finish(run_task(settings, os.environ, order, as_json=json))
 
 
 @app.command()
-def approve(context: typer.Context, thread: ThreadId, json: Json = False, env_file: EnvFile = None) -> None:
-    """Push the change that a thread is waiting with."""
-    from pullwright.cli.running import approve_push
+def approve(
+    context: typer.Context,
+    thread: ThreadId,
+    edit: Annotated[bool, typer.Option("--edit", help="Edit the plan in $EDITOR first.")] = False,
+    but: Annotated[str, typer.Option(metavar="TEXT", help="Changes that outweigh the plan.")] = "",
+    plan: Annotated[int | None, typer.Option(metavar="NUMBER", help="Only if this is the plan that waits.")] = None,
+    json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Go on with the plan, the push or the spending that a thread is waiting with."""
+    from pullwright.cli.running import approve_thread
 
-    _finish(approve_push(_settings(context, env_file), os.environ, thread, as_json=json))
+    settings = _settings(context, env_file)
+    _finish(approve_thread(settings, os.environ, thread, edit=edit, changes=but, number=plan, as_json=json))
 
 
 @app.command()
@@ -93,18 +105,21 @@ def show(
     context: typer.Context,
     thread: ThreadId,
     diff: Annotated[bool, typer.Option("--diff", help="Print the thread's change, published or not.")] = False,
+    screenshots: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save its screenshots there.")] = None,
     json: Json = False,
     env_file: EnvFile = None,
 ) -> None:
     """Show a thread's history and evidence."""
     from pullwright.cli.history import show_thread
 
-    _finish(show_thread(_settings(context, env_file), os.environ, thread, diff=diff, as_json=json))
+    _finish(
+        show_thread(_settings(context, env_file), os.environ, thread, diff=diff, screenshots=screenshots, as_json=json)
+    )
 
 
 @app.command()
 def cancel(context: typer.Context, thread: ThreadId, env_file: EnvFile = None) -> None:
-    """Stop a thread's run. Its work is kept."""
+    """Stop a thread's run, or reject what it is waiting with. Its work is kept."""
     from pullwright.cli.history import cancel_run
 
     _finish(cancel_run(_settings(context, env_file), os.environ, thread))

@@ -39,6 +39,16 @@ def describe(event: events.Event) -> Text | None:
             return Text("  ✓ verified", "green")
         case events.ReviewAnswered():
             return Text(f"  To review thread {event.review}: {one_line(event.text, 300)}", "italic")
+        case events.PlanDecided():
+            verb = "approved" if event.approved else "rejected"
+            return Text(f"> {event.by} {verb} plan {event.number}{event.text and ': '}{event.text}", "bold")
+        case events.SelfReviewed():
+            found = [f"  ✗ {each.place}: {one_line(each.problem, 300)}" for each in event.review.findings]
+            return Text(
+                "\n".join(found) or f"  {event.review.unfinished or 'No finding.'}", "yellow" if found else "dim"
+            )
+        case events.ScreenshotTaken():
+            return Text(f"    screenshot {event.attachment} of {one_line(event.url, 160)}", "dim")
         case events.Notice():
             return Text(f"  {event.text}", "yellow")
     return None

@@ -11,14 +11,16 @@ from pathlib import Path
 
 from pullwright.app import App, open_app
 from pullwright.cli.configuration import read_text
+from pullwright.cli.editor import edited
 from pullwright.cli.progress import Progress
 from pullwright.cli.summary import print_summary
 from pullwright.core.errors import UsageError
+from pullwright.core.plans import Decision
 from pullwright.core.repo_config import parse_repo_config
 from pullwright.core.settings import Settings
 from pullwright.core.text import decode
 from pullwright.core.threads import UNFINISHED, Person, Request, Thread
-from pullwright.models.catalog import choose_models
+from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
 from pullwright.workflows.intake import check_follow_up, clean_task, commit_author, new_thread
 
@@ -33,6 +35,7 @@ class Order:
     model: str | None = None
     thread: str | None = None
     config: Path | None = None
+    plan: bool | None = None
 
 
 async def run_task(settings: Settings, environ: Mapping[str, str], order: Order, *, as_json: bool) -> int:
@@ -46,7 +49,7 @@ async def run_task(settings: Settings, environ: Mapping[str, str], order: Order,
             thread = await services.store.thread(order.thread)
             latest = await services.store.latest_run(thread.id)
             model = model or (latest.request.model if latest else None)
-        choose_models(settings, model)
+        check_models(settings, model)
         await _check_machine(app)
         if order.thread is None:
             repository = await services.forges.locate("." if order.repo is None else order.repo)
@@ -54,20 +57,42 @@ async def run_task(settings: Settings, environ: Mapping[str, str], order: Order,
         else:
             named = await services.forges.locate(order.repo) if order.repo else None
             await check_follow_up(services, thread, named, order.base)
-        request = Request(author=await _author(app, thread), model=model)
+        request = Request(author=await _author(app, thread), model=model, plan=order.plan)
         return await _execute(app, thread, request, task, as_json=as_json, config=config)
 
 
-async def approve_push(settings: Settings, environ: Mapping[str, str], thread_id: str, *, as_json: bool) -> int:
+async def approve_thread(
+    settings: Settings,
+    environ: Mapping[str, str],
+    thread_id: str,
+    *,
+    edit: bool,
+    changes: str,
+    number: int | None,
+    as_json: bool,
+) -> int:
+    if edit and changes:
+        raise UsageError("Give --edit or --but, not both.")
     async with open_app(settings, environ) as app:
-        thread = await app.services.store.thread(thread_id)
-        latest = await app.services.store.latest_run(thread.id)
-        interrupted = latest and latest.status in UNFINISHED and latest.request.approved
-        if not latest or not (thread.awaiting_approval or interrupted):
+        store = app.services.store
+        thread, latest = await store.thread(thread_id), await store.latest_run(thread_id)
+        if not latest:
             raise UsageError(f"Thread {thread.id} has nothing to approve. See `pullwright show {thread.id}`.")
+        author = await _author(app, thread)
+        decision = Decision(by=author.name, plan=number, text=changes.strip() and clean_task(changes))
+        if latest.status not in UNFINISHED:
+            wait = await store.change(thread.id, lambda ledger: ledger.awaited(decision))
+            if wait != "approval":
+                check_models(settings, latest.request.model)
+                await _check_machine(app)
+            if wait == "plan" and thread.plan and edit:
+                text = edited(thread.plan.text, environ)
+                decision = Decision(by=author.name, plan=thread.plan.number, text=text, replaces=True)
+        if edit and not decision.replaces:
+            raise UsageError(f"Thread {thread.id} has no plan to edit. Leave out --edit.")
         await check_follow_up(app.services, thread, None, None)
-        request = latest.request.model_copy(update={"approved": thread.awaiting_approval, "served": False})
-        return await _execute(app, thread, request, None, as_json=as_json)
+        request = latest.request.model_copy(update={"served": False})
+        return await _execute(app, thread, request, decision, as_json=as_json)
 
 
 async def run_demo(settings: Settings, environ: Mapping[str, str], *, as_json: bool) -> int:
@@ -102,7 +127,7 @@ async def _author(app: App, thread: Thread) -> Person:
 
 
 async def _execute(
-    app: App, thread: Thread, request: Request, text: str | None, *, as_json: bool, config: str | None = None
+    app: App, thread: Thread, request: Request, said: str | Decision, *, as_json: bool, config: str | None = None
 ) -> int:
     from pullwright.engine.terminal import TerminalEngine
 
@@ -122,7 +147,7 @@ async def _execute(
 
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, stop, number)
-        result = await engine.run(thread.id, request, text, config)
+        result = await engine.run(thread.id, request, said, config)
     if as_json:
         print(json.dumps(result.public()))
     else:

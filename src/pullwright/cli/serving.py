@@ -20,7 +20,7 @@ from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
 from pullwright.engine import memory
 from pullwright.engine.service import Service
-from pullwright.models.catalog import choose_models
+from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
 from pullwright.web.app import web_app
 
@@ -118,7 +118,7 @@ async def _warn_of_what_is_missing(app: App) -> None:
     try:
         await app.git.check()
         await app.services.sandboxes.check()
-        choose_models(app.services.settings)
+        check_models(app.services.settings)
     except PullwrightError as error:
         log.warning("Runs will fail: %s", error)
     if app.services.settings.sandbox_type == "local":

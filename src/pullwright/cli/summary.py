@@ -32,6 +32,12 @@ def print_summary(result: Result, thread: Thread, seconds: float) -> None:
     rows = [*(_evidence(result.verdict) if result.verdict else ()), *_places(result, thread)]
     rows.append(("Used", f"{spending(result.usage)}, {duration(seconds)}"))
     kept = "Work kept" if result.status in ("failed", "cancelled") else "Follow up"
+    if result.waits_for == "plan":
+        rows.append(("Approve", f'pullwright approve {thread.id} --plan {result.plan}   (add --edit, or --but "…")'))
+        rows.append(("Reject", f"pullwright cancel {thread.id}"))
+        kept = "Revise"
+    elif result.waits_for == "budget":
+        rows.append(("Go on", f"pullwright approve {thread.id}"))
     rows.append((kept, f'pullwright run "…" --thread {thread.id}'))
     console.print()
     for label, value in rows:
@@ -59,6 +65,9 @@ def _evidence(verdict: Verdict) -> Iterator[tuple[str, str]]:
 
 
 def _places(result: Result, thread: Thread) -> Iterator[tuple[str, str]]:
+    if review := result.review:
+        doubts = [f"{each.place}: {each.problem}" for each in review.findings]
+        yield "Self-review", "\n".join(doubts) or review.unfinished or "no open finding (a model's opinion)"
     if result.verdict and result.verdict.weakened:
         yield "Reason given", result.notes or "none"
     elif result.notes:

@@ -27,6 +27,7 @@ class Trigger(Record):
     said_at: datetime | None = None  # by the channel's clock
     direct: bool = False  # meant for us even with no tag
     labelled_at: datetime | None = None
+    plan: bool | None = None  # what a label says about planning first
     details: dict[str, Any] = Field(default_factory=dict)  # the channel's own
 
 

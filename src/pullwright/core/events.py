@@ -6,6 +6,7 @@ from pydantic import Field
 
 from pullwright.core.evidence import Verdict
 from pullwright.core.record import Record
+from pullwright.core.self_review import SelfReview
 from pullwright.core.threads import Result, Usage
 
 
@@ -63,6 +64,36 @@ class ReviewAnswered(Record):
     text: str
 
 
+class PlanProposed(Record):
+    type: Literal["plan_proposed"] = "plan_proposed"
+    number: int
+    text: str
+
+
+class PlanDecided(Record):
+    type: Literal["plan_decided"] = "plan_decided"
+    number: int
+    approved: bool
+    by: str
+    text: str  # their changes, their version of the plan, or their reason
+
+
+class Todo(Record):
+    content: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class TodosWritten(Record):
+    type: Literal["todos_written"] = "todos_written"
+    todos: tuple[Todo, ...]
+
+
+class SelfReviewed(Record):
+    type: Literal["self_reviewed"] = "self_reviewed"
+    commit: str
+    review: SelfReview
+
+
 class ScreenshotTaken(Record):
     """Our code took it, of the agent's own sandbox."""
 
@@ -90,6 +121,10 @@ Event = Annotated[
     | CommandStarted
     | GatesFinished
     | ReviewAnswered
+    | PlanProposed
+    | PlanDecided
+    | TodosWritten
+    | SelfReviewed
     | ScreenshotTaken
     | Notice
     | RunFinished,

@@ -4,9 +4,9 @@ import re
 import string
 import tomllib
 from pathlib import PurePosixPath
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from pullwright.core.errors import UsageError
 from pullwright.core.record import Config, first_problem
@@ -16,6 +16,15 @@ FILE_NAME = ".pullwright.toml"
 
 Kind = Literal["fix", "hotfix", "feature", "refactor", "docs", "test", "chore"]
 Section = Literal["Summary", "Validation", "Tests", "Notes"]
+
+
+def switch(value: Any) -> Any:
+    """`on` and `off`, in the ways that people write them."""
+    word = str(value).lower() if isinstance(value, str | bool) else value
+    return "on" if word in ("true", "yes", "1", "always") else "off" if word in ("false", "no", "0", "never") else word
+
+
+Planning = Annotated[Literal["off", "auto", "on"], BeforeValidator(switch)]
 
 
 class Check(Config):
@@ -108,6 +117,8 @@ class RepoConfig(Config):
     env: dict[str, str] = Field(default_factory=dict)
     services: dict[str, Service] = Field(default_factory=dict)
     conventions: Conventions = Conventions()
+    plan: Planning | None = None  # None: as the operator has set it
+    plan_issue: bool | None = None
 
     @field_validator("fix", mode="before")
     @classmethod

@@ -5,14 +5,17 @@ from typing import Any, Literal
 
 from pullwright.core.channels import Place
 from pullwright.core.evidence import Verdict
+from pullwright.core.plans import Plan
 from pullwright.core.record import Record
 from pullwright.core.repo_config import Kind
+from pullwright.core.self_review import SelfReview
 
 Status = Literal["queued", "running", "verified", "answered", "unverified", "failed", "cancelled", "waiting"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 NEEDS_PROOF: tuple[Kind, ...] = ("fix", "hotfix", "feature")
 
 
+Wait = Literal["approval", "answer", "plan", "budget"]
 TERMINAL = "terminal"
 
 
@@ -54,6 +57,7 @@ class Submission(Record):
     partial: bool = False
     explicit: bool = True  # False when the model stopped without calling `submit`
     question: str = ""  # it asks this instead of handing anything in
+    plan: str = ""  # or it proposes this
 
 
 class Candidate(Record):
@@ -62,6 +66,8 @@ class Candidate(Record):
     commit: str
     submission: Submission
     verdict: Verdict
+    review: SelfReview | None = None
+    plan: Plan | None = None  # the approved one that it follows
 
 
 class Adopted(Record):
@@ -103,7 +109,17 @@ class Thread(Record):
     issue: str | None = None  # the issue or ticket that it is for, as in #12 or ENG-42
     adopted: Adopted | None = None
     ended: tuple[Ended, ...] = ()
+    plan: Plan | None = None
     created_at: datetime
+
+    @property
+    def undecided(self) -> bool:
+        """Whether nothing says yet if its next pull request needs a plan."""
+        return not self.plan or self.plan.state == "done"
+
+    @property
+    def planning(self) -> bool:
+        return bool(self.plan and self.plan.binds)
 
     @property
     def has_branch(self) -> bool:
@@ -122,7 +138,9 @@ class Result(Record):
     pull_request: str | None = None
     verdict: Verdict | None = None
     usage: Usage = Usage()
-    waits_for: Literal["approval", "answer"] | None = None
+    waits_for: Wait | None = None
+    plan: int = 0  # the number of the one that `summary` proposes
+    review: SelfReview | None = None
     pushed: bool = False  # by this run
     patch: str = ""  # what a person must read, since it is not pushed
 
@@ -135,11 +153,12 @@ class Result(Record):
         """The object that `--json` prints."""
         verdict = self.verdict or Verdict()
         cost = self.usage.cost_usd
+        doubts = [f"Self-review: {each.place}: {each.problem}" for each in self.review.findings] if self.review else []
         return {
             "thread": self.thread,
             "status": self.status,
             "summary": "\n\n".join(
-                part for part in (self.reason, verdict.warning, self.summary, *verdict.notes) if part
+                part for part in (self.reason, verdict.warning, self.summary, *verdict.notes, *doubts) if part
             ),
             "branch": self.branch,
             "commit": self.commit,
@@ -164,6 +183,12 @@ class Request(Record):
     asker: str = ""  # channel:person
     place: Place | None = None
     obstacle: str | None = None  # to pushing to an adopted pull request, as it stands now
+    plan: bool | None = None  # whether to plan first; None leaves it to the settings
+    decided: bool = False  # It goes on after a person's approval.
+
+    @property
+    def channel(self) -> str:
+        return self.asker.partition(":")[0] or TERMINAL
 
 
 class Run(Record):
@@ -198,4 +223,5 @@ class Message(Record):
     context: str = ""  # what was said around it, marked as data
     images: tuple[Image, ...] = ()
     unread: tuple[str, ...] = ()  # the parts of the context that we could not fetch
+    briefing: str = ""  # ours, added to a thread's first message on its way to the model
     place: Place | None = None

@@ -51,7 +51,10 @@ def recorded_model() -> Model:
 
 def settings_for(settings: Settings) -> Settings:
     """The recording fits the default limits."""
-    defaults = {name: Settings.model_fields[name].default for name in ("repair_rounds", "max_steps")}
+    defaults = {
+        name: Settings.model_fields[name].default
+        for name in ("repair_rounds", "max_steps", "plan", "self_review", "delegate", "context_tokens")
+    }
     return settings.model_copy(update=defaults)
 
 

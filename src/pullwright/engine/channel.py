@@ -148,6 +148,10 @@ class Channel(ABC):
         """Whatever comes before the final reply."""
         return
 
+    async def offer_choices(self, place: Place, mark: str, plan: int, *, again: bool) -> None:
+        """After the reply that proposes a plan, where there are buttons. Pressing one says what a person would type."""
+        return
+
     async def listen(self, accept: Accept) -> None:
         """Runs while the service does, for triggers that no webhook brings. It is started again if it fails."""
         return

@@ -59,6 +59,8 @@ class Delivery:
                 raise
             log.warning("A reply for %s was refused, and is sent without its details: %s", place.key, error)
             return await channel.post(place, f"{mark}-short", replies.short(run.result, self._tag), again=row.tried)
+        if run and run.result and run.result.plan and post.kind == "result":
+            await channel.offer_choices(place, f"{mark}-choices", run.result.plan, again=row.tried)
         if post.kind == "status" and row.tried:  # What an earlier try posted is outdated too.
             await channel.edit(place, receipt, mark, text)
         return receipt

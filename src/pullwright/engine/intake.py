@@ -5,7 +5,6 @@ Handling ends in one transaction, which also marks the trigger. Until then a cra
 
 import asyncio
 import logging
-import re
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -14,10 +13,12 @@ import sqlalchemy as sa
 
 from pullwright.core.channels import Post, Trigger
 from pullwright.core.errors import ChannelError, ForgeError, NotAllowed, TooMany, Unavailable, UsageError
+from pullwright.core.plans import Decision
 from pullwright.core.text import as_data, clip, count, one_line
-from pullwright.core.threads import UNFINISHED, Message, Repository, Request, Run, Sender, Thread
+from pullwright.core.threads import UNFINISHED, Message, Person, Repository, Request, Run, Sender, Thread
 from pullwright.engine import replies
 from pullwright.engine.channel import Briefing, Channel, Item, Words
+from pullwright.engine.commands import STOP, Said, decision_in, may_be_stop
 from pullwright.engine.lanes import age
 from pullwright.engine.limits import WINDOW, check_rate
 from pullwright.engine.routing import Routing
@@ -26,22 +27,16 @@ from pullwright.store.transactions import Row
 from pullwright.store.triggers import Memory
 from pullwright.workflows.intake import clean_task, commit_author
 from pullwright.workflows.services import Services
+from pullwright.workflows.tracking import track
 
 PATIENCE = 4  # failures before we go on without part of the context
 GIVE_UP_AFTER = 24 * 3600
 CLOCKS_DIFFER = 2  # seconds
 LONGEST_ITEM = 30_000
 LONGEST_CONTEXT = 100_000
-_STOP = re.compile(r"(?i)\W*(?:please\W+)?(?:stop|cancel|abort)(?:\W+(?:it|now|please|working))*\W*")
-_APPROVE = re.compile(r"(?i)\W*approved?[\s.!]*")
 _BARE_TAG = "Do what the talk here asks for."
 
 log = logging.getLogger(__name__)
-
-
-def may_be_stop(trigger: Trigger) -> bool:
-    """A guess that needs no I/O. Nothing before such a trigger may keep it waiting."""
-    return len(trigger.text) < 80 and bool(re.search(r"(?i)\b(?:stop|cancel|abort)\b", trigger.text))
 
 
 class Intake:
@@ -91,8 +86,10 @@ class _Handling:
         if not (words.addressed or self._is_expected(words, memory, run)):
             return await self._triggers.discard(self._row.number)
         self._for_us = True
-        person = await self._channel.admit(trigger)
-        stop = bool(_STOP.fullmatch(words.text))
+        said = decision_in(words.text)
+        person = await self._admit(said, run)
+        name = one_line(person.name, 80)
+        stop = bool(STOP.fullmatch(words.text))
         if not stop:
             await check_rate(self._triggers, settings, self.asker, memory.thread)
         await self._store.outbox.add(Post(id=f"seen {trigger.key}", kind="seen", place=self._place))
@@ -102,7 +99,7 @@ class _Handling:
             )
             return await self._store.commit(self._triggers.handling(self._row.number), noted)
         if stop and thread:
-            return await self._stop(thread)
+            return await self._stop(thread, name)
 
         briefing = await self._brief(memory)
         if thread and (pull := briefing.pull_request) and pull.is_open and pull.address != thread.pull_request:
@@ -110,27 +107,26 @@ class _Handling:
             briefing = await self._brief(memory)
         thread = thread or await self._maker_of(briefing)
         if stop:
-            return await self._stop(thread)
+            return await self._stop(thread, name)
         if thread:
             await self._check_binding(thread, words, briefing)
 
         place = self._place.model_copy(update={"reviews": tuple(briefing.reviews)})
-        request = Request(author=commit_author(settings, person), served=True, asker=self.asker, place=place)
+        request = Request(
+            author=commit_author(settings, person), served=True, asker=self.asker, place=place, plan=trigger.plan
+        )
         if briefing.pull_request and briefing.pull_request.is_open:
             request = request.model_copy(update={"obstacle": briefing.pull_request.adopted.obstacle})
         if thread and (latest := await self._store.latest_run(thread.id)):
             request = request.model_copy(update={"model": latest.request.model})
-            if thread.awaiting_approval and latest.status == "waiting" and _APPROVE.fullmatch(words.text):
-                await self._check_timely(thread)
-                done = self._triggers.handling(self._row.number, asker=self.asker, thread=thread.id)
-                await self._store.change(thread.id, lambda ledger: ledger.approve(request), done)
-                return None
+            if said and _is_decision(said, thread, latest):
+                return await self._decide(thread, latest, request, said, name)
 
         answer = self._routing.answer(words.text) if memory.held else None
         message = Message(
             id=new_id(),
             text=clean_task(words.text or _BARE_TAG),
-            author=one_line(person.name, 80),
+            author=name,
             sender=Sender(id=self.asker, email=person.email),
             context=_context(briefing.items),
             images=tuple(briefing.images),
@@ -180,22 +176,45 @@ class _Handling:
         await self._channel.brief(briefing)
         return briefing
 
+    async def _admit(self, said: Said | None, run: Run | None) -> Person:
+        try:
+            return await self._channel.admit(self._trigger)
+        except NotAllowed as refusal:
+            if said and run and run.status == "waiting":  # They must not think that it counted.
+                raise NotAllowed(f"That decision does not count. {str(refusal) or replies.WHO_DECIDES}") from None
+            raise
+
+    async def _decide(self, thread: Thread, latest: Run, request: Request, said: Said, name: str) -> None:
+        if latest.status == "waiting" and said.plan is None:
+            await self._check_timely(thread)
+        decision = Decision(by=name, plan=said.plan, text=said.text and clean_task(said.text))
+        done = self._triggers.handling(self._row.number, asker=self.asker, thread=thread.id)
+        if said.approves:
+            await self._store.change(thread.id, lambda ledger: ledger.approve(request, decision), done)
+        else:
+            await self._store.change(thread.id, lambda ledger: ledger.reject(decision, self._place), done)
+            await track(self._services, thread.id)
+
     async def _check_timely(self, thread: Thread) -> None:
-        """A delivery can be late, and by then another change may be waiting."""
+        """A delivery can be late, and by then something else may be waiting."""
         shown = (await self._store.history(thread.id, types=["run_finished"]))[-1].at.timestamp()
         said = self._trigger.said_at.timestamp() + CLOCKS_DIFFER if self._trigger.said_at else shown
         if min(said, self._row.created) < shown:
-            raise UsageError("That approval is older than the change that waits now. Read it, and approve again.")
+            raise UsageError(
+                "That decision is older than what waits now, so it is outdated. Read it, and decide again."
+            )
 
     def _is_expected(self, words: Words, memory: Memory, run: Run | None) -> bool:
-        """With no tag, only the person who asked is heard: when they answer our question, or say stop."""
+        """With no tag, only the person who asked is heard: when they answer our question, decide, or say stop."""
         if memory.held:
             return memory.held_for == self.asker and bool(words.repositories or self._routing.answer(words.text))
         if not run or run.request.asker != self.asker:
             return False
+        if run.result and run.result.waits_for in ("plan", "budget"):
+            return bool(decision_in(words.text))
         if run.result:
             return run.result.waits_for == "answer" and bool(words.text)
-        return bool(_STOP.fullmatch(words.text))
+        return bool(STOP.fullmatch(words.text))
 
     def _is_repeated_label(self, memory: Memory, run: Run | None) -> bool:
         """A label adds nothing to work that is under way, and one labelling can reach us by two routes."""
@@ -203,15 +222,16 @@ class _Handling:
             return False
         return bool(run and run.status in UNFINISHED) or bool(memory.labelled_at and at <= memory.labelled_at)
 
-    async def _stop(self, thread: Thread | None) -> None:
+    async def _stop(self, thread: Thread | None, name: str) -> None:
         done = self._triggers.handling(self._row.number)
         run = await self._store.latest_run(thread.id) if thread else None
         if thread and run and run.status in (*UNFINISHED, "waiting"):
             hear = {place.key for place in (thread.origin, run.request.place) if place}
             notes = [] if run.result or self._place.key in hear else [self._note(replies.STOPPING)]
             await self._store.change(
-                thread.id, lambda ledger: ledger.stop(served=True, place=self._place), done, *notes
+                thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True, place=self._place), done, *notes
             )
+            await track(self._services, thread.id)
         else:
             forget = [] if thread else [self._triggers.remembering(self._place.key, Memory())]
             await self._store.commit(done, self._note(replies.NOTHING_RUNS), *forget)
@@ -275,6 +295,15 @@ class _Handling:
     def _note(self, markdown: str, once_for: str | None = None) -> sa.Executable:
         name = f"note {self._place.key} {once_for or self._trigger.key}"
         return self._store.outbox.adding(Post(id=name, kind="note", place=self._place, text=markdown))
+
+
+def _is_decision(said: Said, thread: Thread, latest: Run) -> bool:
+    """Otherwise the words are for the model, as in "reject: any name over 80 characters"."""
+    wait = latest.result.waits_for if latest.result else None
+    if wait == "plan" or (said.plan and thread.plan):
+        return True
+    late = thread.plan and thread.plan.text and wait != "answer"  # It gets the reason why it is too late.
+    return not said.text and bool(late or wait == "budget" or (latest.status == "waiting" and thread.awaiting_approval))
 
 
 def _context(items: Sequence[Item]) -> str:

@@ -6,15 +6,18 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from pullwright.core.errors import Conflict, UsageError
+from pullwright.core.errors import UsageError
+from pullwright.core.plans import Decision
 from pullwright.core.threads import Message, Person, Request, Run, Sender, Thread
 from pullwright.engine.limits import check_rate
 from pullwright.models.catalog import choose_models
 from pullwright.store.ledger import new_id
 from pullwright.workflows.intake import clean_task, commit_author
 from pullwright.workflows.services import Services
+from pullwright.workflows.tracking import track
 
 ASKER = "api:token"
+BY = "the API's user"
 _NOBODY = Person(name="Pullwright", email="pullwright@localhost")
 
 
@@ -25,7 +28,15 @@ class Orders:
         self._services, self._store, self._settings = services, services.store, services.settings
         self._turn = asyncio.Lock()
 
-    async def start(self, task: str, repo: str | None, base: str | None, model: str | None, key: str | None) -> Run:
+    async def start(
+        self,
+        task: str,
+        repo: str | None,
+        base: str | None,
+        model: str | None,
+        key: str | None,
+        plan: bool | None = None,
+    ) -> Run:
         message = Message(id=new_id(), text=clean_task(task), sender=Sender(id=ASKER))
         if not (repo := repo or self._settings.team_repo):
             raise UsageError("Give `repo`, or set PULLWRIGHT_DEFAULT_REPO.")
@@ -41,7 +52,7 @@ class Orders:
             id=new_id(), repository=repository, task=task, base_branch=base or "", created_at=datetime.now(UTC)
         )
         request, adding = (
-            Request(author=author, model=model, served=True, asker=ASKER),
+            Request(author=author, model=model, served=True, asker=ASKER, plan=plan),
             self._store.adding_thread(thread),
         )
         return await self._once(
@@ -63,14 +74,24 @@ class Orders:
 
     async def cancel(self, thread_id: str) -> Run:
         await self._store.thread(thread_id)
-        await self._store.change(thread_id, lambda ledger: ledger.stop(served=True))
+        await self._store.change(thread_id, lambda ledger: ledger.stop(Decision(by=BY), served=True))
+        await track(self._services, thread_id)
         return await self.latest(thread_id)
 
-    async def approve(self, thread_id: str) -> Run:
+    async def approve(self, thread_id: str, decision: Decision) -> Run:
         request = await self._request(thread_id)
-        if not (run := await self._store.change(thread_id, lambda ledger: ledger.approve(request))):
-            raise Conflict(f"Thread {thread_id} has nothing to approve.")
-        return run
+        return await self._store.change(thread_id, lambda ledger: ledger.approve(request, decision))
+
+    async def reject(self, thread_id: str, decision: Decision) -> Run:
+        await self._store.thread(thread_id)
+        await self._store.change(thread_id, lambda ledger: ledger.reject(decision))
+        await track(self._services, thread_id)
+        return await self.latest(thread_id)
+
+    async def revise(self, thread_id: str, decision: Decision) -> Run:
+        await self._store.thread(thread_id)
+        await self._store.change(thread_id, lambda ledger: ledger.awaited(decision))
+        return await self.say(thread_id, decision.text)
 
     async def latest(self, thread_id: str) -> Run:
         thread = await self._store.thread(thread_id)

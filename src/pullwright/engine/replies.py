@@ -7,17 +7,20 @@ from pullwright.core.evidence import UNTOUCHED, Verdict
 from pullwright.core.text import count, listing, without_upstream
 from pullwright.core.threads import Result, Run, Thread, Usage
 from pullwright.workflows.markdown import block, code, inert, plain
-from pullwright.workflows.pull_request import validation
+from pullwright.workflows.pull_request import self_review, validation
 
 LONGEST_SUMMARY = 20_000
 WHICH_REPOSITORY = "Which repository is this for? Reply here with its name, as in `owner/name`."
 NOTHING_RUNS = "Nothing is running here."
+WHO_DECIDES = "Only someone who may write to the repository can decide."
 STOPPING = "Stopping. The work is kept."
 _DOING = {
     "prepare": "Preparing the sandbox",
+    "plan": "Planning",
     "implement": "Working",
+    "self-review": "Reviewing its own change",
     "gates": "Running the checks",
-    "repair": "Repairing what the checks found",
+    "repair": "Mending what was found",
     "publish": "Publishing",
 }
 _HEADINGS = {"answered": "Answered", "failed": "Failed", "cancelled": "Stopped"}
@@ -58,6 +61,7 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
         paragraphs.append(validation(verdict, commit, result.notes))
     elif verdict:
         paragraphs.append("\n".join(_evidence(verdict)))
+    paragraphs.append(self_review(result.review))
     if result.patch:
         paragraphs.append(block(result.patch.removesuffix("\n"), "diff"))
     elif result.waits_for == "approval" or (thread.adopted and verdict and verdict.publishable and not result.pushed):
@@ -74,6 +78,13 @@ def short(result: Result, tag: str) -> str:
 def _headline(result: Result, tag: str) -> str:
     if result.waits_for == "answer":
         return f"**A question.** Answer here, with {code(tag)}."
+    if result.waits_for == "plan":
+        return (
+            f"**Waiting for a decision on plan {result.plan}.** Say {code(f'{tag} approve')}, "
+            f"{code(f'{tag} approve, but …')} or {code(f'{tag} reject')}. Anything else asks for changes."
+        )
+    if result.waits_for == "budget":
+        return f"**Waiting:** {ours(result.reason)} Say {code(f'{tag} approve')} to go on."
     if result.waits_for == "approval":
         why = re.sub(r" Read it with `pullwright show .*", "", result.reason)
         return f"**Waiting for approval.** {ours(why)} Say {code(f'{tag} approve')} to push it."

@@ -12,10 +12,11 @@ import sqlalchemy as sa
 from pullwright.core.channels import Trigger
 from pullwright.core.errors import PullwrightError
 from pullwright.engine.channel import Channel
+from pullwright.engine.commands import may_be_stop
 from pullwright.engine.delivery import Delivery
 from pullwright.engine.dispatcher import Dispatcher
 from pullwright.engine.executor import Executor
-from pullwright.engine.intake import Intake, may_be_stop
+from pullwright.engine.intake import Intake
 from pullwright.engine.lanes import work_through
 from pullwright.engine.orders import Orders
 from pullwright.engine.warming import keep_warm

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from pullwright.core.errors import UsageError
 from pullwright.core.events import Event, Notice
+from pullwright.core.plans import Decision
 from pullwright.core.threads import TERMINAL, UNFINISHED, Message, Request, Result, Sender
 from pullwright.engine.executor import Executor
 from pullwright.store.ledger import new_id
@@ -20,7 +21,7 @@ class TerminalEngine:
         self._locks, self._store, self._executor = services.locks, services.store, Executor(services, database, watch)
         self.stop = asyncio.Event()
 
-    async def run(self, thread_id: str, request: Request, text: str | None = None, config: str | None = None) -> Result:
+    async def run(self, thread_id: str, request: Request, said: str | Decision, config: str | None = None) -> Result:
         """Run the thread once. If a crash left a run unfinished, that one is finished, and it hears the message."""
         async with contextlib.AsyncExitStack() as stack:
             try:
@@ -33,9 +34,19 @@ class TerminalEngine:
             if config is not None:
                 await self._store.update_thread(thread_id, config=config)
             earlier = await self._store.latest_run(thread_id)
-            messages = [Message(id=new_id(), text=text, sender=Sender(id=TERMINAL))] if text else []
-            run = await self._store.submit(thread_id, request, messages)
-            if earlier and earlier.id == run.id:
+            interrupted = earlier if earlier and earlier.status in UNFINISHED else None
+            if isinstance(said, str):
+                if interrupted and request.plan and not (await self._store.thread(thread_id)).planning:
+                    raise UsageError(
+                        f"An interrupted run is to finish first. Or end it: `pullwright cancel {thread_id}`."
+                    )
+                message = Message(id=new_id(), text=said, sender=Sender(id=TERMINAL))
+                run = await self._store.submit(thread_id, request, [message])
+            elif interrupted and (interrupted.request.decided or interrupted.request.approved):
+                run = interrupted
+            else:
+                run = await self._store.change(thread_id, lambda ledger: ledger.approve(request, said))
+            if interrupted:
                 await self._store.resume_run(run, request.model)
                 await executor.emit(run, Notice(text="Resuming the run that was interrupted."))
             result = await executor.execute(run, self.stop)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -28,6 +29,16 @@ class PullRequest:
     earlier_body: str  # what we wrote for the commit before
     draft: bool
     verified: bool
+
+
+@dataclass(frozen=True)
+class Issue:
+    number: int | None  # None until we know of it
+    mark: str  # by which it is found, if it was made `since` and the reply was lost
+    since: datetime
+    title: str
+    body: str
+    state: str | None  # None leaves it as people have set it
 
 
 class Forge:
@@ -66,6 +77,10 @@ class Forge:
 
     async def post_status(self, commit: str, *, verified: bool, description: str, link: str | None) -> None:
         """Show the verdict on the commit itself. Safe to repeat."""
+
+    async def write_issue(self, issue: Issue) -> int | None:
+        """Open or update it, where there are issues, and return its number. Safe to repeat."""
+        return None
 
     def sandbox_access(self) -> GitHubAccess | None:
         return None

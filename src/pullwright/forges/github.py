@@ -9,9 +9,10 @@ from typing import Any, Literal
 from pullwright.core.access import GitHubAccess, sandbox_host
 from pullwright.core.errors import ForgeError, UsageError
 from pullwright.core.threads import Person, Repository
-from pullwright.forges.base import Forge, PullRequest, Remote
+from pullwright.forges.base import Forge, Issue, PullRequest, Remote
 from pullwright.forges.git import Git
 from pullwright.forges.github_api import GitHubApi, GitHubError
+from pullwright.forges.github_marks import mark_of, marked
 
 LONGEST_BODY = 65_536
 STATUS_CONTEXT = "pullwright/verdict"
@@ -101,6 +102,19 @@ class GitHub(Forge):
             await self._call("POST", f"/statuses/{commit}", json=status)
         except GitHubError as error:  # The pull request has the verdict anyway.
             log.warning("The verdict was not posted as a status. %s That needs write access to statuses.", error)
+
+    async def write_issue(self, issue: Issue) -> int:
+        body = marked(issue.body[: LONGEST_BODY - 100], issue.mark)
+        if not (number := issue.number):
+            route = f"/repos/{self._name}/issues?state=all&since={issue.since:%Y-%m-%dT%H:%M:%SZ}"
+            pages = self._api.pages(self._name, route, once=True)
+            found = [each["number"] async for page in pages for each in page if mark_of(each) == issue.mark]
+            if not (number := min(found, default=None)):
+                made = await self._call("POST", "/issues", json={"title": issue.title, "body": body}, once=True)
+                return int(made["number"])
+        state = {"state": issue.state} if issue.state else {}
+        await self._call("PATCH", f"/issues/{number}", json={"body": body, **state}, once=True)
+        return number
 
     def sandbox_access(self) -> GitHubAccess:
         return self._api.sandbox_access(self._name)

@@ -64,11 +64,13 @@ class Environments:
             await self.prepare(profile)
 
     @contextlib.asynccontextmanager
-    async def fresh(self, name: str, profile: Profile, commit: str) -> AsyncIterator[tuple[Workspace, str | None]]:
+    async def fresh(
+        self, name: str, profile: Profile, commit: str, github: GitHubAccess | None = None
+    ) -> AsyncIterator[tuple[Workspace, str | None]]:
         """A sandbox at this commit that is removed afterwards, and set-up's log if that failed."""
         try:
             prepared = await self.create(name, profile)
-            async with contextlib.aclosing(await self.sandboxes.open(name, self.github)) as sandbox:
+            async with contextlib.aclosing(await self.sandboxes.open(name, github or self.github)) as sandbox:
                 workspace = Workspace(sandbox, self.mirror, prepared.commit or profile.commit)
                 await workspace.check_out(commit)
                 yield workspace, prepared.failure

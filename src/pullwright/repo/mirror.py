@@ -217,9 +217,11 @@ class Mirror:
         )
         return Change(base, commit, tuple(files), size)
 
-    async def patch(self, base: str, commit: str, paths: Sequence[str] = ()) -> bytes:
+    async def patch(self, base: str, commit: str, paths: Sequence[str] = (), *, binary: bool = True) -> bytes:
         only = [f":(literal){path}" for path in paths]
-        return await self._git(self.folder, "diff-tree", "-r", "-p", "-M", "--binary", base, commit, "--", *only)
+        return await self._git(
+            self.folder, "diff-tree", "-r", "-p", "-M", *["--binary"] * binary, base, commit, "--", *only
+        )
 
     async def read(self, blob: str, limit: int) -> bytes | None:
         if int(await self._git.text(self.folder, "cat-file", "-s", blob)) > limit:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pullwright.core.errors import UsageError
-from pullwright.core.repo_config import FILE_NAME, Check, Conventions, RepoConfig, Service, parse_repo_config
+from pullwright.core.repo_config import FILE_NAME, Check, Conventions, Planning, RepoConfig, Service, parse_repo_config
 from pullwright.core.text import clip, one_line, printable
 from pullwright.repo.detect import detect
 from pullwright.repo.files import Files
@@ -37,6 +37,8 @@ class Profile:
     builds: bool  # whether set-up builds the source
     prepared_at: str  # the commit to run set-up on, if it has not been run
     prepared_key: str  # the same for all commits that can share what it made
+    plan: Planning | None
+    plan_issue: bool | None
     branch: str = ""  # Another branch's code, which may be an agent's, must not make this one's environment.
 
     def on_branch(self, commit: str, files: Files) -> "Profile":
@@ -123,6 +125,8 @@ def read_profile(commit: str, files: Files, operator: Conventions, stand_in: str
         pre_commit=pre_commit,
         setup_inputs=config.setup_inputs,
         builds=builds,
+        plan=config.plan,
+        plan_issue=config.plan_issue,
         prepared_at=commit,
         prepared_key=digest(key, commit) if builds else key,
     )

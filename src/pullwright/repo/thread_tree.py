@@ -1,5 +1,8 @@
 """A thread's own sandbox, kept in step with the thread's record."""
 
+import contextlib
+from collections.abc import AsyncIterator
+
 from pullwright.core.access import GitHubAccess
 from pullwright.core.events import Emit
 from pullwright.core.threads import Thread
@@ -18,6 +21,7 @@ class ThreadTree:
         self._id, self._store, self._environments, self._github = thread_id, store, environments, github
         self._name, self._sandboxes = f"thread-{thread_id}", environments.sandboxes
         self._workspace: Workspace | None = None
+        self.reads_github = bool(github)
         self.setup_failure: str | None = None
         self.service_failure: Failure | None = None
         self._working: Sandbox | None = None
@@ -53,6 +57,14 @@ class ThreadTree:
             self.service_failure = await start_services(self._working, profile.services, emit)
         return self._working
 
+    @contextlib.asynccontextmanager
+    async def copy(self, profile: Profile, commit: str, emit: Emit) -> AsyncIterator[Sandbox]:
+        """Another sandbox for an agent, at this commit. Nothing is ever taken out of it."""
+        async with self._environments.fresh(f"copy-{self._id}", profile, commit, self._github) as (workspace, _):
+            sandbox = WithVariables(workspace.sandbox, profile.env)
+            await start_services(sandbox, profile.services, emit)
+            yield sandbox
+
     async def save(self) -> Thread:
         """Copy the work, if the sandbox is open, to the mirror."""
         thread = await self._store.thread(self._id)
@@ -81,6 +93,10 @@ class ThreadTree:
         if await self._sandboxes.marked(self._name):  # After a crash, it alone has the work.
             await self.open(profile)
         await self.save()
+        await self.forget()
+
+    async def forget(self) -> None:
+        """Remove the sandbox, with whatever has not been saved."""
         await self.aclose()
         await self._sandboxes.remove(self._name)
 

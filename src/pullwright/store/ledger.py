@@ -11,14 +11,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from pullwright.core.channels import Place, Post
-from pullwright.core.events import Event, MessageReceived, RunFinished
+from pullwright.core.errors import Conflict, UsageError
+from pullwright.core.events import Event, MessageReceived, PlanDecided, RunFinished
+from pullwright.core.plans import Decision, Plan
 from pullwright.core.secrets import Secrets
-from pullwright.core.threads import UNFINISHED, Message, Request, Result, Run, Thread
+from pullwright.core.threads import UNFINISHED, Message, Request, Result, Run, Thread, Wait
 from pullwright.store import schema
 from pullwright.store.outbox import Outbox
 from pullwright.store.transactions import Row
 
 STOPPED = "The run was stopped."
+REJECTED = "The plan was rejected, and nothing was changed."
 
 
 def new_id() -> str:
@@ -61,6 +64,13 @@ class Ledger:
 
     def submit(self, request: Request, messages: Sequence[Message]) -> Run:
         run = self.unfinished or self._start(request)
+        if not self.unfinished and messages:  # Here, so that no failure of this run lets the next one skip the plan.
+            if self._thread.planning:
+                self._set_plan(state="wanted")
+            elif request.plan:
+                self._set_plan(state="wanted", text="", changes="")
+            elif request.plan is False and self._thread.undecided:
+                self._set_plan(state="waived")
         if self.unfinished and messages:
             # If a terminal's run is interrupted, the service now owes this person an answer, and finishes it.
             changes = {"served": True} if request.served else {}
@@ -74,23 +84,51 @@ class Ledger:
         self._show_status(run, [request.place])
         return run
 
-    def approve(self, request: Request) -> Run | None:
-        """None when no push waits for approval."""
-        if self.unfinished or not self._thread.awaiting_approval:
-            return None
-        return self.submit(request.model_copy(update={"approved": self._thread.awaiting_approval}), ())
+    def awaited(self, decision: Decision) -> Wait:
+        """What the decision is about. Raises `Conflict` with why it comes too late, or too early."""
+        plan, result = self._thread.plan, self.latest.result if self.latest else None
+        wait = result.waits_for if result else None
+        if plan and wait == "plan":
+            if decision.plan in (None, plan.number):
+                return wait
+            raise Conflict(
+                f"Plan {decision.plan} is not the one that waits. Read plan {plan.number}, and decide on it."
+            )
+        if decision.plan is None and result and (self._thread.awaiting_approval or wait == "budget"):
+            return "budget" if wait == "budget" else "approval"
+        if plan and plan.state in ("approved", "rejected"):
+            raise Conflict(f"There is nothing to approve or reject: {plan.by} has {plan.state} plan {plan.number}.")
+        if plan and plan.binds and plan.text:
+            raise Conflict(f"Plan {plan.number} is outdated, since changes were asked for. Decide on the next one.")
+        raise Conflict(f"Thread {self._thread.id} has nothing to approve or reject.")
 
-    def stop(self, *, served: bool, place: Place | None = None) -> Run | None:
+    def approve(self, request: Request, decision: Decision) -> Run:
+        """Go on with the plan, the push or the spending that waits."""
+        wait = self.awaited(decision)
+        if decision.text and wait != "plan":
+            raise UsageError("Only a plan can be approved with changes. Send them as a message instead.")
+        approved = self._thread.awaiting_approval if wait == "approval" else None
+        run = self.submit(request.model_copy(update={"approved": approved, "plan": None, "decided": True}), ())
+        if wait == "plan":
+            self._decide(run, decision, approved=True)
+        return run
+
+    def reject(self, decision: Decision, place: Place | None = None) -> Run | None:
+        self.awaited(decision)
+        return self.stop(decision, served=False, place=place)
+
+    def stop(self, decision: Decision, *, served: bool, place: Place | None = None) -> Run | None:
         """Ask the run to stop, or end the thread's wait. None when there is nothing to stop."""
         if run := self.unfinished:
             self._update(run, stop_requested=True, next_request=None, **({"served": True} if served else {}))
             return run
         if not self.latest or self.latest.status != "waiting":
             return None
-        data = self._thread.model_dump(mode="json") | {"awaiting_approval": None}
-        self._execute(holding(self._thread.id).values(data=data))
+        self._change_thread(awaiting_approval=None)
         run = self._start(self.latest.request.model_copy(update={"approved": None, "place": place}))
-        self._end(run, Result(thread=run.thread, status="cancelled", reason=STOPPED), [])
+        if rejected := bool(self.latest.result and self.latest.result.waits_for == "plan"):
+            self._decide(run, decision, approved=False)
+        self._end(run, Result(thread=run.thread, status="cancelled", reason=REJECTED if rejected else STOPPED), [])
         return run
 
     def finish(self, run: Run, result: Result) -> None:
@@ -107,6 +145,21 @@ class Ledger:
             moved = schema.messages.update().where(schema.messages.c.id.in_([row.id for row in late]))
             self._execute(moved.values(run=following.id))
             self._show_status(following, [as_message(row).place for row in late])
+
+    def _decide(self, run: Run, decision: Decision, *, approved: bool) -> None:
+        text = self._secrets.redact(decision.text)
+        edits = {"text" if decision.replaces else "changes": text} if approved and text else {}
+        plan = self._set_plan(state="approved" if approved else "rejected", by=decision.by, **edits)
+        self._append(run, PlanDecided(number=plan.number, approved=approved, by=decision.by, text=text))
+
+    def _set_plan(self, **changes: str) -> Plan:
+        self._change_thread(plan=(plan := (self._thread.plan or Plan(state="wanted")).model_copy(update=changes)))
+        return plan
+
+    def _change_thread(self, **changes: Any) -> None:
+        """Only while no run is unfinished: a run writes its thread without holding it."""
+        self._thread = self._thread.model_copy(update=changes)
+        self._execute(holding(self._thread.id).values(data=self._thread.model_dump(mode="json")))
 
     def _start(self, request: Request) -> Run:
         run = Run(id=new_id(), thread=self._thread.id, request=request)

@@ -17,6 +17,7 @@ from pullwright.store import schema
 from pullwright.store.attachments import Attachments
 from pullwright.store.ledger import Ledger, as_message, event_row, holding, latest_run
 from pullwright.store.outbox import Outbox
+from pullwright.store.spending import Spending
 from pullwright.store.transactions import Transactions
 from pullwright.store.triggers import Triggers
 
@@ -40,7 +41,7 @@ class Store:
         self._database, self._secrets = Transactions(engine), secrets
         self._read, self._write = self._database.read, self._database.write
         self.triggers, self.outbox = Triggers(self._database), Outbox(self._database, secrets)
-        self.attachments = Attachments(self._database)
+        self.attachments, self.spending = Attachments(self._database), Spending(self._database)
         self.runs_changed = asyncio.Event()  # by this process
 
     async def add_thread(self, thread: Thread) -> None:
@@ -153,6 +154,8 @@ class Store:
             if not self._database.is_sqlite:  # A stream resumes by number, so a thread's events must commit in order.
                 connection.execute(holding(run.thread))
             connection.execute(_ADD_EVENT, row)
+            if isinstance(event, ModelReplied) and event.usage.cost_usd:
+                self.spending.add(connection, run, event.usage.cost_usd)
             if isinstance(event, StepStarted):
                 connection.execute(self.outbox.outdating_status(run.id))
 
@@ -174,9 +177,19 @@ class Store:
             for row in await self._read(query.order_by("number").limit(limit))
         ]
 
+    async def latest_event(self, thread_id: str, kind: str, *, after: str = "") -> Event | None:
+        """None too if one of the type `after` has come since."""
+        events = schema.events.c
+        query = sa.select(events.type, events.data).where(events.thread == thread_id, events.type.in_([kind, after]))
+        rows = await self._read(query.order_by(events.number.desc()).limit(1))
+        return _EVENT.validate_python(rows[0].data) if rows and rows[0].type == kind else None
+
     async def usage(self, run: Run) -> Usage:
+        return sum(await self.calls(run), Usage())
+
+    async def calls(self, run: Run) -> list[Usage]:
         replies = sa.select(schema.events.c.data).filter_by(thread=run.thread, run=run.id, type="model_replied")
-        return sum((ModelReplied.model_validate(row.data).usage for row in await self._read(replies)), Usage())
+        return [ModelReplied.model_validate(row.data).usage for row in await self._read(replies)]
 
     async def base_result(self, key: str) -> Any | None:
         rows = await self._read(schema.base_results.select().where(schema.base_results.c.key == key))

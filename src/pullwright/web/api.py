@@ -7,15 +7,18 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Query
-from fastapi.responses import StreamingResponse
+from fastapi.responses import Response, StreamingResponse
 from fastapi.security import HTTPBearer
 
-from pullwright.core.errors import Conflict, UsageError
+from pullwright.core import plans
+from pullwright.core.errors import NotFound
 from pullwright.core.events import RunFinished
 from pullwright.core.threads import Result, Run
+from pullwright.engine.orders import BY
 from pullwright.engine.service import Service
 from pullwright.store.store import Entry
-from pullwright.web.shapes import Decision, ListedThread, NewMessage, NewThread, Problem, ThreadState
+from pullwright.web.shapes import Decision, ListedThread, NewMessage, NewThread, PlanState, Problem, ThreadState
+from pullwright.workflows.intake import clean_task
 
 POLL_SECONDS = 0.25
 KEEP_ALIVE_SECONDS = 15
@@ -47,11 +50,7 @@ def api(service: Service) -> APIRouter:
 
     @router.post("/threads", status_code=201, response_model=ThreadState)
     async def start_thread(body: NewThread, key: Key = None) -> Any:
-        if body.plan:
-            raise UsageError(
-                "This version cannot plan first. Leave out `plan`, and it publishes a draft for you to read."
-            )
-        return await state(await orders.start(body.task, body.repo, body.base, body.model, key))
+        return await state(await orders.start(body.task, body.repo, body.base, body.model, key, body.plan))
 
     @router.get("/threads", response_model=list[ListedThread])
     async def list_threads(
@@ -77,12 +76,27 @@ def api(service: Service) -> APIRouter:
 
     @router.post("/threads/{id}/plan", status_code=202, response_model=ThreadState)
     async def decide(id: str, body: Decision) -> Any:
-        """Decide on the push that the thread is waiting with."""
-        if not (await store.thread(id)).awaiting_approval or (await orders.latest(id)).status != "waiting":
-            raise Conflict(f"Thread {id} is not waiting for a decision.")
-        if body.decision == "revise":
-            return await state(await orders.say(id, body.text or ""))
-        return await state(await (orders.approve if body.decision == "approve" else orders.cancel)(id))
+        """Decide on the plan, the push or the spending that the thread is waiting with."""
+        text = clean_task(body.text) if body.text and body.text.strip() else ""
+        if body.decision == "approve" and (result := (await orders.latest(id)).result) and result.waits_for != "plan":
+            text = ""
+        decision = plans.Decision(by=BY, plan=body.number, text=text, replaces=body.replace)
+        carry_out = {"approve": orders.approve, "revise": orders.revise, "reject": orders.reject}[body.decision]
+        return await state(await carry_out(id, decision))
+
+    @router.get("/threads/{id}/plan", response_model=PlanState)
+    async def get_plan(id: str) -> Any:
+        if not (plan := (await store.thread(id)).plan) or not plan.text:
+            raise NotFound(f"Thread {id} has proposed no plan.")
+        return plan.model_dump()
+
+    @router.get(
+        "/threads/{id}/attachments/{name}", response_class=Response, responses={200: {"content": {"image/png": {}}}}
+    )
+    async def get_attachment(id: str, name: str) -> Response:
+        """A screenshot, by the name that its event gives."""
+        media_type, content = await store.attachments.get(id, name)
+        return Response(content, media_type=media_type, headers={"x-content-type-options": "nosniff"})
 
     @router.get(
         "/threads/{id}/events",

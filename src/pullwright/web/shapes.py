@@ -20,7 +20,9 @@ class NewThread(_Body):
     repo: Name | None = Field(default=None, description="owner/name, a git URL, or a folder on the service's machine.")
     base: Name | None = None
     model: Name | None = Field(default=None, description="provider:model")
-    plan: bool | None = Field(default=None, description="This version has no planning, and refuses `true`.")
+    plan: bool | None = Field(
+        default=None, description="Whether to plan first. Default: as the repository or the operator sets."
+    )
 
 
 class NewMessage(_Body):
@@ -29,7 +31,17 @@ class NewMessage(_Body):
 
 class Decision(_Body):
     decision: Literal["approve", "revise", "reject"]
-    text: str | None = Field(default=None, description="What to change. `revise` needs it.")
+    text: str | None = Field(default=None, description="What to change, or why not. `revise` needs it.")
+    replace: bool = Field(default=False, description="With `approve`: the text is the whole plan, edited.")
+    number: int | None = Field(default=None, description="The plan that you read. Any other is left undecided.")
+
+
+class PlanState(BaseModel):
+    number: int
+    state: str
+    text: str
+    changes: str
+    by: str
 
 
 class Check(BaseModel):

@@ -23,10 +23,20 @@ def webhooks(service: Service) -> APIRouter:
             raise HTTPException(401, "The signature is wrong, missing or too old, or this channel has no secret.")
         return channel, body
 
+    async def take(channel: Channel, request: Request, payload: dict[str, Any]) -> bool:
+        try:
+            trigger = channel.parse(request.headers, payload)
+        except MISSHAPEN as error:
+            log.warning("A delivery from %s has a shape that we do not know (%s)", channel.name, type(error).__name__)
+            return False
+        if trigger:
+            await service.accept(trigger)
+        return bool(trigger)
+
     @router.post("/slack/interactivity")
     async def interactivity(request: Request) -> Response:
-        """None of our messages has a button, so a signed interaction is acknowledged and no more."""
-        _payload(_form_field((await verified("slack", request))[1]))
+        channel, body = await verified("slack", request)
+        await take(channel, request, _payload(_form_field(body)))
         return Response()
 
     @router.post("/{name}")
@@ -37,14 +47,7 @@ def webhooks(service: Service) -> APIRouter:
             raise HTTPException(401, "The delivery's time is missing, or outside the replay window.")
         if answer := channel.handshake(payload):
             return JSONResponse(answer)
-        try:
-            trigger = channel.parse(request.headers, payload)
-        except MISSHAPEN as error:
-            log.warning("A delivery from %s has a shape that we do not know (%s)", name, type(error).__name__)
-            trigger = None
-        if trigger:
-            await service.accept(trigger)
-        return JSONResponse({"status": "accepted" if trigger else "ignored"})
+        return JSONResponse({"status": "accepted" if await take(channel, request, payload) else "ignored"})
 
     return router
 

@@ -3,6 +3,7 @@
 import contextlib
 
 from pullwright.core.errors import GitError
+from pullwright.core.plans import Plan
 from pullwright.core.threads import Adopted, Ended, Thread
 from pullwright.forges.base import Forge
 from pullwright.repo.mirror import Mirror
@@ -67,6 +68,7 @@ class Branch:
         Not work on a fork that was turned down: it would bring the fork's code to our repository, and to its CI.
         """
         turned_down = thread.adopted and thread.adopted.fork is not None and not ended.merged
+        plan = thread.plan
         exists = thread.base_branch in (await self._mirror.branches()).heads
         name, commit = await self._mirror.fetch_base(thread.base_branch if exists else None)
         return await self._store.update_thread(
@@ -77,6 +79,7 @@ class Branch:
             published=(),
             pull_request_outdated=False,
             ended=(*thread.ended, ended),
+            plan=Plan(state="done", number=plan.number) if plan and thread.published and not plan.binds else plan,
             **dict.fromkeys(("work", "described") if turned_down else ()),
             **dict.fromkeys(("branch", "pushing", "pull_request", "adopted", "awaiting_approval")),
         )

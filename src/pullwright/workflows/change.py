@@ -1,4 +1,4 @@
-"""The change workflow: prepare, implement, gates, publish, report.
+"""The change workflow: prepare, plan, implement, gates, self-review, publish, report.
 
 Unfinished runs are replayed through this file, so a change to the order of its steps needs a new `VERSION`. A new path
 needs none if it is taken only on a step's result that earlier releases never stored.
@@ -7,8 +7,9 @@ needs none if it is taken only on a step's result that earlier releases never st
 from pullwright.core.errors import BudgetSpent, Cancelled, PullwrightError
 from pullwright.core.evidence import Verdict
 from pullwright.core.steps import Steps
-from pullwright.core.threads import Status
-from pullwright.workflows.change_steps import MESSAGE_WAITS, ChangeSteps, Ending, Feedback
+from pullwright.core.threads import Candidate, Status
+from pullwright.workflows.change_steps import ChangeSteps
+from pullwright.workflows.outcomes import MESSAGE_WAITS, Course, Ending, Feedback
 
 VERSION = "change-1"
 MOST_RACES = 3  # with people who push to the branch while we check
@@ -20,16 +21,27 @@ async def change(steps: Steps, run: ChangeSteps) -> None:
         ending = await _attempt(steps, run)
     except PullwrightError as error:
         status: Status = "cancelled" if isinstance(error, Cancelled) else "failed"
-        ending = Ending(status="waiting" if isinstance(error, BudgetSpent) else status, reason=str(error))
+        ending = Ending(status=status, reason=str(error))
+        if isinstance(error, BudgetSpent):
+            ending = Ending(status="waiting", reason=str(error), waits_for="budget")
         await steps.run_whole(run.keep_work)
     await steps.run_whole(run.report, ending)
 
 
 async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
-    repairs_left = await steps.run(run.prepare)
+    prepared = await steps.run(run.prepare)
+    course = Course(repairs=prepared) if isinstance(prepared, int) else prepared
+    repairs_left, reviews_left = course.repairs, course.reviews
     candidate = run.approved
     submission = candidate.submission if candidate else None
     feedback = None if candidate else await steps.run_whole(run.catch_up)
+    if course.plans:
+        proposal = await steps.run(run.plan)
+        if proposal.question:
+            return Ending(status="waiting", reason=ASKS, submission=proposal, waits_for="answer")
+        return await steps.run_whole(run.propose, proposal.plan)
+
+    reviewed: Candidate | None = None
     told: set[str] = set()  # the weakened tests that the agent has heard about
     turn, races, model_is_due = 0, 0, not candidate
 
@@ -40,6 +52,8 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
             if submission.question:
                 await steps.run_whole(run.keep_work)
                 return Ending(status="waiting", reason=ASKS, submission=submission, waits_for="answer")
+            if submission.plan:
+                return await steps.run_whole(run.propose, submission.plan)
         if not candidate and not (candidate := await steps.run(run.gates, submission)):
             return Ending(status="answered", submission=submission)
 
@@ -50,6 +64,19 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
             told |= {each.test for each in verdict.weakened}
             candidate, model_is_due = None, True
             continue
+
+        if candidate != run.approved and reviews_left is not None and verdict.publishable:
+            if reviewed and (not model_is_due or candidate.commit == reviewed.commit):  # There is nothing new to read.
+                candidate = candidate.model_copy(update={"review": reviewed.review})
+            else:
+                candidate = reviewed = await steps.run(
+                    run.self_review, candidate, turn, reviewed.review if reviewed else None
+                )
+                if reviews_left and candidate.review and candidate.review.findings:
+                    reviews_left -= 1
+                    feedback = Feedback(verdict=verdict, findings=candidate.review.findings)
+                    candidate, model_is_due = None, True
+                    continue
 
         if (ending := await steps.run_whole(run.publish, candidate)) == MESSAGE_WAITS:
             candidate, feedback, model_is_due = None, None, True

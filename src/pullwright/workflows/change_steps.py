@@ -3,15 +3,23 @@
 import asyncio
 import contextlib
 from collections.abc import Sequence
-from typing import Literal
 
-from pullwright.agent.prompts import render
 from pullwright.core.errors import ForgeError, PullwrightError
-from pullwright.core.events import Emit, GatesFinished, Notice, StepStarted
+from pullwright.core.events import (
+    Emit,
+    Event,
+    GatesFinished,
+    Notice,
+    PlanProposed,
+    SelfReviewed,
+    StepStarted,
+    TodosWritten,
+)
 from pullwright.core.evidence import Verdict
-from pullwright.core.record import Record
+from pullwright.core.plans import Plan
+from pullwright.core.self_review import SelfReview
 from pullwright.core.text import listing, one_line, printable
-from pullwright.core.threads import NEEDS_PROOF, Candidate, Message, Result, Run, Status, Submission, Thread
+from pullwright.core.threads import NEEDS_PROOF, Candidate, Message, Result, Run, Submission, Thread
 from pullwright.gates.gates import Gates
 from pullwright.gates.runner import Runner
 from pullwright.gates.trials import Trials
@@ -22,40 +30,16 @@ from pullwright.repo.guarded import guarded
 from pullwright.repo.profile import Profile, load_profile
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.repo.workspace import LARGEST_NEW_FILE
+from pullwright.workflows.agents import Agents
 from pullwright.workflows.branch import Branch
 from pullwright.workflows.conversation import Conversation
+from pullwright.workflows.outcomes import MESSAGE_WAITS, Course, Ending, Feedback
 from pullwright.workflows.publishing import Publisher
+from pullwright.workflows.self_review import SelfReviewer
 from pullwright.workflows.services import Services
+from pullwright.workflows.tracking import track
 
 LONGEST_PATCH = 12_000  # A longer one is left out of a reply, since part of a patch misleads.
-
-
-class Feedback(Record):
-    """What the agent must hear before its next turn: a verdict, or else that the branch has moved."""
-
-    verdict: Verdict | None = None
-    told: tuple[str, ...] = ()
-    last: bool = False
-    conflicts: tuple[str, ...] = ()
-
-    def text(self) -> str:
-        if not self.verdict:
-            return render("moved", conflicts=self.conflicts)
-        weakened = [each for each in self.verdict.weakened if each.test not in self.told]
-        return render("repair", verdict=self.verdict, weakened=weakened, last=self.last)
-
-
-class Ending(Record):
-    status: Status
-    reason: str = ""
-    submission: Submission | None = None
-    verdict: Verdict | None = None
-    waits_for: Literal["approval", "answer"] | None = None
-    pushed: bool = False
-    patch: str = ""
-
-
-MESSAGE_WAITS = Ending(status="running")  # Not an ending after all: the model must hear a person first.
 
 
 class ChangeSteps:
@@ -67,7 +51,8 @@ class ChangeSteps:
         self._environments = services.environments(thread.repository, emit)
         self._tree = ThreadTree(thread.id, self._store, self._environments, self._forge.sandbox_access())
         self._branch = Branch(self._store, self._forge, self._mirror)
-        self._conversation = Conversation(services, run, self._tree, emit, github=bool(self._forge.sandbox_access()))
+        self._agents = Agents(services, run, thread.repository, self._tree, self._emit_and_track)
+        self._conversation = Conversation(services, run, self._tree, self._agents, emit)
         self._bases: dict[tuple[str, str], tuple[Profile, Gates]] = {}
         self._judged: dict[tuple[str, ...], tuple[str, Verdict]] = {}  # A repair may change nothing.
         self._committer = Committer.of(services.settings)
@@ -76,12 +61,12 @@ class ChangeSteps:
 
     async def aclose(self) -> None:
         try:
-            await self._conversation.resources.aclose()
+            await self._conversation.aclose()
         finally:
             await self._tree.aclose()
 
-    async def prepare(self) -> int:
-        """Returns the number of repair rounds: a replay must not see a setting that has changed since."""
+    async def prepare(self) -> Course | int:
+        """Earlier releases stored only the number of repair rounds."""
         await self._emit(StepStarted(step="prepare"))
         thread = await self._branch.begin(await self._thread())
         if thread.adopted and (obstacle := self._run.request.obstacle) is not None:
@@ -92,9 +77,10 @@ class ChangeSteps:
             if self._committer.key:  # Better to learn that it fails before a model is paid.
                 tree = await self._mirror.tree(thread.parent)
                 await self._mirror.commit(tree, thread.parent, by=self._run.request.author, committer=self._committer)
-            loading = asyncio.create_task(self._conversation.load())
+            loading = asyncio.create_task(self._agents.load("plan" if thread.planning else "code"))
             try:
                 await self._leave_an_ended_branch()
+                await self._require_a_plan()
                 await self._tree.open((await self._base())[0])
                 await loading
             finally:
@@ -102,7 +88,14 @@ class ChangeSteps:
                 await asyncio.gather(loading, return_exceptions=True)
             if self._tree.setup_failure:
                 await self._emit(Notice(text=f"Set-up failed:\n{self._tree.setup_failure}"))
-        return self._services.settings.repair_rounds
+        await track(self._services, thread.id)
+        settings, served = self._services.settings, self._run.request.served or bool(self._run.request.place)
+        reviews = (settings.self_review or ("on" if served else "off")) == "on"
+        return Course(
+            repairs=settings.repair_rounds,
+            reviews=settings.self_review_rounds if reviews else None,
+            plans=(await self._thread()).planning and not self.approved,
+        )
 
     async def catch_up(self) -> Feedback | None:
         """If someone has pushed to our branch, put our work on top of theirs. If they have merged it, on the base."""
@@ -117,11 +110,39 @@ class ChangeSteps:
         changes = {"base_commit": base, "adopted": await self._branch.adopted_at(thread, head)}
         return Feedback(conflicts=tuple(await self._tree.move_onto(head, (await self._base())[0], **changes)))
 
+    async def plan(self) -> Submission:
+        await self._emit(StepStarted(step="plan"))
+        said = await self._conversation.plan(await self._thread(), (await self._base())[0])
+        text = said.plan or "\n\n".join(filter(None, [said.summary or said.title, said.notes]))
+        return said if said.question else Submission(plan=text or "The agent gave no plan.")
+
+    async def propose(self, text: str) -> Ending:
+        thread, text = await self._thread(), self._services.secrets.redact(text)
+        earlier = thread.plan or Plan(state="wanted")
+        if earlier.run != self._run.id:
+            if not thread.planning:  # The agent asked to plan, perhaps after it had begun.
+                await self._conversation.aclose()
+                await self._tree.forget()
+                await self._store.update_thread(thread.id, work=None, described=None)
+            plan = Plan(state="proposed", number=earlier.number + 1, text=text, run=self._run.id, issue=earlier.issue)
+            thread = await self._store.update_thread(thread.id, plan=plan)
+        proposed = thread.plan or earlier
+        if await self._store.latest_event(thread.id, "plan_proposed", after="step_started") is None:
+            await self._emit(PlanProposed(number=proposed.number, text=text))
+        wanted = (await self._base())[0].plan_issue
+        create = self._services.settings.plan_issue if wanted is None else wanted
+        if issue := await track(self._services, thread.id, create=create):
+            await self._store.update_thread(thread.id, plan=proposed.model_copy(update={"issue": issue}))
+        reason = f"Plan {proposed.number} waits for a decision. Nothing is changed until it is approved."
+        return Ending(
+            status="waiting", reason=reason, submission=Submission(summary=text), waits_for="plan", plan=proposed.number
+        )
+
     async def implement(self, turn: int, feedback: Feedback | None, earlier: Submission | None) -> Submission:
         await self._emit(StepStarted(step="repair" if earlier and feedback else "implement"))
         ours = [Message(id=f"{self._run.id}-{turn}", text=feedback.text())] if feedback else []
         submission = await self._conversation.turn(await self._thread(), (await self._base())[0], ours)
-        if submission.question:
+        if submission.question or submission.plan:
             return submission
         relabelled = earlier and earlier.explicit and earlier.kind in NEEDS_PROOF and submission.kind not in NEEDS_PROOF
         if earlier and relabelled and feedback and feedback.verdict and feedback.verdict.changes_code:
@@ -140,7 +161,9 @@ class ChangeSteps:
             return thread.published[-1] if thread.pull_request_outdated else None
 
         await self._emit(StepStarted(step="gates"))
-        task = self._services.secrets.redact((await self._store.messages(thread.id))[-1].text)
+        plan = thread.plan if thread.plan and thread.plan.state == "approved" else None
+        asked = 0 if plan and not (thread.published or thread.ended) else -1  # Later messages were about the plan.
+        task = self._services.secrets.redact((await self._store.messages(thread.id))[asked].text)
         submission = submission.model_copy(update={"title": submission.title or task.partition("\n")[0]})
         submission = Submission.model_validate(self._services.secrets.redact_all(submission.model_dump()))
         paths = (await self._mirror.change(thread.parent, tree)).paths
@@ -162,12 +185,22 @@ class ChangeSteps:
         commit, verdict = self._judged[key]
         verdict = verdict.model_copy(update={"notes": tuple(self._notes)})
         await self._emit(GatesFinished(commit=commit, verdict=verdict))
-        return Candidate(commit=commit, submission=submission, verdict=verdict)
+        return Candidate(commit=commit, submission=submission, verdict=verdict, plan=plan)
+
+    async def self_review(self, candidate: Candidate, turn: int, earlier: SelfReview | None) -> Candidate:
+        if candidate in (thread := await self._thread()).published:
+            return candidate
+        await self._emit(StepStarted(step="self-review"))
+        reviewer = SelfReviewer(self._services, self._tree, self._agents, self._emit)
+        name = f"{thread.id}-review-{self._run.id}-{turn}"
+        review = await reviewer.review(name, thread, (await self._base())[0], candidate, earlier)
+        await self._emit(SelfReviewed(commit=candidate.commit, review=review))
+        return candidate.model_copy(update={"review": review})
 
     async def publish(self, candidate: Candidate) -> Ending | None:
         """None when the branch has moved, and nothing was pushed."""
         thread, verdict = await self._thread(), candidate.verdict
-        ending = Ending(status="verified", submission=candidate.submission, verdict=verdict)
+        ending = Ending(status="verified", submission=candidate.submission, verdict=verdict, review=candidate.review)
         if begun := candidate == thread.pushing:
             await (await self._publisher()).settle(thread)
             thread = await self._thread()
@@ -224,11 +257,27 @@ class ChangeSteps:
             waits_for=ending.waits_for,
             pushed=ending.pushed,
             patch=ending.patch,
+            plan=ending.plan,
+            review=ending.review,
         )
+        if not ending.plan:
+            await track(self._services, self._run.thread, result=result)
         await self._store.finish_run(self._run, result)
 
     async def _thread(self) -> Thread:
         return await self._store.thread(self._run.thread)
+
+    async def _emit_and_track(self, event: Event) -> None:
+        await self._emit(event)
+        if isinstance(event, TodosWritten):
+            await track(self._services, self._run.thread)
+
+    async def _require_a_plan(self) -> None:
+        """Where the settings ask for one, a pull request starts with a plan. Its follow-ups need none."""
+        thread, profile = await self._thread(), (await self._base())[0]
+        if (profile.plan or self._services.settings.plan) == "on" and thread.undecided and not thread.published:
+            plan = Plan(state="wanted", number=thread.plan.number if thread.plan else 0)
+            await self._store.update_thread(thread.id, plan=plan)
 
     async def _base(self) -> tuple[Profile, Gates]:
         """On someone else's pull request the rules are still the base's, but our commits are compared with its head."""

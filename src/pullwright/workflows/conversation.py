@@ -1,58 +1,64 @@
 """A run's side of the conversation: what the model is told, and the tools with which it talks back."""
 
-import asyncio
 import contextlib
-import importlib
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 from pullwright.agent.prompts import render
 from pullwright.core.channels import Post
 from pullwright.core.events import Emit
+from pullwright.core.settings.models import Role
 from pullwright.core.threads import Message, Run, Submission, Thread
 from pullwright.repo.profile import Profile
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.sandboxes.base import Sandbox
 from pullwright.store.ledger import new_id
+from pullwright.workflows.agents import Agents, Turn
 from pullwright.workflows.markdown import inert
 from pullwright.workflows.services import Services
 from pullwright.workflows.template import headings
 
-if TYPE_CHECKING:
-    from pullwright.agent.agent import Agent
-
 
 class Conversation:
-    """The model libraries are imported late: a run that only publishes, or fails early, should not wait for them."""
-
-    def __init__(self, services: Services, run: Run, tree: ThreadTree, emit: Emit, *, github: bool) -> None:
+    def __init__(self, services: Services, run: Run, tree: ThreadTree, agents: Agents, emit: Emit) -> None:
         self._services, self._store, self._run, self._tree = services, services.store, run, tree
-        self._emit, self._github = emit, github
-        self._open: tuple[Sandbox, Agent] | None = None
-        self.resources = contextlib.AsyncExitStack()
+        self._agents, self._emit = agents, emit
+        self._open: tuple[Sandbox, Turn] | None = None
+        self._resources = contextlib.AsyncExitStack()
 
-    async def load(self) -> None:
-        """The libraries take seconds to import, which set-up can hide."""
-        async with self._services.building:
-            await asyncio.to_thread(importlib.import_module, "pullwright.agent.turn")
-            await asyncio.to_thread(self._services.models, self._run.request.model)
+    async def aclose(self) -> None:
+        self._open = None
+        await self._resources.aclose()
 
     async def turn(self, thread: Thread, profile: Profile, ours: Sequence[Message]) -> Submission:
         sandbox = await self._tree.for_the_agent(profile, self._emit)
         if not self._open or self._open[0] is not sandbox:
-            self._open = sandbox, await self._agent(thread, profile, sandbox)
-        from pullwright.agent.turn import take_turn
-
-        if thread.ended:
-            text = render("restarted", merged=thread.ended[-1].merged, base=thread.base_branch)
-            ours = [Message(id=f"restarted-{len(thread.ended)}", text=text), *ours]
+            await self.aclose()
+            agent = await self._agent("code", thread, profile, sandbox)
+            self._open = sandbox, await self._resources.enter_async_context(agent)
+        if thread.plan and thread.plan.state == "approved":
+            ours = [Message(id=f"plan-{thread.plan.run}", text=render("approved", plan=thread.plan)), *ours]
         inputs = [*ours, *await self._inbox(thread, profile, sandbox)]
         if failure := self._tree.service_failure:
             inputs.append(Message(id=f"{self._run.id}-services", text=render("service", failure=failure)))
-        images = self._services.models(self._run.request.model)[0].sees_images
-        submission, held = await take_turn(self._open[1], thread.id, inputs, images=images)
-        await self._unheard(held)
-        return submission
+        return await self._take(self._open[1], thread, inputs)
+
+    async def plan(self, thread: Thread, profile: Profile) -> Submission:
+        """The same conversation, in a sandbox that is thrown away."""
+        text = render("planning", earlier=bool(thread.plan and thread.plan.text))
+        async with (
+            self._tree.copy(profile, thread.work or thread.parent, self._emit) as sandbox,
+            await self._agent("plan", thread, profile, sandbox) as turn,
+        ):
+            inputs = [*await self._inbox(thread, profile, sandbox), Message(id=f"{self._run.id}-plan", text=text)]
+            return await self._take(turn, thread, inputs)
+
+    async def _take(self, turn: Turn, thread: Thread, inputs: Sequence[Message]) -> Submission:
+        if thread.ended:
+            text = render("restarted", merged=thread.ended[-1].merged, base=thread.base_branch)
+            inputs = [Message(id=f"restarted-{len(thread.ended)}", text=text), *inputs]
+        closing = await turn(thread.id, inputs)
+        await self._unheard(closing.held)
+        return closing.submission
 
     async def _unheard(self, held: Collection[str | None]) -> list[Message]:
         """A message counts as delivered once the saved conversation holds it."""
@@ -66,7 +72,6 @@ class Conversation:
         first = (await self._store.messages(thread.id))[0]
         briefing = render(
             "task",
-            task=first.text,
             profile=profile,
             base=thread.base_branch,
             adopted=thread.adopted,
@@ -76,17 +81,16 @@ class Conversation:
             headings=headings(profile.template),
         )
         waiting = await self._store.messages(thread.id, undelivered=True)
-        return [each.model_copy(update={"text": briefing}) if each.id == first.id else each for each in waiting]
+        return [each.model_copy(update={"briefing": briefing}) if each.id == first.id else each for each in waiting]
 
-    async def _agent(self, thread: Thread, profile: Profile, sandbox: Sandbox) -> "Agent":
-        await self.load()
-        from pullwright.agent.agent import get_agent
-        from pullwright.agent.extensions import extend
-        from pullwright.agent.kit import Kit
-        from pullwright.agent.meter import Meter
+    async def _agent(
+        self, role: Role, thread: Thread, profile: Profile, sandbox: Sandbox
+    ) -> contextlib.AbstractAsyncContextManager[Turn]:
+        await self._agents.load(role)
+        from pullwright.agent.kit import Extension
         from pullwright.agent.tools.replies import note_tools, review_tool
 
-        services, origin = self._services, thread.origin
+        origin = thread.origin
 
         async def post(text: str) -> None:
             if origin:
@@ -99,46 +103,4 @@ class Conversation:
         tools = note_tools(origin.channel, post) if origin else []
         if thread.pull_request and (self._run.request.served or origin):
             tools.append(review_tool(self._emit, open_reviews))
-        checkpoints, used = await services.checkpoints(), await self._store.usage(self._run)
-
-        async def diff() -> str:
-            saved = await self._tree.save()
-            patch = await services.mirror(thread.repository).patch(saved.parent, saved.work or saved.parent)
-            return patch.decode(errors="replace")
-
-        meter, images = (
-            Meter(services.settings, used, self._emit),
-            services.models(self._run.request.model)[0].sees_images,
-        )
-        kit = Kit(
-            services.settings,
-            services.secrets,
-            self._store,
-            thread,
-            self._run,
-            profile,
-            sandbox,
-            meter,
-            self._emit,
-            images,
-            diff,
-            self.resources,
-        )
-        extensions = await extend(kit)
-        async with services.building:
-            return await asyncio.to_thread(
-                get_agent,
-                models=services.models(self._run.request.model),
-                sandbox=sandbox,
-                egress=services.egress,
-                checkpoints=checkpoints,
-                settings=services.settings,
-                meter=meter,
-                emit=self._emit,
-                instructions=profile.instructions,
-                team_instructions=services.team_instructions,
-                github=self._github,
-                inbox=self._unheard,
-                channel_tools=tools,
-                extensions=extensions,
-            )
+        return self._agents.open(role, thread, profile, sandbox, self._unheard, Extension(tools))

@@ -99,6 +99,9 @@ class Publisher:
                 closes=closes and not thread.ended,
                 issue=thread.issue,
             )
+            if (plan := published[-1].plan) and plan.issue:
+                keyword = profile.conventions.closes_keyword if closes else profile.conventions.refs_keyword
+                references = [*references, f"{keyword} #{plan.issue}"]
             return pull_request_body(published, references, profile.conventions.sections, profile.template)
 
         return PullRequest(

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from pullwright.core.evidence import UNTOUCHED, Verdict
+from pullwright.core.plans import Plan
 from pullwright.core.repo_config import Section
-from pullwright.core.text import count, listing
+from pullwright.core.self_review import SelfReview
+from pullwright.core.text import count, listing, without_upstream
 from pullwright.core.threads import Candidate
 from pullwright.repo.naming import prose
 from pullwright.workflows.markdown import block, code, inert, plain
@@ -32,7 +34,28 @@ def pull_request_body(
         given = [section for each in published for section in each.submission.sections or ()]
         opening.append(filled(template, written["Summary"], given))
     own = [f"## {name}\n\n{written[name]}" for name in sections if not (template and name == "Summary")]
-    return "\n\n".join([*opening, *own, *references]) + "\n"
+    return (
+        "\n\n".join(filter(None, [*opening, *own, self_review(latest.review), _plan(latest.plan), *references])) + "\n"
+    )
+
+
+def self_review(review: SelfReview | None) -> str:
+    if not review:
+        return ""
+    if review.unfinished:
+        return f"**Self-review did not finish.** {plain(without_upstream(review.unfinished), 300)}"
+    earlier = f" Before that, it sent {count(review.earlier, 'finding')} back." if review.earlier else ""
+    found = f"has {count(len(review.findings), 'open finding')}" if review.findings else "found nothing to mend"
+    lines = "".join(f"\n- {plain(each.place, 100)}: {plain(each.problem, 400)}" for each in review.findings)
+    return f"**Self-review** (a model's opinion, not evidence) {found}.{earlier}{lines}"
+
+
+def _plan(plan: Plan | None) -> str:
+    if not plan or plan.state != "approved":
+        return ""
+    changes = f"\n\nWith these changes:\n\n{inert(prose(plan.changes), 1000)}" if plan.changes else ""
+    text = f"Approved by {plain(plan.by, 80)}.\n\n{inert(prose(plan.text), 4000)}{changes}"
+    return f"<details><summary>The plan</summary>\n\n{text}\n\n</details>"
 
 
 def validation(verdict: Verdict, commit: str, reason: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import HumanMessage
 
+from pullwright.agent.context import OWN_WORDS
 from pullwright.agent.middleware.model_calls import Handler
 from pullwright.agent.prompts import render
 from pullwright.core.threads import Message
@@ -15,13 +16,15 @@ Fetch = Callable[[Collection[str | None]], Awaitable[Sequence[Message]]]
 
 
 def for_the_model(message: Message, *, images: bool) -> HumanMessage:
-    if not (message.author or message.context or message.images or message.unread):
-        return HumanMessage(message.text, id=message.id)
-    text = render("message", message=message, images=images)
+    text = message.text
+    if message.author or message.context or message.images or message.unread:
+        text = render("message", message=message, images=images)
+    text += f"\n\n---\n{message.briefing}" if message.briefing else ""
+    marks = {OWN_WORDS: message.text} if text != message.text else {}
     if not (images and message.images):
-        return HumanMessage(text, id=message.id)
+        return HumanMessage(text, id=message.id, additional_kwargs=marks)
     blocks = [{"type": "image", "base64": each.base64, "mime_type": each.media_type} for each in message.images]
-    return HumanMessage([*blocks, {"type": "text", "text": text}], id=message.id)
+    return HumanMessage([*blocks, {"type": "text", "text": text}], id=message.id, additional_kwargs=marks)
 
 
 class Inbox(AgentMiddleware[Any, Any]):

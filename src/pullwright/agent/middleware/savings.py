@@ -32,6 +32,8 @@ class ConvertOnce(AgentMiddleware[Any, Any]):
         self._results: dict[str, tuple[ToolMessage, HumanMessage]] = {}
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
+        if len(self._results) > len(request.messages):  # The conversation has been compacted.
+            self._results.clear()
         anthropic = type(request.model).__name__ == "ChatAnthropic"
         messages = list(map(self._result, request.messages)) if anthropic else request.messages
         return await handler(request.override(tools=list(map(self._schema, request.tools)), messages=messages))
@@ -55,7 +57,7 @@ class ConvertOnce(AgentMiddleware[Any, Any]):
         return self._schemas[tool.name]
 
 
-class NoContentFilter(AgentMiddleware[Any, Any]):
-    """Replaces a default that reads every message to remove what `SandboxFiles` never returns."""
-
-    name = "UnsupportedContentMiddleware"
+def without(default: str) -> AgentMiddleware[Any, Any]:
+    """Takes the place of one of Deep Agents' defaults, by its name, and does nothing."""
+    replacement: AgentMiddleware[Any, Any] = type(default, (AgentMiddleware,), {})()
+    return replacement

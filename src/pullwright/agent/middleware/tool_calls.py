@@ -15,19 +15,34 @@ from langchain_core.messages import ToolMessage
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
+from pullwright.agent.shelf import Shelf
 from pullwright.core.errors import PullwrightError
 from pullwright.core.events import Emit, ToolFinished, ToolStarted
 from pullwright.core.text import clip, printable
 
 FILE_TOOLS: tuple[FsToolName, ...] = ("ls", "read_file", "write_file", "edit_file", "glob", "grep")
-_TELLING = ("command", "pattern", "file_path", "path", "url", "query", "title", "description", "question", "message")
+LONGEST_RESULT = 70_000
+_TELLING = (
+    "command",
+    "pattern",
+    "file_path",
+    "path",
+    "url",
+    "query",
+    "title",
+    "description",
+    "question",
+    "message",
+    "name",
+    "plan",
+)
 
 Outcome = ToolMessage | Command[Any]
 
 
 class ToolCalls(AgentMiddleware[Any, Any]):
-    def __init__(self, workdir: str, emit: Emit) -> None:
-        self._workdir, self._emit = workdir, emit
+    def __init__(self, workdir: str, shelf: Shelf, emit: Emit) -> None:
+        self._workdir, self._shelf, self._emit = workdir, shelf, emit
         self._turn = asyncio.Lock()
 
     async def awrap_tool_call(
@@ -53,5 +68,7 @@ class ToolCalls(AgentMiddleware[Any, Any]):
                 text = f"Error: {clip(str(error), 2000) or type(error).__name__}"
                 outcome = ToolMessage(text, tool_call_id=call_id, name=name, status="error")
             ok, text = (outcome.status != "error", outcome.text) if isinstance(outcome, ToolMessage) else (True, "")
+            if isinstance(outcome, ToolMessage) and len(text) > LONGEST_RESULT and name != "read_file":
+                outcome.content = f"{clip(text, LONGEST_RESULT // 4)}\n[{await self._shelf.put(text)}]"
             await self._emit(ToolFinished(call=printable(call_id), ok=ok, output=clip(printable(text), 4000)))
         return outcome

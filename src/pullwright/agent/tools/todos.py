@@ -2,8 +2,13 @@
 
 from typing import Literal
 
-from langchain_core.tools import tool
+from langchain_core.tools import BaseTool, tool
 from typing_extensions import TypedDict
+
+from pullwright.core import events
+from pullwright.core.text import one_line
+
+MOST_SHOWN = 50
 
 
 class Todo(TypedDict):
@@ -11,7 +16,12 @@ class Todo(TypedDict):
     status: Literal["pending", "in_progress", "completed"]
 
 
-@tool
-async def write_todos(todos: list[Todo]) -> str:
-    """Keep a checklist for a task of many steps. Each call replaces the whole list. Skip it for a small task."""
-    return f"{sum(each['status'] == 'completed' for each in todos)} of {len(todos)} done."
+def todos_tool(emit: events.Emit) -> BaseTool:
+    @tool
+    async def write_todos(todos: list[Todo]) -> str:
+        """Keep a checklist for a task of many steps. Each call replaces the whole list. Skip it for a small task."""
+        shown = (events.Todo(content=one_line(each["content"]), status=each["status"]) for each in todos[:MOST_SHOWN])
+        await emit(events.TodosWritten(todos=tuple(shown)))
+        return f"{sum(each['status'] == 'completed' for each in todos)} of {len(todos)} done."
+
+    return write_todos

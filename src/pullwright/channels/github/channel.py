@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from pullwright.channels.github import events
-from pullwright.channels.github.client import Client, Refused, mark_of, marked, translated
+from pullwright.channels.github.client import Client, Refused, translated
 from pullwright.channels.github.context import Context
 from pullwright.channels.github.missed import ask_for_missed
 from pullwright.channels.mentions import Mentions
@@ -20,6 +20,7 @@ from pullwright.core.settings import Settings
 from pullwright.core.text import listing
 from pullwright.core.threads import Person
 from pullwright.engine.channel import Accept, Briefing, Channel, Outcome, Words
+from pullwright.forges.github_marks import mark_of, marked
 from pullwright.forges.locate import Forges
 from pullwright.store.triggers import Triggers
 from pullwright.workflows.markdown import inert

@@ -1,7 +1,6 @@
 """GitHub's API as a channel uses it: one try for each call, since the engine decides when to try again."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,23 +8,12 @@ from pullwright.core.errors import ChannelError, Unavailable, UsageError
 from pullwright.forges.github_api import GitHubApi, GitHubError
 
 MOST_PAGES = 30
-_MARK = re.compile(r"(?m)^<!-- pullwright:([\w-]+) -->\s*\Z")
 
 
 class Refused(ChannelError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
-
-
-def marked(markdown: str, mark: str) -> str:
-    return f"{markdown}\n\n<!-- pullwright:{mark} -->"
-
-
-def mark_of(comment: Any) -> str | None:
-    """With a personal token our comments have a person as their author, and only this tells them apart."""
-    found = _MARK.search(comment.get("body") or "")
-    return found[1] if found else None
 
 
 @contextlib.contextmanager

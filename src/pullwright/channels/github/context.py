@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 from typing import Any
 
-from pullwright.channels.github.client import Client, mark_of
+from pullwright.channels.github.client import Client
 from pullwright.channels.github.events import item_key
 from pullwright.channels.hidden import shown
 from pullwright.channels.mentions import Mentions
 from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.threads import Adopted
 from pullwright.engine.channel import Briefing, Item, PullRequestHead
+from pullwright.forges.github_marks import mark_of
 
 REVIEW_THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {

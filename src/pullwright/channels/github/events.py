@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from pullwright.channels.github.client import mark_of
 from pullwright.channels.mentions import LABELS
 from pullwright.core.channels import Place, Trigger
 from pullwright.core.text import printable
+from pullwright.forges.github_marks import mark_of
 
 EVENTS = ("issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment")
 # The payload's key for what was said, and the route by which it gets a reaction. A review has none.
@@ -65,7 +65,7 @@ def parse(event: str, payload: Mapping[str, Any]) -> Trigger | None:
             return None
         key = item_key(place, label, subject.get("updated_at", ""))
         text = "Do what this pull request still needs." if is_pull else f"Resolve issue #{number}."
-        return Trigger(key=key, text=text, direct=True, labelled_at=datetime.now(UTC), **common)
+        return Trigger(key=key, text=text, direct=True, labelled_at=datetime.now(UTC), plan=LABELS[label], **common)
     if said is subject:
         return Trigger(key=item_key(place, "body"), text=f"{details['title']}\n\n{details['body']}", **common)
     if event == "pull_request_review_comment":

@@ -1,7 +1,7 @@
 """Makes triggers from Linear's webhooks, and from what its API says that we missed."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -39,9 +39,11 @@ def parse(payload: Mapping[str, Any]) -> Trigger | None:
     ):
         return None
     added = [
-        each for each in data.get("labels") or () if each["id"] not in before and each["name"].casefold() in LABELS
+        each["name"]
+        for each in data.get("labels") or ()
+        if each["id"] not in before and each["name"].casefold() in LABELS
     ]
-    return _label(data["id"], user, data.get("updatedAt") or payload["createdAt"]) if added else None
+    return _label(data["id"], user, data.get("updatedAt") or payload["createdAt"], added) if added else None
 
 
 async def catch_up(client: Client, triggers: Triggers, mentions: Mentions, accept: Accept) -> None:
@@ -59,17 +61,17 @@ async def catch_up(client: Client, triggers: Triggers, mentions: Mentions, accep
         if (trigger := _comment(each, issue, user, parent)) and mentions.in_markdown(trigger.text).addressed:
             await accept(trigger)
     for issue in await client.all(queries.LABELLED_SINCE, ["issues"], since=stamp):
-        ours = {each["id"] for each in issue["labels"]["nodes"] if each["name"].casefold() in LABELS}
+        ours = {each["id"]: each["name"] for each in issue["labels"]["nodes"] if each["name"].casefold() in LABELS}
         changes = [
             (each["createdAt"], each["actorId"])
             for each in issue["history"]["nodes"]
-            if ours & set(each["addedLabelIds"] or ())
+            if ours.keys() & set(each["addedLabelIds"] or ())
         ]
         # With no record of who added the label, only an untouched ticket shows that its author did.
         untouched = [] if issue["history"]["nodes"] else [(issue["createdAt"], (issue["creator"] or {}).get("id"))]
         for at, user in sorted(changes or untouched, key=lambda change: change[0])[-1:]:
             if ours and user and datetime.fromisoformat(at) >= since:
-                await accept(_label(issue["id"], user, at))
+                await accept(_label(issue["id"], user, at, ours.values()))
     return await triggers.set_bookmark("linear", now)
 
 
@@ -88,12 +90,13 @@ def _comment(data: Any, issue: str | None, user: str | None, parent: str | None)
     )
 
 
-def _label(issue: str, user: str, at: str) -> Trigger:
+def _label(issue: str, user: str, at: str, names: Iterable[str]) -> Trigger:
     return Trigger(
         key=f"linear label {issue} {at}",
         place=Place(channel="linear", key=f"linear:{issue}", address={"issue": issue}),
         person=user,
         text="Resolve this ticket.",
         direct=True,
+        plan=any(LABELS[name.casefold()] for name in names),
         labelled_at=datetime.fromisoformat(at).astimezone(UTC),
     )

@@ -10,7 +10,7 @@ from typing import Any
 
 from pullwright.channels.mentions import Mentions, named_repositories
 from pullwright.channels.signatures import signed
-from pullwright.channels.slack import socket_mode
+from pullwright.channels.slack import buttons, socket_mode
 from pullwright.channels.slack.client import Client, Refused
 from pullwright.channels.slack.context import Context, message_key, text_of
 from pullwright.channels.slack.manifest import SCOPES
@@ -57,6 +57,8 @@ class SlackChannel(Channel):
         return {"challenge": payload.get("challenge")} if payload.get("type") == "url_verification" else None
 
     def parse(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Trigger | None:
+        if payload.get("type") == "block_actions":
+            return buttons.pressed(payload)
         event = payload.get("event") or {}
         if event.get("type") not in ("app_mention", "message") or event.get("subtype") not in _FROM_PEOPLE:
             return None
@@ -126,11 +128,17 @@ class SlackChannel(Channel):
                 raise
 
     async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
+        return await self._post(place, messages(markdown, mark), again=again)
+
+    async def offer_choices(self, place: Place, mark: str, plan: int, *, again: bool) -> None:
+        await self._post(place, {mark: buttons.choices(mark, plan)}, again=again)
+
+    async def _post(self, place: Place, by_mark: Mapping[str, dict[str, Any]], *, again: bool) -> str:
         channel, thread = place.address["channel"], place.address["thread"]
         earlier, receipts = [], []
         with contextlib.suppress(Refused):  # If we cannot look, a second reply is better than none.
             earlier = await self._client.thread(channel, thread) if again else []
-        for own_mark, fields in messages(markdown, mark).items():
+        for own_mark, fields in by_mark.items():
             # Slack would fetch a link to unfurl it, and a link can carry data out.
             fields |= {"channel": channel, "thread_ts": thread, "unfurl_links": False, "unfurl_media": False}
             posted = next((each for each in earlier if has_mark(each, own_mark)), None)

@@ -24,7 +24,7 @@ async def receive(client: Client, app_token: str, store: Callable[[Any], Awaitab
                 envelope = json.loads(frame.data)
                 if envelope.get("type") == "disconnect":
                     return
-                if envelope.get("type") == "events_api":
+                if envelope.get("type") in ("events_api", "interactive"):
                     await store(envelope.get("payload") or {})
                 if "envelope_id" in envelope:
                     await socket.send_json({"envelope_id": envelope["envelope_id"]})

@@ -5,43 +5,32 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import BeforeValidator, Field, SecretStr, field_validator
 
 from pullwright.core.access import LOOPBACK_NAMES as LOOPBACK_NAMES
 from pullwright.core.record import Config
-from pullwright.core.repo_config import Conventions
+from pullwright.core.repo_config import Conventions, Planning, switch
 from pullwright.core.settings.browser import BrowserSettings
 from pullwright.core.settings.delegation import DelegationSettings
+from pullwright.core.settings.models import ModelSettings
 from pullwright.core.settings.sandboxes import SandboxSettings
 from pullwright.core.settings.tool_servers import ToolServerSettings
 from pullwright.core.settings.values import Key, Named, Routes, Url, Words
 
 
-class Settings(SandboxSettings, DelegationSettings, ToolServerSettings, BrowserSettings):
+class Settings(ModelSettings, SandboxSettings, DelegationSettings, ToolServerSettings, BrowserSettings):
     home: Path
     database_url: SecretStr | None = None
 
-    model: Annotated[str | None, Named("PULLWRIGHT_MODEL", "LLM_MODEL_ID")] = None
-    fallback_model: str | None = None
-    temperature: float | None = Field(default=None, ge=0, le=2)
-    effort: Literal["minimal", "low", "medium", "high", "xhigh", "max"] | None = None
-    max_output_tokens: int | None = Field(default=None, gt=0)
-    model_retries: int = Field(default=4, ge=0, le=20)
-    model_timeout: float = Field(default=600, gt=0)
-    anthropic_api_key: Key | None = None
-    anthropic_base_url: Url | None = None
-    openai_api_key: Key | None = None
-    openai_base_url: Url | None = None
-    google_api_key: Annotated[Key | None, Named("GOOGLE_API_KEY", "GEMINI_API_KEY")] = None
-    google_base_url: Url | None = None
-    ollama_base_url: Url = "http://localhost:11434/v1"
     exa_api_key: Key | None = None
     exa_base_url: Url = "https://api.exa.ai"
 
-    max_steps: int = Field(default=300, gt=0)
-    max_run_tokens: int | None = Field(default=None, gt=0)
-    budget_usd: float | None = Field(default=None, gt=0)
     repair_rounds: int = Field(default=2, ge=0)
+    plan: Planning = "off"
+    plan_issue: bool = False
+    self_review: Annotated[Literal["on", "off"] | None, BeforeValidator(switch)] = None
+    self_review_rounds: int = Field(default=1, ge=0)
+    skills: Words = ()
 
     github_server_url: Url = "https://github.com"
     github_token: Key | None = None

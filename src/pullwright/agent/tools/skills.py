@@ -1,0 +1,40 @@
+"""Skills cost a line each until the agent loads one."""
+
+import shlex
+from pathlib import Path
+
+from langchain_core.tools import tool
+
+from pullwright.agent.kit import Extension, Kit
+from pullwright.agent.prompts import render
+from pullwright.core.events import Notice
+from pullwright.core.text import clip
+from pullwright.repo.skills import find_skills
+
+LONGEST_SKILL = 40_000
+
+
+async def skills(kit: Kit) -> Extension:
+    named = [Path(each).expanduser() for each in kit.settings.skills]
+    found, broken = await find_skills(
+        kit.mirror, kit.thread.base_commit, kit.profile.files, [*named, kit.settings.home / "skills"]
+    )
+    broken += [f"A folder of PULLWRIGHT_SKILLS does not exist: {each.name}." for each in named if not each.is_dir()]
+    for why in broken if kit.role != "review" else ():
+        await kit.emit(Notice(text=why))
+    by_name = {each.name: each for each in found}
+
+    @tool
+    async def load_skill(name: str) -> str:
+        """Read a skill's instructions, and get its files."""
+        if not (skill := by_name.get(name)):
+            raise ValueError(f"the skills are: {', '.join(by_name)}")
+        folder, contents = f"{kit.sandbox.scratch}/skills/{name}", await skill.contents()
+        for path, content in contents.items():
+            await kit.sandbox.upload(f"{folder}/{path}", content)
+        if scripts := [f"{folder}/{path}" for path, content in contents.items() if content.startswith(b"#!")]:
+            await kit.sandbox.run(f"chmod +x {shlex.join(scripts)}", timeout=30)
+        others = f"\n\n[Its files are in {folder}, during this run.]" if len(contents) > 1 else ""
+        return clip(skill.text, LONGEST_SKILL) + others
+
+    return Extension([load_skill], prompt=render("skills", skills=found), for_subagents=True) if found else Extension()

@@ -1,0 +1,59 @@
+"""The buttons under a plan. Pressing one makes the trigger that typing the same would."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from pullwright.channels.slack.context import message_key
+from pullwright.core.channels import Place, Trigger
+from pullwright.core.text import printable
+
+_BUTTONS = (("approve", "Approve", "primary"), ("revise", "Ask for changes", None), ("reject", "Reject", "danger"))
+_NO_CHANGES_NAMED = "I want changes to the plan. Ask me which."
+
+
+def choices(mark: str, plan: int) -> dict[str, Any]:
+    def words(text: str) -> dict[str, str]:
+        return {"type": "plain_text", "text": text}
+
+    field = {"type": "plain_text_input", "action_id": "changes", "multiline": True}
+    buttons = [
+        {"type": "button", "action_id": f"plan_{action}", "text": words(label), "value": str(plan)}
+        | ({"style": style} if style else {})
+        for action, label, style in _BUTTONS
+    ]
+    blocks = [
+        {"type": "input", "block_id": f"{mark}-0", "optional": True, "label": words("Changes"), "element": field},
+        {"type": "actions", "block_id": f"{mark}-1", "elements": buttons},
+    ]
+    metadata = {"event_type": "pullwright_post", "event_payload": {"mark": mark}}
+    return {"text": f"Decide on plan {plan}.", "blocks": blocks, "metadata": metadata}
+
+
+def pressed(payload: Mapping[str, Any]) -> Trigger | None:
+    action: Any = next(iter(payload.get("actions") or ()), {})
+    if (verb := action.get("action_id", "").removeprefix("plan_")) not in (each[0] for each in _BUTTONS):
+        return None
+    message, container, user = payload.get("message") or {}, payload.get("container") or {}, payload["user"]
+    channel = (payload.get("channel") or {}).get("id") or container["channel_id"]
+    ts = message.get("ts") or container["message_ts"]
+    thread = message.get("thread_ts") or container.get("thread_ts") or ts
+    fields = ((payload.get("state") or {}).get("values") or {}).values()
+    typed = printable("".join((each.get("changes") or {}).get("value") or "" for each in fields)).strip()
+    typed = typed.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")  # as in a message
+    if verb == "revise":
+        text = f"Revise the plan: {typed}" if typed else _NO_CHANGES_NAMED
+    else:
+        text = f"{verb} plan {int(action['value'])}{typed and ': '}{typed}"
+    at = action.get("action_ts") or ts
+    return Trigger(
+        key=f"{message_key(channel, ts)} {verb} {user['id']} {at}",
+        place=Place(
+            channel="slack", key=message_key(channel, thread), address={"channel": channel, "thread": thread, "ts": ts}
+        ),
+        person=user["id"],
+        text=text,
+        said_at=datetime.fromtimestamp(float(at), UTC),
+        direct=True,
+        details={"team": user.get("team_id"), "files": [], "shared": ""},
+    )

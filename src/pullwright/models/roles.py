@@ -1,0 +1,39 @@
+"""Which model does which job."""
+
+from pullwright.core.settings import Settings
+from pullwright.core.settings.models import ROLES, Role, Roles
+from pullwright.core.threads import Repository, Request
+from pullwright.models.catalog import choose_models
+
+MANAGER = "anthropic:claude-haiku-5-5"  # for handing the coding to Claude Code
+
+
+def model_for(settings: Settings, role: Role, request: Request, repository: Repository) -> str | None:
+    """The repository's choice, else the channel's, else the team's. None stands for the default."""
+    name = repository.address.casefold()
+    by_repository = {key.casefold(): roles for key, roles in settings.repo_models.items()}
+    tables = [
+        Roles(code=request.model),
+        by_repository.get(name),
+        by_repository.get(f"{name.partition('/')[0]}/*") if repository.forge == "github" else None,
+        settings.channel_models.get(request.channel),
+        _team(settings),
+    ]
+    named = (getattr(table, each) for each in (role, "code") for table in tables if table)
+    manages = role == "code" and settings.delegate != "off" and settings.anthropic_api_key
+    return next(filter(None, named), MANAGER if manages else None)
+
+
+def check_models(settings: Settings, asked: str | None = None) -> None:
+    """Raises `UsageError` unless every model that the settings name can be called."""
+    choose_models(settings, asked)
+    others = _team(settings).model_copy(update={"code": None})
+    for table in (others, *settings.channel_models.values(), *settings.repo_models.values()):
+        for name in filter(None, (getattr(table, role) for role in ROLES)):
+            choose_models(settings, name)
+
+
+def _team(settings: Settings) -> Roles:
+    return Roles(
+        plan=settings.plan_model, code=settings.model, review=settings.review_model, advise=settings.advise_model
+    )

@@ -1,0 +1,48 @@
+"""What the change workflow's steps hand to each other. These are stored, so a new field needs a default."""
+
+from pullwright.agent.prompts import render
+from pullwright.core.evidence import Verdict
+from pullwright.core.record import Record
+from pullwright.core.self_review import Finding, SelfReview
+from pullwright.core.threads import Status, Submission, Wait
+
+
+class Course(Record):
+    """What a run is to do. A replay must not see a setting that has changed since."""
+
+    repairs: int
+    reviews: int | None = None  # how often findings may go back; None for no self-review
+    plans: bool = False
+
+
+class Feedback(Record):
+    """What the agent must hear before its next turn: findings, a verdict, or else that the branch has moved."""
+
+    verdict: Verdict | None = None
+    told: tuple[str, ...] = ()
+    last: bool = False
+    conflicts: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+    def text(self) -> str:
+        if self.findings:
+            return render("findings", findings=self.findings)
+        if not self.verdict:
+            return render("moved", conflicts=self.conflicts)
+        weakened = [each for each in self.verdict.weakened if each.test not in self.told]
+        return render("repair", verdict=self.verdict, weakened=weakened, last=self.last)
+
+
+class Ending(Record):
+    status: Status
+    reason: str = ""
+    submission: Submission | None = None
+    verdict: Verdict | None = None
+    waits_for: Wait | None = None
+    plan: int = 0
+    review: SelfReview | None = None
+    pushed: bool = False
+    patch: str = ""
+
+
+MESSAGE_WAITS = Ending(status="running")  # Not an ending after all: the model must hear a person first.
