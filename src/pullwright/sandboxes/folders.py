@@ -61,11 +61,11 @@ class FolderSandboxes(ABC):
         self.share(folder, "server.py", SERVER.read_bytes())
         self.share(folder, "certificates.pem", self.egress.trusted_certificates())
         sandbox, home, ours = await self.start(folder)
-        proxy = await sandbox.resources.enter_async_context(self.egress.serve(sandbox.listeners, github))
+        sandbox.proxy = await sandbox.resources.enter_async_context(self.egress.serve(sandbox.listeners, github))
         own_programs = [f"{sandbox.workdir}/.venv/bin", f"{sandbox.workdir}/node_modules/.bin", f"{home}/.local/bin"]
         sandbox.environment = {
             **self.toolchains.environment,
-            **proxy.environment(f"{ours}/certificates.pem"),
+            **sandbox.proxy.environment(f"{ours}/certificates.pem"),
             "PATH": os.pathsep.join([*own_programs, *self.toolchains.path]),
             "HOME": home,
             "TMPDIR": sandbox.scratch,

@@ -12,8 +12,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from pathlib import Path
 
 from pullwright.core.access import ModelAccess
-from pullwright.core.errors import SandboxError, Unsupported
+from pullwright.core.errors import SandboxError
 from pullwright.sandboxes.base import OUTPUT_LIMIT, Output
+from pullwright.sandboxes.egress.proxy import Proxy
 
 CHUNK = 1 << 16
 LONGEST_COMMAND = 100_000  # bytes; Linux refuses one argument of 128 KB
@@ -130,6 +131,8 @@ async def _discard(_: bytes) -> None:
 
 
 class ProcessSandbox:
+    proxy: Proxy  # It serves `listeners`, so it comes after the start.
+
     def __init__(self, process: asyncio.subprocess.Process, control: socket.socket, workdir: str, scratch: str) -> None:
         self._process, self._control = process, control
         self.workdir, self.scratch = workdir, scratch
@@ -235,7 +238,7 @@ class ProcessSandbox:
         return bytes(kept)
 
     def lend(self, access: ModelAccess) -> contextlib.AbstractAsyncContextManager[Mapping[str, str]]:
-        raise Unsupported("This sandbox cannot use a model's key without holding it.")
+        return self.proxy.lend(access)
 
     async def aclose(self) -> None:
         self._control.close()

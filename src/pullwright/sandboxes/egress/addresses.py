@@ -61,13 +61,13 @@ class AddressRules:
     ) -> None:
         """`private_registries` are not allowed here: the proxy reads each request to one, and makes it itself."""
         self._private_registries = private_registries
-        self._listed, self._public, self._registries, self._resolve = listed, public, registries, resolver
+        self._listed, self.public, self._registries, self._resolve = listed, public, registries, resolver
 
     async def addresses(self, host: str, port: int) -> list[str]:
         """Where the host may be reached. Connect to these, never to the name: its next answer may differ."""
         host = host.lower().rstrip(".")
         listed = _matches(self._listed, host, port)
-        if not listed and not self._public:  # Before any look-up, since a name can carry data out.
+        if not listed and not self.public:  # Before any look-up, since a name can carry data out.
             raise Refused(f"{host}:{port} is not on the operator's list (PULLWRIGHT_EGRESS_ALLOW).")
         try:
             addresses = await self._resolve(host, port)

@@ -15,6 +15,8 @@ CHUNK = 1 << 16
 LARGEST_REQUEST = 32 << 20  # of those that we read; a tunnel has no limit
 HOP_BY_HOP = {b"connection", b"keep-alive", b"te", b"trailer", b"transfer-encoding", b"upgrade", b"expect"}
 
+Headers = list[tuple[bytes, bytes]]
+
 
 class Client:
     """The sandbox's side of one connection, which carries one request."""
@@ -98,3 +100,8 @@ async def relay(client: Client, response: httpx.Response) -> None:
         async for data in response.aiter_raw():
             await client.send(h11.Data(data))
         await client.send(h11.EndOfMessage())
+
+
+def decoded(headers: Headers) -> Headers:
+    """Those that still hold once the body is decompressed."""
+    return [each for each in headers if each[0].lower() not in (b"content-length", b"content-encoding")]

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import secrets
 import socket
 import ssl
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -11,13 +12,15 @@ from pathlib import Path
 import h11
 import httpx
 
-from pullwright.core.access import LOOPBACK_NAMES, GitHubAccess, Registry, is_among
+from pullwright.core.access import LOOPBACK_NAMES, GitHubAccess, ModelAccess, Registry, is_among
 from pullwright.core.errors import ForgeError, NotFound
 from pullwright.sandboxes.egress.addresses import AddressRules, GuardedTransport, Refused
 from pullwright.sandboxes.egress.certificates import Authority
-from pullwright.sandboxes.egress.connections import HOP_BY_HOP, Client, connect, relay, tunnel
+from pullwright.sandboxes.egress.connections import HOP_BY_HOP, Client, connect, decoded, relay, tunnel
 from pullwright.sandboxes.egress.github_rules import GitHubRules, check_batch, without_credentials
-from pullwright.sandboxes.egress.registry_secrets import Headers, Mask, registry_for, with_secret
+from pullwright.sandboxes.egress.loans import Loan
+from pullwright.sandboxes.egress.masks import Mask
+from pullwright.sandboxes.egress.registry_secrets import registry_for, with_secret
 
 MOST_CONNECTIONS = 256
 _NOT_FORWARDED = HOP_BY_HOP | {b"host", b"content-length", b"proxy-authorization", b"proxy-connection"}
@@ -71,6 +74,7 @@ class Proxy:
         ours = github.access.repository if github else ""
         self._registries = [each for each in egress.registries if each.repos is None or is_among(ours, each.repos)]
         self._connections: set[asyncio.Task[None]] = set()
+        self._loans: dict[str, Loan] = {}
 
     def environment(self, certificates: str) -> dict[str, str]:
         address, direct = f"http://127.0.0.1:{self._port}", ",".join(self._egress.rules.own_names())
@@ -83,6 +87,16 @@ class Proxy:
             **self._egress.registry_environment,
             **(self._github.environment() if self._github else {}),
         }
+
+    @contextlib.asynccontextmanager
+    async def lend(self, access: ModelAccess) -> AsyncIterator[Mapping[str, str]]:
+        """The API appears under a path of the proxy's own that no other process of this machine can guess."""
+        name = secrets.token_hex(16)
+        self._loans[name] = Loan(access, self._egress.tls, web=self._egress.rules.public)
+        try:
+            yield {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self._port}/{name}"}
+        finally:
+            await self._loans.pop(name).end()
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if len(self._connections) >= MOST_CONNECTIONS:
@@ -106,7 +120,7 @@ class Proxy:
                 await self._serve(client)
             except Refused as refusal:
                 await client.fail(403, str(refusal))
-            except (ValueError, httpx.InvalidURL, h11.RemoteProtocolError):
+            except (ValueError, RecursionError, httpx.InvalidURL, h11.RemoteProtocolError):
                 await client.fail(400, "The request is malformed.")
             except (OSError, httpx.HTTPError, ForgeError) as error:
                 await client.fail(502, f"The host could not be reached ({type(error).__name__}).")
@@ -118,10 +132,16 @@ class Proxy:
         await client.start_over(None)
         request, body = await client.receive()
         tunnels = request.method == b"CONNECT"
-        url = httpx.URL(("https://" if tunnels else "") + request.target.decode("ascii"))
+        start = "https://" if tunnels else f"http://127.0.0.1:{port}" if request.target.startswith(b"/") else ""
+        url = httpx.URL(start + request.target.decode("ascii"))
         host, port = _origin(url)
         if not host or port > 65535:
             raise ValueError("no address")
+        if not tunnels and (host, port) == ("127.0.0.1", self._port):
+            name, _, route = url.raw_path.decode("ascii")[1:].partition("/")
+            if name not in self._loans:
+                raise Refused("The model's API can be reached only by a delegate, while it runs.")
+            return await self._loans[name].serve(client, f"/{route}", request, body)
         if not tunnels:
             return await self._forward(client, url, url.raw_path.decode("ascii"), request, body)
         registries = self._registries_at(host, port)
@@ -175,22 +195,14 @@ class Proxy:
 
     async def _ask_registry(self, client: Client, registry: Registry, target: str, request: h11.Request) -> None:
         """A redirect is the sandbox's to follow, so that each address is judged afresh."""
-        url, mask = httpx.URL(registry.url).copy_with(raw_path=target.encode()), Mask(registry)
+        url = httpx.URL(registry.url).copy_with(raw_path=target.encode())
+        mask = Mask(registry.secret.get_secret_value(), registry.sent)
         outgoing = httpx.Request(request.method.decode(), url, headers=with_secret(registry, request.headers))
         async with (
             httpx.AsyncClient(verify=self._egress.tls, trust_env=False, timeout=120) as http,
             contextlib.aclosing(await http.send(outgoing, stream=True)) as response,
         ):
-            encoding, headers = response.headers.get("content-encoding", "identity").lower(), response.headers.raw
-            if encoding not in ("identity", "gzip", "deflate"):
-                raise Refused("The registry's reply is in an encoding that cannot be searched for its secret.")
-            await client.begin(
-                response.status_code, mask.headers(headers if encoding == "identity" else _decoded(headers))
-            )
-            async for data in mask.stream(response.aiter_bytes()):
-                if data:
-                    await client.send(h11.Data(data))
-            await client.send(h11.EndOfMessage())
+            await mask.relay(client, response, response.aiter_bytes())
 
     async def _ask_github(
         self, client: Client, github: GitHubRules, host: str, target: str, request: h11.Request, body: bytes
@@ -219,15 +231,10 @@ class Proxy:
                 return await relay(client, response)
             content = without_credentials(await response.aread(), token)
         await client.begin(
-            response.status_code, [*_decoded(response.headers.raw), (b"content-length", b"%d" % len(content))]
+            response.status_code, [*decoded(response.headers.raw), (b"content-length", b"%d" % len(content))]
         )
         return await client.send(h11.Data(content))
 
 
 def _origin(url: httpx.URL) -> tuple[str, int]:
     return url.raw_host.decode("ascii").lower().rstrip("."), url.port or (443 if url.scheme == "https" else 80)
-
-
-def _decoded(headers: Headers) -> Headers:
-    """Those that still hold once the body is decompressed."""
-    return [each for each in headers if each[0].lower() not in (b"content-length", b"content-encoding")]
