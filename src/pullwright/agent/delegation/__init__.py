@@ -1,0 +1,1 @@
+"""Hands the coding to Claude Code, inside the sandbox. Start at `tool.py`."""
