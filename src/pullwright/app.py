@@ -14,6 +14,7 @@ from typing import Any
 import certifi
 import sqlalchemy as sa
 
+from pullwright.agent.delegation.program import with_delegate
 from pullwright.core.errors import UsageError
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
@@ -43,6 +44,7 @@ class App:
 async def open_app(settings: Settings, environ: Mapping[str, str], model: Model | None = None) -> AsyncIterator[App]:
     """`model` takes the place of whichever the settings name."""
     _make_home(settings.home)
+    settings = with_delegate(settings, environ)
     secrets, locks, git = Secrets(settings.secret_values()), Locks(settings.home / "locks"), Git(environ)
     toolchains = find_toolchains(environ, settings.sandbox_mounts)
     egress = _egress(settings, environ, toolchains.python)

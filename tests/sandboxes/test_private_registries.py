@@ -14,7 +14,8 @@ from pullwright.core.access import GitHubAccess, Registry
 from pullwright.core.errors import UsageError
 from pullwright.sandboxes.egress.addresses import Refused
 from pullwright.sandboxes.egress.certificates import Authority
-from pullwright.sandboxes.egress.registry_secrets import Mask, registry_for
+from pullwright.sandboxes.egress.masks import Mask
+from pullwright.sandboxes.egress.registry_secrets import registry_for
 from tests.conftest import require
 from tests.fakes.server import Response, Server
 
@@ -169,7 +170,7 @@ async def test_a_secret_that_straddles_chunks():
         for byte in f"a {SECRET} b".encode():
             yield bytes([byte])
 
-    mask = Mask(load_settings({"PULLWRIGHT_HOME": "/nonexistent", **named("https://a.test")}).registries["team"])
+    mask = Mask(SECRET, SECRET)
     assert b"".join([each async for each in mask.stream(chunks())]) == b"a %b b" % (b"*" * len(SECRET))
 
 

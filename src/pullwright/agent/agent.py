@@ -74,7 +74,10 @@ def get_agent(
     def parts(job: str, given: Sequence[Extension], *own: Middleware) -> dict[str, Any]:
         """A subagent inherits nothing, so it is given the same, with the same meter and limits."""
         values = {"instructions": kit.profile.instructions, "team_instructions": team_instructions, "github": github}
-        sections = [render("system", job=job, **values), *(each.prompt for each in given)]
+        sections = [
+            render("system", job=job, **values),
+            *(each.prompt for each in given if not each.tools or any(offered(tool.name) for tool in each.tools)),
+        ]
         tools = [*basics, *(tool for each in given for tool in each.tools)]
         return {
             "system_prompt": "\n\n".join(filter(None, sections)),

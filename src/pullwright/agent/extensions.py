@@ -1,5 +1,6 @@
 """The parts that an agent gets beyond the shell and the files. None does any work until it is used."""
 
+from pullwright.agent.delegation.tool import delegation
 from pullwright.agent.kit import Extension, Kit
 from pullwright.agent.middleware.guides import guides
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS
@@ -19,6 +20,8 @@ async def extend(kit: Kit) -> list[Extension]:
         extensions.append(Extension([propose_plan]))
     elif (kit.profile.plan or kit.settings.plan) == "auto" and _may_plan(kit.thread):
         extensions.append(Extension([propose_plan], prompt=render("may_plan")))
+    if kit.role == "code" and (delegate := await delegation(kit)).tools:
+        return [*extensions, delegate]
     return extensions
 
 

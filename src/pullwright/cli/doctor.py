@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
+from pullwright.agent.delegation.program import examine_delegation
 from pullwright.app import App, open_app
 from pullwright.channels.configured import configured_channels
 from pullwright.cli.configuration import variables_without_effect
@@ -33,6 +34,8 @@ async def examine(settings: Settings, environ: Mapping[str, str], env_file: Path
         "model": _models,
         "GitHub": _github,
     }
+    if settings.delegate != "off":
+        checks["delegate"] = lambda app: examine_delegation(app.services.settings, app.services.sandboxes)
     failed = False
     async with open_app(settings, environ) as app:
         for channel in configured_channels(app.services):

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from pullwright.agent.delegation.program import check_delegation
 from pullwright.app import App, open_app
 from pullwright.cli.configuration import read_text
 from pullwright.cli.editor import edited
@@ -50,6 +51,7 @@ async def run_task(settings: Settings, environ: Mapping[str, str], order: Order,
             latest = await services.store.latest_run(thread.id)
             model = model or (latest.request.model if latest else None)
         check_models(settings, model)
+        check_delegation(services.settings)
         await _check_machine(app)
         if order.thread is None:
             repository = await services.forges.locate("." if order.repo is None else order.repo)
@@ -84,6 +86,7 @@ async def approve_thread(
             wait = await store.change(thread.id, lambda ledger: ledger.awaited(decision))
             if wait != "approval":
                 check_models(settings, latest.request.model)
+                check_delegation(app.services.settings)
                 await _check_machine(app)
             if wait == "plan" and thread.plan and edit:
                 text = edited(thread.plan.text, environ)

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 
 import uvicorn
 
+from pullwright.agent.delegation.program import check_delegation
 from pullwright.app import App, open_app
 from pullwright.channels.configured import configured_channels
 from pullwright.core.errors import PullwrightError, UsageError
@@ -119,6 +120,7 @@ async def _warn_of_what_is_missing(app: App) -> None:
         await app.git.check()
         await app.services.sandboxes.check()
         check_models(app.services.settings)
+        check_delegation(app.services.settings)
     except PullwrightError as error:
         log.warning("Runs will fail: %s", error)
     if app.services.settings.sandbox_type == "local":

@@ -2,9 +2,9 @@
 
 import base64
 import re
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
@@ -43,12 +43,29 @@ class GitHubAccess:
 
 
 @dataclass(frozen=True)
+class ModelCall:
+    """One call with a lent credential, as the API itself answered it."""
+
+    status: int
+    model: str
+    tokens: Mapping[str, int]  # by the names of Anthropic's `usage`
+
+
+class ModelWatcher(Protocol):
+    async def admit(self) -> bool:
+        """Whether one more call may be paid for."""
+
+    async def saw(self, call: ModelCall) -> None: ...
+
+
+@dataclass(frozen=True)
 class ModelAccess:
     """The operator's credential for a model's API, which a delegated agent uses without holding it."""
 
     url: str  # the API's base
     header: str
     value: SecretStr
+    watcher: ModelWatcher | None = None  # Only our own proxy can serve it.
 
 
 class Registry(Config):

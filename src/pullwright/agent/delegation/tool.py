@@ -19,8 +19,8 @@ LONGEST_DIFF = 16_000
 LONGEST_LINT = 3000
 BEGAN = "Claude Code has begun a conversation for this thread."
 LOST = "Claude Code's earlier conversation is lost, so it starts a new one."
+_MANAGERS_TOOLS = ("execute", "read_file", "edit_file", "answer_review")
 _FILE = re.compile(r'(?m)^diff --git .* "?b/(.+?)"?$')
-_BINARY = re.compile(r"(?m)^GIT binary patch\n(?:(?!diff --git ).*\n)*+")
 
 
 async def delegation(kit: Kit) -> Extension:
@@ -41,7 +41,7 @@ async def delegation(kit: Kit) -> Extension:
             raise ValueError("The task is empty. Say what Claude Code should do.")
         return await coder.take(task)
 
-    return Extension(tools=[delegate], prompt=render("manager"))
+    return Extension(tools=[delegate], prompt=render("manager"), leaves=_MANAGERS_TOOLS)
 
 
 class _Delegate:
@@ -88,7 +88,6 @@ class _Delegate:
         return any(isinstance(each.event, Notice) and each.event.text == BEGAN for each in notices)
 
     def _report(self, ending: Ending, diff: str, lints: list[LintResult], *, lost: bool, changed: bool) -> str:
-        patch = _BINARY.sub("(binary)\n", diff)
         return render(
             "delegated",
             ending=ending,
@@ -96,8 +95,8 @@ class _Delegate:
             lost=lost,
             changed=changed,
             claims=clip(printable(ending.words), LONGEST_CLAIMS),
-            diff=clip(printable(patch), LONGEST_DIFF),
-            files=clip("\n".join(_FILE.findall(patch)), LONGEST_LINT) if len(patch) > LONGEST_DIFF else "",
+            diff=clip(printable(diff), LONGEST_DIFF),
+            files=clip("\n".join(_FILE.findall(diff)), LONGEST_LINT) if len(diff) > LONGEST_DIFF else "",
             lints=lints,
             introduced=clip("\n".join(each.introduced for each in lints if each.introduced), LONGEST_LINT),
         )
