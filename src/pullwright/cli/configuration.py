@@ -10,18 +10,17 @@ from typing import Any
 from dotenv.parser import parse_stream
 from pydantic import SecretStr, ValidationError
 
-from pullwright.core.access import Registry
 from pullwright.core.errors import UsageError
 from pullwright.core.record import first_problem
+from pullwright.core.secrets import SHORTEST_SECRET
 from pullwright.core.settings import Settings, variable_name, variable_names
 from pullwright.core.text import decode
 
-_SHORTEST_SECRET = 12  # as for redaction
 # Open SWE's, of which no setting takes notice.
 _WITHOUT_EFFECT = re.compile(
     r"(?:LANGGRAPH|LANGSMITH|DASHBOARD|DEFAULT_SANDBOX|DAYTONA|RUNLOOP|E2B|MODAL|CORRIDOR|GITHUB_APP_CLIENT|GITHUB_OAUTH"
-    r"|SLACK_CLIENT|ADMIN_OIDC|OPEN_SWE)_\w+|LANGCHAIN_PROJECT|SLACK_BOT_USER(?:_ID|NAME)|SLACK_TEAM_ID|CONFIGURED_ADMINS"
-    r"|TOKEN_ENCRYPTION_KEY|OBSERVABILITY_AUTHORIZED_EMAILS|PUBLIC_REPO_ORG_GATE|EXTRA_INTERNAL_BOT_LOGINS"
+    r"|SLACK_CLIENT|ADMIN_OIDC|OPEN_SWE)_\w+|LANGCHAIN_PROJECT|SLACK_BOT_USER(?:_ID|NAME)|SLACK_TEAM_ID"
+    r"|PUBLIC_REPO_ORG_GATE|EXTRA_INTERNAL_BOT_LOGINS"
 )
 
 
@@ -49,8 +48,7 @@ def load_settings(environ: Mapping[str, str], env_file: Path | None = None) -> S
         in_file = not field or (field in toml and field not in variables)
         source = f"{home / 'config.toml'}{key and ': '}{key}" if in_file else variable_name(field)
         raise UsageError(f"{source}: {problem}") from None
-    registries = {name: _with_secret(name, each, environ, named) for name, each in settings.registries.items()}
-    return settings.model_copy(update={"registries": registries})
+    return _with_secrets(settings, {**named, **{name: value for name, value in environ.items() if value}})
 
 
 def variables_without_effect(environ: Mapping[str, str], env_file: Path) -> list[str]:
@@ -61,19 +59,29 @@ def variables_without_effect(environ: Mapping[str, str], env_file: Path) -> list
     return sorted(named - tracing - {name for field in Settings.model_fields for name in variable_names(field)})
 
 
-def _with_secret(name: str, registry: Registry, environ: Mapping[str, str], named: Mapping[str, str]) -> Registry:
-    variable = registry.secret_env
-    secret = (environ.get(variable) or named.get(variable, "")).strip()
-    if not secret:
-        raise UsageError(f"registries.{name}: {variable} is not set. Set it in the environment or the .env file.")
+def _with_secrets(settings: Settings, variables: Mapping[str, str]) -> Settings:
+    registries = {
+        name: each.model_copy(update={"secret": _secret(f"registries.{name}", each.secret_env, variables)})
+        for name, each in settings.registries.items()
+    }
+    servers = {}
+    for name, server in settings.mcp_servers.items():
+        secrets = {each: _secret(f"mcp_servers.{name}", each, variables) for each in server.secret_env.values()}
+        servers[name] = server.model_copy(update={"secrets": secrets})
+    return settings.model_copy(update={"registries": registries, "mcp_servers": servers})
+
+
+def _secret(owner: str, variable: str, variables: Mapping[str, str]) -> SecretStr:
+    if not (secret := variables.get(variable, "").strip()):
+        raise UsageError(f"{owner}: {variable} is not set. Set it in the environment or the .env file.")
     if not (secret.isascii() and secret.isprintable()):
         raise UsageError(f"{variable}: it holds a line break or a character that no key has; copy it again")
-    if len(secret) < _SHORTEST_SECRET:
+    if len(secret) < SHORTEST_SECRET:
         raise UsageError(
-            f"{variable}: a secret of under {_SHORTEST_SECRET} characters cannot be told from ordinary text, "
+            f"{variable}: a secret of under {SHORTEST_SECRET} characters cannot be told from ordinary text, "
             "so it could not be kept out of replies and logs. Use a token or a longer password."
         )
-    return registry.model_copy(update={"secret": SecretStr(secret)})
+    return SecretStr(secret)
 
 
 def _from_variables(variables: Mapping[str, str]) -> dict[str, str]:

@@ -23,7 +23,7 @@ _SHAPES = {
 _PATTERNS = {kind: re.compile(shape) for kind, shape in _SHAPES.items()}
 _ANY = re.compile("|".join(_SHAPES.values()))
 _URL_PASSWORD = re.compile(r"(?<=://)[^\s/:@]{1,200}:[^\s/@]{1,1000}(?=@)")
-_SHORTEST_SECRET = 12  # Placeholders such as "none" and "test-key" are ordinary words.
+SHORTEST_SECRET = 12  # Placeholders such as "none" and "test-key" are ordinary words.
 REDACTED = "[redacted]"
 
 
@@ -31,7 +31,13 @@ class Secrets:
     """The operator's own credentials, and anything shaped like a credential."""
 
     def __init__(self, known: Iterable[str] = ()) -> None:
-        self._known = [value for value in known if len(value) >= _SHORTEST_SECRET]
+        self._known: list[str] = []
+        self.learn(known)
+
+    def learn(self, values: Iterable[str]) -> None:
+        """The longest go first, since one may hold another. The list is replaced, since other threads read it."""
+        known = {*self._known, *(value for value in values if len(value) >= SHORTEST_SECRET)}
+        self._known = sorted(known, key=len, reverse=True)
 
     def find(self, text: str) -> Iterator[tuple[str, str]]:
         """Each credential in the text, as (what it is, its value)."""
