@@ -1,0 +1,1 @@
+"""Tools that run on the host, with the operator's credentials. Start reading at `extension.py`."""

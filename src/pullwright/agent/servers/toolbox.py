@@ -1,0 +1,127 @@
+"""Offers the servers' tools to the model for as long as each server is up, and the thread's people may use it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.tools import BaseTool, ToolException
+
+from pullwright.agent.kit import Kit
+from pullwright.agent.middleware.model_calls import Handler, note
+from pullwright.agent.prompts import render
+from pullwright.agent.servers.base import Down, Server, Stumbled
+from pullwright.agent.servers.connection import Connection, Tool
+from pullwright.core.admins import may_observe
+from pullwright.core.events import Notice
+from pullwright.core.text import count, one_line
+
+MOST_TOOLS = 96  # OpenAI takes 128, ours included.
+STUMBLES = 3  # in a row, after which a server counts as down
+
+
+class _Remote(BaseTool):
+    """A `StructuredTool` would keep an argument called `config` for itself."""
+
+    send: Callable[[dict[str, Any]], Awaitable[str]]
+    handle_tool_error: bool = True
+
+    def _run(self, /, **arguments: Any) -> str:
+        raise NotImplementedError("The agent is asynchronous.")
+
+    async def _arun(self, /, **arguments: Any) -> str:
+        return await self.send(arguments)
+
+
+class Toolbox(AgentMiddleware[Any, Any]):
+    def __init__(self, kit: Kit, servers: Sequence[Server]) -> None:
+        self._kit = kit
+        # A server that has left `_live` never returns to it.
+        self._live = [Connection(server, kit.settings, kit.secrets) for server in servers]
+        self._all, self._stumbles = list(self._live), dict.fromkeys(self._live, 0)
+        self._owners: dict[str, Connection] = {}
+        self._untold: list[str] = []  # the titles of servers that the model has lost and not heard about
+
+    async def open(self) -> list[BaseTool]:
+        self._kit.resources.push_async_callback(self._close)
+        await self._check_people()
+        await asyncio.gather(*map(self._connect, list(self._live)))
+        tools: list[BaseTool] = []
+        for connection in self._live:
+            taken = {each.name: each for each in connection.tools[: MOST_TOOLS - len(tools)]}
+            if left := len(connection.tools) - len(taken):
+                await self._notice(connection, f"There is no room for {count(left, 'tool')}. List those that you need.")
+            tools += [self._offer(connection, each) for each in taken.values()]
+            self._owners |= dict.fromkeys(taken, connection)
+        return tools
+
+    @property
+    def prompt(self) -> str:
+        return "\n\n".join(render(each.server.prompt) for each in self._live if each.server.prompt and each.tools)
+
+    async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
+        await self._check_people()
+        if not (gone := {name for name, owner in self._owners.items() if owner not in self._live}):
+            return await handler(request)
+        notes = [note(render("tools_withdrawn", servers=self._untold))] if self._untold else []
+        tools = [each for each in request.tools if not (isinstance(each, BaseTool) and each.name in gone)]
+        response = await handler(request.override(tools=tools, messages=[*request.messages, *notes]))
+        self._untold = []
+        return ModelResponse(result=[*notes, *response.result])
+
+    async def _connect(self, connection: Connection) -> None:
+        try:
+            await connection.open()
+        except Down as down:
+            return await self._drop(connection, f"Its tools are off for this run. {down} {connection.server.fix}")
+        for remark in connection.remarks:
+            await self._notice(connection, remark)
+        return None
+
+    def _offer(self, connection: Connection, tool: Tool) -> BaseTool:
+        async def send(arguments: dict[str, Any]) -> str:
+            await self._check_people()
+            if connection not in self._live:
+                raise ToolException(render("tools_withdrawn", servers=[connection.server.title]))
+            try:
+                text, failed = await connection.call(tool, arguments)
+            except Down as down:
+                self._stumbles[connection] += 1
+                if not isinstance(down, Stumbled) or self._stumbles[connection] >= STUMBLES:
+                    await self._drop(connection, f"Its tools are off for the rest of this run. {down}")
+                raise ToolException(render("tool_unanswered", server=connection.server.title, cause=down)) from None
+            self._stumbles[connection] = 0
+            if failed:
+                raise ToolException(text)
+            return text
+
+        return _Remote(name=tool.name, description=tool.description, args_schema=tool.schema, send=send)
+
+    async def _check_people(self) -> None:
+        """Every message counts, heard or not. None is ever deleted, so what one takes away stays away."""
+        if not (guarded := [each for each in self._live if each.server.authorized_only]):
+            return
+        kit = self._kit
+        messages = await kit.store.messages(kit.thread.id)
+        if other := next((each for each in messages if not may_observe(each.sender, kit.settings)), None):
+            who = one_line(other.sender.id) if other.sender else "someone unknown"
+            for connection in guarded:
+                await self._drop(
+                    connection,
+                    f"Its tools are off in this thread, which has a message from {who}. "
+                    "They are for CONFIGURED_ADMINS and OBSERVABILITY_AUTHORIZED_EMAILS alone.",
+                )
+
+    async def _drop(self, connection: Connection, reason: str) -> None:
+        if connection in self._live:
+            self._live.remove(connection)
+            if connection in self._owners.values():
+                self._untold.append(connection.server.title)
+            await self._notice(connection, reason)
+            await connection.aclose()
+
+    async def _notice(self, connection: Connection, text: str) -> None:
+        await self._kit.emit(Notice(text=f"{connection.server.title}: {text}".strip()))
+
+    async def _close(self) -> None:
+        await asyncio.gather(*(each.aclose() for each in self._all))
