@@ -7,11 +7,15 @@ import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
+from pullwright.agent.servers.base import Down, Server
+from pullwright.agent.servers.catalog import configured_servers
+from pullwright.agent.servers.connection import Connection
 from pullwright.app import App, open_app
 from pullwright.channels.configured import configured_channels
 from pullwright.cli.configuration import variables_without_effect
-from pullwright.core.errors import ForgeError, ModelError, PullwrightError
+from pullwright.core.errors import ForgeError, ModelError, PullwrightError, UsageError
 from pullwright.core.settings import Settings
+from pullwright.core.text import count, listing
 from pullwright.engine.channel import Channel
 from pullwright.forges.github_api import NO_CREDENTIALS, GitHubError
 from pullwright.models.catalog import Model, choose_models
@@ -20,13 +24,15 @@ from pullwright.sandboxes import local
 MODEL_TIMEOUT = 60
 _CHANNELS = {"github": "webhooks", "slack": "Slack", "linear": "Linear"}
 
+Check = Callable[[App], Awaitable[str]]
+
 
 class Optional(Exception):
     """Worth knowing, but a run works without it."""
 
 
 async def examine(settings: Settings, environ: Mapping[str, str], env_file: Path) -> int:
-    checks: dict[str, Callable[[App], Awaitable[str]]] = {
+    checks: dict[str, Check] = {
         "git": lambda app: app.git.check(),
         "sandbox": _sandbox,
         "ripgrep": _ripgrep,
@@ -39,7 +45,9 @@ async def examine(settings: Settings, environ: Mapping[str, str], env_file: Path
             checks[_CHANNELS[channel.name]] = functools.partial(_channel, channel)
         checks["routing"] = _routing
         print(f"{'ok':<5} {'data':<8} {settings.home}, {app.database.get_backend_name()}")
-        for name, check in checks.items():
+        servers = await configured_servers(settings, app.services.store)
+        tools: list[tuple[str, Check]] = [("tools", functools.partial(_server, each)) for each in servers]
+        for name, check in [*checks.items(), *tools]:
             try:
                 state, text = "ok", await check(app)
             except Optional as remark:
@@ -47,6 +55,8 @@ async def examine(settings: Settings, environ: Mapping[str, str], env_file: Path
             except PullwrightError as error:
                 state, text, failed = "FAIL", str(error), True
             print(f"{state:<5} {name:<8} {text}", flush=True)
+    if bool(settings.dd_api_key) != bool(settings.dd_app_key) and all(each.title != "Datadog" for each in servers):
+        print(f"{'note':<5} {'tools':<8} Datadog: its tools need both DD_API_KEY and DD_APP_KEY.")
     if unused := variables_without_effect(environ, env_file):
         print(f"{'note':<5} {'Open SWE':<8} These have no effect here: {', '.join(unused)}.")
     return int(failed)
@@ -101,6 +111,23 @@ async def _channel(channel: Channel, app: App) -> str:
         if channel.name == "github" and not app.services.settings.github_webhook_secret:
             raise Optional("Without GITHUB_WEBHOOK_SECRET, the service takes no mention from GitHub.")
         return await channel.examine()
+
+
+async def _server(server: Server, app: App) -> str:
+    settings = app.services.settings
+    async with contextlib.aclosing(Connection(server, settings, app.services.secrets)) as connection:
+        try:
+            await connection.open()
+        except Down as down:
+            raise UsageError(f"{server.title}: {down} {server.fix}".strip()) from None
+    names = [tool.name for tool in connection.tools]
+    found = f"{server.title}: {count(len(names), 'tool')}" + (f" ({listing(names)})" if names else "")
+    remarks = list(connection.remarks)
+    if server.authorized_only and not (settings.configured_admins or settings.observability_authorized_emails):
+        remarks.append("Only the terminal gets them until CONFIGURED_ADMINS or OBSERVABILITY_AUTHORIZED_EMAILS is set.")
+    if remarks:
+        raise Optional(" ".join([f"{found}.", *remarks]))
+    return found
 
 
 async def _routing(app: App) -> str:

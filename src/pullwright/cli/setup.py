@@ -1,10 +1,7 @@
 """`pullwright setup`: connects each service, and saves its credentials in the operator's `.env`."""
 
-import getpass
 import json
-import re
 import secrets
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,6 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 from pullwright.channels.slack.manifest import manifest
 from pullwright.cli.configuration import read_text
 from pullwright.cli.manifest_flow import create_app
+from pullwright.cli.questions import ask, ask_secret
+from pullwright.cli.stored_keys import SERVICES, remove_keys, store_keys
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import LOOPBACK_NAMES, Settings
 from pullwright.core.settings.values import Url
@@ -30,12 +29,14 @@ class Setup:
 
     def run(self, asked: Sequence[str]) -> None:
         parts = {"github": self._github, "slack": self._slack, "linear": self._linear, "api": self._api}
-        if unknown := [each for each in asked if each not in parts]:
-            raise UsageError(f"There is nothing called '{unknown[0]}' to set up. Choose from: {', '.join(parts)}.")
-        self._save({})  # GitHub shows a key once, so a file that cannot be written must be known before.
-        if not self._url and set(asked) != {"api"}:
+        if unknown := [each for each in asked if each not in parts and each not in SERVICES]:
+            known = ", ".join([*parts, *SERVICES])
+            raise UsageError(f"There is nothing called '{unknown[0]}' to set up. Choose from: {known}.")
+        if saves := not asked or bool(set(asked) & set(parts)):
+            self._save({})  # GitHub shows a key once, so a file that cannot be written must be known before.
+        if not self._url and (not asked or set(asked) - {"api", *SERVICES}):
             print("GitHub and Linear send webhooks, so they need the service's public address. Slack works without.")
-            answer = _ask("The address, as in https://agent.example.com (Enter for none):")
+            answer = ask("The address, as in https://agent.example.com (Enter for none):")
             self._url = _public(answer) if answer else None
         for name in asked or parts:
             print(f"\n== {name} ==")
@@ -43,12 +44,21 @@ class Setup:
                 name == "github"
                 and not asked
                 and not self._settings.github_app_id
-                and _ask("Create a GitHub App now? [y/N]")[:1].lower() != "y"
+                and ask("Create a GitHub App now? [y/N]")[:1].lower() != "y"
             ):
                 print("Skipped. `pullwright setup github` creates it.")
+            elif name in SERVICES:
+                store_keys(name, self._settings)
             else:
                 parts[name]()
-        print(f"\nThe settings are in {self._file}. Next: `pullwright doctor`, then `pullwright serve`.")
+        where = f"The settings are in {self._file}. " if saves else ""
+        print(f"\n{where}Next: `pullwright doctor`, then `pullwright serve`.")
+
+    def remove(self, asked: Sequence[str]) -> None:
+        if not asked or set(asked) - set(SERVICES):
+            raise UsageError(f"--remove is for {' and '.join(SERVICES)}. The other credentials are in {self._file}.")
+        for name in asked:
+            remove_keys(name, self._settings)
 
     def _github(self) -> None:
         if self._settings.github_app_id:
@@ -74,15 +84,15 @@ class Setup:
         print(json.dumps(manifest(self._name, self._url), indent=2))
         print("\n2. Install the app to your workspace, and copy its Bot User OAuth Token.")
         if not settings.slack_bot_token:
-            self._save({"SLACK_BOT_TOKEN": _ask_secret("SLACK_BOT_TOKEN", "xox")})
+            self._save({"SLACK_BOT_TOKEN": ask_secret("SLACK_BOT_TOKEN", "xox")})
         if self._url:
             print("3. Copy the Signing Secret from Basic Information. Once the service runs, verify the Request URL.")
             if not settings.slack_signing_secret:
-                self._save({"SLACK_SIGNING_SECRET": _ask_secret("SLACK_SIGNING_SECRET")})
+                self._save({"SLACK_SIGNING_SECRET": ask_secret("SLACK_SIGNING_SECRET")})
         else:
             print("3. Under Basic Information, generate an App-Level Token with the scope connections:write.")
             if not settings.slack_app_token:
-                self._save({"SLACK_APP_TOKEN": _ask_secret("SLACK_APP_TOKEN", "xapp-")})
+                self._save({"SLACK_APP_TOKEN": ask_secret("SLACK_APP_TOKEN", "xapp-")})
         print(
             "4. Invite the bot to a channel. Set PULLWRIGHT_DEFAULT_REPO, or list repositories in ALLOWED_GITHUB_REPOS."
         )
@@ -92,18 +102,18 @@ class Setup:
         print("1. In Linear, under Settings, Security & access, create an API key that can read and write.")
         print("   Replies appear under its owner's name, so an account of its own is best.")
         if not settings.linear_api_key:
-            self._save({"LINEAR_API_KEY": _ask_secret("LINEAR_API_KEY", "lin_")})
+            self._save({"LINEAR_API_KEY": ask_secret("LINEAR_API_KEY", "lin_")})
         print(f"2. Under Settings, API, create a webhook to {self._url or 'https://YOUR_ADDRESS'}/webhooks/linear")
         print("   for Comments and Issues, and copy its signing secret.")
         if not settings.linear_webhook_secret:
-            self._save({"LINEAR_WEBHOOK_SECRET": _ask_secret("LINEAR_WEBHOOK_SECRET")})
+            self._save({"LINEAR_WEBHOOK_SECRET": ask_secret("LINEAR_WEBHOOK_SECRET")})
         print(f"3. Map teams and projects to repositories, in {settings.home / 'config.toml'}:\n")
         print('   [linear_repos]\n   ENG = "acme/api"\n   "ENG/Mobile" = "acme/app"')
 
     def _api(self) -> None:
         if self._settings.api_token:
             print("PULLWRIGHT_API_TOKEN is set.")
-        elif _ask("Open the API, with a new token? [y/N]")[:1].lower() == "y":
+        elif ask("Open the API, with a new token? [y/N]")[:1].lower() == "y":
             self._save({"PULLWRIGHT_API_TOKEN": secrets.token_urlsafe(32)})
 
     def _save(self, values: Mapping[str, str]) -> None:
@@ -129,22 +139,3 @@ def _public(url: str) -> str:
     if urlsplit(address).hostname in LOOPBACK_NAMES:
         print(f"Warning: only this machine can reach {address}, so GitHub, Slack and Linear cannot.")
     return address
-
-
-def _ask(question: str) -> str:
-    print(f"{question} ", end="", flush=True)
-    answer = sys.stdin.readline().strip()
-    print(end="" if sys.stdin.isatty() else "\n")
-    return answer
-
-
-def _ask_secret(name: str, prefix: str = "") -> str:
-    question = f"   {name} (Enter skips it):"
-    while True:
-        try:
-            answer = getpass.getpass(f"{question} ").strip() if sys.stdin.isatty() else _ask(question)
-        except EOFError:
-            return ""
-        if not answer or (answer.startswith(prefix) and re.fullmatch(r"[!-~]+", answer)):
-            return answer
-        print(f"   That is not it: it has no spaces{prefix and f', and starts with {prefix}'}.")
