@@ -87,6 +87,7 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
             checkpoints=checkpoints,
         )
         stack.push_async_callback(services.sandboxes.aclose)
+        await services.store.credentials.load(settings)  # so that they are redacted from the start
         yield App(services, database, git)
 
 

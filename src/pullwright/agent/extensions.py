@@ -5,6 +5,7 @@ from pullwright.agent.kit import Extension, Kit
 from pullwright.agent.middleware.guides import guides
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS
 from pullwright.agent.prompts import render
+from pullwright.agent.servers.extension import server_tools
 from pullwright.agent.tools.advisor import advisor_tool
 from pullwright.agent.tools.skills import skills
 from pullwright.agent.tools.submit import ask, propose_plan, report_findings, submit
@@ -22,7 +23,7 @@ async def extend(kit: Kit) -> list[Extension]:
         extensions.append(Extension([propose_plan], prompt=render("may_plan")))
     if kit.role == "code" and (delegate := await delegation(kit)).tools:
         return [*extensions, delegate]
-    return extensions
+    return [*extensions, await server_tools(kit)]
 
 
 def _may_plan(thread: Thread) -> bool:

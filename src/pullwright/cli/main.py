@@ -143,18 +143,21 @@ def serve(
 def setup(
     context: typer.Context,
     parts: Annotated[
-        list[str] | None, typer.Argument(metavar="[github|slack|linear|api]...", help="Default: all.")
+        list[str] | None,
+        typer.Argument(metavar="[github|slack|linear|api|datadog|langsmith]...", help="Default: the first four."),
     ] = None,
     url: Annotated[str | None, typer.Option(help="The service's public address, for webhooks.")] = None,
     org: Annotated[str | None, typer.Option(help="The GitHub organization to own the App. Default: you.")] = None,
     name: Annotated[str, typer.Option(help="The apps' name. On GitHub it must be unique.")] = "Pullwright",
+    remove: Annotated[bool, typer.Option("--remove", help="Forget the stored keys of datadog or langsmith.")] = False,
     env_file: EnvFile = None,
 ) -> None:
     """Connect GitHub, Slack and Linear, and save their credentials."""
     from pullwright.cli.setup import Setup
 
     settings = _settings(context, env_file)
-    Setup(settings, env_file or context.obj or settings.home / ".env", url, org, name).run(parts or [])
+    guide = Setup(settings, env_file or context.obj or settings.home / ".env", url, org, name)
+    (guide.remove if remove else guide.run)(parts or [])
 
 
 @app.command()

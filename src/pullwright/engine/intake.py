@@ -120,7 +120,7 @@ class _Handling:
         if thread and (latest := await self._store.latest_run(thread.id)):
             request = request.model_copy(update={"model": latest.request.model})
             if said and _is_decision(said, thread, latest):
-                return await self._decide(thread, latest, request, said, name)
+                return await self._decide(thread, latest, request, said, person)
 
         answer = self._routing.answer(words.text) if memory.held else None
         message = Message(
@@ -184,13 +184,14 @@ class _Handling:
                 raise NotAllowed(f"That decision does not count. {str(refusal) or replies.WHO_DECIDES}") from None
             raise
 
-    async def _decide(self, thread: Thread, latest: Run, request: Request, said: Said, name: str) -> None:
+    async def _decide(self, thread: Thread, latest: Run, request: Request, said: Said, person: Person) -> None:
+        name, sender = one_line(person.name, 80), Sender(id=self.asker, email=person.email)
         if latest.status == "waiting" and said.plan is None:
             await self._check_timely(thread)
         decision = Decision(by=name, plan=said.plan, text=said.text and clean_task(said.text))
         done = self._triggers.handling(self._row.number, asker=self.asker, thread=thread.id)
         if said.approves:
-            await self._store.change(thread.id, lambda ledger: ledger.approve(request, decision), done)
+            await self._store.change(thread.id, lambda ledger: ledger.approve(request, decision, sender), done)
         else:
             await self._store.change(thread.id, lambda ledger: ledger.reject(decision, self._place), done)
             await track(self._services, thread.id)

@@ -80,7 +80,7 @@ class Orders:
 
     async def approve(self, thread_id: str, decision: Decision) -> Run:
         request = await self._request(thread_id)
-        return await self._store.change(thread_id, lambda ledger: ledger.approve(request, decision))
+        return await self._store.change(thread_id, lambda ledger: ledger.approve(request, decision, Sender(id=ASKER)))
 
     async def reject(self, thread_id: str, decision: Decision) -> Run:
         await self._store.thread(thread_id)

@@ -45,7 +45,9 @@ class TerminalEngine:
             elif interrupted and (interrupted.request.decided or interrupted.request.approved):
                 run = interrupted
             else:
-                run = await self._store.change(thread_id, lambda ledger: ledger.approve(request, said))
+                run = await self._store.change(
+                    thread_id, lambda ledger: ledger.approve(request, said, Sender(id=TERMINAL))
+                )
             if interrupted:
                 await self._store.resume_run(run, request.model)
                 await executor.emit(run, Notice(text="Resuming the run that was interrupted."))

@@ -15,7 +15,7 @@ from pullwright.core.errors import Conflict, UsageError
 from pullwright.core.events import Event, MessageReceived, PlanDecided, RunFinished
 from pullwright.core.plans import Decision, Plan
 from pullwright.core.secrets import Secrets
-from pullwright.core.threads import UNFINISHED, Message, Request, Result, Run, Thread, Wait
+from pullwright.core.threads import UNFINISHED, Message, Request, Result, Run, Sender, Thread, Wait
 from pullwright.store import schema
 from pullwright.store.outbox import Outbox
 from pullwright.store.transactions import Row
@@ -102,7 +102,7 @@ class Ledger:
             raise Conflict(f"Plan {plan.number} is outdated, since changes were asked for. Decide on the next one.")
         raise Conflict(f"Thread {self._thread.id} has nothing to approve or reject.")
 
-    def approve(self, request: Request, decision: Decision) -> Run:
+    def approve(self, request: Request, decision: Decision, sender: Sender) -> Run:
         """Go on with the plan, the push or the spending that waits."""
         wait = self.awaited(decision)
         if decision.text and wait != "plan":
@@ -111,6 +111,10 @@ class Ledger:
         run = self.submit(request.model_copy(update={"approved": approved, "plan": None, "decided": True}), ())
         if wait == "plan":
             self._decide(run, decision, approved=True)
+        if decision.text:  # The model gets it with the plan. As a message, it counts for who has spoken here.
+            details = {"author": decision.by, "sender": sender.model_dump()}
+            row = {"id": new_id(), "text": self._secrets.redact(decision.text), "details": details, "delivered": True}
+            self._execute(schema.messages.insert().values(thread=run.thread, run=run.id, **row))
         return run
 
     def reject(self, decision: Decision, place: Place | None = None) -> Run | None:

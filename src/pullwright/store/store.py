@@ -15,6 +15,7 @@ from pullwright.core.text import one_line
 from pullwright.core.threads import UNFINISHED, Message, Request, Result, Run, Thread, Usage
 from pullwright.store import schema
 from pullwright.store.attachments import Attachments
+from pullwright.store.credentials import Credentials
 from pullwright.store.ledger import Ledger, as_message, event_row, holding, latest_run
 from pullwright.store.outbox import Outbox
 from pullwright.store.spending import Spending
@@ -42,6 +43,7 @@ class Store:
         self._read, self._write = self._database.read, self._database.write
         self.triggers, self.outbox = Triggers(self._database), Outbox(self._database, secrets)
         self.attachments, self.spending = Attachments(self._database), Spending(self._database)
+        self.credentials = Credentials(self._database, secrets)
         self.runs_changed = asyncio.Event()  # by this process
 
     async def add_thread(self, thread: Thread) -> None:
