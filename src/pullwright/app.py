@@ -21,6 +21,7 @@ from pullwright.core.settings import Settings
 from pullwright.core.text import decode, printable
 from pullwright.forges.git import Git
 from pullwright.forges.locate import Forges
+from pullwright.loading import load_plugins, with_entry_points
 from pullwright.models.catalog import Model, build_model, choose_models
 from pullwright.sandboxes.egress.addresses import AddressRules
 from pullwright.sandboxes.egress.proxy import Egress
@@ -54,6 +55,9 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
 
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(_log_to(settings.home / "pullwright.log", secrets).close)
+        settings = with_entry_points(settings)
+        plugins = load_plugins(settings)
+        secrets.learn(value for each in plugins.channels.values() for value in each.secrets)
         async with locks.hold("migrations"):
             engine = connect(database)
         stack.callback(engine.dispose)
@@ -71,7 +75,11 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
 
         @functools.cache
         def models(asked: str | None) -> Sequence[Model]:
-            return [model] if model else [build_model(name, settings) for name in choose_models(settings, asked)]
+            return (
+                [model]
+                if model
+                else [build_model(name, settings, plugins.models) for name in choose_models(settings, asked)]
+            )
 
         services = Services(
             settings=settings,
@@ -83,6 +91,7 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
             egress=egress,
             team_instructions=_team_instructions(settings.default_prompt_path),
             machine=repr((settings.sandbox_type, toolchains.path, toolchains.mounts, toolchains.environment, *grants)),
+            plugins=plugins,
             models=models,
             checkpoints=checkpoints,
         )

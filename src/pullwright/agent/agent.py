@@ -22,7 +22,7 @@ from pullwright.agent.middleware.loops import LoopDetector
 from pullwright.agent.middleware.model_calls import ModelCalls
 from pullwright.agent.middleware.savings import ConvertOnce, trace_without_threads, without
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS, ToolCalls
-from pullwright.agent.prompts import render
+from pullwright.agent.prompts import system_prompt
 from pullwright.agent.shelf import Shelf
 from pullwright.agent.tools.shell import execute_tool
 from pullwright.agent.tools.submit import ENDINGS
@@ -66,16 +66,19 @@ def get_agent(
     basics = [execute_tool(sandbox, settings.command_timeout), todos_tool(emit), *web_tools(kit.egress, settings)]
 
     def offered(name: str) -> bool:
-        return name in ENDINGS or all(
-            each.leaves is None or name in each.leaves or name in (own.name for own in each.tools)
-            for each in extensions
+        return settings.offers(name, kit.run.request.channel) and (
+            name in ENDINGS
+            or all(
+                each.leaves is None or name in each.leaves or name in (own.name for own in each.tools)
+                for each in extensions
+            )
         )
 
     def parts(job: str, given: Sequence[Extension], *own: Middleware) -> dict[str, Any]:
         """A subagent inherits nothing, so it is given the same, with the same meter and limits."""
         values = {"instructions": kit.profile.instructions, "team_instructions": team_instructions, "github": github}
         sections = [
-            render("system", job=job, **values),
+            system_prompt(settings.prompt, job=job, **values),
             *(each.prompt for each in given if not each.tools or any(offered(tool.name) for tool in each.tools)),
         ]
         tools = [*basics, *(tool for each in given for tool in each.tools)]

@@ -4,6 +4,7 @@ from pullwright.agent.delegation.tool import delegation
 from pullwright.agent.kit import Extension, Kit
 from pullwright.agent.middleware.guides import guides
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS
+from pullwright.agent.plugged import plugged_middleware, plugged_tools
 from pullwright.agent.prompts import render
 from pullwright.agent.servers.extension import server_tools
 from pullwright.agent.tools.advisor import advisor_tool
@@ -13,7 +14,7 @@ from pullwright.core.threads import Thread
 
 
 async def extend(kit: Kit) -> list[Extension]:
-    conventions = [await guides(kit), await skills(kit)]
+    conventions = [await guides(kit), await skills(kit), plugged_middleware(kit)]
     if kit.role == "review":
         return [Extension([report_findings], leaves=("execute", "load_skill", *FILE_TOOLS)), *conventions]
     extensions = [Extension([submit, ask, advisor_tool(kit)]), *conventions]
@@ -23,7 +24,7 @@ async def extend(kit: Kit) -> list[Extension]:
         extensions.append(Extension([propose_plan], prompt=render("may_plan")))
     if kit.role == "code" and (delegate := await delegation(kit)).tools:
         return [*extensions, delegate]
-    return [*extensions, await server_tools(kit)]
+    return [*extensions, plugged_tools(kit), await server_tools(kit)]
 
 
 def _may_plan(thread: Thread) -> bool:

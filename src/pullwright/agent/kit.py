@@ -11,6 +11,7 @@ from langchain_core.tools import BaseTool
 from pullwright.agent.caller import Caller
 from pullwright.agent.meter import Meter
 from pullwright.core.events import Emit
+from pullwright.core.plugins import Plugins
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
 from pullwright.core.settings.models import Role
@@ -26,6 +27,7 @@ from pullwright.store.store import Store
 class Kit:
     settings: Settings
     secrets: Secrets
+    plugins: Plugins
     store: Store
     thread: Thread  # as it was when the agent was built
     run: Run

@@ -19,4 +19,8 @@ def configured_channels(services: Services) -> list[Channel]:
         from pullwright.channels.linear.channel import LinearChannel
 
         channels.append(LinearChannel(settings, triggers))
+    if services.plugins.channels:
+        from pullwright.channels.plugged import PluggedChannel
+
+        channels += [PluggedChannel(each, settings) for each in services.plugins.channels.values()]
     return channels

@@ -50,7 +50,7 @@ async def run_task(settings: Settings, environ: Mapping[str, str], order: Order,
             thread = await services.store.thread(order.thread)
             latest = await services.store.latest_run(thread.id)
             model = model or (latest.request.model if latest else None)
-        check_models(settings, model)
+        check_models(services.settings, model)
         check_delegation(services.settings)
         await _check_machine(app)
         if order.thread is None:
@@ -85,7 +85,7 @@ async def approve_thread(
         if latest.status not in UNFINISHED:
             wait = await store.change(thread.id, lambda ledger: ledger.awaited(decision))
             if wait != "approval":
-                check_models(settings, latest.request.model)
+                check_models(app.services.settings, latest.request.model)
                 check_delegation(app.services.settings)
                 await _check_machine(app)
             if wait == "plan" and thread.plan and edit:

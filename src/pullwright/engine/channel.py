@@ -105,6 +105,7 @@ class Outcome:
 
 class Channel(ABC):
     name: str
+    shows_status = True
     shows_evidence = False  # A reply on someone else's pull request has room for all of it.
 
     @abstractmethod

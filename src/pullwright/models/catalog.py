@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
 DEFAULTS = {"anthropic": "claude-sonnet-5-5", "openai": "gpt-6.2-sol", "google": "gemini-3.1-pro-preview"}
-PROVIDERS = (*DEFAULTS, "openai-compatible", "ollama", "vllm")
+PROVIDERS = (*DEFAULTS, "openai-compatible", "ollama", "vllm", "plugin")
 _ALIASES = {"google_genai": "google", "google-genai": "google", "gemini": "google"}
 _ANTHROPIC_OUTPUT_TOKENS = 32_000  # Its API demands a figure.
 _NO_KEY = SecretStr("none")  # for servers that ask for none
@@ -64,6 +65,10 @@ def _parse(text: str, settings: Settings) -> ModelName:
     name = ModelName(_ALIASES.get(provider.lower(), provider.lower()), model)
     if name.provider not in PROVIDERS or not model:
         raise UsageError(f"The model '{text}' must be provider:model, with one of: {', '.join(PROVIDERS)}.")
+    if name.provider == "plugin" and model not in settings.plugins.models:
+        raise UsageError(
+            f"No plug-in gives the model '{model}'. They give: {', '.join(settings.plugins.models) or 'none'}."
+        )
     if name.provider in ("openai-compatible", "vllm") and not settings.openai_base_url:
         raise UsageError(f"{name} needs the server's address. Set OPENAI_BASE_URL, as in http://localhost:8000/v1.")
     own_server = name.provider == "openai" and settings.openai_base_url
@@ -74,7 +79,12 @@ def _parse(text: str, settings: Settings) -> ModelName:
     return name
 
 
-def build_model(name: ModelName, settings: Settings) -> Model:
+def build_model(name: ModelName, settings: Settings, ready: Mapping[str, BaseChatModel]) -> Model:
+    if name.provider == "plugin":  # By the name that it gives LangSmith, if we can price that.
+        about = ready[name.model]._get_ls_params()
+        provider = _ALIASES.get(provider := about.get("ls_provider", ""), provider)
+        own = ModelName(provider, about.get("ls_model_name") or name.model)
+        return Model(own if provider in DEFAULTS else name, ready[name.model])
     given = {
         "model": name.model,
         "temperature": settings.temperature,

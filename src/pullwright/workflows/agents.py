@@ -62,6 +62,7 @@ class Agents:
             kit = Kit(
                 settings=services.settings,
                 secrets=services.secrets,
+                plugins=services.plugins,
                 store=services.store,
                 thread=thread,
                 run=self._run,

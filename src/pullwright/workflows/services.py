@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pullwright.core.events import Emit
+from pullwright.core.plugins import Plugins
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
 from pullwright.core.threads import Repository
@@ -28,6 +29,7 @@ class Services:
     forges: Forges
     sandboxes: Sandboxes
     egress: Egress
+    plugins: Plugins
     team_instructions: str
     machine: str  # changes with the host's toolchains
     models: Callable[[str | None], Sequence[Model]]

@@ -11,6 +11,7 @@ from pullwright.core.access import LOOPBACK_NAMES as LOOPBACK_NAMES
 from pullwright.core.record import Config
 from pullwright.core.repo_config import Conventions, Planning, switch
 from pullwright.core.settings.browser import BrowserSettings
+from pullwright.core.settings.customizing import CustomizingSettings
 from pullwright.core.settings.delegation import DelegationSettings
 from pullwright.core.settings.models import ModelSettings
 from pullwright.core.settings.sandboxes import SandboxSettings
@@ -18,7 +19,9 @@ from pullwright.core.settings.tool_servers import ToolServerSettings
 from pullwright.core.settings.values import Key, Named, Routes, Url, Words
 
 
-class Settings(ModelSettings, SandboxSettings, DelegationSettings, ToolServerSettings, BrowserSettings):
+class Settings(
+    ModelSettings, SandboxSettings, DelegationSettings, ToolServerSettings, BrowserSettings, CustomizingSettings
+):
     home: Path
     database_url: SecretStr | None = None
 
