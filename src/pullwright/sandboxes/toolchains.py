@@ -11,7 +11,7 @@ from pathlib import Path
 
 _PROGRAMS = (
     "python3 python uv uvx poetry pdm hatch tox pytest ruff mypy node npm npx pnpm yarn corepack bun deno go gofmt "
-    "cargo rustc java mvn gradle ruby bundle make cmake cc gcc git gh rg"
+    "cargo rustc java mvn gradle ruby bundle make cmake cc gcc git gh rg agent-browser"
 )
 # The parts of an installation prefix that hold programs. Its configuration (etc, .condarc, pip.conf) may hold tokens.
 _PARTS_BY_SIGN = {
