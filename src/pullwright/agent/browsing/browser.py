@@ -34,7 +34,7 @@ _PREFERENCES = {
     "credentials_enable_service": False,
     "profile": {"password_manager_leak_detection": False},
 }
-_NEWS = ("get url", "errors", "console", "network requests --status 400-599")
+_NEWS = ("tab", "errors", "console", "network requests --status 400-599")  # `get url` hangs while a dialog is open.
 _FORGET = ("errors --clear", "console --clear", "network requests --clear")
 # Chromium leaves its process group and overwrites its environment, so the sandbox may not know it as its own.
 _END = """
@@ -125,7 +125,7 @@ class Browser:
         """The page's address, and what it has logged, thrown or failed to load since the last command."""
         output = await self._call(session, ["batch", "--json", *_NEWS, *_FORGET], limit=8 << 20)
         try:
-            page, errors, console, network = (dig(each, "result") for each in json.loads(output.text)[: len(_NEWS)])
+            tabs, errors, console, network = (dig(each, "result") for each in json.loads(output.text)[: len(_NEWS)])
         except (ValueError, TypeError, KeyError):
             return "browser", "The page logged too much to read." if output.truncated else ""
         lines = [f"[uncaught] {dig(each, 'text')}" for each in items(errors, "errors")]
@@ -137,7 +137,8 @@ class Browser:
         messages = sorted(items(console, "messages"), key=lambda each: dig(each, "type") != "error")
         lines += [f"[{dig(each, 'type')}] {dig(each, 'text')}" for each in messages if dig(each, "type") != "debug"]
         counted = (clip(line, 1000) + (f" ({n} times)" if n > 1 else "") for line, n in Counter(lines).items())
-        return one_line(str(dig(page, "url") or "browser"), 500), clip("\n".join(counted), 6000)
+        url = next((dig(each, "url") for each in items(tabs, "tabs") if dig(each, "active")), "browser")
+        return one_line(str(url), 500), clip("\n".join(counted), 6000)
 
 
 def _words(command: str) -> list[str]:
