@@ -20,7 +20,7 @@ from pullwright.agent.middleware.compactor import Compactor
 from pullwright.agent.middleware.inbox import Fetch, Inbox
 from pullwright.agent.middleware.loops import LoopDetector
 from pullwright.agent.middleware.model_calls import ModelCalls
-from pullwright.agent.middleware.savings import ConvertOnce, trace_without_threads, without
+from pullwright.agent.middleware.savings import ConvertOnce, fused, trace_without_threads, without
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS, ToolCalls
 from pullwright.agent.prompts import system_prompt
 from pullwright.agent.shelf import Shelf
@@ -85,23 +85,27 @@ def get_agent(
         return {
             "system_prompt": "\n\n".join(filter(None, sections)),
             "tools": [tool for tool in tools if offered(tool.name)],
-            "middleware": [
-                FilesystemMiddleware(
-                    backend=files,
-                    tools=list(filter(offered, FILE_TOOLS)),
-                    custom_tool_descriptions=_FILE_TOOL_DESCRIPTIONS,
-                    human_message_token_limit_before_evict=None,
-                ),
-                without("SummarizationMiddleware"),
-                without("UnsupportedContentMiddleware"),  # It reads every message for what our backend never returns.
-                *own,
-                LoopDetector(),
-                Compactor(caller, settings.context_tokens, shelf, emit),
-                *(part for each in given for part in each.middleware),
-                ModelCalls(caller, emit),
-                ToolCalls(sandbox.workdir, shelf, emit),
-                ConvertOnce(),
-            ],
+            "middleware": fused(
+                [
+                    FilesystemMiddleware(
+                        backend=files,
+                        tools=list(filter(offered, FILE_TOOLS)),
+                        custom_tool_descriptions=_FILE_TOOL_DESCRIPTIONS,
+                        human_message_token_limit_before_evict=None,
+                    ),
+                    without("SummarizationMiddleware"),
+                    without(
+                        "UnsupportedContentMiddleware"
+                    ),  # It reads every message for what our backend never returns.
+                    *own,
+                    LoopDetector(),
+                    Compactor(caller, settings.context_tokens, shelf, emit),
+                    *(part for each in given for part in each.middleware),
+                    ModelCalls(caller, emit),
+                    ConvertOnce(),
+                    ToolCalls(sandbox.workdir, shelf, emit),
+                ]
+            ),
         }
 
     own: list[Middleware] = [Inbox(inbox, images=kit.sees_images)] if inbox else []

@@ -1,5 +1,6 @@
 """The parts that an agent gets beyond the shell and the files. None does any work until it is used."""
 
+from pullwright.agent.browsing import browsing
 from pullwright.agent.delegation.tool import delegation
 from pullwright.agent.kit import Extension, Kit
 from pullwright.agent.middleware.guides import guides
@@ -24,7 +25,7 @@ async def extend(kit: Kit) -> list[Extension]:
         extensions.append(Extension([propose_plan], prompt=render("may_plan")))
     if kit.role == "code" and (delegate := await delegation(kit)).tools:
         return [*extensions, delegate]
-    return [*extensions, plugged_tools(kit), await server_tools(kit)]
+    return [*extensions, await browsing(kit), plugged_tools(kit), await server_tools(kit)]
 
 
 def _may_plan(thread: Thread) -> bool:

@@ -1,5 +1,8 @@
 """Work that the default stack repeats at every step, done once or not at all."""
 
+import functools
+import itertools
+from collections.abc import Sequence
 from contextvars import Context
 from typing import Any
 
@@ -61,3 +64,29 @@ def without(default: str) -> AgentMiddleware[Any, Any]:
     """Takes the place of one of Deep Agents' defaults, by its name, and does nothing."""
     replacement: AgentMiddleware[Any, Any] = type(default, (AgentMiddleware,), {})()
     return replacement
+
+
+def fused(stack: Sequence[AgentMiddleware[Any, Any]]) -> list[AgentMiddleware[Any, Any]]:
+    """LangChain traces each middleware at each step. Neighbours of ours that only wrap model calls become one."""
+
+    def fusible(each: AgentMiddleware[Any, Any]) -> bool:
+        hooks = {name for name in vars(type(each)) if hasattr(AgentMiddleware, name) and not name.startswith("_")}
+        return type(each).__module__.startswith("pullwright.") and hooks == {"awrap_model_call"}
+
+    groups = [(ours, list(group)) for ours, group in itertools.groupby(stack, fusible)]
+    return [each for ours, group in groups for each in ([_Fused(group)] if ours else group)]
+
+
+class _Fused(AgentMiddleware[Any, Any]):
+    def __init__(self, parts: Sequence[AgentMiddleware[Any, Any]]) -> None:
+        self._parts = parts
+
+    @property
+    def name(self) -> str:
+        return "+".join(each.name for each in self._parts)
+
+    async def awrap_model_call(self, request: ModelRequest[Any], handler: Any) -> ModelResponse[Any]:
+        for part in reversed(self._parts):
+            handler = functools.partial(part.awrap_model_call, handler=handler)
+        response: ModelResponse[Any] = await handler(request)
+        return response
