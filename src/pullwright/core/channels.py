@@ -18,7 +18,7 @@ class Place(Record):
 
 
 class Trigger(Record):
-    """A message or a label that may be meant for us, as it was delivered."""
+    """A message, a label or a signal that may be meant for us, as it was delivered."""
 
     key: str  # the same in every delivery of it
     place: Place
@@ -28,6 +28,7 @@ class Trigger(Record):
     direct: bool = False  # meant for us even with no tag
     labelled_at: datetime | None = None
     plan: bool | None = None  # what a label says about planning first
+    signal: str = ""  # for what nobody said, such as a push: the name of the handler in `engine/signals.py`
     details: dict[str, Any] = Field(default_factory=dict)  # the channel's own
 
 

@@ -123,6 +123,10 @@ class Channel(ABC):
     def parse(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Trigger | None:
         """Anything that a person said, if it could be for us. This comes before the acknowledgement, so no I/O."""
 
+    def signals(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Sequence[Trigger]:
+        """What has happened there that we may act on unasked. Like `parse`, it does no I/O."""
+        return ()
+
     @abstractmethod
     async def read(self, trigger: Trigger) -> Words: ...
 

@@ -19,7 +19,9 @@ from pullwright.engine.executor import Executor
 from pullwright.engine.intake import Intake
 from pullwright.engine.lanes import work_through
 from pullwright.engine.orders import Orders
+from pullwright.engine.signals import Handler, take_signal
 from pullwright.engine.warming import keep_warm
+from pullwright.store.transactions import Row
 from pullwright.workflows.services import Services
 
 TRIGGERS_AT_ONCE = 16  # for each channel
@@ -53,7 +55,7 @@ class Service:
             self._keep("The queue", self._dispatcher.dispatch)
             self._keep("Refreshing environments", functools.partial(keep_warm, self._services))
             for name, channel in self.channels.items():
-                take, send = Intake(self._services, channel).take, Delivery(self.store, channel, tag).send
+                take, send = self._taker(channel), Delivery(self.store, channel, tag).send
                 self._keep(
                     f"Intake from {name}",
                     functools.partial(work_through, self.store.triggers, name, take, TRIGGERS_AT_ONCE),
@@ -84,6 +86,15 @@ class Service:
         deadline = time.monotonic() + LAST_REPLIES_SECONDS
         while time.monotonic() < deadline and await self.store.outbox.backlog(self.channels):
             await asyncio.sleep(0.05)
+
+    def _taker(self, channel: Channel) -> Callable[[Row], Awaitable[None]]:
+        intake = Intake(self._services, channel)
+        handlers: dict[str, Handler] = {}
+
+        async def take(row: Row) -> None:
+            await (take_signal(self._services, handlers, row) if row.data.get("signal") else intake.take(row))
+
+        return take
 
     def _keep(self, what: str, work: Callable[[], Awaitable[None]]) -> None:
         """Run it until it returns, through failures of the database or the network."""

@@ -27,14 +27,15 @@ class Triggers(LaneTable):
 
     async def add(self, trigger: Trigger, *, urgent: bool = False) -> None:
         """Before an urgent one, those that have been postponed are tried again at once."""
-        row = self._new(trigger.key, trigger.place.channel, trigger.place.key)
+        # A signal that must wait holds up no person's message.
+        row = self._new(trigger.key, trigger.place.channel, f"{trigger.place.key} {trigger.signal}".strip())
         hurried = [self.table.update().filter_by(pending=True, lane=trigger.place.key).values(due=0)] if urgent else []
         await self._database.write(*hurried, row.values(pending=True, data=trigger.model_dump(mode="json")))
         self.bell(trigger.place.channel).set()
 
     async def discard(self, number: int) -> None:
         """Talk that was not meant for us is not kept."""
-        await self._database.write(self.table.delete().where(self.table.c.number == number))
+        await self._database.write(self.table.delete().filter_by(number=number, pending=True))
 
     def handling(self, number: int, *, asker: str | None = None, thread: str | None = None) -> sa.Executable:
         return self._row(number).values(pending=False, data=None, handled=self.table.c.key, asker=asker, thread=thread)

@@ -25,13 +25,13 @@ def webhooks(service: Service) -> APIRouter:
 
     async def take(channel: Channel, request: Request, payload: dict[str, Any]) -> bool:
         try:
-            trigger = channel.parse(request.headers, payload)
+            said, signals = channel.parse(request.headers, payload), channel.signals(request.headers, payload)
         except MISSHAPEN as error:
             log.warning("A delivery from %s has a shape that we do not know (%s)", channel.name, type(error).__name__)
             return False
-        if trigger:
+        for trigger in filter(None, [said, *signals]):
             await service.accept(trigger)
-        return bool(trigger)
+        return bool(said or signals)
 
     @router.post("/slack/interactivity")
     async def interactivity(request: Request) -> Response:
