@@ -23,6 +23,7 @@ from tests.fakes.server import Response, Server, Webhook
 
 BOT_TOKEN, APP_TOKEN, SECRET = "xoxb-1-" + "S1ackB0t" * 3, "xapp-1-" + "S1ackApp" * 3, "slack-signing-secret"
 BOT = "<@UBOT>"
+JOINED = ("CDEV", "COPS", "CRANDOM", "CREPORTS")
 PAGE = 3
 
 
@@ -98,6 +99,9 @@ class FakeSlack(Server):
         texts = [[block["text"]["text"] for block in each["blocks"] if "text" in block] for each in posted]
         return ["\n\n".join(each) for each in texts if each]
 
+    def at_top(self, channel):
+        return [each for each in self.messages if each["channel"] == channel and "thread_ts" not in each]
+
     def choices(self, thread):
         """Our messages that have buttons."""
         posted = [each for each in self.messages if each.get("thread_ts") == thread["ts"] and each["user"] == "UBOT"]
@@ -157,16 +161,22 @@ class FakeSlack(Server):
             {"user": {"id": user, "team_id": "TACME", **self.users[user]}} if user in self.users else "user_not_found"
         )
 
-    def _users_conversations(self, **_):
-        return {"channels": [{"id": "CDEV"}]}
+    def _users_conversations(self, limit, cursor="0", **_):
+        return self._page("channels", [{"id": each, "name": each[1:].lower()} for each in JOINED], limit, cursor)
 
     def _conversations_info(self, channel):
         return {
             "channel": {"id": channel, "name": channel[1:].lower(), "topic": {"value": self.topics.get(channel, "")}}
         }
 
-    def _conversations_history(self, channel, limit):
-        return {"messages": [self._listed(each) for each in self.messages if each["channel"] == channel][-int(limit) :]}
+    def _conversations_history(self, channel, limit, cursor="0", **_):
+        found = [self._listed(each) for each in reversed(self.at_top(channel))]
+        return self._page("messages", found, limit, cursor)
+
+    def _page(self, field, items, limit, cursor):
+        end = int(cursor) + min(int(limit), PAGE)
+        following = {"next_cursor": str(end) if end < len(items) else ""}
+        return {field: items[int(cursor) : end], "response_metadata": following}
 
     def _conversations_replies(self, channel, ts, cursor="1", **_):
         if "channels:history" not in self.scopes:
@@ -181,9 +191,12 @@ class FakeSlack(Server):
         self.reactions.add((timestamp, name))
         return "already_reacted" if known else {}
 
-    def _chat_postMessage(self, channel, thread_ts, text, blocks, metadata, **_):
+    def _chat_postMessage(self, channel, text, blocks, metadata, thread_ts=None, **_):
         fields = {"bot_id": "BBOT", "blocks": self._valid(blocks), "metadata": metadata}
-        return {"channel": channel, "ts": self.say(text, {"ts": thread_ts}, "UBOT", channel, **fields)["ts"]}
+        return {
+            "channel": channel,
+            "ts": self.say(text, thread_ts and {"ts": thread_ts}, "UBOT", channel, **fields)["ts"],
+        }
 
     def _chat_update(self, channel, ts, text, blocks, metadata):
         if len(text) > 4000:

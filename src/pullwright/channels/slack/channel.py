@@ -19,10 +19,11 @@ from pullwright.core.channels import Place, Trigger
 from pullwright.core.errors import ChannelError, NotAllowed
 from pullwright.core.settings import Settings
 from pullwright.core.text import listing, printable
-from pullwright.core.threads import Person
+from pullwright.core.threads import Person, Repository
 from pullwright.engine.channel import MISSHAPEN, Accept, Briefing, Channel, Words
 
 REPLAY_SECONDS = 300
+PAGES_BACK = 5  # of a channel's history, when we look for a post whose answer was lost
 USER_KEPT_SECONDS = 60  # A burst of requests must not spend the rate limit of users.info.
 _FROM_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
 _OWN_NAME = "pullwright-bot"  # stands for <@our id>, whatever the tags are
@@ -134,16 +135,39 @@ class SlackChannel(Channel):
         await self._post(place, {mark: buttons.choices(mark, plan)}, again=again)
 
     async def _post(self, place: Place, by_mark: Mapping[str, dict[str, Any]], *, again: bool) -> str:
-        channel, thread = place.address["channel"], place.address["thread"]
-        earlier, receipts = [], []
-        with contextlib.suppress(Refused):  # If we cannot look, a second reply is better than none.
-            earlier = await self._client.thread(channel, thread) if again else []
+        """With no thread, the first message begins one, and the rest go under it."""
+        channel, thread = place.address["channel"], place.address.get("thread")
+        receipts = []
         for own_mark, fields in by_mark.items():
             # Slack would fetch a link to unfurl it, and a link can carry data out.
-            fields |= {"channel": channel, "thread_ts": thread, "unfurl_links": False, "unfurl_media": False}
-            posted = next((each for each in earlier if has_mark(each, own_mark)), None)
+            fields |= {"channel": channel, "unfurl_links": False, "unfurl_media": False}
+            fields |= {"thread_ts": thread} if thread else {}
+            posted = await self._earlier(channel, thread, own_mark) if again else None
             receipts.append(str((posted or await self._client.post("chat.postMessage", **fields))["ts"]))
+            thread = thread or receipts[0]
         return receipts[0] if receipts else ""
+
+    async def _earlier(self, channel: str, thread: str | None, mark: str) -> Any:
+        with contextlib.suppress(Refused):  # If we cannot look, a second reply is better than none.
+            if thread:
+                return next((each for each in await self._client.thread(channel, thread) if has_mark(each, mark)), None)
+            where = {"channel": channel, "include_all_metadata": "true"}
+            async for each in self._client.listed("conversations.history", "messages", where, PAGES_BACK):
+                if has_mark(each, mark):
+                    return each
+        return None
+
+    async def find(self, name: str, repository: Repository) -> Place:
+        kinds = {"types": "public_channel,private_channel", "exclude_archived": "true"}
+        async for each in self._client.listed("users.conversations", "channels", kinds):
+            if name == each["id"] or name.casefold() == each.get("name"):
+                return Place(channel="slack", key=f"slack:{each['id']}", address={"channel": each["id"]})
+        raise ChannelError("The app is in no such channel: invite it there.")
+
+    def under(self, place: Place, receipt: str) -> Place:
+        channel, thread = place.address["channel"], place.address.get("thread", receipt)
+        address = {"channel": channel, "thread": thread, "ts": receipt}
+        return Place(channel="slack", key=message_key(channel, thread), address=address)
 
     async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
         await self._client.post(

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
@@ -52,18 +52,23 @@ class Client:
     async def post(self, method: str, token: str | None = None, **fields: Any) -> Any:
         return await self._call(method, json=fields | ({"token": token} if token else {}))
 
-    async def thread(self, channel: str, ts: str) -> list[Any]:
-        messages: dict[str, Any] = {}  # Every page begins with the first message.
+    async def listed(
+        self, method: str, field: str, params: Mapping[str, str], pages: int = MOST_PAGES
+    ) -> AsyncIterator[Any]:
         cursor: dict[str, str] = {}
-        for _ in range(MOST_PAGES):
-            page = await self.get(
-                "conversations.replies", channel=channel, ts=ts, limit=200, include_all_metadata="true", **cursor
-            )
-            messages |= {each["ts"]: each for each in page.get("messages") or ()}
+        for _ in range(pages):
+            page = await self.get(method, limit=200, **params, **cursor)
+            for each in page.get(field) or ():
+                yield each
             if not (following := (page.get("response_metadata") or {}).get("next_cursor")):
                 break
             cursor = {"cursor": following}
-        return list(messages.values())
+
+    async def thread(self, channel: str, ts: str) -> list[Any]:
+        """Every page begins with the first message."""
+        params = {"channel": channel, "ts": ts, "include_all_metadata": "true"}
+        found = {each["ts"]: each async for each in self.listed("conversations.replies", "messages", params)}
+        return list(found.values())
 
     async def download(self, url: str, limit: int) -> tuple[bytes, str]:
         """At most `limit` bytes and one more, and the media type. The token goes to Slack's file server alone."""
