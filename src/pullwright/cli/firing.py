@@ -1,0 +1,93 @@
+"""`pullwright schedule run`. The service executes the run and sends its report; where there is none, we do."""
+
+import asyncio
+import contextlib
+import json
+import signal
+import sys
+from collections.abc import Mapping
+
+from pullwright.agent.delegation.program import check_delegation
+from pullwright.app import App, open_app
+from pullwright.cli.progress import Progress
+from pullwright.cli.running import EXIT_CODES, check_machine
+from pullwright.cli.schedules import is_serving, open_channels
+from pullwright.cli.summary import print_summary
+from pullwright.core.errors import Unavailable
+from pullwright.core.plans import Decision
+from pullwright.core.settings import Settings
+from pullwright.core.threads import Result, Run
+from pullwright.engine.delivery import Delivery
+from pullwright.engine.executor import Executor
+from pullwright.engine.schedules import Schedules
+from pullwright.models.roles import check_models
+from pullwright.store.locks import Busy
+from pullwright.workflows.services import Services
+
+POLL_SECONDS = 0.25
+
+
+async def fire_schedule(settings: Settings, environ: Mapping[str, str], schedule_id: str, *, as_json: bool) -> int:
+    async with open_app(settings, environ) as app, contextlib.AsyncExitStack() as stack:
+        services, schedules = app.services, Schedules(app.services, ())
+        schedule = await schedules.get(schedule_id)
+        if not await is_serving(services):
+            check_models(settings, schedule.model)
+            check_delegation(services.settings)
+            await check_machine(app)
+        run = await schedules.run(schedule.id)
+        with Progress() as progress:
+            progress.say(f"Thread {run.thread} on {schedule.repository.address}")
+            result = await _see_through(app, run, progress, stack)
+        await schedules.count(schedule.id)
+        with contextlib.suppress(Busy):
+            await _send_replies(services)
+        if as_json:
+            print(json.dumps(result.public()))
+        else:
+            print_summary(result, await services.store.thread(run.thread), progress.elapsed)
+    return EXIT_CODES.get(result.status, 1)
+
+
+async def _see_through(app: App, run: Run, progress: Progress, stack: contextlib.AsyncExitStack) -> Result:
+    """DBOS is left open on `stack`, since it takes the event loop's threads with it when it closes."""
+    store, stop, loop = app.services.store, asyncio.Event(), asyncio.get_running_loop()
+
+    def on_signal(number: signal.Signals) -> None:
+        stop.set()
+        loop.remove_signal_handler(number)
+        signal.signal(number, signal.SIG_DFL)  # A second one ends us at once, and the service finishes the run.
+        progress.say("Stopping. The work so far is kept.")
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, on_signal, number)
+    seen = 0
+    while not (result := (await store.run(run.id)).result):
+        for entry in await store.history(run.thread, after=seen):
+            seen = entry.number
+            if entry.run == run.id:
+                progress.show(entry.event)
+        if not await is_serving(app.services):
+            with contextlib.suppress(Busy):
+                await stack.enter_async_context(app.services.locks.hold(f"thread-{run.thread}", wait=False))
+                executor = Executor(app.services, app.database, progress.show)
+                await stack.enter_async_context(executor.launched())
+                return (await store.run(run.id)).result or await executor.execute(run, stop)
+        if stop.is_set():
+            stop.clear()
+            await store.change(run.thread, lambda ledger: ledger.stop(Decision(by="the operator"), served=True))
+        await asyncio.sleep(POLL_SECONDS)
+    return result
+
+
+async def _send_replies(services: Services) -> None:
+    """Only the holder of the service's lock may send, or a reply could be doubled."""
+    outbox = services.store.outbox
+    async with open_channels(services) as channels, services.locks.hold("service", wait=False):
+        for channel in channels:
+            delivery = Delivery(services.store, channel, services.settings.tag)
+            try:
+                while rows := await outbox.due(channel.name, (), 1):
+                    await delivery.send(rows[0])
+            except Unavailable as error:
+                print(f"Warning: {error} The reply waits for the service.", file=sys.stderr)

@@ -1,0 +1,27 @@
+"""A schedule's report. Nobody asked for it where it lands, so it says what it is, and leads replies to its thread."""
+
+from pullwright.core.channels import Place
+from pullwright.core.threads import Run
+from pullwright.engine.channel import Channel
+from pullwright.store.store import Store
+from pullwright.store.triggers import Memory
+from pullwright.workflows.markdown import code, plain
+
+
+def introduced(reply: str, run: Run, place: Place) -> str:
+    if not (firing := run.request.firing) or place != firing.place:
+        return reply
+    headline, _, rest = reply.partition("\n\n")
+    return f"{headline}\n\nSchedule {code(firing.schedule)}: {plain(firing.title)}\n\n{rest}"
+
+
+async def take_replies(store: Store, channel: Channel, run: Run, place: Place, receipt: str) -> Place:
+    """Returns where they will be. A conversation that a person has begun there stays theirs."""
+    if not run.request.firing or place != run.request.firing.place:
+        return place
+    place = channel.under(place, receipt)
+    memory = await store.triggers.memory(place.key)
+    theirs = memory.held or (memory.thread and (await store.thread(memory.thread)).origin)
+    if not theirs and memory.thread != run.thread:
+        await store.commit(store.triggers.remembering(place.key, Memory(thread=run.thread)))
+    return place

@@ -1,0 +1,275 @@
+"""All that is done with schedules, for the terminal, the API and the service's clock alike."""
+
+import asyncio
+import contextlib
+import hashlib
+import logging
+import re
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import Field
+
+from pullwright.agent.prompts import render
+from pullwright.core.channels import Firing, Place, Post
+from pullwright.core.errors import ChannelError, Conflict, NotFound, PullwrightError, Unavailable, UsageError
+from pullwright.core.events import Event
+from pullwright.core.record import Config
+from pullwright.core.schedules import Schedule
+from pullwright.core.text import one_line
+from pullwright.core.threads import BUSY, TERMINAL, Message, Person, Repository, Request, Run, Sender, Thread
+from pullwright.engine import cron, replies
+from pullwright.engine.channel import Channel
+from pullwright.models.catalog import choose_models
+from pullwright.repo.thread_tree import ThreadTree
+from pullwright.store.ledger import new_id
+from pullwright.store.locks import Busy
+from pullwright.workflows.intake import clean_task, commit_author
+from pullwright.workflows.markdown import code, plain
+from pullwright.workflows.services import Services
+
+MOST_FAILURES = 3  # in a row
+TICK_SECONDS = 0.5
+FORGE_SECONDS = 10  # Other schedules wait meanwhile.
+_NOBODY = Person(name="Pullwright", email="pullwright@localhost")
+_OWNER = re.compile(rf"{TERMINAL}|api:token|(?:github|linear):[\w-]{{1,100}}|slack:[UW][A-Z0-9]{{2,30}}", re.ASCII)
+_NAME = r"^[^\x00-\x1f]{1,1000}$"
+
+log = logging.getLogger(__name__)
+
+
+class NewSchedule(Config, defer_build=False):  # FastAPI warns of a deferred one.
+    task: str
+    cron: str = Field(description="Five fields, as in `30 9 * * mon-fri`.")
+    timezone: str = Field(default="UTC", description="As in `Europe/Berlin`.")
+    repo: str | None = Field(default=None, pattern=_NAME)
+    base: str | None = Field(default=None, pattern=_NAME)
+    model: str | None = Field(default=None, pattern=_NAME)
+    owner: str | None = Field(default=None, description="Whose daily budget pays, as in `github:octocat`.")
+    report_to: str | None = Field(default=None, description="`slack:#channel`, `github:#12` or `linear:ENG-42`.")
+    always_report: bool = Field(default=False, description="Also when no file has changed.")
+
+
+class Schedules:
+    def __init__(
+        self, services: Services, channels: Sequence[Channel], now: Callable[[], datetime] = lambda: datetime.now(UTC)
+    ) -> None:
+        self._services, self._store, self._table = services, services.store, services.store.schedules
+        self._channels, self._now = {each.name: each for each in channels}, now
+        self.get, self.all = self._table.get, self._table.all
+
+    async def add(self, new: NewSchedule, maker: Sender, key: str | None = None) -> Schedule:
+        """A request that repeats an idempotency `key` gets the schedule that the first one made."""
+        services, settings, now = self._services, self._services.settings, self._now()
+        task, zone = services.secrets.without_ours(clean_task(new.task)), cron.zone_named(new.timezone)
+        due, owner = cron.firings(new.cron, zone, now)[0], _owner(new.owner) if new.owner else maker.id
+        if new.model:
+            choose_models(settings, new.model)
+        repository = await self._repository(new)
+        schedule = Schedule(
+            id=hashlib.sha256(f"{maker.id} {key}".encode()).hexdigest()[:12] if key else new_id(),
+            cron=" ".join(new.cron.split()),
+            timezone=zone,
+            task=task,
+            repository=repository,
+            base=new.base,
+            model=new.model,
+            maker=maker,
+            author=commit_author(settings, await services.forges.open(repository).person() or _NOBODY),
+            owner=owner,
+            report_to=new.report_to or None,
+            place=await self._place(new.report_to, repository) if new.report_to else None,
+            always_report=new.always_report,
+            created_at=now,
+            due=due,
+        )
+        await self._table.add(schedule)
+        return await self.get(schedule.id)
+
+    async def pause(self, schedule_id: str) -> Schedule:
+        while (schedule := await self.get(schedule_id)).due:
+            await self._table.change(schedule.model_copy(update={"due": None}))
+        return schedule
+
+    async def resume(self, schedule_id: str) -> Schedule:
+        """What it missed meanwhile is not made up for."""
+        while not (schedule := await self._count(await self.get(schedule_id))).due:
+            afresh = {"due": self._next(schedule), "failures": 0, "paused_because": ""}
+            await self._table.change(schedule.model_copy(update=afresh))
+        return schedule
+
+    async def remove(self, schedule_id: str) -> Schedule:
+        """Its threads stay, and a run that is under way goes on."""
+        schedule = await self.get(schedule_id)
+        await self._table.remove(schedule.id)
+        return schedule
+
+    async def run(self, schedule_id: str) -> Run:
+        """Queue a firing now, paused or not. The next one stays where it is."""
+        while True:
+            schedule = await self._count(await self.get(schedule_id))
+            if (last := await self._last_run(schedule)) and last.status in BUSY:
+                raise Conflict(
+                    f"The schedule's thread {last.thread} is {last.status}. Let it finish, or cancel it: "
+                    f"`pullwright cancel {last.thread}`."
+                )
+            if run := await self._fire(schedule):
+                return run
+
+    async def public(self, schedule: Schedule) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        last, upcoming = await self._last_run(schedule), []
+        if due := schedule.due:
+            upcoming = [due, *cron.firings(schedule.cron, schedule.timezone, max(due, self._now()), 2)]
+        given = {"id", "cron", "timezone", "base", "model", "owner", "report_to", "always_report"}
+        return schedule.model_dump(include={*given, "paused_because", "failures"}) | {
+            "task": self._services.secrets.redact(schedule.task),
+            "repo": schedule.repository.address,
+            "paused": not due,
+            "next": [each.isoformat() for each in upcoming],
+            "last": last.public() if last else None,
+        }
+
+    async def keep_time(self) -> None:
+        while True:
+            await self.tick()
+            await asyncio.sleep(TICK_SECONDS)
+
+    async def tick(self) -> None:
+        """Fire the schedules and the wake-ups that are due. Any number of processes may, at once."""
+        schedules, wakes = await self._table.needing_attention(self._now()), await self._store.wakes.due(self._now())
+        work = [*map(self._attend, schedules), *map(self._store.wakes.fire, wakes)]
+        for outcome in await asyncio.gather(*work, return_exceptions=True):  # One's failure holds up no other.
+            if isinstance(outcome, BaseException) and not isinstance(outcome, NotFound):
+                raise outcome
+
+    async def count(self, schedule_id: str) -> None:
+        """Allow for how its last run ended, as the service's clock would."""
+        with contextlib.suppress(NotFound):
+            await self._count(await self.get(schedule_id))
+
+    async def _attend(self, schedule: Schedule) -> None:
+        if not (due := (schedule := await self._count(schedule)).due) or due > self._now():
+            return
+        try:
+            following = self._next(schedule)  # From now, so that missed firings collapse into this one.
+        except UsageError as error:
+            await self._give_up(schedule, str(error))
+        else:
+            await self._fire(schedule.model_copy(update={"due": following}))
+
+    async def _fire(self, schedule: Schedule) -> Run | None:
+        if schedule.uncounted or ((last := await self._last_run(schedule)) and last.status in BUSY):
+            await self._table.change(schedule)  # Were that run to end now, what we read below could be outdated.
+            return None
+        now, task = self._now(), self._services.secrets.redact(schedule.task)
+        thread = (continued := await self._open_thread(schedule)) or Thread(
+            id=new_id(), repository=schedule.repository, task=task, base_branch=schedule.base or "", created_at=now
+        )
+        firing = Firing(
+            schedule=schedule.id, title=self._title(schedule), place=schedule.place, quiet=not schedule.always_report
+        )
+        request = Request(
+            author=schedule.author, model=schedule.model, served=True, asker=schedule.owner, firing=firing
+        )
+        briefing = render("scheduled", now=f"{now:%A %Y-%m-%d %H:%M %Z}", pull_request=thread.pull_request)
+        message = Message(id=new_id(), text=schedule.task, sender=schedule.maker, briefing=briefing)
+        creating = [] if continued else [self._store.adding_thread(thread)]
+        run = await self._table.fire(schedule, thread.id, request, message, *creating)
+        if run and schedule.thread and not continued:
+            await self._free(schedule.repository, schedule.thread)
+        return run
+
+    async def _free(self, repository: Repository, thread_id: str) -> None:
+        """Or each firing would leave a sandbox behind. The work is in the mirror, should anyone follow it up."""
+
+        async def unheard(_: Event) -> None:
+            return
+
+        with contextlib.suppress(Busy, PullwrightError):
+            async with self._services.locks.hold(f"thread-{thread_id}", wait=False):
+                environments = self._services.environments(repository, unheard)
+                await ThreadTree(thread_id, self._store, environments, None).forget()
+
+    async def _open_thread(self, schedule: Schedule) -> Thread | None:
+        """The last firing's, if its agent is to be woken or its pull request is open."""
+        if not schedule.thread:
+            return None
+        thread = await self._store.thread(schedule.thread)
+        if await self._store.wakes.pending(thread.id):
+            return thread
+        if not (pull := thread.pull_request):
+            return None
+        try:
+            async with asyncio.timeout(FORGE_SECONDS):
+                return thread if await self._services.forges.open(thread.repository).fate(pull) == "open" else None
+        except (PullwrightError, TimeoutError):
+            return thread  # A run leaves an ended pull request by itself.
+
+    async def _count(self, schedule: Schedule) -> Schedule:
+        """A run that waits or was stopped says nothing of the schedule's health."""
+        while schedule.uncounted and (result := (await self._store.run(schedule.uncounted)).result):
+            failures = 0 if result.settled else schedule.failures + (result.status == "failed")
+            schedule = schedule.model_copy(update={"failures": failures, "uncounted": None})
+            if failures >= MOST_FAILURES and schedule.due:
+                await self._give_up(schedule, f"It failed {failures} times in a row. {one_line(result.reason, 500)}")
+            else:
+                await self._table.change(schedule)
+            schedule = await self.get(schedule.id)
+        return schedule
+
+    async def _give_up(self, schedule: Schedule, reason: str) -> None:
+        text = (
+            f"**Paused:** schedule {code(schedule.id)}, {plain(self._title(schedule))}\n\n{replies.ours(reason)}\n\n"
+            f"{code(f'pullwright schedule resume {schedule.id}')} starts it again."
+        )
+        name, place = f"paused {schedule.id} {new_id()}", schedule.place
+        notes = [self._store.outbox.adding(Post(id=name, kind="note", place=place, text=text))] if place else []
+        if await self._table.change(schedule.model_copy(update={"due": None, "paused_because": reason}), *notes):
+            log.warning("Schedule %s is paused. %s", schedule.id, reason)
+
+    async def _repository(self, new: NewSchedule) -> Repository:
+        """Nobody is there when it fires, so what can be tried now is."""
+        if not (given := new.repo or self._services.settings.team_repo):
+            raise UsageError("Give `repo`, or set PULLWRIGHT_DEFAULT_REPO.")
+        repository = await self._services.forges.locate(given)
+        await self._services.forges.open(repository).check()
+        if new.base or repository.forge != "github":
+            await self._services.mirror(repository).fetch_base(new.base)
+        return repository
+
+    async def _place(self, given: str, repository: Repository) -> Place:
+        name, _, where = given.strip().partition(":")
+        if name not in ("slack", "github", "linear") or not re.fullmatch(r"#?[\w.-]{1,100}", where):
+            raise UsageError(
+                f"'{one_line(given, 80)}' is no place to report to. Write slack:#channel, linear:ENG-42, "
+                "or github:#12 for an issue of the schedule's repository."
+            )
+        if name not in self._channels:
+            raise UsageError(f"Reports cannot go to {name}, which is not connected. Run `pullwright setup {name}`.")
+        try:
+            return await self._channels[name].find(where.removeprefix("#"), repository)
+        except Unavailable:
+            raise
+        except ChannelError as error:
+            raise UsageError(f"Reports cannot go to {given}. {error} Check the name, and our access to it.") from None
+
+    async def _last_run(self, schedule: Schedule) -> Run | None:
+        return await self._store.latest_run(schedule.thread) if schedule.thread else None
+
+    def _next(self, schedule: Schedule) -> datetime:
+        return cron.firings(schedule.cron, schedule.timezone, self._now())[0]
+
+    def _title(self, schedule: Schedule) -> str:
+        return one_line(self._services.secrets.redact(schedule.task).partition("\n")[0], 100)
+
+
+def _owner(given: str) -> str:
+    """As intake names the same person, so that both spend from one budget."""
+    if not _OWNER.fullmatch(owner := given if given.startswith("slack:") else given.casefold()):
+        raise UsageError(
+            f"'{one_line(given, 80)}' names no owner. Write github:LOGIN, or slack: or linear: with the member's id, "
+            "as in github:octocat or slack:U024BE7LH."
+        )
+    return owner
