@@ -146,6 +146,7 @@ def test_two_threads_share_a_prefix_and_a_prepared_base_but_no_branch(pullwright
     assert {tool["name"] for tool in one["tools"]} == {
         *("execute", "ls", "read_file", "write_file", "edit_file", "glob", "grep"),
         *("write_todos", "task", "fetch_url", "http_request", "submit", "ask"),
+        *("ask_advisor", "start_dev_server", "stop_dev_server", "browser"),
     }
     for part in ("add() subtracts", "tests/test_calc.py", "python -m pytest -q"):
         assert part in json.dumps(one["messages"][0])

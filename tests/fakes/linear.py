@@ -135,7 +135,9 @@ class FakeLinear(Server):
         root = {
             "viewer": self.users["ada"] | {"organization": {"name": "Acme"}},
             "user": lambda _, id: self.users[id],
-            "issue": lambda _, id: self.issues[id],
+            "issue": lambda _, id: (
+                {each["identifier"]: each for each in self.issues.values()}.get(id) or self.issues[id]
+            ),
             "teams": lambda _, **page: _connection(TEAMS, **page),
             "webhooks": lambda _, **page: _connection(self.hooks, **page),
             "comments": self._comments_since,

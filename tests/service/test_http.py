@@ -87,7 +87,7 @@ def test_bad_requests_name_their_cause(service, model, calc):
         ("POST", "/threads", {"task": "x", "repo": "/no/such"}, 400, "does not exist"),
         ("POST", "/threads", {"task": "x", "repo": "a\0b"}, 422, "repo"),
         ("POST", "/threads", {"task": "x", "repo": repo, "model": "x"}, 400, "provider:model"),
-        ("POST", "/threads", {"task": "x", "repo": repo, "plan": "soon"}, 400, "plan"),
+        ("POST", "/threads", {"task": "x", "repo": repo, "plan": "soon"}, 422, "plan"),
         ("POST", "/threads", {"tsak": "x"}, 422, "did you mean 'task'"),
         ("POST", "/threads", [], 422, "body"),
         ("POST", "/threads", {"task": "x" * 2_000_000}, 413, "1 MB"),
@@ -115,7 +115,7 @@ def test_what_has_no_secret_is_closed(service, token):
     assert service.http.get("/health").json() == {"status": "ok"}
     schema = service.http.get("/openapi.json").json()
     routes = [(method, path) for path, item in schema["paths"].items() if path != "/health" for method in item]
-    assert len(routes) == 7
+    assert len(routes) == 16
     for method, path in routes:
         for given in ("", "Bearer", "Bearer wrong", f"Basic {API_TOKEN}", "Bearer é"):
             assert (

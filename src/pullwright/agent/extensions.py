@@ -11,6 +11,7 @@ from pullwright.agent.servers.extension import server_tools
 from pullwright.agent.tools.advisor import advisor_tool
 from pullwright.agent.tools.skills import skills
 from pullwright.agent.tools.submit import ask, propose_plan, report_findings, submit
+from pullwright.agent.tools.wake import wake_tool
 from pullwright.core.threads import Thread
 
 
@@ -23,6 +24,8 @@ async def extend(kit: Kit) -> list[Extension]:
         extensions.append(Extension([propose_plan]))
     elif (kit.profile.plan or kit.settings.plan) == "auto" and _may_plan(kit.thread):
         extensions.append(Extension([propose_plan], prompt=render("may_plan")))
+    if kit.role == "code" and kit.run.request.served:
+        extensions.append(Extension([wake_tool(kit)]))
     if kit.role == "code" and (delegate := await delegation(kit)).tools:
         return [*extensions, delegate]
     return [*extensions, await browsing(kit), plugged_tools(kit), await server_tools(kit)]

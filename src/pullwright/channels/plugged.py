@@ -13,7 +13,7 @@ from pullwright.core.channels import Place, Trigger
 from pullwright.core.errors import Unavailable
 from pullwright.core.settings import Settings
 from pullwright.core.text import printable
-from pullwright.core.threads import Person
+from pullwright.core.threads import Person, Repository
 from pullwright.engine.channel import Briefing, Channel, Item, Words
 
 log = logging.getLogger(__name__)
@@ -36,8 +36,7 @@ class PluggedChannel(Channel):
         if not (said := self._theirs.parse(payload)):
             return None
         fields = {key: printable(str(value or "")) for key, value in vars(said).items()}
-        conversation = fields.pop("conversation")
-        place = Place(channel=self.name, key=f"{self.name}:{conversation}", address={"conversation": conversation})
+        place = self._place(fields.pop("conversation"))
         key, person, text = f"{place.key} {fields.pop('id')}", fields.pop("person"), fields.pop("text")
         return Trigger(key=key, place=place, person=person, text=text, details=fields)
 
@@ -70,6 +69,12 @@ class PluggedChannel(Channel):
 
     async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
         return
+
+    async def find(self, name: str, repository: Repository) -> Place:
+        return self._place(name)
+
+    def _place(self, conversation: str) -> Place:
+        return Place(channel=self.name, key=f"{self.name}:{conversation}", address={"conversation": conversation})
 
     async def examine(self) -> str:
         return f"a plug-in, at /webhooks/{self.name}"

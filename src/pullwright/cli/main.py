@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pullwright.cli.schedule_options import schedule_commands
 from pullwright.core.errors import PullwrightError, UsageError
 
 if TYPE_CHECKING:
@@ -200,6 +201,9 @@ def _finish(command: Coroutine[Any, Any, int]) -> None:
         print("Stopped.", file=sys.stderr)
         code = 1
     raise typer.Exit(code)
+
+
+app.add_typer(schedule_commands(_settings, _finish), name="schedule")
 
 
 def main() -> None:

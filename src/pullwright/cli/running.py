@@ -52,7 +52,7 @@ async def run_task(settings: Settings, environ: Mapping[str, str], order: Order,
             model = model or (latest.request.model if latest else None)
         check_models(services.settings, model)
         check_delegation(services.settings)
-        await _check_machine(app)
+        await check_machine(app)
         if order.thread is None:
             repository = await services.forges.locate("." if order.repo is None else order.repo)
             thread = await new_thread(services, repository, task, order.base, config)
@@ -87,7 +87,7 @@ async def approve_thread(
             if wait != "approval":
                 check_models(app.services.settings, latest.request.model)
                 check_delegation(app.services.settings)
-                await _check_machine(app)
+                await check_machine(app)
             if wait == "plan" and thread.plan and edit:
                 text = edited(thread.plan.text, environ)
                 decision = Decision(by=author.name, plan=thread.plan.number, text=text, replaces=True)
@@ -103,7 +103,7 @@ async def run_demo(settings: Settings, environ: Mapping[str, str], *, as_json: b
 
     print(demo.INTRODUCTION, file=sys.stderr)
     async with open_app(demo.settings_for(settings), environ, demo.recorded_model()) as app:
-        await _check_machine(app)
+        await check_machine(app)
         repository = await app.services.forges.locate(str(await demo.create_project(settings.home, app.git)))
         thread = await new_thread(app.services, repository, demo.TASK, None, None)
         code = await _execute(app, thread, Request(author=await _author(app, thread)), demo.TASK, as_json=as_json)
@@ -111,7 +111,7 @@ async def run_demo(settings: Settings, environ: Mapping[str, str], *, as_json: b
     return code
 
 
-async def _check_machine(app: App) -> None:
+async def check_machine(app: App) -> None:
     await app.git.check()
     await app.services.sandboxes.check()
     if app.services.settings.sandbox_type == "local":

@@ -17,6 +17,15 @@ class Place(Record):
     reviews: tuple[int, ...] = ()  # the review threads that wait for an answer
 
 
+class Firing(Record):
+    """What a run needs to know of the schedule that started it."""
+
+    schedule: str
+    title: str
+    place: Place | None = None  # hears the result, and no status
+    quiet: bool = True  # if no file has changed
+
+
 class Trigger(Record):
     """A message, a label or a signal that may be meant for us, as it was delivered."""
 

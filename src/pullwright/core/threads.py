@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pullwright.core.channels import Place
+from pullwright.core.channels import Firing, Place
 from pullwright.core.evidence import Verdict
 from pullwright.core.plans import Plan
 from pullwright.core.record import Record
@@ -12,6 +12,7 @@ from pullwright.core.self_review import SelfReview
 
 Status = Literal["queued", "running", "verified", "answered", "unverified", "failed", "cancelled", "waiting"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
+BUSY: tuple[Status, ...] = (*UNFINISHED, "waiting")
 NEEDS_PROOF: tuple[Kind, ...] = ("fix", "hotfix", "feature")
 
 
@@ -185,6 +186,7 @@ class Request(Record):
     obstacle: str | None = None  # to pushing to an adopted pull request, as it stands now
     plan: bool | None = None  # whether to plan first; None leaves it to the settings
     decided: bool = False  # It goes on after a person's approval.
+    firing: Firing | None = None
 
     @property
     def channel(self) -> str:
@@ -220,6 +222,7 @@ class Message(Record):
     text: str  # an authorized person's own words
     author: str = ""
     sender: Sender | None = None  # None for our own remarks, and in messages that earlier releases stored
+    ours: bool = False  # No person said it: it wakes the agent.
     context: str = ""  # what was said around it, marked as data
     images: tuple[Image, ...] = ()
     unread: tuple[str, ...] = ()  # the parts of the context that we could not fetch

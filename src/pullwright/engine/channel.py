@@ -12,7 +12,7 @@ from typing import Any
 
 from pullwright.core.channels import Place, Trigger
 from pullwright.core.errors import ChannelError, Unavailable
-from pullwright.core.threads import Adopted, Image, Person, Result
+from pullwright.core.threads import Adopted, Image, Person, Repository, Result
 
 Accept = Callable[[Trigger], Awaitable[None]]  # Returns once the trigger is stored.
 MISSHAPEN = (
@@ -148,6 +148,14 @@ class Channel(ABC):
 
     @abstractmethod
     async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None: ...
+
+    @abstractmethod
+    async def find(self, name: str, repository: Repository) -> Place:
+        """The channel, issue or ticket that a schedule on this repository is to report to."""
+
+    def under(self, place: Place, receipt: str) -> Place:
+        """Where people reply to what we have posted."""
+        return place
 
     async def conclude(self, place: Place, mark: str, outcome: Outcome, *, again: bool) -> None:
         """Whatever comes before the final reply."""

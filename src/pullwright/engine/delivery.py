@@ -7,7 +7,7 @@ from pullwright.core.channels import Post
 from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.events import ReviewAnswered, RunFinished, StepStarted
 from pullwright.core.threads import Run
-from pullwright.engine import replies
+from pullwright.engine import replies, reports
 from pullwright.engine.channel import Channel, Outcome
 from pullwright.engine.lanes import age
 from pullwright.store.store import Store
@@ -51,6 +51,7 @@ class Delivery:
             thread = await self._store.thread(run.thread)
             evidence = channel.shows_evidence and bool(thread.adopted)
             text = replies.final(thread, run.result, post.text, self._tag, evidence=evidence)
+            text = reports.introduced(text, run, place)
             await channel.conclude(place, mark, Outcome(run.result, await self._answers(run)), again=row.tried)
         try:
             receipt: str = row.receipt or await channel.post(place, mark, text, again=row.tried)
@@ -58,7 +59,11 @@ class Delivery:
             if isinstance(error, Unavailable) or not (run and run.result and post.kind == "result"):
                 raise
             log.warning("A reply for %s was refused, and is sent without its details: %s", place.key, error)
-            return await channel.post(place, f"{mark}-short", replies.short(run.result, self._tag), again=row.tried)
+            receipt = await channel.post(place, f"{mark}-short", replies.short(run.result, self._tag), again=row.tried)
+            await reports.take_replies(self._store, channel, run, place, receipt)
+            return receipt
+        if run and post.kind == "result":
+            place = await reports.take_replies(self._store, channel, run, place, receipt)
         if run and run.result and run.result.plan and post.kind == "result":
             await channel.offer_choices(place, f"{mark}-choices", run.result.plan, again=row.tried)
         if post.kind == "status" and row.tried:  # What an earlier try posted is outdated too.

@@ -15,7 +15,7 @@ from pullwright.core.channels import Post, Trigger
 from pullwright.core.errors import ChannelError, ForgeError, NotAllowed, TooMany, Unavailable, UsageError
 from pullwright.core.plans import Decision
 from pullwright.core.text import as_data, clip, count, one_line
-from pullwright.core.threads import UNFINISHED, Message, Person, Repository, Request, Run, Sender, Thread
+from pullwright.core.threads import BUSY, UNFINISHED, Message, Person, Repository, Request, Run, Sender, Thread
 from pullwright.engine import replies
 from pullwright.engine.channel import Briefing, Channel, Item, Words
 from pullwright.engine.commands import STOP, Said, decision_in, may_be_stop
@@ -187,7 +187,7 @@ class _Handling:
     async def _decide(self, thread: Thread, latest: Run, request: Request, said: Said, person: Person) -> None:
         name, sender = one_line(person.name, 80), Sender(id=self.asker, email=person.email)
         if latest.status == "waiting" and said.plan is None:
-            await self._check_timely(thread)
+            await self._check_timely(thread, "approval" if said.approves else "rejection")
         decision = Decision(by=name, plan=said.plan, text=said.text and clean_task(said.text))
         done = self._triggers.handling(self._row.number, asker=self.asker, thread=thread.id)
         if said.approves:
@@ -196,14 +196,12 @@ class _Handling:
             await self._store.change(thread.id, lambda ledger: ledger.reject(decision, self._place), done)
             await track(self._services, thread.id)
 
-    async def _check_timely(self, thread: Thread) -> None:
+    async def _check_timely(self, thread: Thread, what: str) -> None:
         """A delivery can be late, and by then something else may be waiting."""
         shown = (await self._store.history(thread.id, types=["run_finished"]))[-1].at.timestamp()
         said = self._trigger.said_at.timestamp() + CLOCKS_DIFFER if self._trigger.said_at else shown
         if min(said, self._row.created) < shown:
-            raise UsageError(
-                "That decision is older than what waits now, so it is outdated. Read it, and decide again."
-            )
+            raise UsageError(f"That {what} is older than what waits now, so it is outdated. Read it, and decide again.")
 
     def _is_expected(self, words: Words, memory: Memory, run: Run | None) -> bool:
         """With no tag, only the person who asked is heard: when they answer our question, decide, or say stop."""
@@ -226,7 +224,7 @@ class _Handling:
     async def _stop(self, thread: Thread | None, name: str) -> None:
         done = self._triggers.handling(self._row.number)
         run = await self._store.latest_run(thread.id) if thread else None
-        if thread and run and run.status in (*UNFINISHED, "waiting"):
+        if thread and run and (run.status in BUSY or await self._store.wakes.pending(thread.id)):
             hear = {place.key for place in (thread.origin, run.request.place) if place}
             notes = [] if run.result or self._place.key in hear else [self._note(replies.STOPPING)]
             await self._store.change(

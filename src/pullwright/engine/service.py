@@ -19,6 +19,7 @@ from pullwright.engine.executor import Executor
 from pullwright.engine.intake import Intake
 from pullwright.engine.lanes import work_through
 from pullwright.engine.orders import Orders
+from pullwright.engine.schedules import Schedules
 from pullwright.engine.signals import Handler, take_signal
 from pullwright.engine.warming import keep_warm
 from pullwright.store.transactions import Row
@@ -35,6 +36,7 @@ class Service:
     def __init__(self, services: Services, database: sa.URL, channels: Sequence[Channel]) -> None:
         self.settings, self.store, self.orders = services.settings, services.store, Orders(services)
         self.channels = {channel.name: channel for channel in channels}
+        self.schedules = Schedules(services, channels)
         self._services, self._executor = services, Executor(services, database)
         self._dispatcher = Dispatcher(services, self._executor)
         self._tasks: list[asyncio.Task[None]] = []
@@ -50,9 +52,10 @@ class Service:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        tag = "@" + next(iter(self.settings.mention_tags), "pullwright").removeprefix("@")
+        tag = self.settings.tag
         async with self._executor.launched():
             self._keep("The queue", self._dispatcher.dispatch)
+            self._keep("Firing schedules", self.schedules.keep_time)
             self._keep("Refreshing environments", functools.partial(keep_warm, self._services))
             for name, channel in self.channels.items():
                 take, send = self._taker(channel), Delivery(self.store, channel, tag).send

@@ -15,7 +15,7 @@ from pullwright.core.errors import Conflict, UsageError
 from pullwright.core.events import Event, MessageReceived, PlanDecided, RunFinished
 from pullwright.core.plans import Decision, Plan
 from pullwright.core.secrets import Secrets
-from pullwright.core.threads import UNFINISHED, Message, Request, Result, Run, Sender, Thread, Wait
+from pullwright.core.threads import BUSY, UNFINISHED, Message, Request, Result, Run, Sender, Thread, Wait
 from pullwright.store import schema
 from pullwright.store.outbox import Outbox
 from pullwright.store.transactions import Row
@@ -61,6 +61,14 @@ class Ledger:
     @property
     def unfinished(self) -> Run | None:
         return self.latest if self.latest and self.latest.status in UNFINISHED else None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.latest and self.latest.status in BUSY)
+
+    def cancel_wake(self) -> bool:
+        pending = schema.wakes.update().filter_by(thread=self._thread.id).where(schema.wakes.c.due.is_not(None))
+        return bool(self._execute(pending.values(due=None)).rowcount)
 
     def submit(self, request: Request, messages: Sequence[Message]) -> Run:
         run = self.unfinished or self._start(request)
@@ -123,10 +131,11 @@ class Ledger:
 
     def stop(self, decision: Decision, *, served: bool, place: Place | None = None) -> Run | None:
         """Ask the run to stop, or end the thread's wait. None when there is nothing to stop."""
+        slept = self.cancel_wake()
         if run := self.unfinished:
             self._update(run, stop_requested=True, next_request=None, **({"served": True} if served else {}))
             return run
-        if not self.latest or self.latest.status != "waiting":
+        if not self.latest or not (slept or self.latest.status == "waiting"):
             return None
         self._change_thread(awaiting_approval=None)
         run = self._start(self.latest.request.model_copy(update={"approved": None, "place": place}))
@@ -180,7 +189,9 @@ class Ledger:
         self._execute(self._outbox.outdating_status(run.id))
         audience: dict[str, Place] = {}
         origin = self._thread.origin and self._thread.origin.model_copy(update={"reviews": ()})
-        for place in filter(None, [origin, run.request.place, *(each.place for each in messages)]):
+        firing = None if run.request.place else run.request.firing
+        report = firing.place if firing and not (firing.quiet and result.status == "answered") else None
+        for place in filter(None, [origin, report, run.request.place, *(each.place for each in messages)]):
             earlier = audience[place.key].reviews if place.key in audience else ()
             audience[place.key] = place.model_copy(update={"reviews": tuple(sorted({*earlier, *place.reviews}))})
         for key, place in audience.items():

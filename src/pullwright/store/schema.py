@@ -120,6 +120,26 @@ attachments = sa.Table(
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
+schedules = sa.Table(
+    "schedules",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("due", sa.Double),
+    sa.Column("uncounted", sa.String),
+    sa.Column("data", sa.JSON, nullable=False),
+)
+
+wakes = sa.Table(
+    "wakes",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
+    sa.Column("since", sa.String, nullable=False),  # the last message that was not ours
+    sa.Column("due", sa.Double, index=True),  # None once it has fired or been called off
+    sa.Column("data", sa.JSON, nullable=False),
+)
+
 credentials = sa.Table(
     "credentials",
     metadata,

@@ -1,6 +1,7 @@
 """Reads and writes threads, runs, messages and events."""
 
 import asyncio
+import functools
 from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
@@ -18,9 +19,11 @@ from pullwright.store.attachments import Attachments
 from pullwright.store.credentials import Credentials
 from pullwright.store.ledger import Ledger, as_message, event_row, holding, latest_run
 from pullwright.store.outbox import Outbox
+from pullwright.store.schedules import Schedules
 from pullwright.store.spending import Spending
 from pullwright.store.transactions import Transactions
 from pullwright.store.triggers import Triggers
+from pullwright.store.wakes import Wakes
 
 T = TypeVar("T")
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
@@ -44,6 +47,8 @@ class Store:
         self.triggers, self.outbox = Triggers(self._database), Outbox(self._database, secrets)
         self.attachments, self.spending = Attachments(self._database), Spending(self._database)
         self.credentials = Credentials(self._database, secrets)
+        ledger = functools.partial(Ledger, outbox=self.outbox, secrets=secrets)
+        self.schedules, self.wakes = Schedules(self._database, ledger), Wakes(self._database, ledger)
         self.runs_changed = asyncio.Event()  # by this process
 
     async def add_thread(self, thread: Thread) -> None:

@@ -17,6 +17,7 @@ from pullwright.core.threads import Result, Run
 from pullwright.engine.orders import BY
 from pullwright.engine.service import Service
 from pullwright.store.store import Entry
+from pullwright.web.schedules import schedule_routes
 from pullwright.web.shapes import Decision, ListedThread, NewMessage, NewThread, PlanState, Problem, ThreadState
 from pullwright.workflows.intake import clean_task
 
@@ -131,6 +132,7 @@ def api(service: Service) -> APIRouter:
         headers = {"cache-control": "no-cache", "x-accel-buffering": "no"}
         return StreamingResponse(frames(last_event_id or after), media_type="text/event-stream", headers=headers)
 
+    router.include_router(schedule_routes(service.schedules))
     return router
 
 

@@ -163,7 +163,8 @@ class ChangeSteps:
         await self._emit(StepStarted(step="gates"))
         plan = thread.plan if thread.plan and thread.plan.state == "approved" else None
         asked = 0 if plan and not (thread.published or thread.ended) else -1  # Later messages were about the plan.
-        task = self._services.secrets.redact((await self._store.messages(thread.id))[asked].text)
+        said = [each.text for each in await self._store.messages(thread.id) if not each.ours]
+        task = self._services.secrets.redact(said[asked])
         submission = submission.model_copy(update={"title": submission.title or task.partition("\n")[0]})
         submission = Submission.model_validate(self._services.secrets.redact_all(submission.model_dump()))
         paths = (await self._mirror.change(thread.parent, tree)).paths

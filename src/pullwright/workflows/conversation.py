@@ -80,6 +80,7 @@ class Conversation:
             notes=(await self._tree.open(profile)).notes,
             headings=headings(profile.template),
         )
+        briefing = f"{briefing}\n\n{first.briefing}".strip()
         waiting = await self._store.messages(thread.id, undelivered=True)
         return [each.model_copy(update={"briefing": briefing}) if each.id == first.id else each for each in waiting]
 

@@ -103,7 +103,9 @@ class Toolbox(AgentMiddleware[Any, Any]):
             return
         kit = self._kit
         messages = await kit.store.messages(kit.thread.id)
-        if other := next((each for each in messages if not may_observe(each.sender, kit.settings)), None):
+        if other := next(
+            (each for each in messages if not (each.ours or may_observe(each.sender, kit.settings))), None
+        ):
             who = one_line(other.sender.id) if other.sender else "someone unknown"
             for connection in guarded:
                 await self._drop(

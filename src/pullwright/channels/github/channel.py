@@ -18,7 +18,7 @@ from pullwright.core.channels import Place, Trigger
 from pullwright.core.errors import ChannelError, NotAllowed, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text import listing
-from pullwright.core.threads import Person
+from pullwright.core.threads import Person, Repository
 from pullwright.engine.channel import Accept, Briefing, Channel, Outcome, Words
 from pullwright.forges.github_marks import mark_of, marked
 from pullwright.forges.locate import Forges
@@ -80,6 +80,14 @@ class GitHubChannel(Channel):
 
     async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
         await self._client(place).call("PATCH", f"/issues/comments/{receipt}", json={"body": marked(markdown, mark)})
+
+    async def find(self, name: str, repository: Repository) -> Place:
+        if repository.forge != "github" or not re.fullmatch(r"[1-9][0-9]{0,9}", name):
+            raise UsageError("To report on GitHub, give a repository there, and one of its issues, as in github:#12.")
+        address = {"repository": repository.address, "number": name, "reaction": ""}
+        place = Place(channel="github", key=f"github:{repository.address.casefold()}#{name}", address=address)
+        await self._client(place).call("GET", f"/issues/{name}/comments")
+        return place
 
     async def conclude(self, place: Place, mark: str, outcome: Outcome, *, again: bool) -> None:
         client, route = self._client(place), f"/pulls/{place.address['number']}/comments"

@@ -16,7 +16,7 @@ from pullwright.core.channels import Place, Trigger
 from pullwright.core.errors import ChannelError, NotAllowed, Unavailable
 from pullwright.core.settings import Settings
 from pullwright.core.text import listing
-from pullwright.core.threads import Person
+from pullwright.core.threads import Person, Repository
 from pullwright.engine.channel import Accept, Briefing, Channel, Item, Outcome, Words
 from pullwright.store.triggers import Triggers
 
@@ -93,6 +93,10 @@ class LinearChannel(Channel):
 
     async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
         await self._client(queries.EDIT, id=receipt, input={"body": _without_pings(markdown)})
+
+    async def find(self, name: str, repository: Repository) -> Place:
+        issue = (await self._client(queries.ISSUE, id=name))["issue"]["id"]
+        return Place(channel="linear", key=f"linear:{issue}", address={"issue": issue})
 
     async def conclude(self, place: Place, mark: str, outcome: Outcome, *, again: bool) -> None:
         if address := outcome.result.pull_request:

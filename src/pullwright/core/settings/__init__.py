@@ -93,6 +93,11 @@ class Settings(
         return url
 
     @property
+    def tag(self) -> str:
+        """The one that our replies tell people to use."""
+        return "@" + next(iter(self.mention_tags), "pullwright").removeprefix("@")
+
+    @property
     def team_repo(self) -> str | None:
         """For a task that names none, in a place that has none of its own."""
         named = self.default_repo_owner and self.default_repo_name

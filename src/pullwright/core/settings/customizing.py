@@ -14,7 +14,7 @@ REFERENCE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 OUR_TOOLS = (
     "execute ls read_file write_file edit_file glob grep task write_todos fetch_url http_request web_search submit ask "
     "propose_plan ask_advisor load_skill start_dev_server stop_dev_server browser delegate slack_thread_reply "
-    "linear_comment answer_review"
+    "linear_comment answer_review wake_me"
 )
 ALWAYS_OFFERED = ("read_file", "submit", "report_findings")
 
