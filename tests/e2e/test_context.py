@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from tests import projects
 from tests.fakes.model import call, error, say, shell, submit
 from tests.projects import SOLVE, git
 
@@ -91,3 +92,12 @@ def test_the_advisor_sees_a_clean_context_and_may_be_any_provider(pullwright, mo
     assert "Flip it." in model.heard(3)
     assert "the advisor gave no answer" in model.heard(5)
     assert done["usage"]["input_tokens"] == 5000
+
+
+def test_large_guides_in_a_small_window_do_not_make_it_compact_at_every_step(pullwright, model, tmp_path):
+    guides = {"AGENTS.md": "Rule. " * 5000, "a/AGENTS.md": "Of a. " * 2300, "a/b/AGENTS.md": "Of b. " * 2300}
+    repo = projects.create(tmp_path / "repo", projects.CALC | guides)
+    model.otherwise = SmallWindow(10**6, [*(shell(f"ls a/b; echo {n}") for n in range(20)), say("Done.")])
+    done = pullwright.run(repo, task=TASK, PULLWRIGHT_CONTEXT_TOKENS="16000")
+    assert 0 < done.err.count("was compacted") <= 4
+    assert "Of b." in model.conversation()

@@ -103,3 +103,20 @@ def test_an_issue_shows_the_plan_and_its_progress(pullwright, model, github, hos
     assert f"Closes #{issue['number']}" in github.pulls[0]["body"]
     assert "Approved by Asker" in github.pulls[0]["body"]
     assert len(github.issues) == 1, json.dumps(github.issues)
+
+
+def test_a_merge_neither_erases_an_approval_nor_skips_a_plan(pullwright, model, github, hosted, environ):
+    def merge(reply):
+        github.pulls[-1].update(state="closed", merged=True)
+        return reply
+
+    model.play(shell(SOLVE), submit(), say(PLAN))
+    done = pullwright.run("acme/calc")
+    pullwright("run", "More", "--thread", done["thread"], "--plan")
+    model.play(shell("echo a > notes.md"), merge(submit("docs")))
+    assert approve(pullwright, done, "--but", "Never touch billing.")["status"] == "verified"
+    assert "Never touch billing." in model.heard(0)
+
+    model.play(shell("echo b >> notes.md"), lambda _: merge(submit("docs")), say(PLAN))
+    assert "Plan 2 waits" in pullwright.follow_up(done, PULLWRIGHT_PLAN="on")["summary"]
+    assert len(github.pulls) == 2

@@ -66,3 +66,16 @@ def test_only_a_major_finding_holds_the_change_up(pullwright, model, calc, reply
     done = pullwright("run", "add() subtracts", "--repo", calc)
     assert (done.code, len(model.requests)) == (0, 3)
     assert shown in done.out
+
+
+def test_nor_can_a_new_label_after_no_submission_or_across_a_spent_budget(pullwright, model, calc):
+    model.play(shell(FIX_ALONE), say("Done."), report("Call it a chore."), submit("chore"), report())
+    done = pullwright.run(calc, PULLWRIGHT_REPAIR_ROUNDS="0")
+    assert done["status"] == "unverified"
+
+    budget = {"PULLWRIGHT_BUDGET_USD": str(done["usage"]["cost_usd"] / 5 * 3.5), "PULLWRIGHT_REPAIR_ROUNDS": "1"}
+    model.play(shell(FIX_ALONE), submit(), submit("chore"), shell("echo reading"), submit("chore"), report())
+    done = pullwright.run(calc, **budget)
+    assert done["status"] == "waiting"
+    assert pullwright("approve", done["thread"], "--json", **budget)["status"] == "unverified"
+    assert "reading" in model.heard()  # The review went on, and was not paid for again.

@@ -1,8 +1,10 @@
 import json
+import time
 
 import pytest
 
 from pullwright.engine.commands import Said, decision_in
+from pullwright.engine.intake import CLOCKS_DIFFER
 from tests.fakes.model import Held, call, say, shell, submit
 from tests.fakes.slack import APP_TOKEN, BOT
 from tests.projects import SOLVE
@@ -12,11 +14,15 @@ from tests.serving import eventually, finals
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("**Approved!**", Said(True, None, "")),
-        ("approve the plan", Said(True, None, "")),
-        ("approve plan 2: skip\nstep 3", Said(True, 2, "skip\nstep 3")),
-        ("Approve, but skip step 3", Said(True, None, "but skip step 3")),
-        ("reject: too risky", Said(False, None, "too risky")),
+        ("**Approved!**", Said("approve", None, "")),
+        ("approve the plan, thanks!", Said("approve", None, "")),
+        ("approve plan 2: skip\nstep 3", Said("approve", 2, "skip\nstep 3")),
+        ("Approve, but skip step 3", Said("approve", None, "but skip step 3")),
+        ("reject: too risky", Said("reject", None, "too risky")),
+        ("revise plan 1: shorter", Said("revise", 1, "shorter")),
+        ("Accept: application/json is missing from step 2.", None),
+        ("Accept, reject and defer should be the states", None),
+        ("approve: no", None),
         ("approve?", None),
         ("approve, or should we wait?", None),
         ("I do not approve", None),
@@ -82,6 +88,8 @@ def test_slacks_buttons_decide(service, model, slack, calc):
     assert "Skip the docs." in model.heard(2)
     service.settle(slack.press(second, "Reject", user="UGRACE"))
     assert "Ada has approved plan 2" in slack.ours(asked)[-1]
+    service.settle(slack.press(second, "Ask for changes", "Too late."))
+    assert "Ada has approved plan 2" in slack.ours(asked)[-1]
     assert (len(model.requests), len(finals(slack.ours(asked)))) == (3, 3)
 
 
@@ -98,3 +106,24 @@ def test_a_label_plans_and_a_reply_decides(service, model, github, hosted, linea
     service.settle(linear.label(ticket := linear.open_issue(), "open-swe"))
     service.settle(linear.comment(ticket, "@pullwright reject: not now"))
     assert [each[:9] for each in finals(linear.ours(ticket))] == ["**Waiting", "**Stopped"]
+
+
+def test_a_label_binds_after_a_question_and_during_a_run(service, model, github, hosted, linear):
+    model.play(say("Plan L."), shell(SOLVE), submitting := Held(submit()), say("Plan G."))
+    service.start(ALLOWED_GITHUB_REPOS="acme/calc").settle(linear.label(ticket := linear.open_issue(), "pullwright"))
+    service.settle(linear.comment(ticket, "acme/calc"))
+    assert "decision on plan 1" in linear.ours(ticket)[-1]
+
+    service.send(github.comment(issue := github.open_issue(), "@pullwright fix it"))
+    submitting.wait()
+    service.settle(github.label(issue, "pullwright"), runs=False)
+    early = github.comment(issue, "@pullwright approve plan 1")
+    time.sleep(CLOCKS_DIFFER + 1)
+    submitting.release()
+    service.settle()
+    service.settle(early)
+    assert ("Plan G." in finals(github.ours(issue))[0], "outdated" in github.ours(issue)[-1], github.pulls) == (
+        True,
+        True,
+        [],
+    )

@@ -14,7 +14,7 @@ from pullwright.agent.middleware.model_calls import NOTE
 from pullwright.core.record import Record
 from pullwright.core.text import clip
 
-COMPACTION, OWN_WORDS = "compaction", "own_words"
+COMPACTION, OWN_WORDS, GUIDE = "compaction", "own_words", "guide"
 BYTES_A_TOKEN = 3.3  # Code takes more tokens than prose.
 IMAGE_SIZE = 5000
 
@@ -26,8 +26,9 @@ class Compaction(Record):
 
 
 def is_kept(message: AnyMessage) -> bool:
-    """What a person said, or what we began a turn with, such as the approved plan."""
-    return isinstance(message, HumanMessage) and not (message.id or "").startswith(NOTE)
+    """What a person said, what we began a turn with, such as the approved plan, or a folder's guide."""
+    lasting = GUIDE in message.additional_kwargs or not (message.id or "").startswith(NOTE)
+    return isinstance(message, HumanMessage) and lasting
 
 
 def size(message: AnyMessage) -> int:

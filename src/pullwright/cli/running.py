@@ -94,7 +94,7 @@ async def approve_thread(
         if edit and not decision.replaces:
             raise UsageError(f"Thread {thread.id} has no plan to edit. Leave out --edit.")
         await check_follow_up(app.services, thread, None, None)
-        request = latest.request.model_copy(update={"served": False})
+        request = latest.request.model_copy(update={"served": False, "asker": ""})
         return await _execute(app, thread, request, decision, as_json=as_json)
 
 

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from pullwright.core.channels import Trigger
 
 STOP = re.compile(r"(?i)\W*(?:please\W+)?(?:stop|cancel|abort)(?:\W+(?:it|now|please|working))*\W*")
+# An approval's words must be plain: "Accept: application/json is missing from step 2" asks for a change.
 _DECISION = re.compile(
-    r"[*_`\s]*(?P<verb>approved?|accept(?:ed)?|reject(?:ed)?)(?: it| (?:the |this |your )?plan)?"
-    r"(?: #?(?P<plan>\d{1,6}))?"
+    r"[*_`\s]*(?P<verb>approved?|accept(?:ed)?|reject(?:ed)?|revise)(?: it| (?:the |this |your )?plan)?"
+    r"(?: #?(?P<plan>\d{1,6}))?(?:[\s,.!]+(?:thanks?(?: you)?|please|go ahead))*"
     r"(?:[*_`\s.!]*|[*_`]*(?:\s*[:,\n]|\s+(?=but\b|with\b))\s*(?P<text>\S.*))",
     re.IGNORECASE | re.DOTALL,
 )
@@ -16,7 +18,7 @@ _DECISION = re.compile(
 
 @dataclass(frozen=True)
 class Said:
-    approves: bool
+    verb: Literal["approve", "reject", "revise"]
     plan: int | None
     text: str
 
@@ -27,8 +29,19 @@ def may_be_stop(trigger: Trigger) -> bool:
 
 
 def decision_in(text: str) -> Said | None:
-    """`approve` or `reject`, perhaps with a plan's number, and with changes or a reason. A question is neither."""
-    if not (found := _DECISION.fullmatch(text)) or (text.rstrip().endswith("?") and not found["plan"]):
+    """A verb, perhaps with a plan's number, and with changes or a reason. A question is no decision."""
+    if not (found := _DECISION.fullmatch(text)):
         return None
-    approves = not found["verb"].lower().startswith("r")
-    return Said(approves, int(found["plan"]) if found["plan"] else None, (found["text"] or "").strip())
+    verb, plan, rest = (
+        found["verb"].lower(),
+        int(found["plan"]) if found["plan"] else None,
+        (found["text"] or "").strip(),
+    )
+    if verb == "revise":
+        return Said("revise", plan, rest) if plan else None
+    if not plan and rest.endswith("?"):
+        return None
+    if verb.startswith("reject"):
+        return Said("reject", plan, rest)
+    conditional = verb.startswith("approve") and (plan or re.match(r"(?i)(?:but|with)\b", rest))
+    return Said("approve", plan, rest) if conditional or not rest else None

@@ -36,13 +36,13 @@ class TerminalEngine:
             earlier = await self._store.latest_run(thread_id)
             interrupted = earlier if earlier and earlier.status in UNFINISHED else None
             if isinstance(said, str):
-                if interrupted and request.plan and not (await self._store.thread(thread_id)).planning:
-                    raise UsageError(
-                        f"An interrupted run is to finish first. Or end it: `pullwright cancel {thread_id}`."
-                    )
                 message = Message(id=new_id(), text=said, sender=Sender(id=TERMINAL))
                 run = await self._store.submit(thread_id, request, [message])
             elif interrupted and (interrupted.request.decided or interrupted.request.approved):
+                if said.text or said.plan:
+                    raise UsageError(
+                        "That was approved already, and its run was interrupted. Approve it with no option to go on."
+                    )
                 run = interrupted
             else:
                 run = await self._store.change(

@@ -70,13 +70,18 @@ class Ledger:
         pending = schema.wakes.update().filter_by(thread=self._thread.id).where(schema.wakes.c.due.is_not(None))
         return bool(self._execute(pending.values(due=None)).rowcount)
 
+    def want_plan(self) -> None:
+        """A run that is under way plans instead of publishing, unless its push has begun."""
+        if not self._thread.planning:
+            self._set_plan(state="wanted", text="", changes="")
+
     def submit(self, request: Request, messages: Sequence[Message]) -> Run:
         run = self.unfinished or self._start(request)
-        if not self.unfinished and messages:  # Here, so that no failure of this run lets the next one skip the plan.
+        if messages and request.plan:  # Here, so that no failure of this run lets the next one skip the plan.
+            self.want_plan()
+        if messages and not self.unfinished:
             if self._thread.planning:
                 self._set_plan(state="wanted")
-            elif request.plan:
-                self._set_plan(state="wanted", text="", changes="")
             elif request.plan is False and self._thread.undecided:
                 self._set_plan(state="waived")
         if self.unfinished and messages:
@@ -119,7 +124,7 @@ class Ledger:
         run = self.submit(request.model_copy(update={"approved": approved, "plan": None, "decided": True}), ())
         if wait == "plan":
             self._decide(run, decision, approved=True)
-        if decision.text:  # The model gets it with the plan. As a message, it counts for who has spoken here.
+        if wait != "approval":  # The model gets any text with the plan. As a message, it counts for who has spoken.
             details = {"author": decision.by, "sender": sender.model_dump()}
             row = {"id": new_id(), "text": self._secrets.redact(decision.text), "details": details, "delivered": True}
             self._execute(schema.messages.insert().values(thread=run.thread, run=run.id, **row))

@@ -19,6 +19,7 @@ class Memory(Record):
     heard: tuple[str, ...] = ()  # what the model has been given of the talk there
     held: tuple[Message, ...] = ()  # requests that wait for their repository to be named
     held_for: str = ""  # who was asked for it
+    plan: bool | None = None  # what the held requests said about planning first
     labelled_at: datetime | None = None
 
 

@@ -19,9 +19,9 @@ from pullwright.core.text import clip
 
 UNKNOWN_WINDOW = 128_000  # tokens. A smaller one is learnt when it overflows.
 LARGEST_ROOM = 150_000  # tokens. Past this a model costs more and attends less, whatever its window.
-PROMPT_AND_TOOLS = 4500  # tokens
 USED = 0.6  # of what the window leaves
 LEAST_ROOM = 3000  # bytes, as are the sizes below
+A_TOOL = 600
 LONGEST_RESULT = 3000
 LONGEST_SUMMARY = 12_000
 FOR_PEOPLE, FOR_RECENT, FOR_SUMMARY = 0.35, 0.2, 0.15  # of the room
@@ -32,19 +32,21 @@ class Compactor(AgentMiddleware[Any, Any]):
     def __init__(self, caller: Caller, window: int | None, shelf: Shelf, emit: Emit) -> None:
         self._caller, self._window, self._shelf, self._emit = caller, window, shelf, emit
         self._learnt = LARGEST_ROOM * BYTES_A_TOKEN
+        self._fixed = 0.0  # the system prompt and the tools
         self._totals: dict[str | None, int] = {}  # the size of what is sent, up to and with each reply
         self._head: tuple[str | None, list[AnyMessage], int] = None, [], 0  # the latest compaction's, with its size
 
     @property
     def _room(self) -> int:
         window = self._window or (self._caller.model.chat.profile or {}).get("max_input_tokens") or UNKNOWN_WINDOW
-        return int(max(min((window - PROMPT_AND_TOOLS) * USED * BYTES_A_TOKEN, self._learnt), LEAST_ROOM))
+        return int(max(min((window * BYTES_A_TOKEN - self._fixed) * USED, self._learnt), LEAST_ROOM))
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
         added: list[AnyMessage] = []
+        self._fixed = self._fixed or len(request.system_prompt or "") + A_TOOL * len(request.tools)
         seen, used = self._view(request.messages)
         for overflows in range(OVERFLOWS):
-            if overflows or used > self._room:
+            if overflows or (used > self._room and self._has_grown(request.messages)):
                 added.append(await self._compact([*request.messages, *added]))
                 before, (seen, used) = seen, self._view([*request.messages, *added])
                 if overflows and self._room == LEAST_ROOM and used >= sum(map(size, before)):
@@ -59,6 +61,10 @@ class Compactor(AgentMiddleware[Any, Any]):
             f"The conversation does not fit the context window of {self._caller.model.name}, even compacted. "
             "Continue with a --model that has a larger one."
         )
+
+    def _has_grown(self, messages: Sequence[AnyMessage]) -> bool:
+        """What is too large even when compacted must not be compacted again at every step."""
+        return sum(map(size, messages[context.latest(messages)[0] :])) > self._room / 4
 
     def _view(self, messages: list[AnyMessage]) -> tuple[list[AnyMessage], int]:
         """What the model is sent, and its size: our estimate, unless the provider has counted more."""
@@ -78,7 +84,7 @@ class Compactor(AgentMiddleware[Any, Any]):
             used += self._head[2] if covered else 0
         if reply:
             tokens = reply[0].usage_metadata["input_tokens"] if reply[0].usage_metadata else 0
-            used = max(used, int((tokens - PROMPT_AND_TOOLS) * BYTES_A_TOKEN) + size(reply[0]) + reply[1])
+            used = max(used, int(tokens * BYTES_A_TOKEN - self._fixed) + size(reply[0]) + reply[1])
             self._totals[reply[0].id] = used - reply[1]
         return [*self._head[1], *messages[covered:]] if covered else messages, used
 

@@ -8,6 +8,7 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, AnyMessage
 
+from pullwright.agent.context import GUIDE
 from pullwright.agent.kit import Extension, Kit
 from pullwright.agent.middleware.model_calls import Handler, note
 from pullwright.agent.prompts import render
@@ -26,19 +27,17 @@ async def guides(kit: Kit) -> Extension:
 
 
 class Guides(AgentMiddleware[Any, Any]):
-    """It sees the conversation as compacted, so a guide that has been left out is shown again when it is needed."""
-
     def __init__(self, kit: Kit, by_folder: dict[str, str]) -> None:
         self._kit, self._by_folder = kit, by_folder
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
-        shown = {each.additional_kwargs.get("guide") for each in request.messages}
+        shown = {each.additional_kwargs.get(GUIDE) for each in request.messages}
         due = [path for path in dict.fromkeys(self._touched(request.messages)) if path not in shown][:MOST_AT_ONCE]
         if not due:
             return await handler(request)
         files = await self._kit.mirror.files(self._kit.thread.base_commit, due)
         notes = [
-            note(render("guide", path=path, text=clip(printable(files.text(path)), LONGEST_GUIDE)), guide=path)
+            note(render("guide", path=path, text=clip(printable(files.text(path)), LONGEST_GUIDE)), **{GUIDE: path})
             for path in due
         ]
         response = await handler(request.override(messages=[*request.messages, *notes]))

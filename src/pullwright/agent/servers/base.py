@@ -19,6 +19,7 @@ class Server:
     tools: tuple[str, ...] | None = None  # the allow-list
     repos: tuple[str, ...] | None = None
     authorized_only: bool = False
+    read_only: bool = False  # whatever its tools say of themselves
     prompt: str = ""  # the template that says when to use it
     obstacle: str = ""  # why it cannot even be tried
 
@@ -29,6 +30,7 @@ class Offer(NamedTuple):
     name: str
     description: str
     schema: Mapping[str, Any]
+    read_only: bool = False
 
 
 class Answer(NamedTuple):

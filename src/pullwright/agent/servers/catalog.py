@@ -46,6 +46,7 @@ def _corridor(settings: Settings) -> Server | None:
         url=settings.corridor_mcp_url.url,
         sent={"Authorization": f"Bearer {token.get_secret_value()}"},
         tools=("analyzePlan",),
+        read_only=True,
         prompt="corridor",
     )
 
@@ -66,6 +67,7 @@ def _datadog(settings: Settings, stored: Stored) -> Server | None:
         url=url._replace(query=urlencode(query, safe=",")).geturl(),
         sent={"DD_API_KEY": stored.keys["DD_API_KEY"], "DD_APPLICATION_KEY": stored.keys["DD_APP_KEY"]},
         prefix="datadog_",
+        read_only=query["toolsets"] == "core",
         authorized_only=True,
     )
 
@@ -83,6 +85,7 @@ def _langsmith(settings: Settings, stored: Stored) -> Server | None:
         "LangSmith",
         "Check its key and address.",
         kind="langsmith",
+        read_only=True,
         url=url,
         sent={"x-api-key": stored.keys["LANGSMITH_API_KEY"]},
         prefix="langsmith_",

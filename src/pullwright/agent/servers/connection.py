@@ -28,6 +28,7 @@ class Tool(NamedTuple):
     schema: Schema
     theirs: str  # its name on the server
     arguments: Mapping[str, str]  # and its arguments'
+    read_only: bool
 
 
 class Connection:
@@ -100,7 +101,9 @@ class Connection:
         schema, arguments = portable_schema(self._secrets.redact_all(dict(offer.schema)))
         name = portable_name(self._secrets.redact(offer.name), self.server.prefix)
         description = self._safe(offer.description, LONGEST_DESCRIPTION).strip() or name
-        return Tool(name, description, _visible_all(schema), offer.name, arguments)
+        return Tool(
+            name, description, _visible_all(schema), offer.name, arguments, offer.read_only or self.server.read_only
+        )
 
     def _safe(self, text: str, limit: int) -> str:
         """Redacted before the cut that the model sees, which could halve a secret."""

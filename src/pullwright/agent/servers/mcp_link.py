@@ -155,7 +155,15 @@ async def _offers(client: Client) -> list[Offer]:
     offers, cursor = [], None
     for _ in range(MOST_PAGES):
         page = await client.list_tools(cursor=cursor)
-        offers += [Offer(tool.name, tool.description or tool.title or "", tool.input_schema) for tool in page.tools]
+        offers += [
+            Offer(
+                tool.name,
+                tool.description or tool.title or "",
+                tool.input_schema,
+                bool(tool.annotations and tool.annotations.read_only_hint),
+            )
+            for tool in page.tools
+        ]
         if not (cursor := page.next_cursor):
             break
     return offers

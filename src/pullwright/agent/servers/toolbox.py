@@ -48,8 +48,10 @@ class Toolbox(AgentMiddleware[Any, Any]):
         await asyncio.gather(*map(self._connect, list(self._live)))
         tools: list[BaseTool] = []
         for connection in self._live:
-            taken = {each.name: each for each in connection.tools[: MOST_TOOLS - len(tools)]}
-            if left := len(connection.tools) - len(taken):
+            # Nothing may be published before a plan is approved.
+            usable = [each for each in connection.tools if each.read_only or self._kit.role != "plan"]
+            taken = {each.name: each for each in usable[: MOST_TOOLS - len(tools)]}
+            if left := len(usable) - len(taken):
                 await self._notice(connection, f"There is no room for {count(left, 'tool')}. List those that you need.")
             tools += [self._offer(connection, each) for each in taken.values()]
             self._owners |= dict.fromkeys(taken, connection)

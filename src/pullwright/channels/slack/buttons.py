@@ -9,7 +9,7 @@ from pullwright.core.channels import Place, Trigger
 from pullwright.core.text import printable
 
 _BUTTONS = (("approve", "Approve", "primary"), ("revise", "Ask for changes", None), ("reject", "Reject", "danger"))
-_NO_CHANGES_NAMED = "I want changes to the plan. Ask me which."
+_NO_CHANGES_NAMED = "ask me what to change."
 
 
 def choices(mark: str, plan: int) -> dict[str, Any]:
@@ -41,10 +41,8 @@ def pressed(payload: Mapping[str, Any]) -> Trigger | None:
     fields = ((payload.get("state") or {}).get("values") or {}).values()
     typed = printable("".join((each.get("changes") or {}).get("value") or "" for each in fields)).strip()
     typed = typed.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")  # as in a message
-    if verb == "revise":
-        text = f"Revise the plan: {typed}" if typed else _NO_CHANGES_NAMED
-    else:
-        text = f"{verb} plan {int(action['value'])}{typed and ': '}{typed}"
+    typed = typed or (_NO_CHANGES_NAMED if verb == "revise" else "")
+    text = f"{verb} plan {int(action['value'])}{typed and ': '}{typed}"
     at = action.get("action_ts") or ts
     return Trigger(
         key=f"{message_key(channel, ts)} {verb} {user['id']} {at}",
