@@ -12,13 +12,13 @@ from urllib.parse import parse_qs, quote, urlsplit
 import httpx
 
 from pullwright.channels.github.channel import PERMISSIONS
+from pullwright.channels.github.ci_signals import CI_EVENTS, CI_PERMISSIONS
 from pullwright.channels.github.events import EVENTS
 from pullwright.core.errors import ForgeError
 from pullwright.forges.github_api import GitHubApi
 
 WAIT_SECONDS = 3600  # as long as GitHub honours the code
-# To push an approved change to CI, to post the verdict on a commit, and for the agent to read CI's results.
-_ALSO = {"workflows": "write", "checks": "read", "actions": "read", "statuses": "write"}
+_ALSO = {"workflows": "write"}  # to push an approved change to CI
 _PAGE = """<!doctype html><meta charset="utf-8"><title>Pullwright</title>
 <form method="post" action="{action}"><input type="hidden" name="manifest" value="{manifest}">
 <button>Create the App on GitHub</button></form>"""
@@ -53,10 +53,11 @@ def create_app(api: GitHubApi, name: str, public_url: str | None, org: str | Non
             "url": public_url or api.server_url,
             "redirect_url": f"{here}/created",
             "public": False,
-            "default_permissions": PERMISSIONS | _ALSO,
+            "default_permissions": PERMISSIONS | CI_PERMISSIONS | _ALSO,
         }
         if public_url:
-            manifest |= {"hook_attributes": {"url": f"{public_url}/webhooks/github"}, "default_events": list(EVENTS)}
+            manifest["hook_attributes"] = {"url": f"{public_url}/webhooks/github"}
+            manifest["default_events"] = [*EVENTS, *CI_EVENTS]
         owner = f"/organizations/{quote(org, safe='')}" if org else ""
         action = f"{api.server_url}{owner}/settings/apps/new?state={state}"
         page = _PAGE.format(action=html.escape(action), manifest=html.escape(json.dumps(manifest)))

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
@@ -19,6 +19,7 @@ from pullwright.core.threads import Person
 Access = Literal["code", "read", "write"]
 ATTEMPTS = 4
 LONGEST_WAIT = 120
+MOST_REDIRECTS = 3
 RENEW_BEFORE = 300  # seconds before a token expires
 _READ_ONLY = ("contents", "issues", "pull_requests", "metadata", "checks", "actions", "statuses")
 NO_CREDENTIALS = "Set GITHUB_TOKEN (`gh auth token` prints yours), or GITHUB_APP_ID with GITHUB_APP_PRIVATE_KEY."
@@ -31,6 +32,11 @@ class GitHubError(ForgeError):
         """`wait` is the number of seconds until a rate limit ends."""
         super().__init__(message)
         self.status, self.detail, self.wait = status, detail, wait
+
+    @property
+    def refused(self) -> bool:
+        """Whether the same request would get the same answer later."""
+        return 400 <= self.status < 500 and self.status not in (401, 408, 409, 429)
 
 
 class GitHubApi:
@@ -96,6 +102,24 @@ class GitHubApi:
             link = response.links.get("next", {}).get("url")
             # Only its query is taken, so that the token goes nowhere else.
             following = link and f"{path.partition('?')[0]}?{urlsplit(link).query}"
+
+    async def download(self, repository: str, path: str) -> AsyncGenerator[bytes]:
+        """A file of any size, in pieces. The token does not follow a redirect, even to the same host."""
+        url, credential = path, {"authorization": f"Bearer {await self.token(repository, 'write')}"}
+        try:
+            for _ in range(MOST_REDIRECTS + 1):
+                headers = {"accept-encoding": "identity", **credential}
+                async with self._http.stream("GET", url, headers=headers, follow_redirects=False) as response:
+                    if response.is_success:
+                        async for chunk in response.aiter_bytes(1 << 18):
+                            yield chunk
+                        return
+                    if not response.next_request:
+                        break
+                    url, credential = str(response.next_request.url), {}
+        except httpx.HTTPError as error:
+            raise GitHubError(f"The download of {path} broke off ({type(error).__name__}).") from None
+        raise GitHubError(f"GitHub answered {response.status_code} to GET {path}.", response.status_code)
 
     async def identity(self) -> str:
         """Who the credentials belong to."""

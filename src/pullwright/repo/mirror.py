@@ -118,9 +118,12 @@ class Mirror:
         message: str = "Work in progress",
         by: Person = _NOBODY,
         committer: Committer | None = None,
+        *,
+        into: str | None = None,
     ) -> str:
+        """With `into`, it is a merge of `parent` into that commit."""
         committer = committer or Committer()
-        arguments = ["commit-tree", committer.flag, "-p", parent, tree]
+        arguments = ["commit-tree", committer.flag, *(["-p", into] if into else []), "-p", parent, tree]
         try:
             made = await self._git(
                 self.folder, *arguments, stdin=message.encode(), env=committer.environment(by), config=committer.config
@@ -222,6 +225,17 @@ class Mirror:
         return await self._git(
             self.folder, "diff-tree", "-r", "-p", "-M", *["--binary"] * binary, base, commit, "--", *only
         )
+
+    async def grep(self, commit: str, pattern: str) -> list[tuple[str, str]]:
+        """Each line of a text file that matches, with its path."""
+        options = ["-z", "-I", "-E", "--no-color", "--no-line-number", "--no-column"]
+        try:
+            found = await self._git(self.folder, "grep", *options, "-e", pattern, commit)
+        except GitError as error:
+            if str(error):  # Finding nothing is a failure without words.
+                raise
+            return []
+        return re.findall(rf"{commit}:([^\0]*)\0(.*)\n", os.fsdecode(found))
 
     async def read(self, blob: str, limit: int) -> bytes | None:
         if int(await self._git.text(self.folder, "cat-file", "-s", blob)) > limit:

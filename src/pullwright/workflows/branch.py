@@ -38,7 +38,7 @@ class Branch:
         # A fork may be private or deleted. The pull request's own ref is always there, though it lags.
         with contextlib.suppress(*([] if fork is None else [GitError])):
             if fork != "" and (listed := (await remote.branches()).heads.get(thread.branch)):
-                return listed if listed == thread.parent else await remote.fetch(thread.branch)
+                return listed if listed == thread.head else await remote.fetch(thread.branch)
         return await self._mirror.fetch(f"{thread.adopted.number}/head", kind="pull") if thread.adopted else None
 
     async def base_under(self, thread: Thread, head: str) -> str:
@@ -68,6 +68,7 @@ class Branch:
         Not work on a fork that was turned down: it would bring the fork's code to our repository, and to its CI.
         """
         turned_down = thread.adopted and thread.adopted.fork is not None and not ended.merged
+        await self._store.outcomes.set_state(ended.pull_request, "merged" if ended.merged else "closed")
         plan = thread.plan
         exists = thread.base_branch in (await self._mirror.branches()).heads
         name, commit = await self._mirror.fetch_base(thread.base_branch if exists else None)

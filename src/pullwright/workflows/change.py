@@ -1,4 +1,4 @@
-"""The change workflow: prepare, plan, implement, gates, self-review, publish, report.
+"""The change workflow: prepare, merge, plan, implement, gates, self-review, publish, report.
 
 Unfinished runs are replayed through this file, so a change to the order of its steps needs a new `VERSION`. A new path
 needs none if it is taken only on a step's result that earlier releases never stored.
@@ -35,6 +35,8 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
     candidate = run.approved
     submission = candidate.submission if candidate else None
     feedback = None if candidate else await steps.run_whole(run.catch_up)
+    if course.merges:
+        feedback = await steps.run_whole(run.merge) or feedback
     if course.plans:
         proposal = await steps.run(run.plan)
         if proposal.question:
@@ -86,7 +88,7 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
         if (races := races + 1) > MOST_RACES:
             return Ending(status="failed", reason="The branch kept moving while the change was being checked.")
         feedback = await steps.run_whole(run.catch_up)
-        candidate, model_is_due = None, bool(feedback and feedback.conflicts)
+        candidate, model_is_due = None, bool(feedback and (feedback.conflicts or feedback.merge))
 
 
 def _repairable(verdict: Verdict, told: set[str]) -> bool:

@@ -4,11 +4,10 @@ import asyncio
 import contextlib
 from collections.abc import Sequence
 
-from pullwright.core.errors import ForgeError, PullwrightError
+from pullwright.core.errors import Cancelled, ForgeError, PullwrightError
 from pullwright.core.events import (
     Emit,
     Event,
-    GatesFinished,
     Notice,
     PlanProposed,
     SelfReviewed,
@@ -18,21 +17,16 @@ from pullwright.core.events import (
 from pullwright.core.evidence import Verdict
 from pullwright.core.plans import Plan
 from pullwright.core.self_review import SelfReview
-from pullwright.core.text import listing, one_line, printable
+from pullwright.core.text import printable
 from pullwright.core.threads import NEEDS_PROOF, Candidate, Message, Result, Run, Submission, Thread
-from pullwright.gates.gates import Gates
-from pullwright.gates.runner import Runner
-from pullwright.gates.trials import Trials
-from pullwright.repo import naming
 from pullwright.repo.committer import Committer
-from pullwright.repo.fixing import fix
 from pullwright.repo.guarded import guarded
-from pullwright.repo.profile import Profile, load_profile
 from pullwright.repo.thread_tree import ThreadTree
-from pullwright.repo.workspace import LARGEST_NEW_FILE
 from pullwright.workflows.agents import Agents
 from pullwright.workflows.branch import Branch
 from pullwright.workflows.conversation import Conversation
+from pullwright.workflows.judging import Judge
+from pullwright.workflows.merging import begin_merge, decided_by_us
 from pullwright.workflows.outcomes import MESSAGE_WAITS, Course, Ending, Feedback
 from pullwright.workflows.publishing import Publisher
 from pullwright.workflows.self_review import SelfReviewer
@@ -53,10 +47,7 @@ class ChangeSteps:
         self._branch = Branch(self._store, self._forge, self._mirror)
         self._agents = Agents(services, run, thread.repository, self._tree, self._emit_and_track)
         self._conversation = Conversation(services, run, self._tree, self._agents, emit)
-        self._bases: dict[tuple[str, str], tuple[Profile, Gates]] = {}
-        self._judged: dict[tuple[str, ...], tuple[str, Verdict]] = {}  # A repair may change nothing.
-        self._committer = Committer.of(services.settings)
-        self._notes: list[str] = []  # on how the last commit was made
+        self._judge = Judge(services, run, self._environments, self._tree, emit)
         self.approved = run.request.approved
 
     async def aclose(self) -> None:
@@ -74,14 +65,15 @@ class ChangeSteps:
         await (await self._publisher()).settle(thread)
         if not self.approved:
             await self._store.update_thread(self._run.thread, awaiting_approval=None)
-            if self._committer.key:  # Better to learn that it fails before a model is paid.
+            committer = Committer.of(self._services.settings)
+            if committer.key:  # Better to learn that it fails before a model is paid.
                 tree = await self._mirror.tree(thread.parent)
-                await self._mirror.commit(tree, thread.parent, by=self._run.request.author, committer=self._committer)
+                await self._mirror.commit(tree, thread.parent, by=self._run.request.author, committer=committer)
             loading = asyncio.create_task(self._agents.load("plan" if thread.planning else "code"))
             try:
                 await self._leave_an_ended_branch()
                 await self._require_a_plan()
-                await self._tree.open((await self._base())[0])
+                await self._tree.open(await self._judge.profile())
                 await loading
             finally:
                 loading.cancel()
@@ -91,28 +83,49 @@ class ChangeSteps:
         await track(self._services, thread.id)
         settings, served = self._services.settings, self._run.request.served or bool(self._run.request.place)
         reviews = (settings.self_review or ("on" if served else "off")) == "on"
+        unheard = await self._store.messages(thread.id, undelivered=True)
         return Course(
             repairs=settings.repair_rounds,
             reviews=settings.self_review_rounds if reviews else None,
             plans=(await self._thread()).planning and not self.approved,
+            merges=not self.approved and any(each.upkeep and each.upkeep.duty == "merge" for each in unheard),
         )
 
     async def catch_up(self) -> Feedback | None:
         """If someone has pushed to our branch, put our work on top of theirs. If they have merged it, on the base."""
-        if await self._leave_an_ended_branch():
-            await self._tree.open((await self._base())[0])
-            return Feedback(conflicts=tuple(self._tree.conflicts)) if self._tree.conflicts else None
         thread = await self._thread()
-        if not (head := await self._branch.head(thread)) or head == thread.parent:
+        dropped = Feedback(merge="dropped") if thread.merging else None
+        if await self._leave_an_ended_branch():
+            await self._tree.open(await self._judge.profile())
+            return Feedback(conflicts=tuple(self._tree.conflicts)) if self._tree.conflicts else dropped
+        if not (head := await self._branch.head(thread)) or head == thread.head:
             return None
+        await self._store.outcomes.changed_by_person(thread.pull_request or "")
+        thread = await self._give_way(f"Someone else has pushed to {thread.branch}")
         base = await self._branch.base_under(thread, head)
         await self._emit(Notice(text=f"{thread.branch} has new commits. The work goes on top of them."))
         changes = {"base_commit": base, "adopted": await self._branch.adopted_at(thread, head)}
-        return Feedback(conflicts=tuple(await self._tree.move_onto(head, (await self._base())[0], **changes)))
+        conflicts = await self._tree.move_onto(head, await self._judge.profile(), **changes)
+        return dropped or Feedback(conflicts=tuple(conflicts))
+
+    async def merge(self) -> Feedback | None:
+        """Lay the branch's change on today's base. None if the branch has that already."""
+        await self._emit(StepStarted(step="merge"))
+        if not (thread := await self._thread()).merging and thread.published:
+            await self._tree.discard(await self._judge.profile())
+            thread = await begin_merge(self._store, self._mirror, await self._thread())
+        if not (merge := thread.merging):
+            return None
+        if merge.conflicts is None:
+            await self._tree.forget()
+            await self._tree.open(await self._judge.profile())
+            merge = merge.model_copy(update={"conflicts": tuple(self._tree.conflicts)})
+            await self._store.update_thread(thread.id, merging=merge)
+        return Feedback(merge="begun", conflicts=merge.conflicts or ())
 
     async def plan(self) -> Submission:
         await self._emit(StepStarted(step="plan"))
-        said = await self._conversation.plan(await self._thread(), (await self._base())[0])
+        said = await self._conversation.plan(await self._thread(), await self._judge.profile())
         text = said.plan or "\n\n".join(filter(None, [said.summary or said.title, said.notes]))
         return said if said.question else Submission(plan=text or "The agent gave no plan.")
 
@@ -121,15 +134,13 @@ class ChangeSteps:
         earlier = thread.plan or Plan(state="wanted")
         if earlier.run != self._run.id:
             if not thread.planning:  # The agent asked to plan, perhaps after it had begun.
-                await self._conversation.aclose()
-                await self._tree.forget()
-                await self._store.update_thread(thread.id, work=None, described=None)
+                await self._drop_work()
             plan = Plan(state="proposed", number=earlier.number + 1, text=text, run=self._run.id, issue=earlier.issue)
             thread = await self._store.update_thread(thread.id, plan=plan)
         proposed = thread.plan or earlier
         if await self._store.latest_event(thread.id, "plan_proposed", after="step_started") is None:
             await self._emit(PlanProposed(number=proposed.number, text=text))
-        wanted = (await self._base())[0].plan_issue
+        wanted = (await self._judge.profile()).plan_issue
         create = self._services.settings.plan_issue if wanted is None else wanted
         if issue := await track(self._services, thread.id, create=create):
             await self._store.update_thread(thread.id, plan=proposed.model_copy(update={"issue": issue}))
@@ -141,7 +152,7 @@ class ChangeSteps:
     async def implement(self, turn: int, feedback: Feedback | None, earlier: Submission | None) -> Submission:
         await self._emit(StepStarted(step="repair" if earlier and feedback else "implement"))
         ours = [Message(id=f"{self._run.id}-{turn}", text=feedback.text())] if feedback else []
-        submission = await self._conversation.turn(await self._thread(), (await self._base())[0], ours)
+        submission = await self._conversation.turn(await self._thread(), await self._judge.profile(), ours)
         if submission.question or submission.plan:
             return submission
         relabelled = earlier and earlier.explicit and earlier.kind in NEEDS_PROOF and submission.kind not in NEEDS_PROOF
@@ -153,39 +164,11 @@ class ChangeSteps:
         return submission
 
     async def gates(self, submission: Submission) -> Candidate | None:
-        """Build the commit and judge it. None when no file has changed."""
-        profile, gates = await self._base()
-        thread = await self._finished_work(profile)
-        tree = await self._mirror.tree(thread.work or thread.parent)
-        if tree == await self._mirror.tree(thread.parent):
-            return thread.published[-1] if thread.pull_request_outdated else None
-
-        await self._emit(StepStarted(step="gates"))
-        plan = thread.plan if thread.plan and thread.plan.state == "approved" else None
-        asked = 0 if plan and not (thread.published or thread.ended) else -1  # Later messages were about the plan.
-        task = self._services.secrets.redact((await self._store.messages(thread.id))[asked].text)
-        submission = submission.model_copy(update={"title": submission.title or task.partition("\n")[0]})
-        submission = Submission.model_validate(self._services.secrets.redact_all(submission.model_dump()))
-        paths = (await self._mirror.change(thread.parent, tree)).paths
-        subject = naming.title(submission, profile.title_rules, profile.conventions.subject_length, paths)
-        author, conventions = self._run.request.author, profile.conventions
-        sign_off = [f"Signed-off-by: {author.name} <{author.email}>"] if conventions.sign_off else []
-        message = naming.commit_message(subject, submission, task, [*conventions.commit_trailers, *sign_off])
-        await self._store.update_thread(thread.id, described=submission)
-
-        if (key := (thread.parent, tree, message, submission.kind)) not in self._judged:
-            commit = await self._mirror.commit(tree, thread.parent, message, author, self._committer)
-            verdict = await gates.judge(
-                commit,
-                thread.parent,
-                submission.kind,
-                thread.published[thread.adopted.since if thread.adopted else 0 :],
-            )
-            self._judged[key] = commit, Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
-        commit, verdict = self._judged[key]
-        verdict = verdict.model_copy(update={"notes": tuple(self._notes)})
-        await self._emit(GatesFinished(commit=commit, verdict=verdict))
-        return Candidate(commit=commit, submission=submission, verdict=verdict, plan=plan)
+        """None when no file has changed."""
+        candidate = await self._judge.candidate(submission)
+        if not candidate and (await self._thread()).merging:  # The base has all of our change.
+            await self._drop_work()
+        return candidate
 
     async def self_review(self, candidate: Candidate, turn: int, earlier: SelfReview | None) -> Candidate:
         if candidate in (thread := await self._thread()).published:
@@ -193,7 +176,7 @@ class ChangeSteps:
         await self._emit(StepStarted(step="self-review"))
         reviewer = SelfReviewer(self._services, self._tree, self._agents, self._emit)
         name = f"{thread.id}-review-{self._run.id}-{turn}"
-        review = await reviewer.review(name, thread, (await self._base())[0], candidate, earlier)
+        review = await reviewer.review(name, thread, await self._judge.profile(), candidate, earlier)
         await self._emit(SelfReviewed(commit=candidate.commit, review=review))
         return candidate.model_copy(update={"review": review})
 
@@ -251,7 +234,7 @@ class ChangeSteps:
             status=ending.status,
             summary=ending.submission.question or ending.submission.summary if ending.submission else "",
             notes=ending.submission.notes if ending.submission else "",
-            reason=" ".join(["No file changed.", *self._notes]) if ending.status == "answered" else ending.reason,
+            reason=" ".join(["No file changed.", *self._judge.notes]) if ending.status == "answered" else ending.reason,
             verdict=ending.verdict,
             usage=await self._store.usage(self._run),
             waits_for=ending.waits_for,
@@ -262,7 +245,9 @@ class ChangeSteps:
         )
         if not ending.plan:
             await track(self._services, self._run.thread, result=result)
-        await self._store.finish_run(self._run, result)
+        # What CI has said during the run was left for now.
+        waking = self._store.outcomes.waking(thread=self._run.thread)
+        await self._store.change(self._run.thread, lambda ledger: ledger.finish(self._run, result), waking)
 
     async def _thread(self) -> Thread:
         return await self._store.thread(self._run.thread)
@@ -274,57 +259,46 @@ class ChangeSteps:
 
     async def _require_a_plan(self) -> None:
         """Where the settings ask for one, a pull request starts with a plan. Its follow-ups need none."""
-        thread, profile = await self._thread(), (await self._base())[0]
+        thread, profile = await self._thread(), await self._judge.profile()
         if (profile.plan or self._services.settings.plan) == "on" and thread.undecided and not thread.published:
             plan = Plan(state="wanted", number=thread.plan.number if thread.plan else 0)
             await self._store.update_thread(thread.id, plan=plan)
 
-    async def _base(self) -> tuple[Profile, Gates]:
-        """On someone else's pull request the rules are still the base's, but our commits are compared with its head."""
-        thread, services = await self._thread(), self._services
-        rules, before = key = thread.base_commit, thread.adopted.start if thread.adopted else thread.base_commit
-        if key not in self._bases:
-            profile = await load_profile(
-                self._mirror, thread.base_branch, rules, services.settings.conventions, thread.config
-            )
-            if before != rules:
-                profile = await asyncio.to_thread(profile.on_branch, before, await self._mirror.files(before))
-            runner = Runner(f"gates-{thread.id}", self._environments, profile, self._emit)
-            trials = Trials(profile, runner, self._environments, self._store, services.secrets)
-            self._bases[key] = profile, Gates(profile, trials, self._mirror, services.secrets)
-        return self._bases[key]
-
-    async def _finished_work(self, profile: Profile) -> Thread:
-        """Save the work, formatted. What a person should know of that goes into the notes."""
-        workspace = await self._tree.open(profile)
-        thread, notes = await self._tree.save(), []
-        if thread.work and (profile.fix or profile.pre_commit):
-            fixed = await fix(self._environments, profile, thread.id, thread.parent, thread.work, self._emit)
-            for path, content in fixed.files.items():
-                await workspace.sandbox.upload(path, content)
-            thread, notes = await self._tree.save() if fixed.files else thread, fixed.notes
-        if workspace.left_out:
-            names = listing([one_line(each, 80) for each in workspace.left_out], 8)
-            notes.append(f"Left out of the commit, as generated or over {LARGEST_NEW_FILE >> 20} MB: {names}.")
-        notes += workspace.notes
-        self._notes = list(map(self._services.secrets.redact, notes))
-        for note in notes:
-            await self._emit(Notice(text=note))
-        return thread
-
     async def _publisher(self) -> Publisher:
-        return Publisher(self._store, self._forge, self._branch.remote(await self._thread()), (await self._base())[0])
+        return Publisher(
+            self._store, self._forge, self._branch.remote(await self._thread()), await self._judge.profile()
+        )
 
     async def _leave_an_ended_branch(self) -> bool:
         if not (ended := await self._branch.ended(await self._thread())):
             return False
-        await self._tree.discard((await self._base())[0])
-        await self._branch.restart(await self._thread(), ended)
         fate = "merged" if ended.merged else "closed"
+        await self._give_way(f"The pull request is {fate}")
+        await self._tree.discard(await self._judge.profile())
+        await self._branch.restart(await self._thread(), ended)
         await self._emit(
             Notice(text=f"{ended.pull_request} is {fate}. The work goes on from the base, on a new branch.")
         )
         return True
+
+    async def _give_way(self, why: str) -> Thread:
+        """A person has taken the branch over. Work that nobody asked for ends here, and no merge can be carried on."""
+        thread, last = await self._thread(), (await self._store.messages(self._run.thread))[-1]
+        if last.upkeep:
+            await self._drop_work()
+            await self._store.mark_delivered([last.id])
+            raise Cancelled(f"{why}, so the {'repair' if last.upkeep.duty == 'ci' else 'merge'} was dropped.")
+        if thread.merging:
+            await self._drop_work()
+            await self._emit(Notice(text=f"{why}, so the unfinished merge was dropped."))
+        return await self._thread()
+
+    async def _drop_work(self) -> None:
+        await self._conversation.aclose()
+        await self._tree.forget()
+        merge = (await self._thread()).merging
+        before = {"parent": merge.head, "base_commit": merge.earlier_base} if merge else {}
+        await self._store.update_thread(self._run.thread, work=None, described=None, merging=None, **before)
 
     async def _needs_approval(self, thread: Thread, candidate: Candidate) -> tuple[str, Sequence[str]]:
         """Why, if it does, and which paths a person must read if not all."""
@@ -332,7 +306,7 @@ class ChangeSteps:
             return "", ()
         if self._services.settings.push_approval == "always":
             return "the operator requires approval for every push", ()
-        paths = guarded((await self._mirror.change(thread.parent, candidate.commit)).paths)
+        paths = guarded(await decided_by_us(self._mirror, thread, candidate.commit))
         return f"the change touches CI or code ownership ({', '.join(map(ascii, paths[:5]))})" if paths else "", paths
 
 

@@ -1,5 +1,7 @@
 """What the change workflow's steps hand to each other. These are stored, so a new field needs a default."""
 
+from typing import Literal
+
 from pullwright.agent.prompts import render
 from pullwright.core.evidence import Verdict
 from pullwright.core.record import Record
@@ -13,20 +15,24 @@ class Course(Record):
     repairs: int
     reviews: int | None = None  # how often findings may go back; None for no self-review
     plans: bool = False
+    merges: bool = False
 
 
 class Feedback(Record):
-    """What the agent must hear before its next turn: findings, a verdict, or else that the branch has moved."""
+    """What the agent must hear next: findings, a verdict, news of a merge, or else that the branch has moved."""
 
     verdict: Verdict | None = None
     told: tuple[str, ...] = ()
     last: bool = False
     conflicts: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    merge: Literal["begun", "dropped"] | None = None
 
     def text(self) -> str:
         if self.findings:
             return render("findings", findings=self.findings)
+        if self.merge:
+            return render(f"merge_{self.merge}", conflicts=self.conflicts)
         if not self.verdict:
             return render("moved", conflicts=self.conflicts)
         weakened = [each for each in self.verdict.weakened if each.test not in self.told]

@@ -32,6 +32,8 @@ class Publisher:
         address = thread.pull_request  # Someone else's text is left alone. The evidence goes into our reply.
         if not thread.adopted:
             address = await self._forge.open_pull_request(await self._pull_request(thread))
+            if address:
+                await self._store.outcomes.pushed(thread, address)
         verdict = candidate.verdict
         waiting = [each.name for each in verdict.checks if each.detail == AWAITS_CI]
         passed = f"Verified{f'; {listing(waiting)} left to CI' if waiting else ''}. {verdict.warning}"
@@ -55,7 +57,7 @@ class Publisher:
             published=(*thread.published, candidate),
             parent=candidate.commit,
             pull_request_outdated=True,
-            **dict.fromkeys(("work", "described", "pushing", "awaiting_approval")),
+            **dict.fromkeys(("work", "described", "pushing", "awaiting_approval", "merging")),
         )
 
     async def _push(self, thread_id: str, candidate: Candidate) -> bool:
@@ -69,7 +71,7 @@ class Publisher:
                 head = await self._mirror.fetch(branch) if branch and branch in heads else None
                 if head and await self._mirror.contains(head, candidate.commit):
                     return True
-                if thread.has_branch and head != thread.parent and (head or thread.adopted):
+                if thread.has_branch and head != thread.head and (head or thread.adopted):
                     return False
                 if attempt == ATTEMPTS:
                     break

@@ -6,6 +6,7 @@ from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
+from pullwright.channels.github.ci_signals import is_signal
 from pullwright.channels.github.client import Refused, translated
 from pullwright.channels.github.events import is_wanted
 from pullwright.forges.github_api import GitHubApi
@@ -25,7 +26,7 @@ async def ask_for_missed(api: GitHubApi, triggers: Triggers) -> None:
     with translated():
         async for page in api.pages(None, "/app/hook/deliveries", once=True):  # the newest first
             for delivery in page:
-                if is_wanted(delivery["event"], delivery.get("action")):
+                if any(wanted(delivery["event"], delivery.get("action")) for wanted in (is_wanted, is_signal)):
                     attempts[delivery["guid"]].append(delivery)
             if page and datetime.fromisoformat(page[-1]["delivered_at"]).timestamp() < since:
                 break

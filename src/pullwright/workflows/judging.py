@@ -1,0 +1,128 @@
+"""Builds a commit from the work in the sandbox, and has the gates judge it."""
+
+import asyncio
+
+from pullwright.core.events import Emit, GatesFinished, Notice, StepStarted
+from pullwright.core.evidence import Verdict
+from pullwright.core.text import listing, one_line
+from pullwright.core.threads import Candidate, Run, Submission, Thread
+from pullwright.core.upkeep import Upkeep
+from pullwright.gates.gates import Gates
+from pullwright.gates.runner import Runner
+from pullwright.gates.trials import Trials
+from pullwright.repo import naming
+from pullwright.repo.committer import Committer
+from pullwright.repo.environments import Environments
+from pullwright.repo.fixing import fix
+from pullwright.repo.profile import Profile, load_profile
+from pullwright.repo.thread_tree import ThreadTree
+from pullwright.repo.workspace import LARGEST_NEW_FILE
+from pullwright.workflows.merging import refuse_markers
+from pullwright.workflows.services import Services
+
+
+class Judge:
+    def __init__(self, services: Services, run: Run, environments: Environments, tree: ThreadTree, emit: Emit) -> None:
+        self._services, self._store, self._run, self._emit = services, services.store, run, emit
+        self._environments, self._mirror, self._tree = environments, environments.mirror, tree
+        self._bases: dict[tuple[str, str], tuple[Profile, Gates]] = {}
+        self._judged: dict[tuple[str, ...], tuple[str, Verdict]] = {}  # A repair may change nothing.
+        self._committer = Committer.of(services.settings)
+        self.notes: list[str] = []  # on how the last commit was made
+
+    async def profile(self) -> Profile:
+        return (await self._base())[0]
+
+    async def candidate(self, submission: Submission) -> Candidate | None:
+        """None when no file has changed."""
+        profile, gates = await self._base()
+        thread = await self._finished_work(profile)
+        tree = await self._mirror.tree(thread.work or thread.parent)
+        if tree == await self._mirror.tree(thread.parent):
+            return thread.published[-1] if thread.pull_request_outdated else None
+
+        await self._emit(StepStarted(step="gates"))
+        plan = thread.plan if thread.plan and thread.plan.state == "approved" else None
+        asked = 0 if plan and not (thread.published or thread.ended) else -1  # Later messages were about the plan.
+        messages = await self._store.messages(thread.id)
+        task, upkeep = self._services.secrets.redact(messages[asked].text), messages[-1].upkeep
+        if upkeep:  # What only CI sees may fail no test here. The branch's own fix still needs its proof.
+            submission = submission.model_copy(update={"kind": "chore", "partial": _was_partial(thread)})
+        submission = submission.model_copy(update={"title": submission.title or task.partition("\n")[0]})
+        submission = Submission.model_validate(self._services.secrets.redact_all(submission.model_dump()))
+        paths = (await self._mirror.change(thread.parent, tree)).paths
+        subject = naming.title(submission, profile.title_rules, profile.conventions.subject_length, paths)
+        if thread.merging:
+            subject = f"Merge branch '{thread.base_branch}' into {thread.branch}"
+        author, conventions = self._run.request.author, profile.conventions
+        sign_off = [f"Signed-off-by: {author.name} <{author.email}>"] if conventions.sign_off else []
+        message = naming.commit_message(subject, submission, task, [*conventions.commit_trailers, *sign_off])
+        await self._store.update_thread(thread.id, described=submission)
+
+        if (key := (thread.parent, tree, message, submission.kind)) not in self._judged:
+            into = thread.merging.head if thread.merging else None
+            commit = await self._mirror.commit(tree, thread.parent, message, author, self._committer, into=into)
+            verdict = await gates.judge(
+                commit,
+                thread.parent,
+                submission.kind,
+                thread.published[thread.adopted.since if thread.adopted else 0 :],
+            )
+            verdict = await refuse_markers(self._mirror, thread, commit, verdict)
+            self._judged[key] = commit, Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
+        commit, verdict = self._judged[key]
+        verdict = verdict.model_copy(update={"notes": (*_limits(thread, upkeep), *self.notes)})
+        await self._emit(GatesFinished(commit=commit, verdict=verdict))
+        return Candidate(commit=commit, submission=submission, verdict=verdict, plan=plan)
+
+    async def _base(self) -> tuple[Profile, Gates]:
+        """On someone else's pull request the rules are still the base's, but our commits are compared with its head."""
+        thread, services = await self._store.thread(self._run.thread), self._services
+        rules, before = key = thread.base_commit, thread.adopted.start if thread.adopted else thread.base_commit
+        if key not in self._bases:
+            profile = await load_profile(
+                self._mirror, thread.base_branch, rules, services.settings.conventions, thread.config
+            )
+            if before != rules:
+                profile = await asyncio.to_thread(profile.on_branch, before, await self._mirror.files(before))
+            runner = Runner(f"gates-{thread.id}", self._environments, profile, self._emit)
+            trials = Trials(profile, runner, self._environments, self._store, services.secrets)
+            self._bases[key] = profile, Gates(profile, trials, self._mirror, services.secrets)
+        return self._bases[key]
+
+    async def _finished_work(self, profile: Profile) -> Thread:
+        """Save the work, formatted. What a person should know of that goes into the notes."""
+        workspace = await self._tree.open(profile)
+        thread, notes = await self._tree.save(), []
+        if thread.work and (profile.fix or profile.pre_commit):
+            fixed = await fix(self._environments, profile, thread.id, thread.parent, thread.work, self._emit)
+            for path, content in fixed.files.items():
+                await workspace.sandbox.upload(path, content)
+            thread, notes = await self._tree.save() if fixed.files else thread, fixed.notes
+        if workspace.left_out:
+            names = listing([one_line(each, 80) for each in workspace.left_out], 8)
+            notes.append(f"Left out of the commit, as generated or over {LARGEST_NEW_FILE >> 20} MB: {names}.")
+        notes += workspace.notes
+        self.notes = list(map(self._services.secrets.redact, notes))
+        for note in notes:
+            await self._emit(Notice(text=note))
+        return thread
+
+
+def _was_partial(thread: Thread) -> bool:
+    """Upkeep has no say in whether the pull request closes its issue."""
+    return any(each.submission.partial for each in thread.published[-1:])
+
+
+def _limits(thread: Thread, upkeep: Upkeep | None) -> list[str]:
+    """What the verdict on such a commit does not show."""
+    if thread.merging:
+        conflicts = listing([one_line(each, 80) for each in thread.merging.conflicts or ()], 8)
+        resolved = f" The agent resolved the conflicts in {conflicts}." if conflicts else ""
+        return [f"This commit merges {thread.base_branch} at {thread.parent[:10]}, the new base.{resolved}"]
+    if upkeep and upkeep.duty == "ci":
+        return [
+            f"This commit is meant to mend {listing(list(upkeep.jobs))} in CI, and only CI can show that it does. "
+            "It needed no failing test of its own: the verdict is on the whole branch."
+        ]
+    return []
