@@ -1,0 +1,105 @@
+"""A conflict with the base is resolved by a merge commit."""
+
+import pytest
+
+from tests.fakes.model import Held, say, shell, submit
+from tests.projects import CALC, git
+
+THEIRS = {"calc.py": CALC["calc.py"].replace("a - b", "int(a - b)")}
+WORKFLOW = ".github/workflows/ci.yml"
+RESOLVE = "git checkout -q HEAD -- calc.py && sed -i 's/a - b/a + b/' calc.py"
+RESOLVED = submit("fix", "Keep int()", "Both changes are kept.")
+
+
+def parents(hosted, commit):
+    return git(hosted, "log", "-1", "--format=%P", commit).split()
+
+
+def test_the_base_is_merged_and_no_marker_is_pushed(watched, model, github, hosted):
+    head = watched.open()
+    watched.push("main", {"README.md": "Calc\n=======\n"})
+    watched.settle(github.pushed("main"))
+    assert model.requests == []
+
+    checks = CALC[".pullwright.toml"] + 'newer = "test -f big.bin"\n'
+    base = watched.push(
+        "main", THEIRS | {WORKFLOW: "on: push\n", ".pullwright.toml": checks, "big.bin": "x" * (11 << 20)}
+    )
+    half = "sed -i '/^<<<<<<< /d; /^>>>>>>> /d' calc.py"
+    model.play(shell(half), RESOLVED, shell(RESOLVE), RESOLVED)
+    github.undecided = 1
+    watched.settle(github.pushed("main"))
+    watched.settle(github.pushed("main"), github.synchronized())
+
+    merge = github.head()
+    assert (parents(hosted, merge), len(model.requests)) == ([head, base], 4)
+    assert "These files conflict: calc.py." in model.conversation(0) and "holds conflict markers" in model.heard(2)
+    assert git(hosted, "diff", "--name-only", base, merge).split() == ["calc.py", "tests/test_calc.py"]
+    assert "int(a + b)" in git(hosted, "show", f"{merge}:calc.py")
+    assert git(hosted, "log", "-1", "--format=%s", merge) == f"Merge branch 'main' into {watched.branch}"
+    [reply] = watched.said("Verified")
+    assert "- newer: passed" in reply and "resolved the conflicts in calc.py" in reply
+    assert not watched.outcomes()[0]["changed_by_person"]
+
+
+@pytest.mark.slow
+def test_an_unresolved_merge_is_not_pushed_and_a_follow_up_finishes_it(watched, model, github, hosted):
+    head = watched.open(PULLWRIGHT_REPAIR_ROUNDS="0")
+    base = watched.push("main", THEIRS)
+    model.play(say("I cannot choose."))
+    watched.settle(github.pushed("main"))
+    assert (github.head(), len(model.requests)) == (head, 1)
+    assert "Nothing was published: calc.py holds conflict markers" in watched.said("Failed")[0]
+
+    model.play(shell(RESOLVE), RESOLVED)
+    watched.settle(github.comment(1, "@pullwright keep both"))
+    assert (parents(hosted, github.head()), len(watched.said("Verified"))) == ([head, base], 1)
+
+
+@pytest.mark.slow
+def test_an_unfinished_merge_is_dropped_once_a_person_has_pushed(watched, model, github, hosted):
+    watched.open(PULLWRIGHT_REPAIR_ROUNDS="0", PULLWRIGHT_CONFLICT_ROUNDS="1")
+    watched.push("main", THEIRS | {"new.py": ""})
+    watched.settle(github.pushed("main"))
+    theirs = watched.push(watched.branch, THEIRS)
+    model.play(shell("echo Notes > NOTES.md"), submit("docs", "Add notes"))
+    watched.settle(github.comment(1, "@pullwright add notes"))
+    assert "unfinished merge of the base was dropped" in model.conversation(0)
+    assert parents(hosted, github.head()) == [theirs]
+    assert git(hosted, "diff", "--name-only", theirs, github.head()) == "NOTES.md"
+
+
+@pytest.mark.slow
+def test_a_merge_that_undoes_the_bases_ci_waits_for_approval(watched, model, github, hosted):
+    head = watched.open()
+    base = watched.push("main", THEIRS | {WORKFLOW: "on: push\n"})
+    model.play(shell(f"{RESOLVE}; rm {WORKFLOW}"), RESOLVED)
+    watched.settle(github.pushed("main"))
+    assert github.head() == head and WORKFLOW in watched.said("Waiting for approval")[0]
+    watched.settle(github.comment(1, "@pullwright approve"))
+    assert parents(hosted, github.head()) == [head, base]
+
+
+@pytest.mark.slow
+def test_a_conflict_is_found_at_the_start_and_merged_once_across_kills(watched, service, model, github, hosted):
+    head = watched.open()
+    service.end()
+    base = watched.push("main", THEIRS)
+    model.play(held := Held(say("Nobody hears this.")), shell(RESOLVE), RESOLVED)
+    service.start()
+    held.wait()
+    service.end()
+    held.release()
+
+    def kill(request, proceed):
+        response = proceed()
+        if request.path.endswith("git-receive-pack"):
+            github.intercept = lambda _, proceed: proceed()
+            service.end()
+        return response
+
+    github.intercept = kill
+    service.start(wait=False).process.join(120)
+    service.start()
+    watched.settle(github.pushed("main"))
+    assert (parents(hosted, github.head()), len(watched.said("Verified"))) == ([head, base], 1)
