@@ -27,14 +27,15 @@ def test_the_github_app_is_made_from_a_manifest(pullwright, model, github, envir
         assert action == f"{github.url}/organizations/acme/settings/apps/new?state={state}"
         assert (manifest["hook_attributes"], manifest["default_events"]) == (
             {"url": "https://agent.example.com/webhooks/github"},
-            EVENTS,
+            [*EVENTS, "check_run", "push", "status", "workflow_run"],
         )
         assert browser.get(manifest["redirect_url"], params={"code": "other", "state": "wrong"}).status_code == 404
         assert browser.get(manifest["redirect_url"], params={"code": "the-code", "state": state}).status_code == 200
     done = pullwright.wait(process)
     assert (done.code, SECRET in done.out, (tmp_path / "home/.env").stat().st_mode & 0o777) == (0, False, 0o600)
 
-    assert findings(pullwright("doctor"))["webhooks"] == (
+    mark, words = findings(pullwright("doctor"))["webhooks"]
+    assert (mark, words.partition(";")[0]) == (
         "ok",
         "the App has its permissions and events, and answers to @acme-agent",
     )

@@ -8,6 +8,7 @@ import pytest
 
 from pullwright.channels.github.channel import REACT
 from pullwright.channels.github.context import REVIEW_THREADS
+from pullwright.forges.github_ci import TO_READY
 from tests.conftest import require
 from tests.fakes.slack import APP_TOKEN, BOT
 
@@ -38,7 +39,7 @@ def packages(tmp_path_factory):
 def test_our_queries_fit_githubs_schema(packages):
     source = (packages / "node_modules/@octokit/graphql-schema/schema.graphql").read_text()
     schema = graphql.build_schema(source, assume_valid=True)
-    assert [graphql.validate(schema, graphql.parse(each)) for each in (REACT, REVIEW_THREADS)] == [[], []]
+    assert [graphql.validate(schema, graphql.parse(each)) for each in (REACT, REVIEW_THREADS, TO_READY)] == [[]] * 3
 
 
 def test_the_fake_slack_and_our_calls_fit_slacks_types(packages, service, slack, hosted, pullwright):

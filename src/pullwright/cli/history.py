@@ -93,6 +93,8 @@ async def show_thread(
                     print()
                 elif line := describe(entry.event):
                     console.print(line)
+            for outcome in reversed(await store.outcomes.find(thread=thread.id)):
+                print(outcome.in_words())
             if run and await _interrupted(app.services, run):
                 print(f'\nThis run was interrupted. Finish it with: pullwright run "continue" --thread {thread.id}')
     return 0

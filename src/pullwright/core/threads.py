@@ -9,6 +9,7 @@ from pullwright.core.plans import Plan
 from pullwright.core.record import Record
 from pullwright.core.repo_config import Kind
 from pullwright.core.self_review import SelfReview
+from pullwright.core.upkeep import Merge, Upkeep
 
 Status = Literal["queued", "running", "verified", "answered", "unverified", "failed", "cancelled", "waiting"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
@@ -111,7 +112,13 @@ class Thread(Record):
     adopted: Adopted | None = None
     ended: tuple[Ended, ...] = ()
     plan: Plan | None = None
+    merging: Merge | None = None
     created_at: datetime
+
+    @property
+    def head(self) -> str:
+        """Where we last saw the branch."""
+        return self.merging.head if self.merging else self.parent
 
     @property
     def undecided(self) -> bool:
@@ -228,3 +235,4 @@ class Message(Record):
     unread: tuple[str, ...] = ()  # the parts of the context that we could not fetch
     briefing: str = ""  # ours, added to a thread's first message on its way to the model
     place: Place | None = None
+    upkeep: Upkeep | None = None  # set if we wrote it, unasked

@@ -22,6 +22,7 @@ from pullwright.engine.orders import Orders
 from pullwright.engine.schedules import Schedules
 from pullwright.engine.signals import Handler, take_signal
 from pullwright.engine.warming import keep_warm
+from pullwright.engine.watching import Watcher
 from pullwright.store.transactions import Row
 from pullwright.workflows.services import Services
 
@@ -39,6 +40,7 @@ class Service:
         self.schedules = Schedules(services, channels)
         self._services, self._executor = services, Executor(services, database)
         self._dispatcher = Dispatcher(services, self._executor)
+        self._watcher = Watcher(services)
         self._tasks: list[asyncio.Task[None]] = []
         self.closing = asyncio.Event()
 
@@ -57,6 +59,7 @@ class Service:
             self._keep("The queue", self._dispatcher.dispatch)
             self._keep("Firing schedules", self.schedules.keep_time)
             self._keep("Refreshing environments", functools.partial(keep_warm, self._services))
+            self._keep("Watching pull requests", self._watcher.watch)
             for name, channel in self.channels.items():
                 take, send = self._taker(channel), Delivery(self.store, channel, tag).send
                 self._keep(
@@ -92,7 +95,7 @@ class Service:
 
     def _taker(self, channel: Channel) -> Callable[[Row], Awaitable[None]]:
         intake = Intake(self._services, channel)
-        handlers: dict[str, Handler] = {}
+        handlers: dict[str, Handler] = {"ci": self._watcher.signal}
 
         async def take(row: Row) -> None:
             await (take_signal(self._services, handlers, row) if row.data.get("signal") else intake.take(row))

@@ -97,6 +97,11 @@ class Ledger:
         self._show_status(run, [request.place])
         return run
 
+    def submit_unasked(self, after: Run, request: Request, message: Message) -> None:
+        """Only if no run has followed `after`, and nobody has said stop."""
+        if self._latest and self._latest.id == after.id and not self._latest.stop_requested:
+            self.submit(request, [message])
+
     def awaited(self, decision: Decision) -> Wait:
         """What the decision is about. Raises `Conflict` with why it comes too late, or too early."""
         plan, result = self._thread.plan, self.latest.result if self.latest else None
@@ -141,6 +146,8 @@ class Ledger:
             self._update(run, stop_requested=True, next_request=None, **({"served": True} if served else {}))
             return run
         if not self.latest or not (slept or self.latest.status == "waiting"):
+            if self.latest:  # Nothing starts unasked after it.
+                self._update(self.latest, stop_requested=True)
             return None
         self._change_thread(awaiting_approval=None)
         run = self._start(self.latest.request.model_copy(update={"approved": None, "place": place}))

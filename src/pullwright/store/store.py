@@ -20,6 +20,7 @@ from pullwright.store.credentials import Credentials
 from pullwright.store.ledger import Ledger, as_message, event_row, holding, latest_run
 from pullwright.store.outbox import Outbox
 from pullwright.store.schedules import Schedules
+from pullwright.store.outcomes import Outcomes
 from pullwright.store.spending import Spending
 from pullwright.store.transactions import Transactions
 from pullwright.store.triggers import Triggers
@@ -49,6 +50,7 @@ class Store:
         self.credentials = Credentials(self._database, secrets)
         ledger = functools.partial(Ledger, outbox=self.outbox, secrets=secrets)
         self.schedules, self.wakes = Schedules(self._database, ledger), Wakes(self._database, ledger)
+        self.outcomes = Outcomes(self._database)
         self.runs_changed = asyncio.Event()  # by this process
 
     async def add_thread(self, thread: Thread) -> None:

@@ -16,6 +16,7 @@ from pullwright.core.events import RunFinished
 from pullwright.core.threads import Result, Run
 from pullwright.engine.orders import BY
 from pullwright.engine.service import Service
+from pullwright.store.outcomes import Outcome
 from pullwright.store.store import Entry
 from pullwright.web.schedules import schedule_routes
 from pullwright.web.shapes import Decision, ListedThread, NewMessage, NewThread, PlanState, Problem, ThreadState
@@ -90,6 +91,11 @@ def api(service: Service) -> APIRouter:
         if not (plan := (await store.thread(id)).plan) or not plan.text:
             raise NotFound(f"Thread {id} has proposed no plan.")
         return plan.model_dump()
+
+    @router.get("/threads/{id}/outcomes")
+    async def get_outcomes(id: str) -> list[Outcome]:
+        """What has become of the pull requests that it opened, the latest first."""
+        return await store.outcomes.find(thread=(await store.thread(id)).id)
 
     @router.get(
         "/threads/{id}/attachments/{name}", response_class=Response, responses={200: {"content": {"image/png": {}}}}

@@ -8,6 +8,7 @@ from pullwright.core.text import listing, one_line
 from pullwright.core.threads import Candidate, Run, Submission, Thread
 from pullwright.core.upkeep import Upkeep
 from pullwright.gates.gates import Gates
+from pullwright.gates.plugged import with_plugged_checks
 from pullwright.gates.runner import Runner
 from pullwright.gates.trials import Trials
 from pullwright.repo import naming
@@ -45,7 +46,8 @@ class Judge:
         plan = thread.plan if thread.plan and thread.plan.state == "approved" else None
         asked = 0 if plan and not (thread.published or thread.ended) else -1  # Later messages were about the plan.
         messages = await self._store.messages(thread.id)
-        task, upkeep = self._services.secrets.redact(messages[asked].text), messages[-1].upkeep
+        said = [each for each in messages if each.text and not each.ours]
+        task, upkeep = self._services.secrets.redact(said[asked].text), said[-1].upkeep
         if upkeep:  # What only CI sees may fail no test here. The branch's own fix still needs its proof.
             submission = submission.model_copy(update={"kind": "chore", "partial": _was_partial(thread)})
         submission = submission.model_copy(update={"title": submission.title or task.partition("\n")[0]})
@@ -68,6 +70,8 @@ class Judge:
                 submission.kind,
                 thread.published[thread.adopted.since if thread.adopted else 0 :],
             )
+            checks, address = self._services.plugins.checks, thread.repository.address
+            verdict = await with_plugged_checks(verdict, checks, self._mirror, address, profile.commit, commit)
             verdict = await refuse_markers(self._mirror, thread, commit, verdict)
             self._judged[key] = commit, Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
         commit, verdict = self._judged[key]

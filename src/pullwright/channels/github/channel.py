@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
 from pullwright.channels.github import events
+from pullwright.channels.github.ci_signals import ci_signals, what_is_off
 from pullwright.channels.github.client import Client, Refused, translated
 from pullwright.channels.github.context import Context
 from pullwright.channels.github.missed import ask_for_missed
@@ -46,6 +47,9 @@ class GitHubChannel(Channel):
 
     def parse(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Trigger | None:
         return events.parse(headers.get("x-github-event", ""), payload)
+
+    def signals(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Sequence[Trigger]:
+        return ci_signals(headers.get("x-github-event", ""), payload)
 
     async def read(self, trigger: Trigger) -> Words:
         return await asyncio.to_thread((await self._tags()).in_markdown, trigger.text, direct=trigger.direct)
@@ -127,7 +131,8 @@ class GitHubChannel(Channel):
             address = (await self._api.call(None, "GET", "/app/hook/config")).get("url") or ""
         if not address.endswith("/webhooks/github"):
             raise ChannelError("The App's webhook URL must end in /webhooks/github. Correct it in its settings.")
-        return f"the App has its permissions and events, and answers to @{app['slug']}"
+        off = what_is_off([app, *installations])
+        return f"the App has its permissions and events, and answers to @{app['slug']}{off}"
 
     async def _examine_token(self) -> str:
         """GitHub does not list a fine-grained token's scopes, so the call that admits people is tried."""

@@ -12,6 +12,7 @@ from pullwright.core.record import Config
 from pullwright.core.repo_config import Conventions, Planning, switch
 from pullwright.core.settings.browser import BrowserSettings
 from pullwright.core.settings.customizing import CustomizingSettings
+from pullwright.core.settings.ci import CiSettings
 from pullwright.core.settings.delegation import DelegationSettings
 from pullwright.core.settings.models import ModelSettings
 from pullwright.core.settings.sandboxes import SandboxSettings
@@ -20,7 +21,7 @@ from pullwright.core.settings.values import Key, Named, Routes, Url, Words
 
 
 class Settings(
-    ModelSettings, SandboxSettings, DelegationSettings, ToolServerSettings, BrowserSettings, CustomizingSettings
+    ModelSettings, SandboxSettings, DelegationSettings, ToolServerSettings, BrowserSettings, CustomizingSettings, CiSettings
 ):
     home: Path
     database_url: SecretStr | None = None
