@@ -1,0 +1,90 @@
+"""The reviewer's findings with their fates, and each repository's review style. A repository is named by its key."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from pullwright.core.errors import UsageError
+from pullwright.core.reviews import Fate, Finding
+from pullwright.core.secrets import Secrets
+from pullwright.core.text import one_line, printable
+from pullwright.core.threads import Thread
+from pullwright.store import schema
+from pullwright.store.transactions import Transactions
+
+LONGEST_STYLE = 16_000
+
+
+class Kept(NamedTuple):
+    finding: Finding
+    thread: str
+    repository: str
+    created: float
+
+
+class Style(NamedTuple):
+    text: str
+    author: str
+    updated: float
+
+
+class Findings:
+    def __init__(self, database: Transactions) -> None:
+        self._database = database
+
+    async def keep(self, thread: Thread, findings: Iterable[Finding]) -> None:
+        """Add or replace them. Only the thread's one run calls this."""
+        statements = []
+        for each in findings:
+            row = {"posted": each.posted, "reproduced": each.reproduced, "fate": each.fate, "data": each.model_dump()}
+            insert = self._database.insert(schema.findings).values(
+                id=each.id, thread=thread.id, repository=thread.repository.key, created=time.time(), **row
+            )
+            statements.append(insert.on_conflict_do_update(index_elements=["id"], set_=row))
+        await self._database.write(*statements)
+
+    async def of(self, thread_id: str) -> list[Finding]:
+        """The oldest first."""
+        rows = await self._database.read(schema.findings.select().filter_by(thread=thread_id).order_by("number"))
+        return [Finding.model_validate(row.data) for row in rows]
+
+    async def recent(
+        self, repository: str | None = None, fate: Fate | None = None, *, limit: int = 100, offset: int = 0
+    ) -> list[Kept]:
+        """Those that were posted, the latest first."""
+        wanted = {name: value for name, value in (("repository", repository), ("fate", fate)) if value}
+        query = schema.findings.select().filter_by(posted=True, **wanted).order_by(schema.findings.c.number.desc())
+        rows = await self._database.read(query.limit(limit).offset(offset))
+        return [Kept(Finding.model_validate(row.data), row.thread, row.repository, row.created) for row in rows]
+
+    async def tally(self, repository: str | None = None, since: float = 0) -> Counter[tuple[Fate, bool]]:
+        """How many were posted, by their fate and whether they were reproduced."""
+        rows = schema.findings.c
+        query = sa.select(rows.fate, rows.reproduced, sa.func.count()).where(rows.posted, rows.created >= since)
+        query = query.where(rows.repository == repository) if repository else query
+        counted = await self._database.read(query.group_by(rows.fate, rows.reproduced))
+        return Counter({(fate, reproduced): number for fate, reproduced, number in counted})
+
+
+class ReviewStyles:
+    def __init__(self, database: Transactions, secrets: Secrets) -> None:
+        self._database, self._secrets = database, secrets
+
+    async def get(self, repository: str) -> Style | None:
+        rows = await self._database.read(schema.review_styles.select().filter_by(repository=repository))
+        return Style(rows[0].text, rows[0].author, rows[0].updated) if rows else None
+
+    async def set(self, repository: str, text: str, author: str) -> None:
+        """An empty text removes it."""
+        if len(text := self._secrets.redact(printable(text).strip())) > LONGEST_STYLE:
+            raise UsageError(f"The review style is over {LONGEST_STYLE:,} characters. Shorten it.")
+        row = {"text": text, "author": one_line(author), "updated": time.time()}
+        insert = self._database.insert(schema.review_styles).values(repository=repository, **row)
+        await self._database.write(
+            insert.on_conflict_do_update(index_elements=["repository"], set_=row)
+            if text
+            else schema.review_styles.delete().filter_by(repository=repository)
+        )
