@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import uuid
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,11 +14,14 @@ from dbos import DBOS, SetWorkflowID
 
 from pullwright.core.errors import PullwrightError
 from pullwright.core.events import Event
-from pullwright.core.threads import Result, Run
+from pullwright.core.steps import Steps
+from pullwright.core.threads import Result, Run, Thread
 from pullwright.engine.steps import DurableSteps
 from pullwright.store.database import beside
 from pullwright.workflows.change import VERSION, change
 from pullwright.workflows.change_steps import ChangeSteps
+from pullwright.workflows.review import review
+from pullwright.workflows.review_steps import ReviewSteps
 from pullwright.workflows.services import Services
 
 STOP_POLL_SECONDS = 0.5
@@ -82,8 +86,9 @@ class Executor:
 
     async def _start_or_resume(self, run: Run, execution: _Execution) -> None:
         if not (status := await DBOS.get_workflow_status_async(run.id)):
+            workflow = self._workflows["review" if (await self._store.thread(run.thread)).reviewing else "change"]
             with SetWorkflowID(run.id):
-                await self._workflow(run.id)
+                await workflow(run.id)
         elif status.status not in ("SUCCESS", "ERROR"):
             # DBOS's recovery queue is shared, so any process might take the run from it. This one is ours alone.
             self._queue = self._queue or asyncio.ensure_future(DBOS.register_queue_async(self._name))
@@ -107,28 +112,35 @@ class Executor:
         )
 
         @DBOS.workflow(name="change")
-        async def workflow(run_id: str) -> None:
-            if not (execution := self._executions.get(run_id)):
-                raise asyncio.CancelledError  # We began to shut down before the queue gave it to us.
-            execution.task = asyncio.current_task()
-            try:
-                await self._change(run_id, execution.stop)
-            finally:
-                execution.left.set()
+        async def change_workflow(run_id: str) -> None:
+            await self._enter(run_id, self._change)
 
-        self._workflow = workflow
+        @DBOS.workflow(name="review")
+        async def review_workflow(run_id: str) -> None:
+            await self._enter(run_id, self._review)
+
+        self._workflows = {"change": change_workflow, "review": review_workflow}
         DBOS.listen_queues([self._name])
         DBOS.launch()
 
-    async def _change(self, run_id: str, stop: asyncio.Event) -> None:
-        run = await self._store.run(run_id)
-        thread = await self._store.thread(run.thread)
+    async def _enter(self, run_id: str, workflow: Callable[[Steps, Run, Thread], Awaitable[None]]) -> None:
+        if not (execution := self._executions.get(run_id)):
+            raise asyncio.CancelledError  # We began to shut down before the queue gave it to us.
+        execution.task = asyncio.current_task()
+        try:
+            run = await self._store.run(run_id)
+            steps = DurableSteps(execution.stop, self.leaving, self._services.secrets)
+            await workflow(steps, run, await self._store.thread(run.thread))
+        finally:
+            execution.left.set()
 
-        async def emit(event: Event) -> None:
-            await self.emit(run, event)
+    async def _change(self, steps: Steps, run: Run, thread: Thread) -> None:
+        emit = functools.partial(self.emit, run)
+        async with contextlib.aclosing(ChangeSteps(self._services, run, thread, emit)) as own:
+            await change(steps, own)
 
-        async with contextlib.aclosing(ChangeSteps(self._services, run, thread, emit)) as steps:
-            await change(DurableSteps(stop, self.leaving, self._services.secrets), steps)
+    async def _review(self, steps: Steps, run: Run, thread: Thread) -> None:
+        await review(steps, ReviewSteps(self._services, run, thread, functools.partial(self.emit, run)))
 
     async def _listen_for_stops(self) -> None:
         while True:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -50,6 +51,12 @@ class Environments:
         self.sandboxes, self.mirror, self.github = sandboxes, mirror, github
         self._locks, self._emit, self._machine, self._timeout = locks, emit, machine, timeout
         self._since = time.time()
+
+    def sealed(self, access: GitHubAccess, *, apart: bool) -> "Environments":
+        """For a stranger's code. `apart` prepares them anew, since the usual ones hold private packages."""
+        sealed = copy.copy(self)
+        sealed.github, sealed._machine = access, self._machine + " sealed" * apart
+        return sealed
 
     async def create(self, name: str, profile: Profile) -> Prepared:
         """Give the sandbox `name` a copy of the environment. No agent has touched what it gets."""
