@@ -41,14 +41,17 @@ class Delivery:
             return None
         mark = hashlib.sha256(post.id.encode()).hexdigest()[:24]
         run = await self._store.run(post.run) if post.run else None
+        thread = await self._store.thread(run.thread) if run else None
+        reviews = bool(thread and thread.reviewing)
         if run and post.kind == "status":
-            if run.result and not row.tried:
+            if (run.result and not row.tried) or (reviews and "review" in place.address):
                 return None  # The final reply says it all.
             text = await self._status(run)
+        elif run and run.result and reviews and not (text := replies.after_review(run.result, self._tag)):
+            return None
         if not row.tried:
             await self._store.outbox.trying(row.number)
-        if run and run.result and post.kind == "result":
-            thread = await self._store.thread(run.thread)
+        if run and run.result and thread and post.kind == "result" and not reviews:
             evidence = channel.shows_evidence and bool(thread.adopted)
             text = replies.final(thread, run.result, post.text, self._tag, evidence=evidence)
             await channel.conclude(place, mark, Outcome(run.result, await self._answers(run)), again=row.tried)

@@ -4,6 +4,7 @@ Handling ends in one transaction, which also marks the trigger. Until then a cra
 """
 
 import asyncio
+import functools
 import logging
 import time
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from pullwright.engine.channel import Briefing, Channel, Item, Words
 from pullwright.engine.commands import STOP, Said, decision_in, may_be_stop
 from pullwright.engine.lanes import age
 from pullwright.engine.limits import WINDOW, check_rate
+from pullwright.engine.reviews import ReviewIntake
 from pullwright.engine.routing import Routing
 from pullwright.store.ledger import new_id
 from pullwright.store.transactions import Row
@@ -42,10 +44,10 @@ log = logging.getLogger(__name__)
 class Intake:
     def __init__(self, services: Services, channel: Channel) -> None:
         self._services, self._channel = services, channel
-        self._counting = asyncio.Lock()
+        self._counting, self.reviews = asyncio.Lock(), ReviewIntake(services, channel)
 
     async def take(self, row: Row) -> None:
-        handling = _Handling(self._services, self._channel, row, self._counting)
+        handling = _Handling(self._services, self._channel, row, self._counting, self.reviews)
         try:
             await handling.handle()
         except NotAllowed as refusal:
@@ -68,9 +70,11 @@ class Intake:
 
 
 class _Handling:
-    def __init__(self, services: Services, channel: Channel, row: Row, counting: asyncio.Lock) -> None:
+    def __init__(
+        self, services: Services, channel: Channel, row: Row, counting: asyncio.Lock, reviews: ReviewIntake
+    ) -> None:
         self._services, self._store, self._triggers = services, services.store, services.store.triggers
-        self._channel, self._row, self._counting = channel, row, counting
+        self._channel, self._row, self._counting, self._reviews = channel, row, counting, reviews
         self._trigger = Trigger.model_validate(row.data)
         self._place, self.asker = self._trigger.place, f"{channel.name}:{self._trigger.person}"
         self._routing = Routing(services.settings, services.forges)
@@ -81,6 +85,11 @@ class _Handling:
         if (await self._triggers.handled(trigger.key))[0]:
             return await self._triggers.discard(self._row.number)
         words, memory = await self._channel.read(trigger), await self._triggers.memory(self._place.key)
+        if asked := await self._reviews.request_in(trigger, words):
+            self._for_us = True
+            return await self._reviews.take(
+                trigger, asked, functools.partial(self._triggers.handling, self._row.number)
+            )
         thread = await self._store.thread(memory.thread) if memory.thread else None
         run = await self._store.latest_run(thread.id) if thread else None
         if not (words.addressed or self._is_expected(words, memory, run)):
@@ -223,7 +232,7 @@ class _Handling:
         return bool(run and run.status in UNFINISHED) or bool(memory.labelled_at and at <= memory.labelled_at)
 
     async def _stop(self, thread: Thread | None, name: str) -> None:
-        done = self._triggers.handling(self._row.number)
+        done, review = self._triggers.handling(self._row.number), await self._reviews.stop(self._trigger, name)
         run = await self._store.latest_run(thread.id) if thread else None
         if thread and run and run.status in (*UNFINISHED, "waiting"):
             hear = {place.key for place in (thread.origin, run.request.place) if place}
@@ -232,6 +241,8 @@ class _Handling:
                 thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True, place=self._place), done, *notes
             )
             await track(self._services, thread.id)
+        elif review:
+            await self._store.commit(done, *([] if review.request.place else [self._note(replies.STOPPING_REVIEW)]))
         else:
             forget = [] if thread else [self._triggers.remembering(self._place.key, Memory())]
             await self._store.commit(done, self._note(replies.NOTHING_RUNS), *forget)

@@ -14,6 +14,7 @@ WHICH_REPOSITORY = "Which repository is this for? Reply here with its name, as i
 NOTHING_RUNS = "Nothing is running here."
 WHO_DECIDES = "Only someone who may write to the repository can decide."
 STOPPING = "Stopping. The work is kept."
+STOPPING_REVIEW = "Stopping the review."
 _DOING = {
     "prepare": "Preparing the sandbox",
     "plan": "Planning",
@@ -22,6 +23,9 @@ _DOING = {
     "gates": "Running the checks",
     "repair": "Mending what was found",
     "publish": "Publishing",
+    "review": "Reading the change",
+    "reproduce": "Trying a finding",
+    "post": "Posting the review",
 }
 _HEADINGS = {"answered": "Answered", "failed": "Failed", "cancelled": "Stopped"}
 
@@ -67,6 +71,16 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
     elif result.waits_for == "approval" or (thread.adopted and verdict and verdict.publishable and not result.pushed):
         paragraphs.append(f"The change is too long to show. {code(f'pullwright show {thread.id} --diff')} prints it.")
     return "\n\n".join(filter(None, paragraphs))
+
+
+def after_review(result: Result, tag: str) -> str:
+    """Empty where the review, or the answer in a finding's thread, says it all."""
+    if not result.reason:
+        return ""
+    heading = _HEADINGS.get(result.status, result.status.capitalize())
+    again = "" if result.status == "answered" else f" Say {code(f'{tag} review')} to go on."
+    footer = f"{_cost(result.usage).capitalize()} · thread {code(result.thread)}"
+    return f"**{heading}:** {ours(result.reason)}{again}\n\n{footer}"
 
 
 def short(result: Result, tag: str) -> str:

@@ -1,0 +1,60 @@
+"""A review's closing summary, and its exit code."""
+
+import textwrap
+
+from rich.console import Console
+from rich.text import Text
+
+from pullwright.cli.progress import spending
+from pullwright.core.evidence import Verdict
+from pullwright.core.reviews import Finding, Report
+from pullwright.core.text import duration, one_line
+from pullwright.core.threads import Result
+from pullwright.workflows.reviewing.text import gaps, headline, remarks
+
+
+def is_clean(report: Report, verdict: Verdict | None) -> bool:
+    return not (report.findings or report.still_open or report.unread or gaps(verdict or Verdict()))
+
+
+def print_review(result: Result, report: Report, seconds: float) -> None:
+    console, verdict = Console(soft_wrap=True, highlight=False), result.verdict or Verdict()
+    colour = "green" if is_clean(report, verdict) else "yellow"
+    console.print(Text.assemble("\n", ("Reviewed", f"bold {colour}"), f": {result.reason or headline(report)}"))
+    if report.summary:
+        console.print(Text(f"\n{_quoted(report.summary)}"))
+    for finding in report.findings:
+        console.print(_finding(finding))
+    rows = [("Check", f"{each.name}: {each.status.replace('_', ' ')}") for each in verdict.checks]
+    rows += [("Warning", each) for each in filter(None, [verdict.warning, *gaps(verdict)[:10]])]
+    rows += [("Fixed", each.title) for each in report.fixed]
+    rows += [("Still open", f"{each.path}: {each.title}") for each in report.still_open]
+    rows += [("Note", each) for each in remarks(report)]
+    if report.pull_request:
+        rows.append(("Posted to" if report.posted else "Not posted to", report.pull_request))
+    rows.append(("Used", f"{spending(result.usage)}, {duration(seconds)}"))
+    console.print()
+    for label, value in rows:
+        console.print(Text.assemble((f"  {label:<14}", "bold"), one_line(value, 2000)))
+
+
+def _finding(finding: Finding) -> Text:
+    label = ("Reproduced", "bold red") if finding.reproduced else ("Not reproduced", "bold")
+    details = [
+        ("Suggestion", finding.suggestion),
+        ("Command", finding.command),
+        (finding.test_path, finding.test),
+        ("On the head", finding.trial.log if finding.trial.shown != "passes" else ""),
+    ]
+    return Text.assemble(
+        (f"\n{finding.severity.capitalize()} ", "bold"),
+        f"{finding.place}: {finding.title}\n{_quoted(finding.scenario)}\n  ",
+        label,
+        f": {finding.trial.why}.",
+        *(Text(f"\n  {name}:\n{_quoted(text.rstrip())}", "dim") for name, text in details if text),
+    )
+
+
+def _quoted(text: str) -> str:
+    """So that others' words cannot pass for ours."""
+    return textwrap.indent(text, "  │ ", lambda _: True)

@@ -1,0 +1,142 @@
+"""The commands `review` and `review-style`."""
+
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pullwright.app import App, open_app
+from pullwright.channels.hidden import shown
+from pullwright.cli.configuration import read_text
+from pullwright.cli.progress import spending
+from pullwright.cli.running import _author, _check_machine, _execute
+from pullwright.core.access import REPOSITORY
+from pullwright.core.errors import NotFound, UsageError
+from pullwright.core.events import Event, ModelReplied
+from pullwright.core.reviews import Reviewing
+from pullwright.core.settings import Settings
+from pullwright.core.text import as_data, clip, one_line
+from pullwright.core.threads import Person, Repository, Request, Thread
+from pullwright.forges.github_api import NO_CREDENTIALS
+from pullwright.forges.github_reviews import Reviews
+from pullwright.models.roles import check_models
+from pullwright.repo.mirror import DETACHED
+from pullwright.workflows.reviewing import style
+from pullwright.workflows.reviewing.requests import REVIEW
+from pullwright.workflows.reviewing.subjects import fetch, review_thread
+
+_NUMBER = r"(?P<number>[1-9]\d{0,8})"
+_URL = re.compile(rf"https?://(?P<host>[^/]+)/(?P<name>{REPOSITORY})/pull/{_NUMBER}(?:[/?#].*)?")
+_SHORT = re.compile(rf"(?:(?P<name>{REPOSITORY})?#)?{_NUMBER}")
+_USUAL_BASES = ("main", "master", "trunk", "develop")
+
+
+async def review(
+    settings: Settings,
+    environ: Mapping[str, str],
+    target: str | None,
+    *,
+    repo: str | None,
+    base: str | None,
+    model: str | None,
+    post: bool,
+    as_json: bool,
+) -> int:
+    async with open_app(settings, environ) as app:
+        check_models(settings, model)
+        await _check_machine(app)
+        if named := _URL.fullmatch(target or "") or _SHORT.fullmatch(target or ""):
+            if base:
+                raise UsageError("A pull request has its own base. Leave out --base.")
+            thread, description = await _pull_request(app, named, repo, post=post)
+        elif "://" in (target or ""):
+            raise UsageError("That URL is not a pull request's. It must end in /owner/name/pull/NUMBER.")
+        elif post:
+            raise UsageError("Only a pull request's review can be posted. Name one, or leave out --post.")
+        else:
+            thread, description = await _branch(app, target, repo, base), ""
+        try:
+            thread = await app.services.store.thread(thread.id)
+        except NotFound:
+            await app.services.store.add_thread(thread)
+        request = Request(author=await _author(app, thread), model=model)
+        return await _execute(app, thread, request, REVIEW, as_json=as_json, context=description)
+
+
+async def review_style(
+    settings: Settings, environ: Mapping[str, str], repo: str | None, *, draft: bool, file: Path | None, clear: bool
+) -> int:
+    if draft + bool(file) + clear > 1:
+        raise UsageError("Give one of --draft, --set and --clear.")
+    async with open_app(settings, environ) as app:
+        services, repository = app.services, await _on_github_if_it_is(app, repo)
+        person = await services.forges.open(repository).person() or Person(name="the operator", email="")
+        if draft:
+            check_models(settings)
+            print(await style.draft(services, repository, Request(author=person), _show_cost))
+            print(f"Edit it, then commit it as {style.FILES[0]} or store it with --set FILE.", file=sys.stderr)
+        elif file or clear:
+            await services.store.styles.set(repository.key, read_text(file, "The style") if file else "", person.name)
+            print(f"The review style of {repository.address} is {'stored' if file else 'removed'}.", file=sys.stderr)
+        elif stored := await services.store.styles.get(repository.key):
+            print(stored.text)
+        else:
+            print(f"{repository.address} has no stored review style. Try --draft, or --set FILE.", file=sys.stderr)
+    return 0
+
+
+async def _show_cost(event: Event) -> None:
+    if isinstance(event, ModelReplied):
+        print(f"Used {spending(event.usage)}.", file=sys.stderr)
+
+
+async def _on_github_if_it_is(app: App, repo: str | None) -> Repository:
+    return await style.known_as(app.services, await app.services.forges.locate("." if repo is None else repo))
+
+
+async def _pull_request(app: App, named: re.Match[str], repo: str | None, *, post: bool) -> tuple[Thread, str]:
+    """Its thread, and its description."""
+    forges, number = app.services.forges, int(named["number"])
+    if not forges.github.configured:
+        raise UsageError(f"Reading a pull request needs GitHub credentials. {NO_CREDENTIALS}")
+    if (host := named.groupdict().get("host")) and host.casefold() != urlsplit(
+        forges.github.server_url
+    ).netloc.casefold():
+        raise UsageError(f"The pull request is not on {forges.github.server_url}. Set GITHUB_SERVER_URL to its server.")
+    repository = forges.on_github(named["name"]) if named["name"] else await _on_github_if_it_is(app, repo)
+    if repository.forge != "github":
+        raise UsageError(f"{repository.address} is not on GitHub. Name the pull request as owner/name#{number}.")
+    if named["name"] and repo is not None and (await _on_github_if_it_is(app, repo)).key != repository.key:
+        raise UsageError(f"The pull request is in {repository.address}, and --repo names another. Leave out --repo.")
+    forges.open(repository)  # It must be an allowed one.
+    pull = await Reviews(forges.github, repository.address).pull(number)
+    if pull.ending:
+        raise UsageError(f"{pull.address} is {pull.ending}. To review it anyway, check it out and name its branch.")
+    description = as_data(
+        "the pull request's title and description", clip(f"{pull.title}\n\n{shown(pull.body)}", 10_000)
+    )
+    return review_thread(repository, Reviewing(number=number, posts=post), pull.base), description
+
+
+async def _branch(app: App, branch: str | None, repo: str | None, base: str | None) -> Thread:
+    repository = await app.services.forges.locate("." if repo is None else repo)
+    if repository.forge == "local":
+        folder = Path(repository.address)
+        if not await app.git.maybe(folder, "rev-parse", "--verify", "HEAD") and not branch:
+            raise UsageError(f"The current branch of {folder} has no commits yet. Commit the change first.")
+        branch = branch or await app.git.maybe(folder, "symbolic-ref", "--short", "HEAD") or DETACHED
+        heads = (await app.services.mirror(repository).branches()).heads
+        base = base or await app.git.maybe(folder, "symbolic-ref", "--short", "refs/remotes/origin/HEAD")
+        if not (base := base or next((each for each in _USUAL_BASES if each in heads), None)):
+            raise UsageError(f"It is not plain which branch {one_line(branch)} is to be compared with. Give --base.")
+    elif not branch:
+        raise UsageError(f"Name the pull request or the branch of {repository.address} to review.")
+    thread = review_thread(repository, subject := Reviewing(branch=branch), base or "")
+    scope = await fetch(app.services, thread, subject)
+    if scope.start == scope.head:
+        raise UsageError(
+            f"{one_line(branch)} has no commit that {scope.base_branch} lacks. "
+            "Commit the change on a branch, or give another --base."
+        )
+    return thread.model_copy(update={"base_branch": scope.base_branch})

@@ -1,0 +1,151 @@
+"""Starts reviews in the service: on a request, on a reply to a finding, and unasked where that is turned on."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from pullwright.core.access import is_among
+from pullwright.core.channels import Post, Trigger
+from pullwright.core.errors import NotAllowed, NotFound, TooMany, Unavailable, UsageError
+from pullwright.core.plans import Decision
+from pullwright.core.repo_config import FILE_NAME, parse_repo_config
+from pullwright.core.reviews import Reviewing
+from pullwright.core.text import as_data, clip, one_line
+from pullwright.core.threads import UNFINISHED, Message, Person, Repository, Request, Run, Sender, Thread
+from pullwright.engine.channel import Briefing, Channel, Words
+from pullwright.engine.commands import STOP, decision_in
+from pullwright.engine.limits import check_rate
+from pullwright.forges.github_reviews import Reviews
+from pullwright.store.ledger import new_id
+from pullwright.workflows.intake import clean_task
+from pullwright.workflows.reviewing import requests
+from pullwright.workflows.reviewing.subjects import review_thread, thread_id
+from pullwright.workflows.services import Services
+
+DAY = 24 * 3600
+LONGEST_CONTEXT = 10_000
+_NOBODY = Person(name="Pullwright", email="pullwright@localhost")  # A review makes no commit.
+
+log = logging.getLogger(__name__)
+
+
+class ReviewIntake:
+    def __init__(self, services: Services, channel: Channel) -> None:
+        self._services, self._store, self._channel = services, services.store, channel
+        self._counting = asyncio.Lock()
+
+    async def request_in(self, trigger: Trigger, words: Words) -> str | None:
+        """What a person says to the reviewer. None if it is for the agent that makes changes, or for nobody."""
+        if not trigger.details.get("is_pull") or trigger.labelled_at or not words.text:
+            return None
+        if await self._is_about_a_finding(trigger):
+            command = requests.asks_for_change(words.text) or STOP.fullmatch(words.text) or decision_in(words.text)
+            return None if words.addressed and command else words.text
+        if words.addressed and trigger.details.get("event") == "pull_request":  # The rest describes the change.
+            tagged = (await self._read(trigger, line) for line in trigger.text.splitlines()[:200] if "@" in line)
+            words = next(iter([each async for each in tagged if each.addressed]), words)
+        return words.text if words.addressed and requests.asks_for_review(words.text) else None
+
+    async def take(self, trigger: Trigger, text: str, handling: Callable[..., sa.Executable]) -> None:
+        person, asker = await self._channel.admit(trigger), f"{self._channel.name}:{trigger.person}"
+        message = Message(
+            id=new_id(),
+            text=clean_task(text),
+            author=one_line(person.name, 80),
+            sender=Sender(id=asker, email=person.email),
+            context=await (self._talk if await self._is_about_a_finding(trigger) else self._description)(trigger),
+            place=trigger.place,
+        )
+        request, thread = Request(author=person, served=True, asker=asker, place=trigger.place), self._id(trigger)
+        seen = self._store.outbox.adding(Post(id=f"seen {trigger.key}", kind="seen", place=trigger.place))
+        async with self._counting:
+            await check_rate(self._store.triggers, self._services.settings, asker, thread)
+            await self._submit(trigger, request, message, seen, handling(asker=asker, thread=thread))
+
+    async def stop(self, trigger: Trigger, name: str) -> Run | None:
+        """The review that was under way there."""
+        if not (trigger.details.get("is_pull") and await self._is_running(trigger)):
+            return None
+        return await self._store.change(self._id(trigger), lambda ledger: ledger.stop(Decision(by=name), served=True))
+
+    async def signal(self, trigger: Trigger, handled: sa.Executable) -> None:
+        """Nothing here is said on the pull request, since on a public repository anyone could make us post."""
+        name, settings, triggers = trigger.place.address["repository"], self._services.settings, self._store.triggers
+        request, thread = Request(author=_NOBODY, served=True, asker=f"github:{trigger.person}"), self._id(trigger)
+        if trigger.details["closed"]:
+            if await self._store.findings.of(thread):
+                await self._submit(trigger, request, Message(id=new_id(), text=requests.ENDED), handled)
+            return
+        try:
+            if not await self._is_turned_on(trigger):
+                return
+            try:
+                await self._channel.admit(trigger)
+                asker, limit = request.asker, None
+            except NotAllowed:  # They count as one person, since accounts cost nothing.
+                asker, limit = f"github:strangers in {name.casefold()}", settings.review_stranger_limit
+            message = Message(id=new_id(), text=requests.REVIEW, context=await self._description(trigger))
+            async with self._counting:
+                await check_rate(triggers, settings, asker, thread)
+                if limit is not None and (await triggers.recent(DAY, asker, None))[0] >= limit:
+                    raise TooMany(f"Strangers have had {limit} reviews in a day (PULLWRIGHT_REVIEW_STRANGER_LIMIT).")
+                counted = triggers.recording(f"{trigger.key} counted", asker, thread)
+                await self._submit(trigger, request.model_copy(update={"asker": asker}), message, handled, counted)
+        except UsageError as error:
+            log.warning("%s is not reviewed: %s", trigger.place.key, error)
+
+    async def _is_turned_on(self, trigger: Trigger) -> bool:
+        settings, forges, repository = self._services.settings, self._services.forges, self._repository(trigger)
+        if settings.review_auto == "off":
+            return False
+        forges.open(repository)  # It must be an allowed one.
+        config = await Reviews(forges.github, repository.address).config(trigger.details["base"])
+        wanted = parse_repo_config(config, FILE_NAME).review.auto
+        return is_among(repository.address, settings.review_repos) if wanted is None else wanted
+
+    async def _submit(self, trigger: Trigger, request: Request, message: Message, *first: sa.Executable) -> None:
+        if not await self._thread(trigger):
+            subject = Reviewing(number=int(trigger.place.address["number"]), posts=True)
+            first = (self._store.adding_thread(review_thread(self._repository(trigger), subject)), *first)
+        await self._store.submit(self._id(trigger), request, [message], *first)
+
+    async def _is_about_a_finding(self, trigger: Trigger) -> bool:
+        if not (comment := trigger.place.address.get("review")) or not (thread := await self._thread(trigger)):
+            return False
+        if any(str(each.comment) == comment for each in await self._store.findings.of(thread.id)):
+            return True
+        if thread.reviewing and thread.reviewing.unposted and await self._is_running(trigger):
+            raise Unavailable("A review is being posted, and this may be a reply to it.")
+        return False
+
+    async def _is_running(self, trigger: Trigger) -> bool:
+        return bool((run := await self._store.latest_run(self._id(trigger))) and run.status in UNFINISHED)
+
+    async def _description(self, trigger: Trigger) -> str:
+        text = f"{trigger.details['title']}\n\n{(await self._read(trigger, trigger.details['body'])).text}"
+        return as_data("the pull request's title and description", clip(text, LONGEST_CONTEXT))
+
+    async def _talk(self, trigger: Trigger) -> str:
+        """What people have said in the finding's own thread."""
+        await self._channel.brief(briefing := Briefing(trigger, (), (), patient=False, follows_up=True))
+        said = [
+            each for each in briefing.items if f"review thread {trigger.place.address['review']} by " in each.source
+        ][1:]
+        return "\n".join(as_data(item.source, clip(item.text, 2000)) for item in said[-10:])
+
+    async def _read(self, trigger: Trigger, text: str) -> Words:
+        return await self._channel.read(trigger.model_copy(update={"text": text}))
+
+    async def _thread(self, trigger: Trigger) -> Thread | None:
+        with contextlib.suppress(NotFound):
+            return await self._store.thread(self._id(trigger))
+        return None
+
+    def _repository(self, trigger: Trigger) -> Repository:
+        return self._services.forges.on_github(trigger.place.address["repository"])
+
+    def _id(self, trigger: Trigger) -> str:
+        return thread_id(self._repository(trigger), int(trigger.place.address["number"]))
