@@ -117,7 +117,9 @@ def get_agent(
     }
     return create_deep_agent(
         caller.model.chat,
-        **parts("review" if kit.role == "review" else "change", extensions, *own),
+        **parts(
+            "reviewer" if kit.thread.reviewing else "review" if kit.role == "review" else "change", extensions, *own
+        ),
         subagents=[subagent],
         backend=files,
         state_schema=_State,

@@ -18,7 +18,8 @@ from pullwright.core.threads import Thread
 async def extend(kit: Kit) -> list[Extension]:
     conventions = [await guides(kit), await skills(kit), plugged_middleware(kit)]
     if kit.role == "review":
-        return [Extension([report_findings], leaves=("execute", "load_skill", *FILE_TOOLS)), *conventions]
+        ending = [] if kit.thread.reviewing else [report_findings]  # A review's thread brings its own.
+        return [Extension(ending, leaves=("execute", "load_skill", *FILE_TOOLS)), *conventions]
     extensions = [Extension([submit, ask, advisor_tool(kit)]), *conventions]
     if kit.role == "plan":
         extensions.append(Extension([propose_plan]))

@@ -89,6 +89,42 @@ def approve(
 
 
 @app.command()
+def review(
+    context: typer.Context,
+    target: Annotated[
+        str | None, typer.Argument(help="A pull request (URL, owner/name#N or N) or a branch. Default: this branch.")
+    ] = None,
+    repo: Annotated[str | None, typer.Option(help="A folder, owner/name or a git URL. Default: this folder.")] = None,
+    base: Annotated[str | None, typer.Option(metavar="BRANCH", help="What a branch is compared with.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="PROVIDER:MODEL", help="Unless a review model is set.")] = None,
+    post: Annotated[bool, typer.Option("--post", help="Post the review on the pull request.")] = False,
+    json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Review a pull request or a branch, and try to reproduce each finding."""
+    settings = _settings(context, env_file)
+    from pullwright.cli.review import review
+
+    _finish(review(settings, os.environ, target, repo=repo, base=base, model=model, post=post, as_json=json))
+
+
+@app.command()
+def review_style(
+    context: typer.Context,
+    repo: Annotated[str | None, typer.Option(help="A folder, owner/name or a git URL. Default: this folder.")] = None,
+    draft: Annotated[bool, typer.Option("--draft", help="Print a draft made from its past reviews.")] = False,
+    file: Annotated[Path | None, typer.Option("--set", metavar="FILE", help="Store this as its style.")] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Remove the stored style.")] = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Print, draft or store how a repository wants to be reviewed."""
+    settings = _settings(context, env_file)
+    from pullwright.cli.review import review_style
+
+    _finish(review_style(settings, os.environ, repo, draft=draft, file=file, clear=clear))
+
+
+@app.command()
 def threads(
     context: typer.Context,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")] = 30,

@@ -10,7 +10,7 @@ from pullwright.app import App, open_app
 from pullwright.channels.hidden import shown
 from pullwright.cli.configuration import read_text
 from pullwright.cli.progress import spending
-from pullwright.cli.running import _author, _check_machine, _execute
+from pullwright.cli.running import check_machine, execute, terminal_author
 from pullwright.core.access import REPOSITORY
 from pullwright.core.errors import NotFound, UsageError
 from pullwright.core.events import Event, ModelReplied
@@ -45,7 +45,7 @@ async def review(
 ) -> int:
     async with open_app(settings, environ) as app:
         check_models(settings, model)
-        await _check_machine(app)
+        await check_machine(app)
         if named := _URL.fullmatch(target or "") or _SHORT.fullmatch(target or ""):
             if base:
                 raise UsageError("A pull request has its own base. Leave out --base.")
@@ -60,8 +60,8 @@ async def review(
             thread = await app.services.store.thread(thread.id)
         except NotFound:
             await app.services.store.add_thread(thread)
-        request = Request(author=await _author(app, thread), model=model)
-        return await _execute(app, thread, request, REVIEW, as_json=as_json, context=description)
+        request = Request(author=await terminal_author(app, thread), model=model)
+        return await execute(app, thread, request, REVIEW, as_json=as_json, context=description)
 
 
 async def review_style(

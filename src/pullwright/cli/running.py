@@ -13,6 +13,7 @@ from pullwright.agent.delegation.program import check_delegation
 from pullwright.app import App, open_app
 from pullwright.cli.configuration import read_text
 from pullwright.cli.editor import edited
+from pullwright.cli.findings import is_clean
 from pullwright.cli.progress import Progress
 from pullwright.cli.summary import print_summary
 from pullwright.core.errors import UsageError
@@ -59,8 +60,8 @@ async def run_task(settings: Settings, environ: Mapping[str, str], order: Order,
         else:
             named = await services.forges.locate(order.repo) if order.repo else None
             await check_follow_up(services, thread, named, order.base)
-        request = Request(author=await _author(app, thread), model=model, plan=order.plan)
-        return await _execute(app, thread, request, task, as_json=as_json, config=config)
+        request = Request(author=await terminal_author(app, thread), model=model, plan=order.plan)
+        return await execute(app, thread, request, task, as_json=as_json, config=config)
 
 
 async def approve_thread(
@@ -80,7 +81,7 @@ async def approve_thread(
         thread, latest = await store.thread(thread_id), await store.latest_run(thread_id)
         if not latest:
             raise UsageError(f"Thread {thread.id} has nothing to approve. See `pullwright show {thread.id}`.")
-        author = await _author(app, thread)
+        author = await terminal_author(app, thread)
         decision = Decision(by=author.name, plan=number, text=changes.strip() and clean_task(changes))
         if latest.status not in UNFINISHED:
             wait = await store.change(thread.id, lambda ledger: ledger.awaited(decision))
@@ -95,7 +96,7 @@ async def approve_thread(
             raise UsageError(f"Thread {thread.id} has no plan to edit. Leave out --edit.")
         await check_follow_up(app.services, thread, None, None)
         request = latest.request.model_copy(update={"served": False, "asker": ""})
-        return await _execute(app, thread, request, decision, as_json=as_json)
+        return await execute(app, thread, request, decision, as_json=as_json)
 
 
 async def run_demo(settings: Settings, environ: Mapping[str, str], *, as_json: bool) -> int:
@@ -106,7 +107,9 @@ async def run_demo(settings: Settings, environ: Mapping[str, str], *, as_json: b
         await check_machine(app)
         repository = await app.services.forges.locate(str(await demo.create_project(settings.home, app.git)))
         thread = await new_thread(app.services, repository, demo.TASK, None, None)
-        code = await _execute(app, thread, Request(author=await _author(app, thread)), demo.TASK, as_json=as_json)
+        code = await execute(
+            app, thread, Request(author=await terminal_author(app, thread)), demo.TASK, as_json=as_json
+        )
     print(demo.CLOSING, file=sys.stderr)
     return code
 
@@ -118,7 +121,7 @@ async def check_machine(app: App) -> None:
         print(f"Warning: {local.WARNING}", file=sys.stderr)
 
 
-async def _author(app: App, thread: Thread) -> Person:
+async def terminal_author(app: App, thread: Thread) -> Person:
     settings = app.services.settings
     if not (found := await app.services.forges.open(thread.repository).person()):
         try:
@@ -129,8 +132,15 @@ async def _author(app: App, thread: Thread) -> Person:
     return commit_author(settings, found)
 
 
-async def _execute(
-    app: App, thread: Thread, request: Request, said: str | Decision, *, as_json: bool, config: str | None = None
+async def execute(
+    app: App,
+    thread: Thread,
+    request: Request,
+    said: str | Decision,
+    *,
+    as_json: bool,
+    config: str | None = None,
+    context: str = "",
 ) -> int:
     from pullwright.engine.terminal import TerminalEngine
 
@@ -150,9 +160,11 @@ async def _execute(
 
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, stop, number)
-        result = await engine.run(thread.id, request, said, config)
+        result = await engine.run(thread.id, request, said, config, context)
     if as_json:
         print(json.dumps(result.public()))
     else:
         print_summary(result, thread, progress.elapsed)
+    if result.report:
+        return 0 if is_clean(result.report, result.verdict) else 1
     return EXIT_CODES.get(result.status, 1)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from pullwright.cli.findings import print_review
 from pullwright.cli.progress import spending
 from pullwright.core.evidence import Verdict
 from pullwright.core.text import count, duration, listing, one_line
@@ -16,6 +17,8 @@ _COLOURS = {"verified": "green", "answered": "green", "unverified": "yellow", "w
 
 
 def print_summary(result: Result, thread: Thread, seconds: float) -> None:
+    if result.report:
+        return print_review(result, result.report, seconds)
     console = Console(soft_wrap=True, highlight=False)
     reason = result.reason.removeprefix("Unverified: ")
     console.print(
@@ -42,6 +45,7 @@ def print_summary(result: Result, thread: Thread, seconds: float) -> None:
     console.print()
     for label, value in rows:
         console.print(Text.assemble((f"  {label:<14}", "bold"), value.replace("\n", "\n" + " " * 16)))
+    return None
 
 
 def _evidence(verdict: Verdict) -> Iterator[tuple[str, str]]:

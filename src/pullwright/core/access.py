@@ -40,6 +40,7 @@ class GitHubAccess:
     repository: str  # the thread's, as owner/name; empty if it lives elsewhere
     token: Callable[[str], Awaitable[str]]  # for reading one repository
     read_repos: tuple[str, ...] = ()  # others, whose code may be read
+    sealed: bool = False  # A stranger's code runs there, so no private registry's secret is added either.
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 
 from pullwright.core.errors import UsageError
 from pullwright.core.record import Config, first_problem
+from pullwright.core.reviews import ReviewRules
 from pullwright.core.text import decode
 
 FILE_NAME = ".pullwright.toml"
@@ -119,6 +120,7 @@ class RepoConfig(Config):
     conventions: Conventions = Conventions()
     plan: Planning | None = None  # None: as the operator has set it
     plan_issue: bool | None = None
+    review: ReviewRules = ReviewRules()
 
     @field_validator("fix", mode="before")
     @classmethod

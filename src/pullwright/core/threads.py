@@ -8,10 +8,13 @@ from pullwright.core.evidence import Verdict
 from pullwright.core.plans import Plan
 from pullwright.core.record import Record
 from pullwright.core.repo_config import Kind
+from pullwright.core.reviews import Report, Reviewing
 from pullwright.core.self_review import SelfReview
 from pullwright.core.upkeep import Merge, Upkeep
 
-Status = Literal["queued", "running", "verified", "answered", "unverified", "failed", "cancelled", "waiting"]
+Status = Literal[
+    "queued", "running", "verified", "answered", "unverified", "failed", "cancelled", "waiting", "reviewed"
+]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 BUSY: tuple[Status, ...] = (*UNFINISHED, "waiting")
 NEEDS_PROOF: tuple[Kind, ...] = ("fix", "hotfix", "feature")
@@ -113,6 +116,7 @@ class Thread(Record):
     ended: tuple[Ended, ...] = ()
     plan: Plan | None = None
     merging: Merge | None = None
+    reviewing: Reviewing | None = None  # Such a thread runs the review workflow, and has no branch.
     created_at: datetime
 
     @property
@@ -149,6 +153,7 @@ class Result(Record):
     waits_for: Wait | None = None
     plan: int = 0  # the number of the one that `summary` proposes
     review: SelfReview | None = None
+    report: Report | None = None  # of a review's thread
     pushed: bool = False  # by this run
     patch: str = ""  # what a person must read, since it is not pushed
 
@@ -178,6 +183,7 @@ class Result(Record):
                 "output_tokens": self.usage.output_tokens,
                 "cost_usd": None if cost is None else round(cost, 6),
             },
+            **(self.report.public() if self.report else {}),
         }
 
 

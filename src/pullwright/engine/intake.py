@@ -106,7 +106,13 @@ class _Handling:
             noted = self._triggers.remembering(
                 self._place.key, memory.model_copy(update={"labelled_at": datetime.now(UTC)})
             )
-            return await self._store.commit(self._triggers.handling(self._row.number), noted)
+            done, again = (
+                self._triggers.handling(self._row.number),
+                memory.labelled_at and trigger.labelled_at and trigger.labelled_at <= memory.labelled_at,
+            )
+            if thread and trigger.plan and not again and not (thread.plan and thread.plan.state == "approved"):
+                return await self._store.change(thread.id, lambda ledger: ledger.want_plan(), done, noted)
+            return await self._store.commit(done, noted)
         if stop and thread:
             return await self._stop(thread, name)
 
@@ -120,15 +126,16 @@ class _Handling:
         if thread:
             await self._check_binding(thread, words, briefing)
 
+        plan = memory.plan or (memory.plan if trigger.plan is None else trigger.plan)
         place = self._place.model_copy(update={"reviews": tuple(briefing.reviews)})
-        request = Request(
-            author=commit_author(settings, person), served=True, asker=self.asker, place=place, plan=trigger.plan
-        )
+        request = Request(author=commit_author(settings, person), served=True, asker=self.asker, place=place, plan=plan)
         if briefing.pull_request and briefing.pull_request.is_open:
             request = request.model_copy(update={"obstacle": briefing.pull_request.adopted.obstacle})
         if thread and (latest := await self._store.latest_run(thread.id)):
             request = request.model_copy(update={"model": latest.request.model})
-            if said and _is_decision(said, thread, latest):
+            if said and said.verb == "revise" and thread.plan:  # It goes on as a message, unless its plan is outdated.
+                await self._store.change(thread.id, lambda ledger: ledger.awaited(Decision(by=name, plan=said.plan)))
+            elif said and _is_decision(said, thread, latest):
                 return await self._decide(thread, latest, request, said, person)
 
         answer = self._routing.answer(words.text) if memory.held else None
@@ -145,7 +152,7 @@ class _Handling:
         messages = [*memory.held, *([] if answer and not (message.context or message.images) else [message])]
         heard_now = (*memory.heard, trigger.key, *(item.key for item in briefing.items))
         labelled_at = datetime.now(UTC) if trigger.labelled_at else memory.labelled_at
-        memory = Memory(heard=heard_now, labelled_at=labelled_at)
+        memory = Memory(heard=heard_now, labelled_at=labelled_at, plan=plan)
         creating = []
         if not thread:
             try:
@@ -166,7 +173,7 @@ class _Handling:
                 request,
                 messages,
                 *creating,
-                self._triggers.remembering(place.key, memory.model_copy(update={"thread": thread.id})),
+                self._triggers.remembering(place.key, memory.model_copy(update={"thread": thread.id, "plan": None})),
                 self._triggers.handling(self._row.number, asker=self.asker, thread=thread.id),
             )
         return None
@@ -195,11 +202,11 @@ class _Handling:
 
     async def _decide(self, thread: Thread, latest: Run, request: Request, said: Said, person: Person) -> None:
         name, sender = one_line(person.name, 80), Sender(id=self.asker, email=person.email)
-        if latest.status == "waiting" and said.plan is None:
-            await self._check_timely(thread, "approval" if said.approves else "rejection")
+        if latest.status == "waiting":
+            await self._check_timely(thread, "approval" if said.verb == "approve" else "rejection")
         decision = Decision(by=name, plan=said.plan, text=said.text and clean_task(said.text))
         done = self._triggers.handling(self._row.number, asker=self.asker, thread=thread.id)
-        if said.approves:
+        if said.verb == "approve":
             await self._store.change(thread.id, lambda ledger: ledger.approve(request, decision, sender), done)
         else:
             await self._store.change(thread.id, lambda ledger: ledger.reject(decision, self._place), done)

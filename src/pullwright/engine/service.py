@@ -95,7 +95,7 @@ class Service:
 
     def _taker(self, channel: Channel) -> Callable[[Row], Awaitable[None]]:
         intake = Intake(self._services, channel)
-        handlers: dict[str, Handler] = {"ci": self._watcher.signal}
+        handlers: dict[str, Handler] = {"ci": self._watcher.signal, "review": intake.reviews.signal}
 
         async def take(row: Row) -> None:
             await (take_signal(self._services, handlers, row) if row.data.get("signal") else intake.take(row))

@@ -21,7 +21,9 @@ class TerminalEngine:
         self._locks, self._store, self._executor = services.locks, services.store, Executor(services, database, watch)
         self.stop = asyncio.Event()
 
-    async def run(self, thread_id: str, request: Request, said: str | Decision, config: str | None = None) -> Result:
+    async def run(
+        self, thread_id: str, request: Request, said: str | Decision, config: str | None = None, context: str = ""
+    ) -> Result:
         """Run the thread once. If a crash left a run unfinished, that one is finished, and it hears the message."""
         async with contextlib.AsyncExitStack() as stack:
             try:
@@ -36,7 +38,7 @@ class TerminalEngine:
             earlier = await self._store.latest_run(thread_id)
             interrupted = earlier if earlier and earlier.status in UNFINISHED else None
             if isinstance(said, str):
-                message = Message(id=new_id(), text=said, sender=Sender(id=TERMINAL))
+                message = Message(id=new_id(), text=said, sender=Sender(id=TERMINAL), context=context)
                 run = await self._store.submit(thread_id, request, [message])
             elif interrupted and (interrupted.request.decided or interrupted.request.approved):
                 if said.text or said.plan:

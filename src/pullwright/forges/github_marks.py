@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+FINDING, REVIEW = "finding-", "review-"  # Marks that start so are the reviewer's.
 _MARK = re.compile(r"(?m)^<!-- pullwright:([\w-]+) -->\s*\Z")
 
 
@@ -14,3 +15,8 @@ def mark_of(comment: Any) -> str | None:
     """With a personal token our comments have a person as their author, and only this tells them apart."""
     found = _MARK.search(comment.get("body") or "")
     return found[1] if found else None
+
+
+def is_chatter(comment: Any) -> bool:
+    """What we wrote, except the reviewer's findings, which the agent may be asked to mend."""
+    return bool((mark := mark_of(comment)) and not mark.startswith((FINDING, REVIEW)))

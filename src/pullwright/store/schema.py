@@ -154,3 +154,26 @@ spending = sa.Table(
     sa.Column("asker", sa.String, primary_key=True),
     sa.Column("usd", sa.Double, nullable=False),
 )
+
+findings = sa.Table(
+    "findings",
+    metadata,
+    sa.Column("number", _Sequence, primary_key=True),
+    sa.Column("id", sa.String, nullable=False, unique=True),
+    sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
+    sa.Column("repository", sa.String, nullable=False, index=True),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("posted", sa.Boolean, nullable=False),  # These three repeat `data`, for counting.
+    sa.Column("reproduced", sa.Boolean, nullable=False),
+    sa.Column("fate", sa.String, nullable=False),
+    sa.Column("data", sa.JSON, nullable=False),
+)
+
+review_styles = sa.Table(
+    "review_styles",
+    metadata,
+    sa.Column("repository", sa.String, primary_key=True),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("author", sa.String, nullable=False),
+    sa.Column("updated", sa.Double, nullable=False),
+)

@@ -19,8 +19,9 @@ from pullwright.store.attachments import Attachments
 from pullwright.store.credentials import Credentials
 from pullwright.store.ledger import Ledger, as_message, event_row, holding, latest_run
 from pullwright.store.outbox import Outbox
-from pullwright.store.schedules import Schedules
 from pullwright.store.outcomes import Outcomes
+from pullwright.store.reviews import Findings, ReviewStyles
+from pullwright.store.schedules import Schedules
 from pullwright.store.spending import Spending
 from pullwright.store.transactions import Transactions
 from pullwright.store.triggers import Triggers
@@ -51,6 +52,7 @@ class Store:
         ledger = functools.partial(Ledger, outbox=self.outbox, secrets=secrets)
         self.schedules, self.wakes = Schedules(self._database, ledger), Wakes(self._database, ledger)
         self.outcomes = Outcomes(self._database)
+        self.findings, self.styles = Findings(self._database), ReviewStyles(self._database, secrets)
         self.runs_changed = asyncio.Event()  # by this process
 
     async def add_thread(self, thread: Thread) -> None:

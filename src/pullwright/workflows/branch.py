@@ -69,7 +69,8 @@ class Branch:
         """
         turned_down = thread.adopted and thread.adopted.fork is not None and not ended.merged
         await self._store.outcomes.set_state(ended.pull_request, "merged" if ended.merged else "closed")
-        plan = thread.plan
+        plan, followed = thread.plan, [each.plan.number for each in thread.published if each.plan]
+        carried_out = ["waived"] * bool(thread.published) + ["approved"] * bool(plan and plan.number in followed)
         exists = thread.base_branch in (await self._mirror.branches()).heads
         name, commit = await self._mirror.fetch_base(thread.base_branch if exists else None)
         return await self._store.update_thread(
@@ -80,7 +81,7 @@ class Branch:
             published=(),
             pull_request_outdated=False,
             ended=(*thread.ended, ended),
-            plan=Plan(state="done", number=plan.number) if plan and thread.published and not plan.binds else plan,
+            plan=Plan(state="done", number=plan.number) if plan and plan.state in carried_out else plan,
             **dict.fromkeys(("work", "described") if turned_down else ()),
             **dict.fromkeys(("branch", "pushing", "pull_request", "adopted", "awaiting_approval")),
         )

@@ -9,7 +9,7 @@ from pullwright.core.evidence import Verdict
 from pullwright.core.steps import Steps
 from pullwright.core.threads import Candidate, Status
 from pullwright.workflows.change_steps import ChangeSteps
-from pullwright.workflows.outcomes import MESSAGE_WAITS, Course, Ending, Feedback
+from pullwright.workflows.outcomes import MESSAGE_WAITS, PLAN_WANTED, Course, Ending, Feedback
 
 VERSION = "change-1"
 MOST_RACES = 3  # with people who push to the branch while we check
@@ -38,10 +38,7 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
     if course.merges:
         feedback = await steps.run_whole(run.merge) or feedback
     if course.plans:
-        proposal = await steps.run(run.plan)
-        if proposal.question:
-            return Ending(status="waiting", reason=ASKS, submission=proposal, waits_for="answer")
-        return await steps.run_whole(run.propose, proposal.plan)
+        return await _plan(steps, run)
 
     reviewed: Candidate | None = None
     told: set[str] = set()  # the weakened tests that the agent has heard about
@@ -72,7 +69,7 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
                 candidate = candidate.model_copy(update={"review": reviewed.review})
             else:
                 candidate = reviewed = await steps.run(
-                    run.self_review, candidate, turn, reviewed.review if reviewed else None
+                    run.self_review, candidate, reviewed.review if reviewed else None
                 )
                 if reviews_left and candidate.review and candidate.review.findings:
                     reviews_left -= 1
@@ -84,11 +81,18 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
             candidate, feedback, model_is_due = None, None, True
             continue
         if ending:
-            return ending
+            return await _plan(steps, run) if ending == PLAN_WANTED else ending
         if (races := races + 1) > MOST_RACES:
             return Ending(status="failed", reason="The branch kept moving while the change was being checked.")
         feedback = await steps.run_whole(run.catch_up)
         candidate, model_is_due = None, bool(feedback and (feedback.conflicts or feedback.merge))
+
+
+async def _plan(steps: Steps, run: ChangeSteps) -> Ending:
+    proposal = await steps.run(run.plan)
+    if proposal.question:
+        return Ending(status="waiting", reason=ASKS, submission=proposal, waits_for="answer")
+    return await steps.run_whole(run.propose, proposal.plan)
 
 
 def _repairable(verdict: Verdict, told: set[str]) -> bool:

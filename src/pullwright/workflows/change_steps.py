@@ -8,6 +8,7 @@ from pullwright.core.errors import Cancelled, ForgeError, PullwrightError
 from pullwright.core.events import (
     Emit,
     Event,
+    GatesFinished,
     Notice,
     PlanProposed,
     SelfReviewed,
@@ -16,18 +17,20 @@ from pullwright.core.events import (
 )
 from pullwright.core.evidence import Verdict
 from pullwright.core.plans import Plan
+from pullwright.core.repo_config import Kind
 from pullwright.core.self_review import SelfReview
 from pullwright.core.text import printable
 from pullwright.core.threads import NEEDS_PROOF, Candidate, Message, Result, Run, Submission, Thread
 from pullwright.repo.committer import Committer
 from pullwright.repo.guarded import guarded
+from pullwright.repo.mirror import digest
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.workflows.agents import Agents
 from pullwright.workflows.branch import Branch
 from pullwright.workflows.conversation import Conversation
 from pullwright.workflows.judging import Judge
 from pullwright.workflows.merging import begin_merge, decided_by_us
-from pullwright.workflows.outcomes import MESSAGE_WAITS, Course, Ending, Feedback
+from pullwright.workflows.outcomes import MESSAGE_WAITS, PLAN_WANTED, Course, Ending, Feedback
 from pullwright.workflows.publishing import Publisher
 from pullwright.workflows.self_review import SelfReviewer
 from pullwright.workflows.services import Services
@@ -96,6 +99,7 @@ class ChangeSteps:
         thread = await self._thread()
         dropped = Feedback(merge="dropped") if thread.merging else None
         if await self._leave_an_ended_branch():
+            await self._require_a_plan()
             await self._tree.open(await self._judge.profile())
             return Feedback(conflicts=tuple(self._tree.conflicts)) if self._tree.conflicts else dropped
         if not (head := await self._branch.head(thread)) or head == thread.head:
@@ -155,9 +159,8 @@ class ChangeSteps:
         submission = await self._conversation.turn(await self._thread(), await self._judge.profile(), ours)
         if submission.question or submission.plan:
             return submission
-        relabelled = earlier and earlier.explicit and earlier.kind in NEEDS_PROOF and submission.kind not in NEEDS_PROOF
-        if earlier and relabelled and feedback and feedback.verdict and feedback.verdict.changes_code:
-            return submission.model_copy(update={"kind": earlier.kind})  # A new label is no way round the proof.
+        if submission.kind not in NEEDS_PROOF and (kind := await self._kind_to_keep(feedback, earlier)):
+            return submission.model_copy(update={"kind": kind})
         if not submission.explicit and (earlier := earlier or (await self._thread()).described):
             # Its closing words answer our feedback or a person's question. They do not describe the change.
             return earlier.model_copy(update={"notes": f"{earlier.notes}\n\n{submission.summary}".strip()})
@@ -170,12 +173,14 @@ class ChangeSteps:
             await self._drop_work()
         return candidate
 
-    async def self_review(self, candidate: Candidate, turn: int, earlier: SelfReview | None) -> Candidate:
+    async def self_review(self, candidate: Candidate, earlier: SelfReview | None) -> Candidate:
         if candidate in (thread := await self._thread()).published:
             return candidate
         await self._emit(StepStarted(step="self-review"))
         reviewer = SelfReviewer(self._services, self._tree, self._agents, self._emit)
-        name = f"{thread.id}-review-{self._run.id}-{turn}"
+        # Named by what it reads, so that it goes on in a later run, as after a spent budget.
+        heard = [each.id for each in await self._store.messages(thread.id) if each.text]
+        name = f"{thread.id}-review-{digest(await self._mirror.tree(candidate.commit), candidate.submission, heard)}"
         review = await reviewer.review(name, thread, await self._judge.profile(), candidate, earlier)
         await self._emit(SelfReviewed(commit=candidate.commit, review=review))
         return candidate.model_copy(update={"review": review})
@@ -188,6 +193,8 @@ class ChangeSteps:
             await (await self._publisher()).settle(thread)
             thread = await self._thread()
         if candidate not in thread.published:
+            if not begun and candidate != self.approved and thread.planning:
+                return PLAN_WANTED
             if not begun and candidate != self.approved and await self._store.messages(thread.id, undelivered=True):
                 return MESSAGE_WAITS
             if await self._branch.ended(thread):
@@ -251,6 +258,22 @@ class ChangeSteps:
 
     async def _thread(self) -> Thread:
         return await self._store.thread(self._run.thread)
+
+    async def _kind_to_keep(self, feedback: Feedback | None, earlier: Submission | None) -> Kind | None:
+        """A new label is no way round the proof: not in a repair, after a review, or after a wait for more budget."""
+        verdict = feedback.verdict if feedback else None
+        if not earlier and self._run.request.decided:
+            judged = await self._store.latest_event(self._run.thread, "gates_finished", after="message_received")
+            earlier, verdict = (
+                (await self._thread()).described,
+                judged.verdict if isinstance(judged, GatesFinished) else None,
+            )
+        named = earlier and (earlier.explicit or (feedback and feedback.findings))
+        return (
+            earlier.kind
+            if earlier and named and earlier.kind in NEEDS_PROOF and verdict and verdict.changes_code
+            else None
+        )
 
     async def _emit_and_track(self, event: Event) -> None:
         await self._emit(event)

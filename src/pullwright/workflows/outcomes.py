@@ -52,3 +52,4 @@ class Ending(Record):
 
 
 MESSAGE_WAITS = Ending(status="running")  # Not an ending after all: the model must hear a person first.
+PLAN_WANTED = Ending(status="queued")  # Nor is this: a plan has been asked for meanwhile.

@@ -6,7 +6,17 @@ import jinja2
 
 from pullwright.core.text import as_data
 
-SECTIONS = ("role", "how_to_work", "what_happens_then", "subagent", "review", "sandbox", "team", "repository")
+SECTIONS = (
+    "role",
+    "how_to_work",
+    "what_happens_then",
+    "subagent",
+    "review",
+    "reviewer",
+    "sandbox",
+    "team",
+    "repository",
+)
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__name__, "."),
     undefined=jinja2.StrictUndefined,

@@ -106,7 +106,8 @@ class Toolbox(AgentMiddleware[Any, Any]):
         kit = self._kit
         messages = await kit.store.messages(kit.thread.id)
         if other := next(
-            (each for each in messages if not (each.ours or may_observe(each.sender, kit.settings))), None
+            (each for each in messages if not (each.ours or each.upkeep or may_observe(each.sender, kit.settings))),
+            None,
         ):
             who = one_line(other.sender.id) if other.sender else "someone unknown"
             for connection in guarded:

@@ -13,6 +13,7 @@ from pullwright.channels.github.ci_signals import ci_signals, what_is_off
 from pullwright.channels.github.client import Client, Refused, translated
 from pullwright.channels.github.context import Context
 from pullwright.channels.github.missed import ask_for_missed
+from pullwright.channels.github.review_signals import review_signals
 from pullwright.channels.mentions import Mentions
 from pullwright.channels.signatures import signed
 from pullwright.core.channels import Place, Trigger
@@ -49,7 +50,8 @@ class GitHubChannel(Channel):
         return events.parse(headers.get("x-github-event", ""), payload)
 
     def signals(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Sequence[Trigger]:
-        return ci_signals(headers.get("x-github-event", ""), payload)
+        event = headers.get("x-github-event", "")
+        return [*review_signals(event, payload), *ci_signals(event, payload)]
 
     async def read(self, trigger: Trigger) -> Words:
         return await asyncio.to_thread((await self._tags()).in_markdown, trigger.text, direct=trigger.direct)

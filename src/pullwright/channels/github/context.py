@@ -11,7 +11,7 @@ from pullwright.channels.mentions import Mentions
 from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.threads import Adopted
 from pullwright.engine.channel import Briefing, Item, PullRequestHead
-from pullwright.forges.github_marks import mark_of
+from pullwright.forges.github_marks import is_chatter
 
 REVIEW_THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -80,7 +80,7 @@ class Context:
                 self._mentions.in_markdown(each.get("body")).addressed,
             )
             for each in comments
-            if not mark_of(each)
+            if not is_chatter(each)
         ]
 
     async def _review_threads(self) -> None:
@@ -104,7 +104,7 @@ class Context:
                     self._items, "pull_request_review_comment", f"comment in review thread {first}", comments
                 )
             )
-            if first == asked_in or not mark_of(comments[-1]):
+            if first == asked_in or not is_chatter(comments[-1]):
                 briefing.reviews.append(first)
 
     def _heading(self, first: int, comment: Any) -> Item:

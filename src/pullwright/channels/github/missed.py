@@ -9,6 +9,7 @@ from typing import Any
 from pullwright.channels.github.ci_signals import is_signal
 from pullwright.channels.github.client import Refused, translated
 from pullwright.channels.github.events import is_wanted
+from pullwright.channels.github.review_signals import concerns_review
 from pullwright.forges.github_api import GitHubApi
 from pullwright.store.triggers import Triggers
 
@@ -26,7 +27,8 @@ async def ask_for_missed(api: GitHubApi, triggers: Triggers) -> None:
     with translated():
         async for page in api.pages(None, "/app/hook/deliveries", once=True):  # the newest first
             for delivery in page:
-                if any(wanted(delivery["event"], delivery.get("action")) for wanted in (is_wanted, is_signal)):
+                event, action = delivery["event"], delivery.get("action")
+                if any(wants(event, action) for wants in (is_wanted, is_signal, concerns_review)):
                     attempts[delivery["guid"]].append(delivery)
             if page and datetime.fromisoformat(page[-1]["delivered_at"]).timestamp() < since:
                 break

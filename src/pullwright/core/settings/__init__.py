@@ -11,17 +11,25 @@ from pullwright.core.access import LOOPBACK_NAMES as LOOPBACK_NAMES
 from pullwright.core.record import Config
 from pullwright.core.repo_config import Conventions, Planning, switch
 from pullwright.core.settings.browser import BrowserSettings
-from pullwright.core.settings.customizing import CustomizingSettings
 from pullwright.core.settings.ci import CiSettings
+from pullwright.core.settings.customizing import CustomizingSettings
 from pullwright.core.settings.delegation import DelegationSettings
 from pullwright.core.settings.models import ModelSettings
+from pullwright.core.settings.review import ReviewSettings
 from pullwright.core.settings.sandboxes import SandboxSettings
 from pullwright.core.settings.tool_servers import ToolServerSettings
 from pullwright.core.settings.values import Key, Named, Routes, Url, Words
 
 
 class Settings(
-    ModelSettings, SandboxSettings, DelegationSettings, ToolServerSettings, BrowserSettings, CustomizingSettings, CiSettings
+    ModelSettings,
+    SandboxSettings,
+    DelegationSettings,
+    ToolServerSettings,
+    BrowserSettings,
+    CustomizingSettings,
+    CiSettings,
+    ReviewSettings,
 ):
     home: Path
     database_url: SecretStr | None = None

@@ -72,7 +72,8 @@ class Proxy:
     def __init__(self, egress: Egress, port: int, github: GitHubRules | None) -> None:
         self._egress, self._port, self._github = egress, port, github
         ours = github.access.repository if github else ""
-        self._registries = [each for each in egress.registries if each.repos is None or is_among(ours, each.repos)]
+        offered = () if github and github.access.sealed else egress.registries
+        self._registries = [each for each in offered if each.repos is None or is_among(ours, each.repos)]
         self._connections: set[asyncio.Task[None]] = set()
         self._loans: dict[str, Loan] = {}
 
