@@ -76,6 +76,8 @@ def _places(result: Result, thread: Thread) -> Iterator[tuple[str, str]]:
         yield "Reason given", result.notes or "none"
     elif result.notes:
         yield "Notes", result.notes
+    if result.screenshots:
+        yield "Screenshots", f"{result.screenshots}: pullwright show {thread.id} --screenshots FOLDER"
     if result.branch and result.commit:
         yield "Branch", f"{result.branch} at {result.commit[:10]}"
         if thread.repository.forge == "local":

@@ -151,6 +151,7 @@ class Result(Record):
     verdict: Verdict | None = None
     usage: Usage = Usage()
     waits_for: Wait | None = None
+    screenshots: int = 0  # that the thread keeps
     plan: int = 0  # the number of the one that `summary` proposes
     review: SelfReview | None = None
     report: Report | None = None  # of a review's thread

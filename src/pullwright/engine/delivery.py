@@ -44,7 +44,7 @@ class Delivery:
         thread = await self._store.thread(run.thread) if run else None
         reviews = bool(thread and thread.reviewing)
         if run and post.kind == "status":
-            if (run.result and not row.tried) or (reviews and "review" in place.address):
+            if not channel.shows_status or (run.result and not row.tried) or (reviews and "review" in place.address):
                 return None  # The final reply says it all.
             text = await self._status(run)
         elif run and run.result and reviews and not (text := replies.after_review(run.result, self._tag)):

@@ -68,6 +68,8 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
     elif verdict:
         paragraphs.append("\n".join(_evidence(verdict)))
     paragraphs.append(self_review(result.review))
+    if result.screenshots:
+        paragraphs.append(f"The thread keeps {count(result.screenshots, 'screenshot')} of the agent's sandbox.")
     if result.patch:
         paragraphs.append(block(result.patch.removesuffix("\n"), "diff"))
     elif result.waits_for == "approval" or (thread.adopted and verdict and verdict.publishable and not result.pushed):

@@ -248,6 +248,7 @@ class ChangeSteps:
             pushed=ending.pushed,
             patch=ending.patch,
             plan=ending.plan,
+            screenshots=len(await self._store.history(self._run.thread, types=["screenshot_taken"])),
             review=ending.review,
         )
         if not ending.plan:
