@@ -44,7 +44,7 @@ async def review(
     as_json: bool,
 ) -> int:
     async with open_app(settings, environ) as app:
-        check_models(settings, model)
+        check_models(app.services.settings, model)
         await check_machine(app)
         if named := _URL.fullmatch(target or "") or _SHORT.fullmatch(target or ""):
             if base:
@@ -73,7 +73,7 @@ async def review_style(
         services, repository = app.services, await _on_github_if_it_is(app, repo)
         person = await services.forges.open(repository).person() or Person(name="the operator", email="")
         if draft:
-            check_models(settings)
+            check_models(app.services.settings)
             print(await style.draft(services, repository, Request(author=person), _show_cost))
             print(f"Edit it, then commit it as {style.FILES[0]} or store it with --set FILE.", file=sys.stderr)
         elif file or clear:

@@ -25,11 +25,11 @@ class Claim(Record):
     """One fault that the change brings."""
 
     severity: Severity
-    title: str = Field(pattern=r"\S", description="What is wrong, in one line.")
-    path: str = Field(pattern=r"\S", description="From the repository's root.")
+    title: str = Field(min_length=1, description="What is wrong, in one line.")
+    path: str = Field(min_length=1, description="From the repository's root.")
     line: int = Field(ge=1, description="In the file as the change leaves it.")
     end_line: int | None = Field(default=None, description="Only if it spans several lines.")
-    scenario: str = Field(pattern=r"\S", description="The input or sequence that fails, what happens, and what should.")
+    scenario: str = Field(min_length=1, description="The input or sequence that fails, what happens, and what should.")
     suggestion: str | None = Field(default=None, description="A small fix: the exact text to replace those lines.")
     command: str = Field(default="", description="Runs the code, and exits non-zero because of this fault.")
     test_path: str = Field(default="", description="A new file that `command` needs.")
