@@ -25,7 +25,10 @@ def print_review(result: Result, report: Report, seconds: float) -> None:
         console.print(Text(f"\n{_quoted(report.summary)}"))
     for finding in report.findings:
         console.print(_finding(finding))
-    rows = [("Check", f"{each.name}: {each.status.replace('_', ' ')}") for each in verdict.checks]
+    rows = [
+        ("Check", f"{each.name}: {each.status.replace('_', ' ')}{each.detail and f' ({each.detail})'}")
+        for each in verdict.checks
+    ]
     rows += [("Warning", each) for each in filter(None, [verdict.warning, *gaps(verdict)[:10]])]
     rows += [("Fixed", each.title) for each in report.fixed]
     rows += [("Still open", f"{each.path}: {each.title}") for each in report.still_open]
