@@ -12,7 +12,9 @@ import shlex
 
 from deepagents.backends.protocol import (
     EditResult,
+    ExecuteResponse,
     FileDownloadResponse,
+    FileUploadResponse,
     GlobResult,
     GrepMatch,
     GrepResult,
@@ -30,6 +32,7 @@ LARGEST_FILE = 32 << 20
 LARGEST_IMAGE = 3 << 20
 LARGEST_LISTING = 8 << 20
 MOST_PATHS = 500
+COMMAND_TIMEOUT = 300
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _IMAGE_SIGNS = (b"\x89PNG", b"\xff\xd8", b"GIF8", b"RIFF")
 _SKIPPED = (".git", ".venv", "node_modules", "__pycache__")
@@ -58,9 +61,20 @@ class SandboxFiles(SandboxBackendProtocol):
     def __init__(self, sandbox: Sandbox, *, images: bool = True) -> None:
         self._sandbox, self._images = sandbox, images
 
+    @property
+    def id(self) -> str:
+        return self._sandbox.workdir
+
+    async def aexecute(self, command: str, *, timeout: int | None = None) -> ExecuteResponse:
+        """For middleware that is given the backend. The agent's own `execute` is `tools/shell.py`."""
+        output = await self._sandbox.run(command, timeout=timeout or COMMAND_TIMEOUT, limit=LARGEST_LISTING)
+        return ExecuteResponse(output.text, output.exit_code, output.truncated)
+
     async def aread(self, file_path: str, offset: int = 0, limit: int = 2000) -> ReadResult:
         try:
             data = await self._sandbox.download(file_path, limit=LARGEST_FILE)
+        except FileNotFoundError:
+            return ReadResult(error=f"{file_path} was not found")
         except OSError as error:
             return ReadResult(error=str(error))
         if file_path.lower().endswith(_IMAGES):
@@ -87,9 +101,13 @@ class SandboxFiles(SandboxBackendProtocol):
             pattern = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", old_string))))
             found = len(pattern.findall(text)) if old_string else 0
             if not found:
-                return EditResult(error=f"Error: old_string is not in {file_path}. Read the file, and copy it exactly.")
+                return EditResult(
+                    error=f"Error: not found: old_string is not in {file_path}. Read the file, and copy it exactly."
+                )
             if found > 1 and not replace_all:
-                return EditResult(error=f"Error: old_string occurs {found} times. Add context, or set replace_all.")
+                return EditResult(
+                    error=f"Error: multiple matches: old_string occurs {found} times. Add context, or set replace_all."
+                )
 
             def replacement(match: re.Match[str]) -> str:
                 end = text.find("\n", match.start())
@@ -101,6 +119,8 @@ class SandboxFiles(SandboxBackendProtocol):
             return EditResult(
                 error=f"Error: {file_path} is in {error.encoding}, which lacks {error.object[error.start]!a}."
             )
+        except FileNotFoundError:
+            return EditResult(error=f"Error: {file_path} was not found")
         except OSError as error:
             return EditResult(error=f"Error: {error}")
         return EditResult(path=file_path, occurrences=found)
@@ -142,9 +162,23 @@ class SandboxFiles(SandboxBackendProtocol):
 
     async def adownload_files(self, paths: list[str]) -> list[FileDownloadResponse]:
         async def download(path: str) -> FileDownloadResponse:
+            if not posixpath.isabs(path):
+                return FileDownloadResponse(path, error="invalid_path")
             try:
                 return FileDownloadResponse(path, await self._sandbox.download(path, limit=LARGEST_FILE))
             except OSError:
                 return FileDownloadResponse(path, error="file_not_found")
 
         return [await download(path) for path in paths]
+
+    async def aupload_files(self, files: list[tuple[str, bytes]]) -> list[FileUploadResponse]:
+        async def upload(path: str, content: bytes) -> FileUploadResponse:
+            if not posixpath.isabs(path):
+                return FileUploadResponse(path, error="invalid_path")
+            try:
+                await self._sandbox.upload(path, content)
+            except OSError:
+                return FileUploadResponse(path, error="permission_denied")
+            return FileUploadResponse(path)
+
+        return [await upload(*file) for file in files]

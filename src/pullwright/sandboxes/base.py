@@ -54,12 +54,23 @@ class Sandboxes(Protocol):
     """Keeps sandboxes by name."""
 
     copies_work: bool  # whether a copy has the same paths, so that an installed environment works in it
+    github_off: str | None  # None if `gh` works inside; otherwise a sentence that says why not
+
+    @property
+    def image(self) -> str:
+        """Changes with what new sandboxes are made from."""
+
+    def for_repository(self, key: str) -> "Sandboxes":
+        """The same sandboxes, of which new ones have the image for this `Repository.key`."""
 
     async def check(self) -> None:
         """Raise `UsageError`, with the fix, unless a sandbox can start on this machine."""
 
     async def open(self, name: str, github: GitHubAccess | None = None) -> Sandbox:
-        """Start the sandbox, with the files that it had; an unknown name starts empty."""
+        """Start the sandbox, with the files that it had; an unknown name starts empty.
+
+        This, and any call to the sandbox, raises `SandboxGone` once its provider no longer has it.
+        """
 
     async def copy(self, source: str, name: str) -> None:
         """Give `name` the files of a closed sandbox, in place of its own."""
@@ -75,7 +86,8 @@ class Sandboxes(Protocol):
     async def mark(self, name: str, note: str) -> None:
         """Record, out of the sandbox's reach, that it is ready. Removing or replacing it removes the mark."""
 
-    async def marked(self, name: str) -> str | None: ...
+    async def marked(self, name: str) -> str | None:
+        """None too once the provider no longer has the sandbox."""
 
     async def names(self, prefix: str) -> list[str]:
         """The sandboxes whose names start so, the most recently marked first."""

@@ -1,0 +1,1 @@
+"""What every sandbox behind an API or a container engine shares. `providers/` has what differs."""

@@ -1,0 +1,154 @@
+"""What a provider has to supply. Commands, transfers, retries and records are built on it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from pullwright.core.errors import Unsupported, UsageError
+from pullwright.core.settings import Settings, variable_names
+from pullwright.core.settings.sandboxes import Image
+
+DOCKERFILE = Path(__file__).parents[1] / "image/Dockerfile"
+CALL_TIMEOUT = 120  # seconds, for a command of the keeper's or one piece of a file
+SLOW_TIMEOUT = 900  # to start, stop or take a snapshot
+LEASE = 900  # after this long without a word from us, a provider stops the sandbox itself
+
+
+@dataclass(frozen=True)
+class Found:
+    id: str
+    label: str
+    is_snapshot: bool = False
+
+
+@dataclass(frozen=True)
+class Injection:
+    """A header that the provider adds, outside the sandbox, to HTTPS requests."""
+
+    url: str
+    host: str
+    header: str
+    scheme: str  # what precedes the secret, as in "Bearer "
+    secret: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Placeholder:
+    """What a program in the sandbox sends in place of a secret, and where, if not to the usual address."""
+
+    value: str = "dummy"
+    url: str | None = None
+    bearer: bool = False  # it goes in `Authorization`, whichever header the secret goes in
+
+
+class Provider(ABC):
+    """Any method may be called again after it has failed. It raises its SDK's errors, which `status` sorts."""
+
+    title: str
+    keys: tuple[str, ...] = ()  # the settings that hold its credentials
+    places = '"$HOME" /var/tmp /tmp'  # our folder goes in the first of these that can be written
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def key(self, setting: str) -> str:
+        value: SecretStr | None = getattr(self.settings, setting)
+        if not value:
+            raise UsageError(f"{self.title} needs a key. Set {' or '.join(variable_names(setting))}.")
+        return value.get_secret_value()
+
+    def status(self, error: Exception) -> int | None:
+        """The HTTP status that fits best, with 402 for a spent quota. None if no answer came."""
+        return getattr(error, "status_code", None)
+
+    def folder(self, box: str) -> str:
+        return "pullwright"
+
+    @abstractmethod
+    async def source(self, image: Image) -> str | None:
+        """What `create` makes a sandbox of this image from, built if need be. None is the provider's default."""
+
+    @abstractmethod
+    async def create(self, label: str, source: str | None) -> str:
+        """Make a sandbox from a source or a snapshot, and return its id."""
+
+    @abstractmethod
+    async def exists(self, box: str) -> bool:
+        """May also fail with status 404."""
+
+    @abstractmethod
+    async def start(self, box: str) -> None:
+        """Make it run, from whatever state."""
+
+    @abstractmethod
+    async def stop(self, box: str) -> bool:
+        """Keep only its files. False if the provider cannot, so that a snapshot must keep them."""
+
+    @abstractmethod
+    async def delete(self, box: str) -> None: ...
+
+    @abstractmethod
+    async def execute(self, box: str, script: str) -> str:
+        """Run a POSIX shell script that ends within half a minute, and return what it printed."""
+
+    @abstractmethod
+    async def write(self, box: str, path: str, data: bytes) -> None: ...
+
+    @abstractmethod
+    async def read(self, box: str, path: str, size: int) -> bytes:
+        """The file should have this size. Where the SDK allows it, stop reading soon after."""
+
+    async def snapshot(self, box: str, label: str) -> str:
+        """Of the files of a running sandbox."""
+        raise Unsupported(f"{self.title} has no snapshots.")
+
+    async def has_snapshot(self, snapshot: str) -> bool:
+        return False
+
+    async def delete_snapshot(self, snapshot: str) -> None:
+        raise Unsupported(f"{self.title} has no snapshots.")
+
+    async def find(self, prefix: str) -> list[Found]:
+        """At least the sandboxes and snapshots whose labels start so."""
+        return []
+
+    async def keep_alive(self, box: str) -> None:
+        await self.execute(box, "true")
+
+    async def inject(self, box: str, injections: Mapping[str, Injection]) -> Mapping[str, Placeholder]:
+        """Replace all that is injected. The names are among `INJECTED`; a placeholder left out is the default."""
+        if injections:
+            raise Unsupported(f"{self.title} cannot use a key without putting it in the sandbox.")
+        return {}
+
+    async def aclose(self) -> None:
+        return None
+
+
+INJECTED = ("API", "GIT", "MODEL")
+
+
+def headers_by_host(injections: Mapping[str, Injection]) -> dict[str, dict[str, str]]:
+    """On a GitHub server whose API has no host of its own, git's header wins. The API accepts it too."""
+    return {each.host: {each.header: each.scheme + each.secret} for each in injections.values()}
+
+
+async def read_at_most(chunks: AsyncIterator[bytes], size: int) -> bytes:
+    data = bytearray()
+    async for chunk in chunks:
+        data += chunk
+        if len(data) > size:
+            break
+    return bytes(data)
+
+
+def needs_template(title: str, word: str, image: Image) -> str | None:
+    if image.image and not image.template:
+        raise UsageError(
+            f"{title} cannot start from a container image. Build a {word} from {image.image}, "
+            "and name it in PULLWRIGHT_SANDBOX_TEMPLATE or as the repository's `template`."
+        )
+    return image.template
