@@ -26,7 +26,7 @@ from pullwright.models.catalog import Model, build_model, choose_models
 from pullwright.sandboxes.egress.addresses import AddressRules
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.egress.registries import Registries
-from pullwright.sandboxes.kinds import choose_sandboxes
+from pullwright.sandboxes.kinds import choose_sandboxes, with_sandbox_type
 from pullwright.sandboxes.toolchains import find_toolchains
 from pullwright.store.database import connect, database_url
 from pullwright.store.locks import Locks
@@ -45,7 +45,7 @@ class App:
 async def open_app(settings: Settings, environ: Mapping[str, str], model: Model | None = None) -> AsyncIterator[App]:
     """`model` takes the place of whichever the settings name."""
     _make_home(settings.home)
-    settings = with_delegate(settings, environ)
+    settings = with_delegate(with_sandbox_type(settings, environ), environ)
     secrets, locks, git = Secrets(settings.secret_values()), Locks(settings.home / "locks"), Git(environ)
     toolchains = find_toolchains(environ, settings.sandbox_mounts)
     egress = _egress(settings, environ, toolchains.python)
@@ -87,7 +87,7 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
             store=Store(engine, secrets),
             locks=locks,
             forges=forges,
-            sandboxes=choose_sandboxes(settings, toolchains, egress),
+            sandboxes=choose_sandboxes(settings, toolchains, egress, environ, plugins.sandboxes),
             egress=egress,
             team_instructions=_team_instructions(settings.default_prompt_path),
             machine=repr((settings.sandbox_type, toolchains.path, toolchains.mounts, toolchains.environment, *grants)),

@@ -17,7 +17,7 @@ from pullwright.core.settings.customizing import OUR_TOOLS
 from tests.fakes.model import call, say, shell, submit
 from tests.fakes.server import Response, Server, Webhook
 from tests.projects import SOLVE
-from tests.serving import finals
+from tests.serving import eventually, finals
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -51,6 +51,26 @@ def test_a_tool_middleware_a_check_and_a_model(pullwright, model, calc, configur
     assert (done["status"], done.checks) == ("verified", {"test": "passed", "licence_headers": "passed"})
     assert model.requests[0].headers["x-team"] == "platform"
     assert done["usage"]["cost_usd"] > 0
+
+
+def test_a_sandbox_provider_and_its_loss_in_the_middle_of_a_run(pullwright, model, calc, configure, environ, tmp_path):
+    def lose_it(_):
+        eventually(lambda: "a + b" in pullwright.wait(pullwright.start("show", threads(), "--diff")).out)
+        for folder in box.iterdir():
+            shutil.rmtree(folder)
+        return shell("echo never")
+
+    def threads():
+        return pullwright.wait(pullwright.start("threads")).out.split()[0]
+
+    (box := tmp_path / "box").mkdir()
+    model.play(shell(f"{SOLVE}\ntouch ~/tool"), lose_it, shell("ls ~; git status --short"), submit())
+    machine = f"env -i HOME={box} PATH={environ['PATH']} bash -c"
+    done = pullwright.run(calc, SANDBOX_TYPE="build_box:create", BUILD_BOX=machine, PULLWRIGHT_EGRESS_MODE="public")
+    assert done["status"] == "verified"
+    assert all(part in model.heard(2) for part in ("outcome is unknown", "Your sandbox was lost"))
+    assert (" M calc.py" in model.heard(3), "tool" in model.heard(3)) == (True, False)
+    assert len(list(box.iterdir())) == 1
 
 
 def test_an_installed_packages_entry_points_and_a_check_that_breaks(pullwright, model, calc, tmp_path, monkeypatch):

@@ -56,6 +56,7 @@ def variables_without_effect(environ: Mapping[str, str], env_file: Path) -> list
     named = {name for name, value in variables.items() if value and _WITHOUT_EFFECT.fullmatch(name)}
     # LangChain itself reads its tracing variables, from the environment alone.
     tracing = {f"LANGSMITH_{each}" for each in ("API_KEY", "TRACING", "PROJECT", "ENDPOINT")} & set(environ)
+    tracing |= {"DAYTONA_V2_API_URL"} & set(environ)  # So does Daytona's SDK with this one.
     return sorted(named - tracing - {name for field in Settings.model_fields for name in variable_names(field)})
 
 

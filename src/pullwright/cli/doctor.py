@@ -20,7 +20,7 @@ from pullwright.core.text import count, listing
 from pullwright.engine.channel import Channel
 from pullwright.forges.github_api import NO_CREDENTIALS, GitHubError
 from pullwright.models.catalog import Model, choose_models
-from pullwright.sandboxes import local
+from pullwright.sandboxes import kinds, local
 
 MODEL_TIMEOUT = 60
 _CHANNELS = {"github": "webhooks", "slack": "Slack", "linear": "Linear"}
@@ -69,7 +69,8 @@ async def _sandbox(app: App) -> str:
     await app.services.sandboxes.check()
     if app.services.settings.sandbox_type == "local":
         raise Optional(local.WARNING)
-    return f"{app.services.settings.sandbox_type} starts and runs commands"
+    notes = kinds.caveats(app.services.settings, app.services.sandboxes)
+    return " ".join([f"{app.services.settings.sandbox_type} is ready.", *notes])
 
 
 async def _ripgrep(app: App) -> str:

@@ -7,6 +7,7 @@ PullwrightError         the run fails (exit 1)
         TooMany         a rate limit of ours
     SandboxError        a sandbox could not start, or died
         SandboxGone     its provider no longer has it
+        DiskFull        it was ended for the space that it took
         Unsupported     its provider cannot do this without a secret going in
     GitError            git on the host failed
     ForgeError          the forge refused or could not be reached
@@ -45,6 +46,10 @@ class SandboxError(PullwrightError):
 
 
 class SandboxGone(SandboxError):
+    pass
+
+
+class DiskFull(SandboxError):
     pass
 
 

@@ -21,6 +21,7 @@ from pullwright.engine.lanes import work_through
 from pullwright.engine.orders import Orders
 from pullwright.engine.schedules import Schedules
 from pullwright.engine.signals import Handler, take_signal
+from pullwright.engine.sweeping import keep_sweeping
 from pullwright.engine.warming import keep_warm
 from pullwright.engine.watching import Watcher
 from pullwright.store.transactions import Row
@@ -60,6 +61,7 @@ class Service:
             self._keep("Firing schedules", self.schedules.keep_time)
             self._keep("Refreshing environments", functools.partial(keep_warm, self._services))
             self._keep("Watching pull requests", self._watcher.watch)
+            self._keep("Sweeping sandboxes", functools.partial(keep_sweeping, self._services))
             for name, channel in self.channels.items():
                 take, send = self._taker(channel), Delivery(self.store, channel, tag).send
                 self._keep(

@@ -11,6 +11,7 @@ from pullwright.core.events import Event, Notice
 from pullwright.core.plans import Decision
 from pullwright.core.threads import TERMINAL, UNFINISHED, Message, Request, Result, Sender
 from pullwright.engine.executor import Executor
+from pullwright.engine.sweeping import sweep
 from pullwright.store.ledger import new_id
 from pullwright.store.locks import Busy
 from pullwright.workflows.services import Services
@@ -19,6 +20,7 @@ from pullwright.workflows.services import Services
 class TerminalEngine:
     def __init__(self, services: Services, database: sa.URL, watch: Callable[[Event], None]) -> None:
         self._locks, self._store, self._executor = services.locks, services.store, Executor(services, database, watch)
+        self._services = services
         self.stop = asyncio.Event()
 
     async def run(
@@ -53,7 +55,12 @@ class TerminalEngine:
             if interrupted:
                 await self._store.resume_run(run, request.model)
                 await executor.emit(run, Notice(text="Resuming the run that was interrupted."))
-            result = await executor.execute(run, self.stop)
+            sweeping = asyncio.create_task(sweep(self._services))  # There may be no service to do it.
+            try:
+                result = await executor.execute(run, self.stop)
+            finally:
+                sweeping.cancel()
+                await asyncio.gather(sweeping, return_exceptions=True)
             following = await self._store.latest_run(thread_id)
             if following and following.status in UNFINISHED and not following.request.served:
                 return await executor.execute(following, self.stop)  # The message came too late for the first.

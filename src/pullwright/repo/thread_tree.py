@@ -1,9 +1,11 @@
 """A thread's own sandbox, kept in step with the thread's record."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
 from pullwright.core.access import GitHubAccess
+from pullwright.core.errors import DiskFull, SandboxError, SandboxGone
 from pullwright.core.events import Emit
 from pullwright.core.threads import Thread
 from pullwright.repo.environments import Environments, Prepared
@@ -21,10 +23,14 @@ class ThreadTree:
         self._id, self._store, self._environments, self._github = thread_id, store, environments, github
         self._name, self._sandboxes = f"thread-{thread_id}", environments.sandboxes
         self._workspace: Workspace | None = None
-        self.reads_github = bool(github)
+        self.reads_github = bool(github) and not self._sandboxes.github_off
+        self._profile: Profile | None = None
         self.setup_failure: str | None = None
         self.service_failure: Failure | None = None
         self._working: Sandbox | None = None
+        self.made_anew = False  # since the agent was last told
+        self.saves_seconds = 60 if self._sandboxes.is_local else 0  # between saves while the agent works
+        self._saving = asyncio.Lock()
         self.conflicts: list[str] = []  # from laying saved work into a new sandbox
 
     async def open(self, profile: Profile) -> Workspace:
@@ -32,6 +38,7 @@ class ThreadTree:
             return self._workspace
         thread = await self._store.thread(self._id)
         mark = await self._sandboxes.marked(self._name)
+        self.made_anew |= not mark
         prepared = Prepared.model_validate_json(mark) if mark else await self._environments.create(self._name, profile)
         workspace = Workspace(
             await self._sandboxes.open(self._name, self._github or self._environments.github),
@@ -46,7 +53,7 @@ class ThreadTree:
         except BaseException:
             await workspace.sandbox.aclose()
             raise
-        self._workspace, self.setup_failure = workspace, prepared.failure
+        self._workspace, self._profile, self.setup_failure = workspace, profile, prepared.failure
         return workspace
 
     async def for_the_agent(self, profile: Profile, emit: Emit) -> Sandbox:
@@ -66,7 +73,28 @@ class ThreadTree:
             yield sandbox
 
     async def save(self) -> Thread:
-        """Copy the work, if the sandbox is open, to the mirror."""
+        """Copy the work, if the sandbox is open, to the mirror. If it is gone, the work is what was last saved."""
+        async with self._saving:
+            try:
+                return await self._save()
+            except SandboxGone:
+                await self.forget()
+                return await self._store.thread(self._id)
+            except DiskFull:  # Its files are still there, and are taking others' room.
+                await self.aclose()
+                if self._profile:
+                    await self.open(self._profile)
+                    await self._save()
+                    await self.forget()
+                raise
+
+    async def keep_up(self) -> None:
+        """Save while the agent works. Whatever is wrong with the sandbox, its next command will meet."""
+        async with self._saving:
+            with contextlib.suppress(SandboxError):
+                await self._save()
+
+    async def _save(self) -> Thread:
         thread = await self._store.thread(self._id)
         if not self._workspace:
             return thread

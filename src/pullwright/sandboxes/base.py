@@ -54,6 +54,7 @@ class Sandboxes(Protocol):
     """Keeps sandboxes by name."""
 
     copies_work: bool  # whether a copy has the same paths, so that an installed environment works in it
+    is_local: bool  # whether its files are folders on this machine
     github_off: str | None  # None if `gh` works inside; otherwise a sentence that says why not
 
     @property
@@ -88,6 +89,12 @@ class Sandboxes(Protocol):
 
     async def marked(self, name: str) -> str | None:
         """None too once the provider no longer has the sandbox."""
+
+    async def unused_for(self, name: str) -> float:
+        """Seconds since it was last marked, or else made."""
+
+    async def sweep_orphans(self) -> int:
+        """Remove what the provider holds for us that has no name. Returns how many went."""
 
     async def names(self, prefix: str) -> list[str]:
         """The sandboxes whose names start so, the most recently marked first."""

@@ -68,6 +68,7 @@ class Bubblewrap(FolderSandboxes):
             limits={
                 "RLIMIT_CORE": 0,
                 "RLIMIT_DATA": self.settings.sandbox_memory_mb << 20,  # RLIMIT_AS would break Go, Node and the JVM.
+                "RLIMIT_FSIZE": (self.settings.sandbox_disk_mb + 16) << 20,
                 "RLIMIT_NPROC": self.settings.sandbox_processes,
             },
         )

@@ -5,15 +5,18 @@ that follow no link, and opens nothing in them.
 """
 
 import os
+import time
 import uuid
 from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import Self
 
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import SandboxError
 from pullwright.core.settings import Settings
 from pullwright.sandboxes.base import Sandbox
 from pullwright.sandboxes.copies import MARK, Copies, delete
+from pullwright.sandboxes.disk import overfills
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.process import ProcessSandbox
 from pullwright.sandboxes.toolchains import Toolchains
@@ -23,6 +26,9 @@ SERVER = Path(__file__).with_name("server.py")
 
 class FolderSandboxes(ABC):
     copies_work: bool
+    is_local = True
+    github_off: str | None = None
+    image = ""
 
     def __init__(self, settings: Settings, toolchains: Toolchains, egress: Egress) -> None:
         self.settings, self.toolchains, self.egress = settings, toolchains, egress
@@ -36,6 +42,9 @@ class FolderSandboxes(ABC):
     def own(self, path: Path) -> None:
         """Hand a new folder to the user that the sandbox runs as."""
         path.chmod(0o755)
+
+    def for_repository(self, key: str) -> Self:
+        return self
 
     async def check(self) -> None:
         name = f"check-{uuid.uuid4().hex[:8]}"
@@ -61,6 +70,7 @@ class FolderSandboxes(ABC):
         self.share(folder, "server.py", SERVER.read_bytes())
         self.share(folder, "certificates.pem", self.egress.trusted_certificates())
         sandbox, home, ours = await self.start(folder)
+        sandbox.end_on(lambda: overfills(folder, self.settings.sandbox_disk_mb << 20))
         sandbox.proxy = await sandbox.resources.enter_async_context(self.egress.serve(sandbox.listeners, github))
         own_programs = [f"{sandbox.workdir}/.venv/bin", f"{sandbox.workdir}/node_modules/.bin", f"{home}/.local/bin"]
         sandbox.environment = {
@@ -108,6 +118,13 @@ class FolderSandboxes(ABC):
     async def marked(self, name: str) -> str | None:
         mark = self.root / name / MARK
         return mark.read_text("utf-8") if mark.exists() else None
+
+    async def unused_for(self, name: str) -> float:
+        folder = self.root / name
+        return time.time() - (folder / MARK if (folder / MARK).exists() else folder).stat().st_mtime
+
+    async def sweep_orphans(self) -> int:
+        return 0  # A folder always has its name.
 
     async def names(self, prefix: str) -> list[str]:
         def marked_at(folder: Path) -> float:

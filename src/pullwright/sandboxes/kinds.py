@@ -39,17 +39,25 @@ def with_sandbox_type(settings: Settings, environ: Mapping[str, str]) -> Setting
 
 
 def choose_sandboxes(
-    settings: Settings, toolchains: Toolchains, egress: Egress, environ: Mapping[str, str]
+    settings: Settings,
+    toolchains: Toolchains,
+    egress: Egress,
+    environ: Mapping[str, str],
+    plugins: Mapping[str, Callable[..., Any]],
 ) -> Sandboxes:
     """`environ` is for the command of a container engine. None of it reaches a sandbox."""
     kind = settings.sandbox_type
+    if kind in plugins and kind not in KINDS:
+        return plugged_in(settings, plugins[kind])
     if kind in _FOLDERS:
         return _FOLDERS[kind](settings, toolchains, egress)
     if kind in _ENGINES:
         return Containers(settings, egress, environ)
     if kind in _CLOUDS:
         return CloudSandboxes(settings, lambda: _cloud(settings), github=kind != "runloop")
-    raise UsageError(f"SANDBOX_TYPE '{kind}' is unknown. Use one of: {', '.join(KINDS)}.")
+    raise UsageError(
+        f"SANDBOX_TYPE '{kind}' is unknown. Use one of: {', '.join([*KINDS, *plugins])}, or a plug-in as module:name."
+    )
 
 
 def plugged_in(settings: Settings, factory: Callable[..., Any]) -> Sandboxes:

@@ -140,6 +140,7 @@ class ProcessSandbox:
         self.listeners: list[socket.socket] = []
         self.resources = contextlib.AsyncExitStack()  # closed with the sandbox
         self._drains: set[asyncio.Task[None]] = set()
+        self._ended_for: SandboxError | None = None
 
     @classmethod
     async def start(
@@ -240,6 +241,15 @@ class ProcessSandbox:
     def lend(self, access: ModelAccess) -> contextlib.AbstractAsyncContextManager[Mapping[str, str]]:
         return self.proxy.lend(access)
 
+    def end_on(self, reason: Callable[[], Awaitable[SandboxError]]) -> None:
+        """If it comes, every process ends, and every call raises it."""
+
+        async def watch() -> None:
+            self._ended_for = await reason()
+            self._control.close()
+
+        self._drains.add(asyncio.create_task(watch()))
+
     async def aclose(self) -> None:
         self._control.close()
         try:
@@ -275,6 +285,10 @@ class ProcessSandbox:
                 os.close(their_stdin)
                 os.close(their_stdout)
             yield running
+            if self._ended_for:
+                raise self._ended_for
+        except SandboxError as error:
+            raise self._ended_for or error from None
         finally:
             running.end_input()
             self._drain(stdout)

@@ -182,7 +182,6 @@ class Ledger:
         return plan
 
     def _change_thread(self, **changes: Any) -> None:
-        """Only while no run is unfinished: a run writes its thread without holding it."""
         self._thread = self._thread.model_copy(update=changes)
         self._execute(holding(self._thread.id).values(data=self._thread.model_dump(mode="json")))
 

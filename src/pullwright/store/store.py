@@ -80,11 +80,13 @@ class Store:
         return [Thread.model_validate(row.data) for row in await self._read(query)]
 
     async def update_thread(self, thread_id: str, **changes: Any) -> Thread:
-        """Only the thread's one run calls this, so nothing writes between the read and the write."""
-        thread = (await self.thread(thread_id)).model_copy(update=changes)
-        row = schema.threads.update().where(schema.threads.c.id == thread_id)
-        await self._write(row.values(data=thread.model_dump(mode="json")))
-        return thread
+        def update(connection: sa.Connection) -> Thread:
+            stored = connection.execute(holding(thread_id).returning(schema.threads.c.data)).scalar_one()
+            thread = Thread.model_validate(stored).model_copy(update=changes)
+            connection.execute(holding(thread_id).values(data=thread.model_dump(mode="json")))
+            return thread
+
+        return await self._database.run(update)
 
     async def recent_threads(self, limit: int, offset: int = 0) -> list[tuple[Thread, Run]]:
         """Each with its latest run, the most recently active first."""
@@ -194,6 +196,11 @@ class Store:
         query = sa.select(events.type, events.data).where(events.thread == thread_id, events.type.in_([kind, after]))
         rows = await self._read(query.order_by(events.number.desc()).limit(1))
         return _EVENT.validate_python(rows[0].data) if rows and rows[0].type == kind else None
+
+    async def last_active(self, thread_id: str) -> datetime | None:
+        query = sa.select(schema.events.c.at).filter_by(thread=thread_id).order_by(schema.events.c.number.desc())
+        rows = await self._read(query.limit(1))
+        return rows[0].at.replace(tzinfo=rows[0].at.tzinfo or UTC) if rows else None
 
     async def usage(self, run: Run) -> Usage:
         return sum(await self.calls(run), Usage())

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 
 from pullwright.agent.prompts import render
 from pullwright.core.channels import Post
-from pullwright.core.events import Emit
+from pullwright.core.errors import SandboxGone
+from pullwright.core.events import Emit, Notice
 from pullwright.core.settings.models import Role
 from pullwright.core.threads import Message, Run, Submission, Thread
 from pullwright.repo.profile import Profile
@@ -16,6 +17,8 @@ from pullwright.workflows.agents import Agents, Turn
 from pullwright.workflows.markdown import inert
 from pullwright.workflows.services import Services
 from pullwright.workflows.template import headings
+
+MOST_LOSSES = 2  # of the sandbox, in one turn
 
 
 class Conversation:
@@ -30,6 +33,17 @@ class Conversation:
         await self._resources.aclose()
 
     async def turn(self, thread: Thread, profile: Profile, ours: Sequence[Message]) -> Submission:
+        for losses in range(MOST_LOSSES):
+            try:
+                return await self._turn(thread, profile, ours, lost=bool(losses))
+            except SandboxGone:
+                await self._emit(Notice(text="The sandbox is gone. It is being made again from the saved work."))
+                with contextlib.suppress(SandboxGone):
+                    await self.aclose()
+                await self._tree.forget()
+        return await self._turn(thread, profile, ours, lost=True)
+
+    async def _turn(self, thread: Thread, profile: Profile, ours: Sequence[Message], *, lost: bool) -> Submission:
         sandbox = await self._tree.for_the_agent(profile, self._emit)
         if not self._open or self._open[0] is not sandbox:
             await self.aclose()
@@ -38,6 +52,11 @@ class Conversation:
         if thread.plan and thread.plan.state == "approved":
             ours = [Message(id=f"plan-{thread.plan.run}", text=render("approved", plan=thread.plan)), *ours]
         inputs = [*ours, *await self._inbox(thread, profile, sandbox)]
+        # A plan's approval says for itself what became of the files.
+        worked = await self._store.latest_event(thread.id, "tool_started", after="plan_decided")
+        if self._tree.made_anew and worked:
+            inputs.insert(0, Message(id=f"remade-{new_id()}", text=render("remade", lost=lost)))
+        self._tree.made_anew = False
         if failure := self._tree.service_failure:
             inputs.append(Message(id=f"{self._run.id}-services", text=render("service", failure=failure)))
         return await self._take(self._open[1], thread, inputs)
@@ -89,9 +108,11 @@ class Conversation:
     ) -> contextlib.AbstractAsyncContextManager[Turn]:
         await self._agents.load(role)
         from pullwright.agent.kit import Extension
+        from pullwright.agent.middleware.saving import Saving
         from pullwright.agent.tools.replies import note_tools, review_tool
 
         origin = thread.origin
+        saving = [Saving(self._tree.keep_up, self._tree.saves_seconds)] if role == "code" else []
 
         async def post(text: str) -> None:
             if origin:
@@ -104,4 +125,6 @@ class Conversation:
         tools = note_tools(origin.channel, post) if origin else []
         if thread.pull_request and (self._run.request.served or origin):
             tools.append(review_tool(self._emit, open_reviews))
-        return self._agents.open(role, thread, profile, sandbox, self._unheard, Extension(tools))
+        return self._agents.open(
+            role, thread, profile, sandbox, self._unheard, Extension(tools), Extension(middleware=saving)
+        )

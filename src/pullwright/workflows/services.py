@@ -43,6 +43,6 @@ class Services:
     def environments(self, repository: Repository, emit: Emit) -> Environments:
         mirror, timeout = self.mirror(repository), self.settings.setup_timeout
         github = self.forges.dependency_access(repository)
-        return Environments(
-            self.sandboxes, self.locks, mirror, emit, machine=self.machine, timeout=timeout, github=github
-        )
+        sandboxes = self.sandboxes.for_repository(repository.key)
+        machine = self.machine + sandboxes.image
+        return Environments(sandboxes, self.locks, mirror, emit, machine=machine, timeout=timeout, github=github)

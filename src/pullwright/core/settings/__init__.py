@@ -14,6 +14,7 @@ from pullwright.core.settings.browser import BrowserSettings
 from pullwright.core.settings.ci import CiSettings
 from pullwright.core.settings.customizing import CustomizingSettings
 from pullwright.core.settings.delegation import DelegationSettings
+from pullwright.core.settings.life_cycle import LifeCycleSettings
 from pullwright.core.settings.models import ModelSettings
 from pullwright.core.settings.review import ReviewSettings
 from pullwright.core.settings.sandboxes import SandboxSettings
@@ -30,6 +31,7 @@ class Settings(
     CustomizingSettings,
     CiSettings,
     ReviewSettings,
+    LifeCycleSettings,
 ):
     home: Path
     database_url: SecretStr | None = None

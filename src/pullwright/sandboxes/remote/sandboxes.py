@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 class RemoteSandboxes(ABC):
-    copies_work = True
+    copies_work, is_local = True, False
     github_off: str | None = None
 
     def __init__(self, settings: Settings, connect: Callable[[], Provider], records: Records | None = None) -> None:
@@ -133,6 +133,10 @@ class RemoteSandboxes(ABC):
     async def names(self, prefix: str) -> list[str]:
         entries = await self._records.all()
         return sorted((name for name in entries if name.startswith(prefix)), key=lambda name: -entries[name].marked_at)
+
+    async def unused_for(self, name: str) -> float:
+        entry = await self._records.get(name)
+        return time.time() - entry.marked_at if entry else 0
 
     async def sweep_orphans(self, grace: float = GRACE) -> int:
         """Remove this installation's sandboxes and snapshots that no record names. Returns how many went."""

@@ -1,0 +1,93 @@
+"""Removes the sandboxes of idle threads, once their work is saved, and those that a crash has left behind."""
+
+import asyncio
+import contextlib
+import logging
+import re
+from datetime import UTC, datetime
+
+from pullwright.core.errors import NotFound, PullwrightError
+from pullwright.core.events import Event
+from pullwright.core.threads import UNFINISHED
+from pullwright.repo.profile import load_profile
+from pullwright.repo.thread_tree import ThreadTree
+from pullwright.sandboxes.disk import is_nearly_full
+from pullwright.store.locks import Busy
+from pullwright.workflows.services import Services
+
+LONGEST_PAUSE = 300
+PREPARED_KEPT = 14 * 24 * 3600  # since it was last used
+ORPHANS_EVERY = 12  # sweeps. Listing them costs calls to the provider
+_OF_A_THREAD = re.compile(r"[a-z]+-([0-9a-f]{12})(?:-.*)?")
+
+log = logging.getLogger(__name__)
+
+
+async def keep_sweeping(services: Services) -> None:
+    pause = min(max(services.settings.sandbox_idle_seconds / 4, 0.5), LONGEST_PAUSE)
+    while True:
+        for _ in range(ORPHANS_EVERY):
+            await asyncio.sleep(pause)
+            await sweep(services)
+        await services.sandboxes.sweep_orphans()
+
+
+async def sweep(services: Services) -> None:
+    """A sandbox that cannot be saved stays."""
+    crowded = services.sandboxes.is_local and is_nearly_full(services.settings.home, reserves=4)
+    for name in reversed(await services.sandboxes.names("")):
+        try:
+            with contextlib.suppress(Busy):
+                if name.startswith("prepared-"):
+                    await _sweep_prepared(services, name, 24 * 3600 if crowded else PREPARED_KEPT)
+                elif found := _OF_A_THREAD.fullmatch(name):
+                    await _sweep_threads(
+                        services, name, found[1], 0 if crowded else services.settings.sandbox_idle_seconds
+                    )
+        except (PullwrightError, OSError) as error:
+            log.warning("The sandbox %s was not removed: %s", name, error)
+
+
+async def _sweep_prepared(services: Services, name: str, seconds: float) -> None:
+    if await services.sandboxes.unused_for(name) >= seconds:
+        async with services.locks.hold(name, wait=False):
+            await services.sandboxes.remove(name)
+
+
+async def _sweep_threads(services: Services, name: str, thread_id: str, seconds: float) -> None:
+    own, store = name == f"thread-{thread_id}", services.store
+
+    async def in_use() -> bool:
+        """An interrupted run of a terminal's may never go on, but the service's will."""
+        run, active = await store.latest_run(thread_id), await store.last_active(thread_id)
+        lately = own and active and (datetime.now(UTC) - active).total_seconds() < seconds
+        return bool(lately or (run and run.status in UNFINISHED and run.request.served))
+
+    try:
+        await store.thread(thread_id)
+    except NotFound:  # Another database's, or `doctor`'s, which takes no lock.
+        if services.sandboxes.is_local and await services.sandboxes.unused_for(name) >= PREPARED_KEPT:
+            await services.sandboxes.remove(name)
+        return
+    if await in_use():  # Before the lock too, which would turn a terminal away.
+        return
+    async with services.locks.hold(f"thread-{thread_id}", wait=False):
+        if not await in_use():
+            await (
+                _save_and_remove(services, thread_id)
+                if own and await services.sandboxes.marked(name)
+                else services.sandboxes.remove(name)
+            )
+
+
+async def _save_and_remove(services: Services, thread_id: str) -> None:
+    async def unheard(_: Event) -> None:
+        return
+
+    thread = await services.store.thread(thread_id)
+    environments = services.environments(thread.repository, unheard)
+    profile = await load_profile(
+        environments.mirror, thread.base_branch, thread.base_commit, services.settings.conventions, thread.config
+    )
+    async with contextlib.aclosing(ThreadTree(thread_id, services.store, environments, None)) as tree:
+        await tree.discard(profile)
