@@ -5,8 +5,10 @@ import hmac
 import json
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -55,16 +57,14 @@ def test_a_tool_middleware_a_check_and_a_model(pullwright, model, calc, configur
 
 def test_a_sandbox_provider_and_its_loss_in_the_middle_of_a_run(pullwright, model, calc, configure, environ, tmp_path):
     def lose_it(_):
-        eventually(lambda: "a + b" in pullwright.wait(pullwright.start("show", threads(), "--diff")).out)
+        with closing(sqlite3.connect(Path(environ["PULLWRIGHT_HOME"], "pullwright.db"))) as database:
+            eventually(lambda: database.execute("SELECT data ->> 'work' FROM threads").fetchone()[0])
         for folder in box.iterdir():
             shutil.rmtree(folder)
         return shell("echo never")
 
-    def threads():
-        return pullwright.wait(pullwright.start("threads")).out.split()[0]
-
     (box := tmp_path / "box").mkdir()
-    model.play(shell(f"{SOLVE}\ntouch ~/tool"), lose_it, shell("ls ~; git status --short"), submit())
+    model.play(shell(f"{SOLVE}\ntouch tool.pyc"), lose_it, shell("ls; git status --short"), submit())
     machine = f"env -i HOME={box} PATH={environ['PATH']} bash -c"
     done = pullwright.run(calc, SANDBOX_TYPE="build_box:create", BUILD_BOX=machine, PULLWRIGHT_EGRESS_MODE="public")
     assert done["status"] == "verified"
