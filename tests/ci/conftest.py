@@ -45,6 +45,17 @@ class Watched:
         self._service.send(*webhooks)
         eventually(lambda: not busy(), 120)
 
+    def come_due(self, table):
+        """Time passes for the wakes or the schedules."""
+
+        def execute(statement):
+            with closing(sqlite3.connect(self._database, timeout=30)) as database, database:
+                return database.execute(statement).fetchall()
+
+        execute(f"UPDATE {table} SET due = 1, data = json_set(data, '$.due', '2020-01-01T09:00:00Z') WHERE due")
+        eventually(lambda: not execute(f"SELECT id FROM {table} WHERE due = 1"))
+        self.settle()
+
     def push(self, branch, files):
         """As a person."""
         git(self._calc, "fetch", "-q", self._hosted, branch)

@@ -103,3 +103,28 @@ def test_a_conflict_is_found_at_the_start_and_merged_once_across_kills(watched, 
     service.start()
     watched.settle(github.pushed("main"))
     assert (parents(hosted, github.head()), len(watched.said("Verified"))) == ([head, base], 1)
+
+
+@pytest.mark.slow
+def test_a_merge_keeps_a_persons_files_and_settles_no_conflict_unsaid(watched, model, github, hosted):
+    watched.open(PULLWRIGHT_REPAIR_ROUNDS="0")
+    files = {"data/big.bin": "x" * (11 << 20), "node_modules/p/index.js": "1\n", "dist/a.js": "1\n", "plain.txt": "p\n"}
+    watched.push(
+        watched.branch, files | {"lógo.png": b"\0person", ".pullwright.toml": f"# Ours\n{CALC['.pullwright.toml']}"}
+    )
+    model.play(shell("echo Notes > NOTES.md"), submit("docs", "Add notes"))
+    watched.settle(github.comment(1, "@pullwright add notes"))
+    head = github.head()
+    base = watched.push("main", {"lógo.png": b"\0base", ".pullwright.toml": f"{CALC['.pullwright.toml']}# Theirs\n"})
+    model.play(shell("mv plain.txt a.pyc; sed -i 1d .pullwright.toml"), say("I cannot choose."))
+    watched.settle(github.pushed("main"))
+    [failed] = watched.said("Failed")
+    assert github.head() == head and "lógo.png is not decided" in failed and "big.bin" not in failed
+    assert "change to plain.txt" in failed and "change to .pullwright.toml" in failed
+
+    restore = shell("mv a.pyc plain.txt; sed -i '1i # Ours' .pullwright.toml")
+    model.play(restore, submit("chore", "Merge", "lógo.png: base"))
+    watched.settle(github.comment(1, "@pullwright keep the base's logo"))
+    assert parents(hosted, github.head()) == [head, base]
+    assert git(hosted, "diff", "--name-only", head, github.head(), "--", *files) == ""
+    assert any("side was kept of lógo.png" in each for each in github.ours(1))

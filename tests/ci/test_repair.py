@@ -4,7 +4,7 @@ import pytest
 
 from tests.fakes.github import TOKEN
 from tests.fakes.github_ci import job_log
-from tests.fakes.model import Held, say, shell, submit
+from tests.fakes.model import Held, call, say, shell, submit
 from tests.projects import SOLVE, branches, git
 from tests.serving import eventually
 
@@ -170,6 +170,39 @@ def test_each_thing_happens_once_across_kills(watched, service, model, github, h
     assert (len(github.reruns), len(model.requests), len(watched.said("Verified"))) == (1, 2, 1)
     assert git(hosted, "rev-parse", f"{github.head()}^") == head
     assert not watched.outcomes()[0]["changed_by_person"]
+
+
+@pytest.mark.slow
+def test_a_wake_up_starts_no_new_round_and_needs_its_proof(watched, model, github):
+    head = watched.open(PULLWRIGHT_REPAIR_ROUNDS="0")
+    wake = call("wake_me", minutes=1, note="See if CI is back")
+    model.play(*[wake] * 4, say("An outage."))
+    watched.settle(github.status(head, "jenkins", "failure"))
+    model.play(wake, say("Still down."))
+    watched.come_due("wakes")
+    assert (len(model.requests), len(watched.said("CI still fails"))) == (2, 1)
+
+    model.play(wake, shell("echo 'def triple(a): return a * 4' >> calc.py"), submit("feature", "Add triple"))
+    watched.come_due("wakes")
+    assert "asked 5 times" in model.heard(1) and len(watched.said("Unverified")) == 1
+
+
+@pytest.mark.slow
+def test_a_waiting_repair_holds_a_schedule_up_only_until_its_pull_request_ends(watched, service, model, github):
+    schedule = {"task": "Fix", "cron": "0 9 1 1 *", "repo": "acme/calc", "report_to": f"github:#{watched.issue}"}
+    service.start().api("POST", "/schedules", schedule).raise_for_status()
+    model.play(shell(SOLVE), submit())
+    watched.come_due("schedules")
+    model.play(shell("mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml"), submit())
+    watched.settle(github.status(github.head(), "jenkins", "failure"))
+    model.play()
+    for _ in range(2):
+        watched.come_due("schedules")
+    watched.settle(github.close(merged=True))
+    assert (model.requests, len(watched.said("Passed over", watched.issue))) == ([], 1)
+    assert "merged, so the repair was dropped" in watched.said("Stopped")[0]
+    watched.come_due("schedules")
+    assert (len(model.requests), len(service.threads())) == (1, 2)
 
 
 def test_doctor_only_notes_what_an_older_app_lacks(pullwright, model, github, hosted):

@@ -15,6 +15,7 @@ class FakeGitHubReviews(FakeGitHubTalk):
     def __init__(self, root):
         super().__init__(root)
         self.bare, self.refuses_inline = root / f"{REPO}.git", False
+        self.resolvers = {}  # logins by comment; the rest are ada's
 
     def propose(self, clone, fork=None, draft=False, body="Their words."):
         """Open a pull request from the clone's HEAD."""
@@ -62,6 +63,7 @@ class FakeGitHubReviews(FakeGitHubTalk):
         end = int(variables["after"] or 0) + PAGE
         nodes = [
             {"id": f"PRRT_{n}", "isResolved": n in self.resolved, "comments": {"nodes": [{"databaseId": n}]}}
+            | {"resolvedBy": {"login": self.resolvers.get(n, "ada")} if n in self.resolved else None}
             for n in firsts[end - PAGE : end]
         ]
         threads = {"nodes": nodes, "pageInfo": {"hasNextPage": end < len(firsts), "endCursor": str(end)}}

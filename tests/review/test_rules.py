@@ -21,7 +21,13 @@ from tests.review.scripts import FAILS, claim, regress
 def test_a_request_for_a_review_is_told_from_one_for_a_change():
     bare = ["review", "Please re-review.", "can you do a code review of this PR?", "PTAL", "hey @pullwright, review it"]
     focused = ["review the fix", "review the locking, and make sure it is fair", "review this, don't fix anything"]
+    bare += ["take a look at this PR"]
+    focused += ["I fixed the tests, please review", "Fixed. Please review @pullwright"]
+    focused += ["review src/update.py", "review the add/remove logic", "review\nUpdate: I rebased"]
+    focused += ["review the commit and push logic", "review. Fix is in the last commit", "review\nComments welcome"]
     changes = [
+        "review this and fix typos",
+        "fix the sum, then review",
         "address the review comments",
         "review and fix",
         "Review this, then apply your suggestions",
@@ -44,7 +50,8 @@ def test_replies_that_need_no_model():
     said = ["Dismiss", "won't fix: by design", "False positive.", "not a bug?", "don't dismiss", "dismiss what?"]
     assert list(filter(requests.dismisses, said)) == said[:3]
     said = ["fix this", "good catch, please apply it", "go ahead", "why?", "fixed in the last push"]
-    assert list(filter(requests.asks_for_change, said)) == said[:3]
+    said += ["false positive, handle() checks it", "handle() checks it", "update is atomic", "Correct, thanks"]
+    assert list(filter(requests.asks_for_change, ["rename to total", *said])) == ["rename to total", *said[:3]]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from tests.fakes.model import Held, call, say, shell
+from tests.fakes.model import Held, call, say, shell, submit
 from tests.fakes.server import Response, Server
 from tests.projects import commit, git
 from tests.review.scripts import BAD, CONFIG, FAILS, GOOD, claim, finish, regress
@@ -35,7 +35,7 @@ def test_a_mention_gets_one_review_with_evidence(service, model, github, hosted,
             claim("A nit", 3, "low"),
         ),
     )
-    mention = github.comment(number, "@pullwright could you review this?")
+    mention = github.comment(number, "Ready now, @ada. @pullwright could you review this?")
 
     service.start().settle(mention, mention, github.comment(number, "@pullwright review", "reader"))
 
@@ -54,7 +54,9 @@ def test_a_mention_gets_one_review_with_evidence(service, model, github, hosted,
     assert model.tools() == {"finish_review", "execute", "ls", "read_file", "write_file", "edit_file", "glob", "grep"}
     assert [each["status"] for each in service.threads()] == ["reviewed"]
 
-    service.settle(github.comment(number, "@pullwright review again please"))
+    service.settle(
+        github.comment(number, "> @pullwright fix it\n\nFixed the tests.\n\n@pullwright review again please")
+    )
     assert len(model.requests) == 2 and any("nothing is new" in each for each in github.ours(number))
 
     model.play(say("Done."))
@@ -69,7 +71,7 @@ async def test_pushes_and_replies(service, model, github, hosted, calc, open_ser
     others = [claim(name, line, path="more.py") for line, name in enumerate("ABCDE", 1)]
     model.play(finish(claim(command=FAILS), *others))
     service.start(**AUTO).settle(github.event(number, "opened"))
-    subtracts, a, b, c, _, _ = (each["id"] for each in github.findings())
+    subtracts, a, b, c, _, e = (each["id"] for each in github.findings())
 
     model.play(call("answer_reply", answer="It still holds."), call("answer_reply", answer="Right.", dismiss=True))
     service.settle(github.comment_inline(number, "Dismiss.", "stranger", subtracts))
@@ -79,7 +81,8 @@ async def test_pushes_and_replies(service, model, github, hosted, calc, open_ser
     dismissed = "Dismissed. It will not be raised again."
     assert github.answers() == [(subtracts, "> It still holds."), (a, f"> Right.\n\n{dismissed}"), (b, dismissed)]
     assert (github.resolved, github.ours(number), len(model.requests)) == ({a, b}, [], 2)
-    github.resolved.add(c)
+    github.resolved |= {c, e}
+    github.resolvers[e] = "reader"
 
     def repeating(request):
         ids = re.findall(r"finding (\w+), open", request.body.decode())
@@ -108,8 +111,10 @@ async def test_pushes_and_replies(service, model, github, hosted, calc, open_ser
         "D": "changed",
         **dict.fromkeys(["E", "F is unused"], "ignored"),
     }
+    service.settle(github.comment_inline(number, "@pullwright false positive, handle() checks it", reply_to=e))
+    assert (await fates(open_services))["E"] == "dismissed" and github.answers()[-1] == (e, dismissed)
     tally = await (await open_services()).store.findings.tally(f"127.0.0.1:{github.port}/acme/calc")
-    assert (tally["fixed", True], tally["dismissed", False], tally.total()) == (1, 3, 7)
+    assert (tally["fixed", True], tally["dismissed", False], tally.total()) == (1, 4, 7)
 
 
 def test_who_can_start_a_review_unasked(service, model, github, hosted, calc):
@@ -223,3 +228,47 @@ def test_a_stop_a_spent_budget_and_a_refused_review(service, model, github, host
     github.intercept = loses_the_answer
     service.settle(github.comment(number, "@pullwright review"))
     assert (len(github.our_reviews()), len(github.findings()), len(model.requests)) == (1, 1, 2)
+
+
+@pytest.mark.slow
+def test_a_review_that_waits_for_budget_goes_on_for_an_approval_and_not_for_an_ending(
+    service, model, github, hosted, calc
+):
+    regress(calc)
+    number = github.propose(calc)
+    model.play(finish(claim()))
+    service.start(PULLWRIGHT_BUDGET_USD="0.0001", **AUTO).settle(github.event(number, "opened"))
+    model.play()
+    model.otherwise = shell("echo looking")
+    commit(calc, {"more.py": "A = 1\n"})
+    service.settle(github.push(number, calc))
+    service.settle(github.comment(number, "@pullwright approve"))
+    assert [each["status"] for each in service.threads()] == ["waiting"]
+    assert len(model.requests) == 2 and "submit" not in model.tools()
+
+    service.settle(github.event(number, "closed", "stranger"))  # It is open again by the time that we look.
+    assert (len(model.requests), service.threads()[0]["status"]) == (2, "answered")
+
+
+@pytest.mark.slow
+def test_on_our_own_pull_request_a_stop_stops_both_and_a_reply_decides_nothing(service, model, github, hosted):
+    model.play(shell("echo x > NOTES.md"), submit("docs", "Notes"))
+    service.result(thread := service.start(**AUTO).begin("acme/calc"))
+    service.settle()
+    pull = github.pulls[0]
+    git(hosted, "update-ref", "refs/pull/1/head", head := git(hosted, "rev-parse", pull["head"]["ref"]))
+    pull.update(draft=False, head={"repo": {"full_name": "acme/calc"}, **pull["head"], "sha": head})
+    model.play(held := Held(say("Never heard.")))
+    service.send(github.event(1, "ready_for_review"))
+    held.wait()
+    service.settle(github.comment(1, "@pullwright stop"))
+    held.release()
+    assert any("Stopping the review. Failing CI and conflicts are left alone" in each for each in github.ours(1))
+
+    model.play(shell("mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml"), submit("chore", "CI"))
+    service.settle(github.comment(1, "@pullwright add CI"))
+    model.play(finish(claim(path="NOTES.md", line=1)), call("answer_reply", answer="Good."))
+    service.settle(github.comment(1, "@pullwright review"))
+    service.settle(github.comment_inline(1, "@pullwright accepted, thanks", reply_to=github.findings()[0]["id"]))
+    assert (service.result(thread)["status"], git(hosted, "rev-parse", pull["head"]["ref"])) == ("waiting", head)
+    assert github.answers()[-1][1] == "> Good."

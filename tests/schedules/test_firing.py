@@ -64,6 +64,7 @@ async def test_two_workers_that_both_see_it_due_fire_it_once_however_many_were_m
     assert len(claims) == 2 and [each.id for each in claims if each] == [run.id]
     assert (await team.one.get(team.id)).due == datetime(2027, 1, 11, 9, tzinfo=UTC)
     [message] = await team.store.messages(run.thread)
+    assert message.unasked
     assert (run.request.asker, message.sender) == ("terminal", Sender(id="api:token"))  # the maker's, not the owner's
 
 
@@ -91,6 +92,9 @@ async def test_firings_do_not_pile_up_behind_a_run_or_a_question(team):
     assert len(await team.runs()) == 1
     await team.later(days=1)
     assert len(await team.runs()) == 2
+    await team.end("waiting", waits_for="budget")
+    await team.later(days=1)
+    assert len(await team.runs()) == 3
 
 
 async def test_only_failures_in_a_row_pause_it_and_resuming_makes_up_for_nothing(team):

@@ -201,6 +201,7 @@ class Request(Record):
     plan: bool | None = None  # whether to plan first; None leaves it to the settings
     decided: bool = False  # It goes on after a person's approval.
     firing: Firing | None = None
+    ending: bool = False  # Only the end of the reviewed pull request started it, so it may call no model.
 
     @property
     def channel(self) -> str:
@@ -213,6 +214,11 @@ class Run(Record):
     request: Request
     status: Status = "queued"
     result: Result | None = None
+
+    @property
+    def holds_up_firings(self) -> bool:
+        """A firing brings its own budget, but would count as the answer to any other wait."""
+        return self.status in BUSY and not (self.result and self.result.waits_for == "budget")
 
     def public(self) -> dict[str, Any]:
         return (self.result or Result(thread=self.thread, status=self.status)).public()
@@ -243,3 +249,8 @@ class Message(Record):
     briefing: str = ""  # ours, added to a thread's first message on its way to the model
     place: Place | None = None
     upkeep: Upkeep | None = None  # set if we wrote it, unasked
+
+    @property
+    def unasked(self) -> bool:
+        """Upkeep, a wake-up or a schedule's firing, which alone is stored with a briefing. None resets a limit."""
+        return bool(self.upkeep or self.ours or self.briefing)

@@ -12,7 +12,8 @@ from pullwright.workflows.pull_request import self_review, validation
 LONGEST_SUMMARY = 20_000
 WHICH_REPOSITORY = "Which repository is this for? Reply here with its name, as in `owner/name`."
 NOTHING_RUNS = "Nothing is running here."
-NOT_WATCHING = f"{NOTHING_RUNS} Failing CI and conflicts are left alone until a follow-up."
+NO_UPKEEP = "Failing CI and conflicts are left alone until a follow-up."
+NOT_WATCHING = f"{NOTHING_RUNS} {NO_UPKEEP}"
 WHO_DECIDES = "Only someone who may write to the repository can decide."
 STOPPING = "Stopping. The work is kept."
 STOPPING_REVIEW = "Stopping the review."

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
+import re
 from collections.abc import Callable
 
 import sqlalchemy as sa
@@ -14,7 +16,7 @@ from pullwright.core.plans import Decision
 from pullwright.core.repo_config import FILE_NAME, parse_repo_config
 from pullwright.core.reviews import Reviewing
 from pullwright.core.text import as_data, clip, one_line
-from pullwright.core.threads import UNFINISHED, Message, Person, Repository, Request, Run, Sender, Thread
+from pullwright.core.threads import BUSY, UNFINISHED, Message, Person, Repository, Request, Run, Sender, Thread
 from pullwright.engine.channel import Briefing, Channel, Words
 from pullwright.engine.commands import STOP, decision_in
 from pullwright.engine.limits import check_rate
@@ -27,6 +29,7 @@ from pullwright.workflows.services import Services
 
 DAY = 24 * 3600
 LONGEST_CONTEXT = 10_000
+MOST_MENTIONS = 20  # that are tried for our tag
 _NOBODY = Person(name="Pullwright", email="pullwright@localhost")  # A review makes no commit.
 
 log = logging.getLogger(__name__)
@@ -41,33 +44,44 @@ class ReviewIntake:
         """What a person says to the reviewer. None if it is for the agent that makes changes, or for nobody."""
         if not trigger.details.get("is_pull") or trigger.labelled_at or not words.text:
             return None
+        asked = await self._after_the_tag(trigger) if words.addressed else ""
         if await self._is_about_a_finding(trigger):
-            command = requests.asks_for_change(words.text) or STOP.fullmatch(words.text) or decision_in(words.text)
-            return None if words.addressed and command else words.text
-        if words.addressed and trigger.details.get("event") == "pull_request":  # The rest describes the change.
-            tagged = (await self._read(trigger, line) for line in trigger.text.splitlines()[:200] if "@" in line)
-            words = next(iter([each async for each in tagged if each.addressed]), words)
-        return words.text if words.addressed and requests.asks_for_review(words.text) else None
+            if not words.addressed or decision_in(words.text):  # "Accepted" is about the finding, not about what waits.
+                return words.text
+            return None if requests.asks_for_change(asked or words.text) or STOP.fullmatch(words.text) else words.text
+        if not words.addressed or requests.asks_for_change(asked):
+            return None
+        if (said := decision_in(words.text)) and not (said.text or said.plan):
+            return words.text if await self._waits_alone(trigger) else None
+        whole = "" if asked and trigger.details.get("event") == "pull_request" else words.text
+        return next(filter(requests.asks_for_review, [asked, whole]), None)
 
     async def take(self, trigger: Trigger, text: str, handling: Callable[..., sa.Executable]) -> None:
         person, asker = await self._channel.admit(trigger), f"{self._channel.name}:{trigger.person}"
+        sender, is_reply = Sender(id=asker, email=person.email), await self._is_about_a_finding(trigger)
         message = Message(
             id=new_id(),
             text=clean_task(text),
             author=one_line(person.name, 80),
-            sender=Sender(id=asker, email=person.email),
-            context=await (self._talk if await self._is_about_a_finding(trigger) else self._description)(trigger),
+            sender=sender,
+            context=await (self._talk if is_reply else self._description)(trigger),
             place=trigger.place,
         )
         request, thread = Request(author=person, served=True, asker=asker, place=trigger.place), self._id(trigger)
         seen = self._store.outbox.adding(Post(id=f"seen {trigger.key}", kind="seen", place=trigger.place))
         async with self._counting:
             await check_rate(self._store.triggers, self._services.settings, asker, thread)
-            await self._submit(trigger, request, message, seen, handling(asker=asker, thread=thread))
+            done, decision = (seen, handling(asker=asker, thread=thread)), Decision(by=message.author)
+            if is_reply or not (said := decision_in(text)) or said.text:
+                await self._submit(trigger, request, message, *done)
+            elif said.verb == "approve":
+                await self._store.change(thread, lambda ledger: ledger.approve(request, decision, sender), *done)
+            else:
+                await self._store.change(thread, lambda ledger: ledger.reject(decision, trigger.place), *done)
 
     async def stop(self, trigger: Trigger, name: str) -> Run | None:
-        """The review that was under way there."""
-        if not (trigger.details.get("is_pull") and await self._is_running(trigger)):
+        """The review that was under way there, or waited."""
+        if not (trigger.details.get("is_pull") and await self._status(self._id(trigger)) in BUSY):
             return None
         return await self._store.change(self._id(trigger), lambda ledger: ledger.stop(Decision(by=name), served=True))
 
@@ -77,6 +91,7 @@ class ReviewIntake:
         request, thread = Request(author=_NOBODY, served=True, asker=f"github:{trigger.person}"), self._id(trigger)
         if trigger.details["closed"]:
             if await self._store.findings.of(thread):
+                request = request.model_copy(update={"ending": True})
                 await self._submit(trigger, request, Message(id=new_id(), text=requests.ENDED), handled)
             return
         try:
@@ -117,12 +132,30 @@ class ReviewIntake:
             return False
         if any(str(each.comment) == comment for each in await self._store.findings.of(thread.id)):
             return True
-        if thread.reviewing and thread.reviewing.unposted and await self._is_running(trigger):
+        if thread.reviewing and thread.reviewing.unposted and await self._status(thread.id) in UNFINISHED:
             raise Unavailable("A review is being posted, and this may be a reply to it.")
         return False
 
-    async def _is_running(self, trigger: Trigger) -> bool:
-        return bool((run := await self._store.latest_run(self._id(trigger))) and run.status in UNFINISHED)
+    async def _after_the_tag(self, trigger: Trigger) -> str:
+        """In a description, only to the end of the line: the rest describes the change."""
+        text = trigger.text
+        for mention in itertools.islice(re.finditer(r"(?<!\w)@(?=\w)", text), MOST_MENTIONS):
+            before, after = text[: mention.start()], text[mention.end() :]
+            if (await self._read(trigger, f"{before.replace('@', '#')}@{after.replace('@', '#')}")).addressed:
+                after = after.partition("\n")[0] if trigger.details.get("event") == "pull_request" else after
+                return (await self._read(trigger, f"@{after}")).text.strip(".! ")
+        return ""
+
+    async def _waits_alone(self, trigger: Trigger) -> bool:
+        """Whether the review waits for a person, and no thread that changes this pull request does."""
+        if await self._status(self._id(trigger)) != "waiting":
+            return False
+        number, heard = int(trigger.place.address["number"]), await self._store.triggers.memory(trigger.place.key)
+        maker = await self._store.thread_of_pull_request(self._repository(trigger).key, number)
+        return "waiting" not in [await self._status(each) for each in (heard.thread, maker and maker.id) if each]
+
+    async def _status(self, thread: str) -> str:
+        return run.status if (run := await self._store.latest_run(thread)) else ""
 
     async def _description(self, trigger: Trigger) -> str:
         text = f"{trigger.details['title']}\n\n{(await self._read(trigger, trigger.details['body'])).text}"

@@ -93,6 +93,8 @@ class _Look:
         run = await self._store.latest_run(self._thread.id)
         thread = self._thread = await self._store.thread(self._thread.id)
         await self._record(pull)
+        if pull.state != "open" and thread.pull_request == self._row.lane and run and run.status == "waiting":
+            await self._end_wait(run)
         is_ours = thread.pull_request == self._row.lane and [each.commit for each in thread.published[-1:]] == [
             pull.head
         ]
@@ -115,6 +117,12 @@ class _Look:
         ours = {self._row.head, *(each.commit for each in (*thread.published, thread.pushing) if each)}
         if pull.head and pull.head not in ours:
             await outcomes.changed_by_person(self._row.lane)
+
+    async def _end_wait(self, waiting: Run) -> None:
+        """Upkeep that is taken up again finds that its pull request has ended, and drops its work with no model."""
+        last = [each for each in await self._store.messages(self._thread.id) if each.text][-1]
+        if last.upkeep and not last.id.startswith("ended-"):
+            await self._start(waiting, last.model_copy(update={"id": f"ended-{last.id}", "context": ""}))
 
     async def _conflicts(self, pull: Pull) -> bool:
         if pull.mergeable is not False or pull.base != self._thread.base_branch or not self._settings.conflict_rounds:
@@ -179,7 +187,7 @@ class _Look:
     async def _mend(self, after: Run, needed: Upkeep, rounds: int, failed: Sequence[Job] = ()) -> None:
         """Our messages since a person's last are the count of rounds."""
         thread, messages = self._thread, await self._store.messages(self._thread.id)
-        unasked = list(itertools.takewhile(lambda each: each.upkeep, reversed(messages)))[::-1]
+        unasked = list(itertools.takewhile(lambda each: each.unasked, reversed(messages)))[::-1]
         tried = [each.upkeep for each in unasked if each.upkeep and each.upkeep.duty == needed.duty]
         if len(tried) >= rounds or any(each.commit == needed.commit for each in tried):
             text = watch_notes.given_up(thread, needed, tried)
@@ -191,12 +199,14 @@ class _Look:
             context=await self._reports(failed),
             upkeep=needed,
         )
+        return await self._start(after, message)
+
+    async def _start(self, after: Run, message: Message) -> None:
         earlier = after.request
         request = Request(
             author=earlier.author, model=earlier.model, asker=earlier.asker, served=True, place=self._place
         )
-        await self._store.change(thread.id, lambda ledger: ledger.submit_unasked(after, request, message))
-        return None
+        await self._store.change(self._thread.id, lambda ledger: ledger.submit_unasked(after, request, message))
 
     async def _reports(self, failed: Sequence[Job]) -> str:
         redact, blocks = self._services.secrets.redact, []

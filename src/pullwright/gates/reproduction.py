@@ -113,4 +113,6 @@ class Reproducer:
             outcome = await bench.run(_NAME)
             if label == "the base" or outcome.passed or outcome.exit_code is None:
                 return outcome
-            return outcome.confirmed_by(await bench.run(_NAME), _NAME)
+            if (again := await bench.run(_NAME)).exit_code is None:
+                return outcome.model_copy(update={"exit_code": None, "error": f"failed once, and then {again.error}"})
+            return outcome.confirmed_by(again, _NAME)

@@ -70,7 +70,8 @@ class ThreadTree:
         thread = await self._store.thread(self._id)
         if not self._workspace:
             return thread
-        return await self._store.update_thread(self._id, work=await self._workspace.save(thread.parent, self._id))
+        work = await self._workspace.save(thread.parent, self._id, thread.merging.head if thread.merging else None)
+        return await self._store.update_thread(self._id, work=work)
 
     async def move_onto(self, parent: str, profile: Profile, **changes: object) -> list[str]:
         """Carry the work over to the branch's new head, and store it with `changes`. Returns what conflicts."""

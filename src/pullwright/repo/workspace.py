@@ -69,6 +69,12 @@ done < <(
         xargs -0 -r sh -c 'find "$@" -maxdepth 0 -type f -size +{LARGEST_NEW_FILE >> 10}k -print0' sh 2>/dev/null
 )
 """
+# What a branch has committed is not new to a merge, however large or ignored it is.
+_KEEP_COMMITTED = """
+git diff -z --name-only --no-renames {parent}...{head} --diff-filter=d | while IFS= read -rd '' path; do
+    [ ! -f "$path" ] && [ ! -L "$path" ] || printf '%s\\0' "$path"
+done | git update-index --add --replace -z --stdin
+"""
 
 
 class Workspace:
@@ -129,16 +135,21 @@ class Workspace:
         if work:
             await self._send(work)
             conflicts = await self._git(
-                f"git cherry-pick -n {work} >/dev/null 2>&1 || git diff --name-only --diff-filter=U | grep ."
+                f"git cherry-pick -n {work} >/dev/null 2>&1 || "
+                r"git diff -z --name-only --diff-filter=U | tr '\0' '\n' | grep -a ."
             )
         await self._complete(await self._git(_SURVEY))  # Now, while the index has the work's submodule commits.
         if work:
             await self._git(f"git reset -q{_KEEP_FORCED.format(work=work)}")
         return conflicts.splitlines()
 
-    async def save(self, parent: str, thread: str) -> str:
-        """Copy the files into the mirror. Returns a commit of them on `parent`, built by the host."""
-        await self._send(parent)
+    async def save(self, parent: str, thread: str, merging: str | None = None) -> str:
+        """Copy the files into the mirror. Returns a commit of them on `parent`, built by the host.
+
+        `merging` is the head of the branch that `parent` is being merged into.
+        """
+        for commit in filter(None, [parent, merging]):
+            await self._send(commit)
         index, bundle = f"{self.sandbox.scratch}/work.index", f"{self.sandbox.scratch}/work.bundle"
         unpublished = await self._submodules.inspect(parent)
         left_out = await self._git(f"""
@@ -149,6 +160,7 @@ class Workspace:
                 {{ rm -f "$GIT_INDEX_FILE"; git read-tree {parent}; }}
             {_FIND_LARGE.format(parent=parent)}
             git add -A --ignore-errors -- . "${{large[@]}}" 2>/dev/null || [ $? = 1 ]
+            {_KEEP_COMMITTED.format(parent=parent, head=merging) if merging else ""}
             for path in {shlex.join(unpublished)}; do git --literal-pathspecs reset -q {parent} -- "$path"; done
             # .gitattributes can make git rewrite the line endings of a file that nobody touched.
             git diff-index --cached -z --diff-filter=M {parent} | while read -rd '' was is old new _; do
@@ -158,7 +170,7 @@ class Workspace:
                 fi
             done
             git update-ref {_WORK} "$(git commit-tree -m work -p {parent} "$(git write-tree)")"
-            git bundle create -q {shlex.quote(bundle)} {_WORK} ^{parent}
+            git bundle create -q {shlex.quote(bundle)} {_WORK} ^{parent} ^{merging or parent}
             {_SURVEY}
             echo {_LEFT_OUT}
             git -c core.excludesFile=/dev/null ls-files -o --exclude-standard --directory --no-empty-directory

@@ -50,13 +50,14 @@ class Schedules:
     ) -> Run | None:
         """As `change`, together with the firing's thread, message and run. None if no run was started.
 
-        While its last thread is busy, the schedule is still stored: that firing is passed over.
+        While its last thread holds it up, the schedule is still stored: that firing is passed over.
         """
 
         def fire(connection: sa.Connection) -> Run | None:
             if not _claim(connection, schedule):
                 return None
-            if schedule.thread and self._ledger(connection, schedule.thread).busy:
+            last = self._ledger(connection, schedule.thread).latest if schedule.thread else None
+            if last and last.holds_up_firings:
                 return None
             for statement in creating:
                 connection.execute(statement)

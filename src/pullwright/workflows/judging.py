@@ -18,7 +18,7 @@ from pullwright.repo.fixing import fix
 from pullwright.repo.profile import Profile, load_profile
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.repo.workspace import LARGEST_NEW_FILE
-from pullwright.workflows.merging import refuse_markers
+from pullwright.workflows.merging import judge_merge
 from pullwright.workflows.services import Services
 
 
@@ -47,7 +47,8 @@ class Judge:
         asked = 0 if plan and not (thread.published or thread.ended) else -1  # Later messages were about the plan.
         messages = await self._store.messages(thread.id)
         said = [each for each in messages if each.text and not each.ours]
-        task, upkeep = self._services.secrets.redact(said[asked].text), said[-1].upkeep
+        task = self._services.secrets.redact(said[asked].text)
+        upkeep = [each for each in messages if each.text][-1].upkeep  # It opens its run, so any other message follows.
         if upkeep:  # What only CI sees may fail no test here. The branch's own fix still needs its proof.
             submission = submission.model_copy(update={"kind": "chore", "partial": _was_partial(thread)})
         submission = submission.model_copy(update={"title": submission.title or task.partition("\n")[0]})
@@ -72,10 +73,11 @@ class Judge:
             )
             checks, address = self._services.plugins.checks, thread.repository.address
             verdict = await with_plugged_checks(verdict, checks, self._mirror, address, profile.commit, commit)
-            verdict = await refuse_markers(self._mirror, thread, commit, verdict)
-            self._judged[key] = commit, Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
+            self._judged[key] = commit, verdict
         commit, verdict = self._judged[key]
         verdict = verdict.model_copy(update={"notes": (*_limits(thread, upkeep), *self.notes)})
+        verdict = await judge_merge(self._mirror, thread, commit, submission, verdict)
+        verdict = Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
         await self._emit(GatesFinished(commit=commit, verdict=verdict))
         return Candidate(commit=commit, submission=submission, verdict=verdict, plan=plan)
 
@@ -120,11 +122,7 @@ def _was_partial(thread: Thread) -> bool:
 
 def _limits(thread: Thread, upkeep: Upkeep | None) -> list[str]:
     """What the verdict on such a commit does not show."""
-    if thread.merging:
-        conflicts = listing([one_line(each, 80) for each in thread.merging.conflicts or ()], 8)
-        resolved = f" The agent resolved the conflicts in {conflicts}." if conflicts else ""
-        return [f"This commit merges {thread.base_branch} at {thread.parent[:10]}, the new base.{resolved}"]
-    if upkeep and upkeep.duty == "ci":
+    if upkeep and upkeep.duty == "ci" and not thread.merging:
         return [
             f"This commit is meant to mend {listing(list(upkeep.jobs))} in CI, and only CI can show that it does. "
             "It needed no failing test of its own: the verdict is on the whole branch."

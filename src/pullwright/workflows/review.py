@@ -24,6 +24,8 @@ async def _attempt(steps: Steps, run: ReviewSteps, heard: Heard) -> Ending:
     scope = await steps.run(run.prepare, heard)
     if scope.ending:
         return await steps.run_whole(run.record_fates, scope, heard)
+    if run.for_an_ending:  # It is open again. Whatever else waits is left for a run that has passed the limits.
+        return Ending(status="answered")
     for reply in heard.replies:
         await steps.run_whole(run.post_answer, reply, await steps.run(run.answer, scope, reply))
     if not scope.due:

@@ -28,6 +28,7 @@ class ReviewSteps:
         subject = thread.reviewing or Reviewing()
         self._poster = Poster(services, thread, subject.number) if subject.number and subject.posts else None
         self._opened: tuple[Bench, Reader] | None = None
+        self.for_an_ending = run.request.ending
 
     async def listen(self) -> Heard:
         messages = await self._store.messages(self._thread.id)
@@ -52,7 +53,7 @@ class ReviewSteps:
             if not scope.ending:
                 await self._post_what_waits(self._poster)
             await self._poster.notice_resolved()
-        if scope.ending:
+        if scope.ending or self.for_an_ending:
             return scope
         # The agent's guides and skills are read from this commit.
         await self._store.update_thread(self._thread.id, base_branch=scope.base_branch, base_commit=scope.base)
@@ -79,6 +80,9 @@ class ReviewSteps:
         return scope.model_copy(update=update | {"severity": rules.severity or settings.review_severity})
 
     async def record_fates(self, scope: Scope, heard: Heard) -> Ending:
+        dismissals = [each for each in heard.replies if requests.dismisses(each.message.text)]
+        for reply in dismissals:
+            await self.post_answer(reply, Answer(dismiss=True))
         findings = await self._findings.of(self._thread.id)
         intact = await sifting.follow(self._mirror, findings, scope.head)
         ended = [
@@ -86,9 +90,10 @@ class ReviewSteps:
             for each in findings
         ]
         await self._findings.keep(self._thread, ended)
-        return Ending(
-            status="answered", reason=f"The pull request is {scope.ending}, so it is not reviewed." * heard.asked
-        )
+        await self._store.mark_delivered(list(heard.messages))
+        unanswered = heard.asked or len(dismissals) < len(heard.replies)
+        reason = f"The pull request is {scope.ending}, so it is not reviewed, and no finding is discussed."
+        return Ending(status="answered", reason=reason * unanswered)
 
     async def answer(self, scope: Scope, reply: Reply) -> Answer:
         if requests.dismisses(reply.message.text):
@@ -191,7 +196,7 @@ class ReviewSteps:
 
     async def report(self, heard: Heard, ending: Ending) -> None:
         waits = ending.status == "waiting"
-        if not waits:  # Otherwise the run that goes on must hear them too.
+        if not (waits or self.for_an_ending):  # Otherwise the run that goes on must hear them too.
             await self._store.mark_delivered(list(heard.messages))
         result = Result(
             thread=self._thread.id,

@@ -15,7 +15,7 @@ from pullwright.store.ledger import new_id
 
 LONGEST_DELAY = 7 * 24 * 60  # minutes
 LONGEST_NOTE = 2000
-MOST_IN_A_ROW = 5  # with no word from a person or a schedule
+MOST_IN_A_ROW = 5  # with no word from a person
 
 
 def wake_tool(kit: Kit) -> BaseTool:
@@ -28,9 +28,9 @@ def wake_tool(kit: Kit) -> BaseTool:
             raise ValueError(f"give from 1 to {LONGEST_DELAY} minutes")
         if not 0 < len(note := printable(note).strip()) <= LONGEST_NOTE:
             raise ValueError(f"say in the note what to do then, in up to {LONGEST_NOTE} characters")
-        since = [each.id for each in await store.messages(thread.id) if not each.ours][-1]
+        since = next((each.id for each in reversed(await store.messages(thread.id)) if not each.unasked), thread.id)
         if await store.wakes.count(thread.id, since) >= MOST_IN_A_ROW:
-            raise ValueError(f"you have asked {MOST_IN_A_ROW} times since anyone spoke; report how things stand")
+            raise ValueError(f"you have asked {MOST_IN_A_ROW} times since a person spoke; report how things stand")
         place = asked.place and asked.place.model_copy(update={"reviews": ()})
         wake = Wake(
             id=new_id(),
