@@ -247,11 +247,11 @@ class _Handling:
                 thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True, place=self._place), done, *notes
             )
             await track(self._services, thread.id)
+        elif thread and thread.pull_request and not thread.adopted:
+            note = self._note(f"{replies.STOPPING_REVIEW} {replies.NO_UPKEEP}" if review else replies.NOT_WATCHING)
+            await self._store.change(thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True), done, note)
         elif review:
             await self._store.commit(done, *([] if review.request.place else [self._note(replies.STOPPING_REVIEW)]))
-        elif thread and thread.pull_request and not thread.adopted:
-            note = self._note(replies.NOT_WATCHING)
-            await self._store.change(thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True), done, note)
         else:
             forget = [] if thread else [self._triggers.remembering(self._place.key, Memory())]
             await self._store.commit(done, self._note(replies.NOTHING_RUNS), *forget)

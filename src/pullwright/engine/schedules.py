@@ -18,9 +18,10 @@ from pullwright.core.events import Event
 from pullwright.core.record import Config
 from pullwright.core.schedules import Schedule
 from pullwright.core.text import one_line
-from pullwright.core.threads import BUSY, TERMINAL, Message, Person, Repository, Request, Run, Sender, Thread
+from pullwright.core.threads import TERMINAL, Message, Person, Repository, Request, Run, Sender, Thread
 from pullwright.engine import cron, replies
 from pullwright.engine.channel import Channel
+from pullwright.engine.watch_notes import passed_over
 from pullwright.models.catalog import choose_models
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.store.ledger import new_id
@@ -109,7 +110,7 @@ class Schedules:
         """Queue a firing now, paused or not. The next one stays where it is."""
         while True:
             schedule = await self._count(await self.get(schedule_id))
-            if (last := await self._last_run(schedule)) and last.status in BUSY:
+            if (last := await self._last_run(schedule)) and last.holds_up_firings:
                 raise Conflict(
                     f"The schedule's thread {last.thread} is {last.status}. Let it finish, or cancel it: "
                     f"`pullwright cancel {last.thread}`."
@@ -160,8 +161,9 @@ class Schedules:
             await self._fire(schedule.model_copy(update={"due": following}))
 
     async def _fire(self, schedule: Schedule) -> Run | None:
-        if schedule.uncounted or ((last := await self._last_run(schedule)) and last.status in BUSY):
-            await self._table.change(schedule)  # Were that run to end now, what we read below could be outdated.
+        if ((last := await self._last_run(schedule)) and last.holds_up_firings) or schedule.uncounted:
+            # Were that run to end now, what we read below could be outdated.
+            await self._table.change(schedule, *map(self._store.outbox.adding, passed_over(schedule, last)))
             return None
         now, task = self._now(), self._services.secrets.redact(schedule.task)
         thread = (continued := await self._open_thread(schedule)) or Thread(

@@ -5,6 +5,7 @@ import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
+from urllib.parse import quote
 
 from pullwright.core.errors import ForgeError, UsageError
 from pullwright.core.repo_config import FILE_NAME
@@ -17,7 +18,7 @@ THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 100, after: $after) {
-      nodes { id isResolved comments(first: 1) { nodes { databaseId } } }
+      nodes { id resolvedBy { login } isResolved comments(first: 1) { nodes { databaseId } } }
       pageInfo { hasNextPage endCursor }
     }
   } }
@@ -109,15 +110,17 @@ class Reviews:
         return {mark_of(each): each["id"] for each in comments}
 
     async def threads(self, number: int) -> dict[int, tuple[str, bool]]:
-        """Each review thread's id and whether it is resolved, by its first comment."""
+        """Each review thread's id and whether someone with write permission has resolved it, by its first comment."""
         owner, _, name = self._name.partition("/")
-        threads, after = dict[int, tuple[str, bool]](), None
+        threads, writes, after = dict[int, tuple[str, bool]](), dict[Any, bool](), None
         while True:
             found = await self._query(THREADS, owner=owner, name=name, number=number, after=after)
             page = found["repository"]["pullRequest"]["reviewThreads"]
             for each in page["nodes"]:
+                if (login := each["isResolved"] and (each["resolvedBy"] or {}).get("login")) and login not in writes:
+                    writes[login] = await self._may_write(login)
                 threads |= {
-                    first["databaseId"]: (each["id"], each["isResolved"]) for first in each["comments"]["nodes"]
+                    one["databaseId"]: (each["id"], writes.get(login, False)) for one in each["comments"]["nodes"]
                 }
             if not page["pageInfo"]["hasNextPage"]:
                 return threads
@@ -141,6 +144,15 @@ class Reviews:
             if len(found) >= most or (seen := seen + len(page)) >= 10 * most:
                 break
         return found[:most]
+
+    async def _may_write(self, login: str) -> bool:
+        try:
+            route = f"{self._root}/collaborators/{quote(login, safe='')}/permission"
+            return (await self._api.call(self._name, "GET", route)).get("permission") in ("admin", "maintain", "write")
+        except GitHubError as error:
+            if not error.refused:
+                raise
+            return False
 
     async def _once(self, listed: str, route: str, mark: str, body: Mapping[str, Any]) -> None:
         """A write can land and its answer be lost, so each try first looks for the mark."""
