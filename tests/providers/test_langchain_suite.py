@@ -49,6 +49,8 @@ class FromAnyThread(SandboxBackendProtocol):
 
 
 class TestConformance(SandboxIntegrationTests):
+    root = ""  # in the sandbox under test
+
     @pytest.fixture(scope="class", params=EVERY)
     @classmethod
     def sandbox(cls, request, tmp_path_factory):
