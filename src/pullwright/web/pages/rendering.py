@@ -1,0 +1,59 @@
+"""Turns templates into replies. Every value is escaped, and a misspelt one is an error."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import jinja2
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from pullwright.core.text import count, duration, one_line
+from pullwright.web.pages.assets import static
+from pullwright.web.pages.markup import markdown
+
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return "cost unknown"
+    return "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
+
+
+def ago(at: datetime) -> str:
+    seconds = (datetime.now(UTC) - at).total_seconds()
+    if seconds > 30 * 86400:
+        return f"{at:%b} {at.day}, {at.year}"
+    return next((f"{seconds // size:.0f}{unit} ago" for unit, size in _UNITS if seconds >= size), "just now")
+
+
+templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("pullwright.web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals |= {"static": static}
+templates.filters |= {
+    "ago": ago,
+    "counted": count,
+    "duration": duration,
+    "markdown": markdown,
+    "money": money,
+    "one_line": one_line,
+}
+
+
+def fragment(template: str, /, **values: Any) -> str:
+    return templates.get_template(template).render(values)
+
+
+def page(template: str, viewer: object, /, *, status: int = 200, **values: Any) -> HTMLResponse:
+    """`viewer` is None for a stranger, who gets no navigation."""
+    return HTMLResponse(fragment(template, viewer=viewer, **values), status, {"cache-control": "no-store"})
+
+
+def see(path: str) -> RedirectResponse:
+    """After a form has been carried out, so that a reload does not send it again."""
+    return RedirectResponse(path, 303)
