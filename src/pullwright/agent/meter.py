@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from langchain_core.messages import AIMessage
 
+from pullwright.agent.subagents import PARENT
 from pullwright.core.errors import BudgetSpent, LimitReached
 from pullwright.core.events import Emit, ModelReplied
 from pullwright.core.settings import Settings, variable_name
@@ -56,4 +57,4 @@ class Meter:
     async def count(self, usage: Usage, model: str, text: str = "") -> None:
         self._used += usage
         self._priced += usage.cost_usd or 0
-        await self._emit(ModelReplied(model=model, text=clip(printable(text), 8000), usage=usage))
+        await self._emit(ModelReplied(model=model, text=clip(printable(text), 8000), usage=usage, parent=PARENT.get()))

@@ -9,6 +9,8 @@ from pullwright.core.record import Record
 from pullwright.core.self_review import SelfReview
 from pullwright.core.threads import Result, Usage
 
+AGENT_TOOLS = ("task", "delegate")  # Each runs another agent, whose events name the call as their `parent`.
+
 
 class MessageReceived(Record):
     type: Literal["message_received"] = "message_received"
@@ -26,6 +28,7 @@ class ModelReplied(Record):
     model: str
     text: str
     usage: Usage
+    parent: str = ""  # for a subagent, the call that started it
 
 
 class ToolStarted(Record):
@@ -33,6 +36,7 @@ class ToolStarted(Record):
     call: str
     tool: str
     detail: str
+    parent: str = ""
 
 
 class ToolFinished(Record):
@@ -86,6 +90,7 @@ class Todo(Record):
 class TodosWritten(Record):
     type: Literal["todos_written"] = "todos_written"
     todos: tuple[Todo, ...]
+    parent: str = ""
 
 
 class SelfReviewed(Record):

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -27,8 +28,8 @@ def note(text: str, **marks: Any) -> HumanMessage:
 
 
 class ModelCalls(AgentMiddleware[Any, Any]):
-    def __init__(self, caller: Caller, emit: Emit) -> None:
-        self._caller, self._emit = caller, emit
+    def __init__(self, caller: Caller, emit: Emit, drafting: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
+        self._caller, self._emit, self._drafting = caller, emit, drafting
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
         notes: list[HumanMessage] = []
@@ -47,6 +48,7 @@ class ModelCalls(AgentMiddleware[Any, Any]):
 
     async def _call(self, request: ModelRequest[Any], handler: Handler) -> AIMessage:
         async def invoke(model: Model) -> BaseMessage:
-            return (await handler(request.override(model=model.chat))).result[0]
+            with self._drafting():
+                return (await handler(request.override(model=model.chat))).result[0]
 
         return await self._caller.call(invoke)

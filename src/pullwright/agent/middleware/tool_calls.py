@@ -16,8 +16,9 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
 from pullwright.agent.shelf import Shelf
+from pullwright.agent.subagents import PARENT, within
 from pullwright.core.errors import PullwrightError
-from pullwright.core.events import Emit, ToolFinished, ToolStarted
+from pullwright.core.events import AGENT_TOOLS, Emit, ToolFinished, ToolStarted
 from pullwright.core.text import clip, printable
 
 FILE_TOOLS: tuple[FsToolName, ...] = ("ls", "read_file", "write_file", "edit_file", "glob", "grep")
@@ -57,11 +58,11 @@ class ToolCalls(AgentMiddleware[Any, Any]):
         detail = next((str(arguments[key]) for key in _TELLING if key in arguments), None) or json.dumps(arguments)
         # A reply that edits a file and runs its test means them in that order. Subagents work side by side.
         async with contextlib.nullcontext() if name == "task" else self._turn:
-            await self._emit(
-                ToolStarted(call=printable(call_id), tool=printable(name), detail=clip(printable(detail), 4000))
-            )
+            shown, detail = printable(call_id), clip(printable(detail), 4000)
+            await self._emit(ToolStarted(call=shown, tool=printable(name), detail=detail, parent=PARENT.get()))
             try:
-                outcome = await handler(request)
+                with within(shown) if name in AGENT_TOOLS else contextlib.nullcontext():
+                    outcome = await handler(request)
             except (PullwrightError, ContextOverflowError, GraphBubbleUp):
                 raise
             except Exception as error:
@@ -70,5 +71,5 @@ class ToolCalls(AgentMiddleware[Any, Any]):
             ok, text = (outcome.status != "error", outcome.text) if isinstance(outcome, ToolMessage) else (True, "")
             if isinstance(outcome, ToolMessage) and len(text) > LONGEST_RESULT and name != "read_file":
                 outcome.content = f"{clip(text, LONGEST_RESULT // 4)}\n[{await self._shelf.put(text)}]"
-            await self._emit(ToolFinished(call=printable(call_id), ok=ok, output=clip(printable(text), 4000)))
+            await self._emit(ToolFinished(call=shown, ok=ok, output=clip(printable(text), 4000)))
         return outcome

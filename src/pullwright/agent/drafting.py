@@ -1,0 +1,39 @@
+"""Shows a model's words as they arrive. It only listens: being watched never changes how a model is called."""
+
+import contextlib
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Any
+
+from langchain_core.callbacks import AsyncCallbackHandler
+from langchain_core.tracers.context import register_configure_hook
+
+from pullwright.agent.subagents import PARENT
+from pullwright.store.drafts import Drafts
+
+
+class _Listener(AsyncCallbackHandler):
+    run_inline = True
+
+    def __init__(self, parts: list[str]) -> None:
+        self._parts = parts
+
+    async def on_llm_new_token(self, token: Any, *, chunk: Any = None, **_: Any) -> None:
+        self._parts.append(chunk.text if chunk else "")
+
+
+_LISTENER: ContextVar[_Listener | None] = ContextVar("listener", default=None)
+register_configure_hook(_LISTENER, inheritable=False)
+
+
+@contextlib.contextmanager
+def drafting(drafts: Drafts, thread_id: str) -> Iterator[None]:
+    if PARENT.get() or not drafts.watched(thread_id):
+        yield
+        return
+    with drafts.writing(thread_id) as parts:
+        token = _LISTENER.set(_Listener(parts))
+        try:
+            yield
+        finally:
+            _LISTENER.reset(token)

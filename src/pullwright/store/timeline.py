@@ -1,0 +1,72 @@
+"""Reads a thread's history from its end, in a time that does not grow with its length."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from pullwright.core.events import Event, ToolFinished
+from pullwright.core.record import Record
+from pullwright.core.threads import Usage
+from pullwright.store import schema
+from pullwright.store.transactions import Transactions
+
+E = TypeVar("E")
+R = TypeVar("R", bound=Record)
+_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+_events, _runs = schema.events.c, schema.runs.c
+
+
+class Moment(NamedTuple, Generic[E]):
+    number: int
+    run: str
+    at: datetime
+    event: E
+
+
+class Timeline:
+    def __init__(self, database: Transactions) -> None:
+        self._read = database.read
+
+    async def before(self, thread_id: str, number: int | None, limit: int) -> list[Moment[Event]]:
+        """The latest, oldest first."""
+        below = [] if number is None else [_events.number < sa.literal(number, sa.BigInteger)]
+        return (await self._moments(thread_id, _events.number.desc(), limit, *below))[::-1]
+
+    async def after(self, thread_id: str, number: int, limit: int) -> list[Moment[Event]]:
+        return await self._moments(thread_id, _events.number, limit, _events.number > sa.literal(number, sa.BigInteger))
+
+    async def latest(self, thread_id: str, kind: type[R], limit: int = 1) -> list[Moment[R]]:
+        """The latest first."""
+        wanted = _events.type == kind.model_fields["type"].default
+        return await self._moments(thread_id, _events.number.desc(), limit, wanted)
+
+    async def results(self, thread_id: str, after: int, calls: Collection[str]) -> list[Moment[ToolFinished]]:
+        """Of calls that had not ended by that event."""
+        later = _events.type == "tool_finished", _events.number > sa.literal(after, sa.BigInteger)
+        theirs = _events.data["call"].as_string().in_(calls)
+        return await self._moments(thread_id, _events.number, len(calls), *later, theirs) if calls else []
+
+    async def usage(self, thread_id: str) -> Usage:
+        """Of all its runs. Only an unfinished one's calls need adding up."""
+        runs = await self._read(sa.select(_runs.id, _runs.result["usage"]).where(_runs.thread == thread_id))
+        total = sum((Usage.model_validate(usage) for _, usage in runs if usage), Usage())
+        if not (unfinished := [run for run, usage in runs if not usage]):
+            return total
+        cost = _events.data["usage", "cost_usd"].as_float()
+        tokens = (sa.func.sum(_events.data["usage", name].as_integer()) for name in ("input_tokens", "output_tokens"))
+        query = sa.select(sa.func.count(), sa.func.count(cost), sa.func.sum(cost), *tokens)
+        query = query.where(_events.thread == thread_id, _events.type == "model_replied", _events.run.in_(unfinished))
+        calls, priced, usd, read, written = (each or 0 for each in (await self._read(query))[0])
+        return total + Usage(calls=calls, input_tokens=read, output_tokens=written, cost_usd=usd if priced == calls else None)
+
+    async def _moments(
+        self, thread_id: str, order: sa.ColumnElement[Any], limit: int, *conditions: sa.ColumnElement[bool]
+    ) -> list[Moment[Any]]:
+        query = schema.events.select().where(_events.thread == thread_id, *conditions).order_by(order).limit(limit)
+        return [
+            Moment(row.number, row.run, row.at.replace(tzinfo=row.at.tzinfo or UTC), _EVENT.validate_python(row.data))
+            for row in await self._read(query)
+        ]

@@ -1,0 +1,79 @@
+"""A patch as files and numbered, coloured lines."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from markupsafe import Markup, escape
+
+from pullwright.web.pages.markup import coloured, lexer_for
+
+LONGEST_LINE = 2000
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+# A reader must see what could hide or reorder code.
+_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
+_REMARKS = ("new file", "deleted file", "rename from", "new mode", "Binary files")
+
+
+class Line(NamedTuple):
+    kind: str  # hunk, added, removed or same
+    old: int | None
+    new: int | None
+    code: Markup
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    remarks: list[str]
+    body: list[str]
+
+    def count(self, sign: str) -> int:
+        return sum(line.startswith(sign) for line in self.body)
+
+    def lines(self, start: int, end: int) -> Iterator[Line]:
+        """Each side is coloured as the text that it is, so a string that spans lines keeps its colour."""
+        lexer = lexer_for(file=posixpath.basename(self.path))
+        shown = [_legible(line) for line in self.body[start:end]]
+        before = iter(coloured([line[1:] for line in shown if line[:1] in "- "], lexer))
+        after = iter(coloured([line[1:] for line in shown if line[:1] in "+ "], lexer))
+        old = new = 0
+        for index, line in enumerate(self.body[:end]):
+            sign = line[:1]
+            if hunk := _HUNK.match(line):
+                old, new = int(hunk[1]) - 1, int(hunk[2]) - 1
+            old, new = old + (sign in "- "), new + (sign in "+ ")
+            if index < start:
+                continue
+            if sign == "-":
+                yield Line("removed", old, None, next(before))
+            elif sign == "+":
+                yield Line("added", None, new, next(after))
+            elif sign == " ":
+                next(before)
+                yield Line("same", old, new, next(after))
+            else:
+                yield Line("hunk", None, None, escape(shown[index - start]))
+
+
+def files_of(patch: str) -> list[File]:
+    files = []
+    for part in f"\n{patch}".split("\ndiff --git ")[1:]:
+        head, marker, body = part.removesuffix("\n").partition("\n@@")
+        names, *about = head.split("\n")
+        renamed = [line.removeprefix("rename to ") for line in about if line.startswith("rename to ")]
+        path = renamed[0] if renamed else re.sub(r'^("?)b/', r"\1", names[len(names) // 2 + 1 :])
+        remarks = [
+            "binary" if line.startswith("Binary") else _legible(line.removesuffix(" mode 100644"))
+            for line in about
+            if line.startswith(_REMARKS)
+        ]
+        files.append(File(_legible(path), remarks, [line or " " for line in f"@@{body}".split("\n")] if marker else []))
+    return files
+
+
+def _legible(line: str) -> str:
+    cut = f" [… {len(line) - LONGEST_LINE:,} characters left out]" if len(line) > LONGEST_LINE else ""
+    return _UNSEEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", line[:LONGEST_LINE].removesuffix("\r")) + cut
