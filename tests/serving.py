@@ -1,5 +1,6 @@
 """Starts `pullwright serve` as a process of its own, and talks to it."""
 
+import hmac
 import multiprocessing
 import os
 import re
@@ -97,6 +98,20 @@ class Service:
         return self.http.request(
             method, f"/api/v1{path}", json=body, headers={"authorization": f"Bearer {API_TOKEN}", **headers}
         )
+
+    @property
+    def login_link(self):
+        """The latest that the service has printed. It works once, and only without OAuth."""
+        return re.findall(r"http\S+/login/once\S+", self.log)[-1]
+
+    def log_in(self, github=None, login=None):
+        """A browser of the operator's, or of this user of `tests/fakes/github_people.py`. It sends its CSRF token."""
+        browser = httpx.Client(base_url=self.http.base_url, timeout=30, trust_env=False)
+        link = github.consent(browser.get("/dashboard/api/auth/login"), login) if login else self.login_link
+        assert (answer := browser.get(httpx.URL(link).raw_path.decode())).status_code == 303, answer.text
+        secret = browser.cookies["pullwright_session"]
+        browser.headers["x-csrf-token"] = hmac.new(secret.encode(), b"csrf", "sha256").hexdigest()
+        return browser
 
     def begin(self, repo, task="add() subtracts", **more):
         return (

@@ -20,10 +20,12 @@ from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
 from pullwright.engine import memory
+from pullwright.engine.logins import NOBODY_ALLOWED, Logins
 from pullwright.engine.service import Service
 from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
 from pullwright.web.app import web_app
+from pullwright.workflows.services import Services
 
 OPEN_FILES = 8192  # Each run holds some twenty, and many systems start a process with 1,024.
 HANDOVER_SECONDS = 2  # for a killed service's lock to be released
@@ -77,10 +79,11 @@ async def serve(settings: Settings, environ: Mapping[str, str], host: str, port:
         gc.freeze()  # A full collection stops the event loop, so it should not walk all that is imported.
         service.listen()
         address = f"[{host}]" if ":" in host else host
+        origin = f"http://{address}:{listener.getsockname()[1]}"
+        await _offer_login(app.services, origin.replace("//0.0.0.0:", "//127.0.0.1:").replace("[::]", "[::1]"))
         log.info(
-            "Listening on http://%s:%s. Open: %s.",
-            address,
-            listener.getsockname()[1],
+            "Listening on %s. Open: %s.",
+            origin,
             ", ".join(_open_doors(settings)) or "nothing; see `pullwright setup`",
         )
         await stop.wait()
@@ -90,6 +93,15 @@ async def serve(settings: Settings, environ: Mapping[str, str], host: str, port:
         server.should_exit = True
         await serving
     return 0
+
+
+async def _offer_login(services: Services, origin: str) -> None:
+    settings = services.settings
+    if not settings.has_oauth:  # Printed, not logged: the log file must not hold it.
+        link = await Logins(services).one_time_link(origin)
+        print(f"Sign in to the dashboard, once and within an hour: {link}", file=sys.stderr, flush=True)
+    elif not (settings.allowed_github_orgs or settings.configured_admins):
+        log.warning("%s", NOBODY_ALLOWED)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,14 +1,18 @@
-"""What the API does to threads. Each order is stored by the time that it returns."""
+"""What the API and the dashboard do to threads. Each order is stored by the time that it returns."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from pullwright.core.errors import UsageError
+from pullwright.core.errors import NotFound
+from pullwright.core.people import API_TOKEN
 from pullwright.core.plans import Decision
-from pullwright.core.threads import Message, Person, Request, Run, Sender, Thread
+from pullwright.core.text import one_line
+from pullwright.core.threads import Message, Person, Request, Run, Thread
+from pullwright.engine.access import Viewer
 from pullwright.engine.limits import check_rate
 from pullwright.models.catalog import choose_models
 from pullwright.store.ledger import new_id
@@ -16,20 +20,33 @@ from pullwright.workflows.intake import clean_task, commit_author
 from pullwright.workflows.services import Services
 from pullwright.workflows.tracking import track
 
-ASKER = "api:token"
-BY = "the API's user"
 _NOBODY = Person(name="Pullwright", email="pullwright@localhost")
 
 
 class Orders:
-    """`key` is the client's idempotency key: an order that repeats one is answered, and not carried out."""
+    """Each checks what the viewer may do. An order that repeats their idempotency `key` is only answered."""
 
     def __init__(self, services: Services) -> None:
         self._services, self._store, self._settings = services, services.store, services.settings
         self._turn = asyncio.Lock()
 
+    async def thread(self, viewer: Viewer, thread_id: str, *, steer: bool = False) -> Thread:
+        """One that they may not read is one that does not exist."""
+        with contextlib.suppress(NotFound):
+            if await viewer.may_read((thread := await self._store.thread(thread_id)).repository):
+                if steer:
+                    await viewer.check_steers(thread.repository)
+                return thread
+        raise NotFound(f"There is no thread '{one_line(thread_id)}' that you can see. Check its id.")
+
+    async def latest(self, viewer: Viewer, thread_id: str, *, steer: bool = False) -> Run:
+        thread = await self.thread(viewer, thread_id, steer=steer)
+        # A terminal stores its thread a moment before the run.
+        return await self._store.latest_run(thread.id) or Run(id="", thread=thread.id, request=Request(author=_NOBODY))
+
     async def start(
         self,
+        viewer: Viewer,
         task: str,
         repo: str | None,
         base: str | None,
@@ -37,75 +54,77 @@ class Orders:
         key: str | None,
         plan: bool | None = None,
     ) -> Run:
-        message = Message(id=new_id(), text=clean_task(task), sender=Sender(id=ASKER))
-        if not (repo := repo or self._settings.team_repo):
-            raise UsageError("Give `repo`, or set PULLWRIGHT_DEFAULT_REPO.")
+        message = _message(viewer, task)
         if model:
             choose_models(self._settings, model)
-        await check_rate(self._store.triggers, self._settings, ASKER, None)
-        repository = await self._services.forges.locate(repo)
+        await check_rate(self._store.triggers, self._settings, viewer.id, None)
+        repository = await viewer.locate(repo)
         forge = self._services.forges.open(repository)
         await forge.check()
-        author = commit_author(self._settings, await forge.person() or _NOBODY)
+        author = commit_author(self._settings, viewer.author or await forge.person() or _NOBODY)
         task = self._services.secrets.redact(message.text)
         thread = Thread(
             id=new_id(), repository=repository, task=task, base_branch=base or "", created_at=datetime.now(UTC)
         )
         request, adding = (
-            Request(author=author, model=model, served=True, asker=ASKER, plan=plan),
+            Request(author=author, model=model, served=True, asker=viewer.id, plan=plan),
             self._store.adding_thread(thread),
         )
         return await self._once(
-            key and f"api start {key}",
+            viewer,
+            key and f"start {key}",
             thread.id,
             lambda done: self._store.submit(thread.id, request, [message], adding, done),
         )
 
-    async def say(self, thread_id: str, text: str, key: str | None = None) -> Run:
-        message, request = (
-            Message(id=new_id(), text=clean_task(text), sender=Sender(id=ASKER)),
-            await self._request(thread_id),
-        )
+    async def say(self, viewer: Viewer, thread_id: str, text: str, key: str | None = None) -> Run:
+        request, message = await self._request(viewer, thread_id), _message(viewer, text)
         return await self._once(
-            key and f"api {thread_id} {key}",
+            viewer,
+            key and f"{thread_id} {key}",
             thread_id,
             lambda done: self._store.submit(thread_id, request, [message], done),
         )
 
-    async def cancel(self, thread_id: str) -> Run:
-        await self._store.thread(thread_id)
-        await self._store.change(thread_id, lambda ledger: ledger.stop(Decision(by=BY), served=True))
+    async def cancel(self, viewer: Viewer, thread_id: str) -> Run:
+        await self.thread(viewer, thread_id, steer=True)
+        await self._store.change(thread_id, lambda ledger: ledger.stop(Decision(by=viewer.name), served=True))
         await track(self._services, thread_id)
-        return await self.latest(thread_id)
+        return await self.latest(viewer, thread_id)
 
-    async def approve(self, thread_id: str, decision: Decision) -> Run:
-        request = await self._request(thread_id)
-        return await self._store.change(thread_id, lambda ledger: ledger.approve(request, decision, Sender(id=ASKER)))
+    async def approve(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:
+        request = await self._request(viewer, thread_id)
+        return await self._store.change(thread_id, lambda ledger: ledger.approve(request, decision, viewer.sender))
 
-    async def reject(self, thread_id: str, decision: Decision) -> Run:
-        await self._store.thread(thread_id)
+    async def reject(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:
+        await self.thread(viewer, thread_id, steer=True)
         await self._store.change(thread_id, lambda ledger: ledger.reject(decision))
         await track(self._services, thread_id)
-        return await self.latest(thread_id)
+        return await self.latest(viewer, thread_id)
 
-    async def revise(self, thread_id: str, decision: Decision) -> Run:
-        await self._store.thread(thread_id)
+    async def revise(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:
+        await self.thread(viewer, thread_id, steer=True)
         await self._store.change(thread_id, lambda ledger: ledger.awaited(decision))
-        return await self.say(thread_id, decision.text)
+        return await self.say(viewer, thread_id, decision.text)
 
-    async def latest(self, thread_id: str) -> Run:
-        thread = await self._store.thread(thread_id)
-        # A terminal stores its thread a moment before the run.
-        return await self._store.latest_run(thread.id) or Run(id="", thread=thread.id, request=Request(author=_NOBODY))
+    async def _request(self, viewer: Viewer, thread_id: str) -> Request:
+        earlier = (await self.latest(viewer, thread_id, steer=True)).request
+        author = commit_author(self._settings, viewer.author) if viewer.author else earlier.author
+        return Request(author=author, model=earlier.model, served=True, asker=viewer.id)
 
-    async def _request(self, thread_id: str) -> Request:
-        earlier = (await self.latest(thread_id)).request
-        return Request(author=earlier.author, model=earlier.model, served=True, asker=ASKER)
-
-    async def _once(self, key: str | None, thread_id: str, store: Callable[[sa.Executable], Awaitable[Run]]) -> Run:
+    async def _once(
+        self, viewer: Viewer, key: str | None, thread_id: str, store: Callable[[sa.Executable], Awaitable[Run]]
+    ) -> Run:
         triggers = self._store.triggers
+        key = key and (f"api {key}" if viewer.id == API_TOKEN else f"api {viewer.id} {key}")  # Each has their own.
         async with self._turn:
-            if key and (earlier := (await triggers.handled(key))[1]):
-                return await self.latest(earlier)
-            await check_rate(triggers, self._settings, ASKER, thread_id)
-            return await store(triggers.recording(key or f"api {new_id()}", ASKER, thread_id))
+            if not (earlier := key and (await triggers.handled(key))[1]):
+                await check_rate(triggers, self._settings, viewer.id, thread_id)
+                return await store(triggers.recording(key or f"api {new_id()}", viewer.id, thread_id))
+        return await self.latest(viewer, earlier)
+
+
+def _message(viewer: Viewer, text: str) -> Message:
+    return Message(
+        id=new_id(), text=clean_task(text), author="" if viewer.is_operator else viewer.name, sender=viewer.sender
+    )

@@ -13,13 +13,22 @@ from pydantic import Field
 
 from pullwright.agent.prompts import render
 from pullwright.core.channels import Firing, Place, Post
-from pullwright.core.errors import ChannelError, Conflict, NotFound, PullwrightError, Unavailable, UsageError
+from pullwright.core.errors import (
+    ChannelError,
+    Conflict,
+    NotAllowed,
+    NotFound,
+    PullwrightError,
+    Unavailable,
+    UsageError,
+)
 from pullwright.core.events import Event
 from pullwright.core.record import Config
 from pullwright.core.schedules import Schedule
 from pullwright.core.text import one_line
 from pullwright.core.threads import BUSY, TERMINAL, Message, Person, Repository, Request, Run, Sender, Thread
 from pullwright.engine import cron, replies
+from pullwright.engine.access import Viewer
 from pullwright.engine.channel import Channel
 from pullwright.models.catalog import choose_models
 from pullwright.repo.thread_tree import ThreadTree
@@ -59,14 +68,18 @@ class Schedules:
         self._channels, self._now = {each.name: each for each in channels}, now
         self.get, self.all = self._table.get, self._table.all
 
-    async def add(self, new: NewSchedule, maker: Sender, key: str | None = None) -> Schedule:
+    async def add(self, new: NewSchedule, maker: Sender | Viewer, key: str | None = None) -> Schedule:
         """A request that repeats an idempotency `key` gets the schedule that the first one made."""
         services, settings, now = self._services, self._services.settings, self._now()
+        viewer, maker = (maker, maker.sender) if isinstance(maker, Viewer) else (None, maker)
         task, zone = services.secrets.without_ours(clean_task(new.task)), cron.zone_named(new.timezone)
         due, owner = cron.firings(new.cron, zone, now)[0], _owner(new.owner) if new.owner else maker.id
         if new.model:
             choose_models(settings, new.model)
-        repository = await self._repository(new)
+        if viewer and owner != viewer.id and not (viewer.is_operator or viewer.is_admin):
+            raise NotAllowed("Only an admin may spend another person's budget. Leave out `owner`.")
+        repository = await self._repository(new, viewer)
+        author = (viewer and viewer.author) or await services.forges.open(repository).person() or _NOBODY
         schedule = Schedule(
             id=hashlib.sha256(f"{maker.id} {key}".encode()).hexdigest()[:12] if key else new_id(),
             cron=" ".join(new.cron.split()),
@@ -76,7 +89,7 @@ class Schedules:
             base=new.base,
             model=new.model,
             maker=maker,
-            author=commit_author(settings, await services.forges.open(repository).person() or _NOBODY),
+            author=commit_author(settings, author),
             owner=owner,
             report_to=new.report_to or None,
             place=await self._place(new.report_to, repository) if new.report_to else None,
@@ -86,6 +99,20 @@ class Schedules:
         )
         await self._table.add(schedule)
         return await self.get(schedule.id)
+
+    async def seen_by(self, viewer: Viewer) -> list[Schedule]:
+        return [each for each in await self.all() if await viewer.may_read(each.repository)]
+
+    async def find(self, viewer: Viewer, schedule_id: str, *, steer: bool = False) -> Schedule:
+        """One that they may not read is one that does not exist. Call it before changing one for them."""
+        with contextlib.suppress(NotFound):
+            if await viewer.may_read((schedule := await self.get(schedule_id)).repository):
+                if steer:
+                    await viewer.check_steers(schedule.repository)
+                    if not (viewer.is_operator or viewer.is_admin or viewer.id in (schedule.owner, schedule.maker.id)):
+                        raise NotAllowed(f"This schedule is {schedule.owner}'s. Ask them, or an admin.")
+                return schedule
+        raise NotFound(f"There is no schedule '{one_line(schedule_id)}' that you can see. Check its id.")
 
     async def pause(self, schedule_id: str) -> Schedule:
         while (schedule := await self.get(schedule_id)).due:
@@ -229,11 +256,11 @@ class Schedules:
         if await self._table.change(schedule.model_copy(update={"due": None, "paused_because": reason}), *notes):
             log.warning("Schedule %s is paused. %s", schedule.id, reason)
 
-    async def _repository(self, new: NewSchedule) -> Repository:
+    async def _repository(self, new: NewSchedule, viewer: Viewer | None) -> Repository:
         """Nobody is there when it fires, so what can be tried now is."""
         if not (given := new.repo or self._services.settings.team_repo):
             raise UsageError("Give `repo`, or set PULLWRIGHT_DEFAULT_REPO.")
-        repository = await self._services.forges.locate(given)
+        repository = await (viewer.locate(new.repo) if viewer else self._services.forges.locate(given))
         await self._services.forges.open(repository).check()
         if new.base or repository.forge != "github":
             await self._services.mirror(repository).fetch_base(new.base)

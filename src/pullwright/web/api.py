@@ -1,4 +1,4 @@
-"""`/api/v1`. `guard.py` has checked the token."""
+"""`/api/v1`. `guard.py` has checked who asks, and ends a stream that they may no longer read."""
 
 import asyncio
 import json
@@ -14,11 +14,11 @@ from pullwright.core import plans
 from pullwright.core.errors import NotFound
 from pullwright.core.events import RunFinished
 from pullwright.core.threads import Result, Run
-from pullwright.engine.orders import BY
 from pullwright.engine.service import Service
 from pullwright.store.store import Entry
 from pullwright.web.schedules import schedule_routes
 from pullwright.web.shapes import Decision, ListedThread, NewMessage, NewThread, PlanState, Problem, ThreadState
+from pullwright.web.viewer import SignedIn
 from pullwright.workflows.intake import clean_task
 
 POLL_SECONDS = 0.25
@@ -50,52 +50,59 @@ def api(service: Service) -> APIRouter:
         ).public()
 
     @router.post("/threads", status_code=201, response_model=ThreadState)
-    async def start_thread(body: NewThread, key: Key = None) -> Any:
-        return await state(await orders.start(body.task, body.repo, body.base, body.model, key, body.plan))
+    async def start_thread(viewer: SignedIn, body: NewThread, key: Key = None) -> Any:
+        return await state(await orders.start(viewer, body.task, body.repo, body.base, body.model, key, body.plan))
 
     @router.get("/threads", response_model=list[ListedThread])
     async def list_threads(
-        limit: Annotated[int, Query(ge=1, le=1000)] = 100, offset: Annotated[int, Query(ge=0, le=10**9)] = 0
+        viewer: SignedIn,
+        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+        offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     ) -> Any:
         """The most recently active first."""
-        found = await store.recent_threads(limit, offset)
+        found = await store.recent_threads(limit, offset, await viewer.readable())
         return [run.public() | {"task": thread.task, "repo": thread.repository.address} for thread, run in found]
 
     @router.get("/threads/{id}", response_model=ThreadState)
-    async def get_thread(id: str) -> Any:
-        return await state(await orders.latest(id))
+    async def get_thread(viewer: SignedIn, id: str) -> Any:
+        return await state(await orders.latest(viewer, id))
 
     @router.post("/threads/{id}/messages", status_code=202, response_model=ThreadState)
-    async def send_message(id: str, body: NewMessage, key: Key = None) -> Any:
+    async def send_message(viewer: SignedIn, id: str, body: NewMessage, key: Key = None) -> Any:
         """It reaches the model before its next call, or starts the next run."""
-        return await state(await orders.say(id, body.text, key))
+        return await state(await orders.say(viewer, id, body.text, key))
 
     @router.post("/threads/{id}/cancel", status_code=202, response_model=ThreadState)
-    async def cancel_run(id: str) -> Any:
+    async def cancel_run(viewer: SignedIn, id: str) -> Any:
         """The work is kept. A thread that is not running or waiting stays as it is."""
-        return await state(await orders.cancel(id))
+        return await state(await orders.cancel(viewer, id))
 
     @router.post("/threads/{id}/plan", status_code=202, response_model=ThreadState)
-    async def decide(id: str, body: Decision) -> Any:
+    async def decide(viewer: SignedIn, id: str, body: Decision) -> Any:
         """Decide on the plan, the push or the spending that the thread is waiting with."""
         text = clean_task(body.text) if body.text and body.text.strip() else ""
-        if body.decision == "approve" and (result := (await orders.latest(id)).result) and result.waits_for != "plan":
+        if (
+            body.decision == "approve"
+            and (result := (await orders.latest(viewer, id)).result)
+            and result.waits_for != "plan"
+        ):
             text = ""
-        decision = plans.Decision(by=BY, plan=body.number, text=text, replaces=body.replace)
+        decision = plans.Decision(by=viewer.name, plan=body.number, text=text, replaces=body.replace)
         carry_out = {"approve": orders.approve, "revise": orders.revise, "reject": orders.reject}[body.decision]
-        return await state(await carry_out(id, decision))
+        return await state(await carry_out(viewer, id, decision))
 
     @router.get("/threads/{id}/plan", response_model=PlanState)
-    async def get_plan(id: str) -> Any:
-        if not (plan := (await store.thread(id)).plan) or not plan.text:
+    async def get_plan(viewer: SignedIn, id: str) -> Any:
+        if not (plan := (await orders.thread(viewer, id)).plan) or not plan.text:
             raise NotFound(f"Thread {id} has proposed no plan.")
         return plan.model_dump()
 
     @router.get(
         "/threads/{id}/attachments/{name}", response_class=Response, responses={200: {"content": {"image/png": {}}}}
     )
-    async def get_attachment(id: str, name: str) -> Response:
+    async def get_attachment(viewer: SignedIn, id: str, name: str) -> Response:
         """A screenshot, by the name that its event gives."""
+        await orders.thread(viewer, id)
         media_type, content = await store.attachments.get(id, name)
         return Response(content, media_type=media_type, headers={"x-content-type-options": "nosniff"})
 
@@ -105,24 +112,25 @@ def api(service: Service) -> APIRouter:
         responses={200: {"content": {"text/event-stream": {}}}},
     )
     async def stream_events(
+        viewer: SignedIn,
         id: str,
         after: Annotated[int, Query(ge=0, le=10**18)] = 0,
         follow: Annotated[bool, Query(description="Stay open when no run is under way.")] = False,
         last_event_id: Annotated[int | None, Header(ge=0, le=10**18)] = None,
     ) -> StreamingResponse:
         """The thread's history, then what happens, until no run is under way. `Last-Event-ID` or `after` resumes it."""
-        await store.thread(id)
+        await orders.thread(viewer, id)
 
         async def frames(position: int) -> AsyncIterator[str]:
             yield ": open\n\n"
             spoke = time.monotonic()
             while not service.closing.is_set():
-                ended = not follow and (await orders.latest(id)).result  # Asked first, so that its last event is read.
+                run = None if follow else await store.latest_run(id)  # Asked first, so that its last event is read.
                 if entries := await store.history(id, after=position, limit=EVENTS_AT_ONCE):
                     position, spoke = entries[-1].number, time.monotonic()
                     yield "".join(map(_frame, entries))
                     continue
-                if ended:
+                if run and run.result:
                     return
                 if time.monotonic() - spoke > KEEP_ALIVE_SECONDS:
                     spoke = time.monotonic()

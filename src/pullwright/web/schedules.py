@@ -1,14 +1,13 @@
-"""`/api/v1/schedules`. `guard.py` has checked the token."""
+"""`/api/v1/schedules`. `guard.py` has checked who asks."""
 
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header
 from pydantic import BaseModel, Field
 
-from pullwright.core.threads import Sender
-from pullwright.engine.orders import ASKER
 from pullwright.engine.schedules import NewSchedule, Schedules
 from pullwright.web.shapes import ThreadState
+from pullwright.web.viewer import SignedIn
 
 
 class ScheduleState(BaseModel):
@@ -34,34 +33,40 @@ def schedule_routes(schedules: Schedules) -> APIRouter:
 
     @router.post("", status_code=201, response_model=ScheduleState)
     async def add_schedule(
-        body: NewSchedule, key: Annotated[str | None, Header(alias="Idempotency-Key", max_length=200)] = None
+        viewer: SignedIn,
+        body: NewSchedule,
+        key: Annotated[str | None, Header(alias="Idempotency-Key", max_length=200)] = None,
     ) -> Any:
-        return await schedules.public(await schedules.add(body, Sender(id=ASKER), key))
+        return await schedules.public(await schedules.add(body, viewer, key))
 
     @router.get("", response_model=list[ScheduleState])
-    async def list_schedules() -> Any:
-        return [await schedules.public(each) for each in await schedules.all()]
+    async def list_schedules(viewer: SignedIn) -> Any:
+        return [await schedules.public(each) for each in await schedules.seen_by(viewer)]
 
     @router.get("/{id}", response_model=ScheduleState)
-    async def get_schedule(id: str) -> Any:
-        return await schedules.public(await schedules.get(id))
+    async def get_schedule(viewer: SignedIn, id: str) -> Any:
+        return await schedules.public(await schedules.find(viewer, id))
 
     @router.delete("/{id}", status_code=204)
-    async def remove_schedule(id: str) -> None:
+    async def remove_schedule(viewer: SignedIn, id: str) -> None:
         """Its threads stay, and a run that is under way goes on."""
+        await schedules.find(viewer, id, steer=True)
         await schedules.remove(id)
 
     @router.post("/{id}/pause", response_model=ScheduleState)
-    async def pause_schedule(id: str) -> Any:
+    async def pause_schedule(viewer: SignedIn, id: str) -> Any:
+        await schedules.find(viewer, id, steer=True)
         return await schedules.public(await schedules.pause(id))
 
     @router.post("/{id}/resume", response_model=ScheduleState)
-    async def resume_schedule(id: str) -> Any:
+    async def resume_schedule(viewer: SignedIn, id: str) -> Any:
+        await schedules.find(viewer, id, steer=True)
         return await schedules.public(await schedules.resume(id))
 
     @router.post("/{id}/run", status_code=202, response_model=ThreadState)
-    async def run_schedule(id: str) -> Any:
+    async def run_schedule(viewer: SignedIn, id: str) -> Any:
         """Fire it now, paused or not."""
+        await schedules.find(viewer, id, steer=True)
         return (await schedules.run(id)).public()
 
     return router

@@ -1,0 +1,97 @@
+"""Signing in, with GitHub or the one-time link, and signing out."""
+
+import hashlib
+import hmac
+import secrets
+from urllib.parse import quote, unquote, urlencode
+
+from fastapi import APIRouter, Request, Response
+
+from pullwright.core.errors import NotAllowed, NotFound, PullwrightError, UsageError
+from pullwright.core.text import one_line
+from pullwright.engine.logins import SESSION_SECONDS, Logins
+from pullwright.engine.service import Service
+from pullwright.forges.github_oauth import authorize_url
+from pullwright.web.pages.rendering import page, see
+from pullwright.web.refusals import status_of
+from pullwright.web.site import Cookie, on_site
+from pullwright.web.viewer import SignedIn
+
+BEGIN, CALLBACK = "/dashboard/api/auth/login", "/dashboard/api/auth/callback"
+FLOW_SECONDS = 600
+
+
+def login_routes(service: Service, logins: Logins) -> APIRouter:
+    router, settings = APIRouter(), service.settings
+    session, flow = Cookie("session", settings), Cookie("flow", settings)
+
+    def login_page(target: str, error: PullwrightError | None = None) -> Response:
+        # At the address that GitHub sends people back to, since that is where the flow's cookie must be.
+        begin = f"{settings.dashboard_origin}{BEGIN}?{urlencode({'next': on_site(target)})}"
+        status = status_of(error) if error else 200
+        return page("login.html", None, status=status, begin=settings.has_oauth and begin, error=str(error or ""))
+
+    def callback(request: Request) -> str:
+        return (settings.dashboard_origin or f"{request.url.scheme}://{request.url.netloc}") + CALLBACK
+
+    async def entered(request: Request, secret: str, target: str) -> Response:
+        await service.store.people.passes.spend("session", session.read(request))
+        session.set(response := see(on_site(target)), secret, SESSION_SECONDS)
+        return response
+
+    @router.get("/login")
+    async def login(next: str = "/") -> Response:
+        return login_page(next)
+
+    @router.get("/login/once")
+    async def login_once(request: Request, code: str = "", next: str = "/") -> Response:
+        try:
+            return await entered(request, await logins.enter_once(code, _browser(request)), next)
+        except NotAllowed as error:
+            return login_page(next, error)
+
+    @router.get(BEGIN)
+    async def begin(request: Request, next: str = "/") -> Response:
+        if not settings.has_oauth:
+            raise NotFound("Signing in with GitHub needs GITHUB_APP_CLIENT_ID and GITHUB_APP_CLIENT_SECRET.")
+        verifier = secrets.token_hex(32)
+        response = see(authorize_url(settings, callback(request), _state(verifier), verifier))
+        flow.set(response, f"{verifier}.{quote(on_site(next), safe='')}", FLOW_SECONDS)
+        return response
+
+    @router.get(CALLBACK)
+    async def come_back(request: Request, code: str = "", state: str = "") -> Response:
+        verifier, _, target = unquote(flow.read(request)).partition(".")
+        if not (settings.has_oauth and verifier and hmac.compare_digest(state.encode(), _state(verifier).encode())):
+            return login_page("/", UsageError("That sign-in did not begin in this browser, or is too old. Try again."))
+        try:
+            if not code:
+                raise NotAllowed("GitHub did not sign you in. Try again, and authorize the app there.")
+            secret = await logins.enter_by_github(code, callback(request), verifier, _browser(request))
+            response = await entered(request, secret, target)
+        except PullwrightError as error:
+            response = login_page(target, error)
+        flow.clear(response)
+        return response
+
+    @router.post("/logout")
+    async def logout(viewer: SignedIn) -> Response:
+        await service.store.people.passes.revoke(viewer.id, id=viewer.pass_id)
+        session.clear(response := see("/login"))
+        return response
+
+    return router
+
+
+def _state(verifier: str) -> str:
+    """It ties GitHub's answer to the browser that holds the cookie, and gives the verifier away to nobody."""
+    return hashlib.sha256(f"state {verifier}".encode()).hexdigest()
+
+
+def _browser(request: Request) -> str:
+    """By which a person tells their sessions apart."""
+    agent = request.headers.get("user-agent", "")
+    browsers = (("Edg/", "Edge"), ("Firefox/", "Firefox"), ("Chrome/", "Chrome"), ("Safari/", "Safari"))
+    name = next((name for mark, name in browsers if mark in agent), one_line(agent, 40) or "A browser")
+    system = next((each for each in ("Android", "iPhone", "iPad", "Windows", "Mac", "Linux") if each in agent), None)
+    return f"{name} on {system}" if system else name

@@ -1,0 +1,1 @@
+from tests.fakes.github_people import github as github
