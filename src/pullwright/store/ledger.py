@@ -70,13 +70,18 @@ class Ledger:
         pending = schema.wakes.update().filter_by(thread=self._thread.id).where(schema.wakes.c.due.is_not(None))
         return bool(self._execute(pending.values(due=None)).rowcount)
 
+    def want_plan(self) -> None:
+        """A run that is under way plans instead of publishing, unless its push has begun."""
+        if not self._thread.planning:
+            self._set_plan(state="wanted", text="", changes="")
+
     def submit(self, request: Request, messages: Sequence[Message]) -> Run:
         run = self.unfinished or self._start(request)
-        if not self.unfinished and messages:  # Here, so that no failure of this run lets the next one skip the plan.
+        if messages and request.plan:  # Here, so that no failure of this run lets the next one skip the plan.
+            self.want_plan()
+        if messages and not self.unfinished:
             if self._thread.planning:
                 self._set_plan(state="wanted")
-            elif request.plan:
-                self._set_plan(state="wanted", text="", changes="")
             elif request.plan is False and self._thread.undecided:
                 self._set_plan(state="waived")
         if self.unfinished and messages:
@@ -91,6 +96,11 @@ class Ledger:
             self._append(run, MessageReceived(text=message.text, author=message.author))
         self._show_status(run, [request.place])
         return run
+
+    def submit_unasked(self, after: Run, request: Request, message: Message) -> None:
+        """Only if no run has followed `after`, and nobody has said stop."""
+        if self._latest and self._latest.id == after.id and not self._latest.stop_requested:
+            self.submit(request, [message])
 
     def awaited(self, decision: Decision) -> Wait:
         """What the decision is about. Raises `Conflict` with why it comes too late, or too early."""
@@ -119,7 +129,7 @@ class Ledger:
         run = self.submit(request.model_copy(update={"approved": approved, "plan": None, "decided": True}), ())
         if wait == "plan":
             self._decide(run, decision, approved=True)
-        if decision.text:  # The model gets it with the plan. As a message, it counts for who has spoken here.
+        if wait != "approval":  # The model gets any text with the plan. As a message, it counts for who has spoken.
             details = {"author": decision.by, "sender": sender.model_dump()}
             row = {"id": new_id(), "text": self._secrets.redact(decision.text), "details": details, "delivered": True}
             self._execute(schema.messages.insert().values(thread=run.thread, run=run.id, **row))
@@ -136,6 +146,8 @@ class Ledger:
             self._update(run, stop_requested=True, next_request=None, **({"served": True} if served else {}))
             return run
         if not self.latest or not (slept or self.latest.status == "waiting"):
+            if self.latest:  # Nothing starts unasked after it.
+                self._update(self.latest, stop_requested=True)
             return None
         self._change_thread(awaiting_approval=None)
         run = self._start(self.latest.request.model_copy(update={"approved": None, "place": place}))
