@@ -53,7 +53,11 @@ class Browser:
             page.set_viewport_size(SIZES[size])
             page.emulate_media(color_scheme=scheme)
             if folder:
-                page.screenshot(path=Path(folder, f"{name}-{size}-{scheme}.png"), full_page=True, caret="initial")
+                page.set_viewport_size(
+                    SIZES[size] | {"height": page.evaluate("() => document.documentElement.scrollHeight")}
+                )
+                page.screenshot(path=Path(folder, f"{name}-{size}-{scheme}.png"), caret="initial")
+                page.set_viewport_size(SIZES[size])
             if (size, scheme) in (("narrow", "dark"), ("wide", "light")):
                 assert page.evaluate(_FINDINGS) == [], (name, size, scheme)
                 assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth"), (name, size)

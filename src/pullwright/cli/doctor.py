@@ -6,6 +6,7 @@ import functools
 import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from pullwright.agent.delegation.program import examine_delegation
 from pullwright.agent.servers.base import Down, Server
@@ -32,7 +33,13 @@ class Optional(Exception):
     """Worth knowing, but a run works without it."""
 
 
-async def examine(settings: Settings, environ: Mapping[str, str], env_file: Path) -> int:
+class Finding(NamedTuple):
+    state: Literal["ok", "note", "FAIL"]
+    name: str
+    text: str
+
+
+def basic_checks(app: App) -> dict[str, Check]:
     checks: dict[str, Check] = {
         "git": lambda app: app.git.check(),
         "sandbox": _sandbox,
@@ -40,23 +47,32 @@ async def examine(settings: Settings, environ: Mapping[str, str], env_file: Path
         "model": _models,
         "GitHub": _github,
     }
-    if settings.delegate != "off":
+    if app.services.settings.delegate != "off":
         checks["delegate"] = lambda app: examine_delegation(app.services.settings, app.services.sandboxes)
+    for channel in configured_channels(app.services):
+        checks[_CHANNELS.get(channel.name, channel.name)] = functools.partial(_channel, channel)
+    return checks | {"routing": _routing}
+
+
+async def finding(name: str, check: Check, app: App) -> Finding:
+    try:
+        return Finding("ok", name, await check(app))
+    except Optional as remark:
+        return Finding("note", name, str(remark))
+    except PullwrightError as error:
+        return Finding("FAIL", name, str(error))
+
+
+async def examine(settings: Settings, environ: Mapping[str, str], env_file: Path) -> int:
     failed = False
     async with open_app(settings, environ) as app:
-        for channel in configured_channels(app.services):
-            checks[_CHANNELS[channel.name]] = functools.partial(_channel, channel)
-        checks["routing"] = _routing
+        checks = basic_checks(app)
         print(f"{'ok':<5} {'data':<8} {settings.home}, {app.database.get_backend_name()}")
         servers = await configured_servers(settings, app.services.store)
         tools: list[tuple[str, Check]] = [("tools", functools.partial(_server, each)) for each in servers]
         for name, check in [*checks.items(), *tools]:
-            try:
-                state, text = "ok", await check(app)
-            except Optional as remark:
-                state, text = "note", str(remark)
-            except PullwrightError as error:
-                state, text, failed = "FAIL", str(error), True
+            state, _, text = await finding(name, check, app)
+            failed |= state == "FAIL"
             print(f"{state:<5} {name:<8} {text}", flush=True)
     if bool(settings.dd_api_key) != bool(settings.dd_app_key) and all(each.title != "Datadog" for each in servers):
         print(f"{'note':<5} {'tools':<8} Datadog: its tools need both DD_API_KEY and DD_APP_KEY.")

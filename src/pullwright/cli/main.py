@@ -217,8 +217,20 @@ def doctor(
 
 
 @app.command()
-def demo(context: typer.Context, json: Json = False, env_file: EnvFile = None) -> None:
+def demo(
+    context: typer.Context,
+    web: Annotated[bool, typer.Option("--web", help="Show it in the dashboard.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="With --web. Default: any free one.")] = 0,
+    json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
     """Replay a recorded model on a small project, with the real sandbox and gates. Needs no key."""
+    if (web and json) or (port and not web):
+        raise UsageError("--port goes with --web, and --json without it. Leave one out.")
+    if web:
+        from pullwright.cli.demo_web import serve_demo
+
+        _finish(serve_demo(_settings(context, env_file), os.environ, port))
     from pullwright.cli.running import run_demo
 
     _finish(run_demo(_settings(context, env_file), os.environ, as_json=json))

@@ -9,6 +9,14 @@ UNTOUCHED = "none of its paths changed"
 AWAITS_CI = "awaiting the forge's CI"
 
 
+class CheckRun(Record):
+    """How a check went on one tree, before any comparison."""
+
+    status: Literal["passed", "failed", "not_run"]
+    summary: str
+    log: str
+
+
 class CheckResult(Record):
     name: str
     command: str
@@ -18,6 +26,9 @@ class CheckResult(Record):
     flaky: tuple[str, ...] = ()
     log: str = ""
     narrowed: bool = False  # The base ran only the tests that the change touches or does not pass.
+    before: CheckRun | None = None  # on the base; a passing check that runs no tests is not run there
+    with_new_tests: CheckRun | None = None  # the change's tests on the base's code
+    after: CheckRun | None = None
 
 
 class Weakening(Record):

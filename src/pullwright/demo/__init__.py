@@ -1,14 +1,17 @@
 """`pullwright demo`: a small project, and the replies of a model that needs two tries to fix it."""
 
+import asyncio
 import json
+import re
 import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
 
+from langchain_core.callbacks import AsyncCallbackManagerForLLMRun
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
 from pullwright.core.settings import Settings
 from pullwright.forges.git import Git
@@ -26,6 +29,7 @@ _CHECKS = '[checks]\ntest = "python3 -m unittest discover -s tests"\n'
 
 class _Replay(BaseChatModel):
     replies: list[dict[str, Any]]
+    pace: float  # seconds for each word
 
     @property
     def _llm_type(self) -> str:
@@ -43,10 +47,27 @@ class _Replay(BaseChatModel):
             reply = AIMessage(recorded.get("text", ""), tool_calls=[call])
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: AsyncCallbackManagerForLLMRun | None = None,
+        **_: Any,
+    ) -> ChatResult:
+        result = self._generate(messages)
+        await asyncio.sleep(self.pace * 15)
+        for word in re.findall(r"\S+\s*", result.generations[0].text):
+            if run_manager:
+                await run_manager.on_llm_new_token(
+                    word, chunk=ChatGenerationChunk(message=AIMessageChunk(content=word))
+                )
+            await asyncio.sleep(self.pace)
+        return result
 
-def recorded_model() -> Model:
+
+def recorded_model(pace: float = 0) -> Model:
     replies = json.loads((_HERE / "recording.json").read_text("utf-8"))
-    return Model(ModelName("replay", "demo"), _Replay(replies=replies))
+    return Model(ModelName("replay", "demo"), _Replay(replies=replies, pace=pace))
 
 
 def settings_for(settings: Settings) -> Settings:

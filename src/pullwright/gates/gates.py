@@ -130,7 +130,7 @@ class Gates:
                 problems.append(Problem(text="the latest commit changes code and no test", advice=advice))
         tampering = await asyncio.to_thread(disarmed, change, sides, profile.checks, profile.files) if names else []
         update = {
-            "checks": tuple(results),
+            "checks": tuple(_with_runs(each, base, before if sides.tests else {}, head) for each in results),
             "fails_before": bool(proving),
             "proving_tests": tuple(proving[:50]),
             "weakened": (*tampering, *weakenings.found),
@@ -151,6 +151,13 @@ def mostly_failing(name: str, head: Outcome, base: Outcome) -> str:
     return (
         f"{failing:,} of the {total:,} tests of `{name}` already fail on the base, and show nothing about a change. "
         f"If they need a database or a variable, add [services] or [env] to {FILE_NAME}."
+    )
+
+
+def _with_runs(result: CheckResult, base: Outcomes, with_new_tests: Outcomes, head: Outcomes) -> CheckResult:
+    trees = {"before": base, "with_new_tests": with_new_tests, "after": head}
+    return result.model_copy(
+        update={tree: runs[result.name].as_evidence() for tree, runs in trees.items() if result.name in runs}
     )
 
 

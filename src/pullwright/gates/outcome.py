@@ -2,8 +2,12 @@
 
 from collections import Counter
 
+from pullwright.core.evidence import CheckRun
 from pullwright.core.record import Record
+from pullwright.core.text import clip, count
 from pullwright.gates.reports import Finding, TestReport
+
+PASSING_LOG = 2000  # A verdict is stored several times, and little in such a log is news.
 
 
 def function_of(test: str) -> str:
@@ -58,6 +62,20 @@ class Outcome(Record):
         return bool(
             self.exit_code is not None and self.whole and self.failures and (not self.tests or self.tests.complete)
         )
+
+    def as_evidence(self) -> CheckRun:
+        if self.exit_code is None:
+            return CheckRun(status="failed" if self.started else "not_run", summary=self.error, log=self.log)
+        if self.found_no_tests:
+            return CheckRun(status="not_run", summary="no test found", log=self.log)
+        parts = [count(len(self.findings), "finding")] if self.findings else []
+        if tests := self.tests:
+            numbers = {"failed": tests.failed_count, "could not load": len(tests.broken), "passed": tests.passed_count}
+            parts = [f"{number:,} {what}" for what, number in numbers.items() if number]
+        if not parts or (self.exit_code and not self.failures):
+            parts.append(f"exit code {self.exit_code}")
+        log = clip(self.log, PASSING_LOG) if self.passed else self.log
+        return CheckRun(status="passed" if self.passed else "failed", summary=", ".join(parts), log=log)
 
     def confirmed_by(self, again: "Outcome", name: str) -> "Outcome":
         """What holds of a failing run once it has been repeated: only what fails twice counts."""

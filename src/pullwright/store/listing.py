@@ -16,7 +16,12 @@ _threads, _runs, _events = schema.threads.c, schema.runs.c, schema.events.c
 _later, _any = schema.runs.alias("later"), schema.runs.alias("any_run")
 _IS_LATEST = ~sa.exists().where(_later.c.thread == _runs.thread, _later.c.number > _runs.number)
 _TASK = _threads.data["task"].as_string()
-_SEARCHED = (_TASK, _threads.repository, _threads.id, *(_threads.data[key].as_string() for key in ("branch", "issue", "pull_request")))
+_SEARCHED = (
+    _TASK,
+    _threads.repository,
+    _threads.id,
+    *(_threads.data[key].as_string() for key in ("branch", "issue", "pull_request")),
+)
 _LISTED = sa.select(
     _runs.number,
     _runs.thread,
@@ -25,7 +30,11 @@ _LISTED = sa.select(
     sa.func.substr(_TASK, 1, 300),
     _threads.repository,
     _threads.data["pull_request"].as_string(),
-    sa.select(_events.at).where(_events.thread == _runs.thread).order_by(_events.number.desc()).limit(1).scalar_subquery(),
+    sa.select(_events.at)
+    .where(_events.thread == _runs.thread)
+    .order_by(_events.number.desc())
+    .limit(1)
+    .scalar_subquery(),
 ).join_from(schema.runs, schema.threads)
 
 
@@ -43,7 +52,7 @@ class Listed(NamedTuple):
 @dataclass(frozen=True)
 class Search:
     me: Collection[str]  # the ids under which the viewer asks for things
-    repositories: Collection[str] | None  # None for all
+    repositories: Collection[str]  # their keys
     words: str = ""
     statuses: Collection[Status] = ()
     mine: bool = False
@@ -55,12 +64,12 @@ class Listing:
 
     async def find(self, search: Search, *, needs_me: bool, before: int | None, limit: int) -> list[Listed]:
         """A thread needs me when it waits, and I have asked for one of its runs."""
-        mine = sa.exists().where(_any.c.thread == _runs.thread, _any.c.request["asker"].as_string().in_(search.me))
+        asker = sa.func.lower(sa.func.coalesce(_any.c.request["asker"].as_string(), ""))
+        mine = sa.exists().where(_any.c.thread == _runs.thread, asker.in_([each.lower() for each in search.me]))
         waits = sa.and_(_runs.status == "waiting", _IS_LATEST, mine)
         query = _LISTED.where(waits) if needs_me else _LISTED.where(_IS_LATEST, ~waits)
-        if search.repositories is not None:
-            # As an expression, so that the database walks the runs from the latest, and does not sort all threads.
-            query = query.where(_threads.repository.concat("").in_(search.repositories))
+        # As an expression, so that the database walks the runs from the latest, and does not sort all threads.
+        query = query.where(_threads.repository.concat("").in_(search.repositories))
         if search.statuses:
             query = query.where(_runs.status.in_(search.statuses))
         if search.mine:

@@ -38,10 +38,14 @@ class Timeline:
     async def after(self, thread_id: str, number: int, limit: int) -> list[Moment[Event]]:
         return await self._moments(thread_id, _events.number, limit, _events.number > sa.literal(number, sa.BigInteger))
 
-    async def latest(self, thread_id: str, kind: type[R], limit: int = 1) -> list[Moment[R]]:
+    async def latest(
+        self, thread_id: str, kind: type[R], limit: int = 1, *, main_agent: bool = False, until: int | None = None
+    ) -> list[Moment[R]]:
         """The latest first."""
-        wanted = _events.type == kind.model_fields["type"].default
-        return await self._moments(thread_id, _events.number.desc(), limit, wanted)
+        wanted = [_events.type == kind.model_fields["type"].default]
+        wanted += [sa.func.coalesce(_events.data["parent"].as_string(), "") == ""] * main_agent
+        wanted += [_events.number <= sa.literal(until, sa.BigInteger)] if until else []
+        return await self._moments(thread_id, _events.number.desc(), limit, *wanted)
 
     async def results(self, thread_id: str, after: int, calls: Collection[str]) -> list[Moment[ToolFinished]]:
         """Of calls that had not ended by that event."""
@@ -60,7 +64,9 @@ class Timeline:
         query = sa.select(sa.func.count(), sa.func.count(cost), sa.func.sum(cost), *tokens)
         query = query.where(_events.thread == thread_id, _events.type == "model_replied", _events.run.in_(unfinished))
         calls, priced, usd, read, written = (each or 0 for each in (await self._read(query))[0])
-        return total + Usage(calls=calls, input_tokens=read, output_tokens=written, cost_usd=usd if priced == calls else None)
+        return total + Usage(
+            calls=calls, input_tokens=read, output_tokens=written, cost_usd=usd if priced == calls else None
+        )
 
     async def _moments(
         self, thread_id: str, order: sa.ColumnElement[Any], limit: int, *conditions: sa.ColumnElement[bool]

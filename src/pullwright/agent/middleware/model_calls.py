@@ -28,7 +28,9 @@ def note(text: str, **marks: Any) -> HumanMessage:
 
 
 class ModelCalls(AgentMiddleware[Any, Any]):
-    def __init__(self, caller: Caller, emit: Emit, drafting: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
+    def __init__(
+        self, caller: Caller, emit: Emit, drafting: Callable[[], AbstractContextManager[None]] = nullcontext
+    ) -> None:
         self._caller, self._emit, self._drafting = caller, emit, drafting
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:

@@ -3,11 +3,18 @@
 from fastapi import APIRouter
 
 from pullwright.engine.service import Service
-from pullwright.web.pages import assets
 
 
 def routers(service: Service) -> list[APIRouter]:
+    # Imported here, since the pages use `web/refusals.py`, which uses `rendering.py` of this package.
+    from pullwright.web.pages import assets, changes, conversation, evidence, stream, threads
+
     modules = [
         assets,
+        threads,
+        conversation,
+        stream,
+        changes,
+        evidence,
     ]
     return [module.router(service) for module in modules]

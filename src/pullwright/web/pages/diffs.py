@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
+from pullwright.core.secrets import Secrets
 from pullwright.web.pages.markup import coloured, lexer_for
 
 LONGEST_LINE = 2000
@@ -33,10 +34,11 @@ class File:
     def count(self, sign: str) -> int:
         return sum(line.startswith(sign) for line in self.body)
 
-    def lines(self, start: int, end: int) -> Iterator[Line]:
+    def lines(self, start: int, end: int, secrets: Secrets) -> Iterator[Line]:
         """Each side is coloured as the text that it is, so a string that spans lines keeps its colour."""
         lexer = lexer_for(file=posixpath.basename(self.path))
-        shown = [_legible(line) for line in self.body[start:end]]
+        # Redacted line by line, so that a mock key's header cannot hide the code below it.
+        shown = [line[0] + _legible(secrets.redact(line[1:])) for line in self.body[start:end]]
         before = iter(coloured([line[1:] for line in shown if line[:1] in "- "], lexer))
         after = iter(coloured([line[1:] for line in shown if line[:1] in "+ "], lexer))
         old = new = 0

@@ -1,14 +1,19 @@
 """Turns templates into replies. Every value is escaped, and a misspelt one is an error."""
 
+import hashlib
+import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
 import jinja2
 from fastapi.responses import HTMLResponse, RedirectResponse
+from markupsafe import Markup, escape
 
-from pullwright.core.text import count, duration, one_line
+from pullwright.core.events import AGENT_TOOLS
+from pullwright.core.text import clip, count, duration, one_line
 from pullwright.web.pages.assets import static
-from pullwright.web.pages.markup import markdown
+from pullwright.web.pages.markup import is_web_address, markdown
 
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
@@ -26,6 +31,20 @@ def ago(at: datetime) -> str:
     return next((f"{seconds // size:.0f}{unit} ago" for unit, size in _UNITS if seconds >= size), "just now")
 
 
+def repository_name(key: str) -> str:
+    """A folder's own name, or else owner/name."""
+    return "/".join(key.split("/")[-1 if key.startswith("/") else -2 :])
+
+
+def ticks(text: str) -> Markup:
+    """Our own messages mark commands with backticks. Nothing else in them is markup."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def version(html: str) -> str:
+    return hashlib.sha256(html.encode()).hexdigest()[:12]
+
+
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("pullwright.web"),
     autoescape=True,
@@ -34,19 +53,30 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.globals |= {"static": static}
+templates.globals |= {"static": static, "AGENT_TOOLS": AGENT_TOOLS}
+templates.tests["web_address"] = is_web_address
 templates.filters |= {
     "ago": ago,
+    "clip": clip,
     "counted": count,
     "duration": duration,
     "markdown": markdown,
     "money": money,
     "one_line": one_line,
+    "repository": repository_name,
+    "ticks": ticks,
+    "sentence": lambda text: ticks(text[:1].upper() + text[1:]),
+    "version": version,
 }
 
 
 def fragment(template: str, /, **values: Any) -> str:
     return templates.get_template(template).render(values)
+
+
+def macro(template: str, name: str) -> Callable[..., Markup]:
+    found: Callable[..., Markup] = getattr(templates.get_template(template).module, name)
+    return found
 
 
 def page(template: str, viewer: object, /, *, status: int = 200, **values: Any) -> HTMLResponse:

@@ -1,0 +1,43 @@
+"""`pullwright demo --web`."""
+
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from pullwright import demo
+from pullwright.app import App, open_app
+from pullwright.cli.running import check_machine
+from pullwright.cli.serving import serve
+from pullwright.core.events import Notice
+from pullwright.core.settings import Settings
+from pullwright.core.threads import TERMINAL, Message, Person, Request
+from pullwright.store.ledger import new_id
+from pullwright.workflows.intake import new_thread
+
+SECONDS_A_WORD = 0.06
+_ASKER = Person(name="demo", email="demo@localhost")
+
+
+async def serve_demo(settings: Settings, environ: Mapping[str, str], port: int) -> int:
+    """In a home of its own, with no channel and no key: the recording must never answer a real request."""
+    print(demo.INTRODUCTION, file=sys.stderr)
+    sandbox = {name: getattr(settings, name) for name in ("sandbox_type", "sandbox_mounts", "sandbox_memory_mb")}
+    with tempfile.TemporaryDirectory(prefix="pullwright-demo-", ignore_cleanup_errors=True) as folder:
+        own = demo.settings_for(Settings(home=Path(folder).resolve(), **sandbox))
+        own = own.model_copy(update={"self_review": "off", "drain_seconds": 0})
+        async with open_app(own, environ) as app:
+            await check_machine(app)
+            project = await _queue_task(app)
+        own = own.model_copy(update={"default_repo": project})
+        return await serve(own, environ, "127.0.0.1", port, demo.recorded_model(SECONDS_A_WORD))
+
+
+async def _queue_task(app: App) -> str:
+    services = app.services
+    project = str(await demo.create_project(services.settings.home, app.git))
+    thread = await new_thread(services, await services.forges.locate(project), demo.TASK, None, None)
+    request = Request(author=_ASKER, served=True, asker=TERMINAL)
+    run = await services.store.submit(thread.id, request, [Message(id=new_id(), text=demo.TASK)])
+    await services.store.append(run, Notice(text=" ".join(demo.INTRODUCTION.split())))
+    return project

@@ -1,0 +1,50 @@
+"""How a thread stands now, for its pages and its stream."""
+
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from pullwright.core.events import ModelReplied, Todo, TodosWritten
+from pullwright.core.threads import UNFINISHED, Run, Thread, Usage, Wait
+from pullwright.engine.service import Service
+from pullwright.web.pages.rendering import macro
+from pullwright.web.viewer import Viewer
+
+REGIONS = "thread_state.html"
+
+
+@dataclass(frozen=True)
+class State:
+    thread: Thread
+    run: Run
+    steers: bool
+    usage: Usage
+    model: str | None
+    todos: tuple[Todo, ...]
+
+    @property
+    def working(self) -> bool:
+        return self.run.status in UNFINISHED
+
+    @property
+    def waits_for(self) -> Wait | None:
+        return self.run.result.waits_for if self.run.result else None
+
+    def regions(self, viewer: Viewer) -> dict[str, Markup]:
+        return {name: macro(REGIONS, name)(self, viewer) for name in ("controls", "facts", "decision", "prompt")}
+
+
+async def state_of(service: Service, viewer: Viewer, thread_id: str) -> State:
+    """The run is read before the thread, which a run brings up to date before it ends."""
+    run, timeline = await service.orders.latest(viewer, thread_id), service.store.timeline
+    thread = await service.store.thread(thread_id)
+    replies = await timeline.latest(thread_id, ModelReplied, main_agent=True)
+    todos = await timeline.latest(thread_id, TodosWritten, main_agent=True)
+    return State(
+        thread=thread,
+        run=run,
+        steers=await viewer.may_steer(thread.repository),
+        usage=await timeline.usage(thread_id),
+        model=replies[0].event.model if replies else run.request.model,
+        todos=todos[0].event.todos if todos else (),
+    )
