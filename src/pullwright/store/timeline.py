@@ -13,6 +13,7 @@ from pullwright.core.threads import Usage
 from pullwright.store import schema
 from pullwright.store.transactions import Transactions
 
+SUMS_KEPT = 200
 E = TypeVar("E")
 R = TypeVar("R", bound=Record)
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
@@ -29,6 +30,7 @@ class Moment(NamedTuple, Generic[E]):
 class Timeline:
     def __init__(self, database: Transactions) -> None:
         self._read = database.read
+        self._sums: dict[str, tuple[int, Usage]] = {}  # by run, with the last event that is counted
 
     async def before(self, thread_id: str, number: int | None, limit: int) -> list[Moment[Event]]:
         """The latest, oldest first."""
@@ -57,16 +59,19 @@ class Timeline:
         """Of all its runs. Only an unfinished one's calls need adding up."""
         runs = await self._read(sa.select(_runs.id, _runs.result["usage"]).where(_runs.thread == thread_id))
         total = sum((Usage.model_validate(usage) for _, usage in runs if usage), Usage())
-        if not (unfinished := [run for run, usage in runs if not usage]):
-            return total
-        cost = _events.data["usage", "cost_usd"].as_float()
-        tokens = (sa.func.sum(_events.data["usage", name].as_integer()) for name in ("input_tokens", "output_tokens"))
-        query = sa.select(sa.func.count(), sa.func.count(cost), sa.func.sum(cost), *tokens)
-        query = query.where(_events.thread == thread_id, _events.type == "model_replied", _events.run.in_(unfinished))
-        calls, priced, usd, read, written = (each or 0 for each in (await self._read(query))[0])
-        return total + Usage(
-            calls=calls, input_tokens=read, output_tokens=written, cost_usd=usd if priced == calls else None
-        )
+        for run in (run for run, usage in runs if not usage):
+            total += await self._so_far(thread_id, run)
+        return total
+
+    async def _so_far(self, thread_id: str, run: str) -> Usage:
+        """Events never change, so each is added up once."""
+        last, usage = self._sums.get(run, (0, Usage()))
+        later = _events.type == "model_replied", _events.number > sa.literal(last, sa.BigInteger)
+        query = sa.select(_events.number, _events.data["usage"]).filter_by(thread=thread_id, run=run).where(*later)
+        if rows := await self._read(query):
+            usage = sum((Usage.model_validate(each) for _, each in rows), usage)
+            self._sums = dict([*self._sums.items(), (run, (max(row.number for row in rows), usage))][-SUMS_KEPT:])
+        return usage
 
     async def _moments(
         self, thread_id: str, order: sa.ColumnElement[Any], limit: int, *conditions: sa.ColumnElement[bool]
