@@ -16,9 +16,12 @@ from pullwright.channels.github.ci_signals import CI_EVENTS, CI_PERMISSIONS
 from pullwright.channels.github.events import EVENTS
 from pullwright.core.errors import ForgeError
 from pullwright.forges.github_api import GitHubApi
+from pullwright.forges.github_oauth import CALLBACK
 
+LOCAL = "http://127.0.0.1:8000"  # where `serve` listens by default
 WAIT_SECONDS = 3600  # as long as GitHub honours the code
-_ALSO = {"workflows": "write"}  # to push an approved change to CI
+# To push an approved change to CI, and to learn the organizations and verified addresses of people who sign in.
+_ALSO = {"workflows": "write", "members": "read", "emails": "read"}
 _PAGE = """<!doctype html><meta charset="utf-8"><title>Pullwright</title>
 <form method="post" action="{action}"><input type="hidden" name="manifest" value="{manifest}">
 <button>Create the App on GitHub</button></form>"""
@@ -54,6 +57,7 @@ def create_app(api: GitHubApi, name: str, public_url: str | None, org: str | Non
             "redirect_url": f"{here}/created",
             "public": False,
             "default_permissions": PERMISSIONS | CI_PERMISSIONS | _ALSO,
+            "callback_urls": [(public_url or LOCAL) + CALLBACK],
         }
         if public_url:
             manifest["hook_attributes"] = {"url": f"{public_url}/webhooks/github"}

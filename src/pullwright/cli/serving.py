@@ -1,4 +1,4 @@
-"""`pullwright serve`."""
+"""`pullwright serve` and `pullwright login`."""
 
 import asyncio
 import contextlib
@@ -101,7 +101,15 @@ async def _offer_login(services: Services, origin: str) -> None:
         link = await Logins(services).one_time_link(origin)
         print(f"Sign in to the dashboard, once and within an hour: {link}", file=sys.stderr, flush=True)
     elif not (settings.allowed_github_orgs or settings.configured_admins):
-        log.warning("%s", NOBODY_ALLOWED)
+        log.warning("%s `pullwright login` prints a link for the operator.", NOBODY_ALLOWED)
+    if settings.require_linking and not (settings.has_oauth and settings.dashboard_base_url):
+        log.warning("Only an admin can link people, until GitHub's sign-in and DASHBOARD_BASE_URL are set.")
+
+
+async def print_login_link(settings: Settings, environ: Mapping[str, str], port: int) -> int:
+    async with open_app(settings, environ) as app:
+        print(await Logins(app.services).one_time_link(f"http://127.0.0.1:{port}"))
+    return 0
 
 
 def _listen(host: str, port: int) -> socket.socket:

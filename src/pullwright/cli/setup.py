@@ -76,6 +76,9 @@ class Setup:
             "client_secret": "APP_CLIENT_SECRET",
         }
         self._save({f"GITHUB_{name}": str(app.get(key) or "") for key, name in names.items()})
+        self._save({"DASHBOARD_BASE_URL": "" if self._settings.dashboard_base_url else self._url or ""})
+        if not (self._settings.allowed_github_orgs or self._settings.configured_admins):
+            print("To let people sign in to the dashboard, set ALLOWED_GITHUB_ORGS and CONFIGURED_ADMINS.")
         return print(f"The App is created. Install it on your repositories: {app['html_url']}/installations/new")
 
     def _slack(self) -> None:

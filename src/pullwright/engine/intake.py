@@ -22,6 +22,7 @@ from pullwright.engine.channel import Briefing, Channel, Item, Words
 from pullwright.engine.commands import STOP, Said, decision_in, may_be_stop
 from pullwright.engine.lanes import age
 from pullwright.engine.limits import WINDOW, check_rate
+from pullwright.engine.linking import HOLD_SECONDS, LINK, LINKABLE, Linking
 from pullwright.engine.reviews import ReviewIntake
 from pullwright.engine.routing import Routing
 from pullwright.store.ledger import new_id
@@ -76,7 +77,8 @@ class _Handling:
         self._services, self._store, self._triggers = services, services.store, services.store.triggers
         self._channel, self._row, self._counting, self._reviews = channel, row, counting, reviews
         self._trigger = Trigger.model_validate(row.data)
-        self._place, self.asker = self._trigger.place, f"{channel.name}:{self._trigger.person}"
+        self._place, self._identity = self._trigger.place, f"{channel.name}:{self._trigger.person}"
+        self.asker, self._linking = self._identity, Linking(services)  # A linked person asks as who they are on GitHub.
         self._routing = Routing(services.settings, services.forges)
         self._for_us = False
 
@@ -92,6 +94,7 @@ class _Handling:
             )
         thread = await self._store.thread(memory.thread) if memory.thread else None
         run = await self._store.latest_run(thread.id) if thread else None
+        self.asker = await self._linking.known_as(self._identity)
         if not (words.addressed or self._is_expected(words, memory, run)):
             return await self._triggers.discard(self._row.number)
         self._for_us = True
@@ -99,8 +102,16 @@ class _Handling:
         person = await self._admit(said, run)
         name = one_line(person.name, 80)
         stop = bool(STOP.fullmatch(words.text))
+        self.asker = await self._linking.recognise(self._channel, trigger, person)
         if not stop:
             await check_rate(self._triggers, settings, self.asker, memory.thread)
+        if self._channel.name in LINKABLE:
+            if LINK.fullmatch(words.text):
+                return await self._invite(person, "", hold=False)
+            if settings.require_linking and self.asker == self._identity:
+                return await self._invite(person, "I take work only from linked GitHub accounts. ", hold=not stop)
+        if thread:
+            await self._check_permission(thread.repository)
         await self._store.outbox.add(Post(id=f"seen {trigger.key}", kind="seen", place=self._place))
         if self._is_repeated_label(memory, run):
             noted = self._triggers.remembering(
@@ -121,8 +132,13 @@ class _Handling:
             await self._check_binding(thread, words, briefing)
 
         place = self._place.model_copy(update={"reviews": tuple(briefing.reviews)})
+        account = await self._store.people.account(self.asker) if self.asker != self._identity else None
         request = Request(
-            author=commit_author(settings, person), served=True, asker=self.asker, place=place, plan=trigger.plan
+            author=commit_author(settings, account.author if account else person),
+            served=True,
+            asker=self.asker,
+            place=place,
+            plan=trigger.plan,
         )
         if briefing.pull_request and briefing.pull_request.is_open:
             request = request.model_copy(update={"obstacle": briefing.pull_request.adopted.obstacle})
@@ -136,7 +152,7 @@ class _Handling:
             id=new_id(),
             text=clean_task(words.text or _BARE_TAG),
             author=name,
-            sender=Sender(id=self.asker, email=person.email),
+            sender=self._sender(person),
             context=_context(briefing.items),
             images=tuple(briefing.images),
             unread=tuple(briefing.unread),
@@ -156,6 +172,7 @@ class _Handling:
                 return await self._hold(memory, messages, f"{replies.ours(str(error))} {replies.WHICH_REPOSITORY}")
             if not repository:
                 return await self._hold(memory, messages, replies.WHICH_REPOSITORY)
+            await self._check_permission(repository)
             thread = self._new_thread(repository, messages[0].text, briefing)
             creating.append(self._store.adding_thread(thread))
 
@@ -193,8 +210,29 @@ class _Handling:
                 raise NotAllowed(f"That decision does not count. {str(refusal) or replies.WHO_DECIDES}") from None
             raise
 
+    def _sender(self, person: Person) -> Sender:
+        return Sender(id=self._identity, email=person.email, linked=self.asker if self.asker != self._identity else "")
+
+    async def _check_permission(self, repository: Repository) -> None:
+        if self.asker != self._identity and not await self._linking.may_write(self.asker, repository):
+            raise NotAllowed(f"Your GitHub account needs write permission on {repository.address}. Ask its admins.")
+
+    async def _invite(self, person: Person, why: str, *, hold: bool) -> None:
+        if hold and age(self._row) >= HOLD_SECONDS:
+            raise UsageError("This has waited a day for a linked GitHub account, and is dropped. Ask again.")
+        how, private = await self._linking.invitation(self._channel, self._trigger, person)
+        then = " Once you are linked, this goes on by itself." if hold else ""
+        posts = [self._note(why + how + then, f"link {self._trigger.key}"), *map(self._store.outbox.adding, private)]
+        if not hold:
+            return await self._store.commit(self._triggers.handling(self._row.number, asker=self.asker), *posts)
+        until = self._row.created + HOLD_SECONDS
+        await self._store.commit(self._triggers.holding(self._row.number, self._place.key, until), *posts)
+        if await self._linking.recognise(self._channel, self._trigger, person) != self._identity:
+            await self._triggers.release()  # They were linked a moment ago.
+        return None
+
     async def _decide(self, thread: Thread, latest: Run, request: Request, said: Said, person: Person) -> None:
-        name, sender = one_line(person.name, 80), Sender(id=self.asker, email=person.email)
+        name, sender = one_line(person.name, 80), self._sender(person)
         if latest.status == "waiting" and said.plan is None:
             await self._check_timely(thread, "approval" if said.approves else "rejection")
         decision = Decision(by=name, plan=said.plan, text=said.text and clean_task(said.text))
@@ -215,8 +253,8 @@ class _Handling:
     def _is_expected(self, words: Words, memory: Memory, run: Run | None) -> bool:
         """With no tag, only the person who asked is heard: when they answer our question, decide, or say stop."""
         if memory.held:
-            return memory.held_for == self.asker and bool(words.repositories or self._routing.answer(words.text))
-        if not run or run.request.asker != self.asker:
+            return memory.held_for == self._identity and bool(words.repositories or self._routing.answer(words.text))
+        if not run or run.request.asker not in (self.asker, self._identity):
             return False
         if run.result and run.result.waits_for in ("plan", "budget"):
             return bool(decision_in(words.text))
@@ -283,7 +321,7 @@ class _Handling:
         return repository
 
     async def _hold(self, memory: Memory, messages: Sequence[Message], question: str) -> None:
-        memory = memory.model_copy(update={"held": tuple(messages), "held_for": self.asker})
+        memory = memory.model_copy(update={"held": tuple(messages), "held_for": self._identity})
         await self._store.commit(
             self._triggers.remembering(self._place.key, memory),
             self._triggers.handling(self._row.number, asker=self.asker),

@@ -12,7 +12,7 @@ from pullwright.core.people import API_TOKEN, Account, SignedOut
 from pullwright.core.text import one_line
 from pullwright.core.threads import TERMINAL, Sender
 from pullwright.engine.access import Access, Viewer, unless_refused
-from pullwright.forges.github_oauth import call_as, exchange
+from pullwright.forges.github_oauth import exchange
 from pullwright.workflows.grants import Grants
 from pullwright.workflows.services import Services
 
@@ -25,6 +25,7 @@ class Logins:
     def __init__(self, services: Services) -> None:
         self._settings, self._people, self._api = services.settings, services.store.people, services.forges.github
         self._access, self._grants, self._passes = Access(services), Grants(services), services.store.people.passes
+        self._triggers = services.store.triggers
 
     async def one_time_link(self, origin: str) -> str:
         """It signs in the operator, and ends any earlier link."""
@@ -34,7 +35,7 @@ class Logins:
 
     async def enter_once(self, code: str, label: str) -> str:
         """Returns a session's secret, as does the next."""
-        if self._settings.has_oauth or not await self._passes.spend("login", code):
+        if not await self._passes.spend("login", code):
             raise NotAllowed("That link has been used, or has expired. `pullwright login` prints a new one.")
         return await self._passes.issue("session", TERMINAL, SESSION_SECONDS, label)
 
@@ -42,11 +43,12 @@ class Logins:
         grant = await exchange(self._settings, code=code, redirect_uri=callback, code_verifier=verifier)
         if not grant:
             raise UsageError("GitHub's code has been used, or has expired. Sign in again.")
-        get = functools.partial(call_as, self._api, grant.token, "GET")
+        get = functools.partial(self._api.call_as, grant.token, "GET")
         account = await self._account(get)
         await self._admit(account, get)
         await self._grants.keep(account, grant)
         self._access.forget(account.id)
+        await self._triggers.release()  # Their address may be the one that a request waits for.
         return await self._passes.issue("session", account.id, SESSION_SECONDS, label)
 
     async def by_token(self, token: str) -> Viewer:
@@ -61,7 +63,7 @@ class Logins:
     async def _holder(self, kind: Literal["session", "token"], secret: str, csrf: str = "") -> Viewer:
         """Raises `SignedOut`, or `NotAllowed` for someone who has left the organization."""
         found, oauth = await self._passes.find(kind, secret), self._settings.has_oauth
-        if found and found.holder == TERMINAL and not oauth:
+        if found and found.holder == TERMINAL:
             return self._operator(TERMINAL, "Operator", csrf, found.id)
         if not (found and oauth and (known := await self._people.account(found.holder))):
             raise SignedOut

@@ -16,6 +16,7 @@ from pullwright.core.channels import Firing, Place, Post
 from pullwright.core.errors import (
     ChannelError,
     Conflict,
+    ForgeError,
     NotAllowed,
     NotFound,
     PullwrightError,
@@ -30,6 +31,7 @@ from pullwright.core.threads import BUSY, TERMINAL, Message, Person, Repository,
 from pullwright.engine import cron, replies
 from pullwright.engine.access import Viewer
 from pullwright.engine.channel import Channel
+from pullwright.engine.linking import Linking
 from pullwright.models.catalog import choose_models
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.store.ledger import new_id
@@ -66,6 +68,7 @@ class Schedules:
     ) -> None:
         self._services, self._store, self._table = services, services.store, services.store.schedules
         self._channels, self._now = {each.name: each for each in channels}, now
+        self._linking = Linking(services)
         self.get, self.all = self._table.get, self._table.all
 
     async def add(self, new: NewSchedule, maker: Sender | Viewer, key: str | None = None) -> Schedule:
@@ -181,10 +184,19 @@ class Schedules:
             return
         try:
             following = self._next(schedule)  # From now, so that missed firings collapse into this one.
+            await self._check_maker(schedule)
         except UsageError as error:
             await self._give_up(schedule, str(error))
         else:
             await self._fire(schedule.model_copy(update={"due": following}))
+
+    async def _check_maker(self, schedule: Schedule) -> None:
+        """If GitHub does not answer, the run is left to fail on that, and the next firing asks again."""
+        maker, repository = schedule.maker.id, schedule.repository
+        with contextlib.suppress(ForgeError, TimeoutError):
+            async with asyncio.timeout(FORGE_SECONDS):
+                if maker.startswith("github:") and not await self._linking.may_write(maker, repository):
+                    raise UsageError(f"Its maker, {maker}, may no longer write to {repository.address}.")
 
     async def _fire(self, schedule: Schedule) -> Run | None:
         if schedule.uncounted or ((last := await self._last_run(schedule)) and last.status in BUSY):
@@ -197,9 +209,8 @@ class Schedules:
         firing = Firing(
             schedule=schedule.id, title=self._title(schedule), place=schedule.place, quiet=not schedule.always_report
         )
-        request = Request(
-            author=schedule.author, model=schedule.model, served=True, asker=schedule.owner, firing=firing
-        )
+        asker = await self._linking.known_as(schedule.owner)
+        request = Request(author=schedule.author, model=schedule.model, served=True, asker=asker, firing=firing)
         briefing = render("scheduled", now=f"{now:%A %Y-%m-%d %H:%M %Z}", pull_request=thread.pull_request)
         message = Message(id=new_id(), text=schedule.task, sender=schedule.maker, briefing=briefing)
         creating = [] if continued else [self._store.adding_thread(thread)]

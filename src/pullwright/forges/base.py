@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Protocol
 
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import UsageError
@@ -20,6 +20,17 @@ class Remote:
     fetch_options: tuple[str, ...] = ()
 
 
+class Asker(Protocol):
+    """The person in whose name a pull request is opened."""
+
+    async def is_known(self) -> bool: ...
+
+    async def post(self, path: str, fields: dict[str, Any]) -> Any: ...
+
+    async def give_up(self) -> str:
+        """We open it ourselves instead. Returns the words that say so."""
+
+
 @dataclass(frozen=True)
 class PullRequest:
     branch: str
@@ -29,6 +40,7 @@ class PullRequest:
     earlier_body: str  # what we wrote for the commit before
     draft: bool
     verified: bool
+    asker: Asker | None = None
 
 
 @dataclass(frozen=True)

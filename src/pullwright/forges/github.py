@@ -7,9 +7,9 @@ import re
 from typing import Any, Literal
 
 from pullwright.core.access import GitHubAccess, sandbox_host
-from pullwright.core.errors import ForgeError, UsageError
+from pullwright.core.errors import ForgeError, PullwrightError, UsageError
 from pullwright.core.threads import Person, Repository
-from pullwright.forges.base import Forge, Issue, PullRequest, Remote
+from pullwright.forges.base import Asker, Forge, Issue, PullRequest, Remote
 from pullwright.forges.git import Git
 from pullwright.forges.github_api import GitHubApi, GitHubError
 from pullwright.forges.github_marks import mark_of, marked
@@ -81,7 +81,8 @@ class GitHub(Forge):
         fields = {"title": request.title, "body": request.body, "draft": request.draft or not request.verified}
         try:
             if not (pull := await self._find(request.branch)):
-                return await self._create({**fields, "head": request.branch, "base": request.base})
+                asker = request.asker if request.asker and await request.asker.is_known() else None
+                return await self._create({**fields, "head": request.branch, "base": request.base}, asker)
             await self._update(pull, request)
         except GitHubError as error:
             fix = " The credentials need write access to pull requests." if error.status in (403, 404) else ""
@@ -139,15 +140,22 @@ class GitHub(Forge):
             with contextlib.suppress(GitHubError):  # Not every repository has drafts. The first line still warns.
                 await self._api.call(self._name, "POST", self._api.graphql_url, json=query)
 
-    async def _create(self, fields: dict[str, Any]) -> str:
+    async def _create(self, fields: dict[str, Any], asker: Asker | None) -> str:
         try:
+            if asker:  # With a person as its author, only the mark keeps its text from being taken for their request.
+                theirs = {**fields, "body": marked(fields["body"].rstrip(), "pull-request")}
+                return str((await asker.post(f"/repos/{self._name}/pulls", theirs))["html_url"])
             return str((await self._call("POST", "/pulls", json=fields))["html_url"])
-        except GitHubError as error:
-            if fields["draft"] and "draft pull requests are not supported" in error.detail.lower():
-                return await self._create({**fields, "draft": False})
+        except PullwrightError as error:
+            detail = error.detail if isinstance(error, GitHubError) else ""
+            if fields["draft"] and "draft pull requests are not supported" in detail.lower():
+                return await self._create({**fields, "draft": False}, asker)
             if pull := await self._find(fields["head"]):  # The write worked and its reply was lost.
                 return str(pull["html_url"])
-            raise
+            if not asker:
+                raise
+            log.warning("A pull request in %s could not be opened as its asker: %s", self._name, error)
+            return await self._create({**fields, "body": f"{fields['body']}\n{await asker.give_up()}"}, None)
 
     async def _find(self, branch: str) -> Any:
         head = f"{self._name.partition('/')[0]}:{branch}"

@@ -94,6 +94,10 @@ class GitHubApi:
         """With no repository, the call is made as the App itself."""
         return _parsed(await self._request(repository, method, path, **options))
 
+    async def call_as(self, token: str, method: str, path: str, **options: Any) -> Any:
+        """With a person's token, and one try."""
+        return _parsed(await self._send_once(token, method, path, **options))
+
     async def pages(self, repository: str | None, path: str, **options: Any) -> AsyncIterator[list[Any]]:
         following: str | None = str(httpx.URL(path).copy_merge_params({"per_page": 100}))
         while following:

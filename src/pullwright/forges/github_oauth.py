@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import time
-from typing import Any
 from urllib.parse import urlencode
 
 import httpx
@@ -11,13 +10,13 @@ import httpx
 from pullwright.core.errors import ForgeError, UsageError
 from pullwright.core.people import Grant
 from pullwright.core.settings import Settings
-from pullwright.forges.github_api import GitHubApi
 
+CALLBACK = "/dashboard/api/auth/callback"
 SCOPES = "repo read:org user:email"  # for an OAuth app. A GitHub App has its own permissions instead.
 _SPENT = ("bad_verification_code", "bad_refresh_token")
 _FIXES = {
     "incorrect_client_credentials": "Check GITHUB_APP_CLIENT_ID and GITHUB_APP_CLIENT_SECRET.",
-    "redirect_uri_mismatch": "The App's callback URL must be DASHBOARD_BASE_URL with /dashboard/api/auth/callback.",
+    "redirect_uri_mismatch": f"The App's callback URL must be DASHBOARD_BASE_URL with {CALLBACK}.",
     "unverified_user_email": "Verify your primary email address on GitHub.",
 }
 
@@ -49,7 +48,3 @@ async def exchange(settings: Settings, **proof: str) -> Grant | None:
     if problem in _FIXES:
         raise UsageError(f"GitHub refused the sign-in. {_FIXES[problem]}")
     raise ForgeError(f"GitHub answered {response.status_code} about the sign-in, and gave no token. Try again.")
-
-
-async def call_as(api: GitHubApi, token: str, method: str, path: str, **options: Any) -> Any:
-    return (await api._send(token, method, path, once=True, **options)).json()

@@ -99,9 +99,9 @@ def api(service: Service) -> APIRouter:
         return plan.model_dump()
 
     @router.get("/threads/{id}/outcomes")
-    async def get_outcomes(id: str) -> list[Outcome]:
+    async def get_outcomes(viewer: SignedIn, id: str) -> list[Outcome]:
         """What has become of the pull requests that it opened, the latest first."""
-        return await store.outcomes.find(thread=(await store.thread(id)).id)
+        return await store.outcomes.find(thread=(await orders.thread(viewer, id)).id)
 
     @router.get(
         "/threads/{id}/attachments/{name}", response_class=Response, responses={200: {"content": {"image/png": {}}}}

@@ -11,6 +11,7 @@ from pullwright.core.errors import PullwrightError
 from pullwright.core.text import one_line
 from pullwright.engine.logins import Logins
 from pullwright.engine.service import Service
+from pullwright.web.account import account_routes
 from pullwright.web.api import api
 from pullwright.web.guard import Guard
 from pullwright.web.login import login_routes
@@ -26,7 +27,7 @@ def web_app(service: Service) -> FastAPI:
     app.add_middleware(Guard, settings=service.settings, logins=logins)
     app.include_router(webhooks(service))
     app.include_router(api(service))
-    for router in (login_routes(service, logins), *routers(service)):
+    for router in (login_routes(service, logins), account_routes(service), *routers(service)):
         app.include_router(router, include_in_schema=False)
 
     @app.get("/health")

@@ -11,13 +11,13 @@ from pullwright.core.errors import NotAllowed, NotFound, PullwrightError, UsageE
 from pullwright.core.text import one_line
 from pullwright.engine.logins import SESSION_SECONDS, Logins
 from pullwright.engine.service import Service
-from pullwright.forges.github_oauth import authorize_url
+from pullwright.forges.github_oauth import CALLBACK, authorize_url
 from pullwright.web.pages.rendering import page, see
 from pullwright.web.refusals import status_of
 from pullwright.web.site import Cookie, on_site
 from pullwright.web.viewer import SignedIn
 
-BEGIN, CALLBACK = "/dashboard/api/auth/login", "/dashboard/api/auth/callback"
+BEGIN = "/dashboard/api/auth/login"
 FLOW_SECONDS = 600
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pullwright.core.people import Account, Grant, SignedOut
 from pullwright.forges.github_api import RENEW_BEFORE, GitHubError
-from pullwright.forges.github_oauth import call_as, exchange
+from pullwright.forges.github_oauth import exchange
 from pullwright.workflows.services import Services
 
 _WITHDRAWN = "GitHub no longer lets Pullwright act as you. Sign in to the dashboard again."
@@ -31,7 +31,7 @@ class Grants:
             grant = await self._renewed(person, grant)
         for last in (False, True):
             try:
-                return await call_as(self._api, grant.token, method, path, **options)
+                return await self._api.call_as(grant.token, method, path, **options)
             except GitHubError as error:
                 if error.status != 401:
                     raise

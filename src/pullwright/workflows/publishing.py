@@ -8,7 +8,7 @@ from pullwright.core.errors import ForgeError, GitError
 from pullwright.core.evidence import AWAITS_CI
 from pullwright.core.text import listing, one_line
 from pullwright.core.threads import Candidate, Thread
-from pullwright.forges.base import Forge, PullRequest
+from pullwright.forges.base import Asker, Forge, PullRequest
 from pullwright.repo import naming
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.profile import Profile
@@ -23,7 +23,7 @@ class Publisher:
         """`mirror` reaches the repository that holds the branch."""
         self._store, self._forge, self._mirror, self._profile = store, forge, mirror, profile
 
-    async def publish(self, thread: Thread, candidate: Candidate) -> bool:
+    async def publish(self, thread: Thread, candidate: Candidate, asker: Asker | None = None) -> bool:
         """False when someone has pushed to the branch since the candidate was built."""
         if candidate not in thread.published:
             if not await self._push(thread.id, candidate):
@@ -31,7 +31,7 @@ class Publisher:
             thread = await self._record(thread, candidate)
         address = thread.pull_request  # Someone else's text is left alone. The evidence goes into our reply.
         if not thread.adopted:
-            address = await self._forge.open_pull_request(await self._pull_request(thread))
+            address = await self._forge.open_pull_request(await self._pull_request(thread, asker))
             if address:
                 await self._store.outcomes.pushed(thread, address)
         verdict = candidate.verdict
@@ -88,7 +88,7 @@ class Publisher:
                 return True
         raise ForgeError(f"The push failed: {failure}. Once that is mended, a follow-up publishes the work.")
 
-    async def _pull_request(self, thread: Thread) -> PullRequest:
+    async def _pull_request(self, thread: Thread, asker: Asker | None) -> PullRequest:
         profile, first, latest = self._profile, thread.published[0].submission, thread.published[-1]
         paths = (await self._mirror.change(thread.base_commit, latest.commit)).paths
 
@@ -114,4 +114,5 @@ class Publisher:
             earlier_body=body(thread.published[:-1]) if len(thread.published) > 1 else "",
             draft=profile.conventions.draft,
             verified=latest.verdict.verified,
+            asker=asker,
         )

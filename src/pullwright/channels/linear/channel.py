@@ -54,6 +54,9 @@ class LinearChannel(Channel):
             raise NotAllowed("Only members of this workspace can give me work, unless the operator allows a guest.")
         return Person(name=user["name"], email=user["email"])
 
+    async def verified_email(self, trigger: Trigger, person: Person) -> str | None:
+        return person.email  # People sign in to Linear with it.
+
     async def brief(self, briefing: Briefing) -> None:
         issue_id = briefing.trigger.place.address["issue"]
         issue = (await self._client(queries.ISSUE, id=issue_id))["issue"]

@@ -114,6 +114,13 @@ class SlackChannel(Channel):
         name = user.get("real_name") or profile.get("real_name") or user.get("name") or trigger.person
         return Person(name=name, email=profile.get("email") or f"{trigger.person}@slack.invalid")
 
+    async def verified_email(self, trigger: Trigger, person: Person) -> str | None:
+        """Someone let in from another workspace has whatever address that workspace gives them."""
+        user = await self._user(trigger.person)
+        if trigger.person in self._settings.slack_allowed_users or user.get("is_email_confirmed") is False:
+            return None
+        return (user.get("profile") or {}).get("email") or None
+
     async def brief(self, briefing: Briefing) -> None:
         if not briefing.follows_up:
             briefing.repository = await self._default_of(briefing.trigger.place.address["channel"])
@@ -136,8 +143,11 @@ class SlackChannel(Channel):
 
     async def _post(self, place: Place, by_mark: Mapping[str, dict[str, Any]], *, again: bool) -> str:
         """With no thread, the first message begins one, and the rest go under it."""
-        channel, thread = place.address["channel"], place.address.get("thread")
-        receipts = []
+        if email := place.address.get("email"):  # for a direct message
+            channel = (await self._client.get("users.lookupByEmail", email=email))["user"]["id"]
+        else:
+            channel = place.address["channel"]
+        thread, receipts = place.address.get("thread"), []
         for own_mark, fields in by_mark.items():
             # Slack would fetch a link to unfurl it, and a link can carry data out.
             fields |= {"channel": channel, "unfurl_links": False, "unfurl_media": False}
