@@ -25,12 +25,15 @@ _NO_KEY = SecretStr("none")  # for servers that ask for none
 class ModelName:
     provider: str
     model: str
+    own_key: bool = False  # It is called with the key of the person who started the run.
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.model}"
 
     @property
     def key_variable(self) -> str:
+        if self.own_key:
+            return "your own key, in the dashboard's settings"
         return f"{self.provider.upper() if self.provider in DEFAULTS else 'OPENAI'}_API_KEY"
 
 

@@ -21,10 +21,11 @@ class Credentials:
     def __init__(self, database: Transactions, secrets: Secrets) -> None:
         self._database, self._secrets = database, secrets
 
-    async def load(self, settings: Settings) -> dict[str, Credential | UsageError]:
+    async def load(self, settings: Settings, prefix: str = "") -> dict[str, Credential | UsageError]:
         """Each by its name, or why it cannot be read. From now on this process redacts their keys."""
         found: dict[str, Credential | UsageError] = {}
-        for name, sealed in await self._database.read(schema.credentials.select()):
+        wanted = schema.credentials.c.name.startswith(prefix, autoescape=True)
+        for name, sealed in await self._database.read(schema.credentials.select().where(wanted)):
             try:
                 found[name] = credential = Credential.model_validate_json(keyring(settings).decrypt(sealed.encode()))
                 self._secrets.learn(credential.keys.values())
@@ -38,6 +39,7 @@ class Credentials:
         return found
 
     async def keep(self, name: str, credential: Credential, settings: Settings) -> None:
+        self._secrets.learn(credential.keys.values())
         sealed = keyring(settings, create=True).encrypt(credential.model_dump_json().encode()).decode()
         row = self._database.insert(schema.credentials).values(name=name, sealed=sealed)
         await self._database.write(row.on_conflict_do_update(index_elements=["name"], set_={"sealed": sealed}))

@@ -23,3 +23,5 @@ def upgrade() -> None:
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("value", sa.Text, nullable=False),
     )
+    endings = sa.text("type = 'run_finished'")
+    op.create_index("ix_events_endings", "events", ["at"], sqlite_where=endings, postgresql_where=endings)
