@@ -12,16 +12,22 @@ from pullwright.workflows.pull_request import self_review, validation
 LONGEST_SUMMARY = 20_000
 WHICH_REPOSITORY = "Which repository is this for? Reply here with its name, as in `owner/name`."
 NOTHING_RUNS = "Nothing is running here."
+NOT_WATCHING = f"{NOTHING_RUNS} Failing CI and conflicts are left alone until a follow-up."
 WHO_DECIDES = "Only someone who may write to the repository can decide."
 STOPPING = "Stopping. The work is kept."
+STOPPING_REVIEW = "Stopping the review."
 _DOING = {
     "prepare": "Preparing the sandbox",
     "plan": "Planning",
+    "merge": "Merging the base",
     "implement": "Working",
     "self-review": "Reviewing its own change",
     "gates": "Running the checks",
     "repair": "Mending what was found",
     "publish": "Publishing",
+    "review": "Reading the change",
+    "reproduce": "Trying a finding",
+    "post": "Posting the review",
 }
 _HEADINGS = {"answered": "Answered", "failed": "Failed", "cancelled": "Stopped"}
 
@@ -67,6 +73,16 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
     elif result.waits_for == "approval" or (thread.adopted and verdict and verdict.publishable and not result.pushed):
         paragraphs.append(f"The change is too long to show. {code(f'pullwright show {thread.id} --diff')} prints it.")
     return "\n\n".join(filter(None, paragraphs))
+
+
+def after_review(result: Result, tag: str) -> str:
+    """Empty where the review, or the answer in a finding's thread, says it all."""
+    if not result.reason:
+        return ""
+    heading = _HEADINGS.get(result.status, result.status.capitalize())
+    again = "" if result.status == "answered" else f" Say {code(f'{tag} review')} to go on."
+    footer = f"{_cost(result.usage).capitalize()} · thread {code(result.thread)}"
+    return f"**{heading}:** {ours(result.reason)}{again}\n\n{footer}"
 
 
 def short(result: Result, tag: str) -> str:
