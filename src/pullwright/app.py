@@ -1,12 +1,11 @@
 """Wires the parts together."""
 
 import contextlib
-import functools
 import logging
 import logging.handlers
 import os
 import ssl
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,8 @@ from pullwright.core.text import decode, printable
 from pullwright.forges.git import Git
 from pullwright.forges.locate import Forges
 from pullwright.loading import load_plugins, with_entry_points
-from pullwright.models.catalog import Model, build_model, choose_models
+from pullwright.models.built import BuiltModels
+from pullwright.models.catalog import Model
 from pullwright.sandboxes.egress.addresses import AddressRules
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.egress.registries import Registries
@@ -32,6 +32,7 @@ from pullwright.store.database import connect, database_url
 from pullwright.store.locks import Locks
 from pullwright.store.store import Store
 from pullwright.workflows.services import Services
+from pullwright.workflows.team_settings import Team
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
         async with locks.hold("migrations"):
             engine = connect(database)
         stack.callback(engine.dispose)
+        store = Store(engine, secrets)
+        team = Team(settings, store.choices)
+        await team.refresh()
+        settings = team.settings
         forges = Forges(settings, git)
         stack.push_async_callback(forges.github.close)
         opened: list[Any] = []
@@ -73,18 +78,11 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
                     opened.append(await stack.enter_async_context(open_checkpoints(database)))
             return opened[0]
 
-        @functools.cache
-        def models(asked: str | None) -> Sequence[Model]:
-            return (
-                [model]
-                if model
-                else [build_model(name, settings, plugins.models) for name in choose_models(settings, asked)]
-            )
-
         services = Services(
             settings=settings,
             secrets=secrets,
-            store=Store(engine, secrets),
+            team=team,
+            store=store,
             locks=locks,
             forges=forges,
             sandboxes=choose_sandboxes(settings, toolchains, egress),
@@ -92,7 +90,7 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
             team_instructions=_team_instructions(settings.default_prompt_path),
             machine=repr((settings.sandbox_type, toolchains.path, toolchains.mounts, toolchains.environment, *grants)),
             plugins=plugins,
-            models=models,
+            built=BuiltModels(settings, plugins.models, model),
             checkpoints=checkpoints,
         )
         stack.push_async_callback(services.sandboxes.aclose)

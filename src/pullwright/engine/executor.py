@@ -136,11 +136,12 @@ class Executor:
 
     async def _change(self, steps: Steps, run: Run, thread: Thread) -> None:
         emit = functools.partial(self.emit, run)
-        async with contextlib.aclosing(ChangeSteps(self._services, run, thread, emit)) as own:
+        async with contextlib.aclosing(ChangeSteps(await self._services.for_run(run), run, thread, emit)) as own:
             await change(steps, own)
 
     async def _review(self, steps: Steps, run: Run, thread: Thread) -> None:
-        await review(steps, ReviewSteps(self._services, run, thread, functools.partial(self.emit, run)))
+        services = await self._services.for_run(run)
+        await review(steps, ReviewSteps(services, run, thread, functools.partial(self.emit, run)))
 
     async def _listen_for_stops(self) -> None:
         while True:

@@ -86,7 +86,7 @@ class Preferences:
             raise UsageError("GitHub is not connected. Run `pullwright setup github`.")
         if not re.fullmatch(REPOSITORY, name) or (await forges.locate(name)).forge != "github":
             raise UsageError(f"'{one_line(name, 80)}' is no repository on GitHub. Write it as owner/name.")
-        forges.check_allowed(name)
+        forges.check_allowed(name.casefold().removesuffix(".git"))
 
 
 def _known(provider: str) -> str:

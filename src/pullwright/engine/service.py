@@ -19,6 +19,7 @@ from pullwright.engine.executor import Executor
 from pullwright.engine.intake import Intake
 from pullwright.engine.lanes import work_through
 from pullwright.engine.orders import Orders
+from pullwright.engine.schedule_orders import ScheduleOrders
 from pullwright.engine.schedules import Schedules
 from pullwright.engine.signals import Handler, take_signal
 from pullwright.engine.warming import keep_warm
@@ -38,11 +39,13 @@ class Service:
         self.settings, self.store, self.orders = services.settings, services.store, Orders(services)
         self.channels = {channel.name: channel for channel in channels}
         self.schedules = Schedules(services, channels)
+        self.schedule_orders = ScheduleOrders(self.schedules, self.store.audit)
         self._services, self._executor = services, Executor(services, database)
         self._dispatcher = Dispatcher(services, self._executor)
         self._watcher = Watcher(services)
         self._tasks: list[asyncio.Task[None]] = []
         self.closing = asyncio.Event()
+        self.services = services
 
     @property
     def draining(self) -> bool:
@@ -57,6 +60,7 @@ class Service:
         tag = self.settings.tag
         async with self._executor.launched():
             self._keep("The queue", self._dispatcher.dispatch)
+            self._keep("Reading the team's settings", self._services.team.follow)
             self._keep("Firing schedules", self.schedules.keep_time)
             self._keep("Refreshing environments", functools.partial(keep_warm, self._services))
             self._keep("Watching pull requests", self._watcher.watch)

@@ -56,6 +56,8 @@ class Conversation:
         if thread.ended:
             text = render("restarted", merged=thread.ended[-1].merged, base=thread.base_branch)
             inputs = [Message(id=f"restarted-{len(thread.ended)}", text=text), *inputs]
+        if own := self._services.own_instructions:  # The system prompt is cached for all the repository's threads.
+            inputs = [*inputs, Message(id=f"{self._run.id}-own", text=render("own_instructions", text=own))]
         closing = await turn(thread.id, inputs)
         await self._unheard(closing.held)
         return closing.submission

@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pullwright.core.choices import OF_A_PERSON, parse
 from pullwright.core.events import Emit
 from pullwright.core.plugins import Plugins
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
-from pullwright.core.threads import Repository
+from pullwright.core.threads import Repository, Run
 from pullwright.forges.locate import Forges
+from pullwright.models.built import BuiltModels, OwnKeys, with_keys
 from pullwright.models.catalog import Model
 from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import Mirror
@@ -18,11 +20,13 @@ from pullwright.sandboxes.base import Sandboxes
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.store.locks import Locks
 from pullwright.store.store import Store
+from pullwright.workflows.team_settings import Team
 
 
 @dataclass(frozen=True)
 class Services:
-    settings: Settings
+    settings: Settings  # follows the team's choices, except in what `for_run` gives
+    team: Team
     secrets: Secrets
     store: Store
     locks: Locks
@@ -32,10 +36,31 @@ class Services:
     plugins: Plugins
     team_instructions: str
     machine: str  # changes with the host's toolchains
-    models: Callable[[str | None], Sequence[Model]]
+    built: BuiltModels
     checkpoints: Callable[[], Awaitable[Any]]
     # Importing and building an agent hold the interpreter's lock. Many threads at it would starve the event loop.
     building: asyncio.Lock = field(default_factory=asyncio.Lock)
+    own_keys: OwnKeys = field(default_factory=dict)
+    own_instructions: str = ""
+
+    async def for_run(self, run: Run) -> "Services":
+        """With settings that no longer change, and the choices of the person who started it."""
+        await self.team.refresh()
+        services, settings = self, self.settings.model_copy()
+        if starter := await self.store.choices.starter(run):
+            owner = await self.store.choices.owner(starter)
+            chosen, keys = await self.store.choices.of(owner), await self.store.own_keys.of(owner, settings)
+            settings = settings.model_copy(update=parse({name: chosen[name] for name in OF_A_PERSON if name in chosen}))
+            services = replace(self, own_keys=keys, own_instructions=chosen.get("instructions", ""))
+        return replace(services, settings=settings, forges=self.forges.seeing(settings))
+
+    async def keyed_for(self, person: str) -> Settings:
+        """For checking which models this person can call."""
+        owner = await self.store.choices.owner(person)
+        return with_keys(self.settings, await self.store.own_keys.of(owner, self.settings))
+
+    def models(self, asked: str | None) -> Sequence[Model]:
+        return self.built.get(self.settings, self.own_keys, asked)
 
     def mirror(self, repository: Repository) -> Mirror:
         return Mirror(self.settings.home, self.forges.open(repository), self.locks)

@@ -7,7 +7,6 @@ from pydantic import ValidationError
 
 from pullwright.core.errors import NotAllowed, NotFound, PullwrightError, UsageError
 from pullwright.core.record import first_problem
-from pullwright.engine.schedule_orders import ScheduleOrders
 from pullwright.engine.schedules import NewSchedule
 from pullwright.engine.service import Service
 from pullwright.web.pages.rendering import page, see
@@ -18,8 +17,7 @@ PATH = "/settings/schedules"
 
 
 def router(service: Service) -> APIRouter:
-    routes, schedules = APIRouter(), service.schedules
-    orders = ScheduleOrders(schedules, service.store.audit)
+    routes, schedules, orders = APIRouter(), service.schedules, service.schedule_orders
 
     async def steers(viewer: Viewer, schedule_id: str) -> bool:
         try:
