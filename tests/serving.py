@@ -132,8 +132,12 @@ class Service:
         """Triggers, posts and runs that are not done."""
         query = "SELECT (SELECT count(*) FROM triggers WHERE pending) + (SELECT count(*) FROM outbox WHERE pending)"
         query += " + (SELECT count(*) FROM runs WHERE result IS NULL)" if runs else ""
-        with closing(sqlite3.connect(Path(self._environ["PULLWRIGHT_HOME"], "pullwright.db"), timeout=30)) as database:
-            return database.execute(query).fetchone()[0]
+        return self.sql(query)[0][0]
+
+    def sql(self, statement):
+        path = Path(self._environ["PULLWRIGHT_HOME"], "pullwright.db")
+        with closing(sqlite3.connect(path, timeout=30)) as database, database:
+            return database.execute(statement).fetchall()
 
     def settle(self, *webhooks, runs=True, seconds=120):
         """Deliver these, and wait until nothing is left to do."""

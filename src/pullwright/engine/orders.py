@@ -56,7 +56,7 @@ class Orders:
     ) -> Run:
         message = _message(viewer, task)
         if model:
-            choose_models(self._settings, model)
+            choose_models(await self._services.keyed_for(viewer.id), model)
         await check_rate(self._store.triggers, self._settings, viewer.id, None)
         repository = await viewer.locate(repo)
         forge = self._services.forges.open(repository)

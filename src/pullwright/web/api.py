@@ -146,7 +146,7 @@ def api(service: Service) -> APIRouter:
         headers = {"cache-control": "no-cache", "x-accel-buffering": "no"}
         return StreamingResponse(frames(last_event_id or after), media_type="text/event-stream", headers=headers)
 
-    router.include_router(schedule_routes(service.schedules))
+    router.include_router(schedule_routes(service.schedules, service.schedule_orders))
     return router
 
 

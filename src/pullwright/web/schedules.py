@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header
 from pydantic import BaseModel, Field
 
+from pullwright.engine.schedule_orders import ScheduleOrders
 from pullwright.engine.schedules import NewSchedule, Schedules
 from pullwright.web.shapes import ThreadState
 from pullwright.web.viewer import SignedIn
@@ -28,7 +29,7 @@ class ScheduleState(BaseModel):
     last: ThreadState | None = Field(description="The thread of the last firing.")
 
 
-def schedule_routes(schedules: Schedules) -> APIRouter:
+def schedule_routes(schedules: Schedules, orders: ScheduleOrders) -> APIRouter:
     router = APIRouter(prefix="/schedules")
 
     @router.post("", status_code=201, response_model=ScheduleState)
@@ -37,7 +38,7 @@ def schedule_routes(schedules: Schedules) -> APIRouter:
         body: NewSchedule,
         key: Annotated[str | None, Header(alias="Idempotency-Key", max_length=200)] = None,
     ) -> Any:
-        return await schedules.public(await schedules.add(body, viewer, key))
+        return await schedules.public(await orders.add(viewer, body, key))
 
     @router.get("", response_model=list[ScheduleState])
     async def list_schedules(viewer: SignedIn) -> Any:
@@ -50,23 +51,19 @@ def schedule_routes(schedules: Schedules) -> APIRouter:
     @router.delete("/{id}", status_code=204)
     async def remove_schedule(viewer: SignedIn, id: str) -> None:
         """Its threads stay, and a run that is under way goes on."""
-        await schedules.find(viewer, id, steer=True)
-        await schedules.remove(id)
+        await orders.change(viewer, id, "remove")
 
     @router.post("/{id}/pause", response_model=ScheduleState)
     async def pause_schedule(viewer: SignedIn, id: str) -> Any:
-        await schedules.find(viewer, id, steer=True)
-        return await schedules.public(await schedules.pause(id))
+        return await schedules.public(await orders.change(viewer, id, "pause"))
 
     @router.post("/{id}/resume", response_model=ScheduleState)
     async def resume_schedule(viewer: SignedIn, id: str) -> Any:
-        await schedules.find(viewer, id, steer=True)
-        return await schedules.public(await schedules.resume(id))
+        return await schedules.public(await orders.change(viewer, id, "resume"))
 
     @router.post("/{id}/run", status_code=202, response_model=ThreadState)
     async def run_schedule(viewer: SignedIn, id: str) -> Any:
         """Fire it now, paused or not."""
-        await schedules.find(viewer, id, steer=True)
-        return (await schedules.run(id)).public()
+        return (await orders.run(viewer, id)).public()
 
     return router
