@@ -65,7 +65,9 @@ class Preferences:
     async def keep_key(self, person: str, provider: str, key: SecretStr) -> None:
         if not _KEY.fullmatch(text := key.get_secret_value().strip()):
             raise BadValue("key", "That is no model key: one starts with sk-, AIza or AQ., and is long. Copy it again.")
-        await self._store.own_keys.keep(await self._store.choices.owner(person), _known(provider), text, self._team.settings)
+        await self._store.own_keys.keep(
+            await self._store.choices.owner(person), _known(provider), text, self._team.settings
+        )
 
     async def remove_key(self, person: str, provider: str) -> None:
         await self._store.own_keys.remove(await self._store.choices.owner(person), _known(provider))

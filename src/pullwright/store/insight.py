@@ -98,7 +98,12 @@ def _keyed(query: sa.Select[*tuple[Any, ...]], selection: Selection, by: By, at:
     linked = sa.select(links.c.person).where(links.c.identity == asker).correlate(runs).scalar_subquery()
     person = sa.func.coalesce(linked, sa.func.nullif(asker, ""), TERMINAL)
     step = sa.cast(sa.func.floor(sa.cast(at - selection.since, sa.Double) / selection.step), sa.Integer)
-    keys: dict[By, Value] = {"nothing": sa.literal(""), "time": step, "repository": threads.c.repository, "person": person}
+    keys: dict[By, Value] = {
+        "nothing": sa.literal(""),
+        "time": step,
+        "repository": threads.c.repository,
+        "person": person,
+    }
     if selection.readable is not None:
         query = query.where(threads.c.repository.in_(selection.readable))
     if selection.repository:

@@ -14,8 +14,12 @@ class OwnKeys:
     async def stored(self, owner: str, settings: Settings) -> dict[str, SecretStr | None]:
         """By provider. None stands for one that cannot be decrypted."""
         prefix = _name(owner, "")
-        found = {name.removeprefix(prefix): each for name, each in (await self._credentials.load(settings, prefix)).items()}
-        return {name: SecretStr(each.keys["key"]) if isinstance(each, Credential) else None for name, each in found.items()}
+        found = {
+            name.removeprefix(prefix): each for name, each in (await self._credentials.load(settings, prefix)).items()
+        }
+        return {
+            name: SecretStr(each.keys["key"]) if isinstance(each, Credential) else None for name, each in found.items()
+        }
 
     async def of(self, owner: str, settings: Settings) -> dict[str, SecretStr]:
         """Rather than let the team pay unasked, this raises `UsageError` for one that cannot be decrypted."""

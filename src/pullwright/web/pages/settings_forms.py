@@ -22,6 +22,10 @@ Typed = Annotated[dict[str, str], Depends(_typed)]
 def refusal(error: PullwrightError | None) -> dict[str, Any]:
     """For `page`: a form's error, beside its field if it has one."""
     if isinstance(error, BadValue):
-        return {"status": 400, "error": "Nothing was saved. Correct the marked field.", "errors": {error.field: str(error)}}
+        return {
+            "status": 400,
+            "error": "Nothing was saved. Correct the marked field.",
+            "errors": {error.field: str(error)},
+        }
     status = 200 if not error else 403 if isinstance(error, NotAllowed) else 400
     return {"status": status, "error": str(error or ""), "errors": {}}

@@ -26,7 +26,9 @@ def router(service: Service) -> APIRouter:
             return False
 
     async def show(viewer: Viewer, typed: Typed, error: PullwrightError | None = None, saved: bool = False) -> Response:
-        seen = [(await schedules.public(each), await steers(viewer, each.id)) for each in await schedules.seen_by(viewer)]
+        seen = [
+            (await schedules.public(each), await steers(viewer, each.id)) for each in await schedules.seen_by(viewer)
+        ]
         return page("settings/schedules.html", viewer, schedules=seen, typed=typed, saved=saved, **refusal(error))
 
     @routes.get(PATH)
@@ -45,7 +47,9 @@ def router(service: Service) -> APIRouter:
         return see(f"{PATH}?saved=1")
 
     @routes.post(PATH + "/{id}/{action}")
-    async def steer_schedule(viewer: SignedIn, id: str, action: Literal["run", "pause", "resume", "remove"]) -> Response:
+    async def steer_schedule(
+        viewer: SignedIn, id: str, action: Literal["run", "pause", "resume", "remove"]
+    ) -> Response:
         try:
             if action == "run":
                 return see(f"/threads/{(await orders.run(viewer, id)).thread}")

@@ -22,7 +22,11 @@ def router(service: Service) -> APIRouter:
     async def show(
         viewer: Viewer, repo: str, text: str | None, error: UsageError | NotAllowed | None = None, saved: bool = False
     ) -> Response:
-        found = {key.removeprefix(host): each for key, each in (await store.styles.all()).items() if await viewer.may_read(key)}
+        found = {
+            key.removeprefix(host): each
+            for key, each in (await store.styles.all()).items()
+            if await viewer.may_read(key)
+        }
         styles = [(name, each, datetime.fromtimestamp(each.updated, UTC)) for name, each in found.items()]
         text = found[repo].text if text is None and repo in found else text
         return page("settings/styles.html", viewer, styles=styles, repo=repo, text=text, saved=saved, **refusal(error))
