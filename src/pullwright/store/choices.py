@@ -42,7 +42,7 @@ class Choices:
         await self._database.write(*statements, *also)
 
     async def starter(self, run: Run) -> str | None:
-        """Who began the run with a message or an approval of their own.
+        """The owner who began the run, with a message or an approval of their own.
 
         The asker may only be whose budget pays, as for a schedule, a wake-up, or a review that a push set off.
         """
@@ -53,4 +53,5 @@ class Choices:
             return TERMINAL
         rows = await self._database.read(schema.messages.select().filter_by(thread=run.thread, run=run.id))
         senders = {each.sender.id for each in map(as_message, rows) if each.sender and not each.ours}
-        return request.asker if request.decided or request.asker in senders else None
+        owner = await self.owner(request.asker)
+        return owner if request.decided or owner in [await self.owner(each) for each in senders] else None

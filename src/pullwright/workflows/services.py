@@ -47,8 +47,7 @@ class Services:
         """With settings that no longer change, and the choices of the person who started it."""
         await self.team.refresh()
         services, settings = self, self.settings.model_copy()
-        if starter := await self.store.choices.starter(run):
-            owner = await self.store.choices.owner(starter)
+        if owner := await self.store.choices.starter(run):
             chosen, keys = await self.store.choices.of(owner), await self.store.own_keys.of(owner, settings)
             settings = settings.model_copy(update=parse({name: chosen[name] for name in OF_A_PERSON if name in chosen}))
             services = replace(self, own_keys=keys, own_instructions=chosen.get("instructions", ""))
