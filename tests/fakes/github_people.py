@@ -58,6 +58,9 @@ class FakeGitHubPeople(FakeGitHubTalk):
                 return Response(self._grant(dict(parse_qsl(request.body.decode()))))
         if holder := self.user_tokens.get(request.headers.get("authorization", "").removeprefix("Bearer ")):
             return self._as_person(holder[0], route, request)
+        if route.endswith("/conversions"):
+            app = super()._answer(request).body | {"client_id": CLIENT_ID, "client_secret": CLIENT_SECRET}
+            return Response(conforming("AppManifestsCodeConversionsPostResponse201", app), 201)
         return super()._answer(request)
 
     def _grant(self, form):

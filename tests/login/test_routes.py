@@ -100,7 +100,8 @@ def test_every_route_as_a_stranger_a_member_and_an_admin(routes, service, model,
     for (_, method, path, body), (_, _, unknown, _) in pairs:
         for person in (member, admin):
             (status, text), missing = ask(person, method, path, **body), ask(person, method, unknown, **body)
-            assert (status, re.sub("|".join(ids["acme/vault"]), "0" * 12, text)) == (404, missing[1]), (method, path)
+            assert (status, re.sub("|".join(ids["acme/vault"]), "0" * 12, text)) == missing, (method, path)
+            assert status == 404 or (status == 400 and "data" in body), (method, path)  # A form is shown again.
 
     for route, method, path, body in requests(private, *ids["acme/calc"]):
         status, text = ask(member, method, path, **body)

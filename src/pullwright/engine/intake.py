@@ -161,7 +161,7 @@ class _Handling:
             id=new_id(),
             text=clean_task(words.text or _BARE_TAG),
             author=name,
-            sender=self._sender(person),
+            sender=Sender(id=self._identity, email=person.email),
             context=_context(briefing.items),
             images=tuple(briefing.images),
             unread=tuple(briefing.unread),
@@ -219,9 +219,6 @@ class _Handling:
                 raise NotAllowed(f"That decision does not count. {str(refusal) or replies.WHO_DECIDES}") from None
             raise
 
-    def _sender(self, person: Person) -> Sender:
-        return Sender(id=self._identity, email=person.email, linked=self.asker if self.asker != self._identity else "")
-
     async def _check_permission(self, repository: Repository) -> None:
         if self.asker != self._identity and not await self._linking.may_write(self.asker, repository):
             raise NotAllowed(f"Your GitHub account needs write permission on {repository.address}. Ask its admins.")
@@ -241,7 +238,7 @@ class _Handling:
         return None
 
     async def _decide(self, thread: Thread, latest: Run, request: Request, said: Said, person: Person) -> None:
-        name, sender = one_line(person.name, 80), self._sender(person)
+        name, sender = one_line(person.name, 80), Sender(id=self._identity, email=person.email)
         if latest.status == "waiting":
             await self._check_timely(thread, "approval" if said.verb == "approve" else "rejection")
         decision = Decision(by=name, plan=said.plan, text=said.text and clean_task(said.text))

@@ -80,7 +80,7 @@ class People:
             grant = Grant.model_validate_json(keyring(settings, create=True).decrypt(rows[0].sealed.encode()))
         except InvalidToken:
             return None
-        self._secrets.learn([grant.token, grant.refresh])
+        self._hide(grant)
         return grant
 
     async def set_grant(self, person: str, grant: Grant | None, settings: Settings) -> None:
@@ -104,8 +104,12 @@ class People:
         return [row[0] for row in await self._database.read(sa.select(schema.threads.c.repository).distinct())]
 
     def _seal(self, grant: Grant, settings: Settings) -> str:
-        self._secrets.learn([grant.token, grant.refresh])
+        self._hide(grant)
         return keyring(settings, create=True).encrypt(grant.model_dump_json().encode()).decode()
+
+    def _hide(self, grant: Grant) -> None:
+        """Most are redacted by their shape. Learning those too would make a list that grows with each refresh."""
+        self._secrets.learn(each for each in (grant.token, grant.refresh) if self._secrets.redact(each) == each)
 
     def _upsert(self, table: sa.Table, key: str, **row: object) -> sa.Executable:
         return self._database.insert(table).values(row).on_conflict_do_update(index_elements=[key], set_=row)

@@ -61,9 +61,10 @@ class Guard:
         path, secret = request.scope["path"], self._session.read(request)
         if for_machines(path) and not path.startswith(API):
             return None
-        if path.startswith(API) and ("authorization" in request.headers or not secret):
-            scheme, _, token = request.headers.get("authorization", "").partition(" ")
-            return lambda: self._logins.by_token(token.strip() if scheme.lower() == "bearer" else "")
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        bearer = token.strip() if scheme.lower() == "bearer" else ""  # Another scheme may be for a proxy before us.
+        if path.startswith(API) and (bearer or not secret):
+            return lambda: self._logins.by_token(bearer)
         if not is_our_host(request.headers.get("host", ""), self._settings, (request.scope.get("server") or [None])[0]):
             raise UsageError("The dashboard is not served under this host name. Set DASHBOARD_BASE_URL to its address.")
         if request.method in ("GET", "HEAD") and (path in PUBLIC or path.startswith(STATIC)):

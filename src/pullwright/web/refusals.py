@@ -11,6 +11,7 @@ from pullwright.core.people import SignedOut
 from pullwright.core.text import one_line
 from pullwright.engine.limits import WINDOW
 from pullwright.web.pages.rendering import page, see
+from pullwright.web.site import HEADERS
 
 API = "/api/"
 UNEXPECTED = "An unexpected failure. The operator can read about it in pullwright.log."
@@ -44,7 +45,7 @@ def refusal(request: Request, error: Exception) -> Response:
     elif isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, dict(error.headers or {})
     else:
-        status, detail, headers = 500, UNEXPECTED, {}
+        status, detail, headers = 500, UNEXPECTED, HEADERS  # This reply does not pass the guard.
     if for_machines(request.scope["path"]) or request.headers.get("accept") == "application/json":
         return JSONResponse({"detail": detail}, status, headers)
     if status == 401 and request.method == "GET":
