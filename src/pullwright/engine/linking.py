@@ -19,7 +19,7 @@ LINK_SECONDS = 3600
 HOLD_SECONDS = 24 * 3600
 _IDENTITY = re.compile(r"slack:[UW][A-Z0-9]{2,30}|linear:[a-z0-9-]{1,100}")
 _LOGIN = re.compile(r"[a-z0-9][a-z0-9_-]{0,38}")
-_SPENT = "That link has been used, or has expired. For a new one, mention Pullwright with the word `link`."
+_SPENT = "That link has been used, or has expired. For a new one, mention Pullwright with just the word “link”."
 
 
 class Linking:
