@@ -52,7 +52,8 @@ def ask(browser, method, path, **more):
     """The status, and the text unless it is a stream."""
     with browser.stream(method, path, **more) as response:
         endless = "event-stream" in response.headers.get("content-type", "") and "/api/" not in path
-        assert "default-src 'none'" in (policy := response.headers["content-security-policy"]), path
+        policy = response.headers["content-security-policy"]
+        assert "default-src 'none'" in policy, path
         assert "unsafe" not in policy and "http" not in policy and response.status_code < 500, (method, path)
         return response.status_code, "" if endless else response.read().decode()
 
