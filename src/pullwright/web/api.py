@@ -99,9 +99,9 @@ def api(service: Service) -> APIRouter:
         return plan.model_dump()
 
     @router.get("/threads/{id}/outcomes")
-    async def get_outcomes(id: str) -> list[Outcome]:
+    async def get_outcomes(viewer: SignedIn, id: str) -> list[Outcome]:
         """What has become of the pull requests that it opened, the latest first."""
-        return await store.outcomes.find(thread=(await store.thread(id)).id)
+        return await store.outcomes.find(thread=(await orders.thread(viewer, id)).id)
 
     @router.get(
         "/threads/{id}/attachments/{name}", response_class=Response, responses={200: {"content": {"image/png": {}}}}
@@ -146,7 +146,7 @@ def api(service: Service) -> APIRouter:
         headers = {"cache-control": "no-cache", "x-accel-buffering": "no"}
         return StreamingResponse(frames(last_event_id or after), media_type="text/event-stream", headers=headers)
 
-    router.include_router(schedule_routes(service.schedules))
+    router.include_router(schedule_routes(service.schedules, service.schedule_orders))
     return router
 
 
