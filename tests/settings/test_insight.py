@@ -54,11 +54,11 @@ def test_what_is_unknown_or_thin_says_so():
     _, verified, merged, time, cost = (each.read for each in MEASURES)
     assert cost(Figures(runs=3, merged=2, cost_usd=3.339, unpriced=1))[1:] == (
         "At least $1.66",
-        "2 merged, $3.34 spent, 1 run unpriced",
+        "$3.34 for 2 merged, 1 run unpriced",
         True,
     )
     assert cost(Figures(runs=2, merged=2, unpriced=2))[:2] == (None, "Unknown")
-    assert cost(Figures(runs=2, cost_usd=5))[:3] == (None, "None", "0 merged, $5.00 spent")
+    assert cost(Figures(runs=2, cost_usd=5))[:3] == (None, "None", "$5.00 for 0 merged")
     assert verified(Figures(verified=1))[1:] == ("100%", "1 of 1", True)
     assert verified(Figures(verified=999, failed=1))[1:] == ("99%", "999 of 1,000", False)
     assert merged(Figures(opened=3))[:3] == (None, "None", "0 ended, 3 open")

@@ -21,7 +21,7 @@ OWN = "sk-gateway." + "0fAda" * 5  # of no shape that would be redacted anyway
 
 def used(model):
     request = model.requests[-1]
-    return request.json["model"], request.headers["x-api-key"], "in Latin" in model.conversation()
+    return request.json["model"], request.headers["authorization"].split()[-1], "in Latin" in model.conversation()
 
 
 def test_model_effort_instructions_and_key(service, model, github, hosted, slack, environ):
@@ -50,7 +50,7 @@ def test_model_effort_instructions_and_key(service, model, github, hosted, slack
     service.result(thread)
     assert used(model)[:2] == teams[:2] and "Latin" not in model.heard()
 
-    service.settle(github.comment(github.open_issue(), "@pullwright what does add() do?", "Ada"))
+    service.settle(github.comment(github.open_issue(), "@pullwright what does add() do?"))
     assert used(model) == mine
     service.settle(slack.event(slack.say(f"{BOT} what does add() do?")))
     assert used(model) == teams

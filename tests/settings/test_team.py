@@ -84,7 +84,7 @@ def test_choices_reach_the_next_run_and_not_one_under_way(service, model, github
     log = " ".join(shown(admin, "/settings/audit").split())
     assert 'anthropic:first</dd> <dt>New</dt> <dd class="excerpt">anthropic:second' in log
     assert "github:grace" in log and "CDEV=acme/other, #ops=acme/calc" in log
-    assert "PULLWRIGHT_PLAN_MODEL" not in shown(admin, "/settings/audit?before=3")
+    assert "plan_model" in log and "plan_model" not in shown(admin, "/settings/audit?before=3")
 
 
 @pytest.mark.slow
@@ -120,6 +120,7 @@ def test_a_terminal_follows_them_too(service, pullwright, model, github, hosted,
     assert "acme/calc is not enabled" in pullwright.run("acme/calc").err
 
 
+@pytest.mark.slow
 def test_credentials_styles_and_schedules(service, model, github, hosted, environ, datadog, langsmith):
     github.permissions["grace"] = "admin"
     admin, ada, reader = (

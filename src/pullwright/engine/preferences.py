@@ -44,7 +44,7 @@ class Preferences:
                     self._services.forges.check_allowed(pattern)
         texts = {field: as_text(value) for field, value in changed.items()}
         entries = [
-            self._store.audit.recording(admin, f"Changed {variable_name(field)}", as_text(getattr(now, field)), text)
+            self._store.audit.recording(admin, f"Changed {field}", as_text(getattr(now, field)), text)
             for field, text in texts.items()
         ]
         await self._store.choices.keep(TEAM, texts, *entries)

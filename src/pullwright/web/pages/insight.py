@@ -16,7 +16,7 @@ from pullwright.web.pages.rendering import page
 from pullwright.web.viewer import SignedIn
 
 # How many bars, of how many days each.
-PERIODS = {"week": (7, 1), "month": (30, 1), "quarter": (13, 7), "year": (26, 14)}
+PERIODS = {"week": (7, 1), "month": (15, 2), "quarter": (13, 7), "year": (13, 28)}
 MOST_ROWS = 50
 _NAMES = {TERMINAL: "Operator", API_TOKEN: "The API's token"}
 

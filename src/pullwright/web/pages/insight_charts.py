@@ -67,8 +67,8 @@ def _time(figures: Figures) -> Reading:
 
 def _cost(figures: Figures) -> Reading:
     unpriced = f", {count(figures.unpriced, 'run')} unpriced" if figures.unpriced else ""
-    spent = f", {money(figures.cost_usd)} spent" if figures.cost_usd else ""
-    basis = f"{figures.merged:,} merged{spent}{unpriced}"
+    spent = f"{money(figures.cost_usd)} for " if figures.cost_usd else ""
+    basis = f"{spent}{figures.merged:,} merged{unpriced}"
     if (cost := figures.cost_of_a_merge) is None:
         return Reading(None, "Unknown" if figures.merged else "None", basis)
     text = f"At least ${math.floor(cost * 100) / 100:,.2f}" if unpriced else money(cost)
