@@ -47,6 +47,7 @@ def todos(*statuses):
     return call("write_todos", todos=[{"content": a, "status": b} for a, b in zip(names, statuses, strict=True)])
 
 
+@pytest.mark.slow
 def test_from_login_through_a_plan_to_the_evidence(browser, service, model, calc, monkeypatch):
     page, go_on = browser.page, halting(model, monkeypatch, "operator")
     doubt = {"place": "calc.py:2", "problem": "Nothing tests **negative** numbers.", "evidence": "grep finds none"}

@@ -20,9 +20,10 @@ _ASKER = Person(name="demo", email="demo@localhost")
 
 
 async def serve_demo(settings: Settings, environ: Mapping[str, str], port: int) -> int:
-    """In a home of its own, with no channel and no key: the recording must never answer a real request."""
+    """In a home of its own, with no channel and no model: the recording must never answer a real request."""
     print(demo.INTRODUCTION, file=sys.stderr)
-    sandbox = {name: getattr(settings, name) for name in ("sandbox_type", "sandbox_mounts", "sandbox_memory_mb")}
+    kept = ("sandbox_", f"{settings.sandbox_type}_")
+    sandbox = {name: getattr(settings, name) for name in settings.model_fields_set if name.startswith(kept)}
     with tempfile.TemporaryDirectory(prefix="pullwright-demo-", ignore_cleanup_errors=True) as folder:
         own = demo.settings_for(Settings(home=Path(folder).resolve(), **sandbox))
         own = own.model_copy(update={"self_review": "off", "drain_seconds": 0})

@@ -60,7 +60,7 @@ def router(service: Service) -> APIRouter:
         return known if readable is None else readable
 
     async def task_form(viewer: Viewer, form: TaskForm, error: str = "") -> dict[str, Any]:
-        settings, github = service.settings, service.services.forges.on_github("").key
+        settings, github = await service.services.keyed_for(viewer.id), service.services.forges.on_github("").key
         keys = [key for key in await repositories(viewer) if key.startswith((github, "/"))]
         return {
             "form": form,
@@ -110,7 +110,7 @@ def router(service: Service) -> APIRouter:
         try:
             if not form.task.strip():
                 raise UsageError("The task is empty. Say what should change.")
-            if not (form.repo.strip() or service.settings.team_repo):
+            if not (form.repo.strip() or service.services.settings.team_repo):
                 raise UsageError("Name the repository, as owner/name. There is no default one.")
             repo, base, model = _name("repository", form.repo), _name("base", form.base), _name("model", form.model)
             plan = form.plan == "yes" if form.plan else None
