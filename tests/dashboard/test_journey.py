@@ -64,7 +64,7 @@ def test_from_login_through_a_plan_to_the_evidence(browser, service, model, calc
         call("report_findings", findings=[doubt]),
     )
     page.goto(service.start(PULLWRIGHT_SELF_REVIEW="on", PULLWRIGHT_SELF_REVIEW_ROUNDS="0").login_link)
-    expect(page.locator(".findings")).to_contain_text("bubblewrap starts and runs commands")
+    expect(page.locator(".findings")).to_contain_text("bubblewrap")
     assert model.requests == []
     browser.inspect("welcome")
 

@@ -18,8 +18,7 @@ _IS_LATEST = ~sa.exists().where(_later.c.thread == _runs.thread, _later.c.number
 _TASK = _threads.data["task"].as_string()
 _SEARCHED = (
     _TASK,
-    _threads.repository,
-    _threads.id,
+    _threads.data["repository", "address"].as_string(),
     *(_threads.data[key].as_string() for key in ("branch", "issue", "pull_request")),
 )
 _LISTED = sa.select(
@@ -77,7 +76,9 @@ class Listing:
         if before is not None:
             query = query.where(_runs.number < sa.literal(before, sa.BigInteger))
         for word in search.words.split()[:MOST_WORDS]:
-            query = query.where(sa.or_(*(each.icontains(word, autoescape=True) for each in _SEARCHED)))
+            query = query.where(
+                sa.or_(_threads.id == word, *(each.icontains(word, autoescape=True) for each in _SEARCHED))
+            )
         rows = map(Listed._make, await self._read(query.order_by(_runs.number.desc()).limit(limit)))
         return [row._replace(at=row.at and row.at.replace(tzinfo=row.at.tzinfo or UTC)) for row in rows]
 
