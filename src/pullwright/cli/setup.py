@@ -13,8 +13,9 @@ from pullwright.channels.slack.manifest import manifest
 from pullwright.cli.configuration import read_text
 from pullwright.cli.manifest_flow import create_app
 from pullwright.cli.questions import ask, ask_secret
-from pullwright.cli.stored_keys import SERVICES, remove_keys, store_keys
+from pullwright.cli.stored_keys import remove_keys, store_keys
 from pullwright.core.errors import UsageError
+from pullwright.core.observability import SERVICES
 from pullwright.core.settings import LOOPBACK_NAMES, Settings
 from pullwright.core.settings.values import Url
 from pullwright.forges.github_api import GitHubApi
@@ -76,6 +77,9 @@ class Setup:
             "client_secret": "APP_CLIENT_SECRET",
         }
         self._save({f"GITHUB_{name}": str(app.get(key) or "") for key, name in names.items()})
+        self._save({"DASHBOARD_BASE_URL": "" if self._settings.dashboard_base_url else self._url or ""})
+        if not (self._settings.allowed_github_orgs or self._settings.configured_admins):
+            print("To let people sign in to the dashboard, set ALLOWED_GITHUB_ORGS and CONFIGURED_ADMINS.")
         return print(f"The App is created. Install it on your repositories: {app['html_url']}/installations/new")
 
     def _slack(self) -> None:
