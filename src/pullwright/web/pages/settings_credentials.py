@@ -1,5 +1,7 @@
 """The keys for Datadog and LangSmith. They can be replaced or removed, and never read."""
 
+from typing import Any
+
 from fastapi import APIRouter, Response
 
 from pullwright.core.choices import BadValue
@@ -19,7 +21,7 @@ PATH = "/settings/credentials"
 def router(service: Service) -> APIRouter:
     routes, store, settings = APIRouter(), service.store, service.settings
 
-    async def show(viewer: Viewer, error: UsageError | None = None, **values: object) -> Response:
+    async def show(viewer: Viewer, error: UsageError | None = None, **values: Any) -> Response:
         stored = await store.credentials.load(settings)
         values = {"services": SERVICES, "settings": settings, "stored": stored, "failed": "", **values}
         return page("settings/credentials.html", viewer, **refusal(error), **values)
