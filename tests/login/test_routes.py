@@ -64,7 +64,8 @@ def test_every_route_as_a_stranger_a_member_and_an_admin(routes, service, model,
     service.start()
     ids = {}
     for repo, task, scheduled in [("acme/vault", *HIDDEN[::2]), ("acme/calc", "What does add() do?", "Tidy up")]:
-        assert service.result(thread := service.begin(repo, task))["status"] == "answered"
+        thread = service.begin(repo, task)
+        assert service.result(thread)["status"] == "answered"
         made = service.api("POST", "/schedules", {"task": scheduled, "cron": "0 0 1 1 *", "repo": repo})
         ids[repo] = thread, made.json()["id"]
     assert len(routes) > 30
