@@ -15,6 +15,7 @@ from langgraph.graph.state import CompiledStateGraph
 
 from pullwright.agent.backend import SandboxFiles
 from pullwright.agent.caller import Caller
+from pullwright.agent.drafting import drafting
 from pullwright.agent.kit import Extension, Kit
 from pullwright.agent.middleware.compactor import Compactor
 from pullwright.agent.middleware.inbox import Fetch, Inbox
@@ -101,7 +102,7 @@ def get_agent(
                     LoopDetector(),
                     Compactor(caller, settings.context_tokens, shelf, emit),
                     *(part for each in given for part in each.middleware),
-                    ModelCalls(caller, emit),
+                    ModelCalls(caller, emit, lambda: drafting(kit.store.drafts, kit.thread.id)),
                     ConvertOnce(),
                     ToolCalls(sandbox.workdir, shelf, emit),
                 ]

@@ -32,7 +32,7 @@ async def fire_schedule(settings: Settings, environ: Mapping[str, str], schedule
         services, schedules = app.services, Schedules(app.services, ())
         schedule = await schedules.get(schedule_id)
         if not await is_serving(services):
-            check_models(settings, schedule.model)
+            check_models(services.settings, schedule.model)
             check_delegation(services.settings)
             await check_machine(app)
         run = await schedules.run(schedule.id)

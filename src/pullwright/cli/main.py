@@ -177,6 +177,21 @@ def serve(
 
 
 @app.command()
+def login(
+    context: typer.Context,
+    port: Annotated[
+        int, typer.Option(min=1, max=65535, help="The service's, unless DASHBOARD_BASE_URL is set.")
+    ] = 8000,
+    env_file: EnvFile = None,
+) -> None:
+    """Print a one-time link that signs you in to the dashboard as the operator."""
+    settings = _settings(context, env_file)
+    from pullwright.cli.serving import print_login_link
+
+    _finish(print_login_link(settings, os.environ, port))
+
+
+@app.command()
 def setup(
     context: typer.Context,
     parts: Annotated[

@@ -21,7 +21,7 @@ from pullwright.core.plans import Decision
 from pullwright.core.repo_config import parse_repo_config
 from pullwright.core.settings import Settings
 from pullwright.core.text import decode
-from pullwright.core.threads import UNFINISHED, Person, Request, Thread
+from pullwright.core.threads import TERMINAL, UNFINISHED, Person, Request, Thread
 from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
 from pullwright.workflows.intake import check_follow_up, clean_task, commit_author, new_thread
@@ -51,7 +51,7 @@ async def run_task(settings: Settings, environ: Mapping[str, str], order: Order,
             thread = await services.store.thread(order.thread)
             latest = await services.store.latest_run(thread.id)
             model = model or (latest.request.model if latest else None)
-        check_models(services.settings, model)
+        check_models(await services.keyed_for(TERMINAL), model)
         check_delegation(services.settings)
         await check_machine(app)
         if order.thread is None:
@@ -86,7 +86,7 @@ async def approve_thread(
         if latest.status not in UNFINISHED:
             wait = await store.change(thread.id, lambda ledger: ledger.awaited(decision))
             if wait != "approval":
-                check_models(app.services.settings, latest.request.model)
+                check_models(await app.services.keyed_for(TERMINAL), latest.request.model)
                 check_delegation(app.services.settings)
                 await check_machine(app)
             if wait == "plan" and thread.plan and edit:

@@ -15,6 +15,7 @@ import uvicorn
 from pullwright.agent.delegation.program import check_delegation
 from pullwright.app import App, open_app
 from pullwright.channels.configured import configured_channels
+from pullwright.cli.checkup import Checkup
 from pullwright.core.errors import PullwrightError, UsageError
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
@@ -22,6 +23,7 @@ from pullwright.core.text import one_line
 from pullwright.engine import memory
 from pullwright.engine.logins import NOBODY_ALLOWED, Logins
 from pullwright.engine.service import Service
+from pullwright.models.catalog import Model
 from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
 from pullwright.web.app import web_app
@@ -39,7 +41,9 @@ class _Server(uvicorn.Server):
         yield  # Ours drain first, and webhooks must be stored meanwhile.
 
 
-async def serve(settings: Settings, environ: Mapping[str, str], host: str, port: int) -> int:
+async def serve(
+    settings: Settings, environ: Mapping[str, str], host: str, port: int, model: Model | None = None
+) -> int:
     memory.share_one_heap()
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES if hard < 0 else min(hard, OPEN_FILES)), hard))
@@ -54,7 +58,7 @@ async def serve(settings: Settings, environ: Mapping[str, str], host: str, port:
         asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
 
     async with contextlib.AsyncExitStack() as stack:
-        app = await stack.enter_async_context(open_app(settings, environ))
+        app = await stack.enter_async_context(open_app(settings, environ, model))
         stack.enter_context(_log_to_terminal(app.services.secrets))
         try:
             async with asyncio.timeout(HANDOVER_SECONDS):
@@ -68,11 +72,14 @@ async def serve(settings: Settings, environ: Mapping[str, str], host: str, port:
             await stack.enter_async_context(contextlib.aclosing(each)) for each in configured_channels(app.services)
         ]
         service = Service(app.services, app.database, channels)
-        await _warn_of_what_is_missing(app)
+        if not model:  # The demo needs no key.
+            await _warn_of_what_is_missing(app)
         await stack.enter_async_context(service.running())
 
+        web = web_app(service)
+        web.state.examine = Checkup(app)
         config = uvicorn.Config(
-            web_app(service), log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=3
+            web, log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=3
         )
         server = _Server(config)
         serving = asyncio.create_task(server.serve([listener]))

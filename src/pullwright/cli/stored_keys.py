@@ -3,47 +3,18 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from pullwright.app import open_app
 from pullwright.cli.questions import ask, ask_secret
 from pullwright.core.errors import UsageError
+from pullwright.core.observability import SERVICES
 from pullwright.core.secrets import SHORTEST_SECRET
 from pullwright.core.settings import Settings
-from pullwright.core.settings.tool_servers import datadog_site, safe_address
 from pullwright.store.credentials import Credential, Credentials
 from pullwright.store.keyring import key_source
 
 T = TypeVar("T")
-
-
-class Service(NamedTuple):
-    where: str  # to get the keys
-    keys: tuple[str, ...]
-    place: str
-    check: Callable[[str], str]
-    usual: Callable[[Settings], str]
-    overridden: Callable[[Settings], object]
-
-
-SERVICES = {
-    "datadog": Service(
-        "In Datadog, under Organization Settings, create an API key, and an application key that can only read.",
-        ("DD_API_KEY", "DD_APP_KEY"),
-        "site",
-        datadog_site,
-        lambda settings: settings.dd_site,
-        lambda settings: settings.dd_api_key and settings.dd_app_key,
-    ),
-    "langsmith": Service(
-        "In LangSmith, under Settings, API Keys, create a key for the workspace whose traces the agent may read.",
-        ("LANGSMITH_API_KEY",),
-        "API's address",
-        safe_address,
-        lambda settings: settings.langsmith_endpoint_prod,
-        lambda settings: settings.langsmith_api_key_prod,
-    ),
-}
 
 
 def store_keys(name: str, settings: Settings) -> None:

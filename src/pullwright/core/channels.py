@@ -45,7 +45,7 @@ class Post(Record):
     """One effect in a channel. A status and a result are put into words when they are sent."""
 
     id: str  # a second post with the same id is dropped
-    kind: Literal["seen", "status", "note", "result"]
+    kind: Literal["seen", "status", "note", "result", "link"]
     place: Place
     run: str | None = None
     text: str = ""  # Markdown

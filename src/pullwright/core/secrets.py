@@ -15,6 +15,7 @@ _SHAPES = {
     "a Slack token": r"\b(?:xox[abeprs]|xapp)-\d[\w-]{15,}",
     "a Slack webhook": r"hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
     "a Linear key": r"\blin_(?:api|oauth)_\w{30,}",
+    "a Pullwright token": r"\bpw(?:token|session)_[0-9a-f]{48}",
     "a GitLab token": r"\bglpat-[\w-]{20,}",
     "a Stripe key": r"\b[sr]k_live_\w{20,}",
     "a package registry token": r"\b(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,})",

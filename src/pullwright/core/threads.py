@@ -204,6 +204,8 @@ class Request(Record):
 
     @property
     def channel(self) -> str:
+        if self.place and self.asker.startswith("github:"):  # A linked person asks under that id from anywhere.
+            return self.place.channel
         return self.asker.partition(":")[0] or TERMINAL
 
 

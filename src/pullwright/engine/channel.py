@@ -135,6 +135,10 @@ class Channel(ABC):
     async def admit(self, trigger: Trigger) -> Person:
         """Who is asking, as a commit would name them. Raises `NotAllowed` unless they may steer."""
 
+    async def verified_email(self, trigger: Trigger, person: Person) -> str | None:
+        """The address of someone who has been admitted, if the channel vouches that it is theirs."""
+        return None
+
     @abstractmethod
     async def brief(self, briefing: Briefing) -> None: ...
 

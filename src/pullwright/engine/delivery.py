@@ -10,6 +10,7 @@ from pullwright.core.threads import Run
 from pullwright.engine import replies, reports
 from pullwright.engine.channel import Channel, Outcome
 from pullwright.engine.lanes import age
+from pullwright.engine.linking import link_message
 from pullwright.store.store import Store
 from pullwright.store.transactions import Row
 
@@ -39,6 +40,8 @@ class Delivery:
         if post.kind == "seen":
             await channel.react(place)
             return None
+        if post.kind == "link":
+            return await channel.post(place, "link", await link_message(self._store, post), again=False)
         mark = hashlib.sha256(post.id.encode()).hexdigest()[:24]
         run = await self._store.run(post.run) if post.run else None
         thread = await self._store.thread(run.thread) if run else None

@@ -1,11 +1,12 @@
 """Turns what a person typed after `--repo` into a repository and its forge."""
 
+import copy
 import os
 import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pullwright.core.access import GitHubAccess
+from pullwright.core.access import GitHubAccess, is_among
 from pullwright.core.errors import GitError, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.threads import Repository
@@ -52,7 +53,9 @@ class Forges:
     def open(self, repository: Repository) -> Forge:
         host, _, name = repository.key.partition("/")
         if host == self._github_host:
-            self._check_allowed(name)
+            self.check_allowed(name)
+            if (enabled := self._settings.enabled_repos) and not is_among(name, enabled):
+                raise UsageError(f"{name} is not enabled. An admin can add it to the enabled repositories in Settings.")
         if repository.forge != "github":
             return (LocalRepository if repository.forge == "local" else Forge)(repository, self._git)
         if host != self._github_host:
@@ -70,7 +73,13 @@ class Forges:
     def on_github(self, name: str) -> Repository:
         return Repository(forge="github", address=name, key=f"{self._github_host}/{name.casefold()}")
 
-    def _check_allowed(self, name: str) -> None:
+    def seeing(self, settings: Settings) -> "Forges":
+        """The same clients, with a run's own view of which repositories are enabled."""
+        forges = copy.copy(self)
+        forges._settings = settings
+        return forges
+
+    def check_allowed(self, name: str) -> None:
         owners = {each.casefold() for each in self._settings.allowed_github_orgs}
         names = {each.casefold() for each in self._settings.allowed_github_repos}
         if (owners or names) and name not in names and name.partition("/")[0] not in owners:

@@ -77,6 +77,10 @@ class ReviewStyles:
         rows = await self._database.read(schema.review_styles.select().filter_by(repository=repository))
         return Style(rows[0].text, rows[0].author, rows[0].updated) if rows else None
 
+    async def all(self) -> dict[str, Style]:
+        rows = await self._database.read(schema.review_styles.select().order_by("repository"))
+        return {row.repository: Style(row.text, row.author, row.updated) for row in rows}
+
     async def set(self, repository: str, text: str, author: str) -> None:
         """An empty text removes it."""
         if len(text := self._secrets.redact(printable(text).strip())) > LONGEST_STYLE:

@@ -49,6 +49,7 @@ events = sa.Table(
     sa.Column("type", sa.String, nullable=False),
     sa.Column("at", sa.DateTime(timezone=True), nullable=False),
     sa.Column("data", sa.JSON, nullable=False),
+    sa.Index("ix_events_thread_type", "thread", "type", "number"),
 )
 
 # What a check gave on a base commit. Any row may be deleted.

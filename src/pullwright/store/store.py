@@ -16,13 +16,21 @@ from pullwright.core.text import one_line
 from pullwright.core.threads import UNFINISHED, Message, Request, Result, Run, Thread, Usage
 from pullwright.store import schema
 from pullwright.store.attachments import Attachments
+from pullwright.store.audit import Audit
+from pullwright.store.choices import Choices
 from pullwright.store.credentials import Credentials
+from pullwright.store.drafts import Drafts
+from pullwright.store.insight import Insight
 from pullwright.store.ledger import Ledger, as_message, event_row, holding, latest_run
+from pullwright.store.listing import Listing
 from pullwright.store.outbox import Outbox
 from pullwright.store.outcomes import Outcomes
+from pullwright.store.own_keys import OwnKeys
+from pullwright.store.people import People
 from pullwright.store.reviews import Findings, ReviewStyles
 from pullwright.store.schedules import Schedules
 from pullwright.store.spending import Spending
+from pullwright.store.timeline import Timeline
 from pullwright.store.transactions import Transactions
 from pullwright.store.triggers import Triggers
 from pullwright.store.wakes import Wakes
@@ -49,6 +57,11 @@ class Store:
         self.triggers, self.outbox = Triggers(self._database), Outbox(self._database, secrets)
         self.attachments, self.spending = Attachments(self._database), Spending(self._database)
         self.credentials = Credentials(self._database, secrets)
+        self.people = People(self._database, secrets)
+        self.listing, self.timeline, self.drafts = Listing(self._database), Timeline(self._database), Drafts(secrets)
+        self.audit = Audit(self._database, secrets)
+        self.choices, self.own_keys = Choices(self._database, self.people), OwnKeys(self.credentials)
+        self.insight = Insight(self._database)
         ledger = functools.partial(Ledger, outbox=self.outbox, secrets=secrets)
         self.schedules, self.wakes = Schedules(self._database, ledger), Wakes(self._database, ledger)
         self.outcomes = Outcomes(self._database)
@@ -88,11 +101,14 @@ class Store:
 
         return await self._database.run(update)
 
-    async def recent_threads(self, limit: int, offset: int = 0) -> list[tuple[Thread, Run]]:
+    async def recent_threads(
+        self, limit: int, offset: int = 0, within: Collection[str] | None = None
+    ) -> list[tuple[Thread, Run]]:
         """Each with its latest run, the most recently active first."""
         latest = sa.select(sa.func.max(schema.runs.c.number)).group_by(schema.runs.c.thread)
         query = sa.select(schema.runs, schema.threads.c.data).join(schema.threads)
         query = query.where(schema.runs.c.number.in_(latest)).order_by(schema.runs.c.number.desc())
+        query = query if within is None else query.where(schema.threads.c.repository.in_(within))
         rows = await self._read(query.limit(limit).offset(offset))
         return [(Thread.model_validate(row.data), Run.model_validate(row._asdict())) for row in rows]
 

@@ -11,6 +11,8 @@ from pullwright.core.threads import Message
 from pullwright.store import schema
 from pullwright.store.lanes import LaneTable
 
+_HELD = "unlinked "
+
 
 class Memory(Record):
     """What we know of a place."""
@@ -40,6 +42,17 @@ class Triggers(LaneTable):
 
     def handling(self, number: int, *, asker: str | None = None, thread: str | None = None) -> sa.Executable:
         return self._row(number).values(pending=False, data=None, handled=self.table.c.key, asker=asker, thread=thread)
+
+    def holding(self, number: int, place: str, until: float) -> sa.Executable:
+        """It waits for its person to be linked, in a lane of its own, so that others in that place are heard."""
+        return self._row(number).values(lane=f"{_HELD}{place}", due=until)
+
+    async def release(self) -> None:
+        """All that are held are looked at again."""
+        rows = self.table.c
+        held = self.table.update().where(rows.pending == sa.true(), rows.lane.startswith(_HELD))
+        await self._database.write(held.values(lane=sa.func.substr(rows.lane, len(_HELD) + 1), due=0))
+        self.ring()
 
     def recording(self, key: str, asker: str, thread: str) -> sa.Executable:
         """For a request that is handled as it arrives. It fails if the key has been used."""

@@ -30,6 +30,7 @@ from pullwright.workflows.branch import Branch
 from pullwright.workflows.conversation import Conversation
 from pullwright.workflows.judging import Judge
 from pullwright.workflows.merging import begin_merge, decided_by_us
+from pullwright.workflows.opening import AsAsker
 from pullwright.workflows.outcomes import MESSAGE_WAITS, PLAN_WANTED, Course, Ending, Feedback
 from pullwright.workflows.publishing import Publisher
 from pullwright.workflows.self_review import SelfReviewer
@@ -221,7 +222,8 @@ class ChangeSteps:
             return await unpushed(reason, paths, status="waiting", waits_for="approval")
         await self._emit(StepStarted(step="publish"))
         try:
-            if not await (await self._publisher()).publish(thread, candidate):
+            asker = AsAsker(self._services, self._run.request, self._emit)
+            if not await (await self._publisher()).publish(thread, candidate, asker):
                 return None
         except ForgeError as error:
             if not (thread.adopted and thread.adopted.fork):

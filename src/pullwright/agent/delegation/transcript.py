@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import field_validator
 
 from pullwright.agent.delegation.spending import Spending
+from pullwright.agent.subagents import PARENT
 from pullwright.core.events import Emit, Event, ModelReplied, Notice, ToolFinished, ToolStarted
 from pullwright.core.record import Record
 from pullwright.core.text import clip, one_line, printable
@@ -113,7 +114,7 @@ class Transcript:
     async def _tell(self, event: Event) -> None:
         self._events += 1
         if self._events <= MOST_EVENTS:
-            await self._emit(event)
+            await self._emit(event.model_copy(update={"parent": PARENT.get()}) if hasattr(event, "parent") else event)
 
 
 def _call(given: str) -> str:

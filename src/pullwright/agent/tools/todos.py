@@ -5,6 +5,7 @@ from typing import Literal
 from langchain_core.tools import BaseTool, tool
 from typing_extensions import TypedDict
 
+from pullwright.agent.subagents import PARENT
 from pullwright.core import events
 from pullwright.core.text import one_line
 
@@ -21,7 +22,7 @@ def todos_tool(emit: events.Emit) -> BaseTool:
     async def write_todos(todos: list[Todo]) -> str:
         """Keep a checklist for a task of many steps. Each call replaces the whole list. Skip it for a small task."""
         shown = (events.Todo(content=one_line(each["content"]), status=each["status"]) for each in todos[:MOST_SHOWN])
-        await emit(events.TodosWritten(todos=tuple(shown)))
+        await emit(events.TodosWritten(todos=tuple(shown), parent=PARENT.get()))
         return f"{sum(each['status'] == 'completed' for each in todos)} of {len(todos)} done."
 
     return write_todos

@@ -15,18 +15,22 @@ from pullwright.core.settings.ci import CiSettings
 from pullwright.core.settings.customizing import CustomizingSettings
 from pullwright.core.settings.delegation import DelegationSettings
 from pullwright.core.settings.life_cycle import LifeCycleSettings
+from pullwright.core.settings.login import LoginSettings
 from pullwright.core.settings.models import ModelSettings
 from pullwright.core.settings.review import ReviewSettings
 from pullwright.core.settings.sandboxes import SandboxSettings
+from pullwright.core.settings.team import TeamSettings
 from pullwright.core.settings.tool_servers import ToolServerSettings
 from pullwright.core.settings.values import Key, Named, Routes, Url, Words
 
 
 class Settings(
+    LoginSettings,
     ModelSettings,
     SandboxSettings,
     DelegationSettings,
     ToolServerSettings,
+    TeamSettings,
     BrowserSettings,
     CustomizingSettings,
     CiSettings,
