@@ -1,4 +1,4 @@
-"""`pullwright serve`."""
+"""`pullwright serve` and `pullwright login`."""
 
 import asyncio
 import contextlib
@@ -15,15 +15,19 @@ import uvicorn
 from pullwright.agent.delegation.program import check_delegation
 from pullwright.app import App, open_app
 from pullwright.channels.configured import configured_channels
+from pullwright.cli.checkup import Checkup
 from pullwright.core.errors import PullwrightError, UsageError
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
 from pullwright.engine import memory
+from pullwright.engine.logins import NOBODY_ALLOWED, Logins
 from pullwright.engine.service import Service
+from pullwright.models.catalog import Model
 from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
 from pullwright.web.app import web_app
+from pullwright.workflows.services import Services
 
 OPEN_FILES = 8192  # Each run holds some twenty, and many systems start a process with 1,024.
 HANDOVER_SECONDS = 2  # for a killed service's lock to be released
@@ -37,7 +41,9 @@ class _Server(uvicorn.Server):
         yield  # Ours drain first, and webhooks must be stored meanwhile.
 
 
-async def serve(settings: Settings, environ: Mapping[str, str], host: str, port: int) -> int:
+async def serve(
+    settings: Settings, environ: Mapping[str, str], host: str, port: int, model: Model | None = None
+) -> int:
     memory.share_one_heap()
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES if hard < 0 else min(hard, OPEN_FILES)), hard))
@@ -52,7 +58,7 @@ async def serve(settings: Settings, environ: Mapping[str, str], host: str, port:
         asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
 
     async with contextlib.AsyncExitStack() as stack:
-        app = await stack.enter_async_context(open_app(settings, environ))
+        app = await stack.enter_async_context(open_app(settings, environ, model))
         stack.enter_context(_log_to_terminal(app.services.secrets))
         try:
             async with asyncio.timeout(HANDOVER_SECONDS):
@@ -66,21 +72,25 @@ async def serve(settings: Settings, environ: Mapping[str, str], host: str, port:
             await stack.enter_async_context(contextlib.aclosing(each)) for each in configured_channels(app.services)
         ]
         service = Service(app.services, app.database, channels)
-        await _warn_of_what_is_missing(app)
+        if not model:  # The demo needs no key.
+            await _warn_of_what_is_missing(app)
         await stack.enter_async_context(service.running())
 
+        web = web_app(service)
+        web.state.examine = Checkup(app)
         config = uvicorn.Config(
-            web_app(service), log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=3
+            web, log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=3
         )
         server = _Server(config)
         serving = asyncio.create_task(server.serve([listener]))
         gc.freeze()  # A full collection stops the event loop, so it should not walk all that is imported.
         service.listen()
         address = f"[{host}]" if ":" in host else host
+        origin = f"http://{address}:{listener.getsockname()[1]}"
+        await _offer_login(app.services, origin.replace("//0.0.0.0:", "//127.0.0.1:").replace("[::]", "[::1]"))
         log.info(
-            "Listening on http://%s:%s. Open: %s.",
-            address,
-            listener.getsockname()[1],
+            "Listening on %s. Open: %s.",
+            origin,
             ", ".join(_open_doors(settings)) or "nothing; see `pullwright setup`",
         )
         await stop.wait()
@@ -89,6 +99,23 @@ async def serve(settings: Settings, environ: Mapping[str, str], host: str, port:
         service.closing.set()
         server.should_exit = True
         await serving
+    return 0
+
+
+async def _offer_login(services: Services, origin: str) -> None:
+    settings = services.settings
+    if not settings.has_oauth:  # Printed, not logged: the log file must not hold it.
+        link = await Logins(services).one_time_link(origin)
+        print(f"Sign in to the dashboard, once and within an hour: {link}", file=sys.stderr, flush=True)
+    elif not (settings.allowed_github_orgs or settings.configured_admins):
+        log.warning("%s `pullwright login` prints a link for the operator.", NOBODY_ALLOWED)
+    if settings.require_linking and not (settings.has_oauth and settings.dashboard_base_url):
+        log.warning("Only an admin can link people, until GitHub's sign-in and DASHBOARD_BASE_URL are set.")
+
+
+async def print_login_link(settings: Settings, environ: Mapping[str, str], port: int) -> int:
+    async with open_app(settings, environ) as app:
+        print(await Logins(app.services).one_time_link(f"http://127.0.0.1:{port}"))
     return 0
 
 

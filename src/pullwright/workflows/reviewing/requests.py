@@ -7,8 +7,8 @@ ENDED = "The pull request has ended."
 
 # Anyone can make these run, so none may backtrack far.
 _POLITE = (
-    r"[^\w@]*+(?:(?:hey|hi|hello|ok|okay|yes|right|agreed|good catch|thanks|please|pls|kindly|just|now|@[\w-]++"
-    r"|(?:can|could|would|will) you)[^\w@]++)*+"
+    r"[^\w@]*+(?>(?:(?:hey|hi|hello|ok|okay|yes|right|agreed|good catch|thanks|please|pls|kindly|just|now|@[\w-]++"
+    r"|(?:can|could|would|will) you)[^\w@]++)*)"
 )
 _MEND = r"(?:fix|address|apply|resolve|implement|repair|mend)"
 _EDIT = rf"(?:{_MEND}|change|update|rewrite|refactor|rename|remove|add|commit|push|handle|make(?! sure))"
