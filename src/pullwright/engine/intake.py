@@ -10,13 +10,11 @@ import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-import sqlalchemy as sa
-
 from pullwright.core.channels import Post, Trigger
 from pullwright.core.errors import ChannelError, ForgeError, NotAllowed, TooMany, Unavailable, UsageError
 from pullwright.core.plans import Decision
 from pullwright.core.text import as_data, clip, count, one_line
-from pullwright.core.threads import BUSY, UNFINISHED, Message, Person, Repository, Request, Run, Sender, Thread
+from pullwright.core.threads import UNFINISHED, Message, Person, Repository, Request, Run, Sender, Thread
 from pullwright.engine import replies
 from pullwright.engine.channel import Briefing, Channel, Item, Words
 from pullwright.engine.commands import STOP, Said, decision_in, may_be_stop
@@ -25,16 +23,15 @@ from pullwright.engine.limits import WINDOW, check_rate
 from pullwright.engine.linking import HOLD_SECONDS, LINK, LINKABLE, Linking
 from pullwright.engine.reviews import ReviewIntake
 from pullwright.engine.routing import Routing
+from pullwright.engine.steering import Steering, is_decision
 from pullwright.store.ledger import new_id
 from pullwright.store.transactions import Row
 from pullwright.store.triggers import Memory
 from pullwright.workflows.intake import clean_task, commit_author
 from pullwright.workflows.services import Services
-from pullwright.workflows.tracking import track
 
 PATIENCE = 4  # failures before we go on without part of the context
 GIVE_UP_AFTER = 24 * 3600
-CLOCKS_DIFFER = 2  # seconds
 LONGEST_ITEM = 30_000
 LONGEST_CONTEXT = 100_000
 _BARE_TAG = "Do what the talk here asks for."
@@ -80,7 +77,7 @@ class _Handling:
         self._place, self._identity = self._trigger.place, f"{channel.name}:{self._trigger.person}"
         self.asker, self._linking = self._identity, Linking(services)  # A linked person asks as who they are on GitHub.
         self._routing = Routing(services.settings, services.forges)
-        self._for_us = False
+        self._steering, self._for_us = Steering(services, row, self._trigger, reviews), False
 
     async def handle(self) -> None:
         trigger, settings = self._trigger, self._services.settings
@@ -100,7 +97,7 @@ class _Handling:
         self._for_us = True
         said = decision_in(words.text)
         person = await self._admit(said, run)
-        name = one_line(person.name, 80)
+        name, sender = one_line(person.name, 80), Sender(id=self._identity, email=person.email)
         stop = bool(STOP.fullmatch(words.text))
         self.asker = await self._linking.recognise(self._channel, trigger, person)
         if not stop:
@@ -114,18 +111,9 @@ class _Handling:
             await self._check_permission(thread.repository)
         await self._store.outbox.add(Post(id=f"seen {trigger.key}", kind="seen", place=self._place))
         if self._is_repeated_label(memory, run):
-            noted = self._triggers.remembering(
-                self._place.key, memory.model_copy(update={"labelled_at": datetime.now(UTC)})
-            )
-            done, again = (
-                self._triggers.handling(self._row.number),
-                memory.labelled_at and trigger.labelled_at and trigger.labelled_at <= memory.labelled_at,
-            )
-            if thread and trigger.plan and not again and not (thread.plan and thread.plan.state == "approved"):
-                return await self._store.change(thread.id, lambda ledger: ledger.want_plan(), done, noted)
-            return await self._store.commit(done, noted)
+            return await self._note_the_label(memory, thread)
         if stop and thread:
-            return await self._stop(thread, name)
+            return await self._steering.stop(thread, name)
 
         briefing = await self._brief(memory)
         if thread and (pull := briefing.pull_request) and pull.is_open and pull.address != thread.pull_request:
@@ -133,7 +121,7 @@ class _Handling:
             briefing = await self._brief(memory)
         thread = thread or await self._maker_of(briefing)
         if stop:
-            return await self._stop(thread, name)
+            return await self._steering.stop(thread, name)
         if thread:
             await self._check_binding(thread, words, briefing)
 
@@ -153,15 +141,15 @@ class _Handling:
             request = request.model_copy(update={"model": latest.request.model})
             if said and said.verb == "revise" and thread.plan:  # It goes on as a message, unless its plan is outdated.
                 await self._store.change(thread.id, lambda ledger: ledger.awaited(Decision(by=name, plan=said.plan)))
-            elif said and _is_decision(said, thread, latest):
-                return await self._decide(thread, latest, request, said, person)
+            elif said and is_decision(said, thread, latest):
+                return await self._steering.decide(thread, latest, request, said, name, sender)
 
         answer = self._routing.answer(words.text) if memory.held else None
         message = Message(
             id=new_id(),
             text=clean_task(words.text or _BARE_TAG),
             author=name,
-            sender=Sender(id=self._identity, email=person.email),
+            sender=sender,
             context=_context(briefing.items),
             images=tuple(briefing.images),
             unread=tuple(briefing.unread),
@@ -200,7 +188,7 @@ class _Handling:
     async def refuse(self, reason: str, once_for: str | None = None) -> None:
         if not self._for_us:
             return await self._triggers.discard(self._row.number)
-        notes = [self._note(replies.ours(reason), once_for)] if reason else []
+        notes = [self._steering.note(replies.ours(reason), once_for)] if reason else []
         return await self._store.commit(self._triggers.handling(self._row.number), *notes)
 
     async def _brief(self, memory: Memory) -> Briefing:
@@ -228,7 +216,10 @@ class _Handling:
             raise UsageError("This has waited a day for a linked GitHub account, and is dropped. Ask again.")
         how, private = await self._linking.invitation(self._channel, self._trigger, person)
         then = " Once you are linked, this goes on by itself." if hold else ""
-        posts = [self._note(why + how + then, f"link {self._trigger.key}"), *map(self._store.outbox.adding, private)]
+        posts = [
+            self._steering.note(why + how + then, f"link {self._trigger.key}"),
+            *map(self._store.outbox.adding, private),
+        ]
         if not hold:
             return await self._store.commit(self._triggers.handling(self._row.number, asker=self.asker), *posts)
         until = self._row.created + HOLD_SECONDS
@@ -236,25 +227,6 @@ class _Handling:
         if await self._linking.recognise(self._channel, self._trigger, person) != self._identity:
             await self._triggers.release()  # They were linked a moment ago.
         return None
-
-    async def _decide(self, thread: Thread, latest: Run, request: Request, said: Said, person: Person) -> None:
-        name, sender = one_line(person.name, 80), Sender(id=self._identity, email=person.email)
-        if latest.status == "waiting":
-            await self._check_timely(thread, "approval" if said.verb == "approve" else "rejection")
-        decision = Decision(by=name, plan=said.plan, text=said.text and clean_task(said.text))
-        done = self._triggers.handling(self._row.number, asker=self.asker, thread=thread.id)
-        if said.verb == "approve":
-            await self._store.change(thread.id, lambda ledger: ledger.approve(request, decision, sender), done)
-        else:
-            await self._store.change(thread.id, lambda ledger: ledger.reject(decision, self._place), done)
-            await track(self._services, thread.id)
-
-    async def _check_timely(self, thread: Thread, what: str) -> None:
-        """A delivery can be late, and by then something else may be waiting."""
-        shown = (await self._store.history(thread.id, types=["run_finished"]))[-1].at.timestamp()
-        said = self._trigger.said_at.timestamp() + CLOCKS_DIFFER if self._trigger.said_at else shown
-        if min(said, self._row.created) < shown:
-            raise UsageError(f"That {what} is older than what waits now, so it is outdated. Read it, and decide again.")
 
     def _is_expected(self, words: Words, memory: Memory, run: Run | None) -> bool:
         """With no tag, only the person who asked is heard: when they answer our question, decide, or say stop."""
@@ -274,24 +246,16 @@ class _Handling:
             return False
         return bool(run and run.status in UNFINISHED) or bool(memory.labelled_at and at <= memory.labelled_at)
 
-    async def _stop(self, thread: Thread | None, name: str) -> None:
-        done, review = self._triggers.handling(self._row.number), await self._reviews.stop(self._trigger, name)
-        run = await self._store.latest_run(thread.id) if thread else None
-        if thread and run and (run.status in BUSY or await self._store.wakes.pending(thread.id)):
-            hear = {place.key for place in (thread.origin, run.request.place) if place}
-            notes = [] if run.result or self._place.key in hear else [self._note(replies.STOPPING)]
-            await self._store.change(
-                thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True, place=self._place), done, *notes
-            )
-            await track(self._services, thread.id)
-        elif thread and thread.pull_request and not thread.adopted:
-            note = self._note(f"{replies.STOPPING_REVIEW} {replies.NO_UPKEEP}" if review else replies.NOT_WATCHING)
-            await self._store.change(thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True), done, note)
-        elif review:
-            await self._store.commit(done, *([] if review.request.place else [self._note(replies.STOPPING_REVIEW)]))
-        else:
-            forget = [] if thread else [self._triggers.remembering(self._place.key, Memory())]
-            await self._store.commit(done, self._note(replies.NOTHING_RUNS), *forget)
+    async def _note_the_label(self, memory: Memory, thread: Thread | None) -> None:
+        """It starts nothing. But if it is new and asks for a plan, the run under way must not publish without one."""
+        at, done = self._trigger.labelled_at, self._triggers.handling(self._row.number)
+        noted = self._triggers.remembering(
+            self._place.key, memory.model_copy(update={"labelled_at": datetime.now(UTC)})
+        )
+        again = at and memory.labelled_at and at <= memory.labelled_at
+        if thread and self._trigger.plan and not again and not (thread.plan and thread.plan.state == "approved"):
+            return await self._store.change(thread.id, lambda ledger: ledger.want_plan(), done, noted)
+        return await self._store.commit(done, noted)
 
     async def _maker_of(self, briefing: Briefing) -> Thread | None:
         """The thread that opened this pull request. It is known by the number that we stored, never by the branch."""
@@ -331,7 +295,7 @@ class _Handling:
         await self._store.commit(
             self._triggers.remembering(self._place.key, memory),
             self._triggers.handling(self._row.number, asker=self.asker),
-            self._note(question),
+            self._steering.note(question),
         )
 
     def _new_thread(self, repository: Repository, task: str, briefing: Briefing) -> Thread:
@@ -348,19 +312,6 @@ class _Handling:
             issue=briefing.issue,
             created_at=datetime.now(UTC),
         )
-
-    def _note(self, markdown: str, once_for: str | None = None) -> sa.Executable:
-        name = f"note {self._place.key} {once_for or self._trigger.key}"
-        return self._store.outbox.adding(Post(id=name, kind="note", place=self._place, text=markdown))
-
-
-def _is_decision(said: Said, thread: Thread, latest: Run) -> bool:
-    """Otherwise the words are for the model, as in "reject: any name over 80 characters"."""
-    wait = latest.result.waits_for if latest.result else None
-    if wait == "plan" or (said.plan and thread.plan):
-        return True
-    late = thread.plan and thread.plan.text and wait != "answer"  # It gets the reason why it is too late.
-    return not said.text and bool(late or wait == "budget" or (latest.status == "waiting" and thread.awaiting_approval))
 
 
 def _context(items: Sequence[Item]) -> str:

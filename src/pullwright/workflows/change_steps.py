@@ -10,13 +10,11 @@ from pullwright.core.events import (
     Event,
     GatesFinished,
     Notice,
-    PlanProposed,
     SelfReviewed,
     StepStarted,
     TodosWritten,
 )
 from pullwright.core.evidence import Verdict
-from pullwright.core.plans import Plan
 from pullwright.core.repo_config import Kind
 from pullwright.core.self_review import SelfReview
 from pullwright.core.text import printable
@@ -32,6 +30,7 @@ from pullwright.workflows.judging import Judge
 from pullwright.workflows.merging import begin_merge, decided_by_us
 from pullwright.workflows.opening import AsAsker
 from pullwright.workflows.outcomes import MESSAGE_WAITS, PLAN_WANTED, Course, Ending, Feedback
+from pullwright.workflows.planning import propose, require_a_plan
 from pullwright.workflows.publishing import Publisher
 from pullwright.workflows.self_review import SelfReviewer
 from pullwright.workflows.services import Services
@@ -76,7 +75,7 @@ class ChangeSteps:
             loading = asyncio.create_task(self._agents.load("plan" if thread.planning else "code"))
             try:
                 await self._leave_an_ended_branch()
-                await self._require_a_plan()
+                await require_a_plan(self._services, self._run.thread, await self._judge.profile())
                 await self._tree.open(await self._judge.profile())
                 await loading
             finally:
@@ -100,7 +99,7 @@ class ChangeSteps:
         thread = await self._thread()
         dropped = Feedback(merge="dropped") if thread.merging else None
         if await self._leave_an_ended_branch():
-            await self._require_a_plan()
+            await require_a_plan(self._services, self._run.thread, await self._judge.profile())
             await self._tree.open(await self._judge.profile())
             return Feedback(conflicts=tuple(self._tree.conflicts)) if self._tree.conflicts else dropped
         if not (head := await self._branch.head(thread)) or head == thread.head:
@@ -135,24 +134,9 @@ class ChangeSteps:
         return said if said.question else Submission(plan=text or "The agent gave no plan.")
 
     async def propose(self, text: str) -> Ending:
-        thread, text = await self._thread(), self._services.secrets.redact(text)
-        earlier = thread.plan or Plan(state="wanted")
-        if earlier.run != self._run.id:
-            if not thread.planning:  # The agent asked to plan, perhaps after it had begun.
-                await self._drop_work()
-            plan = Plan(state="proposed", number=earlier.number + 1, text=text, run=self._run.id, issue=earlier.issue)
-            thread = await self._store.update_thread(thread.id, plan=plan)
-        proposed = thread.plan or earlier
-        if await self._store.latest_event(thread.id, "plan_proposed", after="step_started") is None:
-            await self._emit(PlanProposed(number=proposed.number, text=text))
-        wanted = (await self._judge.profile()).plan_issue
-        create = self._services.settings.plan_issue if wanted is None else wanted
-        if issue := await track(self._services, thread.id, create=create):
-            await self._store.update_thread(thread.id, plan=proposed.model_copy(update={"issue": issue}))
-        reason = f"Plan {proposed.number} waits for a decision. Nothing is changed until it is approved."
-        return Ending(
-            status="waiting", reason=reason, submission=Submission(summary=text), waits_for="plan", plan=proposed.number
-        )
+        if not (await self._thread()).planning:  # The agent asked to plan, perhaps after it had begun.
+            await self._drop_work()
+        return await propose(self._services, self._run, await self._judge.profile(), text, self._emit)
 
     async def implement(self, turn: int, feedback: Feedback | None, earlier: Submission | None) -> Submission:
         await self._emit(StepStarted(step="repair" if earlier and feedback else "implement"))
@@ -282,13 +266,6 @@ class ChangeSteps:
         await self._emit(event)
         if isinstance(event, TodosWritten):
             await track(self._services, self._run.thread)
-
-    async def _require_a_plan(self) -> None:
-        """Where the settings ask for one, a pull request starts with a plan. Its follow-ups need none."""
-        thread, profile = await self._thread(), await self._judge.profile()
-        if (profile.plan or self._services.settings.plan) == "on" and thread.undecided and not thread.published:
-            plan = Plan(state="wanted", number=thread.plan.number if thread.plan else 0)
-            await self._store.update_thread(thread.id, plan=plan)
 
     async def _publisher(self) -> Publisher:
         return Publisher(

@@ -1,0 +1,78 @@
+"""Carries out what a person says about a run, rather than to the model: stop, approve or reject."""
+
+import sqlalchemy as sa
+
+from pullwright.core.channels import Post, Trigger
+from pullwright.core.errors import UsageError
+from pullwright.core.plans import Decision
+from pullwright.core.threads import BUSY, Request, Run, Sender, Thread
+from pullwright.engine import replies
+from pullwright.engine.commands import Said
+from pullwright.engine.reviews import ReviewIntake
+from pullwright.store.transactions import Row
+from pullwright.store.triggers import Memory
+from pullwright.workflows.intake import clean_task
+from pullwright.workflows.services import Services
+from pullwright.workflows.tracking import track
+
+CLOCKS_DIFFER = 2  # seconds
+
+
+class Steering:
+    """For one trigger, from someone who may steer."""
+
+    def __init__(self, services: Services, row: Row, trigger: Trigger, reviews: ReviewIntake) -> None:
+        self._services, self._store, self._triggers = services, services.store, services.store.triggers
+        self._row, self._trigger, self._place, self._reviews = row, trigger, trigger.place, reviews
+
+    async def stop(self, thread: Thread | None, name: str) -> None:
+        done, review = self._triggers.handling(self._row.number), await self._reviews.stop(self._trigger, name)
+        run = await self._store.latest_run(thread.id) if thread else None
+        if thread and run and (run.status in BUSY or await self._store.wakes.pending(thread.id)):
+            hear = {place.key for place in (thread.origin, run.request.place) if place}
+            notes = [] if run.result or self._place.key in hear else [self.note(replies.STOPPING)]
+            await self._store.change(
+                thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True, place=self._place), done, *notes
+            )
+            await track(self._services, thread.id)
+        elif thread and thread.pull_request and not thread.adopted:
+            note = self.note(f"{replies.STOPPING_REVIEW} {replies.NO_UPKEEP}" if review else replies.NOT_WATCHING)
+            await self._store.change(thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True), done, note)
+        elif review:
+            await self._store.commit(done, *([] if review.request.place else [self.note(replies.STOPPING_REVIEW)]))
+        else:
+            forget = [] if thread else [self._triggers.remembering(self._place.key, Memory())]
+            await self._store.commit(done, self.note(replies.NOTHING_RUNS), *forget)
+
+    async def decide(
+        self, thread: Thread, latest: Run, request: Request, said: Said, name: str, sender: Sender
+    ) -> None:
+        if latest.status == "waiting":
+            await self._check_timely(thread, "approval" if said.verb == "approve" else "rejection")
+        decision = Decision(by=name, plan=said.plan, text=said.text and clean_task(said.text))
+        done = self._triggers.handling(self._row.number, asker=request.asker, thread=thread.id)
+        if said.verb == "approve":
+            await self._store.change(thread.id, lambda ledger: ledger.approve(request, decision, sender), done)
+        else:
+            await self._store.change(thread.id, lambda ledger: ledger.reject(decision, self._place), done)
+            await track(self._services, thread.id)
+
+    def note(self, markdown: str, once_for: str | None = None) -> sa.Executable:
+        name = f"note {self._place.key} {once_for or self._trigger.key}"
+        return self._store.outbox.adding(Post(id=name, kind="note", place=self._place, text=markdown))
+
+    async def _check_timely(self, thread: Thread, what: str) -> None:
+        """A delivery can be late, and by then something else may be waiting."""
+        shown = (await self._store.history(thread.id, types=["run_finished"]))[-1].at.timestamp()
+        said = self._trigger.said_at.timestamp() + CLOCKS_DIFFER if self._trigger.said_at else shown
+        if min(said, self._row.created) < shown:
+            raise UsageError(f"That {what} is older than what waits now, so it is outdated. Read it, and decide again.")
+
+
+def is_decision(said: Said, thread: Thread, latest: Run) -> bool:
+    """Otherwise the words are for the model, as in "reject: any name over 80 characters"."""
+    wait = latest.result.waits_for if latest.result else None
+    if wait == "plan" or (said.plan and thread.plan):
+        return True
+    late = thread.plan and thread.plan.text and wait != "answer"  # It gets the reason why it is too late.
+    return not said.text and bool(late or wait == "budget" or (latest.status == "waiting" and thread.awaiting_approval))
