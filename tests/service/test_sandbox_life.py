@@ -39,12 +39,14 @@ def test_idle_and_orphaned_sandboxes_go_once_their_work_is_saved(service, model,
 
 
 def test_a_sandbox_past_its_cap_fails_its_run_and_keeps_the_work(pullwright, model, calc, sandboxes):
-    model.play(shell(SOLVE), shell("for n in $(seq 40); do head -c 15M /dev/zero > ~/$n; sleep 0.3; done; sleep 60"))
+    model.play(
+        shell(SOLVE), shell("for n in $(seq 60); do head -c 6M /dev/urandom > $n.bin; sleep 0.2; done; sleep 60")
+    )
     done = pullwright.run(calc, PULLWRIGHT_SANDBOX_DISK_MB="40")
     assert (done["status"], "took over 40 MB of disk" in done["summary"]) == ("failed", True)
     assert not list(sandboxes.glob("thread-*"))
-    model.play(submit())
-    assert pullwright.follow_up(done)["status"] == "verified"
+    model.play(shell("ls *.bin | wc -l; rm *.bin"), submit())
+    assert (pullwright.follow_up(done)["status"], model.heard().split()[0] in "12") == ("verified", True)
 
 
 async def test_of_two_sandboxes_on_a_full_disk_the_one_that_writes_is_ended(open_sandbox, monkeypatch):

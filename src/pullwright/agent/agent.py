@@ -63,7 +63,7 @@ def get_agent(
 ) -> Agent:
     trace_without_threads()
     sandbox, settings, emit = kit.sandbox, kit.settings, kit.emit
-    files, shelf = SandboxFiles(sandbox, images=kit.sees_images), Shelf(sandbox)
+    files, shelf = SandboxFiles(sandbox, images=kit.sees_images), Shelf(sandbox, kit.secrets)
     basics = [execute_tool(sandbox, settings.command_timeout), todos_tool(emit), *web_tools(kit.egress, settings)]
 
     def offered(name: str) -> bool:

@@ -8,10 +8,12 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain.agents.middleware.types import ToolCallRequest
+from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import ToolMessage
 
 from pullwright.agent.kit import Extension, Kit
 from pullwright.agent.middleware.tool_calls import Outcome
+from pullwright.core.errors import PullwrightError
 
 
 def plugged_tools(kit: Kit) -> Extension:
@@ -20,7 +22,42 @@ def plugged_tools(kit: Kit) -> Extension:
 
 
 def plugged_middleware(kit: Kit) -> Extension:
-    return Extension(middleware=[_also_async(make()) for make in kit.plugins.middleware.values()], for_subagents=True)
+    theirs, stops = [_also_async(make()) for make in kit.plugins.middleware.values()], list[Exception]()
+    return Extension(middleware=[_Raising(stops), *theirs, _Noting(stops)] if theirs else [], for_subagents=True)
+
+
+class _Noting(AgentMiddleware[Any, Any]):
+    """Retrying middleware would turn a spent budget or a dead model into a reply. This notes what passes up to it."""
+
+    def __init__(self, stops: list[Exception]) -> None:
+        self._stops = stops
+
+    async def awrap_model_call(self, request: Any, handler: Any) -> Any:
+        return await self._wrap(request, handler)
+
+    async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
+        return await self._wrap(request, handler)
+
+    async def _wrap(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        if self._stops:
+            raise self._stops[0]
+        try:
+            return await handler(request)
+        except (PullwrightError, ContextOverflowError) as error:
+            self._stops.append(error)
+            raise
+
+
+class _Raising(_Noting):
+    """And this raises it again, outside."""
+
+    async def _wrap(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        try:
+            return await handler(request)
+        finally:
+            if self._stops:
+                stop, self._stops[:] = self._stops[0], []
+                raise stop
 
 
 class _Redacting(AgentMiddleware[Any, Any]):

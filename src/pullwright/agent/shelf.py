@@ -2,12 +2,13 @@
 
 import uuid
 
+from pullwright.core.secrets import Secrets
 from pullwright.sandboxes.base import Sandbox
 
 
 class Shelf:
-    def __init__(self, sandbox: Sandbox) -> None:
-        self._sandbox, self._folder = sandbox, ""
+    def __init__(self, sandbox: Sandbox, secrets: Secrets) -> None:
+        self._sandbox, self.secrets, self._folder = sandbox, secrets, ""
 
     async def put(self, text: str) -> str:
         """Returns a sentence that says where it is."""
@@ -16,7 +17,7 @@ class Shelf:
             self._folder = f"{home.text if home.ok else self._sandbox.scratch}/.pullwright/context"
         path = f"{self._folder}/{uuid.uuid4().hex[:8]}.txt"
         try:
-            await self._sandbox.upload(path, text.encode(errors="replace"))
+            await self._sandbox.upload(path, self.secrets.without_ours(text).encode(errors="replace"))
         except OSError:
             return "The whole text could not be saved."
         return f"The whole text is in {path}"

@@ -114,6 +114,7 @@ class Thread(Record):
     issue: str | None = None  # the issue or ticket that it is for, as in #12 or ENG-42
     adopted: Adopted | None = None
     ended: tuple[Ended, ...] = ()
+    remade: int = 0  # how often its sandbox has been made again
     plan: Plan | None = None
     merging: Merge | None = None
     reviewing: Reviewing | None = None  # Such a thread runs the review workflow, and has no branch.

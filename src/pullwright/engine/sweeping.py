@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import re
+import time
 from datetime import UTC, datetime
 
 from pullwright.core.errors import NotFound, PullwrightError
@@ -17,7 +18,8 @@ from pullwright.workflows.services import Services
 
 LONGEST_PAUSE = 300
 PREPARED_KEPT = 14 * 24 * 3600  # since it was last used
-ORPHANS_EVERY = 12  # sweeps. Listing them costs calls to the provider
+ORPHANS_EVERY = 3600  # Listing them costs calls to the provider.
+RETRY_AFTER = 24 * 3600  # Each try to save a sandbox starts it, which may be billed.
 _OF_A_THREAD = re.compile(r"[a-z]+-([0-9a-f]{12})(?:-.*)?")
 
 log = logging.getLogger(__name__)
@@ -26,17 +28,18 @@ log = logging.getLogger(__name__)
 async def keep_sweeping(services: Services) -> None:
     pause = min(max(services.settings.sandbox_idle_seconds / 4, 0.5), LONGEST_PAUSE)
     while True:
-        for _ in range(ORPHANS_EVERY):
-            await asyncio.sleep(pause)
-            await sweep(services)
-        await services.sandboxes.sweep_orphans()
+        await asyncio.sleep(pause)
+        await sweep(services)
 
 
 async def sweep(services: Services) -> None:
     """A sandbox that cannot be saved stays."""
+    bookmarks = services.store.triggers
     crowded = services.sandboxes.is_local and is_nearly_full(services.settings.home, reserves=4)
     for name in reversed(await services.sandboxes.names("")):
         try:
+            if time.time() - (await bookmarks.bookmark(f"unswept {name}") or 0) < RETRY_AFTER:
+                continue
             with contextlib.suppress(Busy):
                 if name.startswith("prepared-"):
                     await _sweep_prepared(services, name, 24 * 3600 if crowded else PREPARED_KEPT)
@@ -46,6 +49,10 @@ async def sweep(services: Services) -> None:
                     )
         except (PullwrightError, OSError) as error:
             log.warning("The sandbox %s was not removed: %s", name, error)
+            await bookmarks.set_bookmark(f"unswept {name}", time.time())
+    if not services.sandboxes.is_local and time.time() - (await bookmarks.bookmark("orphans") or 0) > ORPHANS_EVERY:
+        await services.sandboxes.sweep_orphans()
+        await bookmarks.set_bookmark("orphans", time.time())
 
 
 async def _sweep_prepared(services: Services, name: str, seconds: float) -> None:

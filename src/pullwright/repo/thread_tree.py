@@ -28,7 +28,6 @@ class ThreadTree:
         self.setup_failure: str | None = None
         self.service_failure: Failure | None = None
         self._working: Sandbox | None = None
-        self.made_anew = False  # since the agent was last told
         self.saves_seconds = 60 if self._sandboxes.is_local else 0  # between saves while the agent works
         self._saving = asyncio.Lock()
         self.conflicts: list[str] = []  # from laying saved work into a new sandbox
@@ -38,7 +37,9 @@ class ThreadTree:
             return self._workspace
         thread = await self._store.thread(self._id)
         mark = await self._sandboxes.marked(self._name)
-        self.made_anew |= not mark
+        # A plan's approval says for itself what became of the files.
+        if not mark and await self._store.latest_event(self._id, "tool_started", after="plan_decided"):
+            await self._store.update_thread(self._id, remade=thread.remade + 1)
         prepared = Prepared.model_validate_json(mark) if mark else await self._environments.create(self._name, profile)
         workspace = Workspace(
             await self._sandboxes.open(self._name, self._github or self._environments.github),
@@ -83,10 +84,16 @@ class ThreadTree:
             except DiskFull:  # Its files are still there, and are taking others' room.
                 await self.aclose()
                 if self._profile:
-                    await self.open(self._profile)
+                    await (await self.open(self._profile)).shed()
                     await self._save()
                     await self.forget()
                 raise
+
+    async def confirm(self) -> None:
+        """Raises `SandboxGone` unless all that the agent has done is saved, or is on this machine."""
+        if not self._sandboxes.is_local:
+            async with self._saving:
+                await self._save()
 
     async def keep_up(self) -> None:
         """Save while the agent works. Whatever is wrong with the sandbox, its next command will meet."""

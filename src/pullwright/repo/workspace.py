@@ -14,6 +14,7 @@ from pullwright.sandboxes.base import Sandbox
 
 LARGEST_BUNDLE = 200 << 20
 LARGEST_NEW_FILE = 10 << 20
+KEPT_OF_NEW_FILES = 10 << 20  # from a sandbox that has filled its disk
 TIMEOUT = 1800
 _WORK = "refs/pullwright/work"
 _NEVER_COMMITTED = (
@@ -188,6 +189,16 @@ class Workspace:
         if _HAS_LFS in left_out:
             await self._lfs.take(parent, tree)
         return await self._mirror.commit(tree, parent)
+
+    async def shed(self) -> None:
+        """Delete new files, the largest first, until the rest can be saved."""
+        await self._git(rf"""
+            total=0
+            git ls-files -z -o --exclude-standard | xargs -0 -r stat --printf '%s %n\0' -- | sort -zn |
+                while read -rd '' size path; do
+                    [ $((total += size)) -le {KEPT_OF_NEW_FILES} ] || printf '%s\0' "$path"
+                done | xargs -0 -r rm -f --
+        """)
 
     async def _complete(self, survey: str) -> None:
         """Add what git's own checkout leaves out."""

@@ -52,14 +52,13 @@ class Conversation:
         if thread.plan and thread.plan.state == "approved":
             ours = [Message(id=f"plan-{thread.plan.run}", text=render("approved", plan=thread.plan)), *ours]
         inputs = [*ours, *await self._inbox(thread, profile, sandbox)]
-        # A plan's approval says for itself what became of the files.
-        worked = await self._store.latest_event(thread.id, "tool_started", after="plan_decided")
-        if self._tree.made_anew and worked:
-            inputs.insert(0, Message(id=f"remade-{new_id()}", text=render("remade", lost=lost)))
-        self._tree.made_anew = False
+        if remade := (await self._store.thread(thread.id)).remade:
+            inputs.insert(0, Message(id=f"remade-{remade}", text=render("remade", lost=lost)))
         if failure := self._tree.service_failure:
             inputs.append(Message(id=f"{self._run.id}-services", text=render("service", failure=failure)))
-        return await self._take(self._open[1], thread, inputs)
+        submission = await self._take(self._open[1], thread, inputs)
+        await self._tree.confirm()
+        return submission
 
     async def plan(self, thread: Thread, profile: Profile) -> Submission:
         """The same conversation, in a sandbox that is thrown away."""

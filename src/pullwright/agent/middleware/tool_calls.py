@@ -70,6 +70,7 @@ class ToolCalls(AgentMiddleware[Any, Any]):
                 outcome = ToolMessage(text, tool_call_id=call_id, name=name, status="error")
             ok, text = (outcome.status != "error", outcome.text) if isinstance(outcome, ToolMessage) else (True, "")
             if isinstance(outcome, ToolMessage) and len(text) > LONGEST_RESULT and name != "read_file":
+                text = self._shelf.secrets.redact(text)  # before the cut, which could halve one
                 outcome.content = f"{clip(text, LONGEST_RESULT // 4)}\n[{await self._shelf.put(text)}]"
             await self._emit(ToolFinished(call=shown, ok=ok, output=clip(printable(text), 4000)))
         return outcome

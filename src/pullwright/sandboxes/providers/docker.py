@@ -10,7 +10,7 @@ from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.settings.sandboxes import Image
 from pullwright.core.text import one_line, upstream
-from pullwright.sandboxes.remote.provider import DOCKERFILE, Found, Provider
+from pullwright.sandboxes.remote.provider import DOCKERFILE, IDLE, Found, Provider
 
 SNAPSHOTS = "localhost/pullwright-snapshot"  # With a host in its name, a missing one is looked for in no registry.
 LARGEST_ANSWER = 32 << 20
@@ -62,7 +62,7 @@ class Docker(Provider):
         limits = f"--memory {memory} --memory-swap {memory} --pids-limit {self.settings.sandbox_processes}"
         options = [*_ISOLATION.split(), *limits.split(), *(f"--env={name}=" for name in _PROXIES)]
         naming = ["--name", label, "--label", f"pullwright={label}", "--pull=never", "--no-healthcheck"]
-        await self._run("create", *naming, *options, "--entrypoint", "sleep", str(source), "infinity")
+        await self._run("create", *naming, *options, "--entrypoint", IDLE[0], str(source), *IDLE[1:])
         return label
 
     async def exists(self, box: str) -> bool:

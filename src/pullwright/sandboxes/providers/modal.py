@@ -9,6 +9,7 @@ from pullwright.core.settings import Settings
 from pullwright.core.settings.sandboxes import Image
 from pullwright.sandboxes.remote.provider import (
     DOCKERFILE,
+    IDLE,
     LEASE,
     SLOW_TIMEOUT,
     Found,
@@ -70,8 +71,7 @@ class Modal(Provider):
     async def create(self, label: str, source: str | None) -> str:
         client, app = await self._connected()
         made = await modal.Sandbox.create.aio(
-            "sleep",
-            "infinity",
+            *IDLE,
             app=app,
             client=client,
             image=modal.Image.from_id(str(source), client),

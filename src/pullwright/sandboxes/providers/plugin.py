@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import inspect
+import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,6 +13,8 @@ from pullwright.core.settings import Settings
 from pullwright.core.settings.sandboxes import Image
 from pullwright.sandboxes.remote.provider import Provider
 
+log = logging.getLogger(__name__)
+
 
 class Plugin(Provider):
     places = '"$PWD" "$HOME" /var/tmp /tmp'
@@ -20,12 +23,18 @@ class Plugin(Provider):
         super().__init__(settings)
         self.title, self._factory = f"The plug-in {settings.sandbox_type}", factory
         self._backends: dict[str, Any] = {}
+        self._asked_for: set[object] = set()
         # A call may block for many seconds, and would use up the few threads that the event loop has.
         self._threads = ThreadPoolExecutor(4 * settings.max_runs)
 
     def status(self, error: Exception) -> int | None:
+        """A `KeyError` may be about a missing variable, so Python's own errors must name the sandbox."""
         missing = isinstance(error, LookupError) or "NotFound" in type(error).__name__
-        return 404 if missing else super().status(error)
+        incidental = type(error).__module__ == "builtins" and type(error) is not LookupError
+        names_one = (
+            self._asked_for.intersection(map(str, error.args)) or getattr(error, "filename", None) in self._asked_for
+        )
+        return 404 if missing and (names_one or not incidental) else super().status(error)
 
     def folder(self, box: str) -> str:
         """Its backends may share one disk."""
@@ -63,6 +72,8 @@ class Plugin(Provider):
         await self._in_place(box, "chmod -R u+rwX {0}; rm -rf {0}")
         if destroy := getattr(self._backends.pop(box), "destroy", None):
             await self._call(destroy)
+        else:
+            log.warning("%s has no destroy(), so its sandbox %s is emptied and left running.", self.title, box)
 
     async def execute(self, box: str, script: str) -> str:
         return str((await self._ask(box, "execute", script)).output)
@@ -100,5 +111,6 @@ class Plugin(Provider):
             return await getattr(backend, f"a{method}")(argument)
 
     async def _call(self, function: Callable[..., Any], *arguments: object, **named: object) -> Any:
+        self._asked_for |= {named.get("sandbox_id")} - {None}
         result = await asyncio.get_running_loop().run_in_executor(self._threads, lambda: function(*arguments, **named))
         return await result if inspect.isawaitable(result) else result

@@ -11,6 +11,7 @@ from pullwright.core.errors import Unsupported, UsageError
 from pullwright.core.settings import Settings, variable_names
 from pullwright.core.settings.sandboxes import Image
 
+IDLE = ("bash", "-c", "while :; do sleep 3600; done")  # a main process that outlives `pkill sleep`
 DOCKERFILE = Path(__file__).parents[1] / "image/Dockerfile"
 CALL_TIMEOUT = 120  # seconds, for a command of the keeper's or one piece of a file
 SLOW_TIMEOUT = 900  # to start, stop or take a snapshot
