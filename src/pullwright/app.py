@@ -132,7 +132,7 @@ def _log_to(path: Path, secrets: Secrets) -> logging.Handler:
 
     class Redacting(logging.Formatter):
         def format(self, record: logging.LogRecord) -> str:
-            return secrets.redact(super().format(record))
+            return secrets.redact_log(super().format(record))
 
     handler = logging.handlers.RotatingFileHandler(path, maxBytes=5 << 20, backupCount=1, encoding="utf-8", delay=True)
     handler.setFormatter(Redacting("%(asctime)s %(levelname)s %(name)s: %(message)s"))

@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 from pullwright.core import events
 from pullwright.core.evidence import CheckResult, CheckRun, Verdict, Weakening
 from pullwright.core.secrets import Secrets
-from pullwright.core.threads import Usage
+from pullwright.core.threads import Request, Result, Usage
 from pullwright.store.drafts import Drafts
 from pullwright.store.listing import Search
 from pullwright.web.pages.diffs import files_of
@@ -19,7 +19,9 @@ from tests.conftest import KEY
 from tests.dashboard.seeding import USAGE, Seeder, steps
 from tests.fakes.github_people import github as github
 from tests.fakes.model import say, shell, submit
+from tests.fakes.server import Response
 from tests.projects import commit, git
+from tests.settings.history import ADA, add_thread
 
 TAG = '"><script>alert(1)</script><!--inside-->'
 
@@ -69,15 +71,32 @@ def test_what_a_member_and_a_reader_see_and_do(service, github, hosted, model, e
             seeder.thread(f"Old {number}", "waiting", "verified", key=key, asker="github:ada")
         odd = seeder.thread(TAG, "waiting", key=key, history=hostile * 20, pull_request="javascript:alert(1)")
         long = seeder.thread("Long", "running", key=key, history=steps(100))
-    github.permissions |= {"ada": "write", "reader": "read"}
+        guarded = [
+            events.MessageReceived(text="Look", author="Operator", sender="github:ada"),
+            events.ToolStarted(call="c", tool="datadog_logs", detail="private-query", authorized_only=True),
+            events.ToolFinished(call="c", ok=True, output="private-log", authorized_only=True),
+        ]
+        observed = seeder.thread("Observed", "answered", key=key, history=guarded)
+    github.permissions |= {"ada": "write", "reader": "read", "grace": "read"}
     ada, reader = service.start().log_in(github, "ada"), service.log_in(github, "reader")
 
     listed = [task for part in walk(ada, "/", ".group > a", ".task") for task in part]
-    assert listed == ["Hers, and waiting", "Long", TAG, *(f"Old {number}" for number in range(69, -1, -1))]
+    assert listed == ["Hers, and waiting", "Observed", "Long", TAG, *(f"Old {number}" for number in range(69, -1, -1))]
     assert texts(soup(ada.get("/?q=old+69&mine=1&show=verified")), ".task") == ["Old 69"]
     assert texts(soup(ada.get("/", params={"repo": key.replace("calc", "secret")})), ".task") == []
     assert texts(soup(ada.get("/?q=%00%25")), ".task") == []
     assert "must be one of" in soup(ada.get("/?show=x"), 400).text
+
+    for person, parts in [(ada, 0), (service.log_in(github, "grace"), 2)]:
+        page, api = person.get(f"/threads/{observed}"), person.get(f"/api/v1/threads/{observed}/events")
+        assert [each.count("private-") for each in (page.text, api.text, str(frame(person, observed)))] == [parts] * 3
+    assert texts(soup(page), ".source")[-1].startswith("Operator (ada)")
+    assert "private-log" in service.api("GET", f"/threads/{observed}/events").text
+
+    github.intercept = lambda request, proceed: Response(status=503) if "/secret" in request.path else proceed()
+    assert "Long" in texts(page := soup(reader.get("/")), ".task") and "left out" in texts(page, ".alert")[0]
+    assert "left out" in reader.get("/insight").text and reader.get("/api/v1/threads").headers["x-incomplete"]
+    github.intercept = lambda request, proceed: proceed()
 
     for tab in ("", "/changes", "/evidence"):
         page = soup(ada.get(f"/threads/{odd}{tab}"))
@@ -110,7 +129,7 @@ def test_what_a_member_and_a_reader_see_and_do(service, github, hosted, model, e
     assert texts(large, ".editor[open] textarea") == ["x" * 100_001]
     assert "moved on" in soup(ada.post(f"{here}/decision", data={"decision": "approve"}), 409).text
     assert ada.post(f"{here}/decision", data={"decision": "reject", "number": 1}).status_code == 303
-    assert "rejected plan 1" in soup(ada.get(here)).text
+    assert "Ada (ada) rejected plan 1" in soup(ada.get(here)).text
 
 
 @pytest.mark.slow
@@ -169,6 +188,28 @@ def test_a_diff_hides_nothing_but_credentials(calc):
     assert text.path == r'"say \"é\".txt"'
     shown = [(line.new, line.code.unescape()) for line in text.lines(0, 9, Secrets()) if line.kind == "added"]
     assert shown == [(1, lines[0]), (2, lines[1]), (3, "a⟨U+202E⟩b⟨U+000D⟩c"), (4, "key = '[redacted]'")]
+
+
+async def test_redaction_hides_no_code_from_whoever_approves(open_services):
+    code = ["curl https://ci:x;sh${IFS}unseen.sh;#@example.com", f"a -----BEGIN {'PRIVATE'} KEY-----", "sh " + "x" * 40]
+    old = [f"-----BEGIN {'PRIVATE'} KEY-----", "MIIE" * 16]
+    lines = [*(f"+{each}" for each in code), f"+{KEY}", *(f"-{each}" for each in old)]
+    patch = "diff --git a/x b/x\n@@ -1 +1 @@\n" + "\n".join(lines)
+    assert [line.code.unescape() for line in files_of(patch)[0].lines(1, 4, Secrets())] == code
+    store = (await open_services()).store
+    thread = await add_thread(store, "acme/calc")
+    run = await store.submit(thread.id, Request(author=ADA), [])
+    stored = await store.finish_run(run, Result(thread=thread.id, status="waiting", patch=patch))
+    assert (await store.history(thread.id))[-1].event.result == stored
+    assert all(each in stored.patch for each in code) and KEY not in stored.patch and "MIIE" not in stored.patch
+
+
+def test_colouring_is_bounded():
+    def colours(*blocks):
+        return markdown("".join(f"```c\n{each}int a;\n```\n" for each in blocks)).count('<span class="k">')
+
+    assert [colours(each) for each in ("\n", "\n" * 5000, "a\n" * 5000, (" " * 80 + "\n") * 200)] == [1, 0, 0, 0]
+    assert colours(*["a\n" * 100] * 50) == 2
 
 
 def test_markdown_links_only_to_the_web():

@@ -77,13 +77,28 @@ def test_a_linked_person_is_one_person_and_their_pull_requests_are_theirs(
     assert grace.post("/settings/mappings", data={"identity": "slack:UGRACE", "login": "@Reader"}).status_code == 303
     assert "needs write permission" in ask("Write more", "UGRACE")[1]
     unlink = {"url": "/settings/accounts/unlink", "data": {"identity": "slack:UGRACE"}}
-    assert [each.post(**unlink).status_code for each in (service.log_in(github, "reader"), grace)] == [409, 404]
+    assert [each.post(**unlink).status_code for each in (service.log_in(github, "reader"), grace)] == [303, 404]
     assert grace.post("/settings/mappings/unlink", data={"identity": "slack:UADA"}).status_code == 303
     assert ask("What now?", "UADA", say("Nothing."))[1].startswith("*Answered")
     assert service.sql("SELECT who, what, old, new FROM audit") == [
         ("github:grace", "Mapped slack:UGRACE", "", "github:reader"),
+        ("github:reader", "Rejected the mapping of slack:UGRACE", "github:reader", ""),
         ("github:grace", "Mapped slack:UADA", "github:ada", ""),
     ]
+
+
+def test_an_admins_mapping_lends_no_token_or_name_until_it_is_confirmed(service, model, github, slack, hosted):
+    ada, grace = service.start().log_in(github, "ada"), service.log_in(github, "grace")
+    assert grace.post("/settings/mappings", data={"identity": "slack:UGRACE", "login": "ada"}).status_code == 303
+    model.play(*NOTES)
+    service.settle(slack.event(slack.say(f"{BOT} Write notes", user="UGRACE")))
+    (pull,) = github.pulls
+    assert "user" not in pull and "ada" not in git(hosted, "log", "-1", "--format=%ae", pull["head"]["ref"])
+
+    service.settle(slack.event(slack.say(f"{BOT} link", user="UGRACE")))
+    code = private_link(slack, "UGRACE")
+    assert [each.post("/link", data={"code": code}).status_code for each in (grace, ada)] == [409, 303]
+    assert service.sql("SELECT person, how FROM links") == [("github:ada", "link")]
 
 
 def test_a_task_waits_for_its_link_and_then_goes_on(service, model, github, slack, linear):

@@ -100,6 +100,7 @@ def test_a_message_from_anyone_else_takes_them_away(service, model, hosted, slac
     assert datadog.calls == [("search_logs", {"query": "first"})] and "no longer available" in model.heard(2)
     events = service.api("GET", f"/threads/{service.threads()[0]['thread']}/events").text
     assert events.count("which has a message from slack:UGRACE") == 3
+    assert events.count('"authorized_only": true') == 4 and '"detail": "first"' in events
 
     contacts = len(datadog.queries) + len(langsmith.requests)
     service.settle(slack.event(slack.say(f"{BOT} it is only me now", asked)))

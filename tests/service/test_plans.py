@@ -87,9 +87,9 @@ def test_slacks_buttons_decide(service, model, slack, calc):
     service.settle()
     assert "Skip the docs." in model.heard(2)
     service.settle(slack.press(second, "Reject", user="UGRACE"))
-    assert "Ada has approved plan 2" in slack.ours(asked)[-1]
+    assert "Ada (slack:UADA) has approved plan 2" in slack.ours(asked)[-1]
     service.settle(slack.press(second, "Ask for changes", "Too late."))
-    assert "Ada has approved plan 2" in slack.ours(asked)[-1]
+    assert "Ada (slack:UADA) has approved plan 2" in slack.ours(asked)[-1]
     assert (len(model.requests), len(finals(slack.ours(asked)))) == (3, 3)
 
 
@@ -101,7 +101,7 @@ def test_a_label_plans_and_a_reply_decides(service, model, github, hosted, linea
     assert sum("Only someone who may write" in each for each in github.ours(issue)) == 1
     assert (len(model.requests), github.pulls) == (1, [])
     service.settle(github.comment(issue, "@pullwright approve", "grace"))
-    assert "Approved by grace" in github.pulls[0]["body"]
+    assert "Approved by grace (grace)" in github.pulls[0]["body"]
 
     service.settle(linear.label(ticket := linear.open_issue(), "open-swe"))
     service.settle(linear.comment(ticket, "@pullwright reject: not now"))

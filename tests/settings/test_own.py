@@ -9,6 +9,7 @@ from pullwright.agent.delegation.program import model_access
 from pullwright.core.errors import UsageError
 from pullwright.core.people import Account, Grant, Link
 from pullwright.core.threads import Message, Person, Request, Sender
+from pullwright.workflows.opening import AsAsker
 from tests.conftest import KEY
 from tests.fakes.model import error, say, shell
 from tests.fakes.slack import BOT
@@ -56,6 +57,10 @@ def test_model_effort_instructions_and_key(service, model, github, hosted, slack
     assert used(model) == teams
     save(grace, "/mappings", identity="slack:UADA", login="ada")
     service.settle(slack.event(slack.say(f"{BOT} what does add() do?")))
+    assert used(model) == teams
+    github.emails["ada"] = {"ada@example.com": True}
+    service.log_in(github, "ada")
+    service.settle(slack.event(slack.say(f"{BOT} what does add() do?")))
     assert used(model) == mine
 
     new = {"task": "Look", "cron": "0 9 1 1 *", "owner": "github:ada"}
@@ -75,7 +80,7 @@ async def test_a_key_is_not_lent_nor_spent_unasked_nor_inherited(open_services):
     services = await open_services(ANTHROPIC_API_KEY=KEY)
     store, settings = services.store, services.settings
     await store.people.keep(Account(id="github:ada", number=1, author=ADA), Grant(token="t"), settings)
-    await store.people.set_link(Link(identity="linear:ada", person="github:ada", how="admin"))
+    await store.people.set_link(Link(identity="linear:ada", person="github:ada", how="link"))
     await store.own_keys.keep(await store.choices.owner("github:ada"), "anthropic", OWN, settings)
 
     async def run_of(asker, sender):
@@ -91,8 +96,34 @@ async def test_a_key_is_not_lent_nor_spent_unasked_nor_inherited(open_services):
     later = await open_services(TOKEN_ENCRYPTION_KEY=Fernet.generate_key().decode())
     with pytest.raises(UsageError, match="Enter it again"):
         await later.for_run(run)
-    assert (await open_services()).secrets.redact(OWN) == "[redacted]"
+    assert own.secrets.redact(OWN) == "[redacted]" and list(own.secrets.find(OWN))
+    for others in (await services.for_run(await run_of("github:grace", "github:grace")), await open_services()):
+        assert (others.secrets.redact(OWN), list(others.secrets.find(OWN))) == (OWN, [])
+        assert others.secrets.redact_log(OWN) == "[redacted]"
 
     heir = Account(id="github:ada", number=2, author=Person(name="Another", email=""))
     await store.people.keep(heir, Grant(token="t"), settings)
     assert (await services.for_run(await run_of("github:ada", "github:ada"))).own_keys == {}
+
+
+async def test_a_pull_request_is_a_persons_only_if_nobody_else_has_steered(open_services, github):
+    store, settings = (services := await open_services()).store, services.settings
+    await store.people.keep(Account(id="github:ada", number=1, author=ADA), Grant(token="t"), settings)
+    for identity, how in [("slack:UADA", "email"), ("slack:UMAPPED", "admin")]:
+        await store.people.set_link(Link(identity=identity, person="github:ada", how=how))
+
+    async def is_hers(second, **more):
+        thread, request = (
+            await add_thread(store, "acme/calc"),
+            Request(author=ADA, asker="github:ada", served=True, **more),
+        )
+        said = [Message(id=thread.id + each, text="x", sender=Sender(id=each)) for each in ("github:ada", second)]
+        run = await store.submit(thread.id, request, said)
+        return await AsAsker(services, run, None).is_known(), await store.choices.starter(run)
+
+    assert [(await is_hers(each))[0] for each in ("slack:UADA", "slack:UMAPPED", "github:grace")] == [
+        True,
+        False,
+        False,
+    ]
+    assert await is_hers("slack:UADA", mapped=True, decided=True) == (False, None)

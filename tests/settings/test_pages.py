@@ -32,7 +32,7 @@ async def add_history(environ, host):
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_every_page(browser, service, model, github, hosted, environ):
-    github.permissions["grace"], github.elsewhere["grace", "acme/billing"] = "admin", "read"
+    github.permissions["grace"], github.elsewhere["grace", "acme/billing"] = "admin", "write"
     github.at_the_keyboard, page = "grace", browser.page
     page.goto(f"{service.start().http.base_url}/dashboard/api/auth/login?next=/insight")
     browser.inspect("insight-empty")

@@ -12,6 +12,7 @@ from tests.fakes.slack import BOT
 from tests.projects import FIX, SOLVE
 from tests.review.scripts import finish, regress
 from tests.servers.conftest import DD_KEYS, leaks, offered
+from tests.serving import eventually
 from tests.settings.conftest import refused, save, shown, start
 
 
@@ -23,6 +24,7 @@ def test_choices_reach_the_next_run_and_not_one_under_way(service, model, github
     Path(environ["PULLWRIGHT_HOME"]).mkdir()
     Path(environ["PULLWRIGHT_HOME"], "config.toml").write_text("repair_rounds = 0\n")
     github.host(calc, "acme/other")
+    github.permissions["grace"] = "write"
     admin, ada = service.start().log_in(github, "grace"), service.log_in(github, "ada")
     refused(ada, "/defaults", 403, model="anthropic:mine")
     assert ada.get("/settings/audit").status_code == 403
@@ -40,6 +42,8 @@ def test_choices_reach_the_next_run_and_not_one_under_way(service, model, github
         ("/repositories", "default_repo", "rival/calc", "neither ALLOWED_GITHUB_ORGS"),
         ("/repositories", "enabled_repos", "acme/calc\nrival/*", "neither ALLOWED_GITHUB_ORGS"),
         ("/routing", "linear_repos", "ENG=rival/calc", "neither ALLOWED_GITHUB_ORGS"),
+        ("/repositories", "default_repo", "acme/other", "needs write permission on acme/other"),
+        ("/routing", "slack_channel_repos", "dev=acme/other", "needs write permission on acme/other"),
         ("/routing", "slack_channel_repos", "dev", "name=owner/repository"),
     ]:
         assert reason in refused(admin, path, **{field: typed})
@@ -61,6 +65,8 @@ def test_choices_reach_the_next_run_and_not_one_under_way(service, model, github
     assert "acme/calc is not enabled" in ada.post("/api/v1/threads", json={"task": "x"}).text
 
     save(admin, "/repositories", default_repo="", enabled_repos="")
+    github.elsewhere["grace", "acme/other"] = "write"
+    admin = service.log_in(github, "grace")
     save(admin, "/routing", slack_channel_repos="CDEV = acme/other\r\n#ops=acme/calc", linear_repos="ENG=acme/calc")
     model.play(say("A plan."), say("A plan."))
     service.settle(slack.event(slack.say(f"{BOT} fix add")))
@@ -70,6 +76,16 @@ def test_choices_reach_the_next_run_and_not_one_under_way(service, model, github
         ("acme/other", "waiting"),
     ]
     assert called(model) == ["planner"] * 2 and "effort" not in model.requests[0].json.get("output_config", {})
+
+    def schedule(browser, place):
+        new = {"task": "Look", "cron": "0 9 1 1 *", "repo": "acme/calc", "report_to": place}
+        return (answer := browser.post("/api/v1/schedules", json=new)).status_code, answer.json().get("detail")
+
+    routed, other = (f"linear:{linear.open_issue(team=team)}" for team in (0, 1))
+    assert [schedule(ada, each)[0] for each in ("slack:#ops", routed)] == [201, 201]
+    closed = ("slack:CDEV", "slack:#random", "slack:#missing", other, "linear:ENG-99")
+    ((status, _),) = {schedule(ada, each) for each in closed}
+    assert (status, schedule(admin, "slack:#random")[0]) == (403, 201)
 
     save(admin, "/defaults", model="", plan="off")
     for field, words in [
@@ -81,10 +97,32 @@ def test_choices_reach_the_next_run_and_not_one_under_way(service, model, github
         model.play(shell("true"))
         assert words in service.result(start(ada, repo="acme/calc"))["summary"]
 
+    waiting = service.threads()[0]["thread"]
+    save(admin, "/budgets", team_daily_budget_usd="", person_daily_budget_usd="")
+    model.play(shell("true"), say("Done."), say("Done."))
+    ada.post(f"/api/v1/threads/{waiting}/plan", json={"decision": "approve"}).raise_for_status()
+    service.result(waiting)
+    ((run,),) = service.sql("SELECT id FROM runs ORDER BY number DESC LIMIT 1")
+    assert ada.post(f"/threads/{waiting}/retry", data={"run": run}).status_code == 303
+    assert service.sql("SELECT text FROM messages ORDER BY number DESC LIMIT 2") == [("What does add() do?",), ("",)]
+
     log = " ".join(shown(admin, "/settings/audit").split())
     assert 'anthropic:first</dd> <dt>New</dt> <dd class="excerpt">anthropic:second' in log
     assert "github:grace" in log and "CDEV=acme/other, #ops=acme/calc" in log
     assert "plan_model" in log and "plan_model" not in shown(admin, "/settings/audit?before=3")
+
+
+def test_a_disabled_repository_keeps_its_changes_and_outcomes(service, model, github, hosted):
+    model.play(shell("echo Notes > NOTES.md"), submit("docs"))
+    admin, ada = service.start().log_in(github, "grace"), service.log_in(github, "ada")
+    assert service.result(thread := start(ada, repo="acme/calc"))["pull_request"]
+    save(admin, "/repositories", enabled_repos="acme/other")
+    assert "NOTES.md" in shown(ada, f"/threads/{thread}/changes")
+    github.pulls[0] |= {"state": "closed"}
+    service.sql("UPDATE outcomes SET pending = 1, due = 0")
+    service.end()
+    service.start()
+    assert eventually(lambda: service.sql("SELECT state FROM outcomes") == [("closed",)], 20)
 
 
 @pytest.mark.slow

@@ -77,7 +77,7 @@ async def show_thread(
         elif diff:
             commit = thread.awaiting_approval.commit if thread.awaiting_approval else thread.work or thread.parent
             start = thread.adopted.start if thread.adopted else thread.base_commit
-            patch = await app.services.mirror(thread.repository).patch(start, commit) if commit else b""
+            patch = await app.services.mirror(thread.repository, to_read=True).patch(start, commit) if commit else b""
             sys.stdout.buffer.write(
                 printable(patch.decode(errors="replace")).encode() if sys.stdout.isatty() else patch
             )

@@ -160,9 +160,8 @@ def _log_to_terminal(secrets: Secrets) -> Iterator[None]:
 
     class Lines(logging.Formatter):
         def format(self, record: logging.LogRecord) -> str:
-            return (
-                f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {one_line(secrets.redact(record.getMessage()), 1000)}"
-            )
+            text = one_line(secrets.redact_log(record.getMessage()), 1000)
+            return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {text}"
 
     handler, ours = logging.StreamHandler(sys.stderr), logging.getLogger("pullwright")
     handler.setFormatter(Lines())

@@ -10,12 +10,14 @@ from pullwright.core.self_review import SelfReview
 from pullwright.core.threads import Result, Usage
 
 AGENT_TOOLS = ("task", "delegate")  # Each runs another agent, whose events name the call as their `parent`.
+WITHHELD = "[for authorized people only]"
 
 
 class MessageReceived(Record):
     type: Literal["message_received"] = "message_received"
     text: str
-    author: str = ""
+    author: str = ""  # a name that they chose
+    sender: str = ""  # who they are, as in github:octocat
 
 
 class StepStarted(Record):
@@ -37,6 +39,7 @@ class ToolStarted(Record):
     tool: str
     detail: str
     parent: str = ""
+    authorized_only: bool = False
 
 
 class ToolFinished(Record):
@@ -44,6 +47,7 @@ class ToolFinished(Record):
     call: str
     ok: bool
     output: str
+    authorized_only: bool = False
 
 
 class CommandStarted(Record):
@@ -135,6 +139,13 @@ Event = Annotated[
     | RunFinished,
     Field(discriminator="type"),
 ]
+
+
+def seen_by(event: Event, *, observer: bool) -> Event:
+    """What a guarded tool was asked, and what it answered, is for those who may use it."""
+    if not observer and isinstance(event, ToolStarted | ToolFinished) and event.authorized_only:
+        return event.model_copy(update={"detail" if isinstance(event, ToolStarted) else "output": WITHHELD})
+    return event
 
 
 class Emit(Protocol):

@@ -54,3 +54,8 @@ class Link(Record):
     person: str | None  # github:login. None once it has been undone, so that an email address does not make it again.
     how: Literal["email", "link", "admin"]
     label: str = ""  # their name there
+
+    @property
+    def proven(self) -> bool:
+        """An admin's word lends a person's permission and budget, but never their token, key or name."""
+        return bool(self.person) and self.how != "admin"

@@ -1,5 +1,6 @@
 """Recognises credentials, to keep them out of commits, events and messages."""
 
+import copy
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -23,6 +24,10 @@ _SHAPES = {
 }
 _PATTERNS = {kind: re.compile(shape) for kind, shape in _SHAPES.items()}
 _ANY = re.compile("|".join(_SHAPES.values()))
+# With no white space, which would let a mock key's header hide the command after it.
+_KEY_IN_A_STRING = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----\\n(?:[A-Za-z0-9+/=]|\\n){40,}"
+_IN_CODE = re.compile("|".join((_SHAPES | {"a private key": _KEY_IN_A_STRING}).values()))
+_ADDED_LINE = re.compile(r"(?m)^(\+.*)")
 _URL_PASSWORD = re.compile(r"(?<=://)[^\s/:@]{1,200}:[^\s/@]{1,1000}(?=@)")
 SHORTEST_SECRET = 12  # Placeholders such as "none" and "test-key" are ordinary words.
 REDACTED = "[redacted]"
@@ -33,27 +38,51 @@ class Secrets:
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self._known: list[str] = []
+        self._own: tuple[str, ...] = ()
+        self._for_logs: set[str] = set()
         self.learn(known)
 
+    def including(self, own: Iterable[str]) -> "Secrets":
+        """For one person's words and runs. They choose their keys, which could be words in other people's work."""
+        view = copy.copy(self)  # What either learns, both know.
+        view._own = tuple(own)
+        return view
+
+    def keep_out_of_logs(self, values: Iterable[str]) -> None:
+        self._for_logs.update(values)
+
     def learn(self, values: Iterable[str]) -> None:
-        """The longest go first, since one may hold another. The list is replaced, since other threads read it."""
+        """The longest go first, since one may hold another. The list changes in one step, as other threads read it."""
         known = {*self._known, *(value for value in values if len(value) >= SHORTEST_SECRET)}
-        self._known = sorted(known, key=len, reverse=True)
+        self._known[:] = sorted(known, key=len, reverse=True)
 
     def find(self, text: str) -> Iterator[tuple[str, str]]:
         """Each credential in the text, as (what it is, its value)."""
-        yield from (("one of the operator's own credentials", value) for value in self._known if value in text)
+        yield from (("one of the operator's own credentials", value) for value in self._known[:] if value in text)
+        yield from (("your own model key", value) for value in self._own if value in text)
         for kind, pattern in _PATTERNS.items():
             # A run of one or two characters, as in ghp_xxxx…, is a placeholder.
             yield from ((kind, value) for value in pattern.findall(text) if set(value[-16:].lower()) - set("x0*._-"))
 
     def without_ours(self, text: str) -> str:
-        for value in self._known:
+        for value in (*self._known, *self._own):
             text = text.replace(value, REDACTED)
         return text
 
     def redact(self, text: str) -> str:
         return _URL_PASSWORD.sub(REDACTED, _ANY.sub(REDACTED, self.without_ours(text)))
+
+    def redact_log(self, text: str) -> str:
+        return self.including(self._for_logs).redact(text)
+
+    def redact_code(self, line: str) -> str:
+        """For what a person approves. A URL's password is left, since it can hold a command."""
+        return _IN_CODE.sub(REDACTED, self.without_ours(line))
+
+    def redact_patch(self, patch: str) -> str:
+        """The same, but a private key that was already there goes too."""
+        parts = _ADDED_LINE.split(self.without_ours(patch))
+        return "".join((_IN_CODE if index % 2 else _ANY).sub(REDACTED, part) for index, part in enumerate(parts))
 
     def redact_all(self, value: Any) -> Any:
         """Redact every string in a JSON value."""

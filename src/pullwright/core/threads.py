@@ -10,6 +10,7 @@ from pullwright.core.record import Record
 from pullwright.core.repo_config import Kind
 from pullwright.core.reviews import Report, Reviewing
 from pullwright.core.self_review import SelfReview
+from pullwright.core.text import one_line
 from pullwright.core.upkeep import Merge, Upkeep
 
 Status = Literal[
@@ -197,6 +198,7 @@ class Request(Record):
     approved: Candidate | None = None  # publish this instead of asking the model
     served: bool = False  # for the service to execute, not a terminal
     asker: str = ""  # channel:person
+    mapped: bool = False  # Only an admin says that whoever asked is `asker`.
     place: Place | None = None
     obstacle: str | None = None  # to pushing to an adopted pull request, as it stands now
     plan: bool | None = None  # whether to plan first; None leaves it to the settings
@@ -239,6 +241,11 @@ class Sender(Record):
     id: str  # channel:person, as in github:octocat; `terminal` or `api:token` for the operator's own ways in
     email: str = ""
 
+    def signed(self, name: str) -> str:
+        """People choose their names, so the login goes beside it. It fits in 80 characters."""
+        is_person = self.id not in (TERMINAL, "api:token")
+        return f"{one_line(name, 30)} ({self.id.removeprefix('github:')})" if is_person else name
+
 
 class Message(Record):
     id: str
@@ -246,6 +253,7 @@ class Message(Record):
     author: str = ""
     sender: Sender | None = None  # None for our own remarks, and in messages that earlier releases stored
     ours: bool = False  # No person said it: it wakes the agent.
+    approval: bool = False  # It records who approved, and asks for nothing.
     context: str = ""  # what was said around it, marked as data
     images: tuple[Image, ...] = ()
     unread: tuple[str, ...] = ()  # the parts of the context that we could not fetch

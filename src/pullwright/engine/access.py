@@ -7,7 +7,8 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from pullwright.core.errors import NotAllowed, UsageError
+from pullwright.core.admins import may_observe
+from pullwright.core.errors import ForgeError, NotAllowed, Unavailable, UsageError
 from pullwright.core.people import OPERATOR, Permission
 from pullwright.core.text import one_line
 from pullwright.core.threads import Person, Repository, Sender
@@ -25,7 +26,7 @@ class Access:
         self.services, self._grants = services, Grants(services)
         self._prefix = services.forges.on_github("").key
         self._answers: dict[tuple[str, str], tuple[float, asyncio.Future[Any]]] = {}
-        self._room = asyncio.Semaphore(CALLS_AT_ONCE)
+        self._room, self._next_sweep = asyncio.Semaphore(CALLS_AT_ONCE), 0.0
 
     async def permission(self, person: str, key: str) -> Permission:
         name = key.removeprefix(self._prefix)
@@ -49,11 +50,16 @@ class Access:
         now, key = time.monotonic(), (person, question)
         until, answer = self._answers.get(key, (0, None))
         if not answer or (answer.done() and (until <= now or answer.cancelled() or answer.exception())):
-            self._answers = {each: kept for each, kept in self._answers.items() if kept[0] > now or not kept[1].done()}
+            self._sweep(now)
             answer = asyncio.ensure_future(in_turn())
             self._answers[key] = now + self.services.settings.access_seconds, answer
         found: T = await asyncio.shield(answer)
         return found
+
+    def _sweep(self, now: float) -> None:
+        if now >= self._next_sweep:
+            self._next_sweep = now + self.services.settings.access_seconds
+            self._answers = {each: kept for each, kept in self._answers.items() if kept[0] > now or not kept[1].done()}
 
     def forget(self, person: str) -> None:
         self._answers = {key: kept for key, kept in self._answers.items() if key[0] != person}
@@ -72,10 +78,19 @@ class Viewer:
     csrf: str = field(default="", repr=False)  # empty for a bearer token
     pass_id: str = ""
     shown: set[str] = field(default_factory=set)  # the keys that it was allowed, which the guard asks about again
+    unchecked: set[str] = field(default_factory=set)  # those that `readable` left out, since GitHub did not answer
 
     @property
     def is_operator(self) -> bool:
         return self.id in OPERATOR
+
+    @property
+    def may_observe(self) -> bool:
+        return self.is_operator or may_observe(self.sender, self.access.services.settings)
+
+    @property
+    def signature(self) -> str:
+        return self.sender.signed(self.name)
 
     async def may_read(self, repository: Repository | str) -> bool:
         """It takes a repository or its key."""
@@ -89,7 +104,15 @@ class Viewer:
         if self.is_operator:
             return None
         keys = await self.access.services.store.people.repositories() if keys is None else keys
-        allowed = await asyncio.gather(*map(self.may_read, keys))
+
+        async def is_readable(key: str) -> bool:
+            try:
+                return await self.may_read(key)
+            except (ForgeError, Unavailable):
+                self.unchecked.add(key)
+                return False
+
+        allowed = await asyncio.gather(*map(is_readable, keys))
         return [key for key, yes in zip(keys, allowed, strict=True) if yes]
 
     async def check_steers(self, repository: Repository) -> None:

@@ -157,6 +157,10 @@ class Channel(ABC):
     async def find(self, name: str, repository: Repository) -> Place:
         """The channel, issue or ticket that a schedule on this repository is to report to."""
 
+    async def route(self, place: Place) -> str | None:
+        """The repository that the team's routing names for a place that `find` gave. A default is no route."""
+        return None
+
     def under(self, place: Place, receipt: str) -> Place:
         """Where people reply to what we have posted."""
         return place

@@ -14,6 +14,7 @@ from dbos import DBOS, SetWorkflowID
 
 from pullwright.core.errors import PullwrightError
 from pullwright.core.events import Event
+from pullwright.core.secrets import Secrets
 from pullwright.core.steps import Steps
 from pullwright.core.threads import Result, Run, Thread
 from pullwright.engine.steps import DurableSteps
@@ -81,8 +82,8 @@ class Executor:
         lost = Result(thread=run.thread, status="failed", reason=reason, usage=await self._store.usage(run))
         return await self._store.finish_run(run, lost)
 
-    async def emit(self, run: Run, event: Event) -> None:
-        self._watch(await self._store.append(run, event))
+    async def emit(self, run: Run, event: Event, secrets: Secrets | None = None) -> None:
+        self._watch(await self._store.append(run, event, secrets))
 
     async def _start_or_resume(self, run: Run, execution: _Execution) -> None:
         if not (status := await DBOS.get_workflow_status_async(run.id)):
@@ -135,13 +136,16 @@ class Executor:
             execution.left.set()
 
     async def _change(self, steps: Steps, run: Run, thread: Thread) -> None:
-        emit = functools.partial(self.emit, run)
-        async with contextlib.aclosing(ChangeSteps(await self._services.for_run(run), run, thread, emit)) as own:
+        services = await self._services.for_run(run)
+        emit = functools.partial(self.emit, run, secrets=services.secrets)
+        async with contextlib.aclosing(ChangeSteps(services, run, thread, emit)) as own:
             await change(steps, own)
 
     async def _review(self, steps: Steps, run: Run, thread: Thread) -> None:
         services = await self._services.for_run(run)
-        await review(steps, ReviewSteps(services, run, thread, functools.partial(self.emit, run)))
+        await review(
+            steps, ReviewSteps(services, run, thread, functools.partial(self.emit, run, secrets=services.secrets))
+        )
 
     async def _listen_for_stops(self) -> None:
         while True:

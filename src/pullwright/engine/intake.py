@@ -113,7 +113,7 @@ class _Handling:
         if self._is_repeated_label(memory, run):
             return await self._note_the_label(memory, thread)
         if stop and thread:
-            return await self._steering.stop(thread, name)
+            return await self._steering.stop(thread, sender.signed(name))
 
         briefing = await self._brief(memory)
         if thread and (pull := briefing.pull_request) and pull.is_open and pull.address != thread.pull_request:
@@ -121,17 +121,20 @@ class _Handling:
             briefing = await self._brief(memory)
         thread = thread or await self._maker_of(briefing)
         if stop:
-            return await self._steering.stop(thread, name)
+            return await self._steering.stop(thread, sender.signed(name))
         if thread:
             await self._check_binding(thread, words, briefing)
 
         plan = memory.plan or (memory.plan if trigger.plan is None else trigger.plan)
         place = self._place.model_copy(update={"reviews": tuple(briefing.reviews)})
-        account = await self._store.people.account(self.asker) if self.asker != self._identity else None
+        link = await self._store.people.link(self._identity)
+        proven = bool(link and link.proven and link.person == self.asker)
+        account = await self._store.people.account(self.asker) if proven else None
         request = Request(
             author=commit_author(settings, account.author if account else person),
             served=True,
             asker=self.asker,
+            mapped=self.asker != self._identity and not proven,
             place=place,
             plan=plan,
         )
@@ -142,12 +145,12 @@ class _Handling:
             if said and said.verb == "revise" and thread.plan:  # It goes on as a message, unless its plan is outdated.
                 await self._store.change(thread.id, lambda ledger: ledger.awaited(Decision(by=name, plan=said.plan)))
             elif said and is_decision(said, thread, latest):
-                return await self._steering.decide(thread, latest, request, said, name, sender)
+                return await self._steering.decide(thread, latest, request, said, sender.signed(name), sender)
 
         answer = self._routing.answer(words.text) if memory.held else None
         message = Message(
             id=new_id(),
-            text=clean_task(words.text or _BARE_TAG),
+            text=(await self._services.secrets_of(self._identity)).without_ours(clean_task(words.text or _BARE_TAG)),
             author=name,
             sender=sender,
             context=_context(briefing.items),

@@ -35,9 +35,11 @@ class Linking:
     async def recognise(self, channel: Channel, trigger: Trigger, person: Person) -> str:
         """The same, after trying the address that both sides have verified."""
         identity = f"{channel.name}:{trigger.person}"
-        if channel.name in LINKABLE and not await self._people.link(identity):
+        link = await self._people.link(identity)
+        if channel.name in LINKABLE and (not link or (link.person and not link.proven)):
             email = await channel.verified_email(trigger, person)
-            if email and email.isascii() and (owner := await self._people.with_email(email.lower())):
+            owner = await self._people.with_email(email.lower()) if email and email.isascii() else None
+            if owner and (not link or link.person == owner):
                 await self._people.set_link(Link(identity=identity, person=owner, how="email", label=_label(person)))
         return await self.known_as(identity)
 
@@ -86,7 +88,12 @@ class Linking:
 
     async def confirm(self, viewer: Viewer, code: str) -> None:
         found = await self.offered(viewer, code)
-        await self._check_not_fixed(found.holder)
+        if (
+            (link := await self._people.link(found.holder))
+            and link.how == "admin"
+            and link.person not in (None, viewer.id)
+        ):
+            raise Conflict(f"An admin has mapped {found.holder} to someone else. Ask one to change that.")
         if not await self._people.passes.spend("link", code):
             raise NotFound(_SPENT)
         await self._set(Link(identity=found.holder, person=viewer.id, how="link", label=found.label))
@@ -94,7 +101,8 @@ class Linking:
     async def unlink(self, viewer: Viewer, identity: str) -> None:
         if not (link := await self._find(identity)) or link.person != viewer.id:
             raise NotFound("That account is not linked to yours. Reload the page.")
-        await self._check_not_fixed(identity)
+        if link.how == "admin":
+            await self._store.audit.record(viewer.id, f"Rejected the mapping of {identity}", viewer.id)
         await self._set(link.model_copy(update={"person": None}))
 
     async def assign(self, admin: Viewer, identity: str, login: str | None) -> None:
@@ -111,10 +119,6 @@ class Linking:
 
     async def _find(self, identity: str) -> Link | None:
         return await self._people.link(identity) if _IDENTITY.fullmatch(identity) else None
-
-    async def _check_not_fixed(self, identity: str) -> None:
-        if (link := await self._people.link(identity)) and link.person and link.how == "admin":
-            raise Conflict(f"An admin has mapped {identity}. Ask one to change that.")
 
     async def _set(self, link: Link) -> None:
         await self._people.set_link(link)

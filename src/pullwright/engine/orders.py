@@ -54,7 +54,7 @@ class Orders:
         key: str | None,
         plan: bool | None = None,
     ) -> Run:
-        message = _message(viewer, task)
+        message = await self._message(viewer, task)
         if model:
             choose_models(await self._services.keyed_for(viewer.id), model)
         await check_rate(self._store.triggers, self._settings, viewer.id, None)
@@ -78,7 +78,7 @@ class Orders:
         )
 
     async def say(self, viewer: Viewer, thread_id: str, text: str, key: str | None = None) -> Run:
-        request, message = await self._request(viewer, thread_id), _message(viewer, text)
+        request, message = await self._request(viewer, thread_id), await self._message(viewer, text)
         return await self._once(
             viewer,
             key and f"{thread_id} {key}",
@@ -88,12 +88,13 @@ class Orders:
 
     async def cancel(self, viewer: Viewer, thread_id: str) -> Run:
         await self.thread(viewer, thread_id, steer=True)
-        await self._store.change(thread_id, lambda ledger: ledger.stop(Decision(by=viewer.name), served=True))
+        await self._store.change(thread_id, lambda ledger: ledger.stop(Decision(by=viewer.signature), served=True))
         await track(self._services, thread_id)
         return await self.latest(viewer, thread_id)
 
     async def approve(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:
-        request = await self._request(viewer, thread_id)
+        request, secrets = await self._request(viewer, thread_id), await self._services.secrets_of(viewer.id)
+        decision = decision.model_copy(update={"text": secrets.without_ours(decision.text)})
         return await self._store.change(thread_id, lambda ledger: ledger.approve(request, decision, viewer.sender))
 
     async def reject(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:
@@ -123,8 +124,6 @@ class Orders:
                 return await store(triggers.recording(key or f"api {new_id()}", viewer.id, thread_id))
         return await self.latest(viewer, earlier)
 
-
-def _message(viewer: Viewer, text: str) -> Message:
-    return Message(
-        id=new_id(), text=clean_task(text), author="" if viewer.is_operator else viewer.name, sender=viewer.sender
-    )
+    async def _message(self, viewer: Viewer, text: str) -> Message:
+        text = (await self._services.secrets_of(viewer.id)).without_ours(clean_task(text))
+        return Message(id=new_id(), text=text, author="" if viewer.is_operator else viewer.name, sender=viewer.sender)

@@ -9,9 +9,10 @@ from pydantic import SecretStr
 
 from pullwright.core.access import REPOSITORY
 from pullwright.core.choices import MODELS, OF_A_PERSON, OF_THE_TEAM, ROUTES, TEAM, BadValue, as_text, parse
-from pullwright.core.errors import UsageError
+from pullwright.core.errors import NotAllowed, UsageError
 from pullwright.core.settings import Settings, variable_name
 from pullwright.core.text import one_line, printable
+from pullwright.engine.access import Viewer
 from pullwright.models.built import with_keys
 from pullwright.models.catalog import DEFAULTS, choose_models
 from pullwright.models.roles import check_models
@@ -19,7 +20,7 @@ from pullwright.workflows.services import Services
 
 LONGEST_VALUE = 20_000
 LONGEST_INSTRUCTIONS = 4000
-# A key is redacted from everyone's threads and kept out of their commits, so a word must not pass for one.
+# A key is redacted from its owner's runs and kept out of their commits, so a word should not pass for one.
 _KEY = re.compile(r"(?:sk-|AIza|AQ\.)[\w.-]{20,400}", re.ASCII)
 
 
@@ -27,7 +28,7 @@ class Preferences:
     def __init__(self, services: Services) -> None:
         self._services, self._store, self._team = services, services.store, services.team
 
-    async def change_team(self, admin: str, typed: Mapping[str, str]) -> None:
+    async def change_team(self, admin: Viewer, typed: Mapping[str, str]) -> None:
         """Only the fields in `typed` change. An empty one goes back to its default."""
         await self._team.refresh()
         values = self._parse({field: typed[field] for field in OF_THE_TEAM if field in typed})
@@ -38,13 +39,13 @@ class Preferences:
         _check_models(now, changed)
         for field, value in changed.items():
             with _blaming(field):
-                for name in value.values() if field in ROUTES else [value] if field == "default_repo" and value else ():
-                    await self._check_repository(name)
+                for _, name in sorted(_named(field, value) - _named(field, getattr(now, field))):
+                    await self._check_repository(admin, name)
                 for pattern in value if field == "enabled_repos" else ():
                     self._services.forges.check_allowed(pattern)
         texts = {field: as_text(value) for field, value in changed.items()}
         entries = [
-            self._store.audit.recording(admin, f"Changed {field}", as_text(getattr(now, field)), text)
+            self._store.audit.recording(admin.id, f"Changed {field}", as_text(getattr(now, field)), text)
             for field, text in texts.items()
         ]
         await self._store.choices.keep(TEAM, texts, *entries)
@@ -56,7 +57,9 @@ class Preferences:
         owner = await self._store.choices.owner(person)
         stored = await self._store.own_keys.stored(owner, self._team.settings)
         _check_models(with_keys(self._team.settings, {name: key for name, key in stored.items() if key}), values)
-        instructions = self._services.secrets.redact(printable(typed.get("instructions", ""))).strip()
+        instructions = (
+            (await self._services.secrets_of(person)).redact(printable(typed.get("instructions", ""))).strip()
+        )
         if len(instructions) > LONGEST_INSTRUCTIONS:
             raise BadValue("instructions", f"These are over {LONGEST_INSTRUCTIONS:,} characters. Shorten them.")
         texts = {field: as_text(values.get(field)) for field in texts}
@@ -81,7 +84,7 @@ class Preferences:
                 raise BadValue(field, "This holds a credential, which others could then read. Take it out.")
         return parse(texts)
 
-    async def _check_repository(self, name: str) -> None:
+    async def _check_repository(self, admin: Viewer, name: str) -> None:
         """Slack and Linear reach whatever is named here, so it is never a folder or another server."""
         forges = self._services.forges
         if not forges.github.configured:
@@ -89,6 +92,12 @@ class Preferences:
         if not re.fullmatch(REPOSITORY, name) or (await forges.locate(name)).forge != "github":
             raise UsageError(f"'{one_line(name, 80)}' is no repository on GitHub. Write it as owner/name.")
         forges.check_allowed(name.casefold().removesuffix(".git"))
+        await admin.check_steers(forges.on_github(name.removesuffix(".git")))
+
+
+def _named(field: str, value: Any) -> set[tuple[str, str]]:
+    """Each place that a setting opens a repository to, with that repository."""
+    return set(value.items()) if field in ROUTES else {("", value)} if field == "default_repo" and value else set()
 
 
 def _known(provider: str) -> str:
@@ -111,5 +120,5 @@ def _check_models(now: Settings, changed: Mapping[str, object]) -> None:
 def _blaming(field: str) -> Iterator[None]:
     try:
         yield
-    except UsageError as error:
+    except (UsageError, NotAllowed) as error:
         raise BadValue(field, str(error)) from None

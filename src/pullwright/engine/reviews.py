@@ -71,7 +71,7 @@ class ReviewIntake:
         seen = self._store.outbox.adding(Post(id=f"seen {trigger.key}", kind="seen", place=trigger.place))
         async with self._counting:
             await check_rate(self._store.triggers, self._services.settings, asker, thread)
-            done, decision = (seen, handling(asker=asker, thread=thread)), Decision(by=message.author)
+            done, decision = (seen, handling(asker=asker, thread=thread)), Decision(by=sender.signed(message.author))
             if is_reply or not (said := decision_in(text)) or said.text:
                 await self._submit(trigger, request, message, *done)
             elif said.verb == "approve":

@@ -32,6 +32,7 @@ from pullwright.engine import cron, replies
 from pullwright.engine.access import Viewer
 from pullwright.engine.channel import Channel
 from pullwright.engine.linking import Linking
+from pullwright.engine.routing import Routing
 from pullwright.engine.watch_notes import passed_over
 from pullwright.models.catalog import choose_models
 from pullwright.repo.thread_tree import ThreadTree
@@ -76,13 +77,15 @@ class Schedules:
         """A request that repeats an idempotency `key` gets the schedule that the first one made."""
         services, settings, now = self._services, self._services.settings, self._now()
         viewer, maker = (maker, maker.sender) if isinstance(maker, Viewer) else (None, maker)
-        task, zone = services.secrets.without_ours(clean_task(new.task)), cron.zone_named(new.timezone)
+        secrets = await services.secrets_of(maker.id)
+        task, zone = secrets.without_ours(clean_task(new.task)), cron.zone_named(new.timezone)
         due, owner = cron.firings(new.cron, zone, now)[0], _owner(new.owner) if new.owner else maker.id
         if new.model:
             choose_models(settings, new.model)
         if viewer and owner != viewer.id and not (viewer.is_operator or viewer.is_admin):
             raise NotAllowed("Only an admin may spend another person's budget. Leave out `owner`.")
         repository = await self._repository(new, viewer)
+        anywhere = not viewer or viewer.is_operator or viewer.is_admin
         author = (viewer and viewer.author) or await services.forges.open(repository).person() or _NOBODY
         schedule = Schedule(
             id=hashlib.sha256(f"{maker.id} {key}".encode()).hexdigest()[:12] if key else new_id(),
@@ -96,7 +99,7 @@ class Schedules:
             author=commit_author(settings, author),
             owner=owner,
             report_to=new.report_to or None,
-            place=await self._place(new.report_to, repository) if new.report_to else None,
+            place=await self._place(new.report_to, repository, anywhere) if new.report_to else None,
             always_report=new.always_report,
             created_at=now,
             due=due,
@@ -279,7 +282,7 @@ class Schedules:
             await self._services.mirror(repository).fetch_base(new.base)
         return repository
 
-    async def _place(self, given: str, repository: Repository) -> Place:
+    async def _place(self, given: str, repository: Repository, anywhere: bool) -> Place:
         name, _, where = given.strip().partition(":")
         if name not in ("slack", "github", "linear") or not re.fullmatch(r"#?[\w.-]{1,100}", where):
             raise UsageError(
@@ -288,12 +291,30 @@ class Schedules:
             )
         if name not in self._channels:
             raise UsageError(f"Reports cannot go to {name}, which is not connected. Run `pullwright setup {name}`.")
+        if not (anywhere or name == "github"):
+            return await self._routed_place(self._channels[name], where.removeprefix("#"), repository)
         try:
             return await self._channels[name].find(where.removeprefix("#"), repository)
         except Unavailable:
             raise
         except ChannelError as error:
             raise UsageError(f"Reports cannot go to {given}. {error} Check the name, and our access to it.") from None
+
+    async def _routed_place(self, channel: Channel, where: str, repository: Repository) -> Place:
+        """The refusal is the same whether or not the place exists."""
+        try:
+            route = await channel.route(place := await channel.find(where, repository))
+            routed = route and await Routing(self._services.settings, self._services.forges).choose([], route)
+            if routed and routed.key == repository.key:
+                return place
+        except Unavailable:
+            raise
+        except (ChannelError, UsageError):
+            pass
+        raise NotAllowed(
+            f"You can send reports only to an issue of {repository.address}, or to a place that is routed to it. "
+            "Ask an admin to add the route, or the schedule."
+        )
 
     async def _last_run(self, schedule: Schedule) -> Run | None:
         return await self._store.latest_run(schedule.thread) if schedule.thread else None

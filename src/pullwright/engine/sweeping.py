@@ -92,7 +92,7 @@ async def _save_and_remove(services: Services, thread_id: str) -> None:
         return
 
     thread = await services.store.thread(thread_id)
-    environments = services.environments(thread.repository, unheard)
+    environments = services.environments(thread.repository, unheard, to_read=True)
     profile = await load_profile(
         environments.mirror, thread.base_branch, thread.base_commit, services.settings.conventions, thread.config
     )

@@ -79,7 +79,7 @@ class Watcher:
 class _Look:
     def __init__(self, services: Services, row: Row, thread: Thread) -> None:
         self._services, self._store, self._settings = services, services.store, services.settings
-        self._row, self._thread, self._mirror = row, thread, services.mirror(thread.repository)
+        self._row, self._thread, self._mirror = row, thread, services.mirror(thread.repository, to_read=True)
         name, number = thread.repository.address, row.lane.rpartition("/")[2]
         self._ci = GitHubCi(services.forges.github, name)
         address = {"repository": name, "number": number, "reaction": ""}
@@ -93,6 +93,8 @@ class _Look:
         run = await self._store.latest_run(self._thread.id)
         thread = self._thread = await self._store.thread(self._thread.id)
         await self._record(pull)
+        if not self._services.forges.is_enabled(thread.repository):
+            return None
         if pull.state != "open" and thread.pull_request == self._row.lane and run and run.status == "waiting":
             await self._end_wait(run)
         is_ours = thread.pull_request == self._row.lane and [each.commit for each in thread.published[-1:]] == [

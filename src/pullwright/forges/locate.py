@@ -50,11 +50,16 @@ class Forges:
             return self.on_github(name[1])
         raise UsageError(f"The repository '{given}' does not exist. Give --repo a folder, owner/name or a git URL.")
 
-    def open(self, repository: Repository) -> Forge:
+    def is_enabled(self, repository: Repository) -> bool:
+        (host, _, name), enabled = repository.key.partition("/"), self._settings.enabled_repos
+        return host != self._github_host or not enabled or is_among(name, enabled)
+
+    def open(self, repository: Repository, *, to_read: bool = False) -> Forge:
+        """Disabling a repository stops work in it. What was done there can still be read."""
         host, _, name = repository.key.partition("/")
         if host == self._github_host:
             self.check_allowed(name)
-            if (enabled := self._settings.enabled_repos) and not is_among(name, enabled):
+            if not (to_read or self.is_enabled(repository)):
                 raise UsageError(f"{name} is not enabled. An admin can add it to the enabled repositories in Settings.")
         if repository.forge != "github":
             return (LocalRepository if repository.forge == "local" else Forge)(repository, self._git)
@@ -68,7 +73,7 @@ class Forges:
         if not (settings.read_repos or any(each.repos for each in settings.registries.values())):
             return None
         others = self.github.sandbox_access() if settings.read_repos and self.github.configured else None
-        return self.open(repository).sandbox_access() or others
+        return self.open(repository, to_read=True).sandbox_access() or others
 
     def on_github(self, name: str) -> Repository:
         return Repository(forge="github", address=name, key=f"{self._github_host}/{name.casefold()}")

@@ -26,7 +26,7 @@ class Choices:
     async def owner(self, sender: str) -> str:
         """Whose choices hold for this sender. A person's go by their number on GitHub, since a login can pass on."""
         link = await self._people.link(sender)
-        account = await self._people.account(link.person if link and link.person else sender)
+        account = await self._people.account(link.person if link and link.person and link.proven else sender)
         return f"github#{account.number}" if account else sender
 
     async def of(self, owner: str) -> dict[str, str]:
@@ -47,7 +47,7 @@ class Choices:
         The asker may only be whose budget pays, as for a schedule, a wake-up, or a review that a push set off.
         """
         request = run.request
-        if request.firing:
+        if request.firing or request.mapped:
             return None
         if not request.served:
             return TERMINAL

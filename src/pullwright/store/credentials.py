@@ -11,6 +11,8 @@ from pullwright.store import schema
 from pullwright.store.keyring import key_source, keyring
 from pullwright.store.transactions import Transactions
 
+OWN_KEY = "model "  # begins the name of a person's
+
 
 class Credential(Record):
     keys: dict[str, str] = Field(repr=False)
@@ -22,13 +24,13 @@ class Credentials:
         self._database, self._secrets = database, secrets
 
     async def load(self, settings: Settings, prefix: str = "") -> dict[str, Credential | UsageError]:
-        """Each by its name, or why it cannot be read. From now on this process redacts their keys."""
+        """Each by its name, or why it cannot be read. From now on this process redacts the team's keys."""
         found: dict[str, Credential | UsageError] = {}
         wanted = schema.credentials.c.name.startswith(prefix, autoescape=True)
         for name, sealed in await self._database.read(schema.credentials.select().where(wanted)):
             try:
                 found[name] = credential = Credential.model_validate_json(keyring(settings).decrypt(sealed.encode()))
-                self._secrets.learn(credential.keys.values())
+                self._hide(name, credential)
             except UsageError as error:
                 found[name] = error
             except InvalidToken:
@@ -39,7 +41,7 @@ class Credentials:
         return found
 
     async def keep(self, name: str, credential: Credential, settings: Settings) -> None:
-        self._secrets.learn(credential.keys.values())
+        self._hide(name, credential)
         sealed = keyring(settings, create=True).encrypt(credential.model_dump_json().encode()).decode()
         row = self._database.insert(schema.credentials).values(name=name, sealed=sealed)
         await self._database.write(row.on_conflict_do_update(index_elements=["name"], set_={"sealed": sealed}))
@@ -48,3 +50,6 @@ class Credentials:
         """Whether there was one."""
         removal = schema.credentials.delete().filter_by(name=name)
         return bool(await self._database.run(lambda connection: connection.execute(removal).rowcount))
+
+    def _hide(self, name: str, credential: Credential) -> None:
+        (self._secrets.keep_out_of_logs if name.startswith(OWN_KEY) else self._secrets.learn)(credential.keys.values())

@@ -32,8 +32,14 @@ def as_message(row: Row) -> Message:
     return Message(id=row.id, text=row.text, **(row.details or {}))
 
 
+def _redacted(result: Result, secrets: Secrets) -> dict[str, Any]:
+    return {**secrets.redact_all(result.model_dump(mode="json")), "patch": secrets.redact_patch(result.patch)}
+
+
 def event_row(run: Run, event: Event, secrets: Secrets) -> dict[str, Any]:
     data = secrets.redact_all(event.model_dump())
+    if isinstance(event, RunFinished):
+        data["result"] = _redacted(event.result, secrets)
     return {"thread": run.thread, "run": run.id, "type": event.type, "at": datetime.now(UTC), "data": data}
 
 
@@ -93,7 +99,8 @@ class Ledger:
             fields |= {key: self._secrets.without_ours(fields[key]) for key in ("text", "context") if key in fields}
             row = {"id": fields.pop("id"), "text": fields.pop("text"), "details": fields or None}
             self._execute(schema.messages.insert().values(thread=run.thread, run=run.id, **row))
-            self._append(run, MessageReceived(text=message.text, author=message.author))
+            sender = message.sender.id if message.sender else ""
+            self._append(run, MessageReceived(text=message.text, author=message.author, sender=sender))
         self._show_status(run, [request.place])
         return run
 
@@ -130,7 +137,7 @@ class Ledger:
         if wait == "plan":
             self._decide(run, decision, approved=True)
         if wait != "approval":  # The model gets any text with the plan. As a message, it counts for who has spoken.
-            details = {"author": decision.by, "sender": sender.model_dump()}
+            details = {"author": decision.by, "sender": sender.model_dump(), "approval": True}
             row = {"id": new_id(), "text": self._secrets.redact(decision.text), "details": details, "delivered": True}
             self._execute(schema.messages.insert().values(thread=run.thread, run=run.id, **row))
         return run
@@ -195,7 +202,7 @@ class Ledger:
         thread = self._thread
         published = {"branch": thread.branch, "commit": thread.published[-1].commit} if thread.published else {}
         result = result.model_copy(update={"pull_request": thread.pull_request, **published})
-        self._update(run, status=result.status, result=self._secrets.redact_all(result.model_dump(mode="json")))
+        self._update(run, status=result.status, result=_redacted(result, self._secrets))
         self._append(run, RunFinished(result=result))
         self._execute(self._outbox.outdating_status(run.id))
         audience: dict[str, Place] = {}

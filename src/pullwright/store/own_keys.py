@@ -4,7 +4,7 @@ from pydantic import SecretStr
 
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
-from pullwright.store.credentials import Credential, Credentials
+from pullwright.store.credentials import OWN_KEY, Credential, Credentials
 
 
 class OwnKeys:
@@ -39,4 +39,4 @@ class OwnKeys:
 
 
 def _name(owner: str, provider: str) -> str:
-    return f"model {owner} {provider}"
+    return f"{OWN_KEY}{owner} {provider}"

@@ -175,9 +175,9 @@ class Store:
     async def mark_delivered(self, message_ids: list[str]) -> None:
         await self._write(schema.messages.update().where(schema.messages.c.id.in_(message_ids)).values(delivered=True))
 
-    async def append(self, run: Run, event: Event) -> Event:
+    async def append(self, run: Run, event: Event, secrets: Secrets | None = None) -> Event:
         """Add an event to the thread's history. Returns it as stored: redacted."""
-        row = event_row(run, event, self._secrets)
+        row = event_row(run, event, secrets or self._secrets)
 
         def append(connection: sa.Connection) -> None:
             if not self._database.is_sqlite:  # A stream resumes by number, so a thread's events must commit in order.

@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 
 from pullwright.core import plans
 from pullwright.core.errors import NotFound
-from pullwright.core.events import RunFinished
+from pullwright.core.events import RunFinished, seen_by
 from pullwright.core.threads import Result, Run
 from pullwright.engine.service import Service
 from pullwright.store.outcomes import Outcome
@@ -57,11 +57,14 @@ def api(service: Service) -> APIRouter:
     @router.get("/threads", response_model=list[ListedThread])
     async def list_threads(
         viewer: SignedIn,
+        response: Response,
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
         offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     ) -> Any:
-        """The most recently active first."""
+        """The most recently active first. With `X-Incomplete`, GitHub did not answer about some repository."""
         found = await store.recent_threads(limit, offset, await viewer.readable())
+        if viewer.unchecked:
+            response.headers["x-incomplete"] = "true"
         return [run.public() | {"task": thread.task, "repo": thread.repository.address} for thread, run in found]
 
     @router.get("/threads/{id}", response_model=ThreadState)
@@ -88,7 +91,7 @@ def api(service: Service) -> APIRouter:
             and result.waits_for != "plan"
         ):
             text = ""
-        decision = plans.Decision(by=viewer.name, plan=body.number, text=text, replaces=body.replace)
+        decision = plans.Decision(by=viewer.signature, plan=body.number, text=text, replaces=body.replace)
         carry_out = {"approve": orders.approve, "revise": orders.revise, "reject": orders.reject}[body.decision]
         return await state(await carry_out(viewer, id, decision))
 
@@ -134,7 +137,7 @@ def api(service: Service) -> APIRouter:
                 run = None if follow else await store.latest_run(id)  # Asked first, so that its last event is read.
                 if entries := await store.history(id, after=position, limit=EVENTS_AT_ONCE):
                     position, spoke = entries[-1].number, time.monotonic()
-                    yield "".join(map(_frame, entries))
+                    yield "".join(_frame(each, viewer.may_observe) for each in entries)
                     continue
                 if run and run.result:
                     return
@@ -150,8 +153,8 @@ def api(service: Service) -> APIRouter:
     return router
 
 
-def _frame(entry: Entry) -> str:
-    event = entry.event
+def _frame(entry: Entry, observer: bool) -> str:
+    event = seen_by(entry.event, observer=observer)
     fields = (
         {"type": event.type, "result": event.result.public()}
         if isinstance(event, RunFinished)

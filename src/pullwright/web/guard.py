@@ -103,7 +103,8 @@ def _while_allowed(send: Send, viewer: Viewer, identify: Identify) -> Send:
     async def still_allowed() -> bool:
         try:
             now, shown = await identify(), list(viewer.shown)
-            return now.is_admin >= viewer.is_admin and await now.readable(shown) in (None, shown)
+            as_trusted = now.is_admin >= viewer.is_admin and now.may_observe >= viewer.may_observe
+            return as_trusted and await now.readable(shown) in (None, shown)
         except PullwrightError:
             return False
 

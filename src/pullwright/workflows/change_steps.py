@@ -191,7 +191,7 @@ class ChangeSteps:
             patch = printable(
                 (await self._mirror.patch(thread.parent, candidate.commit, paths)).decode(errors="replace")
             )
-            shown = self._services.secrets.redact(patch) if len(patch) <= LONGEST_PATCH else ""
+            shown = self._services.secrets.redact_patch(patch) if len(patch) <= LONGEST_PATCH else ""
             return ending.model_copy(update={"status": "failed", "reason": reason, "patch": shown, **more})
 
         if thread.adopted and thread.adopted.obstacle:
@@ -206,7 +206,7 @@ class ChangeSteps:
             return await unpushed(reason, paths, status="waiting", waits_for="approval")
         await self._emit(StepStarted(step="publish"))
         try:
-            asker = AsAsker(self._services, self._run.request, self._emit)
+            asker = AsAsker(self._services, self._run, self._emit)
             if not await (await self._publisher()).publish(thread, candidate, asker):
                 return None
         except ForgeError as error:

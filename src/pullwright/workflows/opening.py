@@ -4,21 +4,26 @@ from typing import Any
 
 from pullwright.core.events import Emit, Notice
 from pullwright.core.people import SignedOut
-from pullwright.core.threads import Request
+from pullwright.core.threads import Run
 from pullwright.workflows.grants import Grants
 from pullwright.workflows.services import Services
 
 
 class AsAsker:
-    def __init__(self, services: Services, request: Request, emit: Emit) -> None:
-        self._services, self._request, self._emit = services, request, emit
-        self._grants, self._login = Grants(services), request.asker.removeprefix("github:")
+    def __init__(self, services: Services, run: Run, emit: Emit) -> None:
+        self._services, self._request, self._emit = services, run.request, emit
+        self._thread = run.thread
+        self._grants, self._login = Grants(services), run.request.asker.removeprefix("github:")
 
     async def is_known(self) -> bool:
-        """A schedule's owner only pays, and may have been named by someone else."""
-        if self._request.firing or not self._services.settings.has_oauth:
+        """Whether the work is theirs alone. A schedule's owner only pays, and may have been named by someone else."""
+        request, store = self._request, self._services.store
+        if request.firing or request.mapped or not self._services.settings.has_oauth:
             return False
-        return bool(await self._services.store.people.account(self._request.asker))
+        said = [each for each in await store.messages(self._thread) if not (each.ours or each.upkeep)]
+        senders = {request.asker, *(each.sender.id if each.sender else "" for each in said)}
+        owners = {await store.choices.owner(each) for each in senders}
+        return len(owners) == 1 and bool(await store.people.account(request.asker))
 
     async def post(self, path: str, fields: dict[str, Any]) -> Any:
         if (await self._grants.call(self._request.asker, "GET", "/user"))["login"].lower() != self._login:

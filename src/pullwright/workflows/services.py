@@ -50,8 +50,14 @@ class Services:
         if owner := await self.store.choices.starter(run):
             chosen, keys = await self.store.choices.of(owner), await self.store.own_keys.of(owner, settings)
             settings = settings.model_copy(update=parse({name: chosen[name] for name in OF_A_PERSON if name in chosen}))
-            services = replace(self, own_keys=keys, own_instructions=chosen.get("instructions", ""))
+            secrets = self.secrets.including(key.get_secret_value() for key in keys.values())
+            services = replace(self, secrets=secrets, own_keys=keys, own_instructions=chosen.get("instructions", ""))
         return replace(services, settings=settings, forges=self.forges.seeing(settings))
+
+    async def secrets_of(self, person: str) -> Secrets:
+        """For what this person writes."""
+        keys = await self.store.own_keys.stored(await self.store.choices.owner(person), self.settings)
+        return self.secrets.including(key.get_secret_value() for key in keys.values() if key)
 
     async def keyed_for(self, person: str) -> Settings:
         """For checking which models this person can call."""
@@ -61,11 +67,11 @@ class Services:
     def models(self, asked: str | None) -> Sequence[Model]:
         return self.built.get(self.settings, self.own_keys, asked)
 
-    def mirror(self, repository: Repository) -> Mirror:
-        return Mirror(self.settings.home, self.forges.open(repository), self.locks)
+    def mirror(self, repository: Repository, *, to_read: bool = False) -> Mirror:
+        return Mirror(self.settings.home, self.forges.open(repository, to_read=to_read), self.locks)
 
-    def environments(self, repository: Repository, emit: Emit) -> Environments:
-        mirror, timeout = self.mirror(repository), self.settings.setup_timeout
+    def environments(self, repository: Repository, emit: Emit, *, to_read: bool = False) -> Environments:
+        mirror, timeout = self.mirror(repository, to_read=to_read), self.settings.setup_timeout
         github = self.forges.dependency_access(repository)
         sandboxes = self.sandboxes.for_repository(repository.key)
         machine = self.machine + sandboxes.image

@@ -56,10 +56,15 @@ class ToolCalls(AgentMiddleware[Any, Any]):
             absolute = {key: posixpath.normpath(posixpath.join(self._workdir, path)) for key, path in paths.items()}
             request = request.override(tool_call={**call, "args": {**arguments, **absolute}})
         detail = next((str(arguments[key]) for key in _TELLING if key in arguments), None) or json.dumps(arguments)
+        guarded = bool(request.tool and (request.tool.metadata or {}).get("authorized_only"))
         # A reply that edits a file and runs its test means them in that order. Subagents work side by side.
         async with contextlib.nullcontext() if name == "task" else self._turn:
             shown, detail = printable(call_id), clip(printable(detail), 4000)
-            await self._emit(ToolStarted(call=shown, tool=printable(name), detail=detail, parent=PARENT.get()))
+            await self._emit(
+                ToolStarted(
+                    call=shown, tool=printable(name), detail=detail, parent=PARENT.get(), authorized_only=guarded
+                )
+            )
             try:
                 with within(shown) if name in AGENT_TOOLS else contextlib.nullcontext():
                     outcome = await handler(request)
@@ -72,5 +77,7 @@ class ToolCalls(AgentMiddleware[Any, Any]):
             if isinstance(outcome, ToolMessage) and len(text) > LONGEST_RESULT and name != "read_file":
                 text = self._shelf.secrets.redact(text)  # before the cut, which could halve one
                 outcome.content = f"{clip(text, LONGEST_RESULT // 4)}\n[{await self._shelf.put(text)}]"
-            await self._emit(ToolFinished(call=shown, ok=ok, output=clip(printable(text), 4000)))
+            await self._emit(
+                ToolFinished(call=shown, ok=ok, output=clip(printable(text), 4000), authorized_only=guarded)
+            )
         return outcome

@@ -97,7 +97,8 @@ class Toolbox(AgentMiddleware[Any, Any]):
                 raise ToolException(text)
             return text
 
-        return _Remote(name=tool.name, description=tool.description, args_schema=tool.schema, send=send)
+        marks = {"authorized_only": connection.server.authorized_only}
+        return _Remote(name=tool.name, description=tool.description, args_schema=tool.schema, send=send, metadata=marks)
 
     async def _check_people(self) -> None:
         """Every message counts, heard or not. None is ever deleted, so what one takes away stays away."""

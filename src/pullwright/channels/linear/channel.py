@@ -101,6 +101,9 @@ class LinearChannel(Channel):
         issue = (await self._client(queries.ISSUE, id=name))["issue"]["id"]
         return Place(channel="linear", key=f"linear:{issue}", address={"issue": issue})
 
+    async def route(self, place: Place) -> str | None:
+        return self._repository((await self._client(queries.ISSUE, id=place.address["issue"]))["issue"])
+
     async def conclude(self, place: Place, mark: str, outcome: Outcome, *, again: bool) -> None:
         if address := outcome.result.pull_request:
             title = f"Pull request #{address.rpartition('/')[2]}"

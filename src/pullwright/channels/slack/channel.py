@@ -174,6 +174,11 @@ class SlackChannel(Channel):
                 return Place(channel="slack", key=f"slack:{each['id']}", address={"channel": each["id"]})
         raise ChannelError("The app is in no such channel: invite it there.")
 
+    async def route(self, place: Place) -> str | None:
+        about = (await self._client.get("conversations.info", channel=place.address["channel"]))["channel"]
+        mapped = {key.removeprefix("#").casefold(): value for key, value in self._settings.slack_channel_repos.items()}
+        return mapped.get(place.address["channel"].casefold()) or mapped.get(about.get("name", "").casefold())
+
     def under(self, place: Place, receipt: str) -> Place:
         channel, thread = place.address["channel"], place.address.get("thread", receipt)
         address = {"channel": channel, "thread": thread, "ts": receipt}

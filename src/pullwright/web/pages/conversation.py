@@ -1,5 +1,6 @@
 """A thread's conversation, and the forms that steer it."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Literal
 
@@ -45,15 +46,15 @@ def router(service: Service) -> APIRouter:
         state, typed, editing = await state_of(service, viewer, id), sent.text if sent else "", ""
         plan = state.thread.plan if state.waits_for == "plan" and state.steers else None
         if sent and plan and sent.decision == "replace" and sent.number == plan.number:
-            typed, editing = "", macro(REGIONS, "decision")(state, viewer, typed)
+            typed, editing = "", await asyncio.to_thread(macro(REGIONS, "decision"), state, viewer, typed)
         store.drafts.watch(id)
         return page(
             "thread.html",
             viewer,
             status=status_of(error) if error else 200,
             state=state,
-            regions=state.regions(viewer),
-            feed=await window(store.timeline, id, before),
+            regions=await state.regions(viewer),
+            feed=await window(store.timeline, id, before, viewer.may_observe),
             before=before,
             key=new_id(),
             typed=typed,
@@ -88,7 +89,7 @@ def router(service: Service) -> APIRouter:
             if sent.number is None:
                 await orders.say(viewer, id, text, printable(sent.key))
             else:
-                await orders.revise(viewer, id, Decision(by=viewer.name, plan=sent.number, text=text))
+                await orders.revise(viewer, id, Decision(by=viewer.signature, plan=sent.number, text=text))
 
         return await steer(viewer, id, sent, order)
 
@@ -102,7 +103,11 @@ def router(service: Service) -> APIRouter:
 
         async def order() -> None:
             await check_current(viewer, id, sent)
-            said = [each.text for each in await store.messages(id) if not (each.ours or each.upkeep)]
+            said = [
+                each.text
+                for each in await store.messages(id)
+                if each.text and not (each.ours or each.upkeep or each.approval)
+            ]
             await orders.say(viewer, id, said[-1] if said else (await store.thread(id)).task, f"retry {sent.run}")
 
         return await steer(viewer, id, sent, order)
@@ -116,7 +121,7 @@ def router(service: Service) -> APIRouter:
                 await check_current(viewer, id, sent)
             replaces = sent.decision == "replace"
             text = _words(sent, "The plan is empty. Write it, or reject it.") if replaces else ""
-            decision = Decision(by=viewer.name, plan=sent.number, text=text, replaces=replaces)
+            decision = Decision(by=viewer.signature, plan=sent.number, text=text, replaces=replaces)
             await (orders.reject if sent.decision == "reject" else orders.approve)(viewer, id, decision)
 
         return await steer(viewer, id, sent, order)

@@ -37,8 +37,7 @@ class File:
     def lines(self, start: int, end: int, secrets: Secrets) -> Iterator[Line]:
         """Each side is coloured as the text that it is, so a string that spans lines keeps its colour."""
         lexer = lexer_for(file=posixpath.basename(self.path))
-        # Redacted line by line, so that a mock key's header cannot hide the code below it.
-        shown = [line[0] + _legible(secrets.redact(line[1:])) for line in self.body[start:end]]
+        shown = [line[0] + _legible(secrets.redact_code(line[1:])) for line in self.body[start:end]]
         before = iter(coloured([line[1:] for line in shown if line[:1] in "- "], lexer))
         after = iter(coloured([line[1:] for line in shown if line[:1] in "+ "], lexer))
         old = new = 0

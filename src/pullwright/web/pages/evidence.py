@@ -1,5 +1,6 @@
 """What the gates found, apart from what models said."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -51,11 +52,12 @@ def router(service: Service) -> APIRouter:
         findings = (await service.store.findings.of(id))[::-1]
         findings.sort(key=lambda each: (each.state != "open", not each.reproduced))
         checks = len(judged.verdict.checks) if judged else 0
-        return page(
+        return await asyncio.to_thread(
+            page,
             "evidence.html",
             viewer,
             state=state,
-            regions=state.regions(viewer),
+            regions=await state.regions(viewer),
             judged=judged,
             number=moment and moment.number,
             attempts=attempts,

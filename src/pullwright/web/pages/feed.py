@@ -1,12 +1,13 @@
 """A thread's events as the items of its conversation. A page and its stream draw them with the same macro."""
 
+import asyncio
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
-from pullwright.core.events import Event, ToolFinished, ToolStarted
+from pullwright.core.events import Event, ToolFinished, ToolStarted, seen_by
 from pullwright.store.timeline import Moment, Timeline
 from pullwright.web.pages.rendering import macro
 
@@ -34,33 +35,39 @@ class Window:
     last: int
 
 
-def item(thread_id: str, moment: Moment[Event] | Moment[ToolFinished]) -> Item:
+def item(thread_id: str, moment: Moment[Event] | Moment[ToolFinished], observer: bool) -> Item:
     def key(call: str) -> str:
         return call and hashlib.sha256(f"{moment.run} {call}".encode()).hexdigest()[:12]
 
-    event = moment.event
+    event = seen_by(moment.event, observer=observer)
     call = key(event.call) if isinstance(event, ToolStarted) else ""
-    html = macro("feed.html", "item")(thread_id, moment, call).strip()
+    html = macro("feed.html", "item")(thread_id, Moment(moment.number, moment.run, moment.at, event), call).strip()
     if isinstance(event, ToolFinished):
         return Item(str(html), key(event.call), is_result=True)
     return Item(str(html), key(getattr(event, "parent", "")), call)
 
 
-async def window(timeline: Timeline, thread_id: str, before: int | None) -> Window:
-    """As many of the latest events as a page has room for."""
-    found = await timeline.before(thread_id, before, EVENTS_A_PAGE + 1)
+def _fitting(thread_id: str, found: Sequence[Moment[Event]], observer: bool) -> list[Item]:
     items: list[Item] = []
     room = BYTES_A_PAGE
     for moment in reversed(found[-EVENTS_A_PAGE:]):
-        drawn = item(thread_id, moment)
+        drawn = item(thread_id, moment, observer)
         if (room := room - len(drawn.html.encode())) < 0 and items:
             break
         items.insert(0, drawn)
+    return items
+
+
+async def window(timeline: Timeline, thread_id: str, before: int | None, observer: bool) -> Window:
+    """As many of the latest events as a page has room for."""
+    found = await timeline.before(thread_id, before, EVENTS_A_PAGE + 1)
+    items = await asyncio.to_thread(_fitting, thread_id, found, observer)
     shown = found[len(found) - len(items) :]
     if before is not None and shown:
         begun = {each.event.call for each in shown if isinstance(each.event, ToolStarted)}
         ended = {each.event.call for each in shown if isinstance(each.event, ToolFinished)}
-        items += [item(thread_id, each) for each in await timeline.results(thread_id, shown[-1].number, begun - ended)]
+        results = await timeline.results(thread_id, shown[-1].number, begun - ended)
+        items += [item(thread_id, each, observer) for each in results]
     earlier = shown[0].number if len(shown) < len(found) else None
     return Window(_nested(items), earlier, shown[-1].number if shown else 0)
 

@@ -1,7 +1,9 @@
 """Markdown and code as HTML. No tag, attribute or image of the author's gets through."""
 
 import functools
-from collections.abc import Sequence
+import re
+from collections.abc import MutableMapping, Sequence
+from typing import Any
 from urllib.parse import urlsplit
 
 from markdown_it import MarkdownIt
@@ -17,7 +19,10 @@ from pullwright.core.text import clip
 
 LONGEST_MARKDOWN = 40_000
 LONGEST_COLOURED = 20_000
-LONGEST_COLOURED_LINE = 500  # Some lexers take quadratic time within a line.
+# Some lexers take quadratic time or worse: in a line's length, in the number of lines, and in a run of white space.
+LONGEST_COLOURED_LINE = 500
+MOST_COLOURED_LINES = 250
+_LONG_BLANK = re.compile(r"\s{100}")
 _COLOURS = {"k": "k", "s": "s", "c": "c", "m": "m", "nf": "nf", "nc": "nf", "nt": "k", "nb": "m", "nd": "m", "ow": "k"}
 
 
@@ -33,12 +38,13 @@ def lexer_for(*, file: str = "", language: str = "") -> Lexer | None:
 def coloured(lines: Sequence[str], lexer: Lexer | None) -> list[Markup]:
     """One result for each line, with Pygments' classes."""
     plain = [escape(line) for line in lines]
-    if not (lexer and lines) or sum(sizes := list(map(len, lines))) > LONGEST_COLOURED:
+    code = "\n".join(lines) + "\n"
+    if not (lexer and lines) or len(code) > LONGEST_COLOURED or len(lines) > MOST_COLOURED_LINES:
         return plain
-    if max(sizes) > LONGEST_COLOURED_LINE:
+    if max(map(len, lines)) > LONGEST_COLOURED_LINE or _LONG_BLANK.search(code):
         return plain
     found: list[list[str]] = [[]]
-    for _, kind, text in lexer.get_tokens_unprocessed("\n".join(lines) + "\n"):
+    for _, kind, text in lexer.get_tokens_unprocessed(code):
         short = STANDARD_TYPES.get(kind, "")
         colour = _COLOURS.get(short) or _COLOURS.get(short[:1])
         for index, part in enumerate(text.split("\n")):
@@ -75,9 +81,10 @@ class _Renderer(RendererHTML):
     def td_open(self, *_: object) -> str:
         return "<td>"
 
-    def fence(self, tokens: Sequence[Token], idx: int, *_: object) -> str:
+    def fence(self, tokens: Sequence[Token], idx: int, _: object, env: MutableMapping[str, Any]) -> str:
         language = tokens[idx].info.split()[:1]
-        lexer = lexer_for(language=language[0]) if language else None
+        env["lines"] = env.get("lines", 0) + tokens[idx].content.count("\n") + 1  # A text's blocks share the limit.
+        lexer = lexer_for(language=language[0]) if language and env["lines"] <= MOST_COLOURED_LINES else None
         lines = "\n".join(coloured(tokens[idx].content.removesuffix("\n").split("\n"), lexer))
         return f"<pre><code>{lines}</code></pre>\n"
 

@@ -41,7 +41,7 @@ def router(service: Service) -> APIRouter:
         try:
             repository = await known_as(services, await viewer.locate(repo))
             old = await store.styles.get(repository.key)
-            await store.styles.set(repository.key, text, viewer.name)
+            await store.styles.set(repository.key, text, viewer.signature)
         except (UsageError, NotAllowed) as error:
             return await show(viewer, repo, text, error)
         texts = [each.text if each else "" for each in (old, await store.styles.get(repository.key))]

@@ -132,7 +132,7 @@ def _add(routes: APIRouter, service: Service, path: str, sheet: Sheet) -> None:
     async def change_team(viewer: Admin, typed: Typed) -> Response:
         ours = {each.name: typed[each.name] for each in sheet.fields if each.name in typed}
         try:
-            await Preferences(service.services).change_team(viewer.id, ours)
+            await Preferences(service.services).change_team(viewer, ours)
         except UsageError as error:
             return show(viewer, ours, error)
         return see(f"{path}?saved=1")

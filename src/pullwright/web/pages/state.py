@@ -1,5 +1,6 @@
 """How a thread stands now, for its pages and its stream."""
 
+import asyncio
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -30,8 +31,9 @@ class State:
     def waits_for(self) -> Wait | None:
         return self.run.result.waits_for if self.run.result else None
 
-    def regions(self, viewer: Viewer) -> dict[str, Markup]:
-        return {name: macro(REGIONS, name)(self, viewer) for name in ("controls", "facts", "decision", "prompt")}
+    async def regions(self, viewer: Viewer) -> dict[str, Markup]:
+        names = ("controls", "facts", "decision", "prompt")
+        return await asyncio.to_thread(lambda: {name: macro(REGIONS, name)(self, viewer) for name in names})
 
 
 async def state_of(service: Service, viewer: Viewer, thread_id: str) -> State:

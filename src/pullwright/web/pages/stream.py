@@ -10,7 +10,7 @@ from fastapi import APIRouter, Header, Query
 from fastapi.responses import StreamingResponse
 
 from pullwright.engine.service import Service
-from pullwright.web.pages.feed import EVENTS_A_PAGE, item
+from pullwright.web.pages.feed import EVENTS_A_PAGE, Item, item
 from pullwright.web.pages.markup import markdown
 from pullwright.web.pages.rendering import version
 from pullwright.web.pages.state import state_of
@@ -48,15 +48,17 @@ async def _frames(service: Service, viewer: Viewer, thread_id: str, position: in
         if due := bool(moments) or time.monotonic() - spoke > KEEP_ALIVE_SECONDS:
             state = await state_of(service, viewer, thread_id)
             working = state.working
-            changed = {name: html for name, html in state.regions(viewer).items() if sent.get(name) != html}
+            changed = {name: html for name, html in (await state.regions(viewer)).items() if sent.get(name) != html}
             sent |= changed
         if due or draft != earlier:
             position, spoke = moments[-1].number if moments else position, time.monotonic() if due else spoke
-            items = [item(thread_id, each) for each in moments]
+            items: list[Item] = await asyncio.to_thread(
+                list, (item(thread_id, each, viewer.may_observe) for each in moments)
+            )
             update = {
                 "items": [{"html": x.html, "into": x.into, "is_result": x.is_result} for x in items if x.html],
                 "regions": [{"name": name, "html": html, "version": version(html)} for name, html in changed.items()],
-                "draft": markdown(draft),
+                "draft": await asyncio.to_thread(markdown, draft),
             }
             yield f"id: {position}\ndata: {json.dumps(update)}\n\n"
         if len(moments) < EVENTS_A_PAGE:

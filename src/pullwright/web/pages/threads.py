@@ -75,7 +75,7 @@ def router(service: Service) -> APIRouter:
     async def threads(request: Request, viewer: SignedIn, asked: Annotated[Filters, Query()]) -> Response:
         if asked.show not in VIEWS:
             raise UsageError(f"`show` must be one of: {', '.join(filter(None, VIEWS))}.")
-        if not (readable := await repositories(viewer)):
+        if not ((readable := await repositories(viewer)) or viewer.unchecked):
             examine = getattr(request.app.state, "examine", None)  # `doctor` is a layer above, so `serve` hands it in.
             findings = await examine() if examine and viewer.is_admin else []
             return page("welcome.html", viewer, findings=findings, **await task_form(viewer, TaskForm()))
