@@ -149,7 +149,7 @@ def test_a_tools_error_goes_back_to_the_model(pullwright, model, calc):
     faults = {
         "not a valid tool": call("invented"),
         "command: Field required": call("execute", cmd="ls"),
-        "does not exist": call("read_file", file_path="absent"),
+        "was not found": call("read_file", file_path="absent"),
         "Refused": call("fetch_url", url="file:///etc/passwd"),
         "timed out after 1 s": shell("sleep 30", timeout=1),
         "kind": submit("miracle"),

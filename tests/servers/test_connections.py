@@ -14,7 +14,6 @@ from pullwright.agent.servers.portable import portable_name, portable_schema
 from pullwright.cli.configuration import load_settings
 from pullwright.core.secrets import Secrets
 from tests.conftest import unique_sleep
-from tests.serving import eventually
 
 
 @pytest.fixture
@@ -56,7 +55,7 @@ async def test_a_command_that_never_answers_is_ended(connect, cancelled, monkeyp
     with pytest.raises(asyncio.CancelledError if cancelled else Down):
         await opening
     await connection.aclose()
-    assert eventually(lambda: not running(), 10)  # It has been signalled, and a busy machine takes a moment.
+    assert running() == 0
 
 
 @given(st.lists(st.text(max_size=80), unique=True))

@@ -87,9 +87,10 @@ class McpLink:
 
     async def _hold(self, scope: anyio.CancelScope, offers: list[Offer], settled: asyncio.Event) -> None:
         try:
-            with scope:
+            # Cancelled while it starts, a command would be killed without its children.
+            with scope, anyio.CancelScope(shield=not self._server.url) as starting:
                 async with (
-                    self._http() if self._server.url else self._command() as transport,
+                    self._http() if self._server.url else self._command(starting) as transport,
                     Client(transport, validate_tool_results=False, cache=None) as client,
                 ):
                     offers += await _offers(client)
@@ -122,14 +123,14 @@ class McpLink:
             )
 
     @contextlib.asynccontextmanager
-    async def _command(self) -> AsyncIterator[Any]:
+    async def _command(self, starting: anyio.CancelScope) -> AsyncIterator[Any]:
         """Of our environment, the SDK passes on only HOME, LOGNAME, PATH, SHELL, TERM and USER."""
         program, *arguments = self._server.command
         self._folder.mkdir(mode=0o700, exist_ok=True)
         command = StdioServerParameters(command=program, args=arguments, env=dict(self._server.sent), cwd=self._folder)
         with tempfile.TemporaryFile("w+", dir=self._folder) as errors:
             try:
-                yield stdio_client(command, errors)
+                yield _then_unshielded(stdio_client(command, errors), starting)
             finally:
                 start = max(os.fstat(errors.fileno()).st_size - LAST_WORDS, 0)
                 words = os.pread(errors.fileno(), LAST_WORDS, start).decode(errors="replace")
@@ -149,6 +150,13 @@ class McpLink:
             said = upstream(one_line(self._secrets.redact(error.error.message)))
             return trouble(self._status) or Down(f"It answered {said}.")
         return Down(f"Its answer could not be used ({type(error).__name__}).")
+
+
+@contextlib.asynccontextmanager
+async def _then_unshielded(transport: Any, starting: anyio.CancelScope) -> AsyncIterator[Any]:
+    async with transport as streams:
+        starting.shield = False
+        yield streams
 
 
 async def _offers(client: Client) -> list[Offer]:
