@@ -98,12 +98,12 @@ def build_model(name: ModelName, settings: Settings, ready: Mapping[str, BaseCha
     }
     options: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     if name.provider == "anthropic":
-        from langchain_anthropic import ChatAnthropic
+        from pullwright.models.claude import Claude
 
         options.setdefault("max_tokens", _ANTHROPIC_OUTPUT_TOKENS)
         options |= {"streaming": True, "require_finish_signal": True, "stream_chunk_timeout": settings.model_timeout}
         options |= {"base_url": settings.anthropic_base_url} if settings.anthropic_base_url else {}
-        return Model(name, ChatAnthropic(api_key=settings.anthropic_api_key, **options))
+        return Model(name, Claude(api_key=settings.anthropic_api_key, **options))
     if name.provider == "google":
         from langchain_google_genai import ChatGoogleGenerativeAI
 

@@ -2,13 +2,14 @@
 
 import functools
 import itertools
+import operator
 from collections.abc import Sequence
 from contextvars import Context
 from typing import Any
 
 import langsmith
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AnyMessage
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langsmith.utils import tracing_is_enabled
@@ -28,29 +29,27 @@ def trace_without_threads() -> None:
 
 
 class ConvertOnce(AgentMiddleware[Any, Any]):
-    """Hands a provider's adapter the tools' schemas, and Anthropic's the tools' results, in their finished form."""
+    """Hands a provider's adapter the tools' schemas, and Anthropic's all but the last step, in their finished form."""
 
     def __init__(self) -> None:
         self._schemas: dict[str, dict[str, Any]] = {}
-        self._results: dict[str, tuple[ToolMessage, HumanMessage]] = {}
+        self._start: list[AnyMessage] = []
+        self._finished: list[dict[str, Any]] = []
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
-        if len(self._results) > len(request.messages):  # The conversation has been compacted.
-            self._results.clear()
-        anthropic = type(request.model).__name__ == "ChatAnthropic"
-        messages = list(map(self._result, request.messages)) if anthropic else request.messages
-        return await handler(request.override(tools=list(map(self._schema, request.tools)), messages=messages))
-
-    def _result(self, message: AnyMessage) -> AnyMessage:
-        # The adapter must still see images, and the ids of calls that another provider made.
-        plain = isinstance(message.content, str)
-        if not (isinstance(message, ToolMessage) and plain and message.tool_call_id.startswith("toolu_")):
-            return message
-        call = message.tool_call_id
-        if call not in self._results or self._results[call][0] is not message:
-            block = {"type": "tool_result", "tool_use_id": call, "content": message.content}
-            self._results[call] = message, HumanMessage([{**block, "is_error": message.status == "error"}])
-        return self._results[call][1]
+        request, messages = request.override(tools=list(map(self._schema, request.tools))), request.messages
+        last = next((index for index in range(len(messages) - 1, 0, -1) if messages[index].type == "ai"), 0)
+        if not (finish := getattr(request.model, "finished", None)) or not last or tracing_is_enabled():
+            return await handler(request)
+        known = len(self._start)
+        if known > last or messages[known].type != "ai" or not all(map(operator.is_, self._start, messages)):
+            known, self._finished = 0, []  # It has been compacted, or is another subagent's.
+        self._start, self._finished = (
+            messages[:last],
+            [*self._finished, *(finish(messages[known:last]) if known < last else ())],
+        )
+        settings = {**request.model_settings, "finished": self._finished}
+        return await handler(request.override(messages=messages[last:], model_settings=settings))
 
     def _schema(self, tool: BaseTool | dict[str, Any]) -> dict[str, Any]:
         if not isinstance(tool, BaseTool):
