@@ -1,10 +1,13 @@
 import asyncio
 import os
 import re
+import sys
 import tracemalloc
 
 import pytest
 
+from pullwright.sandboxes.folders import SERVER
+from pullwright.sandboxes.process import ProcessSandbox
 from tests.conftest import unique_sleep
 from tests.serving import eventually
 
@@ -104,3 +107,15 @@ async def test_commands_leave_no_descriptor_behind(sandbox):
     outputs = await asyncio.gather(*(sandbox.run(f"echo {n}", timeout=30) for n in range(50)))
     assert [each.text for each in outputs] == [f"{n}\n" for n in range(50)]
     await asyncio.to_thread(eventually, lambda: len(os.listdir("/proc/self/fd")) <= before, 5)
+
+
+async def test_a_start_that_is_cancelled_ends_though_the_launcher_has_forked(tmp_path):
+    forked = tmp_path / "forked"
+    server = f"{sys.executable} -I -S {SERVER}"
+    launcher = ["/bin/sh", "-c", f'{server} "$0" & : > {forked}; wait']
+    starting = asyncio.create_task(ProcessSandbox.start(launcher, workdir="/", scratch="/", ports=[0], limits={}))
+    await asyncio.sleep(0)
+    await asyncio.sleep(0)
+    eventually(forked.exists)  # It holds the loop, so asyncio has not finished spawning.
+    starting.cancel()
+    assert (await asyncio.wait([starting], timeout=30))[0] and starting.cancelled()

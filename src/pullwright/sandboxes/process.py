@@ -150,7 +150,7 @@ class ProcessSandbox:
         control, theirs = socket.socketpair()
         with theirs:
             options = json.dumps({"control": theirs.fileno(), "ports": ports, "limits": dict(limits)})
-            process = await asyncio.create_subprocess_exec(
+            spawn = asyncio.create_subprocess_exec(
                 *launcher,
                 options,
                 stdin=asyncio.subprocess.DEVNULL,
@@ -161,6 +161,12 @@ class ProcessSandbox:
                 cwd="/",
                 start_new_session=True,  # Ctrl-C is ours to handle.
             )
+            try:
+                process = await asyncio.shield(spawning := asyncio.ensure_future(spawn))
+            except asyncio.CancelledError:
+                # asyncio would kill the launcher alone, then wait for ever for a pipe that its child holds.
+                await cls(await spawning, control, workdir, scratch).aclose()
+                raise
         sandbox = cls(process, control, workdir, scratch)
         try:
             async with asyncio.timeout(START_TIMEOUT):

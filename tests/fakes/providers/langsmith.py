@@ -31,6 +31,7 @@ class FakeLangSmith(Cloud):
             f"GET {API}/snapshots": self.list_snapshots,
             f"GET {API}/snapshots/{{id}}": self.get_snapshot,
             f"DELETE {API}/snapshots/{{id}}": self.delete_snapshot,
+            "GET /api/v2/sessions": self.projects,  # The same key turns on the tools that read traces.
             "POST /data/{id}/execute/stream/start": self.run,
             "POST /data/{id}/upload": self.upload,
             "GET /data/{id}/download": self.download,
@@ -38,6 +39,9 @@ class FakeLangSmith(Cloud):
 
     def error(self, refusal):
         return {"detail": {"error": "Error", "message": refusal.message}}
+
+    async def projects(self, _):
+        return {"items": []}
 
     def view(self, box):
         status = "ready" if box.machine else "stopped"
