@@ -2,7 +2,9 @@ import json
 import re
 
 import pytest
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
+from pullwright.agent import context
 from tests import projects
 from tests.fakes.model import call, error, say, shell, submit
 from tests.projects import SOLVE, git
@@ -101,3 +103,13 @@ def test_large_guides_in_a_small_window_do_not_make_it_compact_at_every_step(pul
     done = pullwright.run(repo, task=TASK, PULLWRIGHT_CONTEXT_TOKENS="16000")
     assert 0 < done.err.count("was compacted") <= 4
     assert "Of b." in model.conversation()
+
+
+def test_a_shortened_result_stays_with_its_call_when_results_are_loaded_in_another_order():
+    reply, marker = AIMessage("", id="reply"), HumanMessage("", id="note-1")
+    long, short = ToolMessage("long", tool_call_id="a"), ToolMessage("short", tool_call_id="b")
+    compaction = context.Compaction(shortened={context.keys([reply, long, short])[1]: "cut"})
+    assert [each.content for each in context.compacted([reply, short, long, marker], compaction)[2:]] == [
+        "short",
+        "cut",
+    ]

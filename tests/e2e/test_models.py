@@ -170,7 +170,7 @@ def test_the_calls_of_one_reply_run_in_order(pullwright, model, calc):
 
 def test_converting_each_message_once_sends_the_same_requests(pullwright, model, calc, monkeypatch):
     def requests():
-        steps = [say("Look.") + shell("echo 1") + shell("false"), say(""), *[shell("echo 2")] * 4, say("Done.")]
+        steps = [say("Look.") + shell("echo 1") + shell("echo  1"), say(""), *[shell("echo 2")] * 4, say("Done.")]
         model.play(*steps)
         pullwright.follow_up(pullwright.run(calc))
         return [re.sub(r"toolu_\w+", "", each.body.decode()) for each in model.requests]

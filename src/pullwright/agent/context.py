@@ -4,10 +4,11 @@ The saved conversation is never rewritten. A compaction is one more message in i
 everything before it. So it is saved together with the next reply, and a crash cannot leave half of one.
 """
 
+import itertools
 import json
 from collections.abc import Iterable, Sequence
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 from pydantic import Field
 
 from pullwright.agent.middleware.model_calls import NOTE
@@ -22,7 +23,16 @@ IMAGE_SIZE = 5000
 class Compaction(Record):
     summary: str = ""
     kept_from: int = 0  # how many of the model's replies are left out
-    shortened: dict[str, str] = Field(default_factory=dict)  # what stands for a bulky message, by its position
+    shortened: dict[str, str] = Field(default_factory=dict)  # what stands for a bulky message, by its key
+
+
+def keys(messages: Sequence[AnyMessage]) -> list[str]:
+    """Not positions: a conversation that is loaded again may have one reply's results in another order."""
+    replies = itertools.accumulate(each.type == "ai" for each in messages)
+    return [
+        f"{number:d} {each.tool_call_id if isinstance(each, ToolMessage) else each.id}"
+        for number, each in zip(replies, messages, strict=True)
+    ]
 
 
 def is_kept(message: AnyMessage) -> bool:
@@ -54,13 +64,13 @@ def start_of(messages: Sequence[AnyMessage], replies: int) -> int:
 
 def compacted(messages: Sequence[AnyMessage], compaction: Compaction) -> list[AnyMessage]:
     """What stands for these messages, the last of which is the compaction itself."""
-    last = len(messages) - 1
+    last, names = len(messages) - 1, keys(messages)
     start = min(start_of(messages, compaction.kept_from), last)
     recent = [index for index in range(start, last) if COMPACTION not in messages[index].additional_kwargs]
     order = [*(index for index in range(start) if is_kept(messages[index])), last, *recent]
     return [
         messages[index].model_copy(update={"content": short})
-        if (short := compaction.shortened.get(str(index)))
+        if (short := compaction.shortened.get(names[index]))
         else messages[index]
         for index in order
     ]

@@ -99,11 +99,11 @@ class Compactor(AgentMiddleware[Any, Any]):
         share = _share(sorted(size(each) for each in messages if is_kept(each)), int(room * FOR_PEOPLE))
         newest = context.start_of(messages, max(sum(each.type == "ai" for each in messages) - 1, 0))
         unread = sum(map(size, messages[newest:])) < room * FOR_RECENT  # Results stay whole until they have been read.
-        shortened = {}
+        shortened, names = {}, context.keys(messages)
         for index, each in enumerate(messages):
             bulky = isinstance(each, ToolMessage) and start <= index < (newest if unread else len(messages))
             if (bulky or is_kept(each)) and size(each) > (limit := longest if bulky else share):
-                shortened[str(index)] = await self._shorten(each, limit)
+                shortened[names[index]] = await self._shorten(each, limit)
         lists = (call for each in reversed(messages) if isinstance(each, AIMessage) for call in each.tool_calls)
         todos = next((str(call["args"].get("todos")) for call in lists if call["name"] == "write_todos"), "")
         await self._emit(Notice(text="The conversation was compacted."))
