@@ -127,6 +127,25 @@ def service(environ, model, tmp_path):
 
 
 @pytest.fixture
+def new_process(environ, model, tmp_path):
+    """Makes a `serve` or a `worker` with a home of its own, as on another machine."""
+    made = []
+
+    def new(*command, **variables):
+        (folder := tmp_path / f"machine-{len(made)}").mkdir()
+        made.append(Service(environ | {"PULLWRIGHT_HOME": str(folder / "home")} | variables, folder, command))
+        return made[-1]
+
+    yield new
+    for each in made:
+        each.end()
+        each.http.close()
+    logs = [*(each.log for each in made), *(each.read_text() for each in tmp_path.glob("machine-*/home/*.log"))]
+    print(*logs, sep="\n-----\n")
+    assert not any("Traceback" in each.log for each in made)
+
+
+@pytest.fixture
 def calc(tmp_path):
     return projects.create(tmp_path / "calc", projects.CALC)
 
@@ -143,6 +162,12 @@ def postgres():
         yield url.set(database=name).render_as_string(hide_password=False)
         connection.execute(sa.text(f"DROP DATABASE {name} WITH (FORCE)"))
     engine.dispose()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either_database(request, environ):
+    if request.param == "postgres":
+        environ["PULLWRIGHT_DATABASE_URL"] = request.getfixturevalue("postgres")
 
 
 def require(program):

@@ -12,6 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 import httpx
+import psycopg
 
 API_TOKEN = "the-operators-api-token"
 FINAL = re.compile(r"\*+(?:Verified|Unverified|Answered|Failed|Stopped|Waiting|A question)")
@@ -29,10 +30,10 @@ _processes.set_forkserver_preload(
 )
 
 
-def _serve(environ, log, port, fresh):
+def _serve(environ, log, command, fresh):
     os.setsid()
     os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
-    arguments = [str(Path(sys.executable).with_name("pullwright")), "serve", "--port", str(port)]
+    arguments = [str(Path(sys.executable).with_name("pullwright")), *command]
     if fresh:
         os.execve(arguments[0], arguments, environ)
     os.environ.clear()
@@ -56,8 +57,8 @@ def finals(replies):
 
 
 class Service:
-    def __init__(self, environ, folder):
-        self._environ, self._log = environ, folder / "serve.log"
+    def __init__(self, environ, folder, command=("serve",)):
+        self._environ, self._log, self.command = environ, folder / "serve.log", command
         self.process, self.port, self.http = None, 0, httpx.Client(timeout=30, trust_env=False)
 
     def start(self, *, fresh=False, wait=True, **variables):
@@ -65,7 +66,8 @@ class Service:
         self._environ.setdefault("PULLWRIGHT_SELF_REVIEW", "off")  # It would ask every script for more replies.
         self._environ |= {"PULLWRIGHT_API_TOKEN": self._environ.get("PULLWRIGHT_API_TOKEN", API_TOKEN), **variables}
         earlier = len(self.log)
-        self.process = _processes.Process(target=_serve, args=(self._environ, self._log, self.port, fresh))
+        command = [*self.command, "--port", str(self.port)]
+        self.process = _processes.Process(target=_serve, args=(self._environ, self._log, command, fresh))
         self.process.start()
 
         def listening():
@@ -135,6 +137,9 @@ class Service:
         return self.sql(query)[0][0]
 
     def sql(self, statement):
+        if url := self._environ.get("PULLWRIGHT_DATABASE_URL"):
+            with psycopg.connect(url.replace("+psycopg", "")) as database:
+                return rows.fetchall() if (rows := database.execute(statement)).description else []
         path = Path(self._environ["PULLWRIGHT_HOME"], "pullwright.db")
         with closing(sqlite3.connect(path, timeout=30)) as database, database:
             return database.execute(statement).fetchall()

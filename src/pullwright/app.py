@@ -1,9 +1,11 @@
 """Wires the parts together."""
 
 import contextlib
+import itertools
 import logging
 import logging.handlers
 import os
+import socket
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
@@ -27,9 +29,10 @@ from pullwright.sandboxes.egress.addresses import AddressRules
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.egress.registries import Registries
 from pullwright.sandboxes.kinds import choose_sandboxes, with_sandbox_type
+from pullwright.sandboxes.remote.records import Records
 from pullwright.sandboxes.toolchains import find_toolchains
-from pullwright.store.database import connect, database_url
-from pullwright.store.locks import Locks
+from pullwright.store.database import connect, database_url, is_sqlite
+from pullwright.store.locks import Busy, Locks
 from pullwright.store.store import Store
 from pullwright.workflows.services import Services
 from pullwright.workflows.team_settings import Team
@@ -45,9 +48,9 @@ class App:
 @contextlib.asynccontextmanager
 async def open_app(settings: Settings, environ: Mapping[str, str], model: Model | None = None) -> AsyncIterator[App]:
     """`model` takes the place of whichever the settings name."""
-    _make_home(settings.home)
+    _make_home(settings)
     settings = with_delegate(with_sandbox_type(settings, environ), environ)
-    secrets, locks, git = Secrets(settings.secret_values()), Locks(settings.home / "locks"), Git(environ)
+    secrets, locks, git = Secrets(settings.secret_values()), Locks(settings.disk / "locks"), Git(environ)
     toolchains = find_toolchains(environ, settings.sandbox_mounts)
     egress = _egress(settings, environ, toolchains.python)
     database = database_url(settings)
@@ -62,7 +65,11 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
         async with locks.hold("migrations"):
             engine = connect(database)
         stack.callback(engine.dispose)
-        store = Store(engine, secrets)
+        store = Store(engine, secrets, Locks(settings.home / "locks"))
+        stack.push_async_callback(store.leases.aclose)
+        if store.is_shared:  # With the host's name, since a home may be copied into a machine image.
+            installation = await Records(settings.disk, settings.sandbox_type).installation()
+            store.leases.disk = f"{socket.gethostname()}/{installation}"
         team = Team(settings, store.choices)
         await team.refresh()
         settings = team.settings
@@ -71,11 +78,10 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
         opened: list[Any] = []
 
         async def checkpoints() -> Any:
-            from pullwright.store.checkpoints import open_checkpoints
-
-            async with locks.hold("migrations"):
-                if not opened:
-                    opened.append(await stack.enter_async_context(open_checkpoints(database)))
+            if not opened:
+                async with store.leases.hold("migrations"):
+                    if not opened:
+                        opened.append(await stack.enter_async_context(store.conversations()))
             return opened[0]
 
         services = Services(
@@ -98,11 +104,27 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
         yield App(services, database, git)
 
 
-def _make_home(home: Path) -> None:
+@contextlib.asynccontextmanager
+async def on_a_disk_of_its_own(settings: Settings) -> AsyncIterator[Settings]:
+    """Workers on Postgres may share a home, but not mirrors and sandboxes: a frozen one would hold up the others."""
+    if is_sqlite(database_url(settings)):
+        yield settings
+        return
+    _make_home(settings)
+    async with contextlib.AsyncExitStack() as stack:
+        for number in itertools.count(1):
+            with contextlib.suppress(Busy):
+                await stack.enter_async_context(Locks(settings.home / "locks").hold(f"disk-{number}", wait=False))
+                break
+        yield settings if number == 1 else settings.on_disk(settings.home / "workers" / str(number))
+
+
+def _make_home(settings: Settings) -> None:
+    home = settings.home
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         for private in ("mirrors", "sandboxes", "locks"):
-            (home / private).mkdir(mode=0o700, exist_ok=True)
+            (settings.disk / private).mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(
             f"{home} cannot be written: {error.strerror}. Set PULLWRIGHT_HOME to another folder."

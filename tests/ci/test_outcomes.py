@@ -7,6 +7,7 @@ from pullwright.core.evidence import Verdict
 from pullwright.core.secrets import Secrets
 from pullwright.core.threads import Candidate, Repository, Submission, Thread
 from pullwright.store.database import connect
+from pullwright.store.locks import Locks
 from pullwright.store.store import Store
 
 PULL = "https://github.example/acme/calc/pull/"
@@ -15,7 +16,7 @@ PULL = "https://github.example/acme/calc/pull/"
 @pytest.fixture(params=["sqlite", "postgres"])
 async def outcomes(request, tmp_path):
     url = request.getfixturevalue("postgres") if request.param == "postgres" else f"sqlite:///{tmp_path}/store.db"
-    store = Store(engine := connect(sa.make_url(url)), Secrets())
+    store = Store(engine := connect(sa.make_url(url)), Secrets(), Locks(tmp_path / "locks"))
     for number in ("1", "11"):
         thread = Thread(
             id=f"t{number}",

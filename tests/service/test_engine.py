@@ -11,6 +11,7 @@ from tests.fakes.model import Held, say, shell, submit
 from tests.projects import CALC, SOLVE, branches, create, git
 from tests.serving import eventually
 
+pytestmark = pytest.mark.usefixtures("either_database")
 NOTES = shell("echo Notes >> NOTES.md"), submit("docs", "Add notes")
 
 
@@ -100,15 +101,16 @@ def test_sigterm_lets_a_run_end_and_leaves_the_rest_for_the_next_start(service, 
     assert service.end(signal.SIGINT) == 0
 
 
-def test_the_terminal_works_beside_the_service(service, model, calc, pullwright):
+def test_the_terminal_works_beside_the_service(service, model, calc, pullwright, environ):
     model.play(held := Held(say("Too late.")), shell(SOLVE), submit())
     served = service.start().begin(calc)
     held.wait()
     done = pullwright.run(calc)
     assert (done["status"], branches(calc)) == ("verified", ["bug/make-add-add", "main"])
     assert pullwright.follow_up(served).code == 2
-    second = pullwright.wait(pullwright.start("serve", "--port", "0"))
-    assert (second.code, "already running" in second.err) == (2, True)
+    if "PULLWRIGHT_DATABASE_URL" not in environ:
+        second = pullwright.wait(pullwright.start("serve", "--port", "0"))
+        assert (second.code, "already running" in second.err) == (2, True)
     assert "is cancelled" in pullwright("cancel", served).out
     held.release()
 
@@ -125,10 +127,10 @@ def test_a_port_that_is_taken_and_a_missing_key_are_named(service, model, calc, 
     assert (other.code, "Address already in use. Give another" in other.err) == (2, True)
 
 
-def test_on_postgres(service, model, slack, github, hosted, postgres):
+def test_a_mention_with_a_null_byte_outlasts_a_kill(service, model, slack, github, hosted):
     model.play(held := Held(say("Lost.")), *NOTES)
     asked = slack.say("<@UBOT> write notes \0")
-    service.start(PULLWRIGHT_DATABASE_URL=postgres, PULLWRIGHT_DEFAULT_REPO="acme/calc").send(slack.event(asked))
+    service.start(PULLWRIGHT_DEFAULT_REPO="acme/calc").send(slack.event(asked))
     held.wait()
     service.end()
     held.release()

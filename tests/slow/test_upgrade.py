@@ -9,7 +9,7 @@ from tests.fakes.model import say, shell, submit
 from tests.projects import SOLVE, branches, git
 
 pytestmark = pytest.mark.slow
-RELEASES = ["35d6429", "09db56e"]
+RELEASES = ["35d6429", "09db56e", "ebbc18a"]
 
 
 @pytest.mark.parametrize("finisher", ["terminal", "service"])

@@ -14,6 +14,7 @@ from pullwright.core.secrets import Secrets
 from pullwright.core.text import printable
 from pullwright.core.threads import Message, Person, Repository, Request, Result, Thread
 from pullwright.store.database import connect
+from pullwright.store.locks import Locks
 from pullwright.store.schema import metadata
 from pullwright.store.store import Store
 
@@ -30,8 +31,8 @@ def engine(request, tmp_path):
 
 
 @pytest.fixture
-def store(engine):
-    return Store(engine, Secrets(["the-operators-secret"]))
+def store(engine, tmp_path):
+    return Store(engine, Secrets(["the-operators-secret"]), Locks(tmp_path / "locks"))
 
 
 @pytest.fixture
@@ -98,7 +99,7 @@ async def test_a_message_that_races_the_end_of_a_run_gets_a_run(store, run, orde
     await store.mark_delivered(["m1"])
     both = [say(store, "late"), store.finish_run(run, Result(thread="t1", status="verified"))]
     await asyncio.gather(*(both if order % 2 else reversed(both)))
-    [(following, _, _)] = await store.queue()
+    [(following, *_)] = await store.queue()
     assert following != run.id
 
 

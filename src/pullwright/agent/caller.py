@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from pullwright.agent.meter import Meter
 from pullwright.core.errors import ModelError
 from pullwright.core.events import Emit, Notice
+from pullwright.core.ownership import confirm_ownership
 from pullwright.models.catalog import Model
 from pullwright.models.failures import classify
 
@@ -37,6 +38,7 @@ class Caller:
         failures = 0
         while True:
             await self.meter.check()
+            await confirm_ownership()
             model = self.model
             try:
                 reply = await invoke(model)

@@ -40,8 +40,7 @@ async def fire_schedule(settings: Settings, environ: Mapping[str, str], schedule
             progress.say(f"Thread {run.thread} on {schedule.repository.address}")
             result = await _see_through(app, run, progress, stack)
         await schedules.count(schedule.id)
-        with contextlib.suppress(Busy):
-            await _send_replies(services)
+        await _send_replies(services)
         if as_json:
             print(json.dumps(result.public()))
         else:
@@ -69,7 +68,7 @@ async def _see_through(app: App, run: Run, progress: Progress, stack: contextlib
                 progress.show(entry.event)
         if not await is_serving(app.services):
             with contextlib.suppress(Busy):
-                await stack.enter_async_context(app.services.locks.hold(f"thread-{run.thread}", wait=False))
+                await stack.enter_async_context(store.leases.hold(f"thread-{run.thread}", wait=False))
                 executor = Executor(app.services, app.database, progress.show)
                 await stack.enter_async_context(executor.launched())
                 return (await store.run(run.id)).result or await executor.execute(run, stop)
@@ -81,13 +80,16 @@ async def _see_through(app: App, run: Run, progress: Progress, stack: contextlib
 
 
 async def _send_replies(services: Services) -> None:
-    """Only the holder of the service's lock may send, or a reply could be doubled."""
+    """Only the holder of a channel's outbox may send, or a reply could be doubled."""
     outbox = services.store.outbox
-    async with open_channels(services) as channels, services.locks.hold("service", wait=False):
+    async with open_channels(services) as channels:
         for channel in channels:
             delivery = Delivery(services.store, channel, services.settings.tag)
             try:
-                while rows := await outbox.due(channel.name, (), 1):
-                    await delivery.send(rows[0])
+                async with services.store.leases.hold(f"outbox-{channel.name}", wait=False):
+                    while rows := await outbox.due(channel.name, (), 1):
+                        await delivery.send(rows[0])
+            except Busy:
+                continue
             except Unavailable as error:
                 print(f"Warning: {error} The reply waits for the service.", file=sys.stderr)

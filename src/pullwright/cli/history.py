@@ -30,11 +30,7 @@ async def _interrupted(services: Services, run: Run) -> bool:
     """Whether the run is unfinished and its terminal is gone. The service finishes its own."""
     if run.status not in UNFINISHED or run.request.served:
         return False
-    try:
-        async with services.locks.hold(f"thread-{run.thread}", wait=False):
-            return True
-    except Busy:
-        return False
+    return not await services.store.leases.is_held(f"thread-{run.thread}")
 
 
 async def list_threads(settings: Settings, environ: Mapping[str, str], limit: int, *, as_json: bool) -> int:
@@ -77,7 +73,7 @@ async def show_thread(
         elif diff:
             commit = thread.awaiting_approval.commit if thread.awaiting_approval else thread.work or thread.parent
             start = thread.adopted.start if thread.adopted else thread.base_commit
-            patch = await app.services.mirror(thread.repository, to_read=True).patch(start, commit) if commit else b""
+            patch = await (await app.services.mirror_of(thread)).patch(start, commit) if commit else b""
             sys.stdout.buffer.write(
                 printable(patch.decode(errors="replace")).encode() if sys.stdout.isatty() else patch
             )
@@ -128,9 +124,8 @@ async def cancel_run(settings: Settings, environ: Mapping[str, str], thread_id: 
             async with asyncio.timeout(STOP_WAIT_SECONDS):
                 while not (await store.run(run.id)).result:
                     with contextlib.suppress(Busy):
-                        async with services.locks.hold(
-                            f"thread-{thread.id}", wait=False
-                        ):  # No process is there to end it.
+                        # No process is there to end it.
+                        async with store.leases.hold(f"thread-{thread.id}", wait=False):
                             usage = await store.usage(run)
                             await store.finish_run(
                                 run, Result(thread=thread.id, status="cancelled", reason=STOPPED, usage=usage)

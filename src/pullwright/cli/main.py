@@ -167,13 +167,28 @@ def serve(
     context: typer.Context,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave the runs to `pullwright worker`.")] = False,
     env_file: EnvFile = None,
 ) -> None:
     """Take work from GitHub, Slack, Linear and the API."""
     settings = _settings(context, env_file)
     from pullwright.cli.serving import serve
 
-    _finish(serve(settings, os.environ, host, port))
+    _finish(serve(settings, os.environ, host, port, works=not no_worker))
+
+
+@app.command()
+def worker(
+    context: typer.Context,
+    host: Annotated[str, typer.Option(help="The address for --port.")] = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="Serve /health, /ready and /metrics.")] = None,
+    env_file: EnvFile = None,
+) -> None:
+    """Execute the runs that `serve` has taken in. Any number can share one database."""
+    settings = _settings(context, env_file)
+    from pullwright.cli.serving import work
+
+    _finish(work(settings, os.environ, host, port))
 
 
 @app.command()

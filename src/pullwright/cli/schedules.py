@@ -18,7 +18,6 @@ from pullwright.core.text import decode, one_line
 from pullwright.core.threads import TERMINAL, Sender
 from pullwright.engine.channel import Channel
 from pullwright.engine.schedules import NewSchedule, Schedules
-from pullwright.store.locks import Busy
 from pullwright.workflows.services import Services
 
 
@@ -29,11 +28,7 @@ async def open_channels(services: Services) -> AsyncIterator[list[Channel]]:
 
 
 async def is_serving(services: Services) -> bool:
-    try:
-        async with services.locks.hold("service", wait=False):
-            return False
-    except Busy:
-        return True
+    return any(each.role == "worker" for each in await services.store.leases.services())
 
 
 async def add_schedule(

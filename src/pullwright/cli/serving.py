@@ -1,4 +1,4 @@
-"""`pullwright serve` and `pullwright login`."""
+"""`pullwright serve`, `worker` and `login`."""
 
 import asyncio
 import contextlib
@@ -8,12 +8,13 @@ import resource
 import signal
 import socket
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 
 import uvicorn
+from fastapi import FastAPI
 
 from pullwright.agent.delegation.program import check_delegation
-from pullwright.app import App, open_app
+from pullwright.app import App, on_a_disk_of_its_own, open_app
 from pullwright.channels.configured import configured_channels
 from pullwright.cli.checkup import Checkup
 from pullwright.core.errors import PullwrightError, UsageError
@@ -42,8 +43,59 @@ class _Server(uvicorn.Server):
 
 
 async def serve(
-    settings: Settings, environ: Mapping[str, str], host: str, port: int, model: Model | None = None
+    settings: Settings,
+    environ: Mapping[str, str],
+    host: str,
+    port: int,
+    model: Model | None = None,
+    *,
+    works: bool = True,
 ) -> int:
+    stop = _prepare_process()
+    async with contextlib.AsyncExitStack() as stack:
+        app = await _open(stack, settings, environ, model, works=works)
+        if not app.services.store.is_shared:
+            try:
+                async with asyncio.timeout(HANDOVER_SECONDS):
+                    await stack.enter_async_context(app.services.locks.hold("service"))
+            except TimeoutError:
+                raise UsageError(
+                    f"A service is already running on {settings.home}. Stop it, or set another PULLWRIGHT_HOME."
+                ) from None
+        listener = stack.enter_context(_listen(host, port))
+        service = await _start(stack, app, works=works, warns=works and not model)  # The demo needs no key.
+        web = web_app(service)
+        web.state.examine = Checkup(app)
+        async with _serving(web, listener, service):
+            service.listen()
+            origin = _origin(host, listener)
+            await _offer_login(app.services, origin.replace("//0.0.0.0:", "//127.0.0.1:").replace("[::]", "[::1]"))
+            doors = ", ".join(_open_doors(settings)) or "nothing; see `pullwright setup`"
+            log.info("Listening on %s. Open: %s.%s", origin, doors, "" if works else " Runs wait for a worker.")
+            await _drain_on(stop, service)
+    return 0
+
+
+async def work(settings: Settings, environ: Mapping[str, str], host: str, port: int | None) -> int:
+    stop = _prepare_process()
+    async with contextlib.AsyncExitStack() as stack:
+        app = await _open(stack, settings, environ, None, works=True)
+        listener = None if port is None else stack.enter_context(_listen(host, port))
+        service = await _start(stack, app, works=True, warns=True)
+        if listener:
+            await stack.enter_async_context(_serving(probes_app(service), listener, service))
+        log.info(
+            "Working on up to %d runs at once, as process %s.%s",
+            settings.max_runs,
+            service.store.leases.process,
+            f" Listening on {_origin(host, listener)}." if listener else "",
+        )
+        await _drain_on(stop, service)
+    return 0
+
+
+def _prepare_process() -> asyncio.Event:
+    """Returns the event that a signal sets."""
     memory.share_one_heap()
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES if hard < 0 else min(hard, OPEN_FILES)), hard))
@@ -56,50 +108,65 @@ async def serve(
 
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
+    return stop
 
-    async with contextlib.AsyncExitStack() as stack:
-        app = await stack.enter_async_context(open_app(settings, environ, model))
-        stack.enter_context(_log_to_terminal(app.services.secrets))
-        try:
-            async with asyncio.timeout(HANDOVER_SECONDS):
-                await stack.enter_async_context(app.services.locks.hold("service"))
-        except TimeoutError:
-            raise UsageError(
-                f"A service is already running on {settings.home}. Stop it, or set another PULLWRIGHT_HOME."
-            ) from None
-        listener = stack.enter_context(_listen(host, port))
-        channels = [
-            await stack.enter_async_context(contextlib.aclosing(each)) for each in configured_channels(app.services)
-        ]
-        service = Service(app.services, app.database, channels)
-        if not model:  # The demo needs no key.
-            await _warn_of_what_is_missing(app)
-        await stack.enter_async_context(service.running())
 
-        web = web_app(service)
-        web.state.examine = Checkup(app)
-        config = uvicorn.Config(
-            web, log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=3
-        )
-        server = _Server(config)
-        serving = asyncio.create_task(server.serve([listener]))
-        gc.freeze()  # A full collection stops the event loop, so it should not walk all that is imported.
-        service.listen()
-        address = f"[{host}]" if ":" in host else host
-        origin = f"http://{address}:{listener.getsockname()[1]}"
-        await _offer_login(app.services, origin.replace("//0.0.0.0:", "//127.0.0.1:").replace("[::]", "[::1]"))
-        log.info(
-            "Listening on %s. Open: %s.",
-            origin,
-            ", ".join(_open_doors(settings)) or "nothing; see `pullwright setup`",
-        )
-        await stop.wait()
-        log.info("Draining: runs have %g s to end, and the rest go on at the next start.", settings.drain_seconds)
-        await service.drain()
-        service.closing.set()
-        server.should_exit = True
-        await serving
-    return 0
+async def _open(
+    stack: contextlib.AsyncExitStack,
+    settings: Settings,
+    environ: Mapping[str, str],
+    model: Model | None,
+    *,
+    works: bool,
+) -> App:
+    if works:
+        settings = await stack.enter_async_context(on_a_disk_of_its_own(settings))
+    app = await stack.enter_async_context(open_app(settings, environ, model))
+    stack.enter_context(_log_to_terminal(app.services.secrets))
+    return app
+
+
+async def _start(stack: contextlib.AsyncExitStack, app: App, *, works: bool, warns: bool) -> Service:
+    channels = [
+        await stack.enter_async_context(contextlib.aclosing(each)) for each in configured_channels(app.services)
+    ]
+    service = Service(app.services, app.database, channels, works=works)
+    if warns:
+        await _warn_of_what_is_missing(app)
+    await stack.enter_async_context(service.running())
+    return service
+
+
+@contextlib.asynccontextmanager
+async def _serving(web: FastAPI, listener: socket.socket, service: Service) -> AsyncIterator[None]:
+    server = _Server(
+        uvicorn.Config(web, log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=3)
+    )
+    serving = asyncio.create_task(server.serve([listener]))
+    yield
+    service.closing.set()
+    server.should_exit = True
+    await serving
+
+
+async def _drain_on(stop: asyncio.Event, service: Service) -> None:
+    gc.freeze()  # A full collection stops the event loop, so it should not walk all that is imported.
+    await stop.wait()
+    log.info(
+        "Draining: runs have %g s to end, and the rest go on in another worker or at the next start.",
+        service.settings.drain_seconds,
+    )
+    await service.drain()
+
+
+def _origin(host: str, listener: socket.socket) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+
+
+def probes_app(service: Service) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.get("/health")(lambda: {"status": "draining" if service.draining else "ok"})
+    return app
 
 
 async def _offer_login(services: Services, origin: str) -> None:

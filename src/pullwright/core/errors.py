@@ -18,6 +18,8 @@ PullwrightError         the run fails (exit 1)
     ChannelError        GitHub, Slack or Linear refused, and would again
         Unavailable     it may work later
     NotAllowed          this person may not steer
+    DatabaseDown        it does not answer for now
+    LeaseLost           another process may have taken the work over
 """
 
 
@@ -94,3 +96,11 @@ class Unavailable(ChannelError):
 
 class NotAllowed(PullwrightError):
     """With no message, the person gets no reply."""
+
+
+class DatabaseDown(PullwrightError):
+    pass
+
+
+class LeaseLost(PullwrightError):
+    pass

@@ -116,6 +116,7 @@ class Thread(Record):
     adopted: Adopted | None = None
     ended: tuple[Ended, ...] = ()
     remade: int = 0  # how often its sandbox has been made again
+    disk: str | None = None  # Where workers share no disk, only this one's sandbox is up to date.
     plan: Plan | None = None
     merging: Merge | None = None
     reviewing: Reviewing | None = None  # Such a thread runs the review workflow, and has no branch.

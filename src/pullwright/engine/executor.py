@@ -10,15 +10,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
-from dbos import DBOS, SetWorkflowID
+from dbos import DBOS, DBOSConfig, SetWorkflowID
+from dbos._error import DBOSWorkflowConflictIDError
 
-from pullwright.core.errors import PullwrightError
+from pullwright.core.errors import DatabaseDown, PullwrightError
 from pullwright.core.events import Event
+from pullwright.core.ownership import OWNER, Owner, confirm_ownership
 from pullwright.core.secrets import Secrets
 from pullwright.core.steps import Steps
 from pullwright.core.threads import Result, Run, Thread
 from pullwright.engine.steps import DurableSteps
-from pullwright.store.database import beside
+from pullwright.store.database import beside, connect_arguments
+from pullwright.store.transactions import is_passing
 from pullwright.workflows.change import VERSION, change
 from pullwright.workflows.change_steps import ChangeSteps
 from pullwright.workflows.review import review
@@ -26,6 +29,7 @@ from pullwright.workflows.review_steps import ReviewSteps
 from pullwright.workflows.services import Services
 
 STOP_POLL_SECONDS = 0.5
+QUEUE_SECONDS = 20
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +37,8 @@ log = logging.getLogger(__name__)
 @dataclass
 class _Execution:
     stop: asyncio.Event
+    owner: Owner | None = field(default_factory=OWNER.get)
+    entered: asyncio.Event = field(default_factory=asyncio.Event)
     left: asyncio.Event = field(default_factory=asyncio.Event)
     task: asyncio.Task[Any] | None = None
 
@@ -47,7 +53,7 @@ class Executor:
 
     @contextlib.asynccontextmanager
     async def launched(self) -> AsyncIterator["Executor"]:
-        async with self._services.locks.hold("migrations"):
+        async with self._store.leases.hold("migrations"):
             self._launch()
         listener = asyncio.create_task(self._listen_for_stops())
         try:
@@ -55,11 +61,12 @@ class Executor:
         finally:
             listener.cancel()
             if self._queue:
-                await DBOS.delete_queue_async(self._name)
+                with contextlib.suppress(Exception):  # With the database down, an unused row stays.
+                    await asyncio.wait_for(DBOS.delete_queue_async(self._name), 5)
             DBOS.destroy(destroy_registry=True)
 
     async def execute(self, run: Run, stop: asyncio.Event) -> Result:
-        """Start the run, or go on from its last finished step. The caller holds its thread's lock.
+        """Start the run, or go on from its last finished step. The caller holds its thread's lease.
 
         Cancelling this leaves the run unfinished, as a crash would.
         """
@@ -70,7 +77,9 @@ class Executor:
             await self._start_or_resume(run, execution)
         except PullwrightError as error:
             reason = str(error)
-        except Exception:
+        except Exception as error:
+            if self._store.is_shared and is_passing(error) and execution.owner:
+                await execution.owner.give_up()
             log.exception("The run %s failed", run.id)
         finally:
             if execution.task and not execution.left.is_set():
@@ -92,15 +101,22 @@ class Executor:
                 await workflow(run.id)
         elif status.status not in ("SUCCESS", "ERROR"):
             # DBOS's recovery queue is shared, so any process might take the run from it. This one is ours alone.
-            self._queue = self._queue or asyncio.ensure_future(DBOS.register_queue_async(self._name))
+            if not self._queue or (self._queue.done() and self._queue.exception()):
+                self._queue = asyncio.ensure_future(DBOS.register_queue_async(self._name))
             await asyncio.shield(self._queue)
-            handle = await DBOS.resume_workflow_async(run.id, queue_name=self._name)
-            DBOS.wake_queue(self._name)
+            while True:  # A frozen worker that wakes may move it to its own queue.
+                await confirm_ownership()
+                handle = await DBOS.resume_workflow_async(run.id, queue_name=self._name)
+                DBOS.wake_queue(self._name)
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(execution.entered.wait(), QUEUE_SECONDS)
+                    break
             await execution.left.wait()
             await handle.get_result(polling_interval_sec=0.05)
 
     def _launch(self) -> None:
         url = beside(self._database, "workflows").render_as_string(hide_password=False)
+        shared: DBOSConfig = {"sys_db_pool_size": 5, "db_engine_kwargs": {"connect_args": connect_arguments()}}
         DBOS(
             config={
                 "name": "pullwright",
@@ -109,6 +125,7 @@ class Executor:
                 "executor_id": self._name,
                 "log_level": "ERROR",
                 "notification_listener_polling_interval_sec": 0.25,  # Shutting down waits for one interval.
+                **(shared if self._store.is_shared else {}),
             }
         )
 
@@ -127,11 +144,20 @@ class Executor:
     async def _enter(self, run_id: str, workflow: Callable[[Steps, Run, Thread], Awaitable[None]]) -> None:
         if not (execution := self._executions.get(run_id)):
             raise asyncio.CancelledError  # We began to shut down before the queue gave it to us.
+        if execution.task and execution.owner:  # It was resumed twice, and DBOS now counts only on this second task.
+            await execution.owner.give_up()
         execution.task = asyncio.current_task()
+        execution.entered.set()
+        OWNER.set(execution.owner)  # DBOS's queue starts it in a task of its own.
         try:
             run = await self._store.run(run_id)
-            steps = DurableSteps(execution.stop, self.leaving, self._services.secrets)
+            arrive = functools.partial(self._services.take_over, run.thread)
+            steps = DurableSteps(execution.stop, self.leaving, self._services.secrets, arrive)
             await workflow(steps, run, await self._store.thread(run.thread))
+        except DBOSWorkflowConflictIDError:  # DBOS would wait for another execution, and there is none.
+            if execution.owner:
+                await execution.owner.give_up()
+            raise
         finally:
             execution.left.set()
 
@@ -152,6 +178,8 @@ class Executor:
             await asyncio.sleep(STOP_POLL_SECONDS)
             try:
                 stopped = await self._store.asked_to_stop(list(self._executions)) if self._executions else []
+            except DatabaseDown:
+                continue
             except sa.exc.SQLAlchemyError:
                 log.exception("Stop requests cannot be read")
                 continue

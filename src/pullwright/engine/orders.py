@@ -121,7 +121,11 @@ class Orders:
         async with self._turn:
             if not (earlier := key and (await triggers.handled(key))[1]):
                 await check_rate(triggers, self._settings, viewer.id, thread_id)
-                return await store(triggers.recording(key or f"api {new_id()}", viewer.id, thread_id))
+                try:
+                    return await store(triggers.recording(key or f"api {new_id()}", viewer.id, thread_id))
+                except sa.exc.IntegrityError:  # Another process has taken the same key meanwhile.
+                    if not (earlier := key and (await triggers.handled(key))[1]):
+                        raise
         return await self.latest(viewer, earlier)
 
     async def _message(self, viewer: Viewer, text: str) -> Message:

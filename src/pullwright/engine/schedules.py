@@ -231,7 +231,7 @@ class Schedules:
             return
 
         with contextlib.suppress(Busy, PullwrightError):
-            async with self._services.locks.hold(f"thread-{thread_id}", wait=False):
+            async with self._store.leases.hold(f"thread-{thread_id}", wait=False):
                 environments = self._services.environments(repository, unheard)
                 await ThreadTree(thread_id, self._store, environments, None).forget()
 

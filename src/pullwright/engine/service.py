@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 import sqlalchemy as sa
 
 from pullwright.core.channels import Trigger
-from pullwright.core.errors import PullwrightError
+from pullwright.core.errors import DatabaseDown, LeaseLost, PullwrightError
 from pullwright.engine.channel import Channel
 from pullwright.engine.commands import may_be_stop
 from pullwright.engine.delivery import Delivery
@@ -31,12 +31,18 @@ from pullwright.workflows.services import Services
 TRIGGERS_AT_ONCE = 16  # for each channel
 POSTS_AT_ONCE = 8
 LAST_REPLIES_SECONDS = 5
+DRAFT_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, services: Services, database: sa.URL, channels: Sequence[Channel]) -> None:
+    """Any number run side by side. Each worker executes runs, and each other duty is one process's at a time."""
+
+    def __init__(
+        self, services: Services, database: sa.URL, channels: Sequence[Channel], *, works: bool = True
+    ) -> None:
+        self.works = works
         self.settings, self.store, self.orders = services.settings, services.store, Orders(services)
         self.channels = {channel.name: channel for channel in channels}
         self.schedules = Schedules(services, channels)
@@ -54,28 +60,34 @@ class Service:
 
     async def accept(self, trigger: Trigger) -> None:
         text = self._services.secrets.without_ours(trigger.text)
-        await self.store.triggers.add(trigger.model_copy(update={"text": text}), urgent=may_be_stop(trigger))
+        add = functools.partial(self.store.triggers.add, trigger.model_copy(update={"text": text}))
+        try:
+            await add(urgent=may_be_stop(trigger))
+        except DatabaseDown as error:
+            if not error.__cause__:
+                raise
+            await add(urgent=may_be_stop(trigger))  # It may be stored already. Of two, only one is acted on.
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         tag = self.settings.tag
-        async with self._executor.launched():
-            self._keep("The queue", self._dispatcher.dispatch)
+        await self.store.leases.join("worker" if self.works else "receiver")
+        async with self._executor.launched() if self.works else contextlib.nullcontext():
+            if self.works:
+                self._keep("The queue", self._dispatcher.dispatch)
+                self._keep("Refreshing environments", functools.partial(keep_warm, self._services))
+                self._keep("Sweeping sandboxes", functools.partial(keep_sweeping, self._services))
             self._keep("Reading the team's settings", self._services.team.follow)
             self._keep("Firing schedules", self.schedules.keep_time)
-            self._keep("Refreshing environments", functools.partial(keep_warm, self._services))
-            self._keep("Watching pull requests", self._watcher.watch)
-            self._keep("Sweeping sandboxes", functools.partial(keep_sweeping, self._services))
+            self._keep("Watching pull requests", self._watcher.watch, lease="watching")
+            if self.store.is_shared:
+                self._keep("Passing on what models write", self._exchange_drafts)
             for name, channel in self.channels.items():
                 take, send = self._taker(channel), Delivery(self.store, channel, tag).send
-                self._keep(
-                    f"Intake from {name}",
-                    functools.partial(work_through, self.store.triggers, name, take, TRIGGERS_AT_ONCE),
-                )
-                self._keep(
-                    f"The outbox for {name}",
-                    functools.partial(work_through, self.store.outbox, name, send, POSTS_AT_ONCE),
-                )
+                intake = functools.partial(work_through, self.store.triggers, name, take, TRIGGERS_AT_ONCE)
+                outbox = functools.partial(work_through, self.store.outbox, name, send, POSTS_AT_ONCE)
+                self._keep(f"Intake from {name}", intake, lease=f"intake-{name}")
+                self._keep(f"The outbox for {name}", outbox, lease=f"outbox-{name}")
             try:
                 yield
             finally:
@@ -87,7 +99,9 @@ class Service:
     def listen(self) -> None:
         """Call it once webhooks can arrive, since a channel may ask for those that it missed."""
         for name, channel in self.channels.items():
-            self._keep(f"Listening to {name}", functools.partial(channel.listen, self.accept))
+            self._keep(
+                f"Listening to {name}", functools.partial(channel.listen, self.accept), lease=f"listening-{name}"
+            )
 
     async def drain(self) -> None:
         """Start no run, and give those under way time to end and be reported. Triggers are still stored."""
@@ -95,9 +109,15 @@ class Service:
         if active := list(self._dispatcher.active.values()):
             await asyncio.wait(active, timeout=self.settings.drain_seconds)
         await self._dispatcher.interrupt()
-        deadline = time.monotonic() + LAST_REPLIES_SECONDS
-        while time.monotonic() < deadline and await self.store.outbox.backlog(self.channels):
-            await asyncio.sleep(0.05)
+        with contextlib.suppress(TimeoutError, DatabaseDown):
+            async with asyncio.timeout(LAST_REPLIES_SECONDS):
+                while await self.store.outbox.backlog(self.channels):
+                    await asyncio.sleep(0.05)
+
+    async def _exchange_drafts(self) -> None:
+        while True:
+            await self.store.drafts.exchange(set(self._dispatcher.active))
+            await asyncio.sleep(DRAFT_SECONDS)
 
     def _taker(self, channel: Channel) -> Callable[[Row], Awaitable[None]]:
         intake = Intake(self._services, channel)
@@ -108,7 +128,7 @@ class Service:
 
         return take
 
-    def _keep(self, what: str, work: Callable[[], Awaitable[None]]) -> None:
+    def _keep(self, what: str, work: Callable[[], Awaitable[None]], *, lease: str | None = None) -> None:
         """Run it until it returns, through failures of the database or the network."""
 
         async def keep() -> None:
@@ -116,7 +136,10 @@ class Service:
             while True:
                 started = time.monotonic()
                 try:
-                    return await work()
+                    async with self.store.leases.hold(lease) if lease else contextlib.nullcontext():
+                        return await work()
+                except (DatabaseDown, LeaseLost):
+                    wait = 1  # The heartbeat has logged it.
                 except Exception as error:
                     wait = 1 if time.monotonic() - started > 60 else min(wait * 2, 60)
                     wait = max(wait, int(getattr(error, "wait", None) or 0))

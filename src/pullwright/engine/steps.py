@@ -1,7 +1,7 @@
 """Workflow steps as DBOS steps."""
 
 import asyncio
-import functools
+import contextlib
 import logging
 import typing
 from collections.abc import Awaitable, Callable
@@ -11,6 +11,7 @@ from dbos import DBOS
 from pydantic import TypeAdapter
 
 from pullwright.core import errors
+from pullwright.core.ownership import confirm_ownership
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import one_line
 from pullwright.store.ledger import STOPPED
@@ -24,14 +25,32 @@ log = logging.getLogger(__name__)
 class DurableSteps:
     """Results and errors are stored as plain data, never as our classes, so that a later release can read them."""
 
-    def __init__(self, stop: asyncio.Event, leaving: asyncio.Event, secrets: Secrets) -> None:
+    def __init__(
+        self, stop: asyncio.Event, leaving: asyncio.Event, secrets: Secrets, arrive: Callable[[], Awaitable[None]]
+    ) -> None:
+        """`arrive` comes before the first step that runs here, whichever that is."""
         self._stop, self._leaving, self._secrets = stop, leaving, secrets
+        self._arrive, self._arrived = arrive, False
 
     async def run(self, step: Callable[P, Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._durably(step, lambda: self._unless_stopped(functools.partial(step, *args, **kwargs)))
+        async def call() -> T:
+            await self._arrive_once()
+            return await step(*args, **kwargs)
+
+        return await self._durably(step, lambda: self._unless_stopped(call))
 
     async def run_whole(self, step: Callable[P, Awaitable[T]], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._durably(step, functools.partial(step, *args, **kwargs))
+        async def call() -> T:
+            with contextlib.suppress(errors.PullwrightError):  # A run must be able to report that it failed.
+                await self._arrive_once()
+            return await step(*args, **kwargs)
+
+        return await self._durably(step, call)
+
+    async def _arrive_once(self) -> None:
+        if not self._arrived:
+            await self._arrive()
+            self._arrived = True
 
     async def _durably(self, step: Callable[..., Awaitable[T]], call: Callable[[], Awaitable[T]]) -> T:
         result: TypeAdapter[T] = TypeAdapter(typing.get_type_hints(step)["return"])
@@ -51,7 +70,12 @@ class DurableSteps:
                 message = f"The step {step.__name__} failed unexpectedly ({one_line(cause)}). See pullwright.log."
                 return {"error": errors.PullwrightError.__name__, "message": message}
 
-        stored = await DBOS.run_step_async({"name": step.__name__}, attempt)
+        async def owned() -> dict[str, Any]:
+            outcome = await attempt()
+            await confirm_ownership()  # Whatever a step makes of being taken over, it is not the step's result.
+            return outcome
+
+        stored = await DBOS.run_step_async({"name": step.__name__}, owned)
         if "error" in stored:
             raise getattr(errors, stored["error"], errors.PullwrightError)(stored["message"])
         return result.validate_python(stored["value"])

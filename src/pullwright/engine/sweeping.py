@@ -7,7 +7,7 @@ import re
 import time
 from datetime import UTC, datetime
 
-from pullwright.core.errors import NotFound, PullwrightError
+from pullwright.core.errors import DatabaseDown, LeaseLost, NotFound, PullwrightError
 from pullwright.core.events import Event
 from pullwright.core.threads import UNFINISHED
 from pullwright.repo.profile import load_profile
@@ -19,6 +19,8 @@ from pullwright.workflows.services import Services
 LONGEST_PAUSE = 300
 PREPARED_KEPT = 14 * 24 * 3600  # since it was last used
 ORPHANS_EVERY = 3600  # Listing them costs calls to the provider.
+GONE_AFTER = 3 * 24 * 3600
+_ORPHANS = "orphans"
 RETRY_AFTER = 24 * 3600  # Each try to save a sandbox starts it, which may be billed.
 _OF_A_THREAD = re.compile(r"[a-z]+-([0-9a-f]{12})(?:-.*)?")
 
@@ -34,11 +36,11 @@ async def keep_sweeping(services: Services) -> None:
 
 async def sweep(services: Services) -> None:
     """A sandbox that cannot be saved stays."""
-    bookmarks = services.store.triggers
-    crowded = services.sandboxes.is_local and is_nearly_full(services.settings.home, reserves=4)
+    bookmarks, disk = services.store.triggers, services.store.leases.disk
+    crowded = services.sandboxes.is_local and is_nearly_full(services.settings.disk, reserves=4)
     for name in reversed(await services.sandboxes.names("")):
         try:
-            if time.time() - (await bookmarks.bookmark(f"unswept {name}") or 0) < RETRY_AFTER:
+            if time.time() - (await bookmarks.bookmark(f"unswept {name}{disk}") or 0) < RETRY_AFTER:
                 continue
             with contextlib.suppress(Busy):
                 if name.startswith("prepared-"):
@@ -47,12 +49,30 @@ async def sweep(services: Services) -> None:
                     await _sweep_threads(
                         services, name, found[1], 0 if crowded else services.settings.sandbox_idle_seconds
                     )
+        except (DatabaseDown, LeaseLost):
+            raise
         except (PullwrightError, OSError) as error:
             log.warning("The sandbox %s was not removed: %s", name, error)
-            await bookmarks.set_bookmark(f"unswept {name}", time.time())
-    if not services.sandboxes.is_local and time.time() - (await bookmarks.bookmark("orphans") or 0) > ORPHANS_EVERY:
-        await services.sandboxes.sweep_orphans()
-        await bookmarks.set_bookmark("orphans", time.time())
+            await bookmarks.set_bookmark(f"unswept {name}{disk}", time.time())
+    if not services.sandboxes.is_local:
+        await _sweep_orphans(services, f"{_ORPHANS}{disk}")
+
+
+async def _sweep_orphans(services: Services, ours: str) -> None:
+    """Each worker looks for its own, and for all those of a worker that has not looked for days: it is gone."""
+    bookmarks = services.store.triggers
+    if time.time() - (await bookmarks.bookmark(ours) or 0) <= ORPHANS_EVERY:
+        return
+    await services.sandboxes.sweep_orphans()
+    await bookmarks.set_bookmark(ours, time.time())
+    looked = await bookmarks.bookmarks(_ORPHANS) if services.store.is_shared else {}
+    gone = [key for key, at in looked.items() if time.time() - at > GONE_AFTER and key != _ORPHANS]
+    # A disk that has moved to another host keeps its installation.
+    alive = {key.rpartition("/")[2] for key in looked.keys() - gone}
+    for key in gone:
+        if (installation := key.rpartition("/")[2]) not in alive:
+            await services.sandboxes.sweep_orphans(of=installation)
+        await bookmarks.remove_bookmark(key)
 
 
 async def _sweep_prepared(services: Services, name: str, seconds: float) -> None:
@@ -78,11 +98,12 @@ async def _sweep_threads(services: Services, name: str, thread_id: str, seconds:
         return
     if await in_use():  # Before the lock too, which would turn a terminal away.
         return
-    async with services.locks.hold(f"thread-{thread_id}", wait=False):
+    async with store.leases.hold(f"thread-{thread_id}", wait=False):
         if not await in_use():
+            outdated = services.is_elsewhere(await store.thread(thread_id))
             await (
                 _save_and_remove(services, thread_id)
-                if own and await services.sandboxes.marked(name)
+                if own and not outdated and await services.sandboxes.marked(name)
                 else services.sandboxes.remove(name)
             )
 

@@ -19,7 +19,7 @@ from pullwright.workflows.services import Services
 
 class TerminalEngine:
     def __init__(self, services: Services, database: sa.URL, watch: Callable[[Event], None]) -> None:
-        self._locks, self._store, self._executor = services.locks, services.store, Executor(services, database, watch)
+        self._store, self._executor = services.store, Executor(services, database, watch)
         self._services = services
         self.stop = asyncio.Event()
 
@@ -29,7 +29,7 @@ class TerminalEngine:
         """Run the thread once. If a crash left a run unfinished, that one is finished, and it hears the message."""
         async with contextlib.AsyncExitStack() as stack:
             try:
-                await stack.enter_async_context(self._locks.hold(f"thread-{thread_id}", wait=False))
+                await stack.enter_async_context(self._store.leases.hold(f"thread-{thread_id}", wait=False))
             except Busy:
                 raise UsageError(
                     f"Thread {thread_id} is running in another process. Wait, or run `pullwright cancel {thread_id}`."

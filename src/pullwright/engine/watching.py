@@ -130,6 +130,7 @@ class _Look:
         if pull.mergeable is not False or pull.base != self._thread.base_branch or not self._settings.conflict_rounds:
             return False
         # Just after our merge, GitHub may still answer for the commit before it.
+        await self._services.mirror_of(self._thread)
         return not await self._mirror.contains(pull.head, await self._mirror.fetch(pull.base))
 
     async def _ask_again(self, pull: Pull) -> float | None:

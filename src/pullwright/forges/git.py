@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pullwright.core.errors import GitError, UsageError
+from pullwright.core.ownership import confirm_ownership
 from pullwright.core.text import one_line
 
 OLDEST = (2, 31)  # for GIT_CONFIG_COUNT, which keeps tokens out of the process list
@@ -44,6 +45,7 @@ class Git:
         program = shutil.which("git", path=self.environ.get("PATH"))
         if not program:
             raise UsageError("git is not on PATH. Install it, as in `sudo apt-get install git`.")
+        await confirm_ownership()
         process = await asyncio.create_subprocess_exec(
             program,
             "-C",

@@ -13,6 +13,7 @@ import httpx
 
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import ForgeError, NotFound, UsageError
+from pullwright.core.ownership import confirm_ownership
 from pullwright.core.settings import Settings
 from pullwright.core.threads import Person
 
@@ -55,7 +56,10 @@ class GitHubApi:
     @cached_property
     def _http(self) -> httpx.AsyncClient:
         headers = {"accept": "application/vnd.github+json", "user-agent": "pullwright"}
-        return httpx.AsyncClient(base_url=self.api_url, headers=headers, timeout=30, follow_redirects=True)
+        hooks = {"request": [_fence]}
+        return httpx.AsyncClient(
+            base_url=self.api_url, headers=headers, timeout=30, follow_redirects=True, event_hooks=hooks
+        )
 
     async def close(self) -> None:
         if "_http" in self.__dict__:
@@ -229,3 +233,13 @@ def _rate_limit_wait(response: httpx.Response) -> float | None:
     if headers.get("x-ratelimit-remaining") == "0":
         return max(float(headers.get("x-ratelimit-reset", 0)) - time.time(), 1)
     return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None
+
+
+async def _fence(request: httpx.Request) -> None:
+    """Ownership is confirmed as late as it can be: once connected, before the headers and the body are written."""
+
+    async def trace(event: str, _: object) -> None:
+        if event.endswith(("send_request_headers.started", "send_request_body.started")):
+            await confirm_ownership()
+
+    request.extensions["trace"] = trace

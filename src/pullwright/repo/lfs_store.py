@@ -39,6 +39,10 @@ class LfsStore:
     def __init__(self, mirror: Path, forge: Forge, locks: Locks) -> None:
         self._mirror, self._forge, self._git, self._locks = mirror, forge, forge.git, locks
 
+    @property
+    def has_files(self) -> bool:
+        return (self._mirror / "lfs").exists()
+
     def file(self, pointer: Pointer) -> Path | None:
         path = self._mirror / pointer.place
         return path if path.is_file() and path.stat().st_size == pointer.size else None
@@ -88,7 +92,7 @@ class LfsStore:
 
     async def push(self, commit: str, branch: str) -> None:
         """Send what the commit adds. The remote skips what it has, so this is safe to repeat."""
-        if not (self._mirror / "lfs").exists():
+        if not self.has_files:
             return
         oids = sorted(each.oid for each in await self.pointers(commit, since=f"{commit}^") if self.file(each))
         for start in range(0, len(oids), 1000):

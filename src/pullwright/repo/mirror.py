@@ -81,17 +81,26 @@ class Mirror:
             ) from None
 
     async def fetch(self, branch: str, *, kind: str = "heads") -> str:
-        source = branch if branch == DETACHED else f"refs/{kind}/{branch}"
-        target = f"refs/fetched/{digest(branch)}"  # Not its name: `a` may give way to `a/b`.
-        async with self._locks.hold(f"mirror-{self.name}"):
-            (self.folder / f"{target}.lock").unlink(missing_ok=True)  # left by a process that was killed
-            options = ["--quiet", "--update-shallow", "--no-write-fetch-head", "--no-recurse-submodules"]
-            await self._reach("fetch", options, f"+{source}:{target}")
-            commit = await self._git.text(self.folder, "rev-parse", target)
-        if self._fork and await self.lfs.is_used(commit):  # Later, only the repository itself is asked for them.
-            with contextlib.suppress(GitError):
-                await self.lfs.fetch(await self.lfs.pointers(commit))
-        return commit
+        return await self._fetch(branch if branch == DETACHED else f"refs/{kind}/{branch}", branch)
+
+    async def fetch_commit(self, commit: str) -> None:
+        await self._fetch(commit, commit)
+
+    async def has(self, commits: Iterable[str]) -> bool:
+        """Whether all of them are here, with all their history and files."""
+        if not (asked := list(commits)):
+            return True
+        arguments = ["rev-list", "--objects", "--quiet", *asked, "--not", "--glob=refs/fetched", "--"]
+        return (self.folder / "objects").exists() and await self._git.maybe(self.folder, *arguments) is not None
+
+    async def parents(self, commit: str) -> list[str]:
+        return (await self._git.text(self.folder, "rev-parse", f"{commit}^@")).split()
+
+    async def admit(self, pack: Path, commit: str) -> None:
+        """Take in what `pack` has made. The file is moved."""
+        await self._git(self.folder, "index-pack", str(pack))
+        for suffix in (".pack", ".idx"):  # git sees a pack once its index is there.
+            pack.with_suffix(suffix).replace(self.folder / f"objects/pack/pack-{digest(commit, pack)}{suffix}")
 
     async def push(self, commit: str, branch: str, *, expected: str | None) -> None:
         """Move the branch forward to the commit, provided that it is still where we last saw it."""
@@ -259,6 +268,19 @@ class Mirror:
             start = data.index(b"\n", position) + 1
             blobs[name.decode()], position = data[start : start + size], start + size + 1
         return blobs
+
+    async def _fetch(self, source: str, name: str) -> str:
+        await self._create()
+        target = f"refs/fetched/{digest(name)}"  # Not its name: `a` may give way to `a/b`.
+        async with self._locks.hold(f"mirror-{self.name}"):
+            (self.folder / f"{target}.lock").unlink(missing_ok=True)  # left by a process that was killed
+            options = ["--quiet", "--update-shallow", "--no-write-fetch-head", "--no-recurse-submodules"]
+            await self._reach("fetch", options, f"+{source}:{target}")
+            commit = await self._git.text(self.folder, "rev-parse", target)
+        if self._fork and await self.lfs.is_used(commit):  # Later, only the repository itself is asked for them.
+            with contextlib.suppress(GitError):
+                await self.lfs.fetch(await self.lfs.pointers(commit))
+        return commit
 
     async def _create(self) -> None:
         async with self._locks.hold(f"mirror-{self.name}"):

@@ -10,6 +10,7 @@ from pullwright.core.events import Emit
 from pullwright.core.threads import Thread
 from pullwright.repo.environments import Environments, Prepared
 from pullwright.repo.profile import Profile
+from pullwright.repo.saved_work import SavedWork
 from pullwright.repo.surroundings import Failure, WithVariables, start_services
 from pullwright.repo.workspace import Workspace
 from pullwright.sandboxes.base import Sandbox
@@ -28,7 +29,9 @@ class ThreadTree:
         self.setup_failure: str | None = None
         self.service_failure: Failure | None = None
         self._working: Sandbox | None = None
-        self.saves_seconds = 60 if self._sandboxes.is_local else 0  # between saves while the agent works
+        self._saved = SavedWork(store, environments.mirror, thread_id)
+        # Between saves while the agent works. None asks for one before each result joins the conversation.
+        self.saves_seconds = None if store.is_shared else 60 if self._sandboxes.is_local else 0
         self._saving = asyncio.Lock()
         self.conflicts: list[str] = []  # from laying saved work into a new sandbox
 
@@ -90,8 +93,8 @@ class ThreadTree:
                 raise
 
     async def confirm(self) -> None:
-        """Raises `SandboxGone` unless all that the agent has done is saved, or is on this machine."""
-        if not self._sandboxes.is_local:
+        """Raises `SandboxGone` unless all that the agent has done is saved, or is where the run will go on."""
+        if self._store.is_shared or not self._sandboxes.is_local:
             async with self._saving:
                 await self._save()
 
@@ -106,7 +109,7 @@ class ThreadTree:
         if not self._workspace:
             return thread
         work = await self._workspace.save(thread.parent, self._id, thread.merging.head if thread.merging else None)
-        return await self._store.update_thread(self._id, work=work)
+        return thread if work == thread.work else await self._saved.replace(work)
 
     async def move_onto(self, parent: str, profile: Profile, **changes: object) -> list[str]:
         """Carry the work over to the branch's new head, and store it with `changes`. Returns what conflicts."""
@@ -120,7 +123,7 @@ class ThreadTree:
         except BaseException:
             await self.aclose()
             raise
-        await self._store.update_thread(self._id, parent=parent, work=work, **changes)
+        await self._saved.replace(work, parent=parent, **changes)
         await self._sandboxes.mark(self._name, mark or "")
         return conflicts
 

@@ -56,7 +56,7 @@ _KEEP_FORCED = """
 git diff -z --name-only --no-renames --diff-filter=A {work}^ {work} | git check-ignore -z --stdin |
     xargs -0 -n 1 git add -f -- 2>/dev/null || true
 """
-_LEFT_OUT = "::left-out::"
+_LEFT_OUT, _TREE = "::left-out::", "::tree::"
 # New files only, whether or not the agent has added them, and not those for Git LFS.
 _FIND_LARGE = f"""
 large=()
@@ -83,6 +83,7 @@ class Workspace:
         """`base` is a commit that the sandbox is likely to have, so that only what follows it need be sent."""
         self.sandbox, self._mirror, self._base = sandbox, mirror, base
         self.left_out: list[str] = []  # of the last save: build output, and very large new files
+        self._last: tuple[str, str, str] | None = None  # the parent, the tree and the commit of the last save
         self._lfs = LfsFiles(sandbox, self._git, mirror.lfs)
         self._submodules = Submodules(self._git, _NEVER_COMMITTED.split())
 
@@ -170,13 +171,17 @@ class Workspace:
                     git update-index --cacheinfo "$is,$old,$path"
                 fi
             done
-            git update-ref {_WORK} "$(git commit-tree -m work -p {parent} "$(git write-tree)")"
+            tree=$(git write-tree); echo "{_TREE}$tree"
+            git update-ref {_WORK} "$(git commit-tree -m work -p {parent} "$tree")"
             git bundle create -q {shlex.quote(bundle)} {_WORK} ^{parent} ^{merging or parent}
             {_SURVEY}
             echo {_LEFT_OUT}
             git -c core.excludesFile=/dev/null ls-files -o --exclude-standard --directory --no-empty-directory
         """)
         self.left_out = left_out.partition(_LEFT_OUT)[2].strip().splitlines()
+        said = left_out.partition(_LEFT_OUT)[0]
+        if self._last and self._last[0] == parent and f"{_TREE}{self._last[1]}" in said and _HAS_LFS not in said:
+            return self._last[2]
         with self._mirror.scratch() as folder:
             try:
                 await self.sandbox.download(bundle, limit=LARGEST_BUNDLE, to=Path(folder, "work.bundle"))
@@ -188,7 +193,8 @@ class Workspace:
                 ) from None
         if _HAS_LFS in left_out:
             await self._lfs.take(parent, tree)
-        return await self._mirror.commit(tree, parent)
+        self._last = parent, tree, await self._mirror.commit(tree, parent)
+        return self._last[2]
 
     async def shed(self) -> None:
         """Delete new files, the largest first, until the rest can be saved."""

@@ -93,8 +93,8 @@ class Sandboxes(Protocol):
     async def unused_for(self, name: str) -> float:
         """Seconds since it was last marked, or else made."""
 
-    async def sweep_orphans(self) -> int:
-        """Remove what the provider holds for us that has no name. Returns how many went."""
+    async def sweep_orphans(self, *, of: str | None = None) -> int:
+        """Remove what the provider holds for us, or for that installation, and has no name here. Returns how many."""
 
     async def names(self, prefix: str) -> list[str]:
         """The sandboxes whose names start so, the most recently marked first."""

@@ -32,7 +32,7 @@ class FolderSandboxes(ABC):
 
     def __init__(self, settings: Settings, toolchains: Toolchains, egress: Egress) -> None:
         self.settings, self.toolchains, self.egress = settings, toolchains, egress
-        self.root = settings.home / "sandboxes" / settings.sandbox_type
+        self.root = settings.disk / "sandboxes" / settings.sandbox_type
         self._copies = Copies()
 
     @abstractmethod
@@ -123,7 +123,7 @@ class FolderSandboxes(ABC):
         folder = self.root / name
         return time.time() - (folder / MARK if (folder / MARK).exists() else folder).stat().st_mtime
 
-    async def sweep_orphans(self) -> int:
+    async def sweep_orphans(self, *, of: str | None = None) -> int:
         return 0  # A folder always has its name.
 
     async def names(self, prefix: str) -> list[str]:

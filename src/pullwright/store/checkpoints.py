@@ -5,12 +5,12 @@ import contextlib
 from collections.abc import AsyncIterator
 from typing import Any
 
-import sqlalchemy as sa
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from pullwright.core.errors import UsageError
-from pullwright.store.database import beside, is_sqlite
+from pullwright.store.database import beside
+from pullwright.store.transactions import Transactions
 
 
 class _ThreadedSqliteSaver(SqliteSaver):
@@ -30,8 +30,9 @@ class _ThreadedSqliteSaver(SqliteSaver):
 
 
 @contextlib.asynccontextmanager
-async def open_checkpoints(url: sa.URL) -> AsyncIterator[BaseCheckpointSaver[Any]]:
-    if is_sqlite(url):
+async def open_checkpoints(database: Transactions) -> AsyncIterator[BaseCheckpointSaver[Any]]:
+    url = database.engine.url
+    if database.is_sqlite:
         with _ThreadedSqliteSaver.from_conn_string(beside(url, "conversations").database or "") as sqlite:
             # With WAL, NORMAL loses nothing to a killed process, and spares a disk flush at every step.
             sqlite.conn.executescript("PRAGMA busy_timeout=60000; PRAGMA synchronous=NORMAL")
@@ -39,10 +40,8 @@ async def open_checkpoints(url: sa.URL) -> AsyncIterator[BaseCheckpointSaver[Any
             yield sqlite
         return
     try:
-        from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+        from pullwright.store.postgres_checkpoints import FencedSaver
     except ImportError:
         raise UsageError("Postgres needs an extra. In Pullwright's folder, run `uv sync --extra postgres`.") from None
-    address = url.set(drivername="postgresql").render_as_string(hide_password=False)
-    async with AsyncPostgresSaver.from_conn_string(address) as postgres:
-        await postgres.setup()
-        yield postgres
+    await (saver := FencedSaver(database)).setup()
+    yield saver

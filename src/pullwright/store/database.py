@@ -1,8 +1,10 @@
 """Connects to the database and brings its schema up to date."""
 
-import contextlib
+import os
 import sqlite3
+import uuid
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -10,6 +12,9 @@ from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
 
+CONNECTIONS = 8
+_MIGRATING = 0x70756C6C  # an advisory lock
+_STARTED_AS = uuid.uuid4().hex[:12]
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _FORMS = "PULLWRIGHT_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:////path/to/file.db"
 
@@ -36,13 +41,30 @@ def is_sqlite(url: sa.URL) -> bool:
     return url.get_backend_name() == "sqlite"
 
 
+def client_name() -> str:
+    """By this, a process that takes over from a frozen one ends its connections, and so frees their locks."""
+    return f"pullwright {_STARTED_AS}-{os.getpid()}"
+
+
+def connect_arguments() -> dict[str, Any]:
+    """For Postgres. A server that vanishes without a word is noticed within some twenty seconds."""
+    keepalives = {"keepalives_idle": 10, "keepalives_interval": 3, "keepalives_count": 3, "tcp_user_timeout": 20_000}
+    return {"application_name": client_name(), "connect_timeout": 10, **keepalives}
+
+
+def postgres_engine(url: sa.URL, connections: int) -> sa.Engine:
+    return sa.create_engine(
+        url, pool_pre_ping=True, pool_size=connections, max_overflow=0, connect_args=connect_arguments()
+    )
+
+
 def connect(url: sa.URL) -> sa.Engine:
-    """The caller holds a lock, so that processes which start together migrate in turn."""
+    """With SQLite the caller holds a lock, so that processes which start together make the file in turn."""
     if is_sqlite(url):
         engine = sa.create_engine(url, connect_args={"timeout": 60})
         sa.event.listen(engine, "connect", _configure_sqlite)
     else:
-        engine = sa.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
+        engine = postgres_engine(url, CONNECTIONS)
     try:
         with engine.begin() as connection:
             _migrate(connection)
@@ -58,21 +80,30 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON")
 
 
-def _migrate(connection: sa.Connection) -> None:
+def _is_current(connection: sa.Connection) -> bool:
     known = sorted(path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
-    current = None
-    with contextlib.suppress(sa.exc.NoResultFound):
-        if sa.inspect(connection).has_table("alembic_version"):
-            current = connection.execute(sa.text("SELECT version_num FROM alembic_version")).scalar_one()
-    if current == known[-1]:
-        return
+    migrated = sa.inspect(connection).has_table("alembic_version")
+    current = connection.execute(sa.text("SELECT version_num FROM alembic_version")).scalar() if migrated else None
     if current and current not in known:
-        raise UsageError("The database was written by a newer Pullwright. Upgrade this one to open it.")
+        raise UsageError(
+            f"The database was written by a newer Pullwright: its schema is {current}, and this one knows up to "
+            f"{known[-1]}. Upgrade this one to open it, or restore a backup from before the upgrade."
+        )
+    return current == known[-1]
+
+
+def _migrate(connection: sa.Connection) -> None:
+    if _is_current(connection):
+        return
 
     from alembic import command, config  # Slow to import, and seldom needed.
 
     if is_sqlite(connection.engine.url):
         connection.exec_driver_sql("BEGIN IMMEDIATE")  # Python's driver would run each CREATE outside a transaction.
+    else:
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATING)))
+    if _is_current(connection):  # Another process had the lock first.
+        return
     options = config.Config(attributes={"connection": connection})
     options.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(options, "head")

@@ -5,6 +5,7 @@ import contextlib
 import fcntl
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import IO
 
 
 class Busy(Exception):
@@ -29,3 +30,25 @@ class Locks:
                         raise Busy(name) from None
                 await asyncio.sleep(0.05)  # Polled, so that waiting can be cancelled.
             yield
+
+    def leave_sign(self, name: str) -> IO[str]:
+        """A locked file that shows that this process lives. It is never seen unlocked before that ends."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        file = (self._folder / f"{name}.new").open("w")
+        fcntl.flock(file, fcntl.LOCK_EX)
+        Path(file.name).replace(self._folder / name)
+        return file
+
+    def lives(self, name: str) -> bool | None:
+        """Whether the process that left this sign lives. None if it left none here."""
+        try:
+            with (self._folder / name).open() as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            return None
+        except BlockingIOError:
+            return True
+        return False
+
+    def remove_sign(self, name: str) -> None:
+        (self._folder / name).unlink(missing_ok=True)

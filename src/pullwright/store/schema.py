@@ -178,3 +178,42 @@ review_styles = sa.Table(
     sa.Column("author", sa.String, nullable=False),
     sa.Column("updated", sa.Double, nullable=False),
 )
+
+# Those that hold leases or execute runs. These three tables describe a moment, and belong in no backup.
+processes = sa.Table(
+    "processes",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("role", sa.String, nullable=False),
+    sa.Column("disk", sa.String, nullable=False),
+    sa.Column("client", sa.String, nullable=False),  # the application_name of its connections to Postgres
+    sa.Column("seen", sa.Double, nullable=False),  # by the database's clock
+)
+
+leases = sa.Table(
+    "leases",
+    metadata,
+    sa.Column("name", sa.String, primary_key=True),
+    sa.Column("token", sa.String, nullable=False, unique=True),
+    sa.Column("process", sa.ForeignKey("processes.id", ondelete="CASCADE"), nullable=False, index=True),
+)
+
+drafts = sa.Table(
+    "drafts",
+    metadata,
+    sa.Column("thread", sa.String, primary_key=True),
+    sa.Column("watched", sa.Double, nullable=False),  # until then
+    sa.Column("text", sa.Text, nullable=False),
+)
+
+# A thread's own commits, each as a git pack, and their files for Git LFS.
+saved_work = sa.Table(
+    "saved_work",
+    metadata,
+    sa.Column("thread", sa.ForeignKey("threads.id"), primary_key=True),
+    sa.Column("name", sa.String, primary_key=True),  # the commit's id, or the file's
+    sa.Column("part", sa.Integer, primary_key=True),
+    sa.Column("kind", sa.String, nullable=False),
+    sa.Column("needs", sa.String, nullable=False),  # names, with spaces between them
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,13 +22,16 @@ from pullwright.store.choices import Choices
 from pullwright.store.credentials import Credentials
 from pullwright.store.drafts import Drafts
 from pullwright.store.insight import Insight
+from pullwright.store.leases import Leases
 from pullwright.store.ledger import Ledger, as_message, event_row, holding, latest_run
 from pullwright.store.listing import Listing
+from pullwright.store.locks import Locks
 from pullwright.store.outbox import Outbox
 from pullwright.store.outcomes import Outcomes
 from pullwright.store.own_keys import OwnKeys
 from pullwright.store.people import People
 from pullwright.store.reviews import Findings, ReviewStyles
+from pullwright.store.saved_work import SavedFiles
 from pullwright.store.schedules import Schedules
 from pullwright.store.spending import Spending
 from pullwright.store.timeline import Timeline
@@ -50,15 +54,30 @@ class Entry(NamedTuple):
     event: Event
 
 
+class Queued(NamedTuple):
+    """An unfinished run of the service's."""
+
+    id: str
+    thread: str
+    stopped: bool
+    begun: bool
+    asker: str
+    disk: str | None  # that has the thread's sandbox
+    holder: str | None  # the process that has the thread
+
+
 class Store:
-    def __init__(self, engine: sa.Engine, secrets: Secrets) -> None:
+    def __init__(self, engine: sa.Engine, secrets: Secrets, locks: Locks) -> None:
         self._database, self._secrets = Transactions(engine), secrets
         self._read, self._write = self._database.read, self._database.write
+        self.is_shared = not self._database.is_sqlite  # by processes that may have no disk in common
+        self.leases, self.saved_work = Leases(self._database, locks), SavedFiles(self._database)
         self.triggers, self.outbox = Triggers(self._database), Outbox(self._database, secrets)
         self.attachments, self.spending = Attachments(self._database), Spending(self._database)
         self.credentials = Credentials(self._database, secrets)
         self.people = People(self._database, secrets)
-        self.listing, self.timeline, self.drafts = Listing(self._database), Timeline(self._database), Drafts(secrets)
+        self.listing, self.timeline = Listing(self._database), Timeline(self._database)
+        self.drafts = Drafts(self._database, secrets)
         self.audit = Audit(self._database, secrets)
         self.choices, self.own_keys = Choices(self._database, self.people), OwnKeys(self.credentials)
         self.insight = Insight(self._database)
@@ -67,6 +86,12 @@ class Store:
         self.outcomes = Outcomes(self._database)
         self.findings, self.styles = Findings(self._database), ReviewStyles(self._database, secrets)
         self.runs_changed = asyncio.Event()  # by this process
+
+    def conversations(self) -> AbstractAsyncContextManager[Any]:
+        """LangGraph's checkpoints, whose library is slow to import."""
+        from pullwright.store.checkpoints import open_checkpoints
+
+        return open_checkpoints(self._database)
 
     async def add_thread(self, thread: Thread) -> None:
         await self._write(self.adding_thread(thread))
@@ -146,14 +171,14 @@ class Store:
         rows = await self._read(latest_run(thread_id))
         return Run.model_validate(rows[0]._asdict()) if rows else None
 
-    async def queue(self) -> list[tuple[str, str, bool]]:
-        """The service's unfinished runs as (id, thread, whether to stop): the interrupted first, then the oldest."""
-        runs = schema.runs.c
-        query = sa.select(runs.id, runs.thread, runs.stop_requested).where(runs.status.in_(UNFINISHED), runs.served)
-        return [
-            (row.id, row.thread, row.stop_requested)
-            for row in await self._read(query.order_by(runs.status.desc(), runs.number))
-        ]
+    async def queue(self) -> list[Queued]:
+        """The oldest first."""
+        runs, threads, leases = schema.runs.c, schema.threads.c, schema.leases.c
+        about = runs.status == "running", runs.request["asker"].as_string(), threads.data["disk"].as_string()
+        query = sa.select(runs.id, runs.thread, runs.stop_requested, *about, leases.process).join(schema.threads)
+        query = query.outerjoin(schema.leases, leases.name == "thread-" + runs.thread)
+        rows = await self._read(query.where(runs.status.in_(UNFINISHED), runs.served).order_by(runs.number))
+        return [Queued(*row) for row in rows]
 
     async def begin_run(self, run: Run) -> None:
         await self._write(self._unfinished(run).values(status="running"))

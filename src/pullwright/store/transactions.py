@@ -1,21 +1,43 @@
-"""Runs statements off the event loop."""
+"""Runs statements off the event loop. With Postgres it waits out a restart, and fences off work that was taken over."""
 
 import asyncio
 import contextlib
+import functools
+import logging
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from pullwright.core.errors import DatabaseDown
+from pullwright.core.ownership import OWNER
+from pullwright.store import schema
+
 T = TypeVar("T")
 Row = sa.Row[*tuple[Any, ...]]
+
+PATIENCE_SECONDS = 8  # GitHub waits ten for a webhook's answer. Work under a lease waits as long as it takes.
+_DOWN = "The database does not answer. Try again in a moment."
+# A lost connection, a shutdown, a deadlock, too many connections.
+_PASSING = ("08", "57P", "40", "53300")
+# While this transaction lasts, the lease cannot be taken away.
+_FENCE = (
+    sa.select(schema.leases.c.name).filter_by(token=sa.bindparam("token")).with_for_update(read=True, key_share=True)
+)
+
+log = logging.getLogger(__name__)
+
+
+class _InDoubt(Exception):
+    """The lease is gone, or the connection broke while the transaction was being committed."""
 
 
 class Transactions:
     def __init__(self, engine: sa.Engine) -> None:
-        self._engine, self.is_sqlite = engine, engine.dialect.name == "sqlite"
+        self.engine, self.is_sqlite = engine, engine.dialect.name == "sqlite"
         # SQLite's own waiting is by sleeps of up to 100 ms, and a writer can lose its turn again and again.
         self._writer = threading.Lock() if self.is_sqlite else contextlib.nullcontext()
 
@@ -23,19 +45,73 @@ class Transactions:
         """An insert that can say what to do on a conflict."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
-    async def read(self, query: sa.Select[*tuple[Any, ...]], **parameters: Any) -> list[Row]:
-        def read() -> list[Row]:
-            with self._engine.connect() as connection:
-                return list(connection.execute(query, parameters))
+    def now(self) -> sa.ColumnElement[float]:
+        """Seconds since 1970, by a clock that all processes share."""
+        if self.is_sqlite:
+            return sa.literal(time.time())
+        return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
-        return await asyncio.to_thread(read)
+    async def read(self, query: sa.Select[*tuple[Any, ...]], **parameters: Any) -> list[Row]:
+        return await self.look(lambda connection: list(connection.execute(query, parameters)))
+
+    async def look(self, work: Callable[[sa.Connection], T]) -> T:
+        """For work that writes nothing."""
+
+        def look() -> T:
+            with self.engine.connect() as connection:
+                return work(connection)
+
+        return await self._patiently(look)
 
     async def write(self, *statements: sa.Executable) -> None:
         await self.run(lambda connection: [connection.execute(each) for each in statements])
 
     async def run(self, work: Callable[[sa.Connection], T]) -> T:
-        def transact() -> T:
-            with self._writer, self._engine.begin() as connection:
-                return work(connection)
+        """`work` is called again if its transaction was rolled back by no fault of its own."""
+        owner = OWNER.get()
+        token = owner.token if owner and not self.is_sqlite else None
+        try:
+            return await self._patiently(functools.partial(self.transact, work, token))
+        except DatabaseDown as error:
+            if owner and owner.token and isinstance(error.__cause__, _InDoubt):
+                await owner.give_up()
+            raise
 
-        return await asyncio.to_thread(transact)
+    def transact(self, work: Callable[[sa.Connection], T], token: str | None = None) -> T:
+        """One try, which blocks."""
+        with self._writer, self.engine.connect() as connection:
+            if token and not connection.execute(_FENCE, {"token": token}).first():
+                raise DatabaseDown(_DOWN) from _InDoubt()
+            outcome = work(connection)
+            try:
+                connection.commit()
+            except sa.exc.DBAPIError as error:
+                if self.is_sqlite or not is_passing(error):
+                    raise
+                raise DatabaseDown(_DOWN) from _InDoubt()
+            return outcome
+
+    async def _patiently(self, attempt: Callable[[], T]) -> T:
+        owner, started, pause = OWNER.get(), time.monotonic(), 0.0
+        while True:
+            if owner:
+                await owner.confirm()
+            try:
+                return await asyncio.to_thread(attempt)
+            except Exception as error:
+                if self.is_sqlite or not is_passing(error):
+                    raise
+                if not (owner and owner.token) and time.monotonic() - started > PATIENCE_SECONDS:
+                    raise DatabaseDown(_DOWN) from None
+                log.debug("Waiting for the database: %s", error)
+            await asyncio.sleep(pause := min(pause * 2 + 0.05, 1))
+
+
+def is_passing(error: BaseException) -> bool:
+    """Whether Postgres may do the same work later."""
+    if isinstance(error, sa.exc.TimeoutError) or getattr(error, "connection_invalidated", False):
+        return True
+    cause = getattr(error, "orig", error)
+    if state := getattr(cause, "sqlstate", None):
+        return bool(state.startswith(_PASSING))
+    return any(kind.__name__ == "OperationalError" and kind.__module__ == "psycopg" for kind in type(cause).__mro__)

@@ -6,7 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
-from pullwright.core.errors import Conflict, NotAllowed, NotFound, PullwrightError, TooMany, UsageError
+from pullwright.core.errors import Conflict, DatabaseDown, NotAllowed, NotFound, PullwrightError, TooMany, UsageError
 from pullwright.core.people import SignedOut
 from pullwright.core.text import one_line
 from pullwright.engine.limits import WINDOW
@@ -22,6 +22,7 @@ _STATUSES = (
     (Conflict, 409),
     (TooMany, 429),
     (UsageError, 400),
+    (DatabaseDown, 503),
     (PullwrightError, 502),
 )
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": str(WINDOW)}}

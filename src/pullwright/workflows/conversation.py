@@ -109,11 +109,12 @@ class Conversation:
     ) -> contextlib.AbstractAsyncContextManager[Turn]:
         await self._agents.load(role)
         from pullwright.agent.kit import Extension
-        from pullwright.agent.middleware.saving import Saving
+        from pullwright.agent.middleware.saving import Saving, SavingEachStep
         from pullwright.agent.tools.replies import note_tools, review_tool
 
         origin = thread.origin
-        saving = [Saving(self._tree.keep_up, self._tree.saves_seconds)] if role == "code" else []
+        save, seconds = self._tree.keep_up, self._tree.saves_seconds
+        saving = [SavingEachStep(save) if seconds is None else Saving(save, seconds)] if role == "code" else []
 
         async def post(text: str) -> None:
             if origin:

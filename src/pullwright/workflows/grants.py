@@ -15,7 +15,7 @@ _WITHDRAWN = "GitHub no longer lets Pullwright act as you. Sign in to the dashbo
 
 class Grants:
     def __init__(self, services: Services) -> None:
-        self._settings, self._people, self._locks = services.settings, services.store.people, services.locks
+        self._settings, self._people, self._leases = services.settings, services.store.people, services.store.leases
         self._api = services.forges.github
 
     async def keep(self, account: Account, grant: Grant) -> None:
@@ -55,4 +55,4 @@ class Grants:
             return grant
 
     def _turn(self, person: str) -> contextlib.AbstractAsyncContextManager[None]:
-        return self._locks.hold(f"person-{person.partition(':')[2]}")
+        return self._leases.hold(f"person-{person.partition(':')[2]}")

@@ -16,6 +16,7 @@ from pullwright.repo.committer import Committer
 from pullwright.repo.environments import Environments
 from pullwright.repo.fixing import fix
 from pullwright.repo.profile import Profile, load_profile
+from pullwright.repo.saved_work import SavedWork
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.repo.workspace import LARGEST_NEW_FILE
 from pullwright.workflows.merging import judge_merge
@@ -65,6 +66,7 @@ class Judge:
         if (key := (thread.parent, tree, message, submission.kind)) not in self._judged:
             into = thread.merging.head if thread.merging else None
             commit = await self._mirror.commit(tree, thread.parent, message, author, self._committer, into=into)
+            await SavedWork(self._store, self._mirror, thread.id).keep(commit)
             verdict = await gates.judge(
                 commit,
                 thread.parent,

@@ -14,6 +14,7 @@ from pullwright.core.text import listing, one_line, printable
 from pullwright.core.threads import Submission, Thread
 from pullwright.core.upkeep import Merge
 from pullwright.repo.mirror import Mirror
+from pullwright.repo.saved_work import SavedWork
 from pullwright.store.store import Store
 
 _MARKER = r"^(<{7,}|>{7,}|\|{7,}) |^={7}[[:space:]]*$"
@@ -28,7 +29,7 @@ async def begin_merge(store: Store, mirror: Mirror, thread: Thread) -> Thread:
         raise GitError(f"{thread.branch} shares no history with {thread.base_branch} any more. Start a new thread.")
     work = await mirror.commit(await mirror.tree(thread.work or thread.parent), shared)
     merge = Merge(head=thread.parent, earlier_base=thread.base_commit)
-    return await store.update_thread(thread.id, base_commit=base, parent=base, work=work, merging=merge)
+    return await SavedWork(store, mirror, thread.id).replace(work, base_commit=base, parent=base, merging=merge)
 
 
 async def judge_merge(mirror: Mirror, thread: Thread, commit: str, account: Submission, verdict: Verdict) -> Verdict:

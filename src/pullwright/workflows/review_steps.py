@@ -83,6 +83,7 @@ class ReviewSteps:
         dismissals = [each for each in heard.replies if requests.dismisses(each.message.text)]
         for reply in dismissals:
             await self.post_answer(reply, Answer(dismiss=True))
+        await self._fetched(scope)
         findings = await self._findings.of(self._thread.id)
         intact = await sifting.follow(self._mirror, findings, scope.head)
         ended = [
@@ -218,10 +219,16 @@ class ReviewSteps:
 
     async def _open(self, scope: Scope) -> tuple[Bench, Reader]:
         if not self._opened:
-            thread = await self._store.thread(self._thread.id)
+            thread = await self._fetched(scope)
             bench = await Bench.open(self._services, thread, scope, self._emit)
             self._opened = bench, Reader(bench, self._run, thread)
         return self._opened
+
+    async def _fetched(self, scope: Scope) -> Thread:
+        """Another worker may have done the steps so far, or the earlier reviews."""
+        thread, findings = await self._store.thread(self._thread.id), await self._findings.of(self._thread.id)
+        await self._services.mirror_of(thread, {scope.base, scope.head, *(each.commit for each in findings)})
+        return thread
 
     async def _finding(self, reply: Reply) -> Finding:
         return next(each for each in await self._findings.of(self._thread.id) if each.id == reply.finding)

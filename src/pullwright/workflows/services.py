@@ -1,7 +1,7 @@
 """What a workflow needs from the process that runs it. `app.py` supplies it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,12 +10,13 @@ from pullwright.core.events import Emit
 from pullwright.core.plugins import Plugins
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
-from pullwright.core.threads import Repository, Run
+from pullwright.core.threads import Repository, Run, Thread
 from pullwright.forges.locate import Forges
 from pullwright.models.built import BuiltModels, OwnKeys, with_keys
 from pullwright.models.catalog import Model
 from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import Mirror
+from pullwright.repo.saved_work import SavedWork
 from pullwright.sandboxes.base import Sandboxes
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.store.locks import Locks
@@ -68,7 +69,26 @@ class Services:
         return self.built.get(self.settings, self.own_keys, asked)
 
     def mirror(self, repository: Repository, *, to_read: bool = False) -> Mirror:
-        return Mirror(self.settings.home, self.forges.open(repository, to_read=to_read), self.locks)
+        return Mirror(self.settings.disk, self.forges.open(repository, to_read=to_read), self.locks)
+
+    async def mirror_of(self, thread: Thread, also: Iterable[str] = ()) -> Mirror:
+        """To read, with the thread's commits, wherever they were made."""
+        mirror = self.mirror(thread.repository, to_read=True)
+        await SavedWork(self.store, mirror, thread.id).restore(thread, also)
+        return mirror
+
+    async def take_over(self, thread_id: str) -> None:
+        """Make ready to go on with a thread that may last have run on another disk."""
+        thread, disk = await self.store.thread(thread_id), self.store.leases.disk
+        if self.is_elsewhere(thread):
+            await self.sandboxes.remove(f"thread-{thread_id}")
+        if thread.disk != (disk or None):
+            await self.store.update_thread(thread_id, disk=disk or None)
+        await self.mirror_of(thread)
+
+    def is_elsewhere(self, thread: Thread) -> bool:
+        """Whether a sandbox that this disk has for the thread is out of date."""
+        return thread.disk not in (None, self.store.leases.disk)
 
     def environments(self, repository: Repository, emit: Emit, *, to_read: bool = False) -> Environments:
         mirror, timeout = self.mirror(repository, to_read=to_read), self.settings.setup_timeout

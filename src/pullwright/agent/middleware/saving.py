@@ -1,4 +1,4 @@
-"""Saves the work while the model thinks, so that little goes with a sandbox that is lost."""
+"""Saves the work as the agent goes, so that little is lost with a sandbox, and nothing with a worker."""
 
 import asyncio
 import time
@@ -6,13 +6,32 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import ToolCallRequest
 
 from pullwright.agent.middleware.model_calls import Handler
+from pullwright.agent.middleware.tool_calls import Outcome
 
 _HARMLESS = ("ls", "read_file", "glob", "grep", "write_todos", "fetch_url", "web_search")
 
 
+class SavingEachStep(AgentMiddleware[Any, Any]):
+    """A result joins the conversation only once the files that it tells of are saved."""
+
+    def __init__(self, save: Callable[[], Awaitable[None]]) -> None:
+        self._save = save
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Outcome]]
+    ) -> Outcome:
+        outcome = await handler(request)
+        if request.tool_call["name"] not in _HARMLESS:
+            await self._save()
+        return outcome
+
+
 class Saving(AgentMiddleware[Any, Any]):
+    """Saves while the model thinks."""
+
     def __init__(self, save: Callable[[], Awaitable[None]], seconds: float) -> None:
         """`seconds` is the least time between two saves."""
         self._save, self._seconds = save, seconds

@@ -10,6 +10,7 @@ from typing import Any
 import httpx
 
 from pullwright.core.errors import ChannelError, Unavailable
+from pullwright.core.ownership import confirm_ownership
 from pullwright.core.settings import Settings
 
 MOST_PAGES = 50
@@ -46,7 +47,8 @@ class Client:
 
     @cached_property
     def _http(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(headers={"authorization": self._authorization}, timeout=30)
+        hooks = {"request": [confirm_ownership]}
+        return httpx.AsyncClient(headers={"authorization": self._authorization}, timeout=30, event_hooks=hooks)
 
     async def aclose(self) -> None:
         if "_http" in self.__dict__:

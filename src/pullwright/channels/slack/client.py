@@ -12,6 +12,7 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from pullwright.core.errors import ChannelError, Unavailable
+from pullwright.core.ownership import confirm_ownership
 from pullwright.core.settings import Settings
 
 TIMEOUT = 30
@@ -38,7 +39,11 @@ class Client:
 
     @cached_property
     def web(self) -> AsyncWebClient:
-        session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT), trust_env=True)
+        fence = aiohttp.TraceConfig()  # Despite their names, these are called just before the write.
+        fence.on_request_headers_sent.append(confirm_ownership)
+        fence.on_request_chunk_sent.append(confirm_ownership)
+        timeout = aiohttp.ClientTimeout(total=TIMEOUT)
+        session = aiohttp.ClientSession(timeout=timeout, trust_env=True, trace_configs=[fence])
         # The SDK's default handler would repeat a post whose connection broke.
         return AsyncWebClient(self._token, base_url=f"{self._url}/", session=session, retry_handlers=[])
 

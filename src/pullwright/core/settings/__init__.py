@@ -99,6 +99,8 @@ class Settings(
     signing_key: str | None = None
     conventions: Conventions = Conventions()
 
+    _disk: Path | None = None
+
     @field_validator("github_server_url", "slack_api_url", "linear_api_url")
     @classmethod
     def _encrypted(cls, url: str) -> str:
@@ -106,6 +108,16 @@ class Settings(
         if parts.scheme == "http" and parts.hostname not in LOOPBACK_NAMES:
             raise ValueError("plain HTTP would expose the token, so it is allowed on loopback alone; use https://")
         return url
+
+    @property
+    def disk(self) -> Path:
+        """Where this process keeps mirrors and sandboxes."""
+        return self._disk or self.home
+
+    def on_disk(self, folder: Path) -> "Settings":
+        moved = self.model_copy()
+        moved._disk = folder
+        return moved
 
     @property
     def tag(self) -> str:

@@ -24,7 +24,7 @@ class Entry(Record):
 
 
 class Records:
-    """Workers with no common disk need only another class with these methods."""
+    """Each worker has its own. One that takes a thread over makes a new sandbox from the saved work."""
 
     def __init__(self, home: Path, kind: str) -> None:
         self._home, self._folder = home, home / "sandboxes" / quote(kind, safe="")

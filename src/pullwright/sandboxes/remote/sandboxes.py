@@ -36,7 +36,7 @@ class RemoteSandboxes(ABC):
     def __init__(self, settings: Settings, connect: Callable[[], Provider], records: Records | None = None) -> None:
         """`connect` is called on first use, so that commands which need no sandbox need no key or SDK either."""
         self.settings, self._image = settings, settings.image_for("")
-        self._records = records or Records(settings.home, settings.sandbox_type)
+        self._records = records or Records(settings.disk, settings.sandbox_type)
         self._connect = functools.cache(lambda: Calls(connect()))
 
     @abstractmethod
@@ -138,10 +138,9 @@ class RemoteSandboxes(ABC):
         entry = await self._records.get(name)
         return time.time() - entry.marked_at if entry else 0
 
-    async def sweep_orphans(self, grace: float = GRACE) -> int:
-        """Remove this installation's sandboxes and snapshots that no record names. Returns how many went."""
-        label = re.compile(rf"{await self._prefix()}(\d+)-[0-9a-f]+")
-        found, removed = await self._find(), 0
+    async def sweep_orphans(self, grace: float = GRACE, *, of: str | None = None) -> int:
+        label = re.compile(rf"{await self._prefix(of)}(\d+)-[0-9a-f]+")
+        found, removed = await self._find(of), 0
         named = {each for entry in (await self._records.all()).values() for each in (entry.box, entry.snapshot)}
         for each in sorted(found, key=lambda each: each.is_snapshot):  # A snapshot may be in use by a sandbox.
             made = label.fullmatch(each.label)
@@ -164,16 +163,16 @@ class RemoteSandboxes(ABC):
             return await self.calls.has(self.provider.exists, entry.box)
         return bool(entry.snapshot and await self.calls.has(self.provider.has_snapshot, entry.snapshot))
 
-    async def _prefix(self) -> str:
-        return f"pullwright-{await self._records.installation()}-"
+    async def _prefix(self, installation: str | None = None) -> str:
+        return f"pullwright-{installation or await self._records.installation()}-"
 
     async def _labelled(self, doing: str, make: Callable[[str], Awaitable[str]], box: str | None = None) -> str:
         """The label holds its age. Each try has its own, so that one whose answer was lost is an orphan."""
         prefix = await self._prefix()
         return await self.calls(doing, lambda: make(f"{prefix}{int(time.time())}-{uuid.uuid4().hex[:8]}"), box=box)
 
-    async def _find(self) -> list[Found]:
-        prefix = await self._prefix()
+    async def _find(self, installation: str | None = None) -> list[Found]:
+        prefix = await self._prefix(installation)
         return await self.calls("list sandboxes", lambda: self.provider.find(prefix))
 
     async def _source(self) -> str | None:

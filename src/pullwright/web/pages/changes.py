@@ -32,7 +32,7 @@ def router(service: Service) -> APIRouter:
         start, end = _compared(state.thread)
         try:
             if start and end:
-                patch = await services.mirror(state.thread.repository, to_read=True).patch(start, end, binary=False)
+                patch = await (await services.mirror_of(state.thread)).patch(start, end, binary=False)
         except GitError:
             error = GONE
         files = await asyncio.to_thread(lambda: files_of(patch.decode(errors="replace")))

@@ -1,0 +1,125 @@
+"""Processes that share a Postgres and no disk."""
+
+import os
+import shutil
+import signal
+import time
+
+import pytest
+
+from tests.conftest import unique_sleep
+from tests.fakes.model import Held, say, shell, submit
+from tests.postgres_server import PostgresServer
+from tests.projects import SOLVE, git
+from tests.service.test_engine import tell
+from tests.serving import eventually, finals
+
+
+@pytest.fixture
+def shared(environ, postgres):
+    environ |= {"PULLWRIGHT_DATABASE_URL": postgres, "PULLWRIGHT_DEFAULT_REPO": "acme/calc"}
+
+
+def test_a_frozen_workers_run_is_taken_over_and_it_does_nothing_more(shared, new_process, model, github, hosted, slack):
+    frozen_in = Held(shell("echo woken >> NOTES.md"))
+    model.play(shell("echo first > NOTES.md"), frozen_in, heard := Held(shell(f"cat NOTES.md; {SOLVE}")), submit())
+    front, asked = new_process("serve", "--no-worker").start(), slack.say("<@UBOT> add() subtracts")
+    front.send(slack.event(asked))
+    eventually(front.threads)
+    time.sleep(1)
+    assert ([each["status"] for each in front.threads()], model.requests) == (["queued"], [])
+
+    first = new_process("worker").start()
+    frozen_in.wait()
+    os.kill(first.process.pid, signal.SIGSTOP)
+    frozen_in.release()
+    second, thread = new_process("worker").start(), front.threads()[0]["thread"]
+    heard.wait()
+    os.kill(first.process.pid, signal.SIGCONT)
+    eventually(lambda: "Others have taken over" in first.log)
+    tell(front, thread, "also-this")
+    heard.release()
+    front.settle()
+
+    [pull], [final] = github.pulls, finals(slack.ours(asked))
+    assert "Verified" in final[:10] and git(hosted, "show", f"{pull['head']['ref']}:NOTES.md") == "first"
+    assert (len(model.requests), "also-this" in model.conversation(), "woken" in model.conversation()) == (
+        4,
+        True,
+        False,
+    )
+    assert "woken" not in str(front.sql("SELECT data FROM events"))
+    assert "NOTES.md" in front.log_in().get(f"/threads/{thread}/changes").text
+
+    # The first worker serves again, and its own sandbox for the thread is out of date.
+    assert second.end(signal.SIGTERM) == 0
+    sleep, running = unique_sleep()
+    model.play(shell("grep -c 'test_add()' tests/*.py; git status --short; echo end"), shell(sleep))
+    tell(front, thread, "Look again")
+    eventually(running)
+    assert front.api("POST", f"/threads/{thread}/cancel").is_success
+    assert (front.result(thread)["status"], running()) == ("cancelled", 0)
+    assert model.heard().split()[:2] == ["1", "end"]
+
+
+def test_a_waiting_change_outlasts_every_disk(shared, pullwright, model, github, hosted, environ):
+    environ["PULLWRIGHT_PUSH_APPROVAL"] = "always"
+
+    def elsewhere(*arguments):
+        shutil.rmtree(environ["PULLWRIGHT_HOME"])
+        return pullwright(*arguments)
+
+    model.play(shell(SOLVE), submit(), shell("head -c 9000000 /dev/urandom > noise.md"), submit("docs"))
+    thread = pullwright.run("acme/calc")["thread"]
+    assert "+    return a + b" in elsewhere("show", thread, "--diff").out
+    first = elsewhere("approve", thread, "--json")
+    assert (first["status"], git(hosted, "rev-parse", first["branch"])) == ("verified", first["commit"])
+    assert elsewhere("run", "More", "--thread", thread, "--json")["status"] == "waiting"
+    second = elsewhere("approve", thread, "--json")
+    assert git(hosted, "cat-file", "-s", f"{second['branch']}:noise.md") == "9000000"
+    assert git(hosted, "rev-parse", f"{second['branch']}^") == first["commit"]
+
+
+def test_one_persons_many_tasks_do_not_starve_anothers_one(either_database, service, model, slack, github, hosted):
+    model.play(held := Held(say("Done.")))
+    model.otherwise = say("Done.")
+    service.start(PULLWRIGHT_MAX_RUNS="1", PULLWRIGHT_DEFAULT_REPO="acme/calc")
+    for _ in range(4):
+        service.begin("acme/calc", "one-of-many")
+    held.wait()
+    service.send(slack.event(slack.say("<@UBOT> the-only-one")))
+    eventually(lambda: len(service.threads()) == 5)
+    held.release()
+    service.settle()
+    assert ["the-only-one" in model.conversation(n) for n in range(5)] == [False, True, False, False, False]
+
+
+@pytest.mark.slow
+def test_a_run_waits_out_a_database_that_is_down_for_longer_than_a_lease(new_process, environ, model, calc):
+    with PostgresServer() as server:
+        environ["PULLWRIGHT_DATABASE_URL"] = server.url
+        model.play(shell("echo once >> NOTES.md"), held := Held(shell(SOLVE)), submit())
+        processes = [new_process(*each).start(wait=False) for each in [("serve", "--no-worker"), *[("worker",)] * 2]]
+        eventually(lambda: all("Listening on" in each.log for each in processes))  # They have migrated side by side.
+        front = new_process("serve", "--no-worker").start()
+        thread = front.begin(calc)
+        held.wait()
+        server.stop()
+        held.release()
+        refused = front.api("POST", "/threads", {"task": "Too early", "repo": str(calc)})
+        assert (refused.status_code, "database does not answer" in refused.text) == (503, True)
+        time.sleep(10)
+        server.start()
+        result = front.result(thread)
+        assert (result["status"], len(model.requests)) == ("verified", 3)
+        assert git(calc, "show", f"{result['branch']}:NOTES.md") == "once"
+        assert not any("taken over" in each.log for each in processes)
+
+
+@pytest.mark.slow
+def test_on_sqlite_a_worker_shares_the_services_home(service, new_process, environ, model, calc):
+    model.play(shell(SOLVE), submit())
+    service.command = ("serve", "--no-worker")
+    thread = service.start().begin(calc)
+    new_process("worker", PULLWRIGHT_HOME=environ["PULLWRIGHT_HOME"]).start()
+    assert service.result(thread)["status"] == "verified"
