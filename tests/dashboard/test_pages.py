@@ -220,7 +220,7 @@ def test_markdown_links_only_to_the_web():
 
 
 def test_a_draft_never_shows_half_a_credential():
-    drafts, seen = Drafts(Secrets()), set()
+    drafts, seen = Drafts(None, Secrets()), set()
     with drafts.writing("thread") as parts:
         for letter in f"Use {KEY} now":
             parts.append(letter)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import signal
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from pullwright.core.errors import SandboxError, SandboxGone, UsageError
+from pullwright.engine.sweeping import sweep
 from pullwright.sandboxes.remote import injections
 from tests.fakes.model import shell, submit
 from tests.fakes.providers.cloud import Refusal
@@ -153,6 +155,22 @@ async def test_only_our_own_old_orphans_are_swept(provider, sandboxes, tmp_path)
         assert fake.made[0].id not in fake.boxes
         assert await said(theirs, "echo alive") == "alive\n"
     assert await visit(sandboxes, "kept", "ls") == "file\n"
+
+
+@on("runloop", quick=["runloop"])
+async def test_the_sandboxes_of_a_worker_that_is_gone_are_swept(
+    provider, open_services, postgres, tmp_path, monkeypatch
+):
+    gone, idle, live = [
+        await open_services(PULLWRIGHT_DATABASE_URL=postgres, PULLWRIGHT_HOME=str(tmp_path / each)) for each in "abc"
+    ]
+    for each in (gone, idle):
+        await visit(each.sandboxes, "kept", "touch file")
+        await sweep(each)
+    await live.store.triggers.set_bookmark(f"orphans{gone.store.leases.disk}", 0)
+    monkeypatch.setattr(live.sandboxes, "sweep_orphans", functools.partial(live.sandboxes.sweep_orphans, 0))
+    await sweep(live)
+    assert list(provider.fake.boxes) == [provider.fake.made[1].id]
 
 
 @on("docker", "e2b")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import threading
 
 import pytest
@@ -272,3 +273,18 @@ def test_on_our_own_pull_request_a_stop_stops_both_and_a_reply_decides_nothing(s
     service.settle(github.comment_inline(1, "@pullwright accepted, thanks", reply_to=github.findings()[0]["id"]))
     assert (service.result(thread)["status"], git(hosted, "rev-parse", pull["head"]["ref"])) == ("waiting", head)
     assert github.answers()[-1][1] == "> Good."
+
+
+def test_another_worker_goes_on_with_a_review(new_process, environ, postgres, model, github, hosted, calc):
+    environ["PULLWRIGHT_DATABASE_URL"] = postgres
+    regress(calc)
+    number = github.propose(calc)
+    model.play(held := Held(say("Lost.")), finish(claim(command=FAILS)))
+    first = new_process("serve").start(PULLWRIGHT_DRAIN_SECONDS="0")
+    first.send(github.comment(number, "@pullwright review"))
+    held.wait()
+    first.end(signal.SIGTERM)
+    held.release()
+    new_process("serve").start().settle()
+    [body] = github.our_reviews()
+    assert "1 finding, 1 reproduced" in body

@@ -7,10 +7,12 @@ import time
 
 import pytest
 
+from pullwright.store import saved_work
 from tests.conftest import unique_sleep
 from tests.fakes.model import Held, say, shell, submit
 from tests.postgres_server import PostgresServer
-from tests.projects import SOLVE, git
+from tests.projects import CALC, SOLVE, git
+from tests.repo.test_lfs_and_submodules import oid, with_lfs
 from tests.service.test_engine import tell
 from tests.serving import eventually, finals
 
@@ -62,21 +64,23 @@ def test_a_frozen_workers_run_is_taken_over_and_it_does_nothing_more(shared, new
     assert model.heard().split()[:2] == ["1", "end"]
 
 
-def test_a_waiting_change_outlasts_every_disk(shared, pullwright, model, github, hosted, environ):
+def test_a_waiting_change_outlasts_every_disk(shared, pullwright, model, github, environ, tmp_path, monkeypatch):
+    hosted = github.host(with_lfs(tmp_path / "calc", CALC))
     environ["PULLWRIGHT_PUSH_APPROVAL"] = "always"
+    monkeypatch.setattr(saved_work, "PART", 100)
 
     def elsewhere(*arguments):
         shutil.rmtree(environ["PULLWRIGHT_HOME"])
         return pullwright(*arguments)
 
-    model.play(shell(SOLVE), submit(), shell("head -c 9000000 /dev/urandom > noise.md"), submit("docs"))
+    model.play(shell(SOLVE), submit(), shell("printf data > new.bin"), submit("chore"))
     thread = pullwright.run("acme/calc")["thread"]
     assert "+    return a + b" in elsewhere("show", thread, "--diff").out
     first = elsewhere("approve", thread, "--json")
     assert (first["status"], git(hosted, "rev-parse", first["branch"])) == ("verified", first["commit"])
     assert elsewhere("run", "More", "--thread", thread, "--json")["status"] == "waiting"
     second = elsewhere("approve", thread, "--json")
-    assert git(hosted, "cat-file", "-s", f"{second['branch']}:noise.md") == "9000000"
+    assert github.lfs["acme/calc", oid("data")] == b"data"
     assert git(hosted, "rev-parse", f"{second['branch']}^") == first["commit"]
 
 
