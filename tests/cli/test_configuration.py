@@ -1,12 +1,7 @@
-import re
-from pathlib import Path
-
 import pytest
 
 from pullwright.cli.configuration import load_settings
 from pullwright.core.errors import UsageError
-from pullwright.core.repo_config import Conventions
-from pullwright.core.settings import Settings, variable_name
 
 
 def test_the_environment_wins_then_the_config_then_the_env_file(tmp_path):
@@ -42,12 +37,3 @@ def test_a_mistake_is_named_without_its_value(tmp_path, name, text, message):
     with pytest.raises(UsageError, match=message) as raised:
         load_settings({"PULLWRIGHT_HOME": str(tmp_path)})
     assert "hunter2" not in str(raised.value)
-
-
-def test_every_setting_is_documented():
-    docs = Path(__file__).parents[2] / "docs"
-    index = (docs / "configuration.md").read_text()
-    elsewhere = re.findall(r"\]\(([\w-]+\.md)#settings\)", index)
-    documented = set(re.findall(r"`(\w+)`", index + "".join((docs / page).read_text() for page in elsewhere)))
-    names = {variable_name(field) for field in Settings.model_fields if field != "conventions"}
-    assert (names | set(Conventions.model_fields)) - documented == set()

@@ -14,9 +14,10 @@ from pullwright.cli.configuration import read_text
 from pullwright.cli.manifest_flow import create_app
 from pullwright.cli.questions import ask, ask_secret
 from pullwright.cli.stored_keys import remove_keys, store_keys
+from pullwright.core.access import LOOPBACK_NAMES
 from pullwright.core.errors import UsageError
 from pullwright.core.observability import SERVICES
-from pullwright.core.settings import LOOPBACK_NAMES, Settings
+from pullwright.core.settings import Settings
 from pullwright.core.settings.values import Url
 from pullwright.forges.github_api import GitHubApi
 

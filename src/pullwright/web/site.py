@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
-from pullwright.core.settings import LOOPBACK_NAMES, Settings
+from pullwright.core.access import LOOPBACK_NAMES
+from pullwright.core.settings import Settings
 
 HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

@@ -3,6 +3,7 @@
 import difflib
 import fnmatch
 import re
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -66,10 +67,20 @@ class PluginReferences(Config):
 
 
 class CustomizingSettings(Config):
+    """Customizing"""
+
     plugins: Annotated[PluginReferences, BeforeValidator(tables), Field(default_factory=PluginReferences)]
+    """[Plug-ins](customizing.md) by kind: a table in `config.toml`, or the same as JSON."""
     disabled_tools: Annotated[ToolNames, AfterValidator(_removable)] = ()
+    """Tools to remove."""
     channel_tools: Annotated[dict[str, ToolNames], BeforeValidator(tables), Field(default_factory=dict)]
+    """The tools for each channel, likewise as a table."""
     prompt: Annotated[dict[str, str], BeforeValidator(tables), Field(default_factory=dict)]
+    """Sections of the system prompt to replace, likewise as a table."""
+    default_prompt_path: Path | None = None
+    """A file of the team's instructions, for every run's system prompt."""
+    skills: Words = ()
+    """Folders of skills."""
 
     def offers(self, tool: str, channel: str) -> bool:
         def among(patterns: tuple[str, ...]) -> bool:

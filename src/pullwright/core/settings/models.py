@@ -28,29 +28,60 @@ Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class ModelSettings(Config):
+    """Models"""
+
     model: Annotated[str | None, Named("PULLWRIGHT_MODEL", "LLM_MODEL_ID")] = None
+    """As `provider:model`; see [the providers](agent.md#providers) and their defaults."""
     plan_model: str | None = None
+    """The model that plans. By default the coding model."""
     review_model: str | None = None
+    """The model that reviews, our own changes too. By default the coding model."""
     advise_model: str | None = None
+    """The model of [the advisor](agent.md#the-advisor)."""
     channel_models: RolesBy
+    """[Models by role](agent.md#models-by-role) for each channel: tables in `config.toml`, or the same as JSON."""
     repo_models: RolesBy
+    """Likewise for each repository."""
     context_tokens: int | None = Field(default=None, ge=4000)
+    """The window, by default the model's. Set it for a local server that cuts a long prompt silently."""
     fallback_model: str | None = None
+    """Takes over for the rest of a run when the first model fails."""
     temperature: float | None = Field(default=None, ge=0, le=2)
+    """By default the provider's. Some reasoning models refuse one."""
     effort: Literal["minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    """How hard the model thinks. By default the provider's choice."""
     max_output_tokens: int | None = Field(default=None, gt=0)
+    """For one reply. By default the provider's, and 32,000 for Anthropic."""
     model_retries: int = Field(default=4, ge=0, le=20)
+    """For rate limits, overload and broken connections. A wrong key is not retried."""
     model_timeout: float = Field(default=600, gt=0)
+    """Seconds to wait for a reply."""
     anthropic_api_key: Key | None = None
+    """For `anthropic:` models."""
     anthropic_base_url: Url | None = None
+    """Another server for them."""
     openai_api_key: Key | None = None
+    """For `openai:` models, and for a compatible server that asks for one."""
     openai_base_url: Url | None = None
+    """Another server for them, and the server of `vllm:` and `openai-compatible:` models."""
     google_api_key: Annotated[Key | None, Named("GOOGLE_API_KEY", "GEMINI_API_KEY")] = None
+    """For `google:` models."""
     google_base_url: Url | None = None
+    """Another server for them."""
     ollama_base_url: Url = "http://localhost:11434/v1"
+    """The server of `ollama:` models."""
+
+
+class BudgetSettings(Config):
+    """Budgets"""
 
     max_steps: int = Field(default=2000, gt=0)
+    """Model calls in a run. Past it, the run fails."""
     max_run_tokens: int | None = Field(default=None, gt=0)
+    """Input and output tokens in a run. By default no limit, or 10,000,000 if a price is unknown."""
     budget_usd: float = Field(default=10, gt=0)
+    """For a run, which then waits for a person."""
     person_daily_budget_usd: Dollars | None = None
+    """For one person's runs in a day, by UTC."""
     team_daily_budget_usd: Dollars | None = None
+    """For all runs in a day, by UTC."""

@@ -12,10 +12,20 @@ from pullwright.core.settings.values import Words
 
 
 class ReviewSettings(Config):
+    """Reviews"""
+
     review_auto: Annotated[Literal["on", "off"], BeforeValidator(switch)] = "on"
+    """`off` stops every unasked [review](review.md), whatever a repository's file says."""
     review_repos: Annotated[Words, AfterValidator(repository_patterns)] = ()
+    """Reviewed unasked, as `owner/name` or `owner/*`."""
     review_stranger_limit: int = Field(default=10, ge=0)
+    """Unasked reviews that people without write permission can start in a repository in 24 hours, all together. They
+    also share one person's daily budget."""
     review_severity: Severity = "medium"
+    """Findings below it are dropped."""
     review_parts: int = Field(default=8, gt=0)
+    """The most parts in one review."""
     review_part_size: int = Field(default=60_000, ge=1000)
+    """Characters of diff in a part."""
     review_timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
+    """Seconds for one run of a finding's command."""

@@ -118,13 +118,6 @@ def _server_names(servers: dict[str, McpServer]) -> dict[str, McpServer]:
     return servers
 
 
-def _fernet_keys(value: Any) -> Any:
-    keys = value.replace(",", " ").split() if isinstance(value, str) else value
-    if not (isinstance(keys, list) and all(re.fullmatch(r"[\w+/-]{43}=", str(key), re.ASCII) for key in keys)):
-        raise ValueError("each key is 32 bytes in base64; `openssl rand -base64 32` makes one")
-    return keys
-
-
 def _emails(entries: tuple[str, ...]) -> tuple[str, ...]:
     if not all("@" in each[1:] or ":" in each for each in entries):
         raise ValueError("write each as an email address; GitHub logins go in CONFIGURED_ADMINS")
@@ -132,35 +125,52 @@ def _emails(entries: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class ToolServerSettings(Config):
+    """Servers' tools"""
+
     mcp_servers: Annotated[
         dict[str, McpServer], BeforeValidator(tables), AfterValidator(_server_names), Field(default_factory=dict)
     ]
+    """The [`[mcp_servers.NAME]` tables](tools.md) of `config.toml`, or the same as JSON."""
     mcp_connect_timeout: float = Field(default=30, gt=0, allow_inf_nan=False)
+    """Seconds for any of these servers to list its tools."""
     mcp_call_timeout: float = Field(default=120, gt=0, allow_inf_nan=False)
+    """Seconds for one to answer a call."""
 
-    configured_admins: Annotated[Words, Named("CONFIGURED_ADMINS")] = ()
     observability_authorized_emails: Annotated[
         Words, AfterValidator(_emails), Named("OBSERVABILITY_AUTHORIZED_EMAILS")
     ] = ()
-    token_encryption_key: Annotated[
-        tuple[SecretStr, ...], BeforeValidator(_fernet_keys), Named("TOKEN_ENCRYPTION_KEY")
-    ] = ()
+    """Who, beside the admins, is authorized for guarded tools."""
+
+    exa_api_key: Key | None = None
+    """With it, the agent gets `web_search`."""
+    exa_base_url: Url = "https://api.exa.ai"
+    """Another server for it."""
 
     dd_api_key: Annotated[Key | None, Named("DD_API_KEY")] = None
+    """With the next, it turns Datadog on."""
     dd_app_key: Annotated[Key | None, Named("DD_APP_KEY", "DD_APPLICATION_KEY")] = None
+    """Datadog's application key."""
     dd_site: Annotated[str, AfterValidator(datadog_site), Named("DD_SITE")] = "datadoghq.com"
+    """A site given to `setup` comes first for the stored keys."""
     datadog_mcp_url: Annotated[Annotated[str, AfterValidator(safe_address)] | None, Named("DATADOG_MCP_URL")] = None
+    """By default `https://mcp.SITE/api/unstable/mcp-server/mcp`."""
     datadog_mcp_toolsets: Annotated[Words, Named("DATADOG_MCP_TOOLSETS")] = ()
+    """By default the URL's, else `core`."""
 
     langsmith_api_key_prod: Annotated[Key | None, Named("LANGSMITH_API_KEY_PROD")] = None
+    """Turns LangSmith's tools on."""
     # Tracing shares the second name and allows plain HTTP, so that is refused only when the tools would use it.
     langsmith_endpoint_prod: Annotated[Url, Named("LANGSMITH_ENDPOINT_PROD", "LANGSMITH_ENDPOINT")] = (
         "https://api.smith.langchain.com"
     )
+    """An address given to `setup` comes first for the stored key."""
 
     corridor_api_token: Annotated[Key | None, Named("CORRIDOR_API_TOKEN", "CORRIDOR_MCP_TOKEN", "CORRIDOR_TOKEN")] = (
         None
     )
+    """Turns Corridor on. The model is told to show it plans that bear on security."""
     corridor_mcp_url: Annotated[
         CorridorAddress, BeforeValidator(corridor_address), Named("CORRIDOR_MCP_URL", "CORRIDOR_MCP_SERVER_URL")
     ] = Field(default_factory=lambda: CorridorAddress(url=CORRIDOR_URL))
+    """By default `https://app.corridor.dev/api/mcp`; another scheme, host or path is an error. A `?token=` is taken
+    out, and sent as the Bearer token if no variable gives one."""

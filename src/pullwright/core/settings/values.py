@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
+from pullwright.core.access import LOOPBACK_NAMES
+
 
 class Named:
     """In a setting's annotation: its variables, where its own name would not give them. The first that is set wins."""
@@ -41,6 +43,13 @@ def _http_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _encrypted(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme == "http" and parts.hostname not in LOOPBACK_NAMES:
+        raise ValueError("plain HTTP would expose the token, so it is allowed on loopback alone; use https://")
+    return url
+
+
 def _header_safe(key: SecretStr) -> SecretStr:
     value = key.get_secret_value().strip()
     if not (value.isascii() and value.isprintable()):
@@ -51,4 +60,5 @@ def _header_safe(key: SecretStr) -> SecretStr:
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
 Routes = Annotated[dict[str, str], BeforeValidator(_pairs), Field(default_factory=dict)]
 Url = Annotated[str, AfterValidator(_http_url)]
+SecureUrl = Annotated[Url, AfterValidator(_encrypted)]
 Key = Annotated[SecretStr, AfterValidator(_header_safe)]
