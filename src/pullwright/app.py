@@ -65,7 +65,7 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
         async with locks.hold("migrations"):
             engine = connect(database)
         stack.callback(engine.dispose)
-        store = Store(engine, secrets, Locks(settings.home / "locks"))
+        store = Store(engine, secrets, Locks(_signs(settings.home, database)))
         stack.push_async_callback(store.leases.aclose)
         if store.is_shared:  # With the host's name, since a home may be copied into a machine image.
             installation = await Records(settings.disk, settings.sandbox_type).installation()
@@ -117,6 +117,12 @@ async def on_a_disk_of_its_own(settings: Settings) -> AsyncIterator[Settings]:
                 await stack.enter_async_context(Locks(settings.home / "locks").hold(f"disk-{number}", wait=False))
                 break
         yield settings if number == 1 else settings.on_disk(settings.home / "workers" / str(number))
+
+
+def _signs(home: Path, database: sa.URL) -> Path:
+    """Where processes show that they live. All that open one SQLite file must look in the same place."""
+    file = Path(database.database or "").resolve()
+    return Path(f"{file}.locks") if is_sqlite(database) and file.parent != home.resolve() else home / "locks"
 
 
 def _make_home(settings: Settings) -> None:

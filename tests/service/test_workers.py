@@ -7,9 +7,11 @@ import time
 
 import pytest
 
+from pullwright.repo import workspace
 from pullwright.store import saved_work
 from tests.conftest import unique_sleep
 from tests.fakes.model import Held, say, shell, submit
+from tests.fakes.server import Response
 from tests.postgres_server import PostgresServer
 from tests.projects import CALC, SOLVE, git
 from tests.repo.test_lfs_and_submodules import oid, with_lfs
@@ -127,3 +129,49 @@ def test_on_sqlite_a_worker_shares_the_services_home(service, new_process, envir
     thread = service.start().begin(calc)
     new_process("worker", PULLWRIGHT_HOME=environ["PULLWRIGHT_HOME"]).start()
     assert service.result(thread)["status"] == "verified"
+
+
+@pytest.mark.slow
+def test_a_worker_that_would_fail_leaves_the_runs_to_another(shared, new_process, pullwright, model, calc):
+    model.otherwise = say("Done.")
+    front = new_process("serve", ANTHROPIC_API_KEY="").start()
+    new_process("worker").start()
+    assert {front.result(each)["status"] for each in [front.begin(calc) for _ in range(6)]} == {"answered"}
+    refused = pullwright.wait(pullwright.start("worker", SANDBOX_TYPE="docker"))
+    assert (refused.code, "Traceback" in refused.err) == (2, False)
+
+
+@pytest.mark.slow
+def test_a_reply_that_is_still_landing_when_its_sender_dies_is_not_sent_again(service, model, slack, github, hosted):
+    def slowly(request, proceed):
+        if request.path.endswith("chat.postMessage") and b"Answered" in request.body and not killed:
+            killed.append(service.end())
+            service.start()
+            time.sleep(2)
+        return proceed()
+
+    model.otherwise, slack.intercept, killed, asked = say("Done."), slowly, [], slack.say("<@UBOT> why?")
+    service.start(PULLWRIGHT_DEFAULT_REPO="acme/calc").send(slack.event(asked))
+    eventually(lambda: finals(slack.ours(asked)))
+    service.settle()
+    assert (len(killed), len(finals(slack.ours(asked)))) == (1, 1)
+
+
+@pytest.mark.slow
+def test_a_takeover_waits_for_the_repository(shared, new_process, model, github, hosted):
+    model.play(shell(SOLVE), held := Held(say("Lost.")), submit())
+    first = new_process("serve").start(PULLWRIGHT_DRAIN_SECONDS="0")
+    thread = first.begin("acme/calc")
+    held.wait()
+    first.end(signal.SIGTERM)
+    held.release()
+    refusals = iter([Response(status=503)] * 6)
+    github.intercept = lambda request, proceed: (".git/" in request.path and next(refusals, None)) or proceed()
+    assert new_process("serve").start().result(thread)["status"] == "verified"
+
+
+def test_a_save_that_fails_is_not_hidden_from_the_agent(shared, pullwright, model, calc, monkeypatch):
+    monkeypatch.setattr(workspace, "LARGEST_BUNDLE", 5000)
+    model.play(shell("head -c 9000 /dev/urandom > noise.md"), shell("rm noise.md"), say("Done."))
+    assert pullwright.run(calc)["status"] == "answered"
+    assert ["could not be saved" in model.heard(n) for n in (1, 2)] == [True, False]

@@ -12,22 +12,23 @@ pytestmark = pytest.mark.slow
 RELEASES = ["35d6429", "09db56e", "ebbc18a"]
 
 
+def source_of(release, folder):
+    archive = subprocess.check_output(["git", "archive", release, "src"], cwd=Path(__file__).parents[2])
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return str(folder / "src")
+
+
 @pytest.mark.parametrize("finisher", ["terminal", "service"])
 @pytest.mark.parametrize("killed_in", ["a model call", "publishing"])
 @pytest.mark.parametrize("release", RELEASES)
 def test_an_unfinished_run(pullwright, service, model, github, hosted, tmp_path, release, killed_in, finisher):
-    archive = subprocess.run(
-        ["git", "archive", release, "src"], cwd=Path(__file__).parents[2], capture_output=True, check=True
-    )
-    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
-
     def kill(*_):
         old.kill()
 
     if killed_in == "publishing":
         github.intercept = lambda request, proceed: kill() if request.path.endswith("/pulls") else proceed()
     model.play(shell(SOLVE), *([kill] if killed_in == "a model call" else []), submit(), say("It is done."))
-    old = pullwright.start("run", "add() subtracts", "--repo", "acme/calc", PYTHONPATH=str(tmp_path / "src"))
+    old = pullwright.start("run", "add() subtracts", "--repo", "acme/calc", PYTHONPATH=source_of(release, tmp_path))
     assert pullwright.wait(old).code == -9
     github.intercept = lambda request, proceed: proceed()
 
@@ -43,3 +44,19 @@ def test_an_unfinished_run(pullwright, service, model, github, hosted, tmp_path,
         "1",
     )
     assert model.conversation().count("Go on") == 1
+
+
+def test_work_that_only_an_old_home_has_reaches_the_workers(
+    pullwright, new_process, environ, postgres, model, calc, tmp_path
+):
+    environ["PULLWRIGHT_DATABASE_URL"] = postgres
+    model.play(shell(SOLVE), lambda _: old.kill(), submit())
+    old = pullwright.start("run", "add() subtracts", "--repo", calc, PYTHONPATH=source_of("ebbc18a", tmp_path))
+    assert pullwright.wait(old).code == -9
+
+    early = pullwright.wait(pullwright.start("worker", PULLWRIGHT_HOME=str(tmp_path / "early")))
+    assert (early.code, "before any worker" in early.err) == (2, True)
+    front = new_process("serve", "--no-worker", PULLWRIGHT_HOME=environ["PULLWRIGHT_HOME"]).start()
+    new_process("worker").start()
+    front.api("POST", f"/threads/{(thread := pullwright.latest_thread())}/messages", {"text": "Go on"})
+    assert front.result(thread)["status"] == "verified"

@@ -121,3 +121,21 @@ async def test_what_a_model_writes_reaches_a_watcher_in_another_process(open_sto
         parts += ["It is the-operators-secret and mo"]
         assert await seen("thread") == "It is [redacted] and "
     assert await seen() == ""
+
+
+async def test_nobody_is_taken_for_dead_by_one_who_could_not_reach_the_database_either(open_store, postgres):
+    store = open_store(postgres, "one")
+    await store.leases.join("worker")
+    sql(postgres, "INSERT INTO processes VALUES ('cut off', 'worker', '', 'its client', 0)")
+    store.leases._member._heard -= 60
+    store.leases._member.beat()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(processes, "SILENT_SECONDS", 0)
+        assert "cut off" in [each.id for each in await store.leases.services()]
+
+
+async def test_two_homes_with_one_sqlite_file_know_of_each_other(open_services, tmp_path):
+    url = f"sqlite:///{tmp_path}/shared.db"
+    one, two = [await open_services(PULLWRIGHT_DATABASE_URL=url, PULLWRIGHT_HOME=str(tmp_path / n)) for n in "ab"]
+    async with one.store.leases.hold("it"):
+        assert await two.store.leases.is_held("it")

@@ -28,7 +28,7 @@ async def open_channels(services: Services) -> AsyncIterator[list[Channel]]:
 
 
 async def is_serving(services: Services) -> bool:
-    return any(each.role == "worker" for each in await services.store.leases.services())
+    return any(each.role != "receiver" for each in await services.store.leases.services())
 
 
 async def add_schedule(

@@ -28,6 +28,7 @@ from pullwright.models.catalog import Model
 from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
 from pullwright.web.app import web_app
+from pullwright.workflows.handover import IN_A_HOME, hand_in
 from pullwright.workflows.services import Services
 
 OPEN_FILES = 8192  # Each run holds some twenty, and many systems start a process with 1,024.
@@ -55,13 +56,10 @@ async def serve(
     async with contextlib.AsyncExitStack() as stack:
         app = await _open(stack, settings, environ, model, works=works)
         if not app.services.store.is_shared:
-            try:
-                async with asyncio.timeout(HANDOVER_SECONDS):
-                    await stack.enter_async_context(app.services.locks.hold("service"))
-            except TimeoutError:
-                raise UsageError(
-                    f"A service is already running on {settings.home}. Stop it, or set another PULLWRIGHT_HOME."
-                ) from None
+            await stack.enter_async_context(_alone(app))
+        if await app.services.store.triggers.bookmark(IN_A_HOME) is not None:
+            async with _alone(app) if app.services.store.is_shared else contextlib.nullcontext():
+                await hand_in(app.services)
         listener = stack.enter_context(_listen(host, port))
         service = await _start(stack, app, works=works, warns=works and not model)  # The demo needs no key.
         web = web_app(service)
@@ -80,6 +78,13 @@ async def work(settings: Settings, environ: Mapping[str, str], host: str, port: 
     stop = _prepare_process()
     async with contextlib.AsyncExitStack() as stack:
         app = await _open(stack, settings, environ, None, works=True)
+        await app.git.check()
+        await app.services.sandboxes.check()
+        if await app.services.store.triggers.bookmark(IN_A_HOME) is not None:
+            raise UsageError(
+                "The home of an earlier release may still hold unpublished work. Stop that release's service, and "
+                "start `pullwright serve` of this one on its home, before any worker."
+            )
         listener = None if port is None else stack.enter_context(_listen(host, port))
         service = await _start(stack, app, works=True, warns=True)
         if listener:
@@ -131,10 +136,23 @@ async def _start(stack: contextlib.AsyncExitStack, app: App, *, works: bool, war
         await stack.enter_async_context(contextlib.aclosing(each)) for each in configured_channels(app.services)
     ]
     service = Service(app.services, app.database, channels, works=works)
-    if warns:
-        await _warn_of_what_is_missing(app)
-    await stack.enter_async_context(service.running())
+    await _warn_of_keys(app.services)
+    await stack.enter_async_context(service.running(ailing=warns and not await _can_work(app)))
     return service
+
+
+@contextlib.asynccontextmanager
+async def _alone(app: App) -> AsyncIterator[None]:
+    async with contextlib.AsyncExitStack() as stack:
+        try:
+            async with asyncio.timeout(HANDOVER_SECONDS):
+                await stack.enter_async_context(app.services.locks.hold("service"))
+        except TimeoutError:
+            home = app.services.settings.home
+            raise UsageError(
+                f"A service is already running on {home}. Stop it, or set another PULLWRIGHT_HOME."
+            ) from None
+        yield
 
 
 @contextlib.asynccontextmanager
@@ -208,8 +226,10 @@ def _open_doors(settings: Settings) -> list[str]:
     return [name for name, secret in doors.items() if secret]
 
 
-async def _warn_of_what_is_missing(app: App) -> None:
+async def _can_work(app: App) -> bool:
     """The service starts anyway, so that each person who asks is told why their run fails."""
+    if app.services.settings.sandbox_type == "local":
+        log.warning("%s", local.WARNING)
     try:
         await app.git.check()
         await app.services.sandboxes.check()
@@ -217,8 +237,19 @@ async def _warn_of_what_is_missing(app: App) -> None:
         check_delegation(app.services.settings)
     except PullwrightError as error:
         log.warning("Runs will fail: %s", error)
-    if app.services.settings.sandbox_type == "local":
-        log.warning("%s", local.WARNING)
+        return False
+    return True
+
+
+async def _warn_of_keys(services: Services) -> None:
+    if services.store.is_shared and not services.settings.token_encryption_key:
+        log.warning(
+            "TOKEN_ENCRYPTION_KEY is not set, so a process with another home cannot read the credentials and sign-ins "
+            "that this one stores. Give all of them the same key: the text of encryption.key, if a home has that file."
+        )
+    stored = await services.store.credentials.load(services.settings)
+    if unreadable := next((each for each in stored.values() if isinstance(each, UsageError)), None):
+        log.warning("A stored credential cannot be read. %s", unreadable)
 
 
 @contextlib.contextmanager

@@ -150,3 +150,7 @@ def seen_by(event: Event, *, observer: bool) -> Event:
 
 class Emit(Protocol):
     async def __call__(self, event: Event, /) -> None: ...
+
+
+async def unheard(_: Event) -> None:
+    """An `Emit` for work that belongs to no run."""

@@ -52,7 +52,7 @@ class Delivery:
             text = await self._status(run)
         elif run and run.result and reviews and not (text := replies.after_review(run.result, self._tag)):
             return None
-        if not row.tried:
+        if not row.receipt:
             await self._store.outbox.trying(row.number)
         if run and run.result and thread and post.kind == "result" and not reviews:
             evidence = channel.shows_evidence and bool(thread.adopted)

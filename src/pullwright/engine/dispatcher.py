@@ -3,13 +3,16 @@
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
 
 from pullwright.core.errors import DatabaseDown, LeaseLost
 from pullwright.engine import memory
 from pullwright.engine.executor import Executor
 from pullwright.engine.lanes import wait_for_bell
 from pullwright.engine.turns import Turns
+from pullwright.sandboxes.disk import is_nearly_full
 from pullwright.store.locks import Busy
+from pullwright.store.processes import Process
 from pullwright.store.store import Queued
 from pullwright.workflows.services import Services
 
@@ -54,9 +57,15 @@ class Dispatcher:
         queue = [each for each in queue if each.holder or not each.stopped]
         waits = any(not each.holder for each in queue)
         workers = [each for each in await leases.services(as_last_seen=True) if each.role == "worker"] if waits else []
+        if any(each.id != leases.process for each in workers) and self._would_fail(workers):
+            return  # It would always have room, and fail most of the team's runs.
         while (run := self._turns.next(queue, workers, leases.process)) and self._has_room():
             await self._start(run)
             queue[queue.index(run)] = run._replace(holder=leases.process if run.thread in self.active else "another")
+
+    def _would_fail(self, healthy: Sequence[Process]) -> bool:
+        ailing = all(each.id != self._store.leases.process for each in healthy)
+        return ailing or is_nearly_full(self._services.settings.disk, reserves=2)
 
     def _has_room(self) -> bool:
         return not self._executor.leaving.is_set() and len(self.active) < self._services.settings.max_runs

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import logging
+import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
@@ -24,12 +25,14 @@ from pullwright.store.database import beside, connect_arguments
 from pullwright.store.transactions import is_passing
 from pullwright.workflows.change import VERSION, change
 from pullwright.workflows.change_steps import ChangeSteps
+from pullwright.workflows.handover import take_over
 from pullwright.workflows.review import review
 from pullwright.workflows.review_steps import ReviewSteps
 from pullwright.workflows.services import Services
 
 STOP_POLL_SECONDS = 0.5
 QUEUE_SECONDS = 20
+FORGE_SECONDS = 120
 
 log = logging.getLogger(__name__)
 
@@ -151,7 +154,8 @@ class Executor:
         OWNER.set(execution.owner)  # DBOS's queue starts it in a task of its own.
         try:
             run = await self._store.run(run_id)
-            arrive = functools.partial(self._services.take_over, run.thread)
+            until = time.monotonic() + FORGE_SECONDS * run.request.served  # A terminal's person can try again.
+            arrive = functools.partial(take_over, self._services, run.thread, until=until)
             steps = DurableSteps(execution.stop, self.leaving, self._services.secrets, arrive)
             await workflow(steps, run, await self._store.thread(run.thread))
         except DBOSWorkflowConflictIDError:  # DBOS would wait for another execution, and there is none.

@@ -23,7 +23,7 @@ from pullwright.core.errors import (
     Unavailable,
     UsageError,
 )
-from pullwright.core.events import Event
+from pullwright.core.events import unheard
 from pullwright.core.record import Config
 from pullwright.core.schedules import Schedule
 from pullwright.core.text import one_line
@@ -226,9 +226,6 @@ class Schedules:
 
     async def _free(self, repository: Repository, thread_id: str) -> None:
         """Or each firing would leave a sandbox behind. The work is in the mirror, should anyone follow it up."""
-
-        async def unheard(_: Event) -> None:
-            return
 
         with contextlib.suppress(Busy, PullwrightError):
             async with self._store.leases.hold(f"thread-{thread_id}", wait=False):

@@ -69,9 +69,10 @@ class Service:
             await add(urgent=may_be_stop(trigger))  # It may be stored already. Of two, only one is acted on.
 
     @contextlib.asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
+    async def running(self, *, ailing: bool = False) -> AsyncIterator[None]:
+        """An `ailing` worker executes runs only while there is no other."""
         tag = self.settings.tag
-        await self.store.leases.join("worker" if self.works else "receiver")
+        await self.store.leases.join("ailing" if ailing else "worker" if self.works else "receiver")
         async with self._executor.launched() if self.works else contextlib.nullcontext():
             if self.works:
                 self._keep("The queue", self._dispatcher.dispatch)

@@ -8,12 +8,10 @@ import time
 from datetime import UTC, datetime
 
 from pullwright.core.errors import DatabaseDown, LeaseLost, NotFound, PullwrightError
-from pullwright.core.events import Event
 from pullwright.core.threads import UNFINISHED
-from pullwright.repo.profile import load_profile
-from pullwright.repo.thread_tree import ThreadTree
 from pullwright.sandboxes.disk import is_nearly_full
 from pullwright.store.locks import Busy
+from pullwright.workflows.handover import idle_tree
 from pullwright.workflows.services import Services
 
 LONGEST_PAUSE = 300
@@ -109,13 +107,5 @@ async def _sweep_threads(services: Services, name: str, thread_id: str, seconds:
 
 
 async def _save_and_remove(services: Services, thread_id: str) -> None:
-    async def unheard(_: Event) -> None:
-        return
-
-    thread = await services.store.thread(thread_id)
-    environments = services.environments(thread.repository, unheard, to_read=True)
-    profile = await load_profile(
-        environments.mirror, thread.base_branch, thread.base_commit, services.settings.conventions, thread.config
-    )
-    async with contextlib.aclosing(ThreadTree(thread_id, services.store, environments, None)) as tree:
+    async with idle_tree(services, await services.store.thread(thread_id)) as (tree, profile):
         await tree.discard(profile)

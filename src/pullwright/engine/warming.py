@@ -5,7 +5,7 @@ import logging
 from datetime import UTC, datetime, timedelta
 
 from pullwright.core.errors import PullwrightError
-from pullwright.core.events import Event
+from pullwright.core.events import unheard
 from pullwright.core.threads import Thread
 from pullwright.repo.profile import load_profile
 from pullwright.workflows.services import Services
@@ -33,9 +33,6 @@ async def keep_warm(services: Services) -> None:
 
 
 async def _refresh(services: Services, thread: Thread, seen: str) -> str:
-    async def unheard(_: Event) -> None:
-        return
-
     environments = services.environments(thread.repository, unheard)
     mirror = environments.mirror
     if (await mirror.branches()).heads.get(thread.base_branch, seen) == seen:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import DiskFull, SandboxError, SandboxGone
-from pullwright.core.events import Emit
+from pullwright.core.events import Emit, Notice
 from pullwright.core.threads import Thread
 from pullwright.repo.environments import Environments, Prepared
 from pullwright.repo.profile import Profile
@@ -103,6 +103,18 @@ class ThreadTree:
         async with self._saving:
             with contextlib.suppress(SandboxError):
                 await self._save()
+
+    async def save_step(self, emit: Emit) -> str:
+        """Returns what the agent must know, if the save fails and it can go on all the same."""
+        async with self._saving:
+            try:
+                await self._save()
+            except (SandboxGone, DiskFull):
+                raise
+            except SandboxError as error:
+                await emit(Notice(text=f"The work was not saved. {error}"))
+                return f"Your files could not be saved, and would be lost with this sandbox. {error}"
+        return ""
 
     async def _save(self) -> Thread:
         thread = await self._store.thread(self._id)

@@ -17,11 +17,10 @@ from pullwright.core.ownership import OWNER
 from pullwright.store import schema
 from pullwright.store.database import postgres_engine
 from pullwright.store.locks import Busy, Locks
-from pullwright.store.processes import BEAT_SECONDS, Membership, Process, Role, reap
+from pullwright.store.processes import BEAT_SECONDS, Membership, Process, Role, is_locked, reap
 from pullwright.store.transactions import Transactions, is_passing
 
 T = TypeVar("T")
-_LOCK_TIMEOUT = "55P03"
 LONGEST_PAUSE = 1  # between tries for a lease that another has
 
 log = logging.getLogger(__name__)
@@ -125,7 +124,10 @@ class Leases:
 
     async def _reap(self) -> None:
         with self._translated():
-            await self._in_turn(reap, self._database, self._locks)
+            await self._in_turn(self._remove_dead)
+
+    def _remove_dead(self, only: str | None = None) -> list[str]:
+        return reap(self._database, self._locks, only=only, silent_too=not self._member or self._member.steady)
 
     async def _take(self, name: str, *, wait: bool) -> _Lease | None:
         try:
@@ -143,9 +145,11 @@ class Leases:
         return lease if taken and lease.member is self._member else None
 
     def _insert(self, name: str, lease: _Lease) -> bool:
+        if name.startswith("thread-") and self._locks.lives(name):  # Releases before schema 0010 lock a file.
+            return False
         with self._database.engine.connect() as connection:
             holder = connection.execute(sa.select(schema.leases.c.process).filter_by(name=name)).scalar()
-        if holder and not reap(self._database, self._locks, only=holder):
+        if holder and not self._remove_dead(holder):
             return False
         row = self._database.insert(schema.leases).values(name=name, token=lease.id, process=lease.member.id)
         taking = row.on_conflict_do_nothing().returning(schema.leases.c.name)
@@ -205,7 +209,7 @@ class Leases:
                     continue
                 if self._unreleased:
                     self._in_turn(self._release)
-                for process in await loop.run_in_executor(self._beating, reap, self._database, self._locks):
+                for process in await loop.run_in_executor(self._beating, self._remove_dead):
                     log.info("The process %s is gone, and its work is free to take.", process)
             except Exception as error:
                 if reachable:
@@ -224,6 +228,6 @@ class Leases:
         try:
             yield
         except sa.exc.SQLAlchemyError as error:
-            if not (is_passing(error) or getattr(getattr(error, "orig", None), "sqlstate", "") == _LOCK_TIMEOUT):
+            if not (is_passing(error) or is_locked(error)):
                 raise
             raise DatabaseDown("The database does not answer. Try again in a moment.") from None

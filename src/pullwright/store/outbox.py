@@ -10,6 +10,8 @@ from pullwright.store import schema
 from pullwright.store.lanes import LaneTable
 from pullwright.store.transactions import Transactions
 
+LANDS_WITHIN = 10  # seconds; GitHub ends a request that takes longer
+
 
 class Outbox(LaneTable):
     table = schema.outbox
@@ -45,7 +47,8 @@ class Outbox(LaneTable):
         self.ring()
 
     async def trying(self, number: int) -> None:
-        await self._database.write(self._row(number).values(tried=True))
+        """If this process ends now, its request may still land. The next must not look for it any sooner."""
+        await self._database.write(self._row(number).values(tried=True, due=time.time() + LANDS_WITHIN))
 
     async def settle(self, number: int, version: int, receipt: str | None, *, rest: float = 0) -> None:
         """It stays pending if it was outdated meanwhile. It is not sent again for `rest` seconds."""

@@ -18,8 +18,9 @@ from pullwright.store.transactions import Transactions
 BEAT_SECONDS = 1.5
 TRUSTED_SECONDS = 10  # after a beat. It ends early enough for a request that has just been sent to land.
 SILENT_SECONDS = 15
+STEADY_SECONDS = 6
 
-Role = Literal["terminal", "receiver", "worker"]
+Role = Literal["terminal", "receiver", "worker", "ailing"]  # The last is a worker whose runs are likely to fail.
 _ROWS = schema.processes.c
 # It cannot count a silence from before it last started: nobody could speak.
 _SERVER_STARTED = sa.cast(sa.extract("epoch", sa.func.pg_postmaster_start_time()), sa.Double)
@@ -46,6 +47,7 @@ class Membership:
     def __init__(self, database: Transactions, locks: Locks, role: Role, disk: str) -> None:
         self._database, self._locks, self.id = database, locks, uuid.uuid4().hex[:12]
         self._sign, self._heard = locks.leave_sign(_sign(self.id)), _clock()
+        self._unsteady_until = 0.0
         row = {"id": self.id, "role": role, "disk": disk, "client": client_name(), "seen": database.now()}
         try:
             database.transact(lambda connection: connection.execute(schema.processes.insert().values(row)))
@@ -58,12 +60,20 @@ class Membership:
         """Whether no other process can have taken us for dead."""
         return self._database.is_sqlite or _clock() - self._heard < TRUSTED_SECONDS
 
+    @property
+    def steady(self) -> bool:
+        """Whether it may judge others' silence. Just after its own, they may have been cut off too."""
+        return self._unsteady_until < _clock() < self._heard + STEADY_SECONDS
+
     def beat(self) -> bool:
-        """False once another has."""
+        """False once another has taken it for dead."""
         if self._database.is_sqlite:
-            return True
+            with self._database.engine.connect() as connection:
+                return bool(connection.execute(schema.processes.select().filter_by(id=self.id)).first())
         started, beat = _clock(), schema.processes.update().filter_by(id=self.id).values(seen=self._database.now())
         if found := bool(self._database.transact(lambda connection: connection.execute(beat).rowcount)):
+            if _clock() - self._heard > STEADY_SECONDS:
+                self._unsteady_until = _clock() + STEADY_SECONDS
             self._heard = started
         return found
 
@@ -79,10 +89,10 @@ class Membership:
         self._sign.close()
 
 
-def reap(database: Transactions, locks: Locks, *, only: str | None = None) -> list[str]:
+def reap(database: Transactions, locks: Locks, *, only: str | None, silent_too: bool) -> list[str]:
     """Remove the dead, and return their ids. It blocks."""
     silent: sa.ColumnElement[bool] = sa.false()
-    if not database.is_sqlite:
+    if silent_too and not database.is_sqlite:
         silent = sa.func.greatest(_ROWS.seen, _SERVER_STARTED) < database.now() - SILENT_SECONDS
     query = sa.select(_ROWS.id, _ROWS.client, silent.label("silent"))
     with database.engine.connect() as connection:
@@ -100,11 +110,20 @@ def reap(database: Transactions, locks: Locks, *, only: str | None = None) -> li
         lives = locks.lives(_sign(process))
         ended = lives is False or (lives is None and database.is_sqlite)
         if ended or is_silent:
-            if database.transact(functools.partial(remove, process=process, client=client, ended=ended)):
-                reaped.append(process)
+            try:
+                if database.transact(functools.partial(remove, process=process, client=client, ended=ended)):
+                    reaped.append(process)
+            except sa.exc.OperationalError as error:
+                if not is_locked(error):
+                    raise
+                continue  # Whoever was removing it has frozen, and its own turn comes.
             if ended:
                 locks.remove_sign(_sign(process))
     return reaped
+
+
+def is_locked(error: sa.exc.SQLAlchemyError) -> bool:
+    return getattr(getattr(error, "orig", None), "sqlstate", "") == "55P03"
 
 
 def _sign(process: str) -> str:

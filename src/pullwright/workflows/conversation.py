@@ -113,8 +113,13 @@ class Conversation:
         from pullwright.agent.tools.replies import note_tools, review_tool
 
         origin = thread.origin
-        save, seconds = self._tree.keep_up, self._tree.saves_seconds
-        saving = [SavingEachStep(save) if seconds is None else Saving(save, seconds)] if role == "code" else []
+        tree = self._tree
+        saver = (
+            SavingEachStep(lambda: tree.save_step(self._emit))
+            if tree.saves_seconds is None
+            else Saving(tree.keep_up, tree.saves_seconds)
+        )
+        saving = [saver] if role == "code" else []
 
         async def post(text: str) -> None:
             if origin:

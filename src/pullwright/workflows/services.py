@@ -77,15 +77,6 @@ class Services:
         await SavedWork(self.store, mirror, thread.id).restore(thread, also)
         return mirror
 
-    async def take_over(self, thread_id: str) -> None:
-        """Make ready to go on with a thread that may last have run on another disk."""
-        thread, disk = await self.store.thread(thread_id), self.store.leases.disk
-        if self.is_elsewhere(thread):
-            await self.sandboxes.remove(f"thread-{thread_id}")
-        if thread.disk != (disk or None):
-            await self.store.update_thread(thread_id, disk=disk or None)
-        await self.mirror_of(thread)
-
     def is_elsewhere(self, thread: Thread) -> bool:
         """Whether a sandbox that this disk has for the thread is out of date."""
         return thread.disk not in (None, self.store.leases.disk)

@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage
 from pullwright.agent.meter import Meter
 from pullwright.core.access import ModelCall
 from pullwright.core.errors import ModelError, PullwrightError
+from pullwright.core.ownership import confirm_ownership
 from pullwright.core.text import one_line
 from pullwright.models.catalog import ModelName
 from pullwright.models.prices import usage_of
@@ -29,6 +30,7 @@ class Spending:
         self.stop: PullwrightError | None = None  # why the delegate must end
 
     async def admit(self) -> bool:
+        await confirm_ownership()
         self._watched = True
         return await self._within_limits()
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import ToolCallRequest
+from langchain_core.messages import ToolMessage
 
 from pullwright.agent.middleware.model_calls import Handler
 from pullwright.agent.middleware.tool_calls import Outcome
@@ -15,17 +16,21 @@ _HARMLESS = ("ls", "read_file", "glob", "grep", "write_todos", "fetch_url", "web
 
 
 class SavingEachStep(AgentMiddleware[Any, Any]):
-    """A result joins the conversation only once the files that it tells of are saved."""
+    """A result joins the conversation only once the files that it tells of are saved, or with why they are not."""
 
-    def __init__(self, save: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, save: Callable[[], Awaitable[str]]) -> None:
         self._save = save
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Outcome]]
     ) -> Outcome:
         outcome = await handler(request)
-        if request.tool_call["name"] not in _HARMLESS:
-            await self._save()
+        failure = request.tool_call["name"] not in _HARMLESS and await self._save()
+        if failure and isinstance(outcome, ToolMessage):
+            said = outcome.content
+            outcome.content = (
+                f"{said}\n[{failure}]" if isinstance(said, str) else [*said, {"type": "text", "text": failure}]
+            )
         return outcome
 
 

@@ -37,3 +37,4 @@ def upgrade() -> None:
         sa.Column("needs", sa.String, nullable=False),
         sa.Column("content", sa.LargeBinary, nullable=False),
     )
+    op.execute("INSERT INTO bookmarks (key, at) SELECT 'work in a home', 0 WHERE EXISTS (SELECT 1 FROM threads)")
