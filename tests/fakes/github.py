@@ -138,7 +138,7 @@ class FakeGitHub(Server):
             self.statuses.setdefault(found[1], []).append(conforming("Status", status))
             return Response(status, 201)
         if found := re.fullmatch(r"GET /commits/(\w+)/statuses", route):
-            return Response(self.statuses.get(found[1], []))
+            return Response(self.statuses.get(found[1], [])[::-1])
         if route == "GET /issues/1":
             return Response(conforming("Issue", {"number": 1, "title": "add() subtracts"}))
         if route == "GET /pulls":

@@ -69,6 +69,10 @@ class Forge:
     async def check_branch(self, branch: str) -> None:
         """Raise `UsageError` if this branch must not move now."""
 
+    def explain_push(self, complaint: str) -> str:
+        """The cause of a failed push in our words, after a space. A reply may not repeat the server's."""
+        return ""
+
     async def fate(self, pull_request: str) -> Literal["open", "merged", "closed"]:
         return "open"
 

@@ -54,6 +54,12 @@ class GitHub(Forge):
         if not self._api.is_app and found.get("permissions", {}).get("push") is False:
             raise UsageError(f"GITHUB_TOKEN cannot write to {self._name}. Use a token that can, or your own fork.")
 
+    def explain_push(self, complaint: str) -> str:
+        if not re.search(r"without .workflows?. (?:permission|scope)", complaint):
+            return ""
+        needs = "the App needs write access to them" if self._api.is_app else "GITHUB_TOKEN needs the workflow scope"
+        return f" To change workflows, {needs}."
+
     async def fate(self, pull_request: str) -> Literal["open", "merged", "closed"]:
         try:
             pull = await self._call("GET", f"/pulls/{pull_request.rpartition('/')[2]}")
@@ -86,6 +92,10 @@ class GitHub(Forge):
             await self._update(pull, request)
         except GitHubError as error:
             fix = " The credentials need write access to pull requests." if error.status in (403, 404) else ""
+            if "no commits between" in error.detail.lower():
+                raise ForgeError(
+                    f"{request.base} already has every commit of {request.branch}, so there is no pull request to open."
+                ) from None
             raise ForgeError(
                 f"The branch {request.branch} is pushed, but its pull request could not be written. {error}{fix} "
                 "A follow-up tries again."
@@ -97,8 +107,9 @@ class GitHub(Forge):
         status["description"] = re.sub("[^\0-\uffff]", "?", description)  # GitHub refuses characters of four bytes.
         try:
             with contextlib.suppress(GitHubError):
-                posted = await self._call("GET", f"/commits/{commit}/statuses", once=True)
-                if any(each["context"] == STATUS_CONTEXT and each["state"] == status["state"] for each in posted):
+                pages = self._api.pages(self._name, f"/repos/{self._name}/commits/{commit}/statuses", once=True)
+                ours = [each["state"] async for page in pages for each in page if each["context"] == STATUS_CONTEXT]
+                if ours[:1] == [status["state"]]:  # The newest is first, and it alone is shown.
                     return
             await self._call("POST", f"/statuses/{commit}", json=status)
         except GitHubError as error:  # The pull request has the verdict anyway.

@@ -1,6 +1,7 @@
 """GitHub's REST API: credentials, rate limits and retries."""
 
 import asyncio
+import contextlib
 import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -14,6 +15,7 @@ import httpx
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import ForgeError, NotFound, UsageError
 from pullwright.core.settings import Settings
+from pullwright.core.text import duration
 from pullwright.core.threads import Person
 
 Access = Literal["code", "read", "write"]
@@ -50,7 +52,7 @@ class GitHubApi:
         self.configured = self.is_app or bool(settings.github_token)
         self._tokens: dict[tuple[str, Access], tuple[str, float]] = {}
         self._minting: defaultdict[tuple[str, Access], asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._limited_until: dict[str, float] = {}  # by token
+        self._limited_until: dict[str, float] = {}  # by whom GitHub counts: the App, an installation or a person
 
     @cached_property
     def _http(self) -> httpx.AsyncClient:
@@ -71,6 +73,10 @@ class GitHubApi:
         async with self._minting[key]:
             if renew or key not in self._tokens or self._tokens[key][1] - time.time() < RENEW_BEFORE:
                 self._tokens[key] = await self._mint(repository, access)
+                if renew:  # The refused one may only have been too new, and so would this one be.
+                    with contextlib.suppress(GitHubError):
+                        token, account = self._tokens[key][0], self._account(repository)
+                        await self._send(token, account, "GET", f"/repos/{repository}", patient=True)
             return self._tokens[key][0]
 
     def sandbox_access(self, repository: str = "") -> GitHubAccess:
@@ -96,7 +102,7 @@ class GitHubApi:
 
     async def call_as(self, token: str, method: str, path: str, **options: Any) -> Any:
         """With a person's token, and one try."""
-        return _parsed(await self._send_once(token, method, path, **options))
+        return _parsed(await self._send_once(token, token, method, path, **options))
 
     async def pages(self, repository: str | None, path: str, **options: Any) -> AsyncIterator[list[Any]]:
         following: str | None = str(httpx.URL(path).copy_merge_params({"per_page": 100}))
@@ -109,6 +115,7 @@ class GitHubApi:
 
     async def download(self, repository: str, path: str) -> AsyncGenerator[bytes]:
         """A file of any size, in pieces. The token does not follow a redirect, even to the same host."""
+        self._check_rate(account := self._account(repository))
         url, credential = path, {"authorization": f"Bearer {await self.token(repository, 'write')}"}
         try:
             for _ in range(MOST_REDIRECTS + 1):
@@ -119,6 +126,9 @@ class GitHubApi:
                             yield chunk
                         return
                     if not response.next_request:
+                        if credential:
+                            await response.aread()
+                            self._check_rate(account, response)
                         break
                     url, credential = str(response.next_request.url), {}
         except httpx.HTTPError as error:
@@ -137,17 +147,26 @@ class GitHubApi:
 
     async def _request(self, repository: str | None, method: str, path: str, **options: Any) -> httpx.Response:
         if repository is None:
-            return await self._send(self._app_jwt(), method, path, **options)
+            return await self._send(self._app_jwt(), "the App", method, path, **options)
+        account = self._account(repository)
         try:
-            return await self._send(await self.token(repository, "write"), method, path, **options)
+            return await self._send(await self.token(repository, "write"), account, method, path, **options)
         except GitHubError as error:
             if error.status != 401 or not self.is_app:
                 raise
         token = await self.token(repository, "write", renew=True)
-        return await self._send(token, method, path, patient=True, **options)
+        return await self._send(token, account, method, path, patient=True, **options)
 
     async def _send(
-        self, token: str, method: str, path: str, *, patient: bool = False, once: bool = False, **options: Any
+        self,
+        token: str,
+        account: str,
+        method: str,
+        path: str,
+        *,
+        patient: bool = False,
+        once: bool = False,
+        **options: Any,
     ) -> httpx.Response:
         """Unless it is `once`, this repeats a request that may have worked, so a write must be safe to repeat.
 
@@ -155,7 +174,7 @@ class GitHubApi:
         """
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                return await self._send_once(token, method, path, **options)
+                return await self._send_once(token, account, method, path, **options)
             except GitHubError as error:
                 wait = 2.0 ** (attempt - 1) if error.wait is None else error.wait
                 passing = not 400 <= error.status < 500 or (patient and error.status == 401)
@@ -164,26 +183,33 @@ class GitHubApi:
             await asyncio.sleep(wait)
         raise AssertionError
 
-    async def _send_once(self, token: str, method: str, path: str, **options: Any) -> httpx.Response:
-        # GitHub may ban a client that goes on calling while it is limited.
-        if (wait := self._limited_until.get(token, 0) - time.monotonic()) <= 0:
-            try:
-                headers = {"authorization": f"Bearer {token}"}
-                response = await self._http.request(method, path, headers=headers, **options)
-                if response.is_success:
-                    _parsed(response)
-                    return response
-            except (httpx.HTTPError, ValueError) as error:
-                raise GitHubError(
-                    f"GitHub at {self.server_url} gave no usable answer ({type(error).__name__})."
-                ) from None
-            if (limited := _rate_limit_wait(response)) is None:
-                status = response.status_code
-                raise GitHubError(
-                    f"GitHub answered {status} to {method} {path.partition('?')[0]}.", status, response.text
-                )
-            wait, self._limited_until[token] = limited, time.monotonic() + limited
-        raise GitHubError(f"GitHub's rate limit is spent. Try again in {wait / 60:.0f} minutes.", wait=wait)
+    async def _send_once(self, token: str, account: str, method: str, path: str, **options: Any) -> httpx.Response:
+        self._check_rate(account)
+        try:
+            response = await self._http.request(method, path, headers={"authorization": f"Bearer {token}"}, **options)
+            if response.is_success:
+                _parsed(response)
+                return response
+        except (httpx.HTTPError, ValueError) as error:
+            raise GitHubError(f"GitHub at {self.server_url} gave no usable answer ({type(error).__name__}).") from None
+        self._check_rate(account, response)
+        status = response.status_code
+        raise GitHubError(f"GitHub answered {status} to {method} {path.partition('?')[0]}.", status, response.text)
+
+    def _account(self, repository: str) -> str:
+        """All tokens of an installation share its rate limit, and an owner has one installation."""
+        return f"at {repository.partition('/')[0].casefold()}" if self.is_app else "GITHUB_TOKEN"
+
+    def _check_rate(self, account: str, refusal: httpx.Response | None = None) -> None:
+        """GitHub may ban a client that goes on calling while it is limited."""
+        if refusal is None:
+            if (wait := self._limited_until.get(account, 0) - time.monotonic()) <= 0:
+                return
+        elif (asked := _rate_limit_wait(refusal)) is None:
+            return
+        else:
+            wait, self._limited_until[account] = asked, time.monotonic() + asked
+        raise GitHubError(f"GitHub's rate limit is spent. Try again in {duration(wait)}.", wait=wait)
 
     async def _mint(self, repository: str, access: Access) -> tuple[str, float]:
         installation = self._settings.github_app_installation_id
@@ -226,6 +252,7 @@ def _rate_limit_wait(response: httpx.Response) -> float | None:
         return None
     if headers.get("retry-after", "").isdigit():
         return float(headers["retry-after"])
-    if headers.get("x-ratelimit-remaining") == "0":
-        return max(float(headers.get("x-ratelimit-reset", 0)) - time.time(), 1)
-    return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None
+    spent = headers.get("x-ratelimit-remaining") == "0"
+    if spent and headers.get("x-ratelimit-reset", "").isdigit():
+        return max(float(headers["x-ratelimit-reset"]) - time.time(), 1)
+    return 60 if spent or response.status_code == 429 or "rate limit" in response.text.lower() else None

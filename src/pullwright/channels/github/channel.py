@@ -85,7 +85,8 @@ class GitHubChannel(Channel):
         return str((earlier[0] if earlier else await client.call("POST", route, json=body))["id"])
 
     async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
-        await self._client(place).call("PATCH", f"/issues/comments/{receipt}", json={"body": marked(markdown, mark)})
+        body = {"body": marked(markdown[:LONGEST_COMMENT], mark)}
+        await self._client(place).call("PATCH", f"/issues/comments/{receipt}", json=body)
 
     async def find(self, name: str, repository: Repository) -> Place:
         if repository.forge != "github" or not re.fullmatch(r"[1-9][0-9]{0,9}", name):
@@ -117,7 +118,7 @@ class GitHubChannel(Channel):
             return await self._examine_token()
         with translated():
             app = await self._api.call(None, "GET", "/app")
-            installations = await self._api.call(None, "GET", "/app/installations")
+            installations = [each async for page in self._api.pages(None, "/app/installations") for each in page]
         if not installations:
             raise ChannelError(f"The App is not installed anywhere. Install it at {app.get('html_url')}.")
         for holder, what in [(app, "The App"), *((each, "An installation") for each in installations)]:

@@ -70,7 +70,7 @@ class Client:
         if status == 429 or "RATELIMITED" in codes:
             self._limited_until = time.time() + (wait := _rate_limit_wait(response.headers))
             raise Unavailable("Linear's rate limit is spent.", wait)
-        if any(words in str(errors).lower() for words in ("conflict on insert", "already exists")):
+        if any(map(_is_repeat, errors)):
             raise Repeated
         if status == 401 or "AUTHENTICATION_ERROR" in codes:
             raise Unavailable("Linear does not accept LINEAR_API_KEY.")
@@ -82,6 +82,8 @@ class Client:
             raise Unavailable(f"Linear failed ({status}).")
         if errors or status >= 400:
             raise ChannelError(f"Linear refused the request ({status}).")
+        if any(isinstance(each, dict) and each.get("success") is False for each in answer["data"].values()):
+            raise ChannelError("Linear did not carry out the request.")
         return answer["data"]
 
     async def all(self, query: str, path: Sequence[str], **variables: Any) -> list[Any]:
@@ -98,10 +100,17 @@ class Client:
         return nodes
 
 
+def _is_repeat(error: Any) -> bool:
+    """The rest of an error can echo what we sent, which may hold the same words."""
+    said = f"{error.get('message')} {(error.get('extensions') or {}).get('userPresentableMessage')}".lower()
+    return not said.startswith("variable ") and any(words in said for words in ("conflict on insert", "already exists"))
+
+
 def _rate_limit_wait(headers: httpx.Headers) -> float:
     if headers.get("retry-after", "").isdigit():
         return float(headers["retry-after"])
     resets = {kind: headers.get(f"x-ratelimit-{kind}-reset", "") for kind in ("requests", "complexity")}
-    spent = [kind for kind in resets if headers.get(f"x-ratelimit-{kind}-remaining") == "0"] or resets
-    waits = [int(resets[kind]) / 1000 - time.time() for kind in spent if resets[kind].isdigit()]
-    return min(max(min(waits, default=10), 1), 3600)
+    spent = [kind for kind in resets if headers.get(f"x-ratelimit-{kind}-remaining") == "0"]
+    waits = [int(resets[kind]) / 1000 - time.time() for kind in spent or resets if resets[kind].isdigit()]
+    wait = max(waits, default=10) if spent else min(waits, default=10)
+    return min(max(wait, 1), 3600)

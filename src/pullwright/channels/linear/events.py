@@ -27,13 +27,14 @@ def parse(payload: Mapping[str, Any]) -> Trigger | None:
         issue = data.get("issueId") or (data.get("issue") or {}).get("id")
         user = data.get("userId") or (data.get("user") or {}).get("id")
         return _comment(data, issue, user, data.get("parentId"))
-    before = [] if action == "create" else (payload.get("updatedFrom") or {}).get("labelIds")
+    changed = {"labelIds": None} if action == "create" else payload.get("updatedFrom") or {}
+    before = changed.get("labelIds") or ()
     actor = payload.get("actor") or {}
     user = actor.get("id") if actor else data.get("creatorId") if action == "create" else None
     if (
         kind != "Issue"
         or action not in ("create", "update")
-        or before is None
+        or "labelIds" not in changed
         or not user
         or actor.get("type", "user") != "user"
     ):
