@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 _OPENING = re.compile(r"( *(?:(?:[-*+]|\d{1,9}[.)]) {1,4})?)(`{3,}(?!.*`)|~{3,})[ \t]*([\w+#.-]{0,20})")
 _ITEM = re.compile(r" {0,3}(?:[-*+]|\d{1,9}[.)])\s")
+_HEADING = re.compile(r" {0,3}#{1,6}\s")
 _INDENT = re.compile(r" {4}| {0,3}\t")
 
 
@@ -26,7 +27,7 @@ def pieces(markdown: str) -> Iterator[Piece]:
         found = None
         if in_comment or (line.lstrip().startswith("<!--") and not indented):
             in_comment = "-->" not in line
-        elif indented and after_a_gap and line.strip():
+        elif indented and line.strip() and (after_a_gap or _HEADING.match(lines[index - 1])):
             found = _indented(lines, index)
         elif not indented and (opening := _OPENING.match(line)):
             found = _fenced(lines, index, opening)

@@ -2,16 +2,15 @@
 
 import re
 import string
-import tomllib
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
+from pullwright.core.documents import toml_document
 from pullwright.core.errors import UsageError
 from pullwright.core.record import Config, first_problem
 from pullwright.core.reviews import ReviewRules
-from pullwright.core.text import decode
 
 FILE_NAME = ".pullwright.toml"
 
@@ -49,6 +48,8 @@ class Check(Config):
     def _not_empty(self) -> "Check":
         if not (self.run.strip() or self.ci_only):
             raise ValueError("the command is empty; give it as `run`")
+        if re.match("[\\w./-]+\u00a0", self.run):
+            raise ValueError("the command holds a no-break space, which a shell takes for a letter; type it again")
         return self
 
     @field_validator("cwd")
@@ -146,9 +147,7 @@ class RepoConfig(Config):
 
 def parse_repo_config(data: bytes, source: str) -> RepoConfig:
     try:
-        return RepoConfig.model_validate(tomllib.loads(decode(data)))
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{source} is not valid TOML: {error}. Correct that line.") from None
+        return RepoConfig.model_validate(toml_document(data, source))
     except ValidationError as error:
         key, problem = first_problem(error)
         raise UsageError(f"{source}: {key + ': ' if key else ''}{problem}") from None

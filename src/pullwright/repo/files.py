@@ -4,7 +4,6 @@ import bisect
 import configparser
 import json
 import re
-import tomllib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +11,9 @@ from typing import Any
 
 import yaml
 
-from pullwright.core.text import decode
+from pullwright.core.documents import document, parse_toml, prose_document, too_large
+from pullwright.core.errors import UsageError
+from pullwright.core.text import decode, printable
 
 Table = dict[str, Any]
 
@@ -89,8 +90,29 @@ class Files:
     def text(self, path: str) -> str:
         return decode(self.contents.get(path, b""))
 
+    def prose(self, path: str) -> str:
+        """Empty if it is no text at all. `fault` says why."""
+        try:
+            return printable(document(self.contents.get(path, b""), path)).strip()
+        except UsageError:
+            return ""
+
+    def fault(self, path: str) -> str | None:
+        """Why a file that was asked for does not read as it was meant."""
+        try:
+            prose_document(self.whole(path), path)
+        except UsageError as error:
+            return str(error)
+        return None
+
+    def whole(self, path: str) -> bytes:
+        """For a file that was asked for, and must not count as empty when it could not be read."""
+        if path in self.paths and path not in self.contents:
+            raise UsageError(f"{too_large(path)} If it is a link, point it at a file in the repository.")
+        return self.contents.get(path, b"")
+
     def toml(self, path: str) -> Table:
-        return self._parsed(path, tomllib.loads)
+        return self._parsed(path, parse_toml)
 
     def json(self, path: str) -> Table:
         return self._parsed(path, json.loads)

@@ -5,7 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from wcmatch import glob
+from wcmatch._wcparse import PatternLimitException
 
+from pullwright.core.errors import UsageError
+from pullwright.core.text import one_line
+
+MOST_PATTERNS = 500  # in one list
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
 
 
@@ -15,7 +20,13 @@ def matching(patterns: Sequence[str], paths: Iterable[str]) -> list[str]:
         return []
     wanted = [form for each in patterns if not each.startswith("!") for form in _forms(each)] or ["**"]
     unwanted = [form for each in patterns if each.startswith("!") for form in _forms(each[1:])]
-    return glob.globfilter(list(paths), wanted, flags=_FLAGS, exclude=unwanted)
+    try:
+        return glob.globfilter(list(paths), wanted, flags=_FLAGS, exclude=unwanted, limit=2 * MOST_PATTERNS)
+    except PatternLimitException:
+        raise UsageError(
+            f"With their braces written out, the patterns from '{one_line(patterns[0], 60)}' on are over "
+            f"{MOST_PATTERNS}. Use * or a folder instead."
+        ) from None
 
 
 def _forms(pattern: str) -> list[str]:

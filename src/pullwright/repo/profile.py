@@ -12,12 +12,14 @@ from pullwright.core.text import clip, one_line, printable
 from pullwright.repo.detect import detect
 from pullwright.repo.files import Files
 from pullwright.repo.mirror import Mirror, digest
+from pullwright.repo.patterns import matching
 from pullwright.repo.setup_inputs import PRE_COMMIT, builds_source, inputs, named_files
 from pullwright.repo.title_rules import TitleRules, title_rules
 
 LONGEST_INSTRUCTIONS = 32_000
 LONGEST_TEMPLATE = 8000
 _MOST_ENTRIES = 80
+_GUIDES = ("AGENTS.md", "CLAUDE.md")
 _MANIFESTS = r"pyproject\.toml|setup\.(py|cfg)|.*requirements.*\.txt|Pipfile|package\.json|go\.mod|Cargo\.toml"
 
 
@@ -60,8 +62,20 @@ class Profile:
     @property
     def instructions(self) -> tuple[str, str] | None:
         """The name and text of the repository's guide for agents."""
-        name = next((name for name in ("AGENTS.md", "CLAUDE.md") if self.files.text(name).strip()), None)
-        return (name, clip(printable(self.files.text(name)).strip(), LONGEST_INSTRUCTIONS)) if name else None
+        name = next(filter(self.files.prose, _GUIDES), None)
+        return (name, clip(self.files.prose(name), LONGEST_INSTRUCTIONS)) if name else None
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the agent does not get that guide as it was written."""
+        for name in _GUIDES:
+            if fault := self.files.fault(name):
+                return [fault]
+            if len(text := self.files.prose(name)) > LONGEST_INSTRUCTIONS:
+                return [f"{name} is over {LONGEST_INSTRUCTIONS:,} characters, so its middle is left out. Shorten it."]
+            if text:
+                break
+        return []
 
     @property
     def shape(self) -> list[str]:
@@ -98,9 +112,10 @@ def read_profile(commit: str, files: Files, operator: Conventions, stand_in: str
     config = RepoConfig()
     if stand_in is not None:
         config = parse_repo_config(stand_in.encode(), "--config")
-    elif FILE_NAME in files.contents:
-        config = parse_repo_config(files.contents[FILE_NAME], FILE_NAME)
+    elif files.has(FILE_NAME) or FILE_NAME in files.contents:
+        config = parse_repo_config(files.whole(FILE_NAME), FILE_NAME)
     for name, check in (config.checks or {}).items():
+        matching(check.paths, ())  # Patterns that cannot be used stop the run before it spends anything.
         if check.cwd != "." and not (
             check.paths or check.ci_only or config.setup or files.matching(rf"{re.escape(check.cwd)}/.*")
         ):

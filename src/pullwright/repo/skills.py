@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from pullwright.core.documents import check_encoding, document
+from pullwright.core.errors import UsageError
 from pullwright.core.text import one_line, printable
 from pullwright.repo.files import Files
 from pullwright.repo.mirror import Mirror
@@ -50,10 +52,12 @@ async def find_skills(
     for where, data, contents in found:
         try:
             skill = _parse(where, data, contents)
+            skills.setdefault(skill.name, skill)
+            check_encoding(data or b"", f"The skill {one_line(where)}")
         except ValueError as error:
             broken.append(f"The skill {one_line(where)} is skipped: {error}.")
-        else:
-            skills.setdefault(skill.name, skill)
+        except UsageError as error:
+            broken.append(str(error))
     if len(skills) > MOST_SKILLS:
         broken.append(f"Only the first {MOST_SKILLS} skills are offered.")
     return list(skills.values())[:MOST_SKILLS], broken
@@ -62,9 +66,9 @@ async def find_skills(
 def _parse(where: str, data: bytes | None, contents: Contents) -> Skill:
     if data is None:
         raise ValueError(f"it cannot be read, or is over {LARGEST_FILE >> 20} MB")
-    if not (parts := _FRONT_MATTER.fullmatch(printable(Files(frozenset(), {"": data}).text("")))):
+    if not (parts := _FRONT_MATTER.fullmatch(printable(document(data, f"The skill {one_line(where)}")))):
         raise ValueError("it must start with `name` and `description` between two lines of `---`")
-    if not (about := Files(frozenset(), {"": parts[1].encode()}).yaml("")):
+    if not (about := Files(frozenset(), {"": parts[1].replace("\u00a0", " ").encode()}).yaml("")):
         raise ValueError("its front matter is not valid YAML; quote a value that holds `: `")
     name, description = (
         about.get("name") or where.split("/")[-2].removeprefix("the operator's "),

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 
+from pullwright.core.documents import TOO_DEEP, is_too_deep
 from pullwright.engine.channel import MISSHAPEN, Channel
 from pullwright.engine.service import Service
 
@@ -61,6 +62,6 @@ def _payload(text: bytes | str) -> dict[str, Any]:
         payload = json.loads(text)
     except (ValueError, RecursionError):
         payload = None
-    if not isinstance(payload, dict):
-        raise HTTPException(400, "The body is not a JSON object.")
+    if not isinstance(payload, dict) or is_too_deep(payload):
+        raise HTTPException(400, f"The body is not a JSON object, or {TOO_DEEP}.")
     return payload

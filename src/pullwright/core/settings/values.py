@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
+from pullwright.core.documents import TOO_DEEP, is_too_deep
+
 
 class Named:
     """In a setting's annotation: its variables, where its own name would not give them. The first that is set wins."""
@@ -29,9 +31,14 @@ def _pairs(value: Any) -> Any:
 
 def tables(value: Any) -> Any:
     try:
-        return json.loads(value) if isinstance(value, str) else value
+        found = json.loads(value) if isinstance(value, str) else value
     except ValueError:
         raise ValueError("write it as a JSON object, or as tables in config.toml") from None
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    if is_too_deep(found):
+        raise ValueError(TOO_DEEP)
+    return found
 
 
 def _http_url(url: str) -> str:
