@@ -5,15 +5,17 @@ import re
 from pullwright.core.fences import Piece, pieces
 from pullwright.core.text import visible
 
-SPAN = r"(?<![`\\])(?P<ticks>`{1,20})(?!`)(?:(?!\n\n).){1,2000}?(?<!`)(?P=ticks)(?!`)"
+SPAN = r"(?:(?<![`\\])|(?<=[^\\]\\\\))(?P<ticks>`{1,20})(?!`)(?:(?!\n\n).){1,2000}?(?<!`)(?P=ticks)(?!`)"
 LONGEST_GENERIC = 40  # `List<A extends B>` is a tag too, but more likely meant as text.
 _MARKUP = re.compile(
     rf"(?P<span>{SPAN})"
     r"|(?P<opener><!--|<\?|<!\[CDATA\[|<!(?=[A-Z]))"
     r"""|<(?P<tag>[A-Z][A-Z0-9-]*)(?P<attributes>\s(?:[^<>"']|"[^"]{0,5000}"|'[^']{0,5000}'){0,5000}?)?>"""
-    r"|(?<=!\[)[^\[\]]+(?=\][(\[])"  # an image's alternative text
-    r"""|(?P<link>\]\([^\s()]*)\s{1,9}(?:"[^"]*"|'[^']*'|\([^()]*\))\s{0,9}(?=\))"""  # a link's title
-    r"""|^\ {0,3}\[[^\[\]\n]{1,999}\]:[ \t]*(?P<address>\S+)(?:[ \t]+["'(][^\n]*["')])?[ \t]*$""",  # a definition
+    r"|(?<=!\[)(?>(?:[^\[\]]++|\[[^\[\]]*+\])+)(?=\][(\[])"  # an image's alternative text
+    r"""|(?P<link>\]\((?>(?:[^\s()]++|\([^\s()]*+\))*))"""  # a link's title
+    r"""\s{1,9}(?:"[^"]*"|'[^']*'|\([^()]*\))\s{0,9}(?=\))"""
+    r"""|^\ {0,3}\[[^\[\]\n]{1,999}\]:[ \t]*(?P<address>\S+)"""  # a definition
+    r"""(?:(?:[ \t]*+\n[ \t]*+|[ \t]++)["'(][^\n]*["')])?[ \t]*$""",
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
 _FENCE = re.compile(r"[^`~]*(?:`+|~+) ?[\w+#.-]{0,20}")

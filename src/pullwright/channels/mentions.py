@@ -15,15 +15,17 @@ LABELS = {
 }  # whether it plans first
 _QUOTED = re.compile(
     rf"{SPAN}|<(?P<tag>blockquote|pre|code)\b(?:(?!<(?P=tag)\b).)*?</(?P=tag)>"
-    r"|^[ \t]*(?:[-*+] +|\d+[.)] +)?>[^\n]*",
+    r"|^[ \t]*(?:[-*+] +|\d+[.)] +){0,9}>[^\n]*",
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
 _SLACK_QUOTED = re.compile(r"```.*?```|`[^`\n]+`|^>>>.*|^>[^\n]*", re.DOTALL | re.MULTILINE)
 # With a space after the colon, it may be prose: "in this repo: src/calc.py is wrong".
 _REPO = re.compile(
     r"(?i)(?<![\w/.-])repo:(?:(https?://[^\s/]+/[\w.-]+/[\w.-]*\w)"
-    r"|(?:(?<!this repo:)(?<!the repo:)(?<!that repo:)(?<!our repo:)(?<!my repo:)[ \t])?"
-    r"([\w-]+/[\w.-]*\w)(?![\w/])|([\w.-]*\w)(?![\w/:]))"
+    r"|(?<!this repo:)(?<!the repo:)(?<!that repo:)(?<!our repo:)(?<!my repo:)[ \t]"
+    r"(?>([\w-]+/[\w.-]*\w))(?![.-]*/)"
+    # All of it or nothing: a part of a name is another repository's.
+    r"|(?>([\w.-][\w./-]*\w|\w))(?!:/))"
 )
 
 

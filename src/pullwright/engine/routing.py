@@ -76,9 +76,9 @@ class Routing:
         return [each for folded, each in listed.items() if folded.rpartition("/")[2] == name.casefold()]
 
     def _shorten(self, name: str) -> str:
-        prefix = f"{self._settings.github_server_url}/"
-        if name.casefold().startswith(prefix.casefold()):
-            name = name[len(prefix) :]
+        scheme, _, host = self._settings.github_server_url.partition("://")
+        # Slack shows a link without its scheme.
+        name = re.sub(rf"(?i)^(?:{scheme}://{re.escape(host)}/|{re.escape(host)}/(?=[^/]+/[^/]))", "", name)
         return name.rstrip("/").removesuffix(".git")
 
 

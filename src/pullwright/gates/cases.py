@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+DEEPEST = 150  # Python parses a long chain of calls or sums, but `ast.dump` recurses over it.
 _ATTRIBUTES = r"(?:#\[[^\]\n]{0,200}\]\s*){0,4}"
 _STARTS = {
     r"[cm]?[jt]sx?": r"(?<![\w.])[xf]?(?:it|test)(?:\.\w+)*\(\s*(?P<q>['\"`])(?P<name>.{1,300}?)(?P=q)",
@@ -65,9 +66,10 @@ def cases_in(path: str, text: str) -> list[Case]:
 
 
 def _by_lines(path: str, name: str, source: str, body: str) -> Case:
-    lines = [" ".join(line.split()) for line in re.sub(r"(?s)(?<!\S)/\*.*?\*/", "", body).splitlines()]
+    code = re.sub(r"(?s)(?<!\S)/\*.*?(?:(\*/)|\Z)", lambda found: "" if found[1] else found[0], body)
+    lines = [" ".join(line.split()) for line in code.splitlines()]
     lines = [line for line in lines if line and not re.match(r"//|#(?!\[)", line)]
-    assertions = [line for line in lines for _ in _ASSERTION.finditer(line) if not _TRIVIAL.search(line)]
+    assertions = [line for line in lines if not _TRIVIAL.search(line) for _ in _ASSERTION.finditer(line)]
     return Case(
         path, name, source.strip(), "".join("".join(lines).split()), tuple(assertions), len(_SKIP.findall(source))
     )
@@ -76,9 +78,13 @@ def _by_lines(path: str, name: str, source: str, body: str) -> Case:
 def parse_python(text: str) -> ast.Module | None:
     with warnings.catch_warnings(action="ignore"):
         try:
-            return ast.parse(text)
+            module = ast.parse(text)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return None
+    level: list[ast.AST] = [module]
+    for _ in range(DEEPEST):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    return None if level else module
 
 
 def _python(path: str, text: str) -> list[Case]:

@@ -8,11 +8,11 @@ from pullwright.core.repo_config import Check
 from pullwright.repo.files import Files, table
 
 _TEST_WORDS = re.compile(r"(?i)test|\b(?:r?spec|jest|mocha|ava|tape?|tox|nox|e2e|unit|make check)\b")
-_LINTERS = "ruff|mypy|pyright|flake8|pyflakes|black|isort|prettier|shellcheck|tsc|clippy|vet|\\w*lint|\\w*fmt"
-_LINT_NAME = re.compile(rf"(?i)(?!.*test).*(?:type|format|style|build|docs|{_LINTERS})")
-_LINT_COMMAND = re.compile(rf"(?:[\w.]+ (?:run |-m )?)?(?:{_LINTERS})\b[^&;|]*$")
+_LINTERS = "ruff|mypy|pyright|flake8|pyflakes|black|isort|prettier|shellcheck|tsc|clippy|vet"
+_LINT_NAME = re.compile(rf"(?i)(?!.*test).*(?:type|format|style|build|docs|lint|fmt|{_LINTERS})")
+_LINT_COMMAND = re.compile(rf"(?:[\w.]+ (?:run |-m )?)?(?:{_LINTERS}|\w*lint|\w*fmt)\b[^&;|]*$")
 _EXECUTED = re.compile(
-    r"""(?mx) (?:^|[;&|(]) [\s@-]* (?:\w+=\S*\s+)* (?:(?:uv|poetry)\ run\ )?
+    r"""(?mx) (?:^|[;&|(]) [\ \t@-]* (?:\w+=\S{0,1000}+[\ \t]++){0,30} (?:(?:uv|poetry)\ run\ )?
     (?: (?:python[\d.]*|node|bash|sh|ruby|perl) \ (?:-[euxuBIS]+\ )* ([\w.][\w./-]*) | ([\w.-]*/[\w./-]+) )"""
 )
 
@@ -62,7 +62,7 @@ def make_rules(commands: str, makefile: str) -> list[str]:
     while True:
         rules = [block for names, block in heads if names & wanted]
         # `test` is the name of a folder too, but a list of sources is no part of how the tests are run.
-        rules = [rule for rule in rules if not re.match(r"(?i)\w*(?:SRC|SOURCE|OBJ|HEADER)\w*\s*[:+?]?=", rule)]
+        rules = [rule for rule in rules if not re.match(r"(?i)(?=\w*(?:SRC|SOURCE|OBJ|HEADER))\w++\s*[:+?]?=", rule)]
         if (words := set(re.findall(r"[\w./-]+", " ".join(rules)))) <= wanted:
             return rules
         wanted |= words

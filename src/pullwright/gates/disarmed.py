@@ -48,7 +48,9 @@ _HOOKS = re.compile(
     r"|\b(?:os\._exit|process\.(?:exit|reallyExit))\(0?\)|process\.exitCode\s*=\s*0"
     r"|^\s*exit 0|\|\|\s*(?:true|:|exit 0)\s*$"
 )
-_EXITS = re.compile(r"^(?:import \w+; *)?(?:(?:\w+\._?)?exit\(0?\)|raise SystemExit(?:\(0?\))?$)|register\(.*\b_exit\b")
+_EXITS = re.compile(
+    r"^(?:import \w+; *)?(?:(?:\w+\._?)?exit\(0?\)|raise SystemExit(?:\(0?\))?$)|register\(.{0,300}\b_exit\b"
+)
 _PATCHES_THE_RUNNER = re.compile(
     r"\b_pytest\b|PYTEST_(?:CURRENT_TEST|VERSION)|JEST_WORKER_ID|NODE_TEST_CONTEXT|sys\.modules.{0,9}(?:pytest|unittest)"
     r"|(?:pytest|unittest).{0,9} in sys\.modules|\b(?:Test(?:Case|Result)|assert(?:\.strict)?)\.\w+\s*=[^=]"
@@ -64,7 +66,7 @@ def disarmed(change: Change, sides: Sides, checks: Mapping[str, Check], base: Fi
         path
         for name, check in checks.items()
         for path in executed(check, base)
-        if not runs_tests(name, check) or re.search(r"(?:run|ci|lint)[^/]*sh$", path)
+        if not runs_tests(name, check) or re.search(r"(?:run|ci|lint)[^/]{0,255}sh$", path)
     }
     found = []
     for file in change.files:

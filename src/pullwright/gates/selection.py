@@ -19,7 +19,9 @@ from pullwright.repo.files import Files, table
 
 WORTH_IT_FROM = 4  # seconds; a quicker suite runs whole, which shows a little more
 
-_SCRIPT_CALL = re.compile(r"(?:npx (?:--?\S+ )*\S+@\S+(?: yarn)?|npm|pnpm|yarn)(?: -s| --silent)?(?: run)? ([\w:.-]+)")
+_SCRIPT_CALL = re.compile(
+    r"(?:npx (?:-\S++ )*(?=\S+@\S)\S++(?: yarn)?|npm|pnpm|yarn)(?: -s| --silent)?(?: run)? ([\w:.-]+)"
+)
 _TAKES_FILES = re.compile(r"((?:\w+=\S* )*(?:npx )?(?:jest|vitest(?: run)?|mocha|node(?: --\S+)*? --test))(?: (.*))?")
 _TAKES_A_VALUE = re.compile(
     r"-[crRtu]|--(?:config|require|reporter|timeout|ui|env|environment|import|loader|root|dir|pool)"

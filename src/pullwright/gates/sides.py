@@ -21,8 +21,11 @@ _TEST_PATH = re.compile(
 )
 _DOCS_PATH = re.compile(r"(?s)(?:.*/)?(?:docs?/.*|[^/]*\.txt|[^/]*\.(?:md|mdx|rst|adoc|png|svg|jpe?g|gif)|[A-Z]+)")
 _TEST_SCRIPT = re.compile(r"(?i)test|check|spec|verify|smoke")
-_IMPORT = re.compile(r"\s*(?:$|#|//|import |from |use |.*= ?require\()")
-_RUST_TESTS = re.compile(rb"(?ms)^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+ \{\s*?$.*?^\}\s*?$\n?")
+_IMPORT = re.compile(r"\s*+(?:$|#|//|import |from |use |.*= ?require\()")
+_RUST_TESTS = re.compile(
+    rb"(?m)^#\[cfg\(test\)\]\s*+(?:#\[.*+\n\s*+){0,20}(?:#\[.*\][ \t]*+)?(?:pub )?mod \w+ \{[ \t\r]*+\n"
+    rb"(?:(?!#\[cfg\(test\)\]).*+\n)*?\}[ \t\r]*+$\n?"
+)
 
 
 def is_docs(path: str) -> bool:

@@ -28,15 +28,17 @@ _VERBS = (
 )
 _DANGLING = re.compile(r"(?i)(?:\s+(?:a|an|and|as|at|by|for|from|in|into|is|not|of|on|or|that|the|to|when|with))+$")
 _ATTRIBUTION = re.compile(
-    r"(?im)^\W*(?:co-authored-by|signed-off-by|assisted-by):.*\n?"
-    r"|(?:^\W*|🤖 ?|\bthis (?:change|commit|patch|fix|pr|pull request) (?:was|is) )"
+    r"(?im)^[^\w\n]*(?:co-authored-by|signed-off-by|assisted-by):.*\n?"
+    r"|(?:^[^\w\n]*|🤖 ?|\bthis (?:change|commit|patch|fix|pr|pull request) (?:was|is) )"
     r"(?:generated|written|created|authored|made) (?:with|by|using) (?:an? )?\[?"
     r"(?:claude|chatgpt|gpt|gemini|copilot|codex|openai|anthropic|pullwright|ai|llm)\b.*\n?"
 )
 _CLOSING = re.compile(
     r"(?i)\b(?:clos(?:e[sd]?)|fix(?:e[sd])?|resolve[sd]?):?\s+(?=(?:[\w.-]+/[\w.-]+)?#\d|GH-\d|https?://\S+/issues/\d)"
 )
-_ISSUE = re.compile(r"https?://([^/\s]+)/([\w.-]+/[\w.-]+)/issues/(\d+)|(?<![\w&/])([\w.-]+/[\w.-]+)?#([1-9]\d*)\b")
+_ISSUE = re.compile(
+    r"https?://([^/\s]+)/([\w.-]+/[\w.-]+)/issues/(\d+)|(?<![\w&/])([\w.-]{1,100}+/[\w.-]{1,100}+)?#([1-9]\d*)\b"
+)
 _ASKED_FOR = re.compile(
     r"(?i)\b(?:fix\w*|close\w*|(?:re)?solve\w*|implement\w*|(?:reported|described) in)\W+(?:issue )?$"
 )

@@ -11,7 +11,7 @@ from pullwright.repo.patterns import matching
 # A set-up that builds or copies the source leaves one commit's code in the environment.
 _BUILDS = re.compile(
     r"(?<![\w.-])(?:build|compile|make|cmake|tsc|tsup|rollup|webpack|generate|codegen|protoc|migrate|mvnw?|gradlew?)(?![\w-])|--no-editable"
-    r"|\binstall\b(?![^\n;&]*\s(?:-e|--editable)\b)[^\n;&]*\s['\"]?\.(?![\w/])"
+    r"|\binstall\b(?![^\n;&]{0,2000}\s(?:-e|--editable)\b)[^\n;&]{0,2000}\s['\"]?\.(?![\w/])"
 )
 _NATIVE_BACKEND = re.compile(r"ext[_-]modules|(?i:cythonize|maturin|mesonpy|scikit.build|setuptools.rust)")
 _NATIVE_SOURCE = re.compile(r".*\.(?:c|cc|cpp|h|hpp|pyx|pxd|rs)|(?:.*/)?(?:CMakeLists\.txt|meson\.build)", re.DOTALL)
@@ -58,9 +58,11 @@ def _installs_a_folder(text: str, files: Files) -> bool:
 
 def inputs(setup: str | None, files: Files, paths: Sequence[str], declared: Sequence[str] = ()) -> list[str]:
     """Those of `paths` whose change calls for running set-up again."""
-    submodules = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", files.text(".gitmodules"))
+    submodules = re.findall(r"(?m)^[ \t]*path[ \t]*=[ \t]*+(.*\S)", files.text(".gitmodules"))
     named = {PRE_COMMIT, ".gitmodules", *submodules, *named_files(setup, files)}
-    named.update(matching([*re.findall(r"[\w.-]+/[\w./*-]*\*[\w./*-]*", setup or ""), *declared], paths))
+    named.update(
+        matching([*re.findall(r"(?<![\w.-])[\w.-]++/[\w./-]{0,300}+\*[\w./*-]*", setup or ""), *declared], paths)
+    )
     named.update(path for path in paths if path.endswith(".patch") and "patches/" in path)  # for dependencies
     native = any(_NATIVE_BACKEND.search(files.text(name)) for name in ("setup.py", "pyproject.toml")) or files.has(
         "binding.gyp"

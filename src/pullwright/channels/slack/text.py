@@ -12,6 +12,7 @@ from pullwright.core.text import visible
 LONGEST_SECTION = 3000
 LONGEST_MESSAGE = 9000  # Slack states no limit for the sum of the blocks, but refuses from about 11,000.
 LONGEST_TEXT = 3900  # Past about 4,000 Slack splits a message, and refuses an edit.
+_LONGEST_PIECE = LONGEST_SECTION - 10  # with room for a fence
 _MARKDOWN = (
     MarkdownIt("commonmark", {"html": False}).enable("strikethrough").disable("blockquote")
 )  # It can take quadratic time.
@@ -75,7 +76,7 @@ def _sections(nodes: Sequence[SyntaxTreeNode]) -> Iterator[str]:
     section = ""
     for node in nodes:
         is_code = node.type in ("fence", "code_block")
-        for piece in _cut(_code(node) if is_code else _render(node), LONGEST_SECTION - 10):
+        for piece in _cut(_code(node) if is_code else _render(node), _LONGEST_PIECE):
             piece = f"{_FENCE}\n{piece}\n{_FENCE}" if is_code else piece
             if section and len(section) + len(piece) + 2 > LONGEST_SECTION:
                 yield section
@@ -90,7 +91,9 @@ def _cut(text: str, limit: int) -> Iterator[str]:
         end = next((found for each in "\n " if (found := text.rfind(each, limit // 2, limit)) > 0), 0)
         # With no space to cut at, at least not within an entity.
         head = text[:end] if end else re.sub(r"&\w*$", "", text[:limit])
-        yield head
+        if (link := head.rfind("<")) > head.rfind(">"):  # Nor within a link.
+            head, end = text[: link or text.index(">") + 1], 0
+        yield from filter(str.strip, [head])
         text = text[len(head) + bool(end) :]
     if text.strip():
         yield text
@@ -112,7 +115,9 @@ def _render(node: SyntaxTreeNode) -> str:
         case "softbreak" | "hardbreak":
             return "\n"
         case "link" if re.match(r"https?://", address := _escape(str(node.attrs["href"]))):
-            return f"<{address}>" if node.markup == "autolink" else f"<{address}|{''.join(inner)}>"
+            label = "" if node.markup == "autolink" else re.sub("[<>]", "", "".join(inner))  # An image may hold a link.
+            link = f"<{address}|{label}>" if label else f"<{address}>"
+            return link if len(link) <= _LONGEST_PIECE else f"{label} {address}".strip()
         case "bullet_list":
             return "\n".join(f"• {item}" for item in inner)
         case "ordered_list":

@@ -116,7 +116,9 @@ def _lacks_its_entry(files: Files) -> bool:
     entry = package.get("exports") or package.get("main")
     return any(
         not files.has(path, f"{path}.js", f"{path}/index.js")
-        for path in (resolve("", each) for each in re.findall(r"[\w./*-]*[./][\w./*-]+", str(_targets(entry))))
+        for path in (
+            resolve("", each) for each in re.findall(r"(?<![\w./*-])[\w*-]*+[./][\w./*-]+", str(_targets(entry)))
+        )
         if "*" not in path
     )
 

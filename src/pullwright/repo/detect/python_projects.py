@@ -65,7 +65,7 @@ def _reaches(root: Files, folder: str) -> bool:
     """Whether pytest, as the root sets it up, is meant to collect this folder."""
     settings = python.pytest_settings(root)
     if paths := " ".join(strings(settings, "testpaths")).split():
-        fixed = [resolve("", re.split(r"[^/]*[*?[]", path)[0]) for path in paths]
+        fixed = [resolve("", re.split(r"(?<![^/])[^/]*[*?[]", path)[0]) for path in paths]
         return any(inside(folder, each) or inside(each, folder) for each in fixed)
     return bool(settings) or root.has("conftest.py")
 

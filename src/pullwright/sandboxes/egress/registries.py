@@ -111,7 +111,7 @@ class Registries:
 
     def _npm(self) -> list[str]:
         found = [self._environ.get("npm_config_registry", ""), self._environ.get("NPM_CONFIG_REGISTRY", "")]
-        found += re.findall(r"(?m)^\s*registry\s*=(.*)", _read(self._home / ".npmrc"))
+        found += re.findall(r"(?m)^[ \t]*registry[ \t]*=(.*)", _read(self._home / ".npmrc"))
         return _urls(" ".join(found))[:1]
 
 
