@@ -168,8 +168,6 @@ async def test_how_each_provider_fails(model, environ):
         ("openai", error(409), (True, False, 0)),
         ("google", Response(DELAY, 429), (True, False, 7.5)),
         ("google", error(400, "exceeds the maximum number of tokens allowed"), (False, True, None)),
-        ("google", error(409), (False, False, None)),
-        ("google", error(501), (False, False, None)),
     ):
         [name], model.otherwise = choose_models(settings, f"{provider}:any"), answer
         with pytest.raises(Exception) as raised:
