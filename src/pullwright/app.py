@@ -1,12 +1,14 @@
 """Wires the parts together."""
 
 import contextlib
+import functools
 import itertools
 import logging
 import logging.handlers
 import os
 import socket
 import ssl
+import sys
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +18,11 @@ import certifi
 import sqlalchemy as sa
 
 from pullwright.agent.delegation.program import with_delegate
+from pullwright.core.documents import lenient_prose
 from pullwright.core.errors import UsageError
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
-from pullwright.core.text import decode, printable
+from pullwright.core.text import printable
 from pullwright.forges.git import Git
 from pullwright.forges.locate import Forges
 from pullwright.loading import load_plugins, with_entry_points
@@ -139,7 +142,8 @@ def _make_home(settings: Settings) -> None:
 
 def _team_instructions(path: Path | None) -> str:
     try:
-        return printable(decode(path.expanduser().read_bytes())).strip() if path else ""
+        warn = functools.partial(print, "Warning:", file=sys.stderr)
+        return printable(lenient_prose(path.expanduser().read_bytes(), str(path), warn)).strip() if path else ""
     except OSError as error:
         raise UsageError(f"DEFAULT_PROMPT_PATH: {path} cannot be read: {error.strerror}. Check the path.") from None
 

@@ -32,7 +32,7 @@ SKILL = "---\nname: a\ndescription: café\n---\nDo it.\n"
 
 
 @pytest.fixture
-def readers(tmp_path, monkeypatch):
+def readers(tmp_path, monkeypatch, capsys):
     """Each gives what a file was read as, or raises what a person is told."""
 
     def saved(name, data):
@@ -51,7 +51,12 @@ def readers(tmp_path, monkeypatch):
 
     def task(data):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
-        return read_task("-")
+        return warned(read_task("-"))
+
+    def warned(text):
+        if warning := capsys.readouterr().err:
+            raise UsageError(warning)
+        return text
 
     return {
         ".env": (ENV, lambda data: settings("a/.env", data)),
@@ -59,7 +64,7 @@ def readers(tmp_path, monkeypatch):
         ".pullwright.toml": (CHECKS, lambda data: profile(".pullwright.toml", data).setup),
         "mine.toml": (CHECKS, lambda data: profile("a", b"", read_config(saved("mine.toml", data))).setup),
         "AGENTS.md": (PROSE, lambda data: profile("AGENTS.md", data).instructions[1]),
-        "plan.md": (PROSE, lambda data: read_text(saved("plan.md", data), "The plan")),
+        "plan.md": (PROSE, lambda data: warned(read_text(saved("plan.md", data), "The plan"))),
         "standard input": (PROSE, task),
     }
 
@@ -91,12 +96,12 @@ async def test_a_skill(tmp_path):
         assert re.search(f"a/SKILL.md.*{cause}", (await read(SKILL.encode(encoding)))[1][0])
 
 
-async def test_the_teams_prompt(open_services, tmp_path):
+async def test_the_teams_prompt(open_services, tmp_path, capsys):
     (file := tmp_path / "prompt.md").write_bytes(SAME["utf-16"](PROSE))
     assert (await open_services(DEFAULT_PROMPT_PATH=str(file))).team_instructions == PROSE.strip()
     file.write_bytes(PROSE.encode("cp1252"))
-    with pytest.raises(UsageError, match=r"prompt\.md, line 2"):
-        await open_services(DEFAULT_PROMPT_PATH=str(file))
+    assert (await open_services(DEFAULT_PROMPT_PATH=str(file))).team_instructions.startswith("One")
+    assert "prompt.md, line 2" in capsys.readouterr().err
 
 
 @pytest.mark.slow

@@ -140,7 +140,7 @@ def test_webhooks_refuse_what_is_wrong_and_ignore_what_is_unknown(service, hoste
         assert [service.deliver(replace(good, headers=each)) for each in wrong] == [401] * 3
         assert service.deliver(replace(good, body=good.body + " ")) == 401
         assert [service.deliver(sign(each)) for each in ("{", "", "[]", "[" * 100_000)] == [400] * 4
-        assert service.http.post(good.path, content=(b"x" * 65536 for _ in range(100))).status_code == 413
+        assert service.http.post(good.path, content=(b"x" * 65536 for _ in range(401))).status_code == 413
         with socket.create_connection(("127.0.0.1", service.port), timeout=10) as connection:
             connection.sendall(f"POST {good.path} HTTP/1.1\r\nhost: x\r\ncontent-length: 999999999\r\n\r\n".encode())
             assert connection.recv(12) == b"HTTP/1.1 413"

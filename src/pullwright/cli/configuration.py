@@ -1,20 +1,18 @@
 """Reads the settings: the environment first, then `config.toml`, then `.env`. Never the repository's own `.env`."""
 
-import io
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dotenv.parser import parse_stream
 from pydantic import SecretStr, ValidationError
 
+from pullwright.cli.reading import read_bytes, read_env_file
+from pullwright.core.documents import toml_document
 from pullwright.core.errors import UsageError
 from pullwright.core.record import first_problem
 from pullwright.core.secrets import SHORTEST_SECRET
 from pullwright.core.settings import Settings, variable_name, variable_names
-from pullwright.core.text import decode
 
 # Open SWE's, of which no setting takes notice.
 _WITHOUT_EFFECT = re.compile(
@@ -24,20 +22,15 @@ _WITHOUT_EFFECT = re.compile(
 )
 
 
-def read_text(path: Path, what: str) -> str:
-    try:
-        return decode(path.read_bytes())
-    except OSError as error:
-        raise UsageError(f"{what} {path} cannot be read: {error.strerror}. Check the path.") from None
-
-
 def load_settings(environ: Mapping[str, str], env_file: Path | None = None) -> Settings:
-    named = _read_env_file(env_file) if env_file else {}
+    named = _read_env_file(env_file, environ) if env_file else {}
     data_home = environ.get("XDG_DATA_HOME") or "~/.local/share"
-    home = Path(environ.get("PULLWRIGHT_HOME") or named.get("PULLWRIGHT_HOME") or f"{data_home}/pullwright")
+    home = Path(
+        _unquoted(environ.get("PULLWRIGHT_HOME", "")) or named.get("PULLWRIGHT_HOME") or f"{data_home}/pullwright"
+    )
     home = home.expanduser().resolve()
     if not env_file and (home / ".env").is_file():
-        named = _read_env_file(home / ".env")
+        named = _read_env_file(home / ".env", environ)
     variables = _from_variables(environ)
     toml = _read_toml(home / "config.toml")
     try:
@@ -52,7 +45,7 @@ def load_settings(environ: Mapping[str, str], env_file: Path | None = None) -> S
 
 
 def variables_without_effect(environ: Mapping[str, str], env_file: Path) -> list[str]:
-    variables = {**(_read_env_file(env_file) if env_file.is_file() else {}), **environ}
+    variables = {**(_read_env_file(env_file, environ) if env_file.is_file() else {}), **environ}
     named = {name for name, value in variables.items() if value and _WITHOUT_EFFECT.fullmatch(name)}
     # LangChain itself reads its tracing variables, from the environment alone.
     tracing = {f"LANGSMITH_{each}" for each in ("API_KEY", "TRACING", "PROJECT", "ENDPOINT")} & set(environ)
@@ -73,7 +66,7 @@ def _with_secrets(settings: Settings, variables: Mapping[str, str]) -> Settings:
 
 
 def _secret(owner: str, variable: str, variables: Mapping[str, str]) -> SecretStr:
-    if not (secret := variables.get(variable, "").strip()):
+    if not (secret := _unquoted(variables.get(variable, ""))):
         raise UsageError(f"{owner}: {variable} is not set. Set it in the environment or the .env file.")
     if not (secret.isascii() and secret.isprintable()):
         raise UsageError(f"{variable}: it holds a line break or a character that no key has; copy it again")
@@ -88,24 +81,22 @@ def _secret(owner: str, variable: str, variables: Mapping[str, str]) -> SecretSt
 def _from_variables(variables: Mapping[str, str]) -> dict[str, str]:
     """An empty variable counts as unset."""
     found = {
-        field: next(filter(None, map(variables.get, variable_names(field))), "").strip()
-        for field in Settings.model_fields
+        field: next(filter(None, map(variables.get, variable_names(field))), "") for field in Settings.model_fields
     }
-    return {field: value for field, value in found.items() if value}
+    return {field: plain for field, value in found.items() if (plain := _unquoted(value))}
 
 
-def _read_env_file(path: Path) -> dict[str, str]:
-    values = {}
-    for binding in parse_stream(io.StringIO(read_text(path, "The settings file"))):
-        if binding.error:
-            raise UsageError(f"{path}, line {binding.original.line}: write it as NAME=value, and close any quote.")
-        if binding.key and binding.value:
-            values[binding.key] = binding.value
-    return values
+def _unquoted(value: str) -> str:
+    """`docker run --env-file` passes on the quotes around a value."""
+    found = re.fullmatch(r"""(?s)"([^"]*)"|'([^']*)'""", value := value.strip())
+    return (found[1] or found[2] or "").strip() if found else value
+
+
+def _read_env_file(path: Path, environ: Mapping[str, str]) -> dict[str, str]:
+    """What the environment overrides is not checked: a shell may have read the same file."""
+    ours = {name for field in Settings.model_fields for name in variable_names(field) if not environ.get(name)}
+    return read_env_file(path, ours)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path, "The settings file")) if path.is_file() else {}
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+    return toml_document(read_bytes(path, "The settings file"), str(path)) if path.is_file() else {}

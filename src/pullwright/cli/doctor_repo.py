@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pullwright.app import open_app
-from pullwright.cli.configuration import read_text
 from pullwright.cli.progress import Progress
+from pullwright.cli.reading import read_config
 from pullwright.core.events import Event
 from pullwright.core.evidence import AWAITS_CI
-from pullwright.core.repo_config import FILE_NAME, Check, parse_repo_config
+from pullwright.core.repo_config import FILE_NAME, Check
 from pullwright.core.settings import Settings
 from pullwright.core.text import count, listing, one_line
 from pullwright.gates.commands import runs_tests
@@ -39,9 +39,7 @@ class _Findings:
 async def examine_repository(
     settings: Settings, environ: Mapping[str, str], repo: str, base: str | None, config_file: Path | None
 ) -> int:
-    config = read_text(config_file, "The --config file") if config_file else None
-    if config is not None:
-        parse_repo_config(config.encode(), str(config_file))
+    config = read_config(config_file)
     async with open_app(settings, environ) as app:
         services, findings = app.services, _Findings()
         await app.git.check()
@@ -58,7 +56,7 @@ async def examine_repository(
             configured = str(config_file) if config_file else FILE_NAME if profile.files.has(FILE_NAME) else None
             source = f"as {configured} says" if configured else "detected"
             print(f"{repository.address}, {branch} at {commit[:10]}: {source}", flush=True)
-            for warning in await services.forges.open(repository).warnings():
+            for warning in [*await services.forges.open(repository).warnings(), *profile.warnings]:
                 findings.add("note", "files", warning)
 
             started, was_prepared = time.monotonic(), await environments.is_prepared(profile)

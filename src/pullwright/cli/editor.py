@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from pullwright.cli.reading import read_text
 from pullwright.core.errors import UsageError
-from pullwright.core.text import decode
 from pullwright.workflows.intake import clean_task
 
 
@@ -16,7 +16,7 @@ def edited(plan: str, environ: Mapping[str, str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "plan.md")).write_text(f"{plan}\n", "utf-8")
         code = subprocess.call(f"{editor} {shlex.quote(str(file))}", shell=True, env=dict(environ))
-        text = decode(file.read_bytes()) if file.exists() else ""
+        text = read_text(file, "The plan") if file.exists() else ""
     if code or not text.strip():
         why = f"`{editor}` ended with exit code {code}; set EDITOR" if code else "the plan is empty"
         raise UsageError(f"Nothing was approved, because {why}.")

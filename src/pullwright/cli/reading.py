@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from pullwright.core.documents import LARGEST_DOCUMENT, check_encoding, document, prose_document
+from pullwright.core.documents import LARGEST_DOCUMENT, check_encoding, document, lenient_prose
 from pullwright.core.errors import UsageError
 from pullwright.core.repo_config import parse_repo_config
 from pullwright.core.text import visible
@@ -26,14 +26,18 @@ def read_bytes(path: Path, what: str) -> bytes:
         raise UsageError(f"{what} {path} cannot be read: {error.strerror}. Check the path.") from None
 
 
+def warn(text: str) -> None:
+    print(f"Warning: {text}", file=sys.stderr)
+
+
 def read_text(path: Path, what: str) -> str:
-    return prose_document(read_bytes(path, what), f"{what} {path}")
+    return lenient_prose(read_bytes(path, what), f"{what} {path}", warn)
 
 
 def read_task(given: str) -> str:
     if given != "-":
         return given
-    return prose_document(sys.stdin.buffer.read(LARGEST_DOCUMENT + 1), "The task on standard input")
+    return lenient_prose(sys.stdin.buffer.read(LARGEST_DOCUMENT + 1), "The task on standard input", warn)
 
 
 def read_config(path: Path | None) -> str | None:

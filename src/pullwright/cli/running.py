@@ -11,16 +11,14 @@ from pathlib import Path
 
 from pullwright.agent.delegation.program import check_delegation
 from pullwright.app import App, open_app
-from pullwright.cli.configuration import read_text
 from pullwright.cli.editor import edited
 from pullwright.cli.findings import is_clean
 from pullwright.cli.progress import Progress
+from pullwright.cli.reading import read_config, read_task
 from pullwright.cli.summary import print_summary
 from pullwright.core.errors import UsageError
 from pullwright.core.plans import Decision
-from pullwright.core.repo_config import parse_repo_config
 from pullwright.core.settings import Settings
-from pullwright.core.text import decode
 from pullwright.core.threads import TERMINAL, UNFINISHED, Person, Request, Thread
 from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
@@ -41,10 +39,8 @@ class Order:
 
 
 async def run_task(settings: Settings, environ: Mapping[str, str], order: Order, *, as_json: bool) -> int:
-    task = clean_task(decode(sys.stdin.buffer.read()) if order.task == "-" else order.task)
-    config = read_text(order.config, "The --config file") if order.config else None
-    if config is not None:
-        parse_repo_config(config.encode(), str(order.config))
+    task = clean_task(read_task(order.task))
+    config = read_config(order.config)
     async with open_app(settings, environ) as app:
         services, model = app.services, order.model
         if order.thread is not None:

@@ -11,10 +11,11 @@ from pydantic import ValidationError
 
 from pullwright.app import open_app
 from pullwright.channels.configured import configured_channels
+from pullwright.cli.reading import read_task
 from pullwright.core.errors import UsageError
 from pullwright.core.record import first_problem
 from pullwright.core.settings import Settings
-from pullwright.core.text import decode, one_line
+from pullwright.core.text import one_line
 from pullwright.core.threads import TERMINAL, Sender
 from pullwright.engine.channel import Channel
 from pullwright.engine.schedules import NewSchedule, Schedules
@@ -35,7 +36,7 @@ async def add_schedule(
     settings: Settings, environ: Mapping[str, str], task: str, fields: Mapping[str, object], *, as_json: bool
 ) -> int:
     try:
-        new = NewSchedule.model_validate({"task": decode(sys.stdin.buffer.read()) if task == "-" else task, **fields})
+        new = NewSchedule.model_validate({"task": read_task(task), **fields})
     except ValidationError as error:
         raise UsageError(f"--{first_problem(error)[0]} must be one line of up to 1,000 characters.") from None
     async with open_app(settings, environ) as app, open_channels(app.services) as channels:

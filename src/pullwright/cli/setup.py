@@ -10,7 +10,6 @@ import dotenv
 from pydantic import TypeAdapter, ValidationError
 
 from pullwright.channels.slack.manifest import manifest
-from pullwright.cli.configuration import read_text
 from pullwright.cli.manifest_flow import create_app
 from pullwright.cli.questions import ask, ask_secret
 from pullwright.cli.stored_keys import remove_keys, store_keys
@@ -19,6 +18,7 @@ from pullwright.core.errors import UsageError
 from pullwright.core.observability import SERVICES
 from pullwright.core.settings import Settings
 from pullwright.core.settings.values import Url
+from pullwright.core.text import decode
 from pullwright.forges.github_api import GitHubApi
 
 
@@ -126,7 +126,7 @@ class Setup:
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._file.touch(mode=0o600)
             self._file.chmod(0o600)
-            if (text := read_text(self._file, "The settings file")).encode() != self._file.read_bytes():
+            if (text := decode(self._file.read_bytes())).encode() != self._file.read_bytes():
                 self._file.write_text(text, "utf-8")  # dotenv edits plain UTF-8 alone.
             for name, value in values.items():
                 if value:

@@ -3,6 +3,7 @@
 import codecs
 import re
 import tomllib
+from collections.abc import Callable
 from typing import Any
 
 from pullwright.core.errors import UsageError
@@ -48,6 +49,17 @@ def prose_document(data: bytes, source: str) -> str:
     text = document(data, source)
     check_encoding(data, source)
     return text
+
+
+def lenient_prose(data: bytes, source: str, warn: Callable[[str], object]) -> str:
+    """For text that a program may supply, such as a task with a log in it: a stray byte must not stop that."""
+    if len(data) > LARGEST_DOCUMENT:
+        raise too_large(source)
+    try:
+        return prose_document(data, source)
+    except UsageError as error:
+        warn(f"{error} It is used as far as it can be read.")
+    return decode(data)
 
 
 def toml_document(data: bytes, source: str) -> dict[str, Any]:

@@ -76,7 +76,7 @@ class Preferences:
         await self._store.own_keys.remove(await self._store.choices.owner(person), _known(provider))
 
     def _parse(self, typed: Mapping[str, str]) -> dict[str, Any]:
-        texts = {field: re.sub(r"\s*\n\s*", ", ", printable(text).strip()) for field, text in typed.items()}
+        texts = {field: re.sub(r"(?<!\s)\s*\n\s*", ", ", printable(text).strip()) for field, text in typed.items()}
         for field, text in texts.items():
             if len(text) > (limit := 200 if field in MODELS else LONGEST_VALUE):
                 raise BadValue(field, f"This is over {limit:,} characters. Shorten it.")

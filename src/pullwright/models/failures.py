@@ -40,6 +40,10 @@ def classify(error: Exception, name: ModelName) -> Failure:
         (each.headers for each in responses if each is not None and hasattr(each, "headers")), {}
     )
     text = str(error)
+    if status is None and (
+        isinstance(error, ContextOverflowError) or _OVERFLOW.search(text) or "insufficient_quota" in text
+    ):
+        status = 400  # A refusal can also come within an answer that began with 200.
     if status is None:
         return Failure(f"the connection failed or the reply broke off ({type(error).__name__})", retry=True)
     if status in (401, 403) or "API_KEY_INVALID" in text:
@@ -52,14 +56,14 @@ def classify(error: Exception, name: ModelName) -> Failure:
         return Failure("the conversation does not fit its context window; start a new thread", status, overflow=True)
     told = headers.get("x-should-retry")
     if told == "false" or not (told == "true" or status in (408, 409, 429) or status >= 500):
-        setting = re.search(r"temperature|effort|thinking|max_\w*tokens|tools", text)
+        setting = re.search(r"temperature|effort|thinking|max_\w{0,20}tokens|tools", text)
         about = f", naming `{one_line(setting[0])}`; check that the model supports it" if setting else ""
         return Failure(f"the request was rejected ({status}){about}", status)
     wait = None
     if found := re.fullmatch(r"\d+(?:\.\d+)?", headers.get("retry-after-ms", "")):
         wait = float(found[0]) / 1000
     elif found := re.fullmatch(r"(\d+(?:\.\d+)?)", headers.get("retry-after", "")) or re.search(
-        r"retryDelay\W+(\d+)", text
+        r"retryDelay\W+(\d+(?:\.\d+)?)", text
     ):
         wait = float(found[1])
     return Failure(f"it is {'rate limited' if status == 429 else 'overloaded or down'} ({status})", status, True, wait)

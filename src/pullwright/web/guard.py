@@ -20,6 +20,7 @@ from pullwright.web.refusals import API, for_machines, refusal
 from pullwright.web.site import HEADERS, Cookie, is_our_host
 
 LARGEST_WEBHOOK = 5 << 20
+LARGEST_FROM_GITHUB = 25 << 20  # It sends none larger.
 LARGEST_REQUEST = 1 << 20
 PUBLIC = ("/login", "/login/once", "/dashboard/api/auth/login", "/dashboard/api/auth/callback", "/favicon.ico")
 STATIC = "/static/"
@@ -39,6 +40,7 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         limit = LARGEST_WEBHOOK if scope["path"].startswith("/webhooks/") else LARGEST_REQUEST
+        limit = LARGEST_FROM_GITHUB if scope["path"] == "/webhooks/github" else limit
         request, send = Request(scope, _within(limit, receive)), _with_headers(send)
         receive = request.receive
         try:

@@ -86,7 +86,8 @@ class Publisher:
                 failure = error
             else:
                 return True
-        raise ForgeError(f"The push failed: {failure}. Once that is mended, a follow-up publishes the work.")
+        advice = self._forge.explain_push(str(failure))
+        raise ForgeError(f"The push failed: {failure}.{advice} Once that is mended, a follow-up publishes the work.")
 
     async def _pull_request(self, thread: Thread, asker: Asker | None) -> PullRequest:
         profile, first, latest = self._profile, thread.published[0].submission, thread.published[-1]

@@ -12,6 +12,7 @@ from pullwright.agent.context import GUIDE
 from pullwright.agent.kit import Extension, Kit
 from pullwright.agent.middleware.model_calls import Handler, note
 from pullwright.agent.prompts import render
+from pullwright.core.events import Notice
 from pullwright.core.text import clip, printable
 
 LONGEST_GUIDE = 16_000
@@ -36,8 +37,10 @@ class Guides(AgentMiddleware[Any, Any]):
         if not due:
             return await handler(request)
         files = await self._kit.mirror.files(self._kit.thread.base_commit, due)
+        for fault in filter(None, map(files.fault, due)):
+            await self._kit.emit(Notice(text=printable(fault)))
         notes = [
-            note(render("guide", path=path, text=clip(printable(files.text(path)), LONGEST_GUIDE)), **{GUIDE: path})
+            note(render("guide", path=path, text=clip(files.prose(path), LONGEST_GUIDE)), **{GUIDE: path})
             for path in due
         ]
         response = await handler(request.override(messages=[*request.messages, *notes]))

@@ -14,7 +14,7 @@ from pullwright.core.errors import LimitReached
 
 NUDGE_AT, STOP_AT = 3, 6
 LONGEST_CYCLE = 3
-_INCIDENTAL = re.compile(r"\d+\.\d+|\d+ ?m?s\b|\d\d:\d\d:\d\d|0x[0-9a-f]+|command-[0-9a-f]+")
+_INCIDENTAL = re.compile(r"(?<!\d)\d++(?:\.\d+| ?m?s\b)|\d\d:\d\d:\d\d|0x[0-9a-f]+|command-[0-9a-f]+")
 
 
 def repeats(messages: Sequence[AnyMessage]) -> int:

@@ -20,7 +20,7 @@ async def skills(kit: Kit) -> Extension:
         kit.mirror, kit.thread.base_commit, kit.profile.files, [*named, kit.settings.home / "skills"]
     )
     broken += [f"A folder of PULLWRIGHT_SKILLS does not exist: {each.name}." for each in named if not each.is_dir()]
-    for why in broken if kit.role != "review" else ():
+    for why in [*kit.profile.warnings, *broken] if kit.role != "review" else ():
         await kit.emit(Notice(text=why))
     by_name = {each.name: each for each in found}
 

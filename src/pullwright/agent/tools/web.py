@@ -48,7 +48,7 @@ async def _request(egress: Egress, method: str, url: str, **options: Any) -> tup
             body = bytearray()
             async for data in response.aiter_bytes(1 << 16):
                 body += data
-                if len(body) > LARGEST_PAGE:
+                if len(body) >= LARGEST_PAGE:
                     break
             await response.aclose()
     except Refused as refusal:
