@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from pullwright.app import App, open_app
 from pullwright.channels.hidden import shown
-from pullwright.cli.configuration import read_text
 from pullwright.cli.progress import spending
+from pullwright.cli.reading import read_text
 from pullwright.cli.running import check_machine, execute, terminal_author
 from pullwright.core.access import REPOSITORY
 from pullwright.core.errors import NotFound, UsageError
