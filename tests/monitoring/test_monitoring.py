@@ -75,6 +75,7 @@ def test_a_run_is_seen_in_the_logs_the_metrics_and_both_kinds_of_trace(service, 
         expected = {
             ("active_runs",): 1,
             ("database_up",): 1,
+            ("team_processes", "worker"): 1,
             ("team_runs", "running"): 1,
             ("team_runs", "queued"): 1,
             ("team_runs", "waiting"): 0,

@@ -74,6 +74,7 @@ class _Gauges:
         yield _gauges("team_runs", "Threads, by the status of their latest run.", "status", team.runs)
         yield _gauges("team_backlog", "Triggers to take in, and posts to send.", "queue", team.backlog)
         yield _gauges("team_oldest_seconds", "The age of the oldest that is queued.", "queue", team.oldest)
+        yield _gauges("team_processes", "Live `serve` and `worker` processes.", "role", team.processes)
         yield _gauge("team_open_pull_requests", "Ours that are open.", team.open_pull_requests)
         yield _gauge("team_spent_today_usd", "Spent since midnight UTC.", team.spent_today)
 

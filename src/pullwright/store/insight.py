@@ -11,15 +11,30 @@ from pullwright.core.insight import Figures
 from pullwright.core.threads import TERMINAL
 from pullwright.store.outcomes import outcomes
 from pullwright.store.people import links
-from pullwright.store.schema import events, runs, threads
+from pullwright.store.schema import events, metadata, runs, threads
 from pullwright.store.transactions import Transactions
 
 By = Literal["nothing", "time", "repository", "person"]
+Kind = Literal["run", "pull request"]
 Value = sa.ColumnElement[Any]
 
 # Spelt out, since a database takes a partial index only for a condition that it can see.
 _ENDINGS = events.c.type == sa.literal_column("'run_finished'")
 sa.Index("ix_events_endings", events.c.at, sqlite_where=_ENDINGS, postgresql_where=_ENDINGS)
+
+# What `_facts` gave for threads that have been pruned since.
+pruned = sa.Table(
+    "pruned",
+    metadata,
+    sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+    sa.Column("kind", sa.String, nullable=False),
+    sa.Column("at", sa.Double, nullable=False, index=True),
+    sa.Column("repository", sa.String, nullable=False),
+    sa.Column("asker", sa.String),
+    sa.Column("status", sa.String, nullable=False),
+    sa.Column("amount", sa.Double),  # a run's cost, or the seconds to a thread's first pull request
+)
+_FACTS = ("at", "repository", "asker", "status", "amount")
 
 
 @dataclass(frozen=True)
@@ -45,72 +60,94 @@ class Insight:
         return {key: Figures(**values) for key, values in found.items()}
 
 
+def keeping_figures(thread_ids: Collection[str]) -> list[sa.Executable]:
+    """For the transaction that removes the threads."""
+    kinds: tuple[Kind, ...] = ("run", "pull request")
+    return [
+        pruned.insert().from_select(
+            [*_FACTS, "kind"], _facts(kind, 0).where(threads.c.id.in_(thread_ids)).add_columns(sa.literal(kind))
+        )
+        for kind in kinds
+    ]
+
+
 def _runs(selection: Selection, by: By) -> sa.Select[*tuple[Any, ...]]:
-    cost = runs.c.result[("usage", "cost_usd")].as_float().label("cost")
-    query = sa.select(runs.c.status, cost).select_from(events.join(runs, runs.c.id == events.c.run))
-    query = query.join(threads, threads.c.id == runs.c.thread)
-    query = query.where(_ENDINGS, events.c.at >= datetime.fromtimestamp(selection.since, UTC))
-    query = query.where(threads.c.data["reviewing"].as_string().is_(None))
-    rows = _keyed(query, selection, by, sa.extract("epoch", events.c.at)).c
+    rows = _keyed("run", selection, by).c
     return sa.select(
         rows.key,
         sa.func.count().label("runs"),
         *(_count(rows.status == status, status) for status in ("verified", "unverified", "failed")),
-        sa.func.coalesce(sa.func.sum(rows.cost), 0).label("cost_usd"),
-        _count(rows.cost.is_(None), "unpriced"),
+        sa.func.coalesce(sa.func.sum(rows.amount), 0).label("cost_usd"),
+        _count(rows.amount.is_(None), "unpriced"),
     ).group_by(rows.key)
 
 
 def _pull_requests(selection: Selection, by: By) -> sa.Select[*tuple[Any, ...]]:
-    rows = _keyed(_opened(selection, outcomes.c.state), selection, by, outcomes.c.opened).c
-    ends = (_count(rows.state == state, state) for state in ("merged", "closed"))
+    rows = _keyed("pull request", selection, by).c
+    ends = (_count(rows.status == state, state) for state in ("merged", "closed"))
     return sa.select(rows.key, sa.func.count().label("opened"), *ends).group_by(rows.key)
 
 
 def _times(selection: Selection, by: By) -> sa.Select[*tuple[Any, ...]]:
     """SQLite has no median, so the middle one or two are found by their ranks."""
-    began = sa.select(sa.extract("epoch", events.c.at)).where(events.c.thread == outcomes.c.thread)
-    seconds = outcomes.c.opened - began.order_by(events.c.number).limit(1).correlate(outcomes).scalar_subquery()
-    earlier = outcomes.alias()
-    first = ~sa.exists().where(earlier.c.thread == outcomes.c.thread, earlier.c.number < outcomes.c.number)
-    rows = _keyed(_opened(selection, seconds.label("seconds")).where(first), selection, by, outcomes.c.opened).c
-    ranked = sa.select(
+    rows = _keyed("pull request", selection, by).c
+    ranks = sa.select(
         rows.key,
-        rows.seconds,
-        sa.func.row_number().over(partition_by=rows.key, order_by=rows.seconds).label("rank"),
+        rows.amount,
+        sa.func.row_number().over(partition_by=rows.key, order_by=rows.amount).label("rank"),
         sa.func.count().over(partition_by=rows.key).label("timed"),
-    ).subquery()
-    query = sa.select(ranked.c.key, ranked.c.timed, sa.func.avg(ranked.c.seconds).label("median_seconds"))
+    )
+    ranked = ranks.where(rows.amount.is_not(None)).subquery()
+    query = sa.select(ranked.c.key, ranked.c.timed, sa.func.avg(ranked.c.amount).label("median_seconds"))
     return query.where((2 * ranked.c.rank - ranked.c.timed).between(0, 2)).group_by(ranked.c.key, ranked.c.timed)
 
 
-def _opened(selection: Selection, column: Value) -> sa.Select[*tuple[Any, ...]]:
-    """Each pull request with its thread's first run, whose asker it counts for."""
-    others = runs.alias()
+def _facts(kind: Kind, since: int) -> sa.Select[*tuple[Any, ...]]:
+    """A row for each run that has ended, or for each pull request, which counts for its thread's first asker."""
+
+    def select(at: Value, status: Value, amount: Value) -> sa.Select[*tuple[Any, ...]]:
+        asker = runs.c.request["asker"].as_string()
+        values = (sa.cast(at, sa.Double), threads.c.repository, asker, status, sa.cast(amount, sa.Double))
+        return sa.select(*(value.label(name) for name, value in zip(_FACTS, values, strict=True)))
+
+    if kind == "run":
+        query = select(sa.extract("epoch", events.c.at), runs.c.status, runs.c.result[("usage", "cost_usd")].as_float())
+        query = query.select_from(events.join(runs, runs.c.id == events.c.run))
+        query = query.join(threads, threads.c.id == runs.c.thread)
+        query = query.where(_ENDINGS, events.c.at >= datetime.fromtimestamp(since, UTC))
+        return query.where(threads.c.data["reviewing"].as_string().is_(None))
+    others, earlier = runs.alias(), outcomes.alias()
+    began = sa.select(sa.extract("epoch", events.c.at)).where(events.c.thread == outcomes.c.thread)
+    seconds = outcomes.c.opened - began.order_by(events.c.number).limit(1).correlate(outcomes).scalar_subquery()
+    is_first = ~sa.exists().where(earlier.c.thread == outcomes.c.thread, earlier.c.number < outcomes.c.number)
     first = sa.select(sa.func.min(others.c.number)).where(others.c.thread == outcomes.c.thread).scalar_subquery()
-    query = sa.select(column).select_from(outcomes.join(threads).join(runs, runs.c.number == first))
-    return query.where(outcomes.c.opened >= selection.since)
+    query = select(outcomes.c.opened, outcomes.c.state, sa.case((is_first, seconds)))
+    return query.select_from(outcomes.join(threads).join(runs, runs.c.number == first)).where(
+        outcomes.c.opened >= since
+    )
 
 
-def _keyed(query: sa.Select[*tuple[Any, ...]], selection: Selection, by: By, at: Value) -> sa.Subquery:
-    """The rows that the selection allows, each with the `key` of its group."""
-    asker = runs.c.request["asker"].as_string()
-    linked = sa.select(links.c.person).where(links.c.identity == asker).correlate(runs).scalar_subquery()
-    person = sa.func.coalesce(linked, sa.func.nullif(asker, ""), TERMINAL)
-    step = sa.cast(sa.func.floor(sa.cast(at - selection.since, sa.Double) / selection.step), sa.Integer)
+def _keyed(kind: Kind, selection: Selection, by: By) -> sa.Subquery:
+    """The facts that the selection allows, each with the `key` of its group."""
+    kept = sa.select(*(pruned.c[name] for name in _FACTS)).where(pruned.c.kind == kind, pruned.c.at >= selection.since)
+    facts = sa.union_all(_facts(kind, selection.since), kept).subquery()
+    linked = sa.select(links.c.person).where(links.c.identity == facts.c.asker).correlate(facts).scalar_subquery()
+    person = sa.func.coalesce(linked, sa.func.nullif(facts.c.asker, ""), TERMINAL)
+    step = sa.cast(sa.func.floor((facts.c.at - selection.since) / selection.step), sa.Integer)
     keys: dict[By, Value] = {
         "nothing": sa.literal(""),
         "time": step,
-        "repository": threads.c.repository,
+        "repository": facts.c.repository,
         "person": person,
     }
+    query = sa.select(facts.c.status, facts.c.amount, keys[by].label("key"))
     if selection.readable is not None:
-        query = query.where(threads.c.repository.in_(selection.readable))
+        query = query.where(facts.c.repository.in_(selection.readable))
     if selection.repository:
-        query = query.where(threads.c.repository == selection.repository)
+        query = query.where(facts.c.repository == selection.repository)
     if selection.person:
         query = query.where(person == selection.person)
-    return query.add_columns(keys[by].label("key")).subquery()
+    return query.subquery()
 
 
 def _count(condition: Value, name: str) -> Value:

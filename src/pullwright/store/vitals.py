@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from pullwright.core.threads import BUSY
 from pullwright.store.outcomes import outcomes
-from pullwright.store.schema import events, outbox, runs, spending, triggers
+from pullwright.store.schema import events, outbox, processes, runs, spending, triggers
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Vitals:
     runs: dict[str, float]  # by status
     backlog: dict[str, float]  # by queue
     oldest: dict[str, float]  # seconds, by queue
+    processes: dict[str, float]  # by role
     open_pull_requests: int
     spent_today: float
 
@@ -42,4 +43,6 @@ def read_vitals(connection: sa.Connection) -> Vitals:
     opened = connection.scalar(sa.select(sa.func.count()).where(outcomes.c.state == "open"))
     today = spending.c.day == datetime.now(UTC).date().isoformat()
     spent = connection.scalar(sa.select(sa.func.sum(spending.c.usd)).where(today))
-    return Vitals(by_status, backlog, oldest, opened or 0, spent or 0)
+    roles = list(connection.scalars(sa.select(processes.c.role)))
+    living: dict[str, float] = {role: roles.count(role) for role in ("worker", "receiver")}
+    return Vitals(by_status, backlog, oldest, living, opened or 0, spent or 0)

@@ -1,0 +1,93 @@
+"""Fills an empty store from a backup: all of it, or nothing."""
+
+import logging
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command, config, script
+
+from pullwright.core.errors import UsageError
+from pullwright.core.settings import Settings
+from pullwright.core.text import one_line
+from pullwright.data import archive
+from pullwright.data.backup import PASSING
+from pullwright.data.databases import changing
+from pullwright.data.rotation import KEY_LOCK, known_keys
+from pullwright.engine import step_records
+from pullwright.store import schema
+from pullwright.store.conversations import Conversations
+from pullwright.store.keyring import ring, write_file_keys
+from pullwright.store.passes import passes
+from pullwright.store.resealing import Resealed, reseal
+from pullwright.store.rows import write_rows
+from pullwright.workflows.services import Services
+
+_DISPOSABLE = (*PASSING, "bookmarks", "base_results")  # A service that has only been started leaves these.
+
+log = logging.getLogger(__name__)
+
+
+async def restore(services: Services, database: sa.URL, path: Path, file: archive.Reader) -> Resealed:
+    """The tables are made as the backup's release had them, filled, and then migrated, like any older store."""
+    options = config.Config()
+    options.set_main_option("script_location", "pullwright.store:migrations")
+    if file.manifest.revision not in [
+        each.revision for each in script.ScriptDirectory.from_config(options).walk_revisions()
+    ]:
+        raise UsageError(f"{path} is from a newer Pullwright. Upgrade this one to restore it.")
+    serde = (await services.checkpoints()).serde
+    step_records.make_tables(database)
+    try:
+        async with services.locks.hold(KEY_LOCK):
+            with changing(database) as (ours, workflows, checkpoints):
+                _empty(ours, database)
+                options.attributes["connection"] = ours
+                command.upgrade(options, file.manifest.revision)
+                _fill(ours, file)
+                command.upgrade(options, "head")
+                step_records.StepRecords(workflows).write(lambda name: file.rows(f"steps/{name}"))
+                conversations = Conversations(checkpoints, serde)
+                conversations.remove(conversations.of(set(ours.scalars(sa.select(schema.threads.c.id)))))
+                conversations.add(file.rows("conversations/checkpoints"), file.rows("conversations/writes"))
+                return _take_keys(ours, services.settings, [row["key"] for row in file.rows("keys")])
+    except sa.exc.ProgrammingError as error:
+        raise UsageError(
+            f"The database refused: {one_line(str(error.orig))}. Nothing was restored. Its user must own the tables."
+        ) from None
+    except (KeyError, TypeError, ValueError, sa.exc.StatementError, sa.exc.InvalidRequestError) as error:
+        log.exception("The backup cannot be restored")
+        raise archive.damaged(path, error) from None
+
+
+def _empty(connection: sa.Connection, database: sa.URL) -> None:
+    tables = schema.metadata.sorted_tables
+    if connection.dialect.name != "sqlite":  # so that nothing arrives between the look and the drop
+        connection.exec_driver_sql(f"LOCK TABLE {', '.join(each.name for each in tables)}")
+    for table in tables:
+        query = table.select().limit(1)
+        query = query.where(passes.c.kind == "token") if table is passes else query
+        if table.name not in _DISPOSABLE and connection.execute(query).first():
+            raise UsageError(
+                f"The database {database.render_as_string()} is not empty: it has {table.name}. Nothing was changed. "
+                "Use a new PULLWRIGHT_HOME, or a new Postgres database."
+            )
+    schema.metadata.drop_all(connection)
+    connection.exec_driver_sql("DROP TABLE alembic_version")
+
+
+def _fill(connection: sa.Connection, file: archive.Reader) -> None:
+    then = sa.MetaData()
+    names = [name.removeprefix("tables/") for name in file.manifest.rows if name.startswith("tables/")]
+    then.reflect(connection, only=names)
+    for table in then.sorted_tables:
+        connection.execute(table.delete())  # A migration may have put rows there.
+        write_rows(connection, table, file.rows(f"tables/{table.name}"))
+
+
+def _take_keys(connection: sa.Connection, settings: Settings, brought: list[str]) -> Resealed:
+    """A key that is here already is never replaced: the credentials are encrypted with it instead."""
+    keys = [*(own := known_keys(settings)), *brought]
+    resealed = reseal(connection, ring(keys) if keys else None)
+    if brought and not own:
+        write_file_keys(settings, brought)
+    return resealed

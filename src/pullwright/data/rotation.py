@@ -1,0 +1,59 @@
+"""Changes the key that credentials are encrypted with. At every moment, each can be read with a key that is kept."""
+
+import sqlalchemy as sa
+from cryptography.fernet import Fernet
+
+from pullwright.core.errors import UsageError
+from pullwright.core.settings import Settings
+from pullwright.core.text import listing
+from pullwright.core.threads import TERMINAL
+from pullwright.data.databases import changing, snapshot
+from pullwright.store import schema
+from pullwright.store.keyring import file_keys, key_file, key_lease, key_source, ring, write_file_keys
+from pullwright.store.resealing import Resealed, reseal
+from pullwright.workflows.services import Services
+
+KEY_LOCK = "encryption-key"
+
+
+def known_keys(settings: Settings) -> list[str]:
+    """The variable's, and then the file's, which they may have taken over from."""
+    in_file = file_keys(settings) if key_file(settings).exists() else []
+    return [*(each.get_secret_value() for each in settings.token_encryption_key), *in_file]
+
+
+async def rotate_key(services: Services, database: sa.URL) -> Resealed:
+    settings = services.settings
+    async with services.locks.hold(KEY_LOCK):
+        keys = known_keys(settings)
+        if settings.token_encryption_key and len(keys) == 1:
+            raise UsageError(
+                "TOKEN_ENCRYPTION_KEY holds one key, so there is none to change to. Make one with "
+                "`openssl rand -base64 32`, set the variable to NEW,OLD for every process, and run this again."
+            )
+        await _check_that_all_follow(services, database)
+        if not settings.token_encryption_key:
+            keys = [Fernet.generate_key().decode(), *file_keys(settings, create=True)]
+            write_file_keys(settings, keys)
+        with changing(database) as databases:
+            resealed = reseal(databases.ours, ring(keys))
+            databases.ours.execute(services.store.audit.recording(TERMINAL, "Rotated the encryption key"))
+        if not settings.token_encryption_key:
+            # The last key stays: a process may have read the file just before we changed it, and store with it yet.
+            write_file_keys(settings, keys[:2])
+        return resealed
+
+
+async def _check_that_all_follow(services: Services, database: sa.URL) -> None:
+    running, leases = await services.store.leases.services(), schema.leases.c
+    with snapshot(database) as databases:
+        alike = set(
+            databases.ours.scalars(
+                sa.select(leases.process).where(leases.name.startswith(key_lease(services.settings)))
+            )
+        )
+    if others := [each.id for each in running if each.id not in alike]:
+        raise UsageError(
+            f"Running processes ({listing(others, 5)}) encrypt with another key than {key_source(services.settings)} "
+            "begins with here, so nothing was changed. Restart them with the same TOKEN_ENCRYPTION_KEY, or stop them."
+        )

@@ -1,0 +1,114 @@
+"""Finds the work that only this machine's sandboxes and mirrors have, for a backup."""
+
+import contextlib
+import copy
+import tempfile
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+
+from pullwright.core.errors import NotFound, PullwrightError
+from pullwright.core.events import Event
+from pullwright.core.threads import UNFINISHED, Request, Thread
+from pullwright.forges.base import Forge
+from pullwright.forges.git import Git
+from pullwright.repo.mirror import Mirror
+from pullwright.repo.profile import load_profile
+from pullwright.repo.saved_work import SavedWork
+from pullwright.repo.thread_tree import ThreadTree
+from pullwright.store import schema
+from pullwright.store.locks import Busy
+from pullwright.store.rows import Values, read_rows
+from pullwright.store.saved_work import SavedFiles
+from pullwright.store.transactions import Transactions
+from pullwright.store.vitals import busy_runs
+from pullwright.workflows.services import Services
+
+
+@dataclass
+class Unpublished:
+    services: Services
+    git: Git
+    saved: set[str] = field(default_factory=set)  # the threads whose sandboxes we have just saved
+    problems: list[str] = field(default_factory=list)
+
+    async def save_sandboxes(self) -> None:
+        """Into the mirrors. That of a run which is being executed is not ours to open."""
+        store = self.services.store
+        for name in await self.services.sandboxes.names("thread-"):
+            thread_id = name.removeprefix("thread-")
+            try:
+                with contextlib.suppress(Busy, NotFound):
+                    if await self._may_be_ahead(thread_id):
+                        async with store.leases.hold(name, wait=False):
+                            await self._save(await store.thread(thread_id))
+            except PullwrightError as error:
+                self.problems.append(f"Thread {thread_id} is copied as it was last saved. Its sandbox failed: {error}")
+
+    @contextlib.asynccontextmanager
+    async def packed(self, snapshot: sa.Connection) -> AsyncIterator[Iterator[Values]]:
+        """The rows of `saved_work` that the snapshot lacks. A mirror loses no commit, so runs may go on meanwhile."""
+        rows, stored = schema.saved_work.c, defaultdict[str, set[str]](set)
+        for thread_id, name in snapshot.execute(sa.select(rows.thread, rows.name).filter_by(part=0)):
+            stored[thread_id].add(name)
+        # They go to a database of their own: in the real one, a run's next save would remove them.
+        with tempfile.TemporaryDirectory(dir=self.services.settings.home, prefix="backup-") as folder:
+            engine = sa.create_engine(sa.URL.create("sqlite", database=f"{folder}/work.db"), poolclass=sa.StaticPool)
+            with engine.begin() as connection:
+                connection.exec_driver_sql("PRAGMA synchronous=OFF")
+                schema.saved_work.create(connection)
+            store = copy.copy(self.services.store)
+            store.saved_work, busy = SavedFiles(Transactions(engine)), _commits_of_busy_runs(snapshot)
+            for thread in map(Thread.model_validate, snapshot.scalars(sa.select(schema.threads.c.data))):
+                also = busy.get(thread.id, [])
+                candidates = [each.commit for each in (thread.pushing, thread.awaiting_approval) if each]
+                needed = {*filter(None, [thread.work]), *candidates} - stored[thread.id]
+                if needed or {*also, *(each.commit for each in thread.published)} - stored[thread.id]:
+                    # With no forge's rules: a repository that is no longer allowed is still backed up.
+                    mirror = Mirror(
+                        self.services.settings.disk, Forge(thread.repository, self.git), self.services.locks
+                    )
+                    await SavedWork(store, mirror, thread.id).export(thread, also)
+                    if thread.id in busy and needed - (await store.saved_work.of(thread.id)).keys():
+                        self.problems.append(
+                            f"The unpublished work of thread {thread.id} is not in this home's mirror."
+                        )
+            with engine.connect() as connection:
+                found = read_rows(connection, schema.saved_work)
+                yield (row for row in found if row["name"] not in stored[row["thread"]])
+            engine.dispose()
+
+    async def _may_be_ahead(self, thread_id: str) -> bool:
+        """A remote sandbox is saved at each step, and starting one may be billed."""
+        if not (run := await self.services.store.latest_run(thread_id)):
+            return False
+        return not run.result or (self.services.sandboxes.is_local and not run.result.settled)
+
+    async def _save(self, thread: Thread) -> None:
+        async def unheard(_: Event) -> None:
+            return
+
+        services = self.services
+        if services.is_elsewhere(thread) or not await services.sandboxes.marked(f"thread-{thread.id}"):
+            return
+        environments = services.environments(thread.repository, unheard, to_read=True)
+        profile = await load_profile(
+            environments.mirror, thread.base_branch, thread.base_commit, services.settings.conventions, thread.config
+        )
+        async with contextlib.aclosing(ThreadTree(thread.id, services.store, environments, None)) as tree:
+            await tree.open(profile)
+            await tree.save()
+        self.saved.add(thread.id)
+
+
+def _commits_of_busy_runs(snapshot: sa.Connection) -> dict[str, list[str]]:
+    """By thread, those that an unfinished run's steps may name: what it was told to publish, and what it has judged."""
+    found, events = {}, schema.events.c
+    for run in snapshot.execute(schema.runs.select().where(busy_runs())).all():
+        approved = Request.model_validate(run.request).approved
+        judged = sa.select(events.data).filter_by(thread=run.thread, type="gates_finished", run=run.id)
+        commits = [*(each["commit"] for each in snapshot.scalars(judged)), *([approved.commit] if approved else [])]
+        found[run.thread] = commits if run.status in UNFINISHED else []
+    return found
