@@ -115,9 +115,13 @@ def _existing(settings: Settings, environ: Mapping[str, str]) -> contextlib.Abst
 @contextlib.asynccontextmanager
 async def _opened(settings: Settings, environ: Mapping[str, str]) -> AsyncIterator[App]:
     # Copying does not yield to the event loop, which would put off Ctrl-C until it had ended.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    async with open_app(settings, environ) as app:
-        yield app
+    earlier = {each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        async with open_app(settings, environ) as app:
+            yield app
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
 
 
 @contextlib.asynccontextmanager

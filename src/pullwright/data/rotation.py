@@ -1,5 +1,7 @@
 """Changes the key that credentials are encrypted with. At every moment, each can be read with a key that is kept."""
 
+import asyncio
+
 import sqlalchemy as sa
 from cryptography.fernet import Fernet
 
@@ -14,6 +16,7 @@ from pullwright.store.resealing import Resealed, reseal
 from pullwright.workflows.services import Services
 
 KEY_LOCK = "encryption-key"
+TRIES = 20
 
 
 def known_keys(settings: Settings) -> list[str]:
@@ -45,14 +48,18 @@ async def rotate_key(services: Services, database: sa.URL) -> Resealed:
 
 
 async def _check_that_all_follow(services: Services, database: sa.URL) -> None:
-    running, leases = await services.store.leases.services(), schema.leases.c
-    with snapshot(database) as databases:
-        alike = set(
-            databases.ours.scalars(
-                sa.select(leases.process).where(leases.name.startswith(key_lease(services.settings)))
+    for _ in range(TRIES):  # One that has just started may not have shown its key yet.
+        running, leases = await services.store.leases.services(), schema.leases.c
+        with snapshot(database) as databases:
+            shown = dict(
+                databases.ours.execute(
+                    sa.select(leases.process, leases.name).where(leases.name.startswith("key-"))
+                ).all()
             )
-        )
-    if others := [each.id for each in running if each.id not in alike]:
+        if all(each.id in shown for each in running):
+            break
+        await asyncio.sleep(0.25)
+    if others := [each.id for each in running if not shown.get(each.id, "").startswith(key_lease(services.settings))]:
         raise UsageError(
             f"Running processes ({listing(others, 5)}) encrypt with another key than {key_source(services.settings)} "
             "begins with here, so nothing was changed. Restart them with the same TOKEN_ENCRYPTION_KEY, or stop them."

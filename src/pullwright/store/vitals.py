@@ -29,7 +29,7 @@ def busy_runs() -> sa.ColumnElement[bool]:
 
 
 def read_vitals(connection: sa.Connection) -> Vitals:
-    now, backlog = time.time(), {}
+    now, backlog = time.time(), dict[str, float]()
     counted = connection.execute(sa.select(runs.c.status, sa.func.count()).where(busy_runs()).group_by(runs.c.status))
     by_status: dict[str, float] = {**dict.fromkeys(BUSY, 0), **dict(counted.all())}
     asked = sa.select(sa.func.min(events.c.at)).join(runs, runs.c.thread == events.c.thread)
