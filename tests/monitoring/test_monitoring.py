@@ -101,7 +101,7 @@ def test_a_run_is_seen_in_the_logs_the_metrics_and_both_kinds_of_trace(service, 
 
     lines = [json.loads(line) for line in service.log.splitlines()]
     kept = Path(environ["PULLWRIGHT_HOME"], "pullwright.log").read_text()
-    assert lines == [json.loads(line) for line in kept.splitlines()]
+    assert lines == [json.loads(line) for line in kept.splitlines()][-len(lines) :]  # The file is opened first.
     failed, ended = (next(each for each in lines if word in each["message"]) for word in ("overloaded", "answered"))
     assert "[redacted]" in failed["message"] and KEY not in kept and "login/once" not in kept
     assert (failed["level"], failed["thread"], ended["thread"], failed["run"]) == (
