@@ -10,20 +10,18 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from pullwright.core.errors import NotFound, PullwrightError
-from pullwright.core.events import Event
 from pullwright.core.threads import UNFINISHED, Request, Thread
 from pullwright.forges.base import Forge
 from pullwright.forges.git import Git
 from pullwright.repo.mirror import Mirror
-from pullwright.repo.profile import load_profile
 from pullwright.repo.saved_work import SavedWork
-from pullwright.repo.thread_tree import ThreadTree
 from pullwright.store import schema
 from pullwright.store.locks import Busy
 from pullwright.store.rows import Values, read_rows
 from pullwright.store.saved_work import SavedFiles
 from pullwright.store.transactions import Transactions
 from pullwright.store.vitals import busy_runs
+from pullwright.workflows.handover import idle_tree
 from pullwright.workflows.services import Services
 
 
@@ -87,17 +85,10 @@ class Unpublished:
         return not run.result or (self.services.sandboxes.is_local and not run.result.settled)
 
     async def _save(self, thread: Thread) -> None:
-        async def unheard(_: Event) -> None:
-            return
-
         services = self.services
         if services.is_elsewhere(thread) or not await services.sandboxes.marked(f"thread-{thread.id}"):
             return
-        environments = services.environments(thread.repository, unheard, to_read=True)
-        profile = await load_profile(
-            environments.mirror, thread.base_branch, thread.base_commit, services.settings.conventions, thread.config
-        )
-        async with contextlib.aclosing(ThreadTree(thread.id, services.store, environments, None)) as tree:
+        async with idle_tree(services, thread) as (tree, profile):
             await tree.open(profile)
             await tree.save()
         self.saved.add(thread.id)
