@@ -12,6 +12,7 @@ from cryptography.fernet import Fernet
 from pullwright.core.threads import Message, Request
 from pullwright.data import backup
 from pullwright.store.conversations import Conversations
+from pullwright.workflows.handover import IN_A_HOME
 from tests.data.seeding import SECRETS, converse, count, fill, read_secrets, tables
 from tests.data.unfinished import begin_both, finish_both, redirect
 from tests.fakes.model import shell
@@ -106,7 +107,9 @@ def test_what_cannot_be_restored_changes_nothing(pullwright, inside, tmp_path, m
         del manifest["rows"]["tables/saved_work"], manifest["rows"]["tables/pruned"]
 
     assert pullwright("data", "restore", changed(older_with_paths), **empty).code == 0
-    assert inside(tables, **empty) == inside(tables) and inside(read_secrets, **empty) == SECRETS
+    restored = inside(tables, **empty)
+    assert [row["key"] for row in restored["bookmarks"]] == [IN_A_HOME]  # The next migration saw its rows.
+    assert restored | {"bookmarks": []} == inside(tables) and inside(read_secrets, **empty) == SECRETS
     assert not list(tmp_path.rglob("outside"))
 
 
