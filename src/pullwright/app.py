@@ -3,8 +3,6 @@
 import contextlib
 import functools
 import itertools
-import logging
-import logging.handlers
 import os
 import socket
 import ssl
@@ -28,6 +26,8 @@ from pullwright.forges.locate import Forges
 from pullwright.loading import load_plugins, with_entry_points
 from pullwright.models.built import BuiltModels
 from pullwright.models.catalog import Model
+from pullwright.monitoring.logs import log_to_file
+from pullwright.monitoring.monitor import Monitor
 from pullwright.sandboxes.egress.addresses import AddressRules
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.egress.registries import Registries
@@ -61,7 +61,7 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
     grants = [*settings.read_repos, *((each.url, each.repos) for each in settings.registries.values())]
 
     async with contextlib.AsyncExitStack() as stack:
-        stack.callback(_log_to(settings.home / "pullwright.log", secrets).close)
+        stack.enter_context(log_to_file(settings, secrets))
         settings = with_entry_points(settings)
         plugins = load_plugins(settings)
         secrets.learn(value for each in plugins.channels.values() for value in each.secrets)
@@ -100,6 +100,7 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
             machine=repr((settings.sandbox_type, toolchains.path, toolchains.mounts, toolchains.environment, *grants)),
             plugins=plugins,
             built=BuiltModels(settings, plugins.models, model),
+            monitor=stack.enter_context(contextlib.closing(Monitor(settings, secrets, engine))),
             checkpoints=checkpoints,
         )
         stack.push_async_callback(services.sandboxes.aclose)
@@ -157,18 +158,3 @@ def _egress(settings: Settings, environ: Mapping[str, str], python: str) -> Egre
     bundles = (environ.get("SSL_CERT_FILE"), ssl.get_default_verify_paths().cafile, certifi.where())
     ca_file = Path(next(each for each in bundles if each and os.path.isfile(each)))
     return Egress(rules, registries.environment, ca_file, private)
-
-
-def _log_to(path: Path, secrets: Secrets) -> logging.Handler:
-    """Our log and our libraries' warnings go to a file, redacted, and never to the terminal."""
-
-    class Redacting(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            return secrets.redact_log(super().format(record))
-
-    handler = logging.handlers.RotatingFileHandler(path, maxBytes=5 << 20, backupCount=1, encoding="utf-8", delay=True)
-    handler.setFormatter(Redacting("%(asctime)s %(levelname)s %(name)s: %(message)s"))
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("dbos").handlers = [handler]
-    logging.captureWarnings(True)
-    return handler

@@ -14,7 +14,7 @@ from pullwright.web.app import web_app
 from tests.fakes.model import say
 
 # A route that is in none of these needs a login, and every member may use it.
-FOR_MACHINES = re.compile(r"/health|/openapi.json|/webhooks/.*")
+FOR_MACHINES = re.compile(r"/health|/ready|/metrics|/openapi.json|/webhooks/.*")
 PUBLIC = re.compile(r"/login|/login/once|/dashboard/api/auth/(login|callback)|/static/.*")
 FOR_ADMINS = re.compile(r"/settings/(defaults|repositories|routing|budgets|styles|mappings|credentials|audit)(/.*)?")
 HIDDEN = ("the-hidden-task", "the-hidden-answer", "the-hidden-schedule", "acme/vault")

@@ -14,6 +14,7 @@ from pullwright.core.events import Emit, Notice
 from pullwright.core.ownership import confirm_ownership
 from pullwright.models.catalog import Model
 from pullwright.models.failures import classify
+from pullwright.monitoring.monitor import watched
 
 LONGEST_WAIT = 60
 
@@ -41,7 +42,7 @@ class Caller:
             await confirm_ownership()
             model = self.model
             try:
-                reply = await invoke(model)
+                reply = await watched("model", str(model.name), invoke(model))
             except Exception as error:
                 failure = classify(error, model.name)
                 log.warning("%s failed: %s", model.name, error)

@@ -18,16 +18,16 @@ from pullwright.app import App, on_a_disk_of_its_own, open_app
 from pullwright.channels.configured import configured_channels
 from pullwright.cli.checkup import Checkup
 from pullwright.core.errors import PullwrightError, UsageError
-from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
-from pullwright.core.text import one_line
 from pullwright.engine import memory
 from pullwright.engine.logins import NOBODY_ALLOWED, Logins
 from pullwright.engine.service import Service
 from pullwright.models.catalog import Model
 from pullwright.models.roles import check_models
+from pullwright.monitoring.logs import log_to_terminal
 from pullwright.sandboxes import local
 from pullwright.web.app import web_app
+from pullwright.web.probes import probes_app
 from pullwright.workflows.handover import IN_A_HOME, hand_in
 from pullwright.workflows.services import Services
 
@@ -127,7 +127,7 @@ async def _open(
     if works:
         settings = await stack.enter_async_context(on_a_disk_of_its_own(settings))
     app = await stack.enter_async_context(open_app(settings, environ, model))
-    stack.enter_context(_log_to_terminal(app.services.secrets))
+    stack.enter_context(log_to_terminal(settings, app.services.secrets))
     return app
 
 
@@ -181,15 +181,11 @@ def _origin(host: str, listener: socket.socket) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
 
-def probes_app(service: Service) -> FastAPI:
-    app = FastAPI(openapi_url=None)
-    app.get("/health")(lambda: {"status": "draining" if service.draining else "ok"})
-    return app
-
-
 async def _offer_login(services: Services, origin: str) -> None:
     settings = services.settings
-    if not settings.has_oauth:  # Printed, not logged: the log file must not hold it.
+    if not settings.has_oauth and settings.log_format == "json":  # A collector reads standard error.
+        log.info("`pullwright login` prints a link to the dashboard.")
+    elif not settings.has_oauth:  # Printed, not logged: the log file must not hold it.
         link = await Logins(services).one_time_link(origin)
         print(f"Sign in to the dashboard, once and within an hour: {link}", file=sys.stderr, flush=True)
     elif not (settings.allowed_github_orgs or settings.configured_admins):
@@ -228,6 +224,8 @@ def _open_doors(settings: Settings) -> list[str]:
 
 async def _can_work(app: App) -> bool:
     """The service starts anyway, so that each person who asks is told why their run fails."""
+    if app.services.monitor.warning:
+        log.warning("%s", app.services.monitor.warning)
     if app.services.settings.sandbox_type == "local":
         log.warning("%s", local.WARNING)
     try:
@@ -250,23 +248,3 @@ async def _warn_of_keys(services: Services) -> None:
     stored = await services.store.credentials.load(services.settings)
     if unreadable := next((each for each in stored.values() if isinstance(each, UsageError)), None):
         log.warning("A stored credential cannot be read. %s", unreadable)
-
-
-@contextlib.contextmanager
-def _log_to_terminal(secrets: Secrets) -> Iterator[None]:
-    """Our own lines, without the tracebacks, which are in the log file."""
-
-    class Lines(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            text = one_line(secrets.redact_log(record.getMessage()), 1000)
-            return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {text}"
-
-    handler, ours = logging.StreamHandler(sys.stderr), logging.getLogger("pullwright")
-    handler.setFormatter(Lines())
-    ours.setLevel(logging.INFO)
-    ours.addHandler(handler)
-    try:
-        yield
-    finally:
-        ours.removeHandler(handler)
-        ours.setLevel(logging.NOTSET)

@@ -10,6 +10,7 @@ from pullwright.engine import memory
 from pullwright.engine.executor import Executor
 from pullwright.engine.lanes import wait_for_bell
 from pullwright.engine.turns import Turns
+from pullwright.monitoring.logs import about
 from pullwright.sandboxes.disk import is_nearly_full
 from pullwright.store.locks import Busy
 from pullwright.store.processes import Process
@@ -94,7 +95,8 @@ class Dispatcher:
                 self._store.runs_changed.set()
             decided.set()
 
-        self.active[queued.thread] = asyncio.create_task(execute())
+        with about(queued.thread, queued.id):
+            self.active[queued.thread] = asyncio.create_task(execute())
         self.active[queued.thread].add_done_callback(forget)
         await decided.wait()
 

@@ -95,6 +95,7 @@ class Executor:
         return await self._store.finish_run(run, lost)
 
     async def emit(self, run: Run, event: Event, secrets: Secrets | None = None) -> None:
+        self._services.monitor.saw(event)
         self._watch(await self._store.append(run, event, secrets))
 
     async def _start_or_resume(self, run: Run, execution: _Execution) -> None:
@@ -157,7 +158,8 @@ class Executor:
             until = time.monotonic() + FORGE_SECONDS * run.request.served  # A terminal's person can try again.
             arrive = functools.partial(take_over, self._services, run.thread, until=until)
             steps = DurableSteps(execution.stop, self.leaving, self._services.secrets, arrive)
-            await workflow(steps, run, await self._store.thread(run.thread))
+            work = functools.partial(workflow, steps, run, await self._store.thread(run.thread))
+            await self._services.monitor.run(run, work, self._store.run)
         except DBOSWorkflowConflictIDError:  # DBOS would wait for another execution, and there is none.
             if execution.owner:
                 await execution.owner.give_up()

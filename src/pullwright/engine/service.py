@@ -25,6 +25,8 @@ from pullwright.engine.signals import Handler, take_signal
 from pullwright.engine.sweeping import keep_sweeping
 from pullwright.engine.warming import keep_warm
 from pullwright.engine.watching import Watcher
+from pullwright.store.keyring import key_lease
+from pullwright.store.ledger import new_id
 from pullwright.store.transactions import Row
 from pullwright.workflows.services import Services
 
@@ -58,6 +60,10 @@ class Service:
     def draining(self) -> bool:
         return self._executor.leaving.is_set()
 
+    @property
+    def active_runs(self) -> int:
+        return len(self._dispatcher.active)
+
     async def accept(self, trigger: Trigger) -> None:
         text = self._services.secrets.without_ours(trigger.text)
         add = functools.partial(self.store.triggers.add, trigger.model_copy(update={"text": text}))
@@ -79,6 +85,7 @@ class Service:
                 self._keep("Refreshing environments", functools.partial(keep_warm, self._services))
                 self._keep("Sweeping sandboxes", functools.partial(keep_sweeping, self._services))
             self._keep("Reading the team's settings", self._services.team.follow)
+            self._keep("Showing our key", self._until_cancelled, lease=key_lease(self.settings, new_id()))
             self._keep("Firing schedules", self.schedules.keep_time)
             self._keep("Watching pull requests", self._watcher.watch, lease="watching")
             if self.store.is_shared:
@@ -119,6 +126,9 @@ class Service:
         while True:
             await self.store.drafts.exchange(set(self._dispatcher.active))
             await asyncio.sleep(DRAFT_SECONDS)
+
+    async def _until_cancelled(self) -> None:
+        await asyncio.Event().wait()
 
     def _taker(self, channel: Channel) -> Callable[[Row], Awaitable[None]]:
         intake = Intake(self._services, channel)

@@ -14,6 +14,7 @@ from pullwright.core import errors
 from pullwright.core.ownership import confirm_ownership
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import one_line
+from pullwright.monitoring.monitor import watched
 from pullwright.store.ledger import STOPPED
 
 P = ParamSpec("P")
@@ -57,7 +58,7 @@ class DurableSteps:
 
         async def attempt() -> dict[str, Any]:
             try:
-                return {"value": result.dump_python(await call(), mode="json")}
+                return {"value": result.dump_python(await watched("step", step.__name__, call()), mode="json")}
             except errors.PullwrightError as error:
                 if isinstance(error, errors.SandboxError | errors.GitError):
                     await asyncio.sleep(0.2)  # systemd signals every process of ours, in any order.

@@ -16,6 +16,7 @@ from pullwright.web.api import api
 from pullwright.web.guard import Guard
 from pullwright.web.login import login_routes
 from pullwright.web.pages import routers
+from pullwright.web.probes import Timing, probes
 from pullwright.web.refusals import refusal
 from pullwright.web.webhooks import webhooks
 
@@ -25,14 +26,12 @@ def web_app(service: Service) -> FastAPI:
     app = FastAPI(title="Pullwright", version=version("pullwright"), docs_url=None, redoc_url=None)
     logins = Logins(service.services)
     app.add_middleware(Guard, settings=service.settings, logins=logins)
+    app.add_middleware(Timing, monitor=service.services.monitor)
+    app.include_router(probes(service))
     app.include_router(webhooks(service))
     app.include_router(api(service))
     for router in (login_routes(service, logins), account_routes(service), *routers(service)):
         app.include_router(router, include_in_schema=False)
-
-    @app.get("/health")
-    async def health() -> dict[str, str]:
-        return {"status": "draining" if service.draining else "ok"}
 
     for kind in (PullwrightError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(kind, refusal)

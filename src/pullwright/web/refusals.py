@@ -30,7 +30,12 @@ _TITLES = {401: "You are signed out", 403: "Not allowed", 404: "Not found"}
 
 
 def for_machines(path: str) -> bool:
-    return path.startswith((API, "/webhooks/")) or path.rstrip("/") in ("/health", "/openapi.json")
+    return path.startswith((API, "/webhooks/")) or path.rstrip("/") in (
+        "/health",
+        "/ready",
+        "/metrics",
+        "/openapi.json",
+    )
 
 
 def status_of(error: PullwrightError) -> int:

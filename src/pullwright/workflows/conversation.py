@@ -53,6 +53,8 @@ class Conversation:
             ours = [Message(id=f"plan-{thread.plan.run}", text=render("approved", plan=thread.plan)), *ours]
         inputs = [*ours, *await self._inbox(thread, profile, sandbox)]
         if remade := (await self._store.thread(thread.id)).remade:
+            # In the middle of a run, as after a restore, the last save may be older than the conversation.
+            lost = lost or bool(await self._store.latest_event(thread.id, "tool_started", after="run_finished"))
             inputs.insert(0, Message(id=f"remade-{remade}", text=render("remade", lost=lost)))
         if failure := self._tree.service_failure:
             inputs.append(Message(id=f"{self._run.id}-services", text=render("service", failure=failure)))

@@ -14,6 +14,7 @@ from pullwright.core.threads import Repository, Run, Thread
 from pullwright.forges.locate import Forges
 from pullwright.models.built import BuiltModels, OwnKeys, with_keys
 from pullwright.models.catalog import Model
+from pullwright.monitoring.monitor import Monitor
 from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.saved_work import SavedWork
@@ -38,6 +39,7 @@ class Services:
     team_instructions: str
     machine: str  # changes with the host's toolchains
     built: BuiltModels
+    monitor: Monitor
     checkpoints: Callable[[], Awaitable[Any]]
     # Importing and building an agent hold the interpreter's lock. Many threads at it would starve the event loop.
     building: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -20,6 +20,7 @@ from pullwright.agent.subagents import PARENT, within
 from pullwright.core.errors import PullwrightError
 from pullwright.core.events import AGENT_TOOLS, Emit, ToolFinished, ToolStarted
 from pullwright.core.text import clip, printable
+from pullwright.monitoring.monitor import watched
 
 FILE_TOOLS: tuple[FsToolName, ...] = ("ls", "read_file", "write_file", "edit_file", "glob", "grep")
 LONGEST_RESULT = 70_000
@@ -67,7 +68,7 @@ class ToolCalls(AgentMiddleware[Any, Any]):
             )
             try:
                 with within(shown) if name in AGENT_TOOLS else contextlib.nullcontext():
-                    outcome = await handler(request)
+                    outcome = await watched("tool", name if request.tool else "unknown", handler(request))
             except (PullwrightError, ContextOverflowError, GraphBubbleUp):
                 raise
             except Exception as error:

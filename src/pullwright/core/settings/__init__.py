@@ -16,6 +16,7 @@ from pullwright.core.settings.delegation import DelegationSettings
 from pullwright.core.settings.github import GitHubSettings
 from pullwright.core.settings.login import LoginSettings
 from pullwright.core.settings.models import BudgetSettings, ModelSettings
+from pullwright.core.settings.monitoring import MonitoringSettings
 from pullwright.core.settings.review import ReviewSettings
 from pullwright.core.settings.sandboxes import SandboxSettings
 from pullwright.core.settings.service import ChannelSettings, ServiceSettings
@@ -40,6 +41,7 @@ class Settings(
     DelegationSettings,
     ToolServerSettings,
     CustomizingSettings,
+    MonitoringSettings,
 ):
     @property
     def slack_repo(self) -> str | None:
