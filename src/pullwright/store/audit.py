@@ -8,19 +8,8 @@ import sqlalchemy as sa
 
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import printable
-from pullwright.store import schema
+from pullwright.store.schema import audit
 from pullwright.store.transactions import Transactions
-
-audit = sa.Table(
-    "audit",
-    schema.metadata,
-    sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
-    sa.Column("at", sa.Double, nullable=False),
-    sa.Column("who", sa.String, nullable=False),
-    sa.Column("what", sa.Text, nullable=False),
-    sa.Column("old", sa.Text, nullable=False),
-    sa.Column("new", sa.Text, nullable=False),
-)
 
 
 class Action(NamedTuple):

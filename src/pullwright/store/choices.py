@@ -8,15 +8,8 @@ from pullwright.core.threads import TERMINAL, Run
 from pullwright.store import schema
 from pullwright.store.ledger import as_message
 from pullwright.store.people import People
+from pullwright.store.schema import choices
 from pullwright.store.transactions import Transactions
-
-choices = sa.Table(
-    "choices",
-    schema.metadata,
-    sa.Column("owner", sa.String, primary_key=True),  # `team`, or what `Choices.owner` gives
-    sa.Column("name", sa.String, primary_key=True),
-    sa.Column("value", sa.Text, nullable=False),
-)
 
 
 class Choices:

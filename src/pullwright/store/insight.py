@@ -9,31 +9,14 @@ import sqlalchemy as sa
 
 from pullwright.core.insight import Figures
 from pullwright.core.threads import TERMINAL
-from pullwright.store.outcomes import outcomes
-from pullwright.store.people import links
-from pullwright.store.schema import events, metadata, runs, threads
+from pullwright.store.schema import ENDINGS, events, links, outcomes, pruned, runs, threads
 from pullwright.store.transactions import Transactions
 
 By = Literal["nothing", "time", "repository", "person"]
 Kind = Literal["run", "pull request"]
 Value = sa.ColumnElement[Any]
 
-# Spelt out, since a database takes a partial index only for a condition that it can see.
-_ENDINGS = events.c.type == sa.literal_column("'run_finished'")
-sa.Index("ix_events_endings", events.c.at, sqlite_where=_ENDINGS, postgresql_where=_ENDINGS)
 
-# What `_facts` gave for threads that have been pruned since.
-pruned = sa.Table(
-    "pruned",
-    metadata,
-    sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
-    sa.Column("kind", sa.String, nullable=False),
-    sa.Column("at", sa.Double, nullable=False, index=True),
-    sa.Column("repository", sa.String, nullable=False),
-    sa.Column("asker", sa.String),
-    sa.Column("status", sa.String, nullable=False),
-    sa.Column("amount", sa.Double),  # a run's cost, or the seconds to a thread's first pull request
-)
 _FACTS = ("at", "repository", "asker", "status", "amount")
 
 
@@ -114,7 +97,7 @@ def _facts(kind: Kind, since: int) -> sa.Select[*tuple[Any, ...]]:
         query = select(sa.extract("epoch", events.c.at), runs.c.status, runs.c.result[("usage", "cost_usd")].as_float())
         query = query.select_from(events.join(runs, runs.c.id == events.c.run))
         query = query.join(threads, threads.c.id == runs.c.thread)
-        query = query.where(_ENDINGS, events.c.at >= datetime.fromtimestamp(since, UTC))
+        query = query.where(ENDINGS, events.c.at >= datetime.fromtimestamp(since, UTC))
         return query.where(threads.c.data["reviewing"].as_string().is_(None))
     others, earlier = runs.alias(), outcomes.alias()
     began = sa.select(sa.extract("epoch", events.c.at)).where(events.c.thread == outcomes.c.thread)

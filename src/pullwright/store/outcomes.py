@@ -9,33 +9,12 @@ from pydantic import BaseModel
 
 from pullwright.core.record import Record
 from pullwright.core.threads import Thread
-from pullwright.store import schema
 from pullwright.store.lanes import LaneTable
+from pullwright.store.schema import outcomes
 from pullwright.store.transactions import Row
 
 State = Literal["open", "merged", "closed"]
 CHANNEL = "github"
-
-outcomes = sa.Table(
-    "outcomes",
-    schema.metadata,
-    sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
-    sa.Column("lane", sa.String, nullable=False, unique=True),  # the pull request's address
-    sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
-    sa.Column("repository", sa.String, nullable=False, index=True),
-    sa.Column("base", sa.String, nullable=False),
-    sa.Column("head", sa.String, nullable=False),  # the last commit that we pushed
-    sa.Column("state", sa.String, nullable=False),
-    sa.Column("opened", sa.Double, nullable=False),
-    sa.Column("ended", sa.Double),
-    sa.Column("changed", sa.Boolean, nullable=False),
-    sa.Column("channel", sa.String, nullable=False),
-    sa.Column("pending", sa.Boolean, nullable=False, index=True),
-    sa.Column("due", sa.Double, nullable=False),
-    sa.Column("failures", sa.Integer, nullable=False),
-    sa.Column("version", sa.Integer, nullable=False),  # rises with each reason to look
-    sa.Column("seen", sa.JSON(none_as_null=True)),  # what one look leaves for the next
-)
 
 
 class Outcome(BaseModel):

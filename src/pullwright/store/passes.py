@@ -11,17 +11,7 @@ from pullwright.store import schema
 from pullwright.store.ledger import new_id
 from pullwright.store.transactions import Transactions
 
-passes = sa.Table(
-    "passes",
-    schema.metadata,
-    sa.Column("hash", sa.String, primary_key=True),
-    sa.Column("id", sa.String, nullable=False),
-    sa.Column("kind", sa.String, nullable=False),
-    sa.Column("holder", sa.String, nullable=False, index=True),
-    sa.Column("label", sa.String, nullable=False),
-    sa.Column("created", sa.Double, nullable=False),
-    sa.Column("expires", sa.Double),
-)
+passes = schema.passes
 
 
 class Passes:

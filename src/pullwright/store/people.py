@@ -8,31 +8,9 @@ from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
 from pullwright.store import schema
 from pullwright.store.keyring import keyring
-from pullwright.store.passes import Passes, passes
+from pullwright.store.passes import Passes
+from pullwright.store.schema import emails, links, passes, people
 from pullwright.store.transactions import Transactions
-
-people = sa.Table(
-    "people",
-    schema.metadata,
-    sa.Column("id", sa.String, primary_key=True),
-    sa.Column("number", sa.BigInteger, nullable=False, unique=True),
-    sa.Column("data", sa.JSON, nullable=False),
-    sa.Column("sealed", sa.Text),  # a Fernet token; None once GitHub has refused what it held
-)
-emails = sa.Table(
-    "emails",
-    schema.metadata,
-    sa.Column("email", sa.String, primary_key=True),
-    sa.Column("person", sa.String, nullable=False),
-)
-links = sa.Table(
-    "links",
-    schema.metadata,
-    sa.Column("identity", sa.String, primary_key=True),
-    sa.Column("person", sa.String),  # An admin may name someone who has never signed in.
-    sa.Column("how", sa.String, nullable=False),
-    sa.Column("label", sa.String, nullable=False),
-)
 
 
 class People:

@@ -9,13 +9,13 @@ import sqlalchemy as sa
 from pullwright.core.threads import Thread
 from pullwright.store.insight import keeping_figures
 from pullwright.store.ledger import holding
-from pullwright.store.outcomes import outcomes
 from pullwright.store.schema import (
     bookmarks,
     events,
     findings,
     metadata,
     outbox,
+    outcomes,
     places,
     runs,
     schedules,

@@ -52,6 +52,10 @@ events = sa.Table(
     sa.Index("ix_events_thread_type", "thread", "type", "number"),
 )
 
+# Spelt out, since a database takes a partial index only for a condition that it can see.
+ENDINGS = events.c.type == sa.literal_column("'run_finished'")
+sa.Index("ix_events_endings", events.c.at, sqlite_where=ENDINGS, postgresql_where=ENDINGS)
+
 # What a check gave on a base commit. Any row may be deleted.
 base_results = sa.Table(
     "base_results",
@@ -177,6 +181,96 @@ review_styles = sa.Table(
     sa.Column("text", sa.Text, nullable=False),
     sa.Column("author", sa.String, nullable=False),
     sa.Column("updated", sa.Double, nullable=False),
+)
+
+outcomes = sa.Table(
+    "outcomes",
+    metadata,
+    sa.Column("number", _Sequence, primary_key=True),
+    sa.Column("lane", sa.String, nullable=False, unique=True),  # the pull request's address
+    sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
+    sa.Column("repository", sa.String, nullable=False, index=True),
+    sa.Column("base", sa.String, nullable=False),
+    sa.Column("head", sa.String, nullable=False),  # the last commit that we pushed
+    sa.Column("state", sa.String, nullable=False),
+    sa.Column("opened", sa.Double, nullable=False),
+    sa.Column("ended", sa.Double),
+    sa.Column("changed", sa.Boolean, nullable=False),
+    sa.Column("channel", sa.String, nullable=False),
+    sa.Column("pending", sa.Boolean, nullable=False, index=True),
+    sa.Column("due", sa.Double, nullable=False),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),  # rises with each reason to look
+    sa.Column("seen", sa.JSON(none_as_null=True)),  # what one look leaves for the next
+)
+
+people = sa.Table(
+    "people",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("number", sa.BigInteger, nullable=False, unique=True),
+    sa.Column("data", sa.JSON, nullable=False),
+    sa.Column("sealed", sa.Text),  # a Fernet token; None once GitHub has refused what it held
+)
+
+emails = sa.Table(
+    "emails",
+    metadata,
+    sa.Column("email", sa.String, primary_key=True),
+    sa.Column("person", sa.String, nullable=False),
+)
+
+links = sa.Table(
+    "links",
+    metadata,
+    sa.Column("identity", sa.String, primary_key=True),
+    sa.Column("person", sa.String),  # An admin may name someone who has never signed in.
+    sa.Column("how", sa.String, nullable=False),
+    sa.Column("label", sa.String, nullable=False),
+)
+
+passes = sa.Table(
+    "passes",
+    metadata,
+    sa.Column("hash", sa.String, primary_key=True),
+    sa.Column("id", sa.String, nullable=False),
+    sa.Column("kind", sa.String, nullable=False),
+    sa.Column("holder", sa.String, nullable=False, index=True),
+    sa.Column("label", sa.String, nullable=False),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("expires", sa.Double),
+)
+
+choices = sa.Table(
+    "choices",
+    metadata,
+    sa.Column("owner", sa.String, primary_key=True),  # `team`, or what `Choices.owner` gives
+    sa.Column("name", sa.String, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+)
+
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("number", _Sequence, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("who", sa.String, nullable=False),
+    sa.Column("what", sa.Text, nullable=False),
+    sa.Column("old", sa.Text, nullable=False),
+    sa.Column("new", sa.Text, nullable=False),
+)
+
+# What `insight.py` counts of the threads that have been pruned.
+pruned = sa.Table(
+    "pruned",
+    metadata,
+    sa.Column("number", _Sequence, primary_key=True),
+    sa.Column("kind", sa.String, nullable=False),
+    sa.Column("at", sa.Double, nullable=False, index=True),
+    sa.Column("repository", sa.String, nullable=False),
+    sa.Column("asker", sa.String),
+    sa.Column("status", sa.String, nullable=False),
+    sa.Column("amount", sa.Double),  # a run's cost, or the seconds to a thread's first pull request
 )
 
 # Those that hold leases or execute runs. These three tables describe a moment, and belong in no backup.

@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from pullwright.core.threads import BUSY
-from pullwright.store.outcomes import outcomes
-from pullwright.store.schema import events, outbox, processes, runs, spending, triggers
+from pullwright.store.schema import events, outbox, outcomes, processes, runs, spending, triggers
 
 
 @dataclass(frozen=True)
