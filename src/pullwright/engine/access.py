@@ -103,7 +103,7 @@ class Viewer:
         """For a filter on `threads.repository`. None means every one, and an empty list none."""
         if self.is_operator:
             return None
-        keys = await self.access.services.store.people.repositories() if keys is None else keys
+        keys = await self.access.services.store.listing.repositories() if keys is None else keys
 
         async def is_readable(key: str) -> bool:
             try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -79,8 +79,7 @@ class Listing:
             query = query.where(
                 sa.or_(_threads.id == word, *(each.icontains(word, autoescape=True) for each in _SEARCHED))
             )
-        rows = map(Listed._make, await self._read(query.order_by(_runs.number.desc()).limit(limit)))
-        return [row._replace(at=row.at and row.at.replace(tzinfo=row.at.tzinfo or UTC)) for row in rows]
+        return [Listed(*row) for row in await self._read(query.order_by(_runs.number.desc()).limit(limit))]
 
     async def repositories(self) -> list[str]:
         """Their keys. It hops along the index from each to the next, where DISTINCT would read every thread's entry."""

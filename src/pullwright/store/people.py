@@ -6,7 +6,6 @@ from cryptography.fernet import InvalidToken
 from pullwright.core.people import Account, Grant, Link
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
-from pullwright.store import schema
 from pullwright.store.keyring import keyring
 from pullwright.store.passes import Passes
 from pullwright.store.schema import emails, links, passes, people
@@ -76,10 +75,6 @@ class People:
 
     async def set_link(self, link: Link) -> None:
         await self._database.write(self._upsert(links, "identity", **link.model_dump()))
-
-    async def repositories(self) -> list[str]:
-        """The keys of all that have a thread."""
-        return [row[0] for row in await self._database.read(sa.select(schema.threads.c.repository).distinct())]
 
     def _seal(self, grant: Grant, settings: Settings) -> str:
         self._hide(grant)

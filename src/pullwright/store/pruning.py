@@ -1,7 +1,7 @@
 """Finds the threads that may be pruned, and removes their rows."""
 
 from collections.abc import Collection
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -55,7 +55,7 @@ def old_threads(connection: sa.Connection, before: datetime, among: Collection[s
     found = []
     for data, at, why in connection.execute(query if among is None else query.where(ours.in_(among))):
         thread = Thread.model_validate(data)
-        if (active := at.replace(tzinfo=at.tzinfo or UTC) if at else thread.created_at) < before:
+        if (active := at or thread.created_at) < before:
             found.append(Old(thread, active, why))
     return sorted(found, key=lambda each: each.active)
 

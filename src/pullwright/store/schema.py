@@ -1,9 +1,21 @@
 """Our tables. A change here needs a migration in `migrations/versions/`; a test compares the two."""
 
+from datetime import UTC, datetime
+
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
 _Sequence = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+class _Instant(sa.TypeDecorator[datetime]):
+    """SQLite drops the time zone, which is always UTC."""
+
+    impl, cache_ok = sa.DateTime(timezone=True), True
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC)
+
 
 threads = sa.Table(
     "threads",
@@ -47,7 +59,7 @@ events = sa.Table(
     sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
     sa.Column("run", sa.String, nullable=False),
     sa.Column("type", sa.String, nullable=False),
-    sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("at", _Instant, nullable=False),
     sa.Column("data", sa.JSON, nullable=False),
     sa.Index("ix_events_thread_type", "thread", "type", "number"),
 )

@@ -4,11 +4,10 @@ import asyncio
 import functools
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
 
 from pullwright.core.errors import NotFound
 from pullwright.core.events import Event, ModelReplied, StepStarted
@@ -34,24 +33,16 @@ from pullwright.store.reviews import Findings, ReviewStyles
 from pullwright.store.saved_work import SavedFiles
 from pullwright.store.schedules import Schedules
 from pullwright.store.spending import Spending
-from pullwright.store.timeline import Timeline
+from pullwright.store.timeline import EVENT, Moment, Timeline
 from pullwright.store.transactions import Transactions
 from pullwright.store.triggers import Triggers
 from pullwright.store.wakes import Wakes
 
 T = TypeVar("T")
-_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 # These run at each of the agent's steps, and building a statement costs more than running it.
 _MESSAGES = schema.messages.select().where(schema.messages.c.thread == sa.bindparam("thread")).order_by("number")
 _UNDELIVERED = _MESSAGES.where(~schema.messages.c.delivered)
 _ADD_EVENT = schema.events.insert()
-
-
-class Entry(NamedTuple):
-    number: int
-    run: str
-    at: datetime
-    event: Event
 
 
 class Queued(NamedTuple):
@@ -216,32 +207,24 @@ class Store:
         await self._database.run(append)
         if isinstance(event, StepStarted):
             self.outbox.ring()
-        return _EVENT.validate_python(row["data"])
+        return EVENT.validate_python(row["data"])
 
     async def history(
         self, thread_id: str, *, after: int = 0, limit: int | None = None, types: Collection[str] = ()
-    ) -> list[Entry]:
-        events = schema.events.c
-        query = schema.events.select().where(
-            events.thread == thread_id, events.number > sa.literal(after, sa.BigInteger)
-        )
-        query = query.where(events.type.in_(types)) if types else query
-        return [
-            Entry(row.number, row.run, row.at.replace(tzinfo=row.at.tzinfo or UTC), _EVENT.validate_python(row.data))
-            for row in await self._read(query.order_by("number").limit(limit))
-        ]
+    ) -> list[Moment[Event]]:
+        return await self.timeline.after(thread_id, after, limit, types)
 
     async def latest_event(self, thread_id: str, kind: str, *, after: str = "") -> Event | None:
         """None too if one of the type `after` has come since."""
         events = schema.events.c
         query = sa.select(events.type, events.data).where(events.thread == thread_id, events.type.in_([kind, after]))
         rows = await self._read(query.order_by(events.number.desc()).limit(1))
-        return _EVENT.validate_python(rows[0].data) if rows and rows[0].type == kind else None
+        return EVENT.validate_python(rows[0].data) if rows and rows[0].type == kind else None
 
     async def last_active(self, thread_id: str) -> datetime | None:
         query = sa.select(schema.events.c.at).filter_by(thread=thread_id).order_by(schema.events.c.number.desc())
         rows = await self._read(query.limit(1))
-        return rows[0].at.replace(tzinfo=rows[0].at.tzinfo or UTC) if rows else None
+        return rows[0].at if rows else None
 
     async def usage(self, run: Run) -> Usage:
         return sum(await self.calls(run), Usage())

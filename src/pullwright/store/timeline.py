@@ -1,7 +1,7 @@
 """Reads a thread's history from its end, in a time that does not grow with its length."""
 
 from collections.abc import Collection
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -16,7 +16,7 @@ from pullwright.store.transactions import Transactions
 SUMS_KEPT = 200
 E = TypeVar("E")
 R = TypeVar("R", bound=Record)
-_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 _events, _runs = schema.events.c, schema.runs.c
 
 
@@ -37,8 +37,11 @@ class Timeline:
         below = [] if number is None else [_events.number < sa.literal(number, sa.BigInteger)]
         return (await self._moments(thread_id, _events.number.desc(), limit, *below))[::-1]
 
-    async def after(self, thread_id: str, number: int, limit: int) -> list[Moment[Event]]:
-        return await self._moments(thread_id, _events.number, limit, _events.number > sa.literal(number, sa.BigInteger))
+    async def after(
+        self, thread_id: str, number: int, limit: int | None, types: Collection[str] = ()
+    ) -> list[Moment[Event]]:
+        wanted = [_events.number > sa.literal(number, sa.BigInteger), *([_events.type.in_(types)] if types else [])]
+        return await self._moments(thread_id, _events.number, limit, *wanted)
 
     async def latest(
         self, thread_id: str, kind: type[R], limit: int = 1, *, main_agent: bool = False, until: int | None = None
@@ -74,10 +77,7 @@ class Timeline:
         return usage
 
     async def _moments(
-        self, thread_id: str, order: sa.ColumnElement[Any], limit: int, *conditions: sa.ColumnElement[bool]
+        self, thread_id: str, order: sa.ColumnElement[Any], limit: int | None, *conditions: sa.ColumnElement[bool]
     ) -> list[Moment[Any]]:
         query = schema.events.select().where(_events.thread == thread_id, *conditions).order_by(order).limit(limit)
-        return [
-            Moment(row.number, row.run, row.at.replace(tzinfo=row.at.tzinfo or UTC), _EVENT.validate_python(row.data))
-            for row in await self._read(query)
-        ]
+        return [Moment(row.number, row.run, row.at, EVENT.validate_python(row.data)) for row in await self._read(query)]

@@ -11,7 +11,7 @@ from pullwright.core.threads import Message
 from pullwright.store import schema
 from pullwright.store.lanes import LaneTable
 
-_HELD = "unlinked "
+HELD = "unlinked "  # begins the lane of a trigger that waits for its person to be linked
 
 
 class Memory(Record):
@@ -45,13 +45,13 @@ class Triggers(LaneTable):
 
     def holding(self, number: int, place: str, until: float) -> sa.Executable:
         """It waits for its person to be linked, in a lane of its own, so that others in that place are heard."""
-        return self._row(number).values(lane=f"{_HELD}{place}", due=until)
+        return self._row(number).values(lane=f"{HELD}{place}", due=until)
 
     async def release(self) -> None:
         """All that are held are looked at again."""
         rows = self.table.c
-        held = self.table.update().where(rows.pending == sa.true(), rows.lane.startswith(_HELD))
-        await self._database.write(held.values(lane=sa.func.substr(rows.lane, len(_HELD) + 1), due=0))
+        held = self.table.update().where(rows.pending == sa.true(), rows.lane.startswith(HELD))
+        await self._database.write(held.values(lane=sa.func.substr(rows.lane, len(HELD) + 1), due=0))
         self.ring()
 
     def recording(self, key: str, asker: str, thread: str) -> sa.Executable:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from pullwright.core.threads import BUSY
 from pullwright.store.schema import events, outbox, outcomes, processes, runs, spending, triggers
+from pullwright.store.triggers import HELD
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ def read_vitals(connection: sa.Connection) -> Vitals:
     by_status: dict[str, float] = {**dict.fromkeys(BUSY, 0), **dict(counted.all())}
     asked = sa.select(sa.func.min(events.c.at)).join(runs, runs.c.thread == events.c.thread)
     since = connection.scalar(asked.where(runs.c.status == "queued", runs.c.served, events.c.run == runs.c.id))
-    oldest = {"runs": now - since.replace(tzinfo=since.tzinfo or UTC).timestamp() if since else 0}
+    oldest = {"runs": now - since.timestamp() if since else 0}
     # A status message is pending again at each step, and a held trigger waits for a person: neither is late.
-    for table, timed in ((triggers, ~triggers.c.lane.startswith("unlinked ")), (outbox, outbox.c.status_of.is_(None))):
+    for table, timed in ((triggers, ~triggers.c.lane.startswith(HELD)), (outbox, outbox.c.status_of.is_(None))):
         query = sa.select(sa.func.count(), sa.func.min(table.c.created).filter(timed))
         backlog[table.name], created = connection.execute(query.where(table.c.pending == sa.true())).one()
         oldest[table.name] = now - created if created else 0

@@ -12,11 +12,11 @@ from fastapi.security import HTTPBearer
 
 from pullwright.core import plans
 from pullwright.core.errors import NotFound
-from pullwright.core.events import RunFinished, seen_by
+from pullwright.core.events import Event, RunFinished, seen_by
 from pullwright.core.threads import Result, Run
 from pullwright.engine.service import Service
 from pullwright.store.outcomes import Outcome
-from pullwright.store.store import Entry
+from pullwright.store.timeline import Moment
 from pullwright.web.schedules import schedule_routes
 from pullwright.web.shapes import Decision, ListedThread, NewMessage, NewThread, PlanState, Problem, ThreadState
 from pullwright.web.viewer import SignedIn
@@ -153,7 +153,7 @@ def api(service: Service) -> APIRouter:
     return router
 
 
-def _frame(entry: Entry, observer: bool) -> str:
+def _frame(entry: Moment[Event], observer: bool) -> str:
     event = seen_by(entry.event, observer=observer)
     fields = (
         {"type": event.type, "result": event.result.public()}
