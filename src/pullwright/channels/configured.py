@@ -1,5 +1,8 @@
 """The channels that the settings turn on. Each is imported only if it is."""
 
+import contextlib
+from collections.abc import AsyncIterator
+
 from pullwright.engine.channel import Channel
 from pullwright.workflows.services import Services
 
@@ -24,3 +27,9 @@ def configured_channels(services: Services) -> list[Channel]:
 
         channels += [PluggedChannel(each, settings) for each in services.plugins.channels.values()]
     return channels
+
+
+@contextlib.asynccontextmanager
+async def open_channels(services: Services) -> AsyncIterator[list[Channel]]:
+    async with contextlib.AsyncExitStack() as stack:
+        yield [await stack.enter_async_context(contextlib.aclosing(each)) for each in configured_channels(services)]

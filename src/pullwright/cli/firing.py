@@ -3,15 +3,16 @@
 import asyncio
 import contextlib
 import json
-import signal
 import sys
 from collections.abc import Mapping
 
 from pullwright.agent.delegation.program import check_delegation
 from pullwright.app import App, open_app
+from pullwright.channels.configured import open_channels
+from pullwright.cli.interrupts import on_interrupt
 from pullwright.cli.progress import Progress
 from pullwright.cli.running import EXIT_CODES, check_machine
-from pullwright.cli.schedules import is_serving, open_channels
+from pullwright.cli.schedules import is_serving
 from pullwright.cli.summary import print_summary
 from pullwright.core.errors import Unavailable
 from pullwright.core.plans import Decision
@@ -50,16 +51,13 @@ async def fire_schedule(settings: Settings, environ: Mapping[str, str], schedule
 
 async def _see_through(app: App, run: Run, progress: Progress, stack: contextlib.AsyncExitStack) -> Result:
     """DBOS is left open on `stack`, since it takes the event loop's threads with it when it closes."""
-    store, stop, loop = app.services.store, asyncio.Event(), asyncio.get_running_loop()
+    store, stop = app.services.store, asyncio.Event()
 
-    def on_signal(number: signal.Signals) -> None:
+    def interrupted() -> None:
         stop.set()
-        loop.remove_signal_handler(number)
-        signal.signal(number, signal.SIG_DFL)  # A second one ends us at once, and the service finishes the run.
         progress.say("Stopping. The work so far is kept.")
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, on_signal, number)
+    on_interrupt(interrupted)
     seen = 0
     while not (result := (await store.run(run.id)).result):
         for entry in await store.history(run.thread, after=seen):

@@ -202,7 +202,7 @@ def login(
 ) -> None:
     """Print a one-time link that signs you in to the dashboard as the operator."""
     settings = _settings(context, env_file)
-    from pullwright.cli.serving import print_login_link
+    from pullwright.cli.login import print_login_link
 
     _finish(print_login_link(settings, os.environ, port))
 

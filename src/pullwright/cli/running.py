@@ -1,9 +1,7 @@
 """The commands that execute a run: `run`, `approve` and `demo`."""
 
-import asyncio
 import getpass
 import json
-import signal
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ from pullwright.agent.delegation.program import check_delegation
 from pullwright.app import App, open_app
 from pullwright.cli.editor import edited
 from pullwright.cli.findings import is_clean
+from pullwright.cli.interrupts import on_interrupt
 from pullwright.cli.progress import Progress
 from pullwright.cli.reading import read_config, read_task
 from pullwright.cli.summary import print_summary
@@ -146,16 +145,13 @@ async def execute(
         )
         for warning in await app.services.forges.open(thread.repository).warnings():
             progress.say(f"Warning: {warning}")
-        engine, loop = TerminalEngine(app.services, app.database, progress.show), asyncio.get_running_loop()
+        engine = TerminalEngine(app.services, app.database, progress.show)
 
-        def stop(number: signal.Signals) -> None:
+        def stop() -> None:
             engine.stop.set()
-            loop.remove_signal_handler(number)
-            signal.signal(number, signal.SIG_DFL)  # A second one ends us at once, which the next run recovers from.
             progress.say("Stopping. The work so far is kept.")
 
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, stop, number)
+        on_interrupt(stop)
         result = await engine.run(thread.id, request, said, config, context)
     if as_json:
         print(json.dumps(result.public()))

@@ -1,31 +1,23 @@
 """`pullwright schedule add`, `list`, `pause`, `resume` and `remove`."""
 
-import contextlib
 import json
 import sys
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
 from pydantic import ValidationError
 
 from pullwright.app import open_app
-from pullwright.channels.configured import configured_channels
+from pullwright.channels.configured import open_channels
 from pullwright.cli.reading import read_task
 from pullwright.core.errors import UsageError
 from pullwright.core.record import first_problem
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
 from pullwright.core.threads import TERMINAL, Sender
-from pullwright.engine.channel import Channel
 from pullwright.engine.schedules import NewSchedule, Schedules
 from pullwright.workflows.services import Services
-
-
-@contextlib.asynccontextmanager
-async def open_channels(services: Services) -> AsyncIterator[list[Channel]]:
-    async with contextlib.AsyncExitStack() as stack:
-        yield [await stack.enter_async_context(contextlib.aclosing(each)) for each in configured_channels(services)]
 
 
 async def is_serving(services: Services) -> bool:
