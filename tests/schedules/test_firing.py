@@ -10,7 +10,8 @@ from pullwright.core.errors import Conflict
 from pullwright.core.plans import Decision
 from pullwright.core.schedules import Wake
 from pullwright.core.threads import Message, Result, Sender
-from pullwright.engine.schedules import NewSchedule, Schedules
+from pullwright.engine.new_schedules import NewSchedule
+from pullwright.engine.schedules import Schedules
 
 
 class Team:

@@ -16,7 +16,8 @@ from pullwright.core.record import first_problem
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
 from pullwright.core.threads import TERMINAL, Sender
-from pullwright.engine.schedules import NewSchedule, Schedules
+from pullwright.engine.new_schedules import NewSchedule
+from pullwright.engine.schedules import Schedules
 from pullwright.workflows.services import Services
 
 

@@ -36,6 +36,9 @@ class Person(Record):
     email: str
 
 
+PULLWRIGHT = Person(name="Pullwright", email="pullwright@localhost")  # a request's author, where no person is
+
+
 class Usage(Record):
     calls: int = 0
     input_tokens: int = 0

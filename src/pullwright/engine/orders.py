@@ -11,7 +11,7 @@ from pullwright.core.errors import NotFound
 from pullwright.core.people import API_TOKEN
 from pullwright.core.plans import Decision
 from pullwright.core.text import one_line
-from pullwright.core.threads import Message, Person, Request, Run, Thread
+from pullwright.core.threads import PULLWRIGHT, Message, Request, Run, Thread
 from pullwright.engine.access import Viewer
 from pullwright.engine.limits import check_rate
 from pullwright.models.catalog import choose_models
@@ -19,8 +19,6 @@ from pullwright.store.ledger import new_id
 from pullwright.workflows.intake import clean_task, commit_author
 from pullwright.workflows.services import Services
 from pullwright.workflows.tracking import track
-
-_NOBODY = Person(name="Pullwright", email="pullwright@localhost")
 
 
 class Orders:
@@ -42,7 +40,9 @@ class Orders:
     async def latest(self, viewer: Viewer, thread_id: str, *, steer: bool = False) -> Run:
         thread = await self.thread(viewer, thread_id, steer=steer)
         # A terminal stores its thread a moment before the run.
-        return await self._store.latest_run(thread.id) or Run(id="", thread=thread.id, request=Request(author=_NOBODY))
+        return await self._store.latest_run(thread.id) or Run(
+            id="", thread=thread.id, request=Request(author=PULLWRIGHT)
+        )
 
     async def start(
         self,
@@ -61,7 +61,7 @@ class Orders:
         repository = await viewer.locate(repo)
         forge = self._services.forges.open(repository)
         await forge.check()
-        author = commit_author(self._settings, viewer.author or await forge.person() or _NOBODY)
+        author = commit_author(self._settings, viewer.author or await forge.person() or PULLWRIGHT)
         task = self._services.secrets.redact(message.text)
         thread = Thread(
             id=new_id(), repository=repository, task=task, base_branch=base or "", created_at=datetime.now(UTC)

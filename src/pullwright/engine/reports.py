@@ -1,6 +1,7 @@
 """A schedule's report. Nobody asked for it where it lands, so it says what it is, and leads replies to its thread."""
 
-from pullwright.core.channels import Place
+from pullwright.core.channels import Place, Post
+from pullwright.core.schedules import Schedule
 from pullwright.core.threads import Run
 from pullwright.engine.channel import Channel
 from pullwright.store.store import Store
@@ -25,3 +26,15 @@ async def take_replies(store: Store, channel: Channel, run: Run, place: Place, r
     if not theirs and memory.thread != run.thread:
         await store.commit(store.triggers.remembering(place.key, Memory(thread=run.thread)))
     return place
+
+
+def passed_over(schedule: Schedule, last: Run | None) -> list[Post]:
+    """Once for each wait. A run that is under way ends by itself."""
+    if not (schedule.place and last and last.status == "waiting" and last.holds_up_firings):
+        return []
+    text = (
+        f"**Passed over:** schedule {code(schedule.id)} does not fire while its thread waits for a person. "
+        f"{code(f'pullwright show {last.thread}')} says for what, and {code(f'pullwright cancel {last.thread}')} "
+        "ends the wait."
+    )
+    return [Post(id=f"passed over {last.id}", kind="note", place=schedule.place, text=text)]

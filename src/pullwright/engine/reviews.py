@@ -16,7 +16,17 @@ from pullwright.core.plans import Decision
 from pullwright.core.repo_config import FILE_NAME, parse_repo_config
 from pullwright.core.reviews import Reviewing
 from pullwright.core.text import as_data, clip, one_line
-from pullwright.core.threads import BUSY, UNFINISHED, Message, Person, Repository, Request, Run, Sender, Thread
+from pullwright.core.threads import (
+    BUSY,
+    PULLWRIGHT,
+    UNFINISHED,
+    Message,
+    Repository,
+    Request,
+    Run,
+    Sender,
+    Thread,
+)
 from pullwright.engine.channel import Briefing, Channel, Words
 from pullwright.engine.commands import STOP, decision_in
 from pullwright.engine.limits import check_rate
@@ -30,7 +40,6 @@ from pullwright.workflows.services import Services
 DAY = 24 * 3600
 LONGEST_CONTEXT = 10_000
 MOST_MENTIONS = 20  # that are tried for our tag
-_NOBODY = Person(name="Pullwright", email="pullwright@localhost")  # A review makes no commit.
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +97,7 @@ class ReviewIntake:
     async def signal(self, trigger: Trigger, handled: sa.Executable) -> None:
         """Nothing here is said on the pull request, since on a public repository anyone could make us post."""
         name, settings, triggers = trigger.place.address["repository"], self._services.settings, self._store.triggers
-        request, thread = Request(author=_NOBODY, served=True, asker=f"github:{trigger.person}"), self._id(trigger)
+        request, thread = Request(author=PULLWRIGHT, served=True, asker=f"github:{trigger.person}"), self._id(trigger)
         if trigger.details["closed"]:
             if await self._store.findings.of(thread):
                 request = request.model_copy(update={"ending": True})

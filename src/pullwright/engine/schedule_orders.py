@@ -5,7 +5,8 @@ from typing import Literal
 from pullwright.core.schedules import Schedule
 from pullwright.core.threads import Run
 from pullwright.engine.access import Viewer
-from pullwright.engine.schedules import NewSchedule, Schedules
+from pullwright.engine.new_schedules import NewSchedule
+from pullwright.engine.schedules import Schedules
 from pullwright.store.audit import Audit
 
 

@@ -49,12 +49,11 @@ class Service:
         self.channels = {channel.name: channel for channel in channels}
         self.schedules = Schedules(services, channels)
         self.schedule_orders = ScheduleOrders(self.schedules, self.store.audit)
-        self._services, self._executor = services, Executor(services, database)
+        self.services, self._executor = services, Executor(services, database)
         self._dispatcher = Dispatcher(services, self._executor)
         self._watcher = Watcher(services)
         self._tasks: list[asyncio.Task[None]] = []
         self.closing = asyncio.Event()
-        self.services = services
 
     @property
     def draining(self) -> bool:
@@ -65,7 +64,7 @@ class Service:
         return len(self._dispatcher.active)
 
     async def accept(self, trigger: Trigger) -> None:
-        text = self._services.secrets.without_ours(trigger.text)
+        text = self.services.secrets.without_ours(trigger.text)
         add = functools.partial(self.store.triggers.add, trigger.model_copy(update={"text": text}))
         try:
             await add(urgent=may_be_stop(trigger))
@@ -82,9 +81,9 @@ class Service:
         async with self._executor.launched() if self.works else contextlib.nullcontext():
             if self.works:
                 self._keep("The queue", self._dispatcher.dispatch)
-                self._keep("Refreshing environments", functools.partial(keep_warm, self._services))
-                self._keep("Sweeping sandboxes", functools.partial(keep_sweeping, self._services))
-            self._keep("Reading the team's settings", self._services.team.follow)
+                self._keep("Refreshing environments", functools.partial(keep_warm, self.services))
+                self._keep("Sweeping sandboxes", functools.partial(keep_sweeping, self.services))
+            self._keep("Reading the team's settings", self.services.team.follow)
             self._keep("Showing our key", self._until_cancelled, lease=key_lease(self.settings, new_id()))
             self._keep("Firing schedules", self.schedules.keep_time)
             self._keep("Watching pull requests", self._watcher.watch, lease="watching")
@@ -131,11 +130,11 @@ class Service:
         await asyncio.Event().wait()
 
     def _taker(self, channel: Channel) -> Callable[[Row], Awaitable[None]]:
-        intake = Intake(self._services, channel)
+        intake = Intake(self.services, channel)
         handlers: dict[str, Handler] = {"ci": self._watcher.signal, "review": intake.reviews.signal}
 
         async def take(row: Row) -> None:
-            await (take_signal(self._services, handlers, row) if row.data.get("signal") else intake.take(row))
+            await (take_signal(self.services, handlers, row) if row.data.get("signal") else intake.take(row))
 
         return take
 

@@ -1,12 +1,10 @@
-"""What we say about CI, conflicts and firings when no run says it, as Markdown."""
+"""What we say about CI and conflicts when no run says it, as Markdown."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
-from pullwright.core.channels import Post
-from pullwright.core.schedules import Schedule
 from pullwright.core.text import count, listing
-from pullwright.core.threads import Run, Thread
+from pullwright.core.threads import Thread
 from pullwright.core.upkeep import Upkeep
 from pullwright.workflows.markdown import code, plain
 
@@ -36,18 +34,6 @@ def given_up(thread: Thread, needed: Upkeep, tried: Sequence[Upkeep]) -> str:
     )
     opening = f"{problem}, after {count(len(tried), 'round')}. <{thread.pull_request}>"
     return "\n\n".join([opening, "\n".join(rounds), "Nothing more is tried until a follow-up."])
-
-
-def passed_over(schedule: Schedule, last: Run | None) -> list[Post]:
-    """Once for each wait. A run that is under way ends by itself."""
-    if not (schedule.place and last and last.status == "waiting" and last.holds_up_firings):
-        return []
-    text = (
-        f"**Passed over:** schedule {code(schedule.id)} does not fire while its thread waits for a person. "
-        f"{code(f'pullwright show {last.thread}')} says for what, and {code(f'pullwright cancel {last.thread}')} "
-        "ends the wait."
-    )
-    return [Post(id=f"passed over {last.id}", kind="note", place=schedule.place, text=text)]
 
 
 def _jobs(names: Sequence[str]) -> str:

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header
 from pydantic import BaseModel, Field
 
+from pullwright.engine.new_schedules import NewSchedule
 from pullwright.engine.schedule_orders import ScheduleOrders
-from pullwright.engine.schedules import NewSchedule, Schedules
+from pullwright.engine.schedules import Schedules
 from pullwright.web.shapes import ThreadState
 from pullwright.web.viewer import SignedIn
 

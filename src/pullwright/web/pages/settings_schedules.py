@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from pullwright.core.errors import NotAllowed, NotFound, PullwrightError, UsageError
 from pullwright.core.record import first_problem
-from pullwright.engine.schedules import NewSchedule
+from pullwright.engine.new_schedules import NewSchedule
 from pullwright.engine.service import Service
 from pullwright.web.pages.rendering import page, see
 from pullwright.web.pages.settings_forms import Typed, refusal
