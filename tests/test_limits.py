@@ -368,7 +368,7 @@ async def test_slacks_files(slack, environ):
 
 async def test_what_we_post(github, hosted, open_services):
     services, number = await open_services(), github.open_issue()
-    channel = GitHubChannel(services.settings, services.forges, services.store.triggers)
+    channel = GitHubChannel(services.settings, services.forges, services.store.bookmarks)
     place = Place(channel="github", key="k", address={"repository": "acme/calc", "number": str(number)})
     receipt = await channel.post(place, "mark", "x" * 65_001, again=False)
     await channel.edit(place, receipt, "mark", "x" * 65_001)

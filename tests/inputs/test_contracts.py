@@ -84,7 +84,7 @@ async def test_doctor_looks_at_every_page_of_installations(app, github):
 
     github.intercept = paged
     with pytest.raises(ChannelError, match="An installation lacks"):
-        await GitHubChannel(app.settings, app.forges, app.store.triggers).examine()
+        await GitHubChannel(app.settings, app.forges, app.store.bookmarks).examine()
 
 
 async def test_a_branch_with_nothing_new_is_named_as_the_cause(app, github):

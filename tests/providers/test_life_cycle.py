@@ -167,7 +167,7 @@ async def test_the_sandboxes_of_a_worker_that_is_gone_are_swept(
     for each in (gone, idle):
         await visit(each.sandboxes, "kept", "touch file")
         await sweep(each)
-    await live.store.triggers.set_bookmark(f"orphans{gone.store.leases.disk}", 0)
+    await live.store.bookmarks.set(f"orphans{gone.store.leases.disk}", 0)
     monkeypatch.setattr(live.sandboxes, "sweep_orphans", functools.partial(live.sandboxes.sweep_orphans, 0))
     await sweep(live)
     assert list(provider.fake.boxes) == [provider.fake.made[1].id]

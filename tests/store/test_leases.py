@@ -60,11 +60,11 @@ async def test_a_holder_that_has_been_taken_for_dead_writes_nothing_even_before_
     with pytest.raises(LeaseLost):
         async with store.leases.hold("it"):
             sql(postgres, "DELETE FROM processes")
-            await store.triggers.set_bookmark("late", 1)
-    assert await store.triggers.bookmark("late") is None
+            await store.bookmarks.set("late", 1)
+    assert await store.bookmarks.get("late") is None
     async with store.leases.hold("it"):  # It joins again.
-        await store.triggers.set_bookmark("anew", 1)
-    assert await store.triggers.bookmark("anew") == 1
+        await store.bookmarks.set("anew", 1)
+    assert await store.bookmarks.get("anew") == 1
 
 
 async def test_a_frozen_processs_open_transaction_holds_up_no_takeover(open_store, postgres, monkeypatch):
@@ -97,7 +97,7 @@ async def test_a_broken_connection_repeats_a_write_only_if_it_cannot_have_landed
     with pytest.raises(LeaseLost):  # Work under a lease starts over, as after a crash.
         async with store.leases.hold("it"):
             await store._database.run(lambda connection: write(connection, True))
-    assert (tries, await store.triggers.bookmarks("")) == ([False, False, True, True], {"2": 0})
+    assert (tries, await store.bookmarks.starting_with("")) == ([False, False, True, True], {"2": 0})
 
 
 def test_processes_that_start_together_migrate_in_turn(postgres):

@@ -8,12 +8,12 @@ from pullwright.workflows.services import Services
 
 
 def configured_channels(services: Services) -> list[Channel]:
-    settings, triggers = services.settings, services.store.triggers
+    settings, bookmarks = services.settings, services.store.bookmarks
     channels: list[Channel] = []
     if settings.github_webhook_secret or services.forges.github.configured:
         from pullwright.channels.github.channel import GitHubChannel
 
-        channels.append(GitHubChannel(settings, services.forges, triggers))
+        channels.append(GitHubChannel(settings, services.forges, bookmarks))
     if settings.slack_bot_token or settings.slack_signing_secret or settings.slack_app_token:
         from pullwright.channels.slack.channel import SlackChannel
 
@@ -21,7 +21,7 @@ def configured_channels(services: Services) -> list[Channel]:
     if settings.linear_api_key or settings.linear_webhook_secret:
         from pullwright.channels.linear.channel import LinearChannel
 
-        channels.append(LinearChannel(settings, triggers))
+        channels.append(LinearChannel(settings, bookmarks))
     if services.plugins.channels:
         from pullwright.channels.plugged import PluggedChannel
 

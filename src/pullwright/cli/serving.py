@@ -44,7 +44,7 @@ async def serve(
         app = await _open(stack, settings, environ, model, works=works)
         if not app.services.store.is_shared:
             await stack.enter_async_context(_alone(app))
-        if await app.services.store.triggers.bookmark(IN_A_HOME) is not None:
+        if await app.services.store.bookmarks.get(IN_A_HOME) is not None:
             async with _alone(app) if app.services.store.is_shared else contextlib.nullcontext():
                 await hand_in(app.services)
         listener = stack.enter_context(listen(host, port))
@@ -67,7 +67,7 @@ async def work(settings: Settings, environ: Mapping[str, str], host: str, port: 
         app = await _open(stack, settings, environ, None, works=True)
         await app.git.check()
         await app.services.sandboxes.check()
-        if await app.services.store.triggers.bookmark(IN_A_HOME) is not None:
+        if await app.services.store.bookmarks.get(IN_A_HOME) is not None:
             raise UsageError(
                 "The home of an earlier release may still hold unpublished work. Stop that release's service, and "
                 "start `pullwright serve` of this one on its home, before any worker."

@@ -34,11 +34,11 @@ async def keep_sweeping(services: Services) -> None:
 
 async def sweep(services: Services) -> None:
     """A sandbox that cannot be saved stays."""
-    bookmarks, disk = services.store.triggers, services.store.leases.disk
+    bookmarks, disk = services.store.bookmarks, services.store.leases.disk
     crowded = services.sandboxes.is_local and is_nearly_full(services.settings.disk, reserves=4)
     for name in reversed(await services.sandboxes.names("")):
         try:
-            if time.time() - (await bookmarks.bookmark(f"unswept {name}{disk}") or 0) < RETRY_AFTER:
+            if time.time() - (await bookmarks.get(f"unswept {name}{disk}") or 0) < RETRY_AFTER:
                 continue
             with contextlib.suppress(Busy):
                 if name.startswith("prepared-"):
@@ -51,26 +51,26 @@ async def sweep(services: Services) -> None:
             raise
         except (PullwrightError, OSError) as error:
             log.warning("The sandbox %s was not removed: %s", name, error)
-            await bookmarks.set_bookmark(f"unswept {name}{disk}", time.time())
+            await bookmarks.set(f"unswept {name}{disk}", time.time())
     if not services.sandboxes.is_local:
         await _sweep_orphans(services, f"{_ORPHANS}{disk}")
 
 
 async def _sweep_orphans(services: Services, ours: str) -> None:
     """Each worker looks for its own, and for all those of a worker that has not looked for days: it is gone."""
-    bookmarks = services.store.triggers
-    if time.time() - (await bookmarks.bookmark(ours) or 0) <= ORPHANS_EVERY:
+    bookmarks = services.store.bookmarks
+    if time.time() - (await bookmarks.get(ours) or 0) <= ORPHANS_EVERY:
         return
     await services.sandboxes.sweep_orphans()
-    await bookmarks.set_bookmark(ours, time.time())
-    looked = await bookmarks.bookmarks(_ORPHANS) if services.store.is_shared else {}
+    await bookmarks.set(ours, time.time())
+    looked = await bookmarks.starting_with(_ORPHANS) if services.store.is_shared else {}
     gone = [key for key, at in looked.items() if time.time() - at > GONE_AFTER and key != _ORPHANS]
     # A disk that has moved to another host keeps its installation.
     alive = {key.rpartition("/")[2] for key in looked.keys() - gone}
     for key in gone:
         if (installation := key.rpartition("/")[2]) not in alive:
             await services.sandboxes.sweep_orphans(of=installation)
-        await bookmarks.remove_bookmark(key)
+        await bookmarks.remove(key)
 
 
 async def _sweep_prepared(services: Services, name: str, seconds: float) -> None:

@@ -119,7 +119,7 @@ places = sa.Table(
     sa.Column("data", sa.JSON, nullable=False),
 )
 
-# How far each channel has caught up on what it missed.
+# How far a channel has caught up on what it missed, when a chore was last done, or that one is still to do.
 bookmarks = sa.Table(
     "bookmarks",
     metadata,

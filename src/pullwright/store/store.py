@@ -17,6 +17,7 @@ from pullwright.core.threads import UNFINISHED, Message, Request, Result, Run, T
 from pullwright.store import schema
 from pullwright.store.attachments import Attachments
 from pullwright.store.audit import Audit
+from pullwright.store.bookmarks import Bookmarks
 from pullwright.store.choices import Choices
 from pullwright.store.credentials import Credentials
 from pullwright.store.drafts import Drafts
@@ -71,7 +72,7 @@ class Store:
         self.drafts = Drafts(self._database, secrets)
         self.audit = Audit(self._database, secrets)
         self.choices, self.own_keys = Choices(self._database, self.people), OwnKeys(self.credentials)
-        self.insight = Insight(self._database)
+        self.insight, self.bookmarks = Insight(self._database), Bookmarks(self._database)
         ledger = functools.partial(Ledger, outbox=self.outbox, secrets=secrets)
         self.schedules, self.wakes = Schedules(self._database, ledger), Wakes(self._database, ledger)
         self.outcomes = Outcomes(self._database)

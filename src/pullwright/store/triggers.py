@@ -84,20 +84,5 @@ class Triggers(LaneTable):
         insert = self._database.insert(schema.places).values(key=place, data=data)
         return insert.on_conflict_do_update(index_elements=["key"], set_={"data": data})
 
-    async def bookmark(self, key: str) -> float | None:
-        rows = await self._database.read(schema.bookmarks.select().where(schema.bookmarks.c.key == key))
-        return float(rows[0].at) if rows else None
-
-    async def bookmarks(self, prefix: str) -> dict[str, float]:
-        query = schema.bookmarks.select().where(schema.bookmarks.c.key.startswith(prefix, autoescape=True))
-        return {row.key: row.at for row in await self._database.read(query)}
-
-    async def remove_bookmark(self, key: str) -> None:
-        await self._database.write(schema.bookmarks.delete().filter_by(key=key))
-
-    async def set_bookmark(self, key: str, at: float) -> None:
-        insert = self._database.insert(schema.bookmarks).values(key=key, at=at)
-        await self._database.write(insert.on_conflict_do_update(index_elements=["key"], set_={"at": at}))
-
     def _new(self, key: str, channel: str, lane: str) -> sa.Insert:
         return self.table.insert().values(key=key, channel=channel, lane=lane, created=time.time(), due=0, failures=0)

@@ -65,7 +65,7 @@ async def hand_in(services: Services) -> None:
                         await _hand_in(services, thread, interrupted=not run.result)
                 except (PullwrightError, Busy) as error:
                     log.warning("The unpublished work of thread %s stays in this home alone: %s", thread.id, error)
-    await store.triggers.remove_bookmark(IN_A_HOME)
+    await store.bookmarks.remove(IN_A_HOME)
 
 
 async def _hand_in(services: Services, thread: Thread, *, interrupted: bool) -> None:

@@ -24,7 +24,7 @@ from pullwright.core.threads import Person, Repository
 from pullwright.engine.channel import Accept, Briefing, Channel, Outcome, Words
 from pullwright.forges.github_marks import mark_of, marked
 from pullwright.forges.locate import Forges
-from pullwright.store.triggers import Triggers
+from pullwright.store.bookmarks import Bookmarks
 from pullwright.workflows.markdown import inert
 
 PERMISSIONS = {"contents": "write", "issues": "write", "pull_requests": "write", "metadata": "read"}
@@ -39,8 +39,8 @@ class GitHubChannel(Channel):
     name = "github"
     shows_evidence = True
 
-    def __init__(self, settings: Settings, forges: Forges, triggers: Triggers) -> None:
-        self._settings, self._forges, self._api, self._triggers = settings, forges, forges.github, triggers
+    def __init__(self, settings: Settings, forges: Forges, bookmarks: Bookmarks) -> None:
+        self._settings, self._forges, self._api, self._bookmarks = settings, forges, forges.github, bookmarks
         self._mentions: Mentions | None = None
 
     def verify(self, headers: Mapping[str, str], body: bytes) -> bool:
@@ -110,7 +110,7 @@ class GitHubChannel(Channel):
 
     async def listen(self, accept: Accept) -> None:
         while self._api.is_app and self._settings.github_webhook_secret:
-            await ask_for_missed(self._api, self._triggers)
+            await ask_for_missed(self._api, self._bookmarks)
             await asyncio.sleep(CATCH_UP_SECONDS)
 
     async def examine(self) -> str:

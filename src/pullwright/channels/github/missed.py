@@ -11,7 +11,7 @@ from pullwright.channels.github.client import Refused, translated
 from pullwright.channels.github.events import is_wanted
 from pullwright.channels.github.review_signals import concerns_review
 from pullwright.forges.github_api import GitHubApi
-from pullwright.store.triggers import Triggers
+from pullwright.store.bookmarks import Bookmarks
 
 KEPT_FOR = 7 * 24 * 3600  # by Enterprise Server; github.com keeps them for 3 days
 OVERLAP = 600  # for clocks that differ, and deliveries that are listed late
@@ -19,10 +19,10 @@ MOST_ATTEMPTS = 6
 _BOOKMARK = "github deliveries"
 
 
-async def ask_for_missed(api: GitHubApi, triggers: Triggers) -> None:
+async def ask_for_missed(api: GitHubApi, bookmarks: Bookmarks) -> None:
     """The bookmark moves only when nothing is missing, so a delivery that fails again is asked for again."""
     started = time.time()
-    since = max((await triggers.bookmark(_BOOKMARK) or 0) - OVERLAP, started - KEPT_FOR)
+    since = max((await bookmarks.get(_BOOKMARK) or 0) - OVERLAP, started - KEPT_FOR)
     attempts: defaultdict[str, list[Any]] = defaultdict(list)
     with translated():
         async for page in api.pages(None, "/app/hook/deliveries", once=True):  # the newest first
@@ -43,4 +43,4 @@ async def ask_for_missed(api: GitHubApi, triggers: Triggers) -> None:
             await api.call(None, "POST", f"/app/hook/deliveries/{delivery['id']}/attempts", once=True)
             asked += 1
     if not asked:
-        await triggers.set_bookmark(_BOOKMARK, started)
+        await bookmarks.set(_BOOKMARK, started)

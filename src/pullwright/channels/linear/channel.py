@@ -18,7 +18,7 @@ from pullwright.core.settings import Settings
 from pullwright.core.text import listing
 from pullwright.core.threads import Person, Repository
 from pullwright.engine.channel import Accept, Briefing, Channel, Item, Outcome, Words
-from pullwright.store.triggers import Triggers
+from pullwright.store.bookmarks import Bookmarks
 
 CATCH_UP_SECONDS = 300
 
@@ -26,8 +26,8 @@ CATCH_UP_SECONDS = 300
 class LinearChannel(Channel):
     name = "linear"
 
-    def __init__(self, settings: Settings, triggers: Triggers) -> None:
-        self._settings, self._triggers, self._client = settings, triggers, Client(settings)
+    def __init__(self, settings: Settings, bookmarks: Bookmarks) -> None:
+        self._settings, self._bookmarks, self._client = settings, bookmarks, Client(settings)
         self._mentions = Mentions(settings.mention_tags)
 
     def verify(self, headers: Mapping[str, str], body: bytes) -> bool:
@@ -117,7 +117,7 @@ class LinearChannel(Channel):
 
     async def listen(self, accept: Accept) -> None:
         while self._settings.linear_webhook_secret:
-            await events.catch_up(self._client, self._triggers, self._mentions, accept)
+            await events.catch_up(self._client, self._bookmarks, self._mentions, accept)
             await asyncio.sleep(CATCH_UP_SECONDS)
 
     async def examine(self) -> str:

@@ -11,7 +11,7 @@ from pullwright.channels.mentions import LABELS, Mentions
 from pullwright.core.channels import Place, Trigger
 from pullwright.core.text import printable
 from pullwright.engine.channel import Accept
-from pullwright.store.triggers import Triggers
+from pullwright.store.bookmarks import Bookmarks
 
 OVERLAP = 600  # seconds, for clocks that differ
 LONGEST_ABSENCE = 7 * 24 * 3600
@@ -47,12 +47,12 @@ def parse(payload: Mapping[str, Any]) -> Trigger | None:
     return _label(data["id"], user, data.get("updatedAt") or payload["createdAt"], added) if added else None
 
 
-async def catch_up(client: Client, triggers: Triggers, mentions: Mentions, accept: Accept) -> None:
+async def catch_up(client: Client, bookmarks: Bookmarks, mentions: Mentions, accept: Accept) -> None:
     """Nothing from before the first start counts as missed: another agent may have done that work."""
     now = time.time()
-    if (first := await triggers.bookmark("linear first")) is None:
-        return await triggers.set_bookmark("linear first", now)
-    latest = await triggers.bookmark("linear") or first
+    if (first := await bookmarks.get("linear first")) is None:
+        return await bookmarks.set("linear first", now)
+    latest = await bookmarks.get("linear") or first
     since = datetime.fromtimestamp(max(first, latest - OVERLAP, now - LONGEST_ABSENCE), UTC)
     stamp = since.isoformat(timespec="milliseconds").replace("+00:00", "Z")
     for each in sorted(
@@ -73,7 +73,7 @@ async def catch_up(client: Client, triggers: Triggers, mentions: Mentions, accep
         for at, user in sorted(changes or untouched, key=lambda change: change[0])[-1:]:
             if ours and user and datetime.fromisoformat(at) >= since:
                 await accept(_label(issue["id"], user, at, ours.values()))
-    return await triggers.set_bookmark("linear", now)
+    return await bookmarks.set("linear", now)
 
 
 def _comment(data: Any, issue: str | None, user: str | None, parent: str | None) -> Trigger | None:
