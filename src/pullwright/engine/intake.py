@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from pullwright.core.channels import Post, Trigger
+from pullwright.core.channels import Place, Post, Trigger
 from pullwright.core.errors import ChannelError, ForgeError, NotAllowed, TooMany, Unavailable, UsageError
 from pullwright.core.plans import Decision
 from pullwright.core.text import as_data, clip, count, one_line
@@ -127,19 +127,7 @@ class _Handling:
 
         plan = memory.plan or (memory.plan if trigger.plan is None else trigger.plan)
         place = self._place.model_copy(update={"reviews": tuple(briefing.reviews)})
-        link = await self._store.people.link(self._identity)
-        proven = bool(link and link.proven and link.person == self.asker)
-        account = await self._store.people.account(self.asker) if proven else None
-        request = Request(
-            author=commit_author(settings, account.author if account else person),
-            served=True,
-            asker=self.asker,
-            mapped=self.asker != self._identity and not proven,
-            place=place,
-            plan=plan,
-        )
-        if briefing.pull_request and briefing.pull_request.is_open:
-            request = request.model_copy(update={"obstacle": briefing.pull_request.adopted.obstacle})
+        request = await self._request(person, briefing, place, plan)
         if thread and (latest := await self._store.latest_run(thread.id)):
             request = request.model_copy(update={"model": latest.request.model})
             if said and said.verb == "revise" and thread.plan:  # It goes on as a message, unless its plan is outdated.
@@ -147,7 +135,6 @@ class _Handling:
             elif said and is_decision(said, thread, latest):
                 return await self._steering.decide(thread, latest, request, said, sender.signed(name), sender)
 
-        answer = self._routing.answer(words.text) if memory.held else None
         message = Message(
             id=new_id(),
             text=(await self._services.secrets_of(self._identity)).without_ours(clean_task(words.text or _BARE_TAG)),
@@ -158,10 +145,45 @@ class _Handling:
             unread=tuple(briefing.unread),
             place=place,
         )
+        return await self._submit(thread, request, message, words, briefing, memory)
+
+    async def refuse(self, reason: str, once_for: str | None = None) -> None:
+        if not self._for_us:
+            return await self._triggers.discard(self._row.number)
+        notes = [self._steering.note(replies.ours(reason), once_for)] if reason else []
+        return await self._store.commit(self._triggers.handling(self._row.number), *notes)
+
+    async def _request(self, person: Person, briefing: Briefing, place: Place, plan: bool | None) -> Request:
+        link = await self._store.people.link(self._identity)
+        proven = bool(link and link.proven and link.person == self.asker)
+        account = await self._store.people.account(self.asker) if proven else None
+        pull = briefing.pull_request
+        return Request(
+            author=commit_author(self._services.settings, account.author if account else person),
+            served=True,
+            asker=self.asker,
+            mapped=self.asker != self._identity and not proven,
+            place=place,
+            plan=plan,
+            obstacle=pull.adopted.obstacle if pull and pull.is_open else None,
+        )
+
+    async def _submit(
+        self,
+        thread: Thread | None,
+        request: Request,
+        message: Message,
+        words: Words,
+        briefing: Briefing,
+        memory: Memory,
+    ) -> None:
+        """With no thread, this makes one, or holds the message until a repository is named."""
+        trigger, settings = self._trigger, self._services.settings
+        answer = self._routing.answer(words.text) if memory.held else None
         messages = [*memory.held, *([] if answer and not (message.context or message.images) else [message])]
         heard_now = (*memory.heard, trigger.key, *(item.key for item in briefing.items))
         labelled_at = datetime.now(UTC) if trigger.labelled_at else memory.labelled_at
-        memory = Memory(heard=heard_now, labelled_at=labelled_at, plan=plan)
+        memory = Memory(heard=heard_now, labelled_at=labelled_at, plan=request.plan)
         creating = []
         if not thread:
             try:
@@ -183,16 +205,12 @@ class _Handling:
                 request,
                 messages,
                 *creating,
-                self._triggers.remembering(place.key, memory.model_copy(update={"thread": thread.id, "plan": None})),
+                self._triggers.remembering(
+                    self._place.key, memory.model_copy(update={"thread": thread.id, "plan": None})
+                ),
                 self._triggers.handling(self._row.number, asker=self.asker, thread=thread.id),
             )
         return None
-
-    async def refuse(self, reason: str, once_for: str | None = None) -> None:
-        if not self._for_us:
-            return await self._triggers.discard(self._row.number)
-        notes = [self._steering.note(replies.ours(reason), once_for)] if reason else []
-        return await self._store.commit(self._triggers.handling(self._row.number), *notes)
 
     async def _brief(self, memory: Memory) -> Briefing:
         waiting = await self._triggers.waiting(self._place.key)
