@@ -32,6 +32,11 @@ def sandbox_host(server_url: str) -> str:
     return "github.com" if server.scheme == "http" else server.netloc.lower()
 
 
+def basic_credential(token: str) -> str:
+    """A GitHub token as git sends it, after `Basic`."""
+    return base64.b64encode(f"x-access-token:{token}".encode()).decode()
+
+
 @dataclass(frozen=True)
 class GitHubAccess:
     server_url: str

@@ -17,6 +17,12 @@ class Place(Record):
     reviews: tuple[int, ...] = ()  # the review threads that wait for an answer
 
 
+def github_place(repository: str, number: int | str, **address: str) -> Place:
+    """An issue or a pull request. All that reach one must give it the same key."""
+    address = {"repository": repository, "number": str(number), "reaction": "", **address}
+    return Place(channel="github", key=f"github:{repository.casefold()}#{number}", address=address)
+
+
 class Firing(Record):
     """What a run needs to know of the schedule that started it."""
 

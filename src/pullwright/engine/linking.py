@@ -9,6 +9,7 @@ from pullwright.core.text import one_line
 from pullwright.core.threads import Person, Repository
 from pullwright.engine.access import Viewer, unless_refused
 from pullwright.engine.channel import Channel
+from pullwright.forges.github_api import MAY_WRITE
 from pullwright.store.store import Store
 from pullwright.workflows.markdown import plain
 from pullwright.workflows.services import Services
@@ -55,7 +56,7 @@ class Linking:
         )
         number = (found.get("user") or {}).get("id")
         taken_over = account and number and number != account.number
-        return found.get("permission") in ("admin", "maintain", "write") and not taken_over
+        return found.get("permission") in MAY_WRITE and not taken_over
 
     async def invitation(self, channel: Channel, trigger: Trigger, person: Person) -> tuple[str, list[Post]]:
         """What to tell them in public, and the private post. Linear has no private messages, so Slack carries it."""

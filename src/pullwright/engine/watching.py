@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from pullwright.agent.prompts import render
-from pullwright.core.channels import Place, Post, Trigger
+from pullwright.core.channels import Post, Trigger, github_place
 from pullwright.core.errors import ForgeError, GitError, Unavailable, UsageError
 from pullwright.core.record import Record
 from pullwright.core.text import as_data, clip
@@ -82,8 +82,7 @@ class _Look:
         self._row, self._thread, self._mirror = row, thread, services.mirror(thread.repository, to_read=True)
         name, number = thread.repository.address, row.lane.rpartition("/")[2]
         self._ci = GitHubCi(services.forges.github, name)
-        address = {"repository": name, "number": number, "reaction": ""}
-        self._place = Place(channel=CHANNEL, key=f"github:{name.casefold()}#{number}", address=address)
+        self._place = github_place(name, number)
         self._seen = Seen.model_validate(row.seen or {"commit": ""})
 
     async def take(self) -> float | None:

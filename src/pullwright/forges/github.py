@@ -1,12 +1,11 @@
 """A repository on GitHub or GitHub Enterprise Server."""
 
-import base64
 import contextlib
 import logging
 import re
 from typing import Any, Literal
 
-from pullwright.core.access import GitHubAccess, sandbox_host
+from pullwright.core.access import GitHubAccess, basic_credential, sandbox_host
 from pullwright.core.errors import ForgeError, PullwrightError, UsageError
 from pullwright.core.threads import Person, Repository
 from pullwright.forges.base import Asker, Forge, Issue, PullRequest, Remote
@@ -29,7 +28,7 @@ class GitHub(Forge):
 
     async def remote(self, *, renew: bool = False) -> Remote:
         token = await self._api.token(self._name, "write", renew=renew)
-        header = "Authorization: Basic " + base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        header = f"Authorization: Basic {basic_credential(token)}"
         url = f"{self._api.server_url}/{self._fork or self._name}.git"
         # For this address alone: Git LFS would add it to the server's storage links, which bring their own.
         config = {f"http.{url}.extraHeader": header, "credential.helper": ""}

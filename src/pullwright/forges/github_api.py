@@ -25,6 +25,7 @@ LONGEST_WAIT = 120
 MOST_REDIRECTS = 3
 RENEW_BEFORE = 300  # seconds before a token expires
 _READ_ONLY = ("contents", "issues", "pull_requests", "metadata", "checks", "actions", "statuses")
+MAY_WRITE = ("admin", "maintain", "write")  # among a collaborator's permissions
 NO_CREDENTIALS = "Set GITHUB_TOKEN (`gh auth token` prints yours), or GITHUB_APP_ID with GITHUB_APP_PRIVATE_KEY."
 
 

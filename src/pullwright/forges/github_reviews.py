@@ -10,7 +10,7 @@ from urllib.parse import quote
 from pullwright.core.errors import ForgeError, UsageError
 from pullwright.core.repo_config import FILE_NAME
 from pullwright.core.text import printable
-from pullwright.forges.github_api import LONGEST_WAIT, GitHubApi, GitHubError
+from pullwright.forges.github_api import LONGEST_WAIT, MAY_WRITE, GitHubApi, GitHubError
 from pullwright.forges.github_marks import mark_of, marked
 
 ATTEMPTS = 6
@@ -148,7 +148,7 @@ class Reviews:
     async def _may_write(self, login: str) -> bool:
         try:
             route = f"{self._root}/collaborators/{quote(login, safe='')}/permission"
-            return (await self._api.call(self._name, "GET", route)).get("permission") in ("admin", "maintain", "write")
+            return (await self._api.call(self._name, "GET", route)).get("permission") in MAY_WRITE
         except GitHubError as error:
             if not error.refused:
                 raise

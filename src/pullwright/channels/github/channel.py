@@ -16,12 +16,13 @@ from pullwright.channels.github.missed import ask_for_missed
 from pullwright.channels.github.review_signals import review_signals
 from pullwright.channels.mentions import Mentions
 from pullwright.channels.signatures import signed
-from pullwright.core.channels import Place, Trigger
+from pullwright.core.channels import Place, Trigger, github_place
 from pullwright.core.errors import ChannelError, NotAllowed, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text import listing
 from pullwright.core.threads import Person, Repository
 from pullwright.engine.channel import Accept, Briefing, Channel, Outcome, Words
+from pullwright.forges.github_api import MAY_WRITE
 from pullwright.forges.github_marks import mark_of, marked
 from pullwright.forges.locate import Forges
 from pullwright.store.bookmarks import Bookmarks
@@ -65,7 +66,7 @@ class GitHubChannel(Channel):
         except (UsageError, Refused) as error:
             log.warning("%s: %s", trigger.place.key, error)
             raise NotAllowed from None
-        if found.get("permission") not in ("admin", "maintain", "write"):
+        if found.get("permission") not in MAY_WRITE:
             raise NotAllowed
         return self._api.person(user)
 
@@ -91,8 +92,7 @@ class GitHubChannel(Channel):
     async def find(self, name: str, repository: Repository) -> Place:
         if repository.forge != "github" or not re.fullmatch(r"[1-9][0-9]{0,9}", name):
             raise UsageError("To report on GitHub, give a repository there, and one of its issues, as in github:#12.")
-        address = {"repository": repository.address, "number": name, "reaction": ""}
-        place = Place(channel="github", key=f"github:{repository.address.casefold()}#{name}", address=address)
+        place = github_place(repository.address, name)
         await self._client(place).call("GET", f"/issues/{name}/comments")
         return place
 

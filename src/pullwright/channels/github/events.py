@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pullwright.channels.mentions import LABELS
-from pullwright.core.channels import Place, Trigger
+from pullwright.core.channels import Place, Trigger, github_place
 from pullwright.core.text import printable
 from pullwright.forges.github_marks import mark_of
 
@@ -40,16 +40,12 @@ def parse(event: str, payload: Mapping[str, Any]) -> Trigger | None:
     if user.get("type") == "Bot" or user["login"].endswith("[bot]") or mark_of(said):
         return None
 
-    address = {
-        "repository": repository,
-        "number": str(number),
-        "reaction": reaction.format(number=number, id=said.get("id")),
-    }
+    address = {"reaction": reaction.format(number=number, id=said.get("id"))}
     if event == "pull_request_review_comment":
         address["review"] = str(said.get("in_reply_to_id") or said["id"])
     elif event == "pull_request_review":
         address["reaction_node"] = said.get("node_id") or ""
-    place = Place(channel="github", key=f"github:{repository.casefold()}#{number}", address=address)
+    place = github_place(repository, number, **address)
     details = {
         "event": event,
         "is_pull": is_pull,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pullwright.core.channels import Place, Trigger
+from pullwright.core.channels import Trigger, github_place
 from pullwright.core.text import printable
 
 _ACTIONS = ("opened", "reopened", "ready_for_review", "synchronize", "closed")
@@ -20,8 +20,7 @@ def review_signals(event: str, payload: Mapping[str, Any]) -> list[Trigger]:
     if "head" not in pull or (pull.get("draft") and action != "closed"):
         return []
     number = int(pull["number"])
-    address = {"repository": repository, "number": str(number), "reaction": ""}
-    place = Place(channel="github", key=f"github:{repository.casefold()}#{number}", address=address)
+    place = github_place(repository, number)
     details = {
         "closed": action == "closed",
         "base": pull["base"]["ref"],

@@ -1,13 +1,12 @@
 """Decides what a sandbox may ask of GitHub. A personal token cannot be narrowed, so these rules narrow it."""
 
-import base64
 import json
 import re
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-from pullwright.core.access import GitHubAccess, is_among, sandbox_host
+from pullwright.core.access import GitHubAccess, basic_credential, is_among, sandbox_host
 from pullwright.sandboxes.egress.addresses import Refused
 
 # Not hooks, keys, variables or secret-scanning alerts, which an administrator's token could read too.
@@ -32,7 +31,7 @@ class Route:
     repository: str = ""  # whose token it gets
 
     def authorization(self, token: str) -> str:
-        return f"Basic {_basic(token)}" if self.kind in ("git", "lfs") else f"Bearer {token}"
+        return f"Basic {basic_credential(token)}" if self.kind in ("git", "lfs") else f"Bearer {token}"
 
 
 class GitHubRules:
@@ -116,10 +115,10 @@ def check_batch(body: bytes) -> bytes:
     return json.dumps({key: asked[key] for key in ("operation", "objects", "ref") if key in asked}).encode()
 
 
-def _basic(token: str) -> str:
-    return base64.b64encode(f"x-access-token:{token}".encode()).decode()
-
-
 def without_credentials(body: bytes, token: str) -> bytes:
     """GitHub puts a short-lived clone token in its description of a private repository."""
-    return _CLONE_TOKEN.sub(rb'\1""', body).replace(token.encode(), b"dummy").replace(_basic(token).encode(), b"")
+    return (
+        _CLONE_TOKEN.sub(rb'\1""', body)
+        .replace(token.encode(), b"dummy")
+        .replace(basic_credential(token).encode(), b"")
+    )

@@ -1,13 +1,12 @@
 """Credentials for a cloud sandbox. The provider adds them to its requests, so that it never holds one."""
 
 import asyncio
-import base64
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Awaitable, Mapping
 from urllib.parse import urlsplit
 
-from pullwright.core.access import LOOPBACK_NAMES, GitHubAccess, ModelAccess
+from pullwright.core.access import LOOPBACK_NAMES, GitHubAccess, ModelAccess, basic_credential
 from pullwright.core.errors import PullwrightError, Unsupported
 from pullwright.sandboxes.egress.github_rules import GitHubRules
 from pullwright.sandboxes.remote.calls import Calls
@@ -78,9 +77,8 @@ class Injections:
         wanted = {"MODEL": self._lent[0]} if self._lent else {}
         if github := self._github:
             token = await github.token(github.repository)
-            basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
             wanted["API"] = _injection(github.api_url, "Authorization", "Bearer ", token)
-            wanted["GIT"] = _injection(github.server_url, "Authorization", "Basic ", basic)
+            wanted["GIT"] = _injection(github.server_url, "Authorization", "Basic ", basic_credential(token))
         return wanted
 
     async def _apply(self) -> None:
