@@ -21,7 +21,7 @@ from pullwright.store.rows import Values, read_rows
 from pullwright.store.saved_work import SavedFiles
 from pullwright.store.transactions import Transactions
 from pullwright.store.vitals import busy_runs
-from pullwright.workflows.handover import idle_tree
+from pullwright.workflows.handover import save_idle
 from pullwright.workflows.services import Services
 
 
@@ -85,13 +85,9 @@ class Unpublished:
         return not run.result or (self.services.sandboxes.is_local and not run.result.settled)
 
     async def _save(self, thread: Thread) -> None:
-        services = self.services
-        if services.is_elsewhere(thread) or not await services.sandboxes.marked(f"thread-{thread.id}"):
-            return
-        async with idle_tree(services, thread) as (tree, profile):
-            await tree.open(profile)
-            await tree.save()
-        self.saved.add(thread.id)
+        if await self.services.has_sandbox(thread):
+            await save_idle(self.services, thread)
+            self.saved.add(thread.id)
 
 
 def _commits_of_busy_runs(snapshot: sa.Connection) -> dict[str, list[str]]:

@@ -97,15 +97,10 @@ async def _sweep_threads(services: Services, name: str, thread_id: str, seconds:
     if await in_use():  # Before the lock too, which would turn a terminal away.
         return
     async with store.leases.hold(f"thread-{thread_id}", wait=False):
-        if not await in_use():
-            outdated = services.is_elsewhere(await store.thread(thread_id))
-            await (
-                _save_and_remove(services, thread_id)
-                if own and not outdated and await services.sandboxes.marked(name)
-                else services.sandboxes.remove(name)
-            )
-
-
-async def _save_and_remove(services: Services, thread_id: str) -> None:
-    async with idle_tree(services, await services.store.thread(thread_id)) as (tree, profile):
-        await tree.discard(profile)
+        if await in_use():
+            return
+        if own and await services.has_sandbox(thread := await store.thread(thread_id)):
+            async with idle_tree(services, thread) as (tree, profile):
+                await tree.discard(profile)
+        else:
+            await services.sandboxes.remove(name)

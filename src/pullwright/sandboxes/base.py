@@ -1,6 +1,6 @@
 """What the rest of Pullwright asks of a sandbox."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,3 +98,18 @@ class Sandboxes(Protocol):
 
     async def names(self, prefix: str) -> list[str]:
         """The sandboxes whose names start so, the most recently marked first."""
+
+
+def usual_variables(workdir: str, home: str, scratch: str, path: Iterable[str]) -> dict[str, str]:
+    """What a command finds in every sandbox. The project's own programs come before those on `path`."""
+    return {
+        "PATH": ":".join([f"{workdir}/.venv/bin", f"{workdir}/node_modules/.bin", f"{home}/.local/bin", *path]),
+        "HOME": home,
+        "TMPDIR": scratch,
+        "LANG": "C.UTF-8",
+        "TERM": "dumb",
+        "PAGER": "cat",
+        "GIT_EDITOR": "true",
+        "GIT_TERMINAL_PROMPT": "0",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    }

@@ -14,7 +14,7 @@ from typing import Self
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import SandboxError
 from pullwright.core.settings import Settings
-from pullwright.sandboxes.base import Sandbox
+from pullwright.sandboxes.base import Sandbox, usual_variables
 from pullwright.sandboxes.copies import MARK, Copies, delete
 from pullwright.sandboxes.disk import overfills
 from pullwright.sandboxes.egress.proxy import Egress
@@ -72,20 +72,11 @@ class FolderSandboxes(ABC):
         sandbox, home, ours = await self.start(folder)
         sandbox.end_on(lambda: overfills(folder, self.settings.sandbox_disk_mb << 20))
         sandbox.proxy = await sandbox.resources.enter_async_context(self.egress.serve(sandbox.listeners, github))
-        own_programs = [f"{sandbox.workdir}/.venv/bin", f"{sandbox.workdir}/node_modules/.bin", f"{home}/.local/bin"]
         sandbox.environment = {
             **self.toolchains.environment,
             **sandbox.proxy.environment(f"{ours}/certificates.pem"),
-            "PATH": os.pathsep.join([*own_programs, *self.toolchains.path]),
-            "HOME": home,
-            "TMPDIR": sandbox.scratch,
+            **usual_variables(sandbox.workdir, home, sandbox.scratch, self.toolchains.path),
             "USER": "agent",
-            "LANG": "C.UTF-8",
-            "TERM": "dumb",
-            "PAGER": "cat",
-            "GIT_EDITOR": "true",
-            "GIT_TERMINAL_PROMPT": "0",
-            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         }
         return sandbox
 

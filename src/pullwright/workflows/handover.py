@@ -53,6 +53,12 @@ async def idle_tree(services: Services, thread: Thread) -> AsyncIterator[tuple[T
         yield tree, profile
 
 
+async def save_idle(services: Services, thread: Thread) -> Thread:
+    async with idle_tree(services, thread) as (tree, profile):
+        await tree.open(profile)
+        return await tree.save()
+
+
 async def hand_in(services: Services) -> None:
     """Put what an earlier release left in this home into the store."""
     store, offset = services.store, 0
@@ -70,12 +76,10 @@ async def hand_in(services: Services) -> None:
 
 async def _hand_in(services: Services, thread: Thread, *, interrupted: bool) -> None:
     store = services.store
-    if not services.is_elsewhere(thread) and await services.sandboxes.marked(f"thread-{thread.id}"):
+    if await services.has_sandbox(thread):
         thread = await store.update_thread(thread.id, disk=store.leases.disk)
         if interrupted:  # Any other run has saved its work as it ended.
-            async with idle_tree(services, thread) as (tree, profile):
-                await tree.open(profile)
-                thread = await tree.save()
+            thread = await save_idle(services, thread)
     judged = await store.latest_event(thread.id, "gates_finished")
     saved = SavedWork(store, services.mirror(thread.repository, to_read=True), thread.id)
     await saved.export(thread, [judged.commit] if isinstance(judged, GatesFinished) else [])

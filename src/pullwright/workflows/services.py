@@ -83,6 +83,10 @@ class Services:
         """Whether a sandbox that this disk has for the thread is out of date."""
         return thread.disk not in (None, self.store.leases.disk)
 
+    async def has_sandbox(self, thread: Thread) -> bool:
+        """Whether this disk has a sandbox whose files are the thread's work."""
+        return not self.is_elsewhere(thread) and bool(await self.sandboxes.marked(f"thread-{thread.id}"))
+
     def environments(self, repository: Repository, emit: Emit, *, to_read: bool = False) -> Environments:
         mirror, timeout = self.mirror(repository, to_read=to_read), self.settings.setup_timeout
         github = self.forges.dependency_access(repository)

@@ -18,7 +18,7 @@ from pullwright.core.access import ModelAccess
 from pullwright.core.errors import SandboxError, Unsupported
 from pullwright.core.record import Record
 from pullwright.core.text import one_line
-from pullwright.sandboxes.base import OUTPUT_LIMIT, Output
+from pullwright.sandboxes.base import OUTPUT_LIMIT, Output, usual_variables
 from pullwright.sandboxes.remote import keeper
 from pullwright.sandboxes.remote.calls import Calls
 from pullwright.sandboxes.remote.provider import CALL_TIMEOUT
@@ -83,18 +83,7 @@ class RemoteSandbox:
         )
         found = await self._execute(script)
         self.workdir, self.scratch, self.ours = (f"{found.base}/{each}" for each in ("workspace", "tmp", ".keeper"))
-        own_programs = [f"{self.workdir}/.venv/bin", f"{self.workdir}/node_modules/.bin", f"{found.home}/.local/bin"]
-        self.environment = {
-            "PATH": ":".join([*own_programs, found.path]),
-            "HOME": found.home,
-            "TMPDIR": self.scratch,
-            "LANG": "C.UTF-8",
-            "TERM": "dumb",
-            "PAGER": "cat",
-            "GIT_EDITOR": "true",
-            "GIT_TERMINAL_PROMPT": "0",
-            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
-        }
+        self.environment = usual_variables(self.workdir, found.home, self.scratch, [found.path])
 
     async def run(
         self, command: str, *, timeout: float, env: Mapping[str, str] | None = None, limit: int = OUTPUT_LIMIT
