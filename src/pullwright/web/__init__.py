@@ -1,1 +1,1 @@
-"""The service's HTTP side: webhooks and the API."""
+"""The service's HTTP side: webhooks, the API, signing in and the dashboard."""

@@ -15,7 +15,7 @@ from pullwright.web.account import account_routes
 from pullwright.web.api import api
 from pullwright.web.guard import Guard
 from pullwright.web.login import login_routes
-from pullwright.web.pages import routers
+from pullwright.web.pages import assets, changes, conversation, evidence, insight, settings, stream, threads
 from pullwright.web.probes import Timing, probes
 from pullwright.web.refusals import refusal
 from pullwright.web.webhooks import webhooks
@@ -30,7 +30,10 @@ def web_app(service: Service) -> FastAPI:
     app.include_router(probes(service))
     app.include_router(webhooks(service))
     app.include_router(api(service))
-    for router in (login_routes(service, logins), account_routes(service), *routers(service)):
+    pages = [
+        each.router(service) for each in (assets, threads, conversation, stream, changes, evidence, settings, insight)
+    ]
+    for router in (login_routes(service, logins), account_routes(service), *pages):
         app.include_router(router, include_in_schema=False)
 
     for kind in (PullwrightError, HTTPException, ClientDisconnect, Exception):
