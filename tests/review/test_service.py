@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import threading
+from collections import Counter
 
 import pytest
 
@@ -15,8 +16,8 @@ from tests.review.scripts import BAD, CONFIG, FAILS, GOOD, claim, finish, regres
 AUTO = {"PULLWRIGHT_REVIEW_REPOS": "acme/*"}
 
 
-async def fates(open_services):
-    return {each.finding.title: each.finding.fate for each in await (await open_services()).store.findings.recent()}
+def fates(service):
+    return dict(service.sql("SELECT data ->> 'title', fate FROM findings WHERE posted"))
 
 
 def test_a_mention_gets_one_review_with_evidence(service, model, github, hosted, calc):
@@ -66,7 +67,7 @@ def test_a_mention_gets_one_review_with_evidence(service, model, github, hosted,
     assert len(service.threads()) == 2
 
 
-async def test_pushes_and_replies(service, model, github, hosted, calc, open_services):
+def test_pushes_and_replies(service, model, github, hosted, calc):
     regress(calc, {"more.py": "A = 1\nB = 2\nC = 3\nD = 4\nE = 5\n"})
     number = github.propose(calc)
     others = [claim(name, line, path="more.py") for line, name in enumerate("ABCDE", 1)]
@@ -106,15 +107,15 @@ async def test_pushes_and_replies(service, model, github, hosted, calc, open_ser
     commit(calc, {"more.py": "# x\n\nA = 1\nB = 2\nC = 3\nD = 40\nE = 5\n"})
     github.push(number, calc)
     service.settle(github.close(number, merged=True))
-    assert await fates(open_services) == {
+    assert fates(service) == {
         "add() subtracts": "fixed",
         **dict.fromkeys("ABC", "dismissed"),
         "D": "changed",
         **dict.fromkeys(["E", "F is unused"], "ignored"),
     }
     service.settle(github.comment_inline(number, "@pullwright false positive, handle() checks it", reply_to=e))
-    assert (await fates(open_services))["E"] == "dismissed" and github.answers()[-1] == (e, dismissed)
-    tally = await (await open_services()).store.findings.tally(f"127.0.0.1:{github.port}/acme/calc")
+    assert fates(service)["E"] == "dismissed" and github.answers()[-1] == (e, dismissed)
+    tally = Counter(service.sql("SELECT fate, reproduced FROM findings WHERE posted"))
     assert (tally["fixed", True], tally["dismissed", False], tally.total()) == (1, 4, 7)
 
 

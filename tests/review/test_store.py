@@ -22,10 +22,6 @@ async def test_findings_and_styles(open_services, database):
     await store.findings.keep(thread, [fixed := first.model_copy(update={"state": "fixed"})])
 
     assert await store.findings.of(thread.id) == [fixed, second, unposted]
-    assert [each.finding.acted_on for each in await store.findings.recent("k")] == [False, True]
-    assert [each.finding for each in await store.findings.recent(fate="open")] == [second]
-    assert await store.findings.tally("k") == {("fixed", False): 1, ("open", False): 1}
-    assert not await store.findings.tally("other")
 
     await store.styles.set("k", "Old", "ada")
     await store.styles.set("k", "New\0", "grace")

@@ -17,7 +17,7 @@ from pullwright.core.settings import Settings, variable_name, variable_names
 # Open SWE's, of which no setting takes notice.
 _WITHOUT_EFFECT = re.compile(
     r"(?:LANGGRAPH|LANGSMITH|DASHBOARD|DEFAULT_SANDBOX|DAYTONA|RUNLOOP|E2B|MODAL|CORRIDOR|GITHUB_APP_CLIENT|GITHUB_OAUTH"
-    r"|SLACK_CLIENT|ADMIN_OIDC|OPEN_SWE)_\w+|LANGCHAIN_PROJECT|SLACK_BOT_USER(?:_ID|NAME)|SLACK_TEAM_ID"
+    r"|SLACK_CLIENT|ADMIN_OIDC|OPEN_SWE)_\w+|SLACK_BOT_USER(?:_ID|NAME)|SLACK_TEAM_ID"
     r"|PUBLIC_REPO_ORG_GATE|EXTRA_INTERNAL_BOT_LOGINS"
 )
 
@@ -47,10 +47,8 @@ def load_settings(environ: Mapping[str, str], env_file: Path | None = None) -> S
 def variables_without_effect(environ: Mapping[str, str], env_file: Path) -> list[str]:
     variables = {**(_read_env_file(env_file, environ) if env_file.is_file() else {}), **environ}
     named = {name for name, value in variables.items() if value and _WITHOUT_EFFECT.fullmatch(name)}
-    # LangChain itself reads its tracing variables, from the environment alone.
-    tracing = {f"LANGSMITH_{each}" for each in ("API_KEY", "TRACING", "PROJECT", "ENDPOINT")} & set(environ)
-    tracing |= {"DAYTONA_V2_API_URL"} & set(environ)  # So does Daytona's SDK with this one.
-    return sorted(named - tracing - {name for field in Settings.model_fields for name in variable_names(field)})
+    sdk = {"DAYTONA_V2_API_URL"} & set(environ)  # Daytona's SDK reads it itself, from the environment alone.
+    return sorted(named - sdk - {name for field in Settings.model_fields for name in variable_names(field)})
 
 
 def _with_secrets(settings: Settings, variables: Mapping[str, str]) -> Settings:

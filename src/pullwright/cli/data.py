@@ -3,7 +3,6 @@
 import contextlib
 import re
 import signal
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Mapping
 from datetime import UTC, datetime, timedelta
@@ -12,9 +11,10 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from pullwright.app import App, open_app
+from pullwright.cli.reading import warn
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
-from pullwright.core.text import listing, one_line
+from pullwright.core.text import count, listing, one_line
 from pullwright.data import archive, pruning, restoring, rotation
 from pullwright.data.backup import back_up
 from pullwright.data.databases import snapshot
@@ -74,7 +74,7 @@ async def rotate_key(settings: Settings, environ: Mapping[str, str]) -> int:
     async with _existing(settings, environ) as app:
         resealed = await rotation.rotate_key(app.services, app.database)
     which = "the first key in TOKEN_ENCRYPTION_KEY" if settings.token_encryption_key else "a new key"
-    print(f"Encrypted {_some(resealed.done, 'credential')} with {which}.")
+    print(f"Encrypted {count(resealed.done, 'credential')} with {which}.")
     if not settings.token_encryption_key:
         print(f"It is in {key_file(settings)}. Make a new backup.")
     elif not resealed.unreadable:
@@ -97,7 +97,7 @@ async def prune(settings: Settings, environ: Mapping[str, str], older_than: str,
         )
         task = one_line(app.services.secrets.redact(thread.task), 40)
         print(f"{thread.id}  {active:%Y-%m-%d}  {task:<40}  {fate}")
-    print(f"{'Would remove' if dry_run else 'Removed'} {_some(len(removed), 'thread')}.")
+    print(f"{'Would remove' if dry_run else 'Removed'} {count(len(removed), 'thread')}.")
     if done and done.unfinished:
         left = listing(done.unfinished, 5)
         return _warn([f"Files of {left} could not be removed. See pullwright.log, and prune again."])
@@ -147,11 +147,7 @@ def _in_use(app: App) -> UsageError:
 
 
 def _contents(manifest: archive.Manifest) -> str:
-    return " and ".join(_some(manifest.rows.get(f"tables/{each}s", 0), each) for each in ("thread", "run"))
-
-
-def _some(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    return " and ".join(count(manifest.rows.get(f"tables/{each}s", 0), each) for each in ("thread", "run"))
 
 
 def _unreadable(resealed: Resealed) -> list[str]:
@@ -165,5 +161,5 @@ def _unreadable(resealed: Resealed) -> list[str]:
 
 def _warn(problems: list[str]) -> int:
     for each in problems:
-        print(f"Warning: {each}", file=sys.stderr)
+        warn(each)
     return int(bool(problems))

@@ -79,10 +79,6 @@ class Finding(Claim):
             return "dismissed"
         return "ignored" if self.ending == "merged" else "abandoned" if self.ending else "open"
 
-    @property
-    def acted_on(self) -> bool:
-        return self.fate in ("fixed", "changed")
-
     def public(self) -> dict[str, Any]:
         evidence = {"reproduced": self.reproduced, "trial": self.trial.model_dump()}
         return self.model_dump(include={"id", *Claim.model_fields}) | {"end_line": self.last_line} | evidence

@@ -1,1 +1,1 @@
-"""Makes workflows durable. Only this layer knows DBOS."""
+"""Takes requests in, executes runs durably and sends the replies. Only this layer knows DBOS."""

@@ -1,1 +1,1 @@
-"""Threads, runs, events, triggers, the outbox and the agent's checkpoints, on SQLite or Postgres."""
+"""All that is kept, on SQLite or Postgres. `schema.py` has the tables, and `store.py` leads to the rest."""

@@ -1,14 +1,11 @@
 """The reviewer's findings with their fates, and each repository's review style. A repository is named by its key."""
 
 import time
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
 from pullwright.core.errors import UsageError
-from pullwright.core.reviews import Fate, Finding
+from pullwright.core.reviews import Finding
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import one_line, printable
 from pullwright.core.threads import Thread
@@ -16,13 +13,6 @@ from pullwright.store import schema
 from pullwright.store.transactions import Transactions
 
 LONGEST_STYLE = 16_000
-
-
-class Kept(NamedTuple):
-    finding: Finding
-    thread: str
-    repository: str
-    created: float
 
 
 class Style(NamedTuple):
@@ -50,23 +40,6 @@ class Findings:
         """The oldest first."""
         rows = await self._database.read(schema.findings.select().filter_by(thread=thread_id).order_by("number"))
         return [Finding.model_validate(row.data) for row in rows]
-
-    async def recent(
-        self, repository: str | None = None, fate: Fate | None = None, *, limit: int = 100, offset: int = 0
-    ) -> list[Kept]:
-        """Those that were posted, the latest first."""
-        wanted = {name: value for name, value in (("repository", repository), ("fate", fate)) if value}
-        query = schema.findings.select().filter_by(posted=True, **wanted).order_by(schema.findings.c.number.desc())
-        rows = await self._database.read(query.limit(limit).offset(offset))
-        return [Kept(Finding.model_validate(row.data), row.thread, row.repository, row.created) for row in rows]
-
-    async def tally(self, repository: str | None = None, since: float = 0) -> Counter[tuple[Fate, bool]]:
-        """How many were posted, by their fate and whether they were reproduced."""
-        rows = schema.findings.c
-        query = sa.select(rows.fate, rows.reproduced, sa.func.count()).where(rows.posted, rows.created >= since)
-        query = query.where(rows.repository == repository) if repository else query
-        counted = await self._database.read(query.group_by(rows.fate, rows.reproduced))
-        return Counter({(fate, reproduced): number for fate, reproduced, number in counted})
 
 
 class ReviewStyles:

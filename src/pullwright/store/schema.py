@@ -180,7 +180,7 @@ findings = sa.Table(
     sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
     sa.Column("repository", sa.String, nullable=False, index=True),
     sa.Column("created", sa.Double, nullable=False),
-    sa.Column("posted", sa.Boolean, nullable=False),  # These three repeat `data`, for counting.
+    sa.Column("posted", sa.Boolean, nullable=False),  # These three repeat `data`, for operators' queries.
     sa.Column("reproduced", sa.Boolean, nullable=False),
     sa.Column("fate", sa.String, nullable=False),
     sa.Column("data", sa.JSON, nullable=False),
