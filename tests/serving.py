@@ -120,6 +120,9 @@ class Service:
             self.api("POST", "/threads", {"task": task, "repo": str(repo), **more}).raise_for_status().json()["thread"]
         )
 
+    def tell(self, thread, text):
+        self.api("POST", f"/threads/{thread}/messages", {"text": text}).raise_for_status()
+
     def threads(self):
         return self.api("GET", "/threads?limit=1000").json()
 

@@ -47,8 +47,8 @@ from tests.fakes import slack as fake_slack
 from tests.fakes.model import call, say
 from tests.fakes.server import Response, Server
 from tests.fakes.tool_server import ToolServer
-from tests.repo.test_lfs_and_submodules import checked_out as checked_out
-from tests.repo.test_lfs_and_submodules import run, with_lfs
+from tests.repo.workspaces import checked_out as checked_out
+from tests.repo.workspaces import run, with_lfs
 from tests.review.scripts import BASE, claim, finish, regress
 
 ROOT = Path(__file__).parents[1]

@@ -1,33 +1,17 @@
 """Real git and git-lfs, in bubblewrap and on the host."""
 
-import contextlib
-import hashlib
 import json
 import shutil
 
 import pytest
 
 from pullwright.core.errors import GitError, SandboxError, UsageError
-from pullwright.repo.workspace import Workspace
 from tests import projects
-from tests.conftest import require
 from tests.fakes.model import shell, submit
 from tests.fakes.server import Response, Server
 from tests.projects import CALC, SOLVE, git
-
-TRACKED = {".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n"}
-
-
-def oid(text):
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-def with_lfs(folder, files):
-    require("git-lfs")
-    projects.create(folder, TRACKED)
-    git(folder, "lfs", "install", "--local", "--skip-repo")
-    projects.commit(folder, files)
-    return folder
+from tests.repo.workspaces import checked_out as checked_out
+from tests.repo.workspaces import oid, run, with_lfs
 
 
 def link(folder, path, url, commit):
@@ -40,29 +24,6 @@ def link(folder, path, url, commit):
 
 def head(folder):
     return git(folder, "rev-parse", "HEAD")
-
-
-async def run(workspace, command):
-    output = await workspace.sandbox.run(command, timeout=60)
-    assert output.ok, output.text
-    return output.text
-
-
-@pytest.fixture
-async def checked_out(open_services):
-    """A new sandbox at the base, with its mirror and the base's commit."""
-    async with contextlib.AsyncExitStack() as stack:
-
-        async def check_out(repo, name="one", **variables):
-            services = await open_services(**variables)
-            environments = services.environments(await services.forges.locate(str(repo)), None)
-            _, base = await environments.mirror.fetch_base(None)
-            sandbox = await services.sandboxes.open(name, environments.github)
-            await stack.enter_async_context(contextlib.aclosing(sandbox))
-            await (workspace := Workspace(sandbox, environments.mirror, base)).check_out(base)
-            return workspace, environments.mirror, base
-
-        yield check_out
 
 
 def test_a_run_with_lfs_and_private_submodules(pullwright, model, github, tmp_path):

@@ -15,10 +15,6 @@ pytestmark = pytest.mark.usefixtures("either_database")
 NOTES = shell("echo Notes >> NOTES.md"), submit("docs", "Add notes")
 
 
-def tell(service, thread, text):
-    service.api("POST", f"/threads/{thread}/messages", {"text": text}).raise_for_status()
-
-
 def statuses(service):
     return sorted(each["status"] for each in service.threads())
 
@@ -41,7 +37,7 @@ def test_a_message_reaches_the_next_call_once_even_across_a_kill(service, model,
     model.play(first, second, shell("echo two"))
     thread = service.start().begin(calc)
     first.wait()
-    tell(service, thread, "also-this")
+    service.tell(thread, "also-this")
     first.release()
     second.wait()
     service.end()
@@ -59,7 +55,7 @@ def test_a_message_during_the_gates_is_heard_before_anything_is_published(servic
     model.play(shell("echo worse > NOTES.md"), submit("docs"), shell("echo better still > NOTES.md"), submit("docs"))
     thread = service.start().begin(repo)
     eventually(running)
-    tell(service, thread, "not-like-that")
+    service.tell(thread, "not-like-that")
     result = service.result(thread)
     assert [model.conversation(n).count("not-like-that") for n in range(len(model.requests))] == [0, 0, 1, 1]
     assert git(repo, "show", f"{result['branch']}:NOTES.md") == "better still"
@@ -69,7 +65,7 @@ def test_a_message_during_the_gates_is_heard_before_anything_is_published(servic
 def test_a_message_during_publishing_starts_the_next_run(service, model, github, hosted):
     def interrupting(request, proceed):
         if request.method == "POST" and request.path.endswith("/pulls"):
-            tell(service, thread, "one-more-thing")
+            service.tell(thread, "one-more-thing")
         return proceed()
 
     github.intercept = interrupting
@@ -114,7 +110,7 @@ def test_the_terminal_works_beside_the_service(service, model, calc, pullwright,
     assert "is cancelled" in pullwright("cancel", served).out
     held.release()
 
-    tell(service, done["thread"], "And now?")
+    service.tell(done["thread"], "And now?")
     assert service.result(done["thread"])["status"] == "answered"
     assert "add() subtracts" in model.conversation()
 

@@ -14,8 +14,7 @@ from tests.fakes.model import Held, say, shell, submit
 from tests.fakes.server import Response
 from tests.postgres_server import PostgresServer
 from tests.projects import CALC, SOLVE, git
-from tests.repo.test_lfs_and_submodules import oid, with_lfs
-from tests.service.test_engine import tell
+from tests.repo.workspaces import oid, with_lfs
 from tests.serving import eventually, finals
 
 
@@ -41,7 +40,7 @@ def test_a_frozen_workers_run_is_taken_over_and_it_does_nothing_more(shared, new
     heard.wait()
     os.kill(first.process.pid, signal.SIGCONT)
     eventually(lambda: "Others have taken over" in first.log)
-    tell(front, thread, "also-this")
+    front.tell(thread, "also-this")
     heard.release()
     front.settle()
 
@@ -59,7 +58,7 @@ def test_a_frozen_workers_run_is_taken_over_and_it_does_nothing_more(shared, new
     assert second.end(signal.SIGTERM) == 0
     sleep, running = unique_sleep()
     model.play(shell("grep -c 'test_add()' tests/*.py; git status --short; echo end"), shell(sleep))
-    tell(front, thread, "Look again")
+    front.tell(thread, "Look again")
     eventually(running)
     assert front.api("POST", f"/threads/{thread}/cancel").is_success
     assert (front.result(thread)["status"], running()) == ("cancelled", 0)
