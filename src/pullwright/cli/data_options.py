@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pullwright.cli.schedule_options import EnvFile
+from pullwright.cli.options import EnvFile
 
 if TYPE_CHECKING:
     from pullwright.core.settings import Settings

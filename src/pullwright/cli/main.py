@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pullwright.cli.data_options import data_commands
+from pullwright.cli.options import EnvFile, Json
 from pullwright.cli.schedule_options import schedule_commands
 from pullwright.core.errors import PullwrightError, UsageError
 
@@ -27,10 +28,6 @@ app = typer.Typer(
 )
 
 ThreadId = Annotated[str, typer.Argument(metavar="THREAD", help="The thread's id, as `threads` lists it.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
-EnvFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Read variables here, not from PULLWRIGHT_HOME/.env.")
-]
 
 
 @app.callback(invoke_without_command=True)

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pullwright.cli.options import EnvFile, Json
+
 if TYPE_CHECKING:
     from pullwright.core.settings import Settings
 
 ScheduleId = Annotated[str, typer.Argument(metavar="SCHEDULE", help="The schedule's id, as `list` shows it.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
-EnvFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Read variables here, not from PULLWRIGHT_HOME/.env.")
-]
 
 
 def schedule_commands(
