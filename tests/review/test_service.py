@@ -119,6 +119,17 @@ def test_pushes_and_replies(service, model, github, hosted, calc):
     assert (tally["fixed", True], tally["dismissed", False], tally.total()) == (1, 4, 7)
 
 
+async def test_a_request_is_stored_and_read_without_the_askers_key(service, model, github, hosted, calc, open_services):
+    services, key = await open_services(), "sk-gateway." + "0fAda" * 5
+    await services.store.own_keys.keep("github:ada", "openai", key, services.settings)
+    regress(calc)
+    model.play(finish())
+    service.start().settle(github.comment(github.propose(calc), f"@pullwright review the use of {key}"))
+
+    assert "the use of [redacted]" in model.conversation()
+    assert key not in str(service.sql("SELECT data FROM events") + service.sql("SELECT text FROM messages"))
+
+
 def test_who_can_start_a_review_unasked(service, model, github, hosted, calc):
     on = f"{CONFIG}[review]\nauto = true\n"
     regress(calc, {".pullwright.toml": on})

@@ -76,6 +76,19 @@ def test_model_effort_instructions_and_key(service, model, github, hosted, slack
     assert used(model) == teams
 
 
+def test_a_key_is_kept_out_of_decisions(service, model, github, hosted):
+    ada = service.start(PULLWRIGHT_DEFAULT_REPO="acme/calc", PULLWRIGHT_PLAN="on").log_in(github, "ada")
+    save(ada, "/key", provider="anthropic", key=OWN)
+    model.play(say("Plan A."), say("Plan B."))
+    service.result(thread := start(ada))
+    ada.post(f"/api/v1/threads/{thread}/plan", json={"decision": "reject", "text": f"By API {OWN}"}).raise_for_status()
+    service.settle(github.comment(issue := github.open_issue(), "@pullwright fix add()"))
+    service.settle(github.comment(issue, f"@pullwright reject: By comment {OWN}"))
+
+    reasons = service.sql("SELECT data ->> 'text' FROM events WHERE type = 'plan_decided' ORDER BY number")
+    assert reasons == [("By API [redacted]",), ("By comment [redacted]",)]
+
+
 async def test_a_key_is_not_lent_nor_spent_unasked_nor_inherited(open_services):
     services = await open_services(ANTHROPIC_API_KEY=KEY)
     store, settings = services.store, services.settings

@@ -137,7 +137,7 @@ class _Handling:
 
         message = Message(
             id=new_id(),
-            text=(await self._services.secrets_of(self._identity)).without_ours(clean_task(words.text or _BARE_TAG)),
+            text=await self._services.without_keys(self._identity, clean_task(words.text or _BARE_TAG)),
             author=name,
             sender=sender,
             context=_context(briefing.items),

@@ -51,8 +51,7 @@ class ScheduleMaker:
         """The same maker and `key` give the same id."""
         services, settings = self._services, self._services.settings
         viewer, maker = (maker, maker.sender) if isinstance(maker, Viewer) else (None, maker)
-        secrets = await services.secrets_of(maker.id)
-        task, zone = secrets.without_ours(clean_task(new.task)), cron.zone_named(new.timezone)
+        task, zone = await services.without_keys(maker.id, clean_task(new.task)), cron.zone_named(new.timezone)
         due, owner = cron.firings(new.cron, zone, now)[0], _owner(new.owner) if new.owner else maker.id
         if new.model:
             choose_models(settings, new.model)

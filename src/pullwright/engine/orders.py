@@ -93,12 +93,12 @@ class Orders:
         return await self.latest(viewer, thread_id)
 
     async def approve(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:
-        request, secrets = await self._request(viewer, thread_id), await self._services.secrets_of(viewer.id)
-        decision = decision.model_copy(update={"text": secrets.without_ours(decision.text)})
+        request, decision = await self._request(viewer, thread_id), await self._storable(viewer, decision)
         return await self._store.change(thread_id, lambda ledger: ledger.approve(request, decision, viewer.sender))
 
     async def reject(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:
         await self.thread(viewer, thread_id, steer=True)
+        decision = await self._storable(viewer, decision)
         await self._store.change(thread_id, lambda ledger: ledger.reject(decision))
         await track(self._services, thread_id)
         return await self.latest(viewer, thread_id)
@@ -128,6 +128,9 @@ class Orders:
                         raise
         return await self.latest(viewer, earlier)
 
+    async def _storable(self, viewer: Viewer, decision: Decision) -> Decision:
+        return decision.model_copy(update={"text": await self._services.without_keys(viewer.id, decision.text)})
+
     async def _message(self, viewer: Viewer, text: str) -> Message:
-        text = (await self._services.secrets_of(viewer.id)).without_ours(clean_task(text))
+        text = await self._services.without_keys(viewer.id, clean_task(text))
         return Message(id=new_id(), text=text, author="" if viewer.is_operator else viewer.name, sender=viewer.sender)

@@ -49,7 +49,8 @@ class Steering:
     ) -> None:
         if latest.status == "waiting":
             await self._check_timely(thread, "approval" if said.verb == "approve" else "rejection")
-        decision = Decision(by=name, plan=said.plan, text=said.text and clean_task(said.text))
+        text = said.text and await self._services.without_keys(sender.id, clean_task(said.text))
+        decision = Decision(by=name, plan=said.plan, text=text)
         done = self._triggers.handling(self._row.number, asker=request.asker, thread=thread.id)
         if said.verb == "approve":
             await self._store.change(thread.id, lambda ledger: ledger.approve(request, decision, sender), done)

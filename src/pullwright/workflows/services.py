@@ -62,6 +62,10 @@ class Services:
         keys = await self.store.own_keys.stored(await self.store.choices.owner(person), self.settings)
         return self.secrets.including(key.get_secret_value() for key in keys.values() if key)
 
+    async def without_keys(self, person: str, text: str) -> str:
+        """Their words, as they may be stored."""
+        return (await self.secrets_of(person)).without_ours(text)
+
     async def keyed_for(self, person: str) -> Settings:
         """For checking which models this person can call."""
         owner = await self.store.choices.owner(person)
