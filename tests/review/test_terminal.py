@@ -26,6 +26,7 @@ def test_only_a_command_that_fails_on_the_head_alone_reproduces(pullwright, mode
     assert [each["trial"]["shown"] for each in done["findings"]] == [name.split()[0] for name in commands]
     assert [each["title"] for each in done["findings"] if each["reproduced"]] == ["reproduced"]
     assert git(calc, "status", "--porcelain") == "" and done["commit"] == git(calc, "rev-parse", "HEAD")
+    assert "+    return a // 2" in pullwright("show", done["thread"], "--diff").out
     shown = pullwright("show", done["thread"]).out
     assert (
         "Reviewed: 6 findings, 1 reproduced" in shown and "Not reproduced: its command fails on the base too" in shown

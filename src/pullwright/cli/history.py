@@ -71,8 +71,7 @@ async def show_thread(
         elif as_json:
             print(json.dumps(run.public() if run else Result(thread=thread.id, status="queued").public()))
         elif diff:
-            commit = thread.awaiting_approval.commit if thread.awaiting_approval else thread.work or thread.parent
-            start = thread.adopted.start if thread.adopted else thread.base_commit
+            start, commit = thread.change
             patch = await (await app.services.mirror_of(thread)).patch(start, commit) if commit else b""
             sys.stdout.buffer.write(
                 printable(patch.decode(errors="replace")).encode() if sys.stdout.isatty() else patch

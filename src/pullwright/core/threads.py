@@ -131,6 +131,18 @@ class Thread(Record):
         return self.merging.head if self.merging else self.parent
 
     @property
+    def start(self) -> str:
+        """The commit that our change is compared with."""
+        return self.adopted.start if self.adopted else self.base_commit
+
+    @property
+    def change(self) -> tuple[str, str]:
+        """The commits between which its change lies, published or not. Either is empty until there is one."""
+        if self.reviewing:
+            return self.reviewing.start, self.reviewing.head
+        return self.start, self.awaiting_approval.commit if self.awaiting_approval else self.work or self.parent
+
+    @property
     def undecided(self) -> bool:
         """Whether nothing says yet if its next pull request needs a plan."""
         return not self.plan or self.plan.state == "done"

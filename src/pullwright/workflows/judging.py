@@ -86,7 +86,7 @@ class Judge:
     async def _base(self) -> tuple[Profile, Gates]:
         """On someone else's pull request the rules are still the base's, but our commits are compared with its head."""
         thread, services = await self._store.thread(self._run.thread), self._services
-        rules, before = key = thread.base_commit, thread.adopted.start if thread.adopted else thread.base_commit
+        rules, before = key = thread.base_commit, thread.start
         if key not in self._bases:
             profile = await load_profile(
                 self._mirror, thread.base_branch, rules, services.settings.conventions, thread.config

@@ -23,8 +23,7 @@ class SelfReviewer:
         self, name: str, thread: Thread, profile: Profile, candidate: Candidate, earlier: SelfReview | None
     ) -> SelfReview:
         """`name` is the conversation's, which goes on after a crash."""
-        start = thread.adopted.start if thread.adopted else thread.base_commit
-        patch = await self._services.mirror(thread.repository).patch(start, candidate.commit, binary=False)
+        patch = await self._services.mirror(thread.repository).patch(thread.start, candidate.commit, binary=False)
         sent_back = earlier.earlier + len(earlier.findings) if earlier else 0
         async with (
             self._tree.copy(profile, candidate.commit, self._emit) as sandbox,
@@ -38,7 +37,7 @@ class SelfReviewer:
                 verdict=candidate.verdict,
                 earlier=earlier.findings if earlier else (),
                 workdir=sandbox.workdir,
-                start=start,
+                start=thread.start,
                 parent=thread.parent,
                 diff=clip(printable(patch.decode(errors="replace")), LONGEST_DIFF),
             )

@@ -9,7 +9,6 @@ from markupsafe import Markup
 
 from pullwright.core.errors import GitError
 from pullwright.core.secrets import Secrets
-from pullwright.core.threads import Thread
 from pullwright.engine.service import Service
 from pullwright.web.pages.diffs import File, files_of
 from pullwright.web.pages.rendering import macro, page
@@ -29,7 +28,7 @@ def router(service: Service) -> APIRouter:
     @routes.get("/threads/{id}/changes")
     async def changes(viewer: SignedIn, id: str, file: Position = 0, line: Position = 0) -> Response:
         state, patch, error = await state_of(service, viewer, id), b"", ""
-        start, end = _compared(state.thread)
+        start, end = state.thread.change
         try:
             if start and end:
                 patch = await (await services.mirror_of(state.thread)).patch(start, end, binary=False)
@@ -50,13 +49,6 @@ def router(service: Service) -> APIRouter:
         )
 
     return routes
-
-
-def _compared(thread: Thread) -> tuple[str, str]:
-    if thread.reviewing:
-        return thread.reviewing.start, thread.reviewing.head
-    end = thread.awaiting_approval.commit if thread.awaiting_approval else thread.work or thread.parent
-    return thread.adopted.start if thread.adopted else thread.base_commit, end
 
 
 def _part(
