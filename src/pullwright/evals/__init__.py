@@ -1,0 +1,1 @@
+"""Measures the agent and the reviewer on a team's own history."""

@@ -1,0 +1,52 @@
+"""An evaluation's own home and settings. It shares no database with the team, and its agents have no network."""
+
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+
+from pullwright.core.choices import OF_THE_TEAM
+from pullwright.core.errors import UsageError
+from pullwright.core.settings import Settings
+from pullwright.workflows.services import Services
+
+SEALABLE = ("bubblewrap", "docker", "podman")  # Their only way out is our proxy.
+_SERVERS = ("dd_api_key", "langsmith_api_key_prod", "corridor_api_token", "exa_api_key")
+# The gates run set-up again when a change touches dependencies, and these let it work from the caches.
+_OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true", "CARGO_NET_OFFLINE": "true", "PIP_RETRIES": "0"}
+
+
+@dataclass(frozen=True)
+class Lab:
+    team: Services  # read, and never written
+    online: Services  # builds environments, and grades
+    agents: Services  # runs whatever an agent writes, and reads the results of
+    database: sa.URL
+
+
+def apart(settings: Settings, chosen: Settings) -> Settings:
+    """`chosen` has the team's choices from the dashboard, which a run of theirs would follow."""
+    unused = ("database_url", "signing_key", "person_daily_budget_usd", "team_daily_budget_usd")
+    update = {field: getattr(chosen, field) for field in OF_THE_TEAM} | dict.fromkeys(unused)
+    return settings.model_copy(
+        update=update | {"home": settings.home / "evals", "repo_models": {**settings.repo_models}}
+    )
+
+
+def offline(settings: Settings, sandbox_type: str) -> Settings:
+    """A registry serves the project's later releases, and a tool server may read its repository."""
+    if sandbox_type not in SEALABLE:
+        raise UsageError(
+            f"SANDBOX_TYPE={sandbox_type} cannot keep an agent off the network, where it could fetch the fix. "
+            f"Use one of {', '.join(SEALABLE)}, or accept that with --open-network."
+        )
+    network = {"egress_mode": "listed", "egress_allow": (), "registries": {}, "read_repos": (), "mcp_servers": {}}
+    corridor = {"corridor_mcp_url": settings.corridor_mcp_url.model_copy(update={"token": None})}
+    return settings.model_copy(update=network | corridor | dict.fromkeys(_SERVERS))
+
+
+def sharing(sealed: Services, online: Services) -> Services:
+    """The sealed services, taking the environments that the others have built."""
+    sealed.egress.registry_environment = {**sealed.egress.registry_environment, **_OFFLINE}
+    # pip's cache is of no use offline, and may hold a packed release that the search for leaks cannot read.
+    online.egress.registry_environment = {**online.egress.registry_environment, "PIP_NO_CACHE_DIR": "1"}
+    return replace(sealed, machine=online.machine)

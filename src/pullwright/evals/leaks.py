@@ -1,0 +1,67 @@
+"""Looks for the true fix in what an agent could read: set-up or the host may have installed a later release."""
+
+import shlex
+import uuid
+
+from pullwright.core.errors import PullwrightError
+from pullwright.core.text import one_line
+from pullwright.evals.suite import Unbuilt
+from pullwright.gates.sides import is_docs
+from pullwright.repo.change import Change
+from pullwright.repo.detect import is_dependency_file
+from pullwright.repo.environments import Environments
+from pullwright.repo.profile import Profile
+
+SHORTEST_LINE = 12
+MOST_FILES, MOST_LINES = 20, 200
+# A file of the same name, outside git's view, that has most of the lines which the fix adds and some that it keeps.
+_SEARCH = r"""
+shopt -s nullglob
+places=("$PWD" "$HOME")
+IFS=: read -ra programs <<< "$PATH"
+for prefix in "${programs[@]%/*}"; do
+    for packages in "$prefix"/lib/{python*/{site,dist}-packages,node_modules/*}; do
+        for top in "${tops[@]}"; do [ ! -e "$packages/$top" ] || places+=("$packages/$top"); done
+    done
+done
+has_most() { [ $((2 * $(grep -aFof "$2" -- "$1" | sort -u | wc -l))) -gt "$(wc -l < "$2")" ]; }
+find "${places[@]}" -name .git -prune -o -type f \( "${names[@]}" -false \) -print0 2>/dev/null |
+    while IFS= read -rd '' path; do
+        for added in "$lines"/*/"${path##*/}".added; do
+            [ -f "$added" ] && has_most "$path" "$added" && has_most "$path" "${added%.added}.kept" || continue
+            git ls-files --error-unmatch -- "$path" >/dev/null 2>&1 || echo "::found::$path"
+        done
+    done
+"""
+
+
+async def check_environment(environments: Environments, profile: Profile, truth: Change | None) -> None:
+    """Builds it, and raises if that fails or it holds the fix. The search is in a copy that no agent gets."""
+    async with environments.fresh(f"search-{uuid.uuid4().hex[:12]}", profile, profile.commit) as (workspace, log):
+        if log:
+            raise Unbuilt("set-up failed", log)
+        sandbox, names, tops = workspace.sandbox, list[str](), set[str]()
+        code = (
+            [each for each in truth.files if not (is_docs(each.path) or is_dependency_file(each.path))] if truth else []
+        )
+        for index, file in enumerate(code[:MOST_FILES]):
+            name, new = file.path.rpartition("/")[2], _telling(file.new_text)
+            if added := [line for line in new if line not in file.old_text]:
+                kept = [line for line in new if line in file.old_text] or added
+                for kind, lines in (("added", added), ("kept", kept)):
+                    text = "".join(f"{line}\n" for line in lines[:MOST_LINES])
+                    await sandbox.upload(f"{sandbox.scratch}/lines/{index}/{name}.{kind}", text.encode())
+                names += ["-name", name, "-o"]
+                tops.update(file.path.split("/")[:3])
+        if not names:
+            return
+        variables = f"lines={shlex.quote(sandbox.scratch)}/lines names=({shlex.join(names)}) tops=({shlex.join(tops)})"
+        output = await sandbox.run(variables + _SEARCH, timeout=600)
+    if found := output.text.partition("::found::")[2].partition("\n")[0]:
+        raise PullwrightError(
+            f"The agent could read the fix in {one_line(found)}. Uninstall that release, or have set-up remove it."
+        )
+
+
+def _telling(text: str) -> list[str]:
+    return list(dict.fromkeys(line for each in text.split("\n") if len(line := each.strip()) >= SHORTEST_LINE))

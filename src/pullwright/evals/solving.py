@@ -1,0 +1,58 @@
+"""Has the agent attempt a task, or takes a given patch for it, and grades the result."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pullwright.evals.copies import discard, own_copy
+from pullwright.evals.grading import Exam
+from pullwright.evals.leaks import check_environment
+from pullwright.evals.results import Attempt
+from pullwright.evals.sitting import Sitting
+from pullwright.evals.source import BRANCH, Source, Sources
+from pullwright.evals.suite import Unbuilt
+from pullwright.evals.tasks import Task
+from pullwright.workflows.intake import clean_task, new_thread
+
+
+@dataclass(frozen=True)
+class Solver:
+    sources: Sources
+    config: str | None = None  # in place of each task's
+    patches: Mapping[str, str] | None = None  # by task, in place of an agent's
+    graded: bool = True
+
+    async def __call__(self, task: Task, sitting: Sitting) -> None:
+        sitting.note(text=task.problem_statement)
+        task = task if self.config is None else task.model_copy(update={"config": self.config})
+        exam = await Exam.of(await self.sources.of(task.repo), task)
+        if self.graded:  # before any model is paid
+            exam = await exam.proven()
+        if self.patches is not None:
+            sitting.note(status="replayed", patch=self.patches.get(task.instance_id, ""))
+        elif not sitting.attempt.status:
+            await self._attempt(exam, sitting)
+        if not self.graded:
+            return sitting.note(outcome="ungraded")
+        fault = await exam.fault(sitting.attempt.patch)
+        return sitting.note(outcome="unsolved" if fault else "solved", why=fault, ignored_tests=len(exam.ignored))
+
+    def stands(self, attempt: Attempt) -> bool:
+        return self.patches is None or attempt.patch == self.patches.get(attempt.instance_id, "")
+
+    async def _attempt(self, exam: Exam, sitting: Sitting) -> None:
+        lab, task, base = sitting.lab, exam.task, exam.profile.commit
+        copy = Source(lab.online, await own_copy(exam.source, sitting.owner, {BRANCH: base}))
+        await copy.commit(base)
+        try:
+            await check_environment(copy.environments, await copy.profile(base, task.config), exam.truth)
+        except Unbuilt:
+            if self.graded:
+                raise
+        await sitting.stand_in(copy.repository, exam.source)
+        text = clean_task(task.problem_statement)
+        result = await sitting.run(lambda: new_thread(lab.agents, copy.repository, text, BRANCH, task.config), text)
+        thread = await lab.agents.store.thread(result.thread)
+        sitting.note(
+            status=result.status, ended=result.reason, patch=await copy.diff(base, thread.work or thread.parent)
+        )
+        await discard(copy)
