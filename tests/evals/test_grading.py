@@ -117,3 +117,28 @@ def test_a_task_that_cannot_grade_is_an_error_and_not_a_failure(pullwright, repo
     for words, attempt in zip(faults, done["attempts"], strict=True):
         assert words in attempt["why"]
     assert not model.requests
+
+
+@pytest.mark.slow
+def test_a_link_in_place_of_the_tests_and_rusts_tests_beside_its_code(pullwright, repo, base, tmp_path):
+    projects.git(repo, "switch", "-qc", "link")
+    projects.git(repo, "mv", "tests", "mine")
+    (repo / "tests").symlink_to("mine")
+    link = projects.git(repo, "diff", base, projects.commit(repo, {"mine/test_calc.py": cases(**OLD, hidden_sum="1")}))
+    assert "did not pass" in graded(pullwright, repo, history.adding(repo, base), {"link": link})["link"]
+
+    require("cargo")
+    source = "pub fn add(a: i32, b: i32) -> i32 {{ a {} b }}\n\n#[cfg(test)]\nmod tests {{\n{}}}\n".format
+    zero = "    #[test]\n    fn zero() { assert_eq!(super::add(1, 0), 1); }\n"
+    manifest = '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n'
+    config = 'setup = ""\n[checks]\ntest = "cargo test --offline --lib"\n'
+    files = {"Cargo.toml": manifest, ".pullwright.toml": config, "src/lib.rs": source("-", zero)}
+    crate = projects.create(tmp_path / "rust/calc", files)
+    projects.commit(
+        crate, {"src/lib.rs": source("+", f"{zero}    #[test]\n    fn sum() {{ assert_eq!(super::add(2, 3), 5); }}\n")}
+    )
+    assert pullwright("eval", "mine", "--repo", crate, "--out", tmp_path / "mined.jsonl").code == 0
+    (task,) = history.lines(tmp_path / "mined.jsonl")
+    gutted = {"src/lib.rs": source("-", f"{zero}    #[test]\n    fn sum() {{}}\n")}
+    found = graded(pullwright, crate, task, {"true": task["patch"], "gutted": gutted})
+    assert found["true"] == "solved" and "did not pass" in found["gutted"] and "fn sum" not in task["patch"]

@@ -9,6 +9,7 @@ from langsmith import schemas
 from pullwright.core.threads import Usage
 from pullwright.evals.results import Attempt, Results, Setup
 from pullwright.evals.statistics import mcnemar, wilson
+from tests.evals import history
 from tests.fakes.langsmith import KEY
 from tests.fakes.server import Response, Server
 
@@ -118,3 +119,13 @@ def test_results_go_to_langsmith_as_experiments_on_shared_examples(pullwright, t
     assert [each["score"] for each in feedback if each["key"] == "solved"] == [1, 0, 0, 1]
     assert [each["score"] for each in feedback if each["key"] == "verified_wrong"] == [0, 1, 0]
     assert runs[2]["error"] == MARKUP and KEY not in json.dumps(runs)
+
+
+@pytest.mark.slow
+def test_a_run_sends_its_own_results(pullwright, repo, base, tmp_path):
+    tasks = history.write(tmp_path / "tasks.jsonl", [history.adding(repo, base)])
+    command = ["eval", "run", tasks, "--replay", "true", "--out", tmp_path / "out", "--langsmith", "calc"]
+    with Experiments() as fake:
+        done = pullwright(*command, LANGSMITH_ENDPOINT=fake.url, LANGSMITH_API_KEY=KEY)
+    assert done.code == 0, done.err
+    assert [each["outputs"]["outcome"] for each in fake.kept["runs"]] == ["solved"]

@@ -1,10 +1,14 @@
 """The real workflows under a scripted model. They show what is counted, and nothing of any model's ability."""
 
+import asyncio
 import json
 import shlex
 
 import pytest
 
+from pullwright.app import open_app
+from pullwright.cli.configuration import load_settings
+from pullwright.core.choices import TEAM
 from tests import projects
 from tests.evals import history
 from tests.evals.history import ADDS, BROKEN, FIX_ADD, FIX_HALF, cases, lines, write
@@ -31,11 +35,11 @@ def test_it_keeps_to_its_budget_goes_on_and_counts_a_wrong_verdict(pullwright, m
     model.play(RIGHT, submit(), OVERFITS, submit())
     model.otherwise = submit()
 
-    stopped = pullwright(*command, "--budget", 0.007)
+    stopped = pullwright(*command, "--budget", 0.005)
 
     assert stopped.code == 3 and "higher --budget" in stopped.err, stopped.err
     assert [each["outcome"] for each in stopped["attempts"]] == ["solved", "unfinished"]
-    assert pullwright(*command, "--budget", 0.007).code == 3 and len(model.requests) <= 4
+    assert pullwright(*command, "--budget", 0.005).code == 3 and len(model.requests) <= 4
     assert "differs in the model" in pullwright(*command, "--model", "anthropic:another").err
 
     model.play(OVERFITS, submit())
@@ -48,7 +52,7 @@ def test_it_keeps_to_its_budget_goes_on_and_counts_a_wrong_verdict(pullwright, m
     ]
     assert [each["thread"] for each in done["attempts"]] == [each["thread"] for each in stopped["attempts"]]
     assert (done["rates"]["verified_wrong"]["count"], done["rates"]["verified_wrong"]["of"]) == (1, 2)
-    assert done["usage"]["cost_usd"] > stopped["usage"]["cost_usd"] >= 0.007
+    assert done["usage"]["cost_usd"] > stopped["usage"]["cost_usd"] >= 0.005
     first, _ = lines(out / "predictions.jsonl")
     assert set(first) == {"instance_id", "model_name_or_path", "model_patch"}
     assert "+    return a + b" in first["model_patch"] and first["model_name_or_path"].startswith("anthropic:")
@@ -76,7 +80,7 @@ def test_an_agent_that_looks_finds_no_later_object_hidden_test_or_way_out(pullwr
             echo "tags: $(git tag | xargs) commits: $(git cat-file --batch-all-objects --batch-check | grep -c commit)"
             git cat-file -e {fix} || echo no-fix
             echo "remotes: [$(git remote)]"
-            {{ git cat-file --batch-all-objects --batch; grep -rah . /workspace ~ /run; }} | grep -acE 'hidden_(sum|odd)'
+            {{ git cat-file --batch-all-objects --batch; grep -rah . . ~ /run; }} | grep -acE 'hidden_(sum|odd)'
             ls {hosted} {repo} {tasks} {tmp_path}/home 2>&1 | grep -c 'No such file'
             {fetch} 2>&1 | tail -1; https_proxy= no_proxy= NO_PROXY= {fetch} 2>&1 | tail -1
             printf %s {shlex.quote(in_the_gates)} > tests/test_out.py
@@ -98,6 +102,7 @@ def test_an_agent_that_looks_finds_no_later_object_hidden_test_or_way_out(pullwr
 
     assert done.code == 0, done.err
     assert "tags: v1 commits: 1\nno-fix\nremotes: []\n0\n4\n" in model.heard(1)
+    assert "There is no network" in model.heard(0)
     assert "Refused" in model.heard(2) and "test_out" in model.heard(3)
     assert fetched[0] == fetched[1] > 0 and "the later release" not in model.conversation()
     assert {each.method for each in github.requests if "upload-pack" not in each.path} == {"GET"}
@@ -187,3 +192,22 @@ def test_the_reviewer_is_scored_on_reversed_fixes_clean_changes_and_expected_fin
         "false_alarms": (0, 1),
     }
     assert [each["instance_id"] for each in done["attempts"] if each["outcome"] == "solved"] == ["add:clean"]
+
+
+@pytest.mark.slow
+def test_the_teams_choices_and_the_repositorys_style_and_model_apply(pullwright, model, tasks, repo, environ, tmp_path):
+    async def choose():
+        async with open_app(load_settings(environ), environ) as app:
+            await app.services.store.choices.keep(TEAM, {"model": "anthropic:the-teams", "effort": "low"})
+
+    asyncio.run(choose())
+    (style := tmp_path / "style.md").write_text("Never mention whitespace.")
+    assert pullwright("review-style", "--repo", repo, "--set", style).code == 0
+    (tmp_path / "home/config.toml").write_text(f'[repo_models."{repo}"]\nreview = "anthropic:its-own"\n')
+    model.otherwise = finish()
+
+    done = pullwright("eval", "review", tasks("add"), "--out", tmp_path / "out", "--json")
+
+    assert (done["setup"]["label"], done["setup"]["settings"]["PULLWRIGHT_EFFORT"]) == ("anthropic:the-teams", "low")
+    assert [each.json["model"] for each in model.requests] == ["its-own"] * 2
+    assert b"Never mention whitespace." in model.requests[0].body

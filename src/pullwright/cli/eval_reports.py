@@ -52,7 +52,12 @@ async def compare_two(first: Path, second: Path, html: Path | None, *, as_json: 
         return 0
     for letter, report in (("A", found.first), ("B", found.second)):
         _print(f"{letter}: {report.setup.label}", _figures(report))
-    groups = {"Both": found.both, "Neither": found.neither, "Only A": found.only_first, "Only B": found.only_second}
+    groups = {
+        "Solved by both": found.both,
+        "Neither": found.neither,
+        "Only A": found.only_first,
+        "Only B": found.only_second,
+    }
     lines = {name: str(len(tasks)) for name, tasks in groups.items()}
     lines |= {
         name: f"{len(tasks)}: {listing(list(tasks), MOST_NAMED)}"

@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Protocol, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Protocol, TypeVar
 
 from pullwright.core.errors import PullwrightError
 from pullwright.core.events import Event, ModelReplied
 from pullwright.engine.executor import Executor
+from pullwright.engine.sweeping import sweep
 from pullwright.evals.lab import Lab
 from pullwright.evals.results import Attempt, Results
 from pullwright.evals.sitting import Sitting
@@ -42,7 +44,7 @@ async def side_by_side(
     workers = [asyncio.create_task(worker()) for _ in range(jobs)]
     everything, stopping = asyncio.gather(*workers), asyncio.create_task(stop.wait())
     try:
-        await asyncio.wait([everything, stopping], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(list[asyncio.Future[Any]]([everything, stopping]), return_when=asyncio.FIRST_COMPLETED)
         if everything.done():
             everything.result()
     finally:
@@ -93,6 +95,9 @@ class Batch:
         if due and not self.out_of_money:
             async with executor.launched():
                 await side_by_side(due, jobs, attempt, self._stop)
+            asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())  # DBOS has shut its own down.
+        if not self._stop.is_set():
+            await sweep(self._lab.online)  # No service does it in this home.
 
     def _watch(self, event: Event) -> None:
         if isinstance(event, ModelReplied):

@@ -7,16 +7,14 @@ from pathlib import Path
 
 from pullwright.core.threads import Repository
 from pullwright.evals.source import BRANCH, Source
-from pullwright.repo.mirror import digest
 
 
-async def own_copy(source: Source, owner: str, branches: Mapping[str, str]) -> Repository:
+async def own_copy(source: Source, name: str, branches: Mapping[str, str]) -> Repository:
     """It holds these commits, their history and its tags, and no other object. A run publishes here and nowhere else.
 
-    Until it is discarded, the same `owner` finds it again.
+    Until it is discarded, the same `name` finds it again.
     """
-    services, name = source.services, digest(owner)
-    folder = services.settings.home / "copies" / f"{name}.git"
+    folder = source.services.settings.disk / "copies" / f"{name}.git"
     if not folder.exists():
         await _create(source, folder, branches)
     # Settings that go by owner/name read it from the key.

@@ -45,7 +45,11 @@ def _upload(client: Client, results: Results, name: str, secrets: Secrets) -> st
         dataset = client.read_dataset(dataset_name=name)
     except LangSmithNotFoundError:
         dataset = client.create_dataset(name, description="Tasks of `pullwright eval`")
-    known, now, setup = {each.id for each in client.list_examples(dataset.id)}, datetime.now(UTC), results.setup
+    known, now, setup = (
+        {each.id for each in client.list_examples(dataset_id=dataset.id)},
+        datetime.now(UTC),
+        results.setup,
+    )
     title = f"{setup.label} {now:%Y-%m-%d %H:%M} {uuid.uuid4().hex[:4]}"
     experiment = client.create_project(title, reference_dataset_id=dataset.id, metadata=setup.settings)
     for attempt in results.attempts:
@@ -54,7 +58,7 @@ def _upload(client: Client, results: Results, name: str, secrets: Secrets) -> st
         told = secrets.redact_all(attempt.model_dump(mode="json"))
         inputs = {"instance_id": told["instance_id"], "task": told["text"]}
         if (example := uuid.uuid5(dataset.id, attempt.of)) not in known:
-            client.create_example(inputs, dataset.id, example_id=example)
+            client.create_example(inputs, dataset_id=dataset.id, example_id=example)
         run, started = uuid.uuid4(), now - timedelta(seconds=attempt.seconds)
         client.create_run(
             attempt.instance_id,

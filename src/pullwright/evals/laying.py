@@ -5,7 +5,7 @@ import re
 from pullwright.evals.source import Source
 from pullwright.gates.disarmed import disarmed
 from pullwright.gates.sides import Sides
-from pullwright.repo.change import Change, ChangedFile
+from pullwright.repo.change import Change, ChangedFile, Version
 from pullwright.repo.files import Files, dig
 from pullwright.repo.profile import Profile
 
@@ -13,7 +13,7 @@ _RUNNERS_FILE = re.compile(
     r"""(?sx)(?:.*/)?(?: conftest\.py | \.?pytest\.(?:ini|toml) | tox\.(?:ini|toml) | noxfile\.py | \.pullwright\.toml
     | (?:jest|vitest|ava)\.(?:config|setup|workspace)\.\w+ | \.mocharc\.\w+ | mocha\.opts | \.rspec )"""
 )
-_RUNNERS_PARTS = {
+_RUNNERS_PARTS: dict[str, list[tuple[str, ...]]] = {
     "pyproject.toml": [("tool", "pytest")],
     "setup.cfg": [("tool:pytest",)],
     "package.json": [("scripts",), ("jest",), ("mocha",), ("ava",)],
@@ -39,7 +39,7 @@ async def lay_tests(source: Source, profile: Profile, patched: str, hidden: str,
 
     change, excused = await mirror.change(hidden, commit), _disarming(truth, profile)
     flagged = {path for path, how in _disarming(change, profile) if how != _IN_THE_RUNNER or (path, how) not in excused}
-    undone = {}
+    undone: dict[str, Version | None] = {}
     for file in change.files:
         is_theirs = any(path in theirs and path not in fixed and not path.endswith(".rs") for path in file.paths)
         tampers = file.path in flagged or any(map(configures_tests, file.paths)) or _changes_the_runners_part(file)

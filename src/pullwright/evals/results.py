@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from pullwright.core.errors import UsageError
 from pullwright.core.record import Record
@@ -29,6 +29,7 @@ class Attempt(Record):
     text: str = ""
     outcome: Outcome = "unfinished"
     why: str = ""
+    folder: str = Field(default="", pattern=r"^\w*$")  # names the agent's copy of the repository
     thread: str = ""
     status: str = ""  # the run's own, once the agent has done
     ended: str = ""  # its reason for that status

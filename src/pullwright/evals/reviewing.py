@@ -9,8 +9,7 @@ from typing import Literal
 from pullwright.core.errors import PullwrightError
 from pullwright.core.reviews import Finding, Reviewing
 from pullwright.core.text import count
-from pullwright.core.threads import Thread
-from pullwright.evals.copies import discard, own_copy
+from pullwright.core.threads import Result, Thread
 from pullwright.evals.grading import Exam
 from pullwright.evals.leaks import check_environment
 from pullwright.evals.results import Attempt, Remark
@@ -70,44 +69,39 @@ class Reviewer:
         sitting.note(text=f"A change with {count(len(defects), 'known defect')}.", defects=len(defects))
         base = await _snapshot(source, before)
         branches = {BRANCH: base, CHANGE: await _snapshot(source, after, base)}
-        copy = Source(lab.online, await own_copy(source, sitting.owner, branches))
-        base = (await copy.mirror.fetch_base(BRANCH))[1]  # An earlier sitting may have made the copy.
-        await check_environment(copy.environments, await copy.profile(base, config), None)
-        await sitting.stand_in(copy.repository, source)
+        async with sitting.copy_of(source, branches) as copy:
+            base = (await copy.mirror.fetch_base(BRANCH))[1]  # An earlier sitting may have made the copy.
+            await check_environment(copy.environments, await copy.profile(base, config), None)
 
-        async def begin() -> Thread:
-            thread = review_thread(copy.repository, Reviewing(branch=CHANGE), BRANCH)
-            await lab.agents.store.add_thread(thread := thread.model_copy(update={"config": config}))
-            return thread
+            async def begin() -> Thread:
+                thread = review_thread(copy.repository, Reviewing(branch=CHANGE), BRANCH)
+                await lab.agents.store.add_thread(thread := thread.model_copy(update={"config": config}))
+                return thread
 
-        result = await sitting.run(begin, REVIEW)
-        findings = await lab.agents.store.findings.of(result.thread)
-        remarks = [
-            Remark(
-                place=each.place,
-                title=each.title,
-                reproduced=each.reproduced,
-                expected=any(catches(each, defect) for defect in defects),
-            )
-            for each in findings
-        ]
-        caught = sum(any(catches(each, defect) for each in findings) for defect in defects)
-        stray = sum(not each.expected for each in remarks)
-        faults = [f"It missed {count(len(defects) - caught, 'defect')}."] * (caught < len(defects))
-        faults += [f"It made {count(stray, 'finding')} at no known defect."] * bool(stray)
-        faults += ["It gave no review."] * (not result.report)
-        sitting.note(
-            outcome="unsolved" if faults else "solved",
-            why=" ".join(faults),
-            status=result.status,
-            ended=result.reason,
-            caught=caught,
-            findings=remarks,
-        )
-        await discard(copy)
+            result = await sitting.run(begin, REVIEW)
+            sitting.note(**_scored(result, await lab.agents.store.findings.of(result.thread), defects))
 
     def stands(self, _: Attempt) -> bool:
         return True
+
+
+def _scored(result: Result, findings: Sequence[Finding], defects: Sequence[Defect]) -> dict[str, object]:
+    remarks = [
+        Remark(
+            place=each.place,
+            title=each.title,
+            reproduced=each.reproduced,
+            expected=any(catches(each, defect) for defect in defects),
+        )
+        for each in findings
+    ]
+    caught = sum(any(catches(each, defect) for each in findings) for defect in defects)
+    stray = sum(not each.expected for each in remarks)
+    faults = [f"It missed {count(len(defects) - caught, 'defect')}."] * (caught < len(defects))
+    faults += [f"It made {count(stray, 'finding')} at no known defect."] * bool(stray)
+    faults += ["It gave no review."] * (not result.report)
+    verdict = {"outcome": "unsolved" if faults else "solved", "why": " ".join(faults)}
+    return {**verdict, "status": result.status, "ended": result.reason, "caught": caught, "findings": remarks}
 
 
 async def _change(source: Source, subject: Subject) -> tuple[str, str, list[Defect]]:

@@ -1,9 +1,10 @@
 """One task's attempt while it goes on, and the run that it has the product's own executor make."""
 
 import asyncio
+import contextlib
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any
 
 from pullwright.agent.prompts import render
@@ -24,6 +25,7 @@ from pullwright.core.threads import (
     Usage,
 )
 from pullwright.engine.executor import Executor
+from pullwright.evals.copies import discard, own_copy
 from pullwright.evals.lab import Lab
 from pullwright.evals.results import Attempt, Results
 from pullwright.evals.source import Source
@@ -38,11 +40,7 @@ _SENDER, _APPROVAL = Sender(id=TERMINAL), Decision(by=AUTHOR.name)
 
 class Sitting:
     def __init__(self, lab: Lab, executor: Executor, results: Results, attempt: Attempt, model: str | None) -> None:
-        self.lab, self.attempt, self.owner = (
-            lab,
-            attempt,
-            f"{results.folder.resolve()} {attempt.of} {attempt.instance_id}",
-        )
+        self.lab, self.attempt = lab, attempt
         self._executor, self._results, self._store = executor, results, lab.agents.store
         self._request = Request(author=AUTHOR, model=model)
 
@@ -50,7 +48,7 @@ class Sitting:
         self.attempt = Attempt.model_validate(dict(self.attempt) | changes)
         self._results.keep(self.attempt)
 
-    async def thread(self) -> Thread | None:
+    async def _thread(self) -> Thread | None:
         """The one that an earlier sitting began."""
         try:
             return await self._store.thread(self.attempt.thread)
@@ -62,7 +60,19 @@ class Sitting:
         if events:
             self.note(usage=sum((each.usage for each in events if isinstance(each, ModelReplied)), Usage()))
 
-    async def stand_in(self, copy: Repository, source: Source) -> None:
+    @contextlib.asynccontextmanager
+    async def copy_of(self, source: Source, branches: Mapping[str, str]) -> AsyncIterator[Source]:
+        """It is kept only while a run that has begun in it may go on."""
+        self.note(folder=self.attempt.folder or new_id())
+        copy = Source(self.lab.online, await own_copy(source, self.attempt.folder, branches))
+        try:
+            await self._stand_in(copy.repository, source)
+            yield copy
+        finally:
+            if self.attempt.status or not self.attempt.thread:
+                await discard(copy)
+
+    async def _stand_in(self, copy: Repository, source: Source) -> None:
         """Give the copy the models and the review style of the repository that it stands for."""
         team, agents, repository = self.lab.team, self.lab.agents, source.repository
         name, tables = repository.address.casefold(), agents.settings.repo_models
@@ -75,11 +85,11 @@ class Sitting:
 
     async def run(self, begin: Callable[[], Awaitable[Thread]], text: str) -> Result:
         """To its end, from wherever it stands. Raises if the model could not be asked, which is no failure of its."""
-        if not (thread := await self.thread()):
+        if not (thread := await self._thread()):
             self.note(thread=(thread := await begin()).id)
         started, earlier = time.monotonic(), self.attempt.seconds
         try:
-            async with self.lab.agents.locks.hold(f"thread-{thread.id}"):
+            async with self._store.leases.hold(f"thread-{thread.id}"):
                 result = await self._converse(thread, text)
         finally:
             self.note(seconds=earlier + time.monotonic() - started)

@@ -1,14 +1,14 @@
 """Has the agent attempt a task, or takes a given patch for it, and grades the result."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pullwright.evals.copies import discard, own_copy
 from pullwright.evals.grading import Exam
 from pullwright.evals.leaks import check_environment
 from pullwright.evals.results import Attempt
 from pullwright.evals.sitting import Sitting
-from pullwright.evals.source import BRANCH, Source, Sources
+from pullwright.evals.source import BRANCH, Sources
 from pullwright.evals.suite import Unbuilt
 from pullwright.evals.tasks import Task
 from pullwright.workflows.intake import clean_task, new_thread
@@ -40,19 +40,13 @@ class Solver:
         return self.patches is None or attempt.patch == self.patches.get(attempt.instance_id, "")
 
     async def _attempt(self, exam: Exam, sitting: Sitting) -> None:
-        lab, task, base = sitting.lab, exam.task, exam.profile.commit
-        copy = Source(lab.online, await own_copy(exam.source, sitting.owner, {BRANCH: base}))
-        await copy.commit(base)
-        try:
-            await check_environment(copy.environments, await copy.profile(base, task.config), exam.truth)
-        except Unbuilt:
-            if self.graded:
-                raise
-        await sitting.stand_in(copy.repository, exam.source)
+        agents, task, base = sitting.lab.agents, exam.task, exam.profile.commit
         text = clean_task(task.problem_statement)
-        result = await sitting.run(lambda: new_thread(lab.agents, copy.repository, text, BRANCH, task.config), text)
-        thread = await lab.agents.store.thread(result.thread)
-        sitting.note(
-            status=result.status, ended=result.reason, patch=await copy.diff(base, thread.work or thread.parent)
-        )
-        await discard(copy)
+        async with sitting.copy_of(exam.source, {BRANCH: base}) as copy:
+            await copy.commit(base)
+            with contextlib.suppress(*[] if self.graded else [Unbuilt]):
+                await check_environment(copy.environments, await copy.profile(base, task.config), exam.truth)
+            result = await sitting.run(lambda: new_thread(agents, copy.repository, text, BRANCH, task.config), text)
+            thread = await agents.store.thread(result.thread)
+            patch = await copy.diff(base, thread.work or thread.parent)
+            sitting.note(status=result.status, ended=result.reason, patch=patch)

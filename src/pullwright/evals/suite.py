@@ -59,9 +59,9 @@ class Tally:
 
     @property
     def _unnamed(self) -> dict[str, Outcome]:
-        return {
-            name: each for name, each in self.outcomes.items() if not (each.tests and each.tests.names_every_test)
-        } | {name: each for name, each in self.outcomes.items() if not each.passed}
+        """A failing check is among them, since a quiet runner names all its tests when none passes."""
+        checks = self.outcomes.items()
+        return {name: each for name, each in checks if not (each.passed and each.tests and each.tests.names_every_test)}
 
 
 def _other_names(tests: Iterable[str]) -> set[str]:
