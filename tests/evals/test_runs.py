@@ -3,7 +3,9 @@
 import asyncio
 import json
 import shlex
+from pathlib import Path
 
+import dotenv.parser
 import pytest
 
 from pullwright.app import open_app
@@ -211,3 +213,15 @@ def test_the_teams_choices_and_the_repositorys_style_and_model_apply(pullwright,
     assert (done["setup"]["label"], done["setup"]["settings"]["PULLWRIGHT_EFFORT"]) == ("anthropic:the-teams", "low")
     assert [each.json["model"] for each in model.requests] == ["its-own"] * 2
     assert b"Never mention whitespace." in model.requests[0].body
+
+
+@pytest.mark.slow
+def test_a_release_among_the_hosts_own_packages_is_an_error(pullwright, model, repo, tmp_path):
+    installed = Path(dotenv.parser.__file__).read_text()
+    base = projects.commit(repo, {"src/dotenv/parser.py": installed[: len(installed) // 2]})
+    task = history.task(repo, "dotenv", base, {"src/dotenv/parser.py": installed}, {"tests/more.py": ""}, [])
+
+    done = pullwright("eval", "run", write(tmp_path / "tasks.jsonl", [task]), "--out", tmp_path / "out", "--ungraded")
+
+    assert "could read the fix in" in done.err and "site-packages/dotenv/parser.py" in done.err
+    assert (done.code, model.requests) == (1, [])

@@ -1,5 +1,6 @@
 """Looks for the true fix in what an agent could read: set-up or the host may have installed a later release."""
 
+import re
 import shlex
 import uuid
 
@@ -13,8 +14,9 @@ from pullwright.repo.environments import Environments
 from pullwright.repo.profile import Profile
 
 SHORTEST_LINE = 12
+FEWEST_LINES = 5  # A file with fewer, as a new __init__.py, may match a stranger's by chance.
 MOST_FILES, MOST_LINES = 20, 200
-# A file of the same name, outside git's view, that has most of the lines which the fix adds and some that it keeps.
+# A file of the same name and folder, outside git's view, that has most of the lines which the fix adds and some that it keeps.
 _SEARCH = r"""
 shopt -s nullglob
 places=("$PWD" "$HOME")
@@ -46,12 +48,12 @@ async def check_environment(environments: Environments, profile: Profile, truth:
         )
         for index, file in enumerate(code[:MOST_FILES]):
             name, new = file.path.rpartition("/")[2], _telling(file.new_text)
-            if added := [line for line in new if line not in file.old_text]:
+            if len(new) >= FEWEST_LINES and (added := [line for line in new if line not in file.old_text]):
                 kept = [line for line in new if line in file.old_text] or added
                 for kind, lines in (("added", added), ("kept", kept)):
                     text = "".join(f"{line}\n" for line in lines[:MOST_LINES])
                     await sandbox.upload(f"{sandbox.scratch}/lines/{index}/{name}.{kind}", text.encode())
-                names += ["-name", name, "-o"]
+                names += ["-path", _as_installed(file.path), "-o"]
                 tops.update(file.path.split("/")[:3])
         if not names:
             return
@@ -61,6 +63,12 @@ async def check_environment(environments: Environments, profile: Profile, truth:
         raise PullwrightError(
             f"The agent could read the fix in {one_line(found)}. Uninstall that release, or have set-up remove it."
         )
+
+
+def _as_installed(path: str) -> str:
+    """A pattern for `find`. Packaging drops a folder such as src/."""
+    tail = re.sub(r"^(?:src|lib)/", "", "/".join(path.split("/")[-2:]))
+    return "*/" + re.sub(r"[][*?\\]", r"\\\g<0>", tail)
 
 
 def _telling(text: str) -> list[str]:
