@@ -1,12 +1,12 @@
 """Wires the parts together."""
 
 import contextlib
+import functools
 import itertools
-import logging
-import logging.handlers
 import os
 import socket
 import ssl
+import sys
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,15 +16,18 @@ import certifi
 import sqlalchemy as sa
 
 from pullwright.agent.delegation.program import with_delegate
+from pullwright.core.documents import lenient_prose
 from pullwright.core.errors import UsageError
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
-from pullwright.core.text import decode, printable
+from pullwright.core.text import printable
 from pullwright.forges.git import Git
 from pullwright.forges.locate import Forges
 from pullwright.loading import load_plugins, with_entry_points
 from pullwright.models.built import BuiltModels
 from pullwright.models.catalog import Model
+from pullwright.monitoring.logs import log_to_file
+from pullwright.monitoring.monitor import Monitor
 from pullwright.sandboxes.egress.addresses import AddressRules
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.egress.registries import Registries
@@ -58,14 +61,14 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
     grants = [*settings.read_repos, *((each.url, each.repos) for each in settings.registries.values())]
 
     async with contextlib.AsyncExitStack() as stack:
-        stack.callback(_log_to(settings.home / "pullwright.log", secrets).close)
+        stack.enter_context(log_to_file(settings, secrets))
         settings = with_entry_points(settings)
         plugins = load_plugins(settings)
         secrets.learn(value for each in plugins.channels.values() for value in each.secrets)
         async with locks.hold("migrations"):
             engine = connect(database)
         stack.callback(engine.dispose)
-        store = Store(engine, secrets, Locks(settings.home / "locks"))
+        store = Store(engine, secrets, Locks(_signs(settings.home, database)))
         stack.push_async_callback(store.leases.aclose)
         if store.is_shared:  # With the host's name, since a home may be copied into a machine image.
             installation = await Records(settings.disk, settings.sandbox_type).installation()
@@ -97,6 +100,7 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
             machine=repr((settings.sandbox_type, toolchains.path, toolchains.mounts, toolchains.environment, *grants)),
             plugins=plugins,
             built=BuiltModels(settings, plugins.models, model),
+            monitor=stack.enter_context(contextlib.closing(Monitor(settings, secrets, engine))),
             checkpoints=checkpoints,
         )
         stack.push_async_callback(services.sandboxes.aclose)
@@ -119,6 +123,12 @@ async def on_a_disk_of_its_own(settings: Settings) -> AsyncIterator[Settings]:
         yield settings if number == 1 else settings.on_disk(settings.home / "workers" / str(number))
 
 
+def _signs(home: Path, database: sa.URL) -> Path:
+    """Where processes show that they live. All that open one SQLite file must look in the same place."""
+    file = Path(database.database or "").resolve()
+    return Path(f"{file}.locks") if is_sqlite(database) and file.parent != home.resolve() else home / "locks"
+
+
 def _make_home(settings: Settings) -> None:
     home = settings.home
     try:
@@ -133,7 +143,8 @@ def _make_home(settings: Settings) -> None:
 
 def _team_instructions(path: Path | None) -> str:
     try:
-        return printable(decode(path.expanduser().read_bytes())).strip() if path else ""
+        warn = functools.partial(print, "Warning:", file=sys.stderr)
+        return printable(lenient_prose(path.expanduser().read_bytes(), str(path), warn)).strip() if path else ""
     except OSError as error:
         raise UsageError(f"DEFAULT_PROMPT_PATH: {path} cannot be read: {error.strerror}. Check the path.") from None
 
@@ -147,18 +158,3 @@ def _egress(settings: Settings, environ: Mapping[str, str], python: str) -> Egre
     bundles = (environ.get("SSL_CERT_FILE"), ssl.get_default_verify_paths().cafile, certifi.where())
     ca_file = Path(next(each for each in bundles if each and os.path.isfile(each)))
     return Egress(rules, registries.environment, ca_file, private)
-
-
-def _log_to(path: Path, secrets: Secrets) -> logging.Handler:
-    """Our log and our libraries' warnings go to a file, redacted, and never to the terminal."""
-
-    class Redacting(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            return secrets.redact_log(super().format(record))
-
-    handler = logging.handlers.RotatingFileHandler(path, maxBytes=5 << 20, backupCount=1, encoding="utf-8", delay=True)
-    handler.setFormatter(Redacting("%(asctime)s %(levelname)s %(name)s: %(message)s"))
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("dbos").handlers = [handler]
-    logging.captureWarnings(True)
-    return handler

@@ -18,16 +18,17 @@ from pullwright.app import App, on_a_disk_of_its_own, open_app
 from pullwright.channels.configured import configured_channels
 from pullwright.cli.checkup import Checkup
 from pullwright.core.errors import PullwrightError, UsageError
-from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
-from pullwright.core.text import one_line
 from pullwright.engine import memory
 from pullwright.engine.logins import NOBODY_ALLOWED, Logins
 from pullwright.engine.service import Service
 from pullwright.models.catalog import Model
 from pullwright.models.roles import check_models
+from pullwright.monitoring.logs import log_to_terminal
 from pullwright.sandboxes import local
 from pullwright.web.app import web_app
+from pullwright.web.probes import probes_app
+from pullwright.workflows.handover import IN_A_HOME, hand_in
 from pullwright.workflows.services import Services
 
 OPEN_FILES = 8192  # Each run holds some twenty, and many systems start a process with 1,024.
@@ -55,13 +56,10 @@ async def serve(
     async with contextlib.AsyncExitStack() as stack:
         app = await _open(stack, settings, environ, model, works=works)
         if not app.services.store.is_shared:
-            try:
-                async with asyncio.timeout(HANDOVER_SECONDS):
-                    await stack.enter_async_context(app.services.locks.hold("service"))
-            except TimeoutError:
-                raise UsageError(
-                    f"A service is already running on {settings.home}. Stop it, or set another PULLWRIGHT_HOME."
-                ) from None
+            await stack.enter_async_context(_alone(app))
+        if await app.services.store.triggers.bookmark(IN_A_HOME) is not None:
+            async with _alone(app) if app.services.store.is_shared else contextlib.nullcontext():
+                await hand_in(app.services)
         listener = stack.enter_context(_listen(host, port))
         service = await _start(stack, app, works=works, warns=works and not model)  # The demo needs no key.
         web = web_app(service)
@@ -80,6 +78,13 @@ async def work(settings: Settings, environ: Mapping[str, str], host: str, port: 
     stop = _prepare_process()
     async with contextlib.AsyncExitStack() as stack:
         app = await _open(stack, settings, environ, None, works=True)
+        await app.git.check()
+        await app.services.sandboxes.check()
+        if await app.services.store.triggers.bookmark(IN_A_HOME) is not None:
+            raise UsageError(
+                "The home of an earlier release may still hold unpublished work. Stop that release's service, and "
+                "start `pullwright serve` of this one on its home, before any worker."
+            )
         listener = None if port is None else stack.enter_context(_listen(host, port))
         service = await _start(stack, app, works=True, warns=True)
         if listener:
@@ -122,7 +127,7 @@ async def _open(
     if works:
         settings = await stack.enter_async_context(on_a_disk_of_its_own(settings))
     app = await stack.enter_async_context(open_app(settings, environ, model))
-    stack.enter_context(_log_to_terminal(app.services.secrets))
+    stack.enter_context(log_to_terminal(settings, app.services.secrets))
     return app
 
 
@@ -131,10 +136,23 @@ async def _start(stack: contextlib.AsyncExitStack, app: App, *, works: bool, war
         await stack.enter_async_context(contextlib.aclosing(each)) for each in configured_channels(app.services)
     ]
     service = Service(app.services, app.database, channels, works=works)
-    if warns:
-        await _warn_of_what_is_missing(app)
-    await stack.enter_async_context(service.running())
+    await _warn_of_keys(app.services)
+    await stack.enter_async_context(service.running(ailing=warns and not await _can_work(app)))
     return service
+
+
+@contextlib.asynccontextmanager
+async def _alone(app: App) -> AsyncIterator[None]:
+    async with contextlib.AsyncExitStack() as stack:
+        try:
+            async with asyncio.timeout(HANDOVER_SECONDS):
+                await stack.enter_async_context(app.services.locks.hold("service"))
+        except TimeoutError:
+            home = app.services.settings.home
+            raise UsageError(
+                f"A service is already running on {home}. Stop it, or set another PULLWRIGHT_HOME."
+            ) from None
+        yield
 
 
 @contextlib.asynccontextmanager
@@ -163,15 +181,11 @@ def _origin(host: str, listener: socket.socket) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
 
-def probes_app(service: Service) -> FastAPI:
-    app = FastAPI(openapi_url=None)
-    app.get("/health")(lambda: {"status": "draining" if service.draining else "ok"})
-    return app
-
-
 async def _offer_login(services: Services, origin: str) -> None:
     settings = services.settings
-    if not settings.has_oauth:  # Printed, not logged: the log file must not hold it.
+    if not settings.has_oauth and settings.log_format == "json":  # A collector reads standard error.
+        log.info("`pullwright login` prints a link to the dashboard.")
+    elif not settings.has_oauth:  # Printed, not logged: the log file must not hold it.
         link = await Logins(services).one_time_link(origin)
         print(f"Sign in to the dashboard, once and within an hour: {link}", file=sys.stderr, flush=True)
     elif not (settings.allowed_github_orgs or settings.configured_admins):
@@ -208,8 +222,12 @@ def _open_doors(settings: Settings) -> list[str]:
     return [name for name, secret in doors.items() if secret]
 
 
-async def _warn_of_what_is_missing(app: App) -> None:
+async def _can_work(app: App) -> bool:
     """The service starts anyway, so that each person who asks is told why their run fails."""
+    if app.services.monitor.warning:
+        log.warning("%s", app.services.monitor.warning)
+    if app.services.settings.sandbox_type == "local":
+        log.warning("%s", local.WARNING)
     try:
         await app.git.check()
         await app.services.sandboxes.check()
@@ -217,25 +235,16 @@ async def _warn_of_what_is_missing(app: App) -> None:
         check_delegation(app.services.settings)
     except PullwrightError as error:
         log.warning("Runs will fail: %s", error)
-    if app.services.settings.sandbox_type == "local":
-        log.warning("%s", local.WARNING)
+        return False
+    return True
 
 
-@contextlib.contextmanager
-def _log_to_terminal(secrets: Secrets) -> Iterator[None]:
-    """Our own lines, without the tracebacks, which are in the log file."""
-
-    class Lines(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            text = one_line(secrets.redact_log(record.getMessage()), 1000)
-            return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {text}"
-
-    handler, ours = logging.StreamHandler(sys.stderr), logging.getLogger("pullwright")
-    handler.setFormatter(Lines())
-    ours.setLevel(logging.INFO)
-    ours.addHandler(handler)
-    try:
-        yield
-    finally:
-        ours.removeHandler(handler)
-        ours.setLevel(logging.NOTSET)
+async def _warn_of_keys(services: Services) -> None:
+    if services.store.is_shared and not services.settings.token_encryption_key:
+        log.warning(
+            "TOKEN_ENCRYPTION_KEY is not set, so a process with another home cannot read the credentials and sign-ins "
+            "that this one stores. Give all of them the same key: the text of encryption.key, if a home has that file."
+        )
+    stored = await services.store.credentials.load(services.settings)
+    if unreadable := next((each for each in stored.values() if isinstance(each, UsageError)), None):
+        log.warning("A stored credential cannot be read. %s", unreadable)

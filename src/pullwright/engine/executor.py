@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import logging
+import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
@@ -24,12 +25,14 @@ from pullwright.store.database import beside, connect_arguments
 from pullwright.store.transactions import is_passing
 from pullwright.workflows.change import VERSION, change
 from pullwright.workflows.change_steps import ChangeSteps
+from pullwright.workflows.handover import take_over
 from pullwright.workflows.review import review
 from pullwright.workflows.review_steps import ReviewSteps
 from pullwright.workflows.services import Services
 
 STOP_POLL_SECONDS = 0.5
 QUEUE_SECONDS = 20
+FORGE_SECONDS = 120
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +95,7 @@ class Executor:
         return await self._store.finish_run(run, lost)
 
     async def emit(self, run: Run, event: Event, secrets: Secrets | None = None) -> None:
+        self._services.monitor.saw(event)
         self._watch(await self._store.append(run, event, secrets))
 
     async def _start_or_resume(self, run: Run, execution: _Execution) -> None:
@@ -151,9 +155,11 @@ class Executor:
         OWNER.set(execution.owner)  # DBOS's queue starts it in a task of its own.
         try:
             run = await self._store.run(run_id)
-            arrive = functools.partial(self._services.take_over, run.thread)
+            until = time.monotonic() + FORGE_SECONDS * run.request.served  # A terminal's person can try again.
+            arrive = functools.partial(take_over, self._services, run.thread, until=until)
             steps = DurableSteps(execution.stop, self.leaving, self._services.secrets, arrive)
-            await workflow(steps, run, await self._store.thread(run.thread))
+            work = functools.partial(workflow, steps, run, await self._store.thread(run.thread))
+            await self._services.monitor.run(run, work, self._store.run)
         except DBOSWorkflowConflictIDError:  # DBOS would wait for another execution, and there is none.
             if execution.owner:
                 await execution.owner.give_up()

@@ -53,6 +53,8 @@ class Conversation:
             ours = [Message(id=f"plan-{thread.plan.run}", text=render("approved", plan=thread.plan)), *ours]
         inputs = [*ours, *await self._inbox(thread, profile, sandbox)]
         if remade := (await self._store.thread(thread.id)).remade:
+            # In the middle of a run, as after a restore, the last save may be older than the conversation.
+            lost = lost or bool(await self._store.latest_event(thread.id, "tool_started", after="run_finished"))
             inputs.insert(0, Message(id=f"remade-{remade}", text=render("remade", lost=lost)))
         if failure := self._tree.service_failure:
             inputs.append(Message(id=f"{self._run.id}-services", text=render("service", failure=failure)))
@@ -113,8 +115,13 @@ class Conversation:
         from pullwright.agent.tools.replies import note_tools, review_tool
 
         origin = thread.origin
-        save, seconds = self._tree.keep_up, self._tree.saves_seconds
-        saving = [SavingEachStep(save) if seconds is None else Saving(save, seconds)] if role == "code" else []
+        tree = self._tree
+        saver = (
+            SavingEachStep(lambda: tree.save_step(self._emit))
+            if tree.saves_seconds is None
+            else Saving(tree.keep_up, tree.saves_seconds)
+        )
+        saving = [saver] if role == "code" else []
 
         async def post(text: str) -> None:
             if origin:

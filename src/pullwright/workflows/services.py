@@ -14,6 +14,7 @@ from pullwright.core.threads import Repository, Run, Thread
 from pullwright.forges.locate import Forges
 from pullwright.models.built import BuiltModels, OwnKeys, with_keys
 from pullwright.models.catalog import Model
+from pullwright.monitoring.monitor import Monitor
 from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.saved_work import SavedWork
@@ -38,6 +39,7 @@ class Services:
     team_instructions: str
     machine: str  # changes with the host's toolchains
     built: BuiltModels
+    monitor: Monitor
     checkpoints: Callable[[], Awaitable[Any]]
     # Importing and building an agent hold the interpreter's lock. Many threads at it would starve the event loop.
     building: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -76,15 +78,6 @@ class Services:
         mirror = self.mirror(thread.repository, to_read=True)
         await SavedWork(self.store, mirror, thread.id).restore(thread, also)
         return mirror
-
-    async def take_over(self, thread_id: str) -> None:
-        """Make ready to go on with a thread that may last have run on another disk."""
-        thread, disk = await self.store.thread(thread_id), self.store.leases.disk
-        if self.is_elsewhere(thread):
-            await self.sandboxes.remove(f"thread-{thread_id}")
-        if thread.disk != (disk or None):
-            await self.store.update_thread(thread_id, disk=disk or None)
-        await self.mirror_of(thread)
 
     def is_elsewhere(self, thread: Thread) -> bool:
         """Whether a sandbox that this disk has for the thread is out of date."""
