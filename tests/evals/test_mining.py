@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from pullwright.channels.hidden import shown
+from pullwright.evals.issues import Issues
 from tests import projects
 from tests.evals import history
 from tests.evals.history import FIX_ADD, FIX_HALF, HALVES, cases, lines
@@ -75,12 +77,24 @@ def test_a_history_with_no_usable_commit_says_why_of_each(pullwright, repo, tmp_
     ],
 )
 async def test_the_text_is_the_linked_issues(open_services, github, hosted, message, text):
-    from pullwright.channels.hidden import shown
-    from pullwright.evals.issues import Issues
-
     with_issues(github)
     forges = (await open_services()).forges
     assert await Issues(forges.github, forges.on_github("acme/calc"), shown).linked(message) == text
+
+
+@pytest.mark.slow
+def test_a_clones_tasks_take_their_texts_from_github_and_linear(pullwright, github, linear, repo, tmp_path):
+    ticket = linear.issues[linear.open_issue("half() rounds down", "half(5) is 2.")]["identifier"]
+    projects.commit(repo, FIX_ADD, "Use sum() (#7)")
+    projects.commit(repo, FIX_HALF, f"Divide, in UTF-8\n\n{ticket}")
+    github.host(repo)
+    projects.git(repo, "remote", "add", "origin", f"{github.url}/acme/calc.git")
+    with_issues(github)
+
+    done = pullwright("eval", "mine", "--repo", repo, "--out", tmp_path / "tasks.jsonl")
+
+    texts = [each["problem_statement"] for each in lines(tmp_path / "tasks.jsonl")]
+    assert texts == ["half() rounds down\n\nhalf(5) is 2.", "add() subtracts\n\nIt gives -1."], done.err
 
 
 def with_issues(github):

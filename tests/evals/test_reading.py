@@ -90,7 +90,7 @@ def test_each_malformed_line_is_named(tmp_path):
     [
         ("\n", Task, "holds no record"),
         (b"PAR1\0\0", Task, "is not text"),
-        (LINES.encode("cp1252", "ignore"), Task, "line 1: it is not UTF-8"),
+        (LINES.encode("cp1252", "ignore"), Task, "line 1: a character is not UTF-8"),
         (json.dumps([ONE, TWO])[:-1], Task, "not closed"),
         (json.dumps([ONE, TWO], indent=1).replace('"1.0"', "1.0.", 1), Task, "line 11: it is not valid JSON"),
         ("[" * 100_000, Task, "not valid JSON"),

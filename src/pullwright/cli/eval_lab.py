@@ -5,12 +5,9 @@ import contextlib
 import signal
 import sys
 from collections.abc import AsyncIterator, Mapping
-from pathlib import Path
 
 from pullwright.app import open_app
-from pullwright.cli.configuration import read_text
 from pullwright.cli.running import check_machine
-from pullwright.core.repo_config import parse_repo_config
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
 from pullwright.evals import lab
@@ -27,13 +24,6 @@ async def open_lab(settings: Settings, environ: Mapping[str, str], *, sealed: bo
             agents = lab.sharing(offline.services, online.services)
         await check_machine(online)
         yield lab.Lab(team, online.services, agents, online.database)
-
-
-def stand_in(path: Path | None) -> str | None:
-    if path is None:
-        return None
-    parse_repo_config((text := read_text(path, "The --config file")).encode(), str(path))
-    return text
 
 
 def stop_on_signals() -> asyncio.Event:

@@ -1,5 +1,6 @@
 """`pullwright eval mine`."""
 
+import contextlib
 import json
 from collections import Counter
 from collections.abc import Mapping
@@ -7,8 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pullwright.channels.hidden import shown
-from pullwright.cli.eval_lab import open_lab, say, stand_in, stop_on_signals
-from pullwright.core.errors import ForgeError, PullwrightError, UsageError
+from pullwright.channels.linear.client import Client
+from pullwright.cli.eval_lab import open_lab, say, stop_on_signals
+from pullwright.cli.eval_tickets import linked_ticket
+from pullwright.cli.reading import read_config
+from pullwright.core.errors import ChannelError, ForgeError, PullwrightError, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text import count, one_line
 from pullwright.evals.batch import side_by_side
@@ -32,23 +36,24 @@ class Search:
 
 
 async def mine_history(settings: Settings, environ: Mapping[str, str], search: Search, *, as_json: bool) -> int:
-    config, found, passed_over = stand_in(search.config), dict[str, Task](), dict[str, str]()
+    config, found, passed_over = read_config(search.config), dict[str, Task](), dict[str, str]()
     if search.out.exists():
         raise UsageError(f"{search.out} exists already. Remove it, or give another --out.")
     write_whole(search.out, "")  # Better to learn now that it cannot be written.
     search.out.unlink()
-    async with open_lab(settings, environ, sealed=False) as lab:
+    async with open_lab(settings, environ, sealed=False) as lab, contextlib.aclosing(Client(settings)) as linear:
         services = lab.online
         source = await Sources(services).of(search.repo)
         commits = await history(source, (await source.mirror.fetch_base(search.base))[1], search.commits)
         issues = Issues(services.forges.github, hosted := await known_as(services, source.repository), shown)
-        if hosted.forge != "github":
-            say("Each task's text is its commit's message. Linked issues need a repository on GitHub, and a token.")
+        if hosted.forge != "github" and not settings.linear_api_key:
+            say("Each task's text is its commit's message. Linked issues need a key for GitHub or Linear.")
 
         async def linked(message: str) -> str | None:
             try:
-                return await issues.linked(message)
-            except ForgeError as error:
+                text = await issues.linked(message)
+                return text or (await linked_ticket(linear, message) if settings.linear_api_key else None)
+            except (ForgeError, ChannelError) as error:
                 say(f"Warning: a linked issue cannot be read, so the commit's message is used. {error}")
                 return None
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pullwright.agent.delegation.program import check_delegation
-from pullwright.cli.eval_lab import open_lab, say, stand_in, stop_on_signals
+from pullwright.cli.eval_lab import open_lab, say, stop_on_signals
 from pullwright.cli.eval_reports import publish
+from pullwright.cli.reading import read_config
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings, variable_name
 from pullwright.core.settings.models import Role
@@ -59,7 +60,7 @@ async def run_tasks(
 ) -> int:
     if replay is not None and (plan.model or not graded):
         raise UsageError("--replay grades patches and calls no model. Leave out --model and --ungraded.")
-    tasks, config, patches = read_records(plan.file, Task.model_validate), stand_in(plan.config), None
+    tasks, config, patches = read_records(plan.file, Task.model_validate), read_config(plan.config), None
     if replay in ("true", "empty"):
         patches = {each.instance_id: each.patch if replay == "true" else "" for each in tasks}
     elif replay is not None:
@@ -79,7 +80,7 @@ async def review_changes(settings: Settings, environ: Mapping[str, str], plan: P
     def parse(record: dict[str, Any]) -> Task | Case:
         return (Task if "problem_statement" in record and "findings" not in record else Case).model_validate(record)
 
-    changes, config = subjects(read_records(plan.file, parse)[: plan.limit]), stand_in(plan.config)
+    changes, config = subjects(read_records(plan.file, parse)[: plan.limit]), read_config(plan.config)
     return await _evaluate(settings, environ, plan, "review", changes, lambda sources: Reviewer(sources, config))
 
 
@@ -108,7 +109,7 @@ async def _evaluate(
         chosen: dict[str, Any] = (
             {"--replay": replay} if replay else _configuration(lab.agents, plan, "code" if kind == "run" else kind)
         )
-        chosen |= {"--config": stand_in(plan.config), "--ungraded": not graded}
+        chosen |= {"--config": read_config(plan.config), "--ungraded": not graded}
         try:
             await stack.enter_async_context(lab.online.locks.hold(f"eval-{digest(plan.out.resolve())}", wait=False))
         except Busy:

@@ -16,7 +16,7 @@ from pullwright.repo.profile import Profile
 SHORTEST_LINE = 12
 FEWEST_LINES = 5  # A file with fewer, as a new __init__.py, may match a stranger's by chance.
 MOST_FILES, MOST_LINES = 20, 200
-# A file of the same name and folder, outside git's view, that has most of the lines which the fix adds and some that it keeps.
+# A file of the same name and folder, outside git's view, with most of the lines that the fix adds and keeps.
 _SEARCH = r"""
 shopt -s nullglob
 places=("$PWD" "$HOME")

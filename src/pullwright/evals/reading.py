@@ -1,6 +1,5 @@
 """Reads a file of records: a JSON object on each line, an array of them, or an object that holds them by id."""
 
-import codecs
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from pullwright.core.documents import check_encoding
 from pullwright.core.errors import UsageError
 from pullwright.core.record import first_problem
 from pullwright.core.text import decode, one_line
@@ -29,12 +29,7 @@ def read_records(path: Path, parse: Callable[[dict[str, Any]], R]) -> list[R]:
         raise UsageError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     if "\0" in text:
         raise UsageError(f"{path} is not text in UTF-8, or in UTF-16 with a byte order mark. Save it as JSON lines.")
-    if "\ufffd" in text and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        try:
-            data.decode()
-        except UnicodeDecodeError as error:  # Replacing it would quietly alter a patch or a task's text.
-            line = data.count(b"\n", 0, error.start) + 1
-            raise UsageError(f"{path}, line {line}: it is not UTF-8. Save the file as UTF-8.") from None
+    check_encoding(data, str(path))
     records, lines, faults = list[R](), dict[str, int](), list[str]()
     for line, value in _values(text):
         try:
