@@ -13,7 +13,7 @@ from pullwright.core.errors import ModelError
 from pullwright.core.events import Emit, Notice
 from pullwright.core.ownership import confirm_ownership
 from pullwright.models.catalog import Model
-from pullwright.models.failures import classify
+from pullwright.models.failures import answer_in, classify
 from pullwright.monitoring.monitor import watched
 
 LONGEST_WAIT = 60
@@ -45,7 +45,7 @@ class Caller:
                 reply = await watched("model", str(model.name), invoke(model))
             except Exception as error:
                 failure = classify(error, model.name)
-                log.warning("%s failed: %s", model.name, error)
+                log.warning("%s failed: %s", model.name, answer_in(error))
             else:
                 assert isinstance(reply, AIMessage)
                 await self.meter.record(reply, model.name, shown=shown)

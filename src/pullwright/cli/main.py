@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pullwright.cli.data_options import data_commands
+from pullwright.cli.eval_options import eval_commands
 from pullwright.cli.schedule_options import schedule_commands
 from pullwright.core.errors import PullwrightError, UsageError
 
@@ -283,6 +284,7 @@ def _finish(command: Coroutine[Any, Any, int]) -> None:
 
 
 app.add_typer(schedule_commands(_settings, _finish), name="schedule")
+app.add_typer(eval_commands(_settings, _finish), name="eval")
 app.add_typer(data_commands(_settings, _finish), name="data")
 
 

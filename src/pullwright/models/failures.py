@@ -11,7 +11,10 @@ from langchain_core.messages import AIMessage
 from pullwright.core.text import one_line
 from pullwright.models.catalog import ModelName
 
-_OVERFLOW = re.compile(r"prompt is too long|exceed context limit|context.length|maximum number of tokens allowed")
+_OVERFLOW = re.compile(
+    r"prompt is too long|exceed context limit|context.length|maximum number of tokens allowed"
+    r"|exceeds the available context size|max-model-len"  # llama.cpp, and `transformers serve`
+)
 _CUT = ("max_tokens", "length", "max_output_tokens", "model_context_window_exceeded")
 
 
@@ -30,6 +33,11 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
+def answer_in(error: Exception) -> str:
+    """OpenAI's SDK words an error with its `message` alone, and not with a `code`, or another server's `detail`."""
+    return f"{error} {getattr(error, 'body', None) or ''}".strip()
+
+
 def classify(error: Exception, name: ModelName) -> Failure:
     # Google's SDK uses aiohttp, which gives a reply that broke off the code 400.
     answers = [each for each in _causes(error) if not type(each).__module__.startswith("aiohttp")]
@@ -39,7 +47,7 @@ def classify(error: Exception, name: ModelName) -> Failure:
     headers: Mapping[str, str] = next(
         (each.headers for each in responses if each is not None and hasattr(each, "headers")), {}
     )
-    text = str(error)
+    text = answer_in(error)
     if status is None and (
         isinstance(error, ContextOverflowError) or _OVERFLOW.search(text) or "insufficient_quota" in text
     ):
@@ -69,12 +77,13 @@ def classify(error: Exception, name: ModelName) -> Failure:
     return Failure(f"it is {'rate limited' if status == 429 else 'overloaded or down'} ({status})", status, True, wait)
 
 
-def flaw(reply: AIMessage) -> str | None:
-    """Why a reply cannot be acted on."""
+def flaw(reply: AIMessage, limit: int | None = None) -> str | None:
+    """Why a reply cannot be acted on. Some servers' Responses API calls one complete that `limit` has cut."""
     details = reply.response_metadata
     stop = (details.get("incomplete_details") or {}).get("reason") or details.get("stop_reason")
     stop = str(stop or details.get("finish_reason") or "").lower()
-    if stop in _CUT:
+    used = reply.usage_metadata["output_tokens"] if reply.usage_metadata else 0
+    if stop in _CUT or (stop == "completed" and limit and used >= limit):
         return "was cut off at the output token limit"
     if reply.invalid_tool_calls or stop == "malformed_function_call" or _mended_json(reply):
         return "held a tool call whose arguments were not valid JSON"

@@ -39,7 +39,7 @@ class ModelCalls(AgentMiddleware[Any, Any]):
             reply = await self._call(
                 request.override(messages=[*request.messages, *notes]) if notes else request, handler
             )
-            if not (fault := flaw(reply)):
+            if not (fault := flaw(reply, getattr(self._caller.model.chat, "max_tokens", None))):
                 return ModelResponse(result=[*notes, reply])
             if len(notes) == FLAWED_REPLIES:
                 raise ModelError(
