@@ -1,5 +1,6 @@
 """Removes old threads. Their rows go first, at once, and a bookmark makes the next prune finish what a crash leaves."""
 
+import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from pullwright.store.pruning import Old, fully_pruned, half_pruned, old_threads
 from pullwright.workflows.services import Services
 
 AT_ONCE = 25  # On SQLite the service cannot write meanwhile.
+PAUSE_SECONDS = 0.1  # A writer that waits for SQLite tries again only this often.
 
 log = logging.getLogger(__name__)
 
@@ -35,17 +37,29 @@ def find_old(database: sa.URL, before: datetime) -> list[Old]:
 
 
 async def prune(services: Services, database: sa.URL, git: Git, ids: Sequence[str], before: datetime) -> Pruned:
+    """The long transactions run off the event loop, or other processes would take this one for dead."""
     serde, removed = (await services.checkpoints()).serde, []
-    for start in range(0, len(ids), AT_ONCE):
+
+    def remove_rows(batch: Sequence[str]) -> list[str]:
         with changing(database) as databases:
-            gone, run_ids = remove_threads(databases.ours, ids[start : start + AT_ONCE], before)
+            gone, run_ids = remove_threads(databases.ours, batch, before)
             StepRecords(databases.workflows).remove(run_ids)
             if gone:
                 databases.ours.execute(services.store.audit.recording(TERMINAL, "Pruned threads", " ".join(gone)))
-        removed += gone
-    with snapshot(database) as databases:
-        left = half_pruned(databases.ours)
-        conversations = Conversations(databases.conversations, serde).of(left)
+        return gone
+
+    def conversations_left() -> dict[str, list[str]]:
+        with snapshot(database) as databases:
+            found: dict[str, list[str]] = {thread_id: [] for thread_id in half_pruned(databases.ours)}
+            for name in Conversations(databases.conversations, serde).of(found):
+                found[name.partition("-")[0]].append(name)
+        return found
+
+    for start in range(0, len(ids), AT_ONCE):
+        if start and not services.store.is_shared:
+            await asyncio.sleep(PAUSE_SECONDS)
+        removed += await asyncio.to_thread(remove_rows, ids[start : start + AT_ONCE])
+    left = await asyncio.to_thread(conversations_left)
     sandboxes, unfinished = await services.sandboxes.names("") if left else [], []
     refs = await _refs(services, git) if left else {}
     for thread_id in sorted(left):
@@ -54,8 +68,7 @@ async def prune(services: Services, database: sa.URL, git: Git, ids: Sequence[st
                 with changing(database) as databases:
                     if not half_pruned(databases.ours, thread_id):
                         continue
-                    own = [name for name in conversations if name.startswith(thread_id)]
-                    Conversations(databases.conversations, serde).remove(own)
+                    Conversations(databases.conversations, serde).remove(left[thread_id])
                 for name in sandboxes:
                     if name.split("-")[1:2] == [thread_id]:
                         await services.sandboxes.remove(name)

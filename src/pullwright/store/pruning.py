@@ -23,6 +23,7 @@ from pullwright.store.schema import (
     triggers,
     wakes,
 )
+from pullwright.store.triggers import awaited_threads
 from pullwright.store.vitals import busy_runs
 
 _LEFT = "pruned "  # begins the bookmark of a thread whose rows are gone, until its other parts are too
@@ -47,6 +48,7 @@ def old_threads(connection: sa.Connection, before: datetime, among: Collection[s
         "it reviews an open pull request": sa.and_(reviewed, unended),
         "a wake-up is set": sa.exists().where(wakes.c.thread == ours, wakes.c.due.is_not(None)),
         "it is a schedule's latest": sa.exists().where(schedules.c.data["thread"].as_string() == ours),
+        "a message is still to be taken in": ours.in_(awaited_threads()),
         "a reply is still to be sent": sa.exists().where(runs.c.thread == ours, runs.c.id.in_(unsent)),
     }
     reason = sa.case(*((condition, words) for words, condition in reasons.items()))

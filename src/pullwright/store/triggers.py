@@ -25,6 +25,13 @@ class Memory(Record):
     labelled_at: datetime | None = None
 
 
+def awaited_threads() -> sa.Select[str]:
+    """Those whose places have sent a message that is not taken in yet."""
+    rows, places = schema.triggers.c, schema.places.c
+    waiting = sa.select(sa.func.replace(rows.lane, _HELD, "")).where(rows.pending == sa.true())
+    return sa.select(places.data["thread"].as_string()).where(places.key.in_(waiting))
+
+
 class Triggers(LaneTable):
     table = schema.triggers
 
