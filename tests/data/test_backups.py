@@ -1,5 +1,7 @@
+import hashlib
 import json
 import os
+import shutil
 import sqlite3
 import stat
 import zipfile
@@ -7,16 +9,20 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 from cryptography.fernet import Fernet
 
 from pullwright.core.threads import Message, Request
 from pullwright.data import backup
 from pullwright.store.conversations import Conversations
+from pullwright.store.saved_work import PART
+from pullwright.store.schema import threads
 from pullwright.workflows.handover import IN_A_HOME
-from tests.data.seeding import SECRETS, converse, count, fill, read_secrets, tables
+from tests.data.seeding import SECRETS, converse, count, fill, keep_secrets, read_secrets, tables
 from tests.data.unfinished import begin_both, finish_both, redirect
-from tests.fakes.model import shell
-from tests.projects import SOLVE
+from tests.fakes.model import shell, submit
+from tests.projects import SOLVE, git
+from tests.repo.test_lfs_and_submodules import with_lfs
 from tests.settings.history import ADA, add_run, add_thread
 
 MANIFEST = "pullwright-backup.json"
@@ -62,6 +68,16 @@ def test_everything_passes_from_sqlite_to_postgres_and_back(pullwright, inside, 
     back = {"PULLWRIGHT_HOME": str(tmp_path / "c")}
     assert "No key here opens the credentials of datadog" in pullwright("data", "restore", file, **back).err
     assert inside(everything, **back, TOKEN_ENCRYPTION_KEY=key) == later
+
+
+def test_a_key_file_that_the_variable_has_replaced_is_not_passed_off_as_the_key(pullwright, inside, tmp_path):
+    inside(keep_secrets)
+    variable, file = {"TOKEN_ENCRYPTION_KEY": Fernet.generate_key().decode()}, tmp_path / "store.backup"
+    assert pullwright("data", "rotate-key", **variable).code == 0
+    said = pullwright("data", "backup", file, **variable).out
+    assert "Keep TOKEN_ENCRYPTION_KEY too" in said and f"from sqlite:///{tmp_path}/home/pullwright.db" in said
+    with zipfile.ZipFile(file) as archive:
+        assert "keys.jsonl" not in archive.namelist()
 
 
 def test_what_cannot_be_restored_changes_nothing(pullwright, inside, tmp_path, monkeypatch):
@@ -145,14 +161,23 @@ def test_moving_refuses_what_it_cannot_do(pullwright, inside, postgres, tmp_path
     async def with_a_nul(app):
         thread = await add_thread(app.services.store, "a/one")
         await app.services.store.submit(thread.id, Request(author=ADA), [Message(id="m", text="a\0b")])
+        await app.services.store.update_thread(thread.id, task="a\0b \\u0000 \\\0")
+
+    async def tasks(app):
+        return [task for (task,) in await app.services.store._read(sa.select(threads.c.data["task"].as_string()))]
 
     inside(with_a_nul)
     for url in ("", "nonsense", f"sqlite:///{tmp_path}/other.db", "mysql://user:the-password@host/name"):
         assert pullwright("data", "move", url).err.startswith("Error: Give the URL of a Postgres database")
-    assert "cannot be opened" in pullwright("data", "move", f"postgresql:///name?host={tmp_path}").err
-    assert "Copied 1 thread" in pullwright("data", "move", postgres).out
+    for url, says in [
+        (f"postgresql:///name?host={tmp_path}", "cannot be opened"),
+        (postgres, "Copied 1 thread"),
+        (postgres, "is not empty"),
+    ]:
+        done = pullwright("data", "move", f"{url}{'&' if '?' in url else '?'}sslpassword=the-password")
+        assert says in done.out + done.err and "the-password" not in done.out + done.err
     assert inside(tables, PULLWRIGHT_DATABASE_URL=postgres)["messages"][0]["text"] == "a\ufffdb"
-    assert "is not empty" in pullwright("data", "move", postgres).err
+    assert inside(tasks, PULLWRIGHT_DATABASE_URL=postgres) == ["a\ufffdb \\u0000 \\\ufffd"]
     assert "on Postgres already" in pullwright("data", "move", postgres, PULLWRIGHT_DATABASE_URL=postgres).err
     assert not list(Path(tmp_path, "home").glob("moving-*"))
 
@@ -196,3 +221,23 @@ def test_a_turn_whose_files_are_not_saved_counts_as_unfinished():
     steps = {"live": "prepare implement", "judged": "implement gates", "saved": "prepare implement"}
     rows = [{"workflow_uuid": run, "function_name": name} for run, names in steps.items() for name in names.split()]
     assert list(backup._with_their_work(rows, ["live", "judged"])) == [rows[0], *rows[2:]]
+
+
+@pytest.mark.slow
+def test_unpublished_lfs_files_outlive_two_restores(service, new_process, model, pullwright, tmp_path):
+    origin, file = with_lfs(tmp_path / "repo", {"old.bin": "old"}), tmp_path / "store.backup"
+    change = shell(f"echo '* @acme/calc' > CODEOWNERS; head -c {PART + 1} /dev/zero > new.bin")
+    model.play(change, submit("chore", "Name the owners", "There were none."))
+    assert service.result(thread := service.start().begin(origin.as_uri(), "Add CODEOWNERS"))["status"] == "waiting"
+    other = new_process("serve")
+    for source, home in (("home", "between"), ("between", "machine-0/home")):  # The one between has no mirror.
+        saved = pullwright("data", "backup", file, PULLWRIGHT_HOME=str(tmp_path / source))
+        restored = pullwright("data", "restore", file, PULLWRIGHT_HOME=str(tmp_path / home))
+        assert [(each.code, each.err) for each in (saved, restored)] == [(0, "")] * 2
+    service.end()
+    shutil.rmtree(tmp_path / "home/mirrors")
+
+    assert other.start().api("POST", f"/threads/{thread}/plan", {"decision": "approve"}).is_success
+    oid = hashlib.sha256(bytes(PART + 1)).hexdigest()
+    assert oid in git(origin, "show", f"{other.result(thread)['branch']}:new.bin")
+    assert next(origin.glob(f".git/lfs/objects/*/*/{oid}")).read_bytes() == bytes(PART + 1)

@@ -1,3 +1,4 @@
+import asyncio
 import re
 import sqlite3
 from contextlib import closing
@@ -5,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from pullwright.core.channels import Place, Post
+from pullwright.core.channels import Place, Post, Trigger
 from pullwright.core.events import ModelReplied
 from pullwright.core.reviews import Reviewing
 from pullwright.core.threads import Message, Request, Usage
@@ -38,7 +39,7 @@ async def history(app):
     run = await store.latest_run(gone.id)
     await store.append(run, ModelReplied(model="m", text="x", usage=Usage(cost_usd=0.5)))
     await store.attachments.add(gone.id, Attachment("image/png", b"x"))
-    await store.outbox.add(Post(id="reply", kind="result", place=PLACE, run=run.id))
+    await store.outbox.add(Post(id="reply", kind="result", place=PLACE, run=run.id, text="a\0b"))
     await store.commit(
         store.triggers.remembering(PLACE.key, Memory(thread=gone.id)),
         store.triggers.recording("api once", "api:token", gone.id),
@@ -53,6 +54,11 @@ async def history(app):
     await old("kept: a run is unfinished or waits ", "running")
     unsent = await store.latest_run((await old("kept: a reply is still to be sent")).id)
     await store.outbox.add(Post(id="late", kind="result", place=PLACE.model_copy(update={"key": "x"}), run=unsent.id))
+    for key, fate in (("slack C2", ""), ("slack C3", " ")):
+        asked = await old(f"kept: a message is still to be taken in{fate}")
+        await store.commit(store.triggers.remembering(key, Memory(thread=asked.id)))
+        await store.triggers.add(Trigger(key=key, place=PLACE.model_copy(update={"key": key}), person="U1", text="x"))
+    await store.commit(store.triggers.holding((await store.triggers.due("slack", [], 1))[0].number, "slack C2", 1e10))
     woken, fired = await old("kept: a wake-up is set"), await old("kept: it is a schedule's latest")
     review = await old("kept: it reviews an open pull request", reviewing=Reviewing(number=7))
     finding = {"repository": "", "created": 0, "posted": True, "reproduced": False, "fate": "open"}
@@ -91,7 +97,7 @@ def test_only_what_nobody_needs_is_pruned_and_the_totals_stay(either_database, p
     assert {row["id"] for row in after["threads"]} == set(made.values()) - {gone}
     assert ([row["id"] for row in after["outbox"]], [row["key"] for row in after["triggers"]]) == (
         ["late"],
-        ["slack 1.0"],
+        ["slack 1.0", "slack C2", "slack C3"],
     )
     assert (after["spending"], inside(figures)) == (before["spending"], totals)
 
@@ -110,6 +116,25 @@ def test_a_thread_that_comes_into_use_meanwhile_stays(inside):
         return len(ids), (await pruning.prune(app.services, app.database, app.git, ids, before)).threads
 
     assert inside(race) == (1, [])
+
+
+def test_the_heartbeat_can_go_on_while_rows_are_removed(inside, monkeypatch):
+    async def prune(app):
+        loop, original = asyncio.get_running_loop(), pruning.remove_threads
+
+        def removing(*arguments):
+            asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result(30)
+            return original(*arguments)
+
+        monkeypatch.setattr(pruning, "remove_threads", removing)
+        monkeypatch.setattr(pruning, "AT_ONCE", 1)
+        store, ids = app.services.store, []
+        for _ in range(2):
+            await add_run(store, thread := await add_thread(store, "a/one"), "", "verified", 0, 100)
+            ids.append(thread.id)
+        assert await pruning.prune(app.services, app.database, app.git, ids, TODAY) == (ids, [])
+
+    inside(prune)
 
 
 @pytest.mark.slow

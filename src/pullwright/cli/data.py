@@ -18,18 +18,21 @@ from pullwright.core.text import listing, one_line
 from pullwright.data import archive, pruning, restoring, rotation
 from pullwright.data.backup import back_up
 from pullwright.data.databases import snapshot
-from pullwright.store.database import database_url, is_sqlite
+from pullwright.store.database import database_url, is_sqlite, shown
 from pullwright.store.keyring import key_file, key_source
 from pullwright.store.locks import Busy
 from pullwright.store.resealing import Resealed
 from pullwright.store.schema import leases
+
+MOST_DAYS = 99_999
 
 
 async def backup(settings: Settings, environ: Mapping[str, str], path: Path, *, with_key: bool) -> int:
     archive.check_target(path)
     async with _existing(settings, environ) as app:
         manifest, missed = await back_up(app.services, app.database, app.git, path, with_key=with_key)
-    print(f"Backed up {_contents(manifest)} to {path} ({path.stat().st_size / 1e6:,.2f} MB).")
+    size = path.stat().st_size / (1 << 20)
+    print(f"Backed up {_contents(manifest)} from {shown(app.database)} to {path} ({size:,.2f} MB).")
     if "keys" in manifest.rows:
         print("It holds the encryption key, so keep it as you would a password.")
     elif settings.token_encryption_key or key_file(settings).exists():
@@ -62,7 +65,7 @@ async def move(settings: Settings, environ: Mapping[str, str], url: str) -> int:
             _, missed = await back_up(source.services, source.database, source.git, path, with_key=False)
             with archive.reading(path) as file:
                 resealed = await restoring.restore(app.services, app.database, path, file)
-    print(f"Copied {_contents(file.manifest)} to {app.database.set(drivername='postgresql', query={})}.")
+    print(f"Copied {_contents(file.manifest)} to {shown(app.database)}.")
     print("Set PULLWRIGHT_DATABASE_URL to that database before you start anything. The SQLite files are still here.")
     if not settings.token_encryption_key and key_file(settings).exists():
         print(f"Other machines need the key: set TOKEN_ENCRYPTION_KEY to what {key_file(settings)} holds.")
@@ -83,8 +86,9 @@ async def rotate_key(settings: Settings, environ: Mapping[str, str]) -> int:
 
 
 async def prune(settings: Settings, environ: Mapping[str, str], older_than: str, *, dry_run: bool) -> int:
-    if not (days := re.fullmatch(r"([0-9]{1,5}(?:\.[0-9]+)?)d?", older_than.strip())):
-        raise UsageError("--older-than takes a number of days, from 0 to 99999, as in 90.")
+    days = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)d?", older_than.strip())
+    if not days or float(days[1]) > MOST_DAYS:
+        raise UsageError(f"--older-than takes a number of days, from 0 to {MOST_DAYS}, as in 90.")
     before = datetime.now(UTC) - timedelta(days=float(days[1]))
     async with _existing(settings, environ) as app:
         old = pruning.find_old(app.database, before)
@@ -143,7 +147,7 @@ async def _refuse_others(app: App) -> None:
 
 
 def _in_use(app: App) -> UsageError:
-    return UsageError(f"A service, a worker or a run is using {app.database}. Stop it, and try again.")
+    return UsageError(f"A service, a worker or a run is using {shown(app.database)}. Stop it, and try again.")
 
 
 def _contents(manifest: archive.Manifest) -> str:

@@ -59,7 +59,8 @@ async def back_up(services: Services, database: sa.URL, git: Git, path: Path, *,
                 names = conversations.of(set(ours.scalars(sa.select(schema.threads.c.id))))
                 file.add("conversations/checkpoints", conversations.checkpoints(names))
                 file.add("conversations/writes", conversations.writes(names))
-                if with_key and key_file(settings).exists():
+                # Beside the variable, the file holds an outdated key, or the very one that is meant to be kept apart.
+                if with_key and key_file(settings).exists() and not settings.token_encryption_key:
                     file.add("keys", ({"key": key} for key in file_keys(settings)))
                 revision = ours.execute(sa.text("SELECT version_num FROM alembic_version")).scalar_one()
                 return Backup(file.finish(revision), work.problems)

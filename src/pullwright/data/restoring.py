@@ -16,6 +16,7 @@ from pullwright.data.rotation import KEY_LOCK, known_keys
 from pullwright.engine import step_records
 from pullwright.store import schema
 from pullwright.store.conversations import Conversations
+from pullwright.store.database import shown
 from pullwright.store.keyring import ring, write_file_keys
 from pullwright.store.passes import passes
 from pullwright.store.resealing import Resealed, reseal
@@ -68,7 +69,7 @@ def _empty(connection: sa.Connection, database: sa.URL) -> None:
         query = query.where(passes.c.kind == "token") if table is passes else query
         if table.name not in _DISPOSABLE and connection.execute(query).first():
             raise UsageError(
-                f"The database {database.render_as_string()} is not empty: it has {table.name}. Nothing was changed. "
+                f"The database {shown(database)} is not empty: it has {table.name}. Nothing was changed. "
                 "Use a new PULLWRIGHT_HOME, or a new Postgres database."
             )
     schema.metadata.drop_all(connection)

@@ -1,5 +1,6 @@
 """Connects to the database and brings its schema up to date."""
 
+import json
 import os
 import sqlite3
 import uuid
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
+from pullwright.store.rows import without_nul
 
 CONNECTIONS = 8
 _MIGRATING = 0x70756C6C  # an advisory lock
@@ -41,6 +43,12 @@ def is_sqlite(url: sa.URL) -> bool:
     return url.get_backend_name() == "sqlite"
 
 
+def shown(url: sa.URL) -> str:
+    """Without its password, which may also be in the query."""
+    secret = [name for name in url.query if "password" in name]
+    return url.difference_update_query(secret).set(drivername=url.get_backend_name()).render_as_string()
+
+
 def client_name() -> str:
     """By this, a process that takes over from a frozen one ends its connections, and so frees their locks."""
     return f"pullwright {_STARTED_AS}-{os.getpid()}"
@@ -54,7 +62,12 @@ def connect_arguments() -> dict[str, Any]:
 
 def postgres_engine(url: sa.URL, connections: int) -> sa.Engine:
     return sa.create_engine(
-        url, pool_pre_ping=True, pool_size=connections, max_overflow=0, connect_args=connect_arguments()
+        url,
+        pool_pre_ping=True,
+        pool_size=connections,
+        max_overflow=0,
+        connect_args=connect_arguments(),
+        json_serializer=lambda value: without_nul(json.dumps(value)),
     )
 
 
@@ -70,7 +83,7 @@ def connect(url: sa.URL) -> sa.Engine:
             _migrate(connection)
     except sa.exc.DatabaseError as error:
         raise UsageError(
-            f"The database {url.render_as_string()} cannot be opened: {one_line(str(error.orig))}. "
+            f"The database {shown(url)} cannot be opened: {one_line(str(error.orig))}. "
             "Check PULLWRIGHT_DATABASE_URL and PULLWRIGHT_HOME."
         ) from None
     return engine

@@ -1,6 +1,7 @@
 """A table's rows as plain values, which are the same for SQLite and for Postgres."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 Values = dict[str, Any]
+_ESCAPED_NUL = re.compile(r"(\\\\)|\\u0000")
 
 
 def reflect(connection: sa.Connection, name: str, schema: str | None = None) -> sa.Table:
@@ -30,7 +32,7 @@ def write_rows(connection: sa.Connection, table: sa.Table, rows: Iterable[Values
 
     def fitted(column: sa.Column[Any], value: Any) -> Any:
         if isinstance(value, str) and postgres:
-            return value.replace("\0", "\ufffd")  # Postgres refuses it in text.
+            return without_nul(value) if _is_json(column) else value.replace("\0", "\ufffd")  # Postgres refuses it.
         if isinstance(value, int) and isinstance(column.type, sa.Boolean | sa.Integer):
             return column.type.python_type(value)
         return value
@@ -46,6 +48,11 @@ def write_rows(connection: sa.Connection, table: sa.Table, rows: Iterable[Values
     if postgres and (counter := table.autoincrement_column) is not None:
         sequence = sa.func.pg_get_serial_sequence(table.fullname, counter.name)
         connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(counter))))
+
+
+def without_nul(document: str) -> str:
+    """Postgres stores JSON that has one, and then fails every query that looks into that row."""
+    return _ESCAPED_NUL.sub(lambda found: found[1] or r"\ufffd", document) if r"\u0000" in document else document
 
 
 def _batch(table: sa.Table) -> int:
