@@ -20,7 +20,7 @@ from pullwright.cli.configuration import load_settings
 from pullwright.core.threads import Usage
 from pullwright.engine.service import Service
 from pullwright.monitoring import metrics
-from pullwright.monitoring.logs import about
+from pullwright.monitoring.logs import LARGEST_FILE, about
 from pullwright.store import probe
 from pullwright.web.probes import probes_app
 from tests.conftest import KEY
@@ -139,6 +139,16 @@ async def test_a_json_line_hides_a_secret_that_escaping_would_disguise(open_serv
         await asyncio.to_thread(logging.getLogger("library").error, "two\n%s", secret, exc_info=ValueError(secret))
     line = json.loads((services.settings.home / "pullwright.log").read_text())
     assert (line["message"], line["exception"], line["run"]) == ("two\n[redacted]", "ValueError: [redacted]", "run-1")
+
+
+async def test_the_log_is_rotated_and_one_earlier_file_is_kept(open_services):
+    home = (await open_services()).settings.home
+    for letter in "abc":
+        logging.getLogger("library").error("%s", f"{letter} " * (LARGEST_FILE // 4))
+    assert {each.name: each.read_text()[-3] for each in home.glob("*.log*")} == {
+        "pullwright.log": "c",
+        "pullwright.log.1": "b",
+    }
 
 
 def test_names_that_people_choose_are_bounded():

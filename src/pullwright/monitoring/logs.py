@@ -13,6 +13,7 @@ from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
 
+LARGEST_FILE = 5 << 20
 _IDS: ContextVar[tuple[str, str] | None] = ContextVar("ids", default=None)
 
 
@@ -30,7 +31,7 @@ def about(thread_id: str, run_id: str) -> Iterator[None]:
 def log_to_file(settings: Settings, secrets: Secrets) -> Iterator[None]:
     """Our log and our libraries' warnings. The handler stays, for the error that ends a command."""
     handler = logging.handlers.RotatingFileHandler(
-        settings.home / "pullwright.log", maxBytes=5 << 20, backupCount=1, encoding="utf-8", delay=True
+        settings.home / "pullwright.log", maxBytes=LARGEST_FILE, backupCount=1, encoding="utf-8", delay=True
     )
     handler.setFormatter((_Json if settings.log_format == "json" else _Text)(secrets))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
