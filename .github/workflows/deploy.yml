@@ -11,6 +11,7 @@ permissions:
 jobs:
   test:
     uses: ./.github/workflows/test.yml
+    concurrency: deploy-test-${{ github.ref }} # In turn, or an older commit with slower tests would be rolled out last.
 
   build:
     needs: test

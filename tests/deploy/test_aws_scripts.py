@@ -1,6 +1,7 @@
 """The scripts around AWS, with a stand-in for `aws`."""
 
 import json
+import shutil
 
 import pytest
 from cryptography.hazmat.primitives import serialization
@@ -39,6 +40,24 @@ def test_a_secret_reaches_the_settings_unchanged(tmp_path):
         done = run(WRITE, tmp_path, "https://agent.example.com", input=wrong)
         assert done.returncode == 1 and done.stderr.startswith("The secret") and "hunter2" not in done.stderr
     assert (tmp_path / "env").read_text() == before
+
+
+def test_a_rollout_can_replace_a_release_that_is_too_broken_to_back_up(tmp_path):
+    files = {
+        "etc/default/pullwright": "BUCKET=b SECRET=s DOMAIN=agent.example.com",
+        "etc/pullwright/env": "",
+        "etc/nginx/conf.d/pullwright.conf": "",
+        "var/lib/pullwright/mounted": "",
+        "aws": 'if [ "$1" = s3 ]; then tar -czf "$5" deploy; else echo {}; fi',
+        "deploy/bin/release": 'echo "${1##*/} $2"',
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    shutil.copytree(DEPLOY / "aws", tmp_path / "deploy/aws", ignore=shutil.ignore_patterns("cdk.out"))
+    options = {"cwd": tmp_path, "env": {"PATH": f"{tmp_path}:/usr/bin:/bin", "DEPLOY_ROOT": str(tmp_path)}}
+    assert run(DEPLOY / "aws/rollout", "fix", "--no-backup", **options).stdout == "fix.tar.gz --no-backup\n"
 
 
 @pytest.mark.parametrize(

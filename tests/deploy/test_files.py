@@ -39,6 +39,7 @@ def test_prod_comes_after_tests_dev_and_an_approval_and_only_rollouts_get_a_toke
     while needed := jobs[order[0]].get("needs"):
         order.insert(0, needed)
     assert order == ["test", "build", "dev", "approval-is-required", "prod"]
+    assert "github.ref" in jobs["test"]["concurrency"]
     with_token = {name: job["with"]["stage"] for name, job in jobs.items() if "id-token" in job.get("permissions", {})}
     assert with_token == {"dev": "dev", "prod": "prod"}
     assert yaml.safe_load(texts["rollout"])["jobs"]["rollout"]["environment"] == "${{ inputs.stage }}"

@@ -8,7 +8,7 @@ import subprocess
 import httpx
 import pytest
 
-from pullwright.web.guard import LARGEST_REQUEST, LARGEST_WEBHOOK
+from pullwright.web.guard import LARGEST_FROM_GITHUB, LARGEST_REQUEST, LARGEST_WEBHOOK
 from tests.conftest import require
 from tests.deploy.files import DEPLOY, free_port, output
 from tests.fakes.github_talk import SECRET
@@ -20,7 +20,7 @@ BEARER = {"authorization": f"Bearer {API_TOKEN}"}
 
 
 @pytest.fixture
-def sites(service, github, tmp_path):
+def sites(service, github, linear, tmp_path):
     """A client for each listener. Only addresses and paths differ from the files that are installed."""
     require("nginx")
     service.start(DASHBOARD_BASE_URL=f"https://{NAME}", GITHUB_WEBHOOK_SECRET=SECRET)
@@ -87,7 +87,11 @@ def test_the_service_works_behind_nginx(sites, service, model, calc, tmp_path, p
             held.release()
             assert "event: run_finished" in lines
 
-        for path, limit in (("/webhooks/github", LARGEST_WEBHOOK), ("/api/v1/threads", LARGEST_REQUEST)):
+        for path, limit in (
+            ("/webhooks/github", LARGEST_FROM_GITHUB),
+            ("/webhooks/linear", LARGEST_WEBHOOK),
+            ("/api/v1/threads", LARGEST_REQUEST),
+        ):
             assert [site.post(path, content=b" " * size).status_code for size in (limit, limit + 1)] == [401, 413]
         for path in ("/metrics", "/metrics/", "/%6detrics", "/metrics?x"):
             refused = site.get(path, headers=BEARER)
