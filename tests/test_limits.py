@@ -135,6 +135,9 @@ ROWS = {
     "Failed CI": ("engine.watching.MOST_LOGS engine.watching.LONGEST_LOGS", "test_ci_logs"),
     "A review's parts": ("review_parts review_part_size", "test_a_huge_pull_request_is_read_in_parts"),
     "A review's findings": ("workflows.review_steps.MOST_FINDINGS", "test_findings"),
+    "Days for": ("cli.data.MOST_DAYS", "test_only_what_nobody_needs_is_pruned_and_the_totals_stay"),
+    "Models,": ("monitoring.metrics.MOST_NAMES", "test_names_that_people_choose_are_bounded"),
+    "`pullwright.log`": ("monitoring.logs.LARGEST_FILE", "test_the_log_is_rotated_and_one_earlier_file_is_kept"),
 }
 
 
