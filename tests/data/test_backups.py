@@ -22,7 +22,7 @@ from tests.data.seeding import SECRETS, converse, count, fill, keep_secrets, rea
 from tests.data.unfinished import begin_both, finish_both, redirect
 from tests.fakes.model import shell, submit
 from tests.projects import SOLVE, git
-from tests.repo.test_lfs_and_submodules import with_lfs
+from tests.repo.workspaces import with_lfs
 from tests.settings.history import ADA, add_run, add_thread
 
 MANIFEST = "pullwright-backup.json"
