@@ -82,10 +82,10 @@ async def prune(services: Services, database: sa.URL, git: Git, ids: Sequence[st
 
 
 async def _refs(services: Services, git: Git) -> dict[str, list[tuple[Path, str]]]:
-    """Each thread's refs in this home's mirrors, as in refs/threads/ID."""
+    """Each thread's refs in this home's mirrors, as in refs/threads/ID and refs/threads/ID-fix."""
     found, home = defaultdict(list), services.settings.home
     for mirror in (*home.glob("mirrors/*.git"), *home.glob("workers/*/mirrors/*.git")):
         if (mirror / "objects").exists():
             for ref in (await git.text(mirror, "for-each-ref", "--format=%(refname)", "refs/threads")).split():
-                found[ref.split("/")[2]].append((mirror, ref))
+                found[ref.split("/")[2].partition("-")[0]].append((mirror, ref))
     return found

@@ -18,7 +18,6 @@ from pullwright.store import schema
 from pullwright.store.conversations import Conversations
 from pullwright.store.database import shown
 from pullwright.store.keyring import ring, write_file_keys
-from pullwright.store.passes import passes
 from pullwright.store.resealing import Resealed, reseal
 from pullwright.store.rows import write_rows
 from pullwright.workflows.services import Services
@@ -66,7 +65,7 @@ def _empty(connection: sa.Connection, database: sa.URL) -> None:
         connection.exec_driver_sql(f"LOCK TABLE {', '.join(each.name for each in tables)}")
     for table in tables:
         query = table.select().limit(1)
-        query = query.where(passes.c.kind == "token") if table is passes else query
+        query = query.where(table.c.kind == "token") if table is schema.passes else query
         if table.name not in _DISPOSABLE and connection.execute(query).first():
             raise UsageError(
                 f"The database {shown(database)} is not empty: it has {table.name}. Nothing was changed. "

@@ -7,11 +7,9 @@ import time
 import sqlalchemy as sa
 
 from pullwright.core.people import Pass, PassKind
-from pullwright.store import schema
 from pullwright.store.ledger import new_id
+from pullwright.store.schema import passes
 from pullwright.store.transactions import Transactions
-
-passes = schema.passes
 
 
 class Passes:
