@@ -25,7 +25,8 @@ MEANINGS = {
 
 def evaluation(folder, label, letters):
     names = [f"task-{index}{MARKUP * (not index)}" for index in range(len(letters))]
-    results = Results.begin(folder, Setup(kind="run", label=label, settings={"the model": label}, instances=names))
+    settings = {"the model": label, "--config": f'setup = "login {KEY}"'}
+    results = Results.begin(folder, Setup(kind="run", label=label, settings=settings, instances=names))
     for index, (name, letter) in enumerate(zip(names, letters, strict=True)):
         (status, outcome), usage = MEANINGS[letter], Usage(calls=1, input_tokens=900, cost_usd=index / 10)
         texts = {"text": MARKUP, "why": MARKUP, "ended": MARKUP, "patch": f"+{KEY}"}
@@ -118,7 +119,7 @@ def test_results_go_to_langsmith_as_experiments_on_shared_examples(pullwright, t
     assert [each["session_name"] for each in runs] == [sessions[0]["name"]] * 3 + [sessions[1]["name"]] * 2
     assert [each["score"] for each in feedback if each["key"] == "solved"] == [1, 0, 0, 1]
     assert [each["score"] for each in feedback if each["key"] == "verified_wrong"] == [0, 1, 0]
-    assert runs[2]["error"] == MARKUP and KEY not in json.dumps(runs)
+    assert runs[2]["error"] == MARKUP and KEY not in json.dumps([runs, sessions])
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from pullwright.core.settings import Settings
 from pullwright.core.text import count, one_line
 from pullwright.evals.batch import side_by_side
 from pullwright.evals.issues import Issues
-from pullwright.evals.mining import Commit, history, mine
+from pullwright.evals.mining import Commit, history, mine, named_test
 from pullwright.evals.results import write_whole
 from pullwright.evals.source import Sources
 from pullwright.evals.tasks import Task
@@ -72,6 +72,8 @@ async def mine_history(settings: Settings, environ: Mapping[str, str], search: S
             else:
                 write_whole(search.out, "".join(each.line() for each in tasks()))
                 say(f"{commit.id[:10]} {subject}: kept, with {count(len(task.fail_to_pass), 'test')} that it mends.")
+                if named := named_test(task):
+                    say(f"Warning: read {task.instance_id}. Its text names a hidden test, {named}.")
 
         await side_by_side(commits, search.jobs, examine, stop := stop_on_signals())
     if as_json:

@@ -34,7 +34,7 @@ from pullwright.workflows.services import Services
 _CONFIGURATION = (
     "plan_model review_model advise_model fallback_model effort temperature context_tokens max_output_tokens "
     "max_steps max_run_tokens budget_usd repair_rounds plan self_review self_review_rounds delegate skills "
-    "disabled_tools review_severity"
+    "disabled_tools review_severity repo_models channel_models"
 )
 
 N = TypeVar("N", bound=Named)

@@ -87,7 +87,7 @@ class Batch:
         due = []
         for item in items:
             if (earlier := self._results.attempt(item.instance_id)).of != digest(item):
-                self._results.keep(earlier := Attempt(instance_id=item.instance_id, of=digest(item)))
+                self._results.keep(earlier := Attempt(instance_id=item.instance_id, of=digest(item), paid=earlier.paid))
             if earlier.outcome in ("error", "unfinished") or not work.stands(earlier):
                 due.append((item, sitting := Sitting(self._lab, executor, self._results, earlier, self._model)))
                 await sitting.count()  # A crash may have come between a call and our note of it.

@@ -64,7 +64,7 @@ class Exam:
 
     async def _prove(self) -> list[str]:
         async with suite_on(self.source, self.profile, self.hidden) as run:
-            if not (await run()).missing(self.task.fail_to_pass):
+            if not (await run()).missing(self.task.fail_to_pass, exact=bool(self.task.exact_names)):
                 raise PullwrightError("The hidden tests pass here with no fix, so they cannot grade one.")
         if not self.truth.files:
             return []
@@ -75,11 +75,13 @@ class Exam:
 
     async def _missing(self, patched: str) -> tuple[list[str], list[str], str]:
         """As in the gates, a test that used to pass must fail twice."""
-        kept = sorted(set(self.task.pass_to_pass) - set(self.ignored))
+        kept, exact = sorted(set(self.task.pass_to_pass) - set(self.ignored)), bool(self.task.exact_names)
         async with suite_on(self.source, self.profile, await self.with_tests(patched)) as run:
             tally = await run()
-            unfixed, broken = tally.missing(self.task.fail_to_pass), tally.missing(kept)
-            return unfixed, (await run()).missing(broken) if broken and not unfixed else broken, tally.trouble
+            unfixed, broken = tally.missing(self.task.fail_to_pass, exact=exact), tally.missing(kept, exact=exact)
+            if broken and not unfixed:
+                broken = (await run()).missing(broken, exact=exact)
+            return unfixed, broken, tally.trouble
 
 
 def _some(tests: list[str]) -> str:

@@ -51,7 +51,8 @@ def _upload(client: Client, results: Results, name: str, secrets: Secrets) -> st
         results.setup,
     )
     title = f"{setup.label} {now:%Y-%m-%d %H:%M} {uuid.uuid4().hex[:4]}"
-    experiment = client.create_project(title, reference_dataset_id=dataset.id, metadata=setup.settings)
+    settings = secrets.redact_all(setup.settings)  # The text of --config is among them.
+    experiment = client.create_project(title, reference_dataset_id=dataset.id, metadata=settings)
     for attempt in results.attempts:
         if attempt.outcome == "unfinished":
             continue
@@ -75,7 +76,7 @@ def _upload(client: Client, results: Results, name: str, secrets: Secrets) -> st
         for key, score in _scores(attempt).items():
             if score is not None:
                 client.create_feedback(run, key, score=score, session_id=experiment.id, start_time=started)
-    client.update_project(experiment.id, end_time=now, metadata=setup.settings)
+    client.update_project(experiment.id, end_time=now, metadata=settings)
     return title
 
 

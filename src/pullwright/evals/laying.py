@@ -3,6 +3,7 @@
 import re
 
 from pullwright.evals.source import Source
+from pullwright.evals.suite import checks_with_tests
 from pullwright.gates.disarmed import disarmed
 from pullwright.gates.sides import Sides
 from pullwright.repo.change import Change, ChangedFile, Version
@@ -50,8 +51,10 @@ async def lay_tests(source: Source, profile: Profile, patched: str, hidden: str,
 
 
 def _disarming(change: Change, profile: Profile) -> set[tuple[str, str]]:
-    sides = Sides(change, profile.checks, profile.files)
-    return {(each.test, each.how) for each in disarmed(change, sides, profile.checks, profile.files)}
+    """No linter grades, so a file that also holds its settings, as pyproject.toml may, is kept."""
+    checks = {name: profile.checks[name] for name in checks_with_tests(profile)}
+    sides = Sides(change, checks, profile.files)
+    return {(each.test, each.how) for each in disarmed(change, sides, checks, profile.files)}
 
 
 def _changes_the_runners_part(file: ChangedFile) -> bool:

@@ -7,18 +7,24 @@ from pathlib import PurePosixPath
 
 from pullwright.core.errors import PullwrightError
 from pullwright.core.repo_config import FILE_NAME
-from pullwright.core.text import printable
+from pullwright.core.text import clip, printable
 from pullwright.evals.grading import Exam
+from pullwright.evals.issues import LONGEST_TEXT
 from pullwright.evals.laying import configures_tests
 from pullwright.evals.source import Source
 from pullwright.evals.suite import Tally, checks_with_tests, suite_on
 from pullwright.evals.tasks import Task
 from pullwright.gates.contents import changed_code
+from pullwright.gates.outcome import leaf_of
 from pullwright.gates.sides import Sides
 
 LARGEST_CHANGE = 2000  # lines, added and removed, apart from the tests
 _TRAILER = re.compile(r"(?im)^(?:[\w-]+-(?:by|id)|git-svn-id):.*\n?|^\(cherry picked from .*\n?")
-_MERGED = re.compile(r"\AMerge (?:pull request|branch|remote-tracking branch) .*\n+(?=\S)")
+_MERGED = re.compile(
+    r"\AMerge (?:pull request|branch(?:es)?|remote-tracking branch) .*"
+    r"|^(?:# )?Conflicts:(?:\n#?\t.*)+|^See merge request .*",
+    re.MULTILINE,
+)
 
 LinkedIssue = Callable[[str], Awaitable[str | None]]  # from a commit's message to the text of its issue
 
@@ -69,7 +75,7 @@ async def mine(source: Source, commit: Commit, config: str | None, linked_issue:
     if not mended:
         raise PassedOver(f"No test that fails before it passes after it. {after[0].trouble}".strip())
     kept = sorted(passing.intersection(*(each.passed for each in before)))
-    text = await linked_issue(commit.message) or exam.task.problem_statement
+    text = await linked_issue(f"{commit.message}\n\n{exam.task.problem_statement}") or exam.task.problem_statement
     return exam.task.model_copy(
         update={"problem_statement": text, "fail_to_pass": tuple(mended), "pass_to_pass": tuple(kept)}
     )
@@ -93,7 +99,7 @@ async def _split(source: Source, commit: Commit, config: str | None) -> Task:
     size = (await source.mirror.change(base, fixed)).size
     if (lines := size.added + size.removed) > LARGEST_CHANGE:
         raise PassedOver(f"It changes over {LARGEST_CHANGE:,} lines besides its tests: {lines:,}.")
-    if not (text := _TRAILER.sub("", _MERGED.sub("", commit.message)).strip()):
+    if not (text := await _text(source, commit)):
         raise PassedOver("It has no message to make a task of.")
     return Task(
         instance_id=instance_id(source, commit),
@@ -103,8 +109,26 @@ async def _split(source: Source, commit: Commit, config: str | None) -> Task:
         patch=await source.diff(base, fixed),
         test_patch=await source.diff(base, hidden),
         config=config,
+        exact_names=True,
         created_at=commit.date,
     )
+
+
+async def _text(source: Source, commit: Commit) -> str:
+    """A merge that has only git's own words is described by the commits that it brought in."""
+    messages = [_TRAILER.sub("", _MERGED.sub("", commit.message)).strip()]
+    if not messages[0]:
+        options = ["--no-merges", "--reverse", "--no-show-signature", "--encoding=UTF-8", "-z", "--format=%B"]
+        log = await source.git.text(source.mirror.folder, "log", *options, f"{commit.parent}..{commit.id}", "--")
+        messages = [_TRAILER.sub("", _MERGED.sub("", printable(each))).strip() for each in log.split("\0")]
+    return clip("\n\n".join(filter(None, messages)), LONGEST_TEXT)
+
+
+def named_test(task: Task) -> str | None:
+    """A hidden test that the task's text names. A test whose name is a plain word does not count."""
+    words = set(re.findall(r"\w+", task.problem_statement))
+    names = map(leaf_of, task.fail_to_pass)
+    return next((name for name in names if name in words and re.match(r"[Tt]est[_A-Z]", name)), None)
 
 
 async def _twice(exam: Exam, commit: str, unless: Callable[[Tally], bool]) -> list[Tally]:

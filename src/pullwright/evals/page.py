@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import jinja2
 
 from pullwright.core.text import clip, duration, one_line
-from pullwright.evals.report import Comparison, Report
+from pullwright.evals.report import Comparison, Report, dollars
 from pullwright.evals.results import Attempt
 
 _TEMPLATES = jinja2.Environment(
@@ -17,7 +17,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"duration": duration, "clip": clip, "one_line": one_line}
+_TEMPLATES.filters |= {"duration": duration, "clip": clip, "one_line": one_line, "dollars": dollars}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """An evaluation's figures, and how two of them differ. The terminal, the JSON and the page all show these."""
 
+from collections import Counter
 from collections.abc import Iterable
 from statistics import median
 
@@ -11,6 +12,11 @@ from pullwright.evals.results import Attempt, Results, Setup
 from pullwright.evals.statistics import mcnemar, wilson
 
 SIGNIFICANT = 0.05
+
+
+def dollars(amount: float) -> str:
+    """Two cheap models must not both cost $0.00."""
+    return f"${amount:.{4 if 0 < amount < 0.1 else 2}f}"
 
 
 class Rate(Record):
@@ -65,13 +71,20 @@ class Report(Record):
     def facts(self) -> dict[str, str]:
         """The rest, in words."""
         usage, outcomes = self.usage, self.outcomes
-        cost = "unknown, as the model has no price" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+        cost = "unknown, as the model has no price" if usage.cost_usd is None else dollars(usage.cost_usd)
         solved = self.setup.kind == "run" and self.cost_per_solved_usd
-        each = f", ${self.cost_per_solved_usd:.2f} for each solved task" if solved else ""
+        each = f", {dollars(solved)} for each solved task" if solved else ""
         left_out = [count(outcomes["error"], "error")] * bool(outcomes["error"])
         left_out += [f"{outcomes[kind]} {kind}" for kind in ("unfinished", "ungraded") if outcomes[kind]]
         ignored = sum(each.ignored_tests for each in self.attempts)
+        models = Counter(model for each in self.attempts for model in each.models)
+        answered = ", ".join(f"{model} in {count(tasks, 'task')}" for model, tasks in models.most_common())
+        silent = sum(
+            self.setup.kind == "review" and each.graded and each.status != "reviewed" for each in self.attempts
+        )
         facts = {
+            "Models that answered": answered * (set(models) != {self.setup.label}),
+            "No review given": f"{count(silent, 'change')}, whose defects count as missed" * bool(silent),
             "Not in these rates": ", ".join(left_out),
             "Cost": f"{cost}{each}; {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out" * bool(usage.calls),
             "Time": f"{duration(self.median_seconds)} a task (median)" if self.median_seconds else "",
@@ -97,11 +110,12 @@ def _of_runs(graded: list[Attempt]) -> dict[str, Rate]:
 
 def _of_reviews(graded: list[Attempt]) -> dict[str, Rate]:
     findings = [finding for each in graded for finding in each.findings]
+    clean = [each for each in graded if not each.defects and each.status == "reviewed"]
     return {
         "precision": Rate.among("Precision", (each.expected for each in findings)),
         "recall": Rate.among("Recall", (index < each.caught for each in graded for index in range(each.defects))),
         "reproduced_precision": Rate.among("Precision, if reproduced", (e.expected for e in findings if e.reproduced)),
-        "false_alarms": Rate.among("Clean, but flagged", (bool(each.findings) for each in graded if not each.defects)),
+        "false_alarms": Rate.among("Clean, but flagged", (bool(each.findings) for each in clean)),
     }
 
 

@@ -34,6 +34,8 @@ class Attempt(Record):
     status: str = ""  # the run's own, once the agent has done
     ended: str = ""  # its reason for that status
     usage: Usage = Usage()
+    paid: dict[str, float] = Field(default_factory=dict)  # dollars known, by thread; it outlives an edit of the task
+    models: tuple[str, ...] = ()  # that answered
     seconds: float = 0  # of the run, without building its environment or grading
     patch: str = ""
     ignored_tests: int = 0
@@ -84,16 +86,18 @@ class Results:
 
     @property
     def spent(self) -> float:
-        return sum(each.usage.cost_usd or 0 for each in self.attempts)
+        """On tasks that have since been edited or left out, too."""
+        return sum(sum(self._load(path, "its task").paid.values()) for path in self.folder.glob("attempts/*.json"))
 
     def attempt(self, instance_id: str) -> Attempt:
         path = self.folder / "attempts" / f"{digest(instance_id)}.json"
+        return self._load(path, instance_id) if path.exists() else Attempt(instance_id=instance_id)
+
+    def _load(self, path: Path, task: str) -> Attempt:
         try:
             return Attempt.model_validate_json(path.read_bytes())
-        except FileNotFoundError:
-            return Attempt(instance_id=instance_id)
-        except ValidationError:
-            raise UsageError(f"{path} is damaged. Delete it, and {instance_id} will be run again.") from None
+        except (OSError, ValidationError):
+            raise UsageError(f"{path} is damaged. Delete it, and {task} will be run again.") from None
 
     def keep(self, attempt: Attempt) -> None:
         self.write(f"attempts/{digest(attempt.instance_id)}.json", attempt.model_dump_json())
@@ -112,9 +116,11 @@ class Results:
 
 def write_whole(path: Path, text: str) -> None:
     """A crash leaves the old file or the new one."""
+    if path.is_dir():
+        raise UsageError(f"{path} cannot be written: it is a folder. Name a file.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        (draft := path.with_name(f".{path.name}.draft")).write_text(text, "utf-8")
+        (draft := path.parent / f".{path.name}.draft").write_text(text, "utf-8")
         draft.replace(path)
     except OSError as error:
         raise UsageError(f"{path} cannot be written: {error.strerror}. Choose another place.") from None

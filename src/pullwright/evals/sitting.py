@@ -34,7 +34,9 @@ from pullwright.workflows.reviewing.style import known_as
 
 MOST_WAITS = 2  # for a plan's approval or an answer
 AUTHOR = Person(name="Evaluation", email="evaluation@localhost")
-_OUTAGE = re.compile(r"The model \S+ failed: ")
+_OUTAGE = re.compile(
+    r"The model \S+ failed: |The model's API refused |The step \w+ failed unexpectedly|The run could not record"
+)
 _SENDER, _APPROVAL = Sender(id=TERMINAL), Decision(by=AUTHOR.name)
 
 
@@ -57,8 +59,12 @@ class Sitting:
 
     async def count(self) -> None:
         events = [each.event for each in await self._store.history(self.attempt.thread, types=["model_replied"])]
-        if events:
-            self.note(usage=sum((each.usage for each in events if isinstance(each, ModelReplied)), Usage()))
+        if replies := [each for each in events if isinstance(each, ModelReplied)]:
+            self.note(
+                usage=sum((each.usage for each in replies), Usage()),
+                paid=self.attempt.paid | {self.attempt.thread: sum(each.usage.cost_usd or 0 for each in replies)},
+                models=sorted({each.model for each in replies if each.usage.calls}),
+            )
 
     @contextlib.asynccontextmanager
     async def copy_of(self, source: Source, branches: Mapping[str, str]) -> AsyncIterator[Source]:
@@ -84,7 +90,7 @@ class Sitting:
         await agents.store.styles.set((await known_as(agents, copy)).key, style.text if style else "", AUTHOR.name)
 
     async def run(self, begin: Callable[[], Awaitable[Thread]], text: str) -> Result:
-        """To its end, from wherever it stands. Raises if the model could not be asked, which is no failure of its."""
+        """To its end, from wherever it stands. Raises if the model's server or this machine failed, not the model."""
         if not (thread := await self._thread()):
             self.note(thread=(thread := await begin()).id)
         started, earlier = time.monotonic(), self.attempt.seconds

@@ -37,8 +37,8 @@ class Source:
                     self._unfetched = list(names)[:MOST_BRANCHES]
                 if not self._unfetched:
                     raise PullwrightError(
-                        f"No branch of {self.repository.address} has the commit {wanted}. "
-                        "Put a branch on it, or give --repo a full clone."
+                        f"None of the first {MOST_BRANCHES} branches of {self.repository.address} has the commit "
+                        f"{wanted}. Give --repo a full clone whose current branch has it."
                     )
                 with contextlib.suppress(GitError):
                     await self.mirror.fetch(self._unfetched.pop(0))

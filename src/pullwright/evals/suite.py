@@ -52,8 +52,10 @@ class Tally:
         """Why a check gave no result."""
         return next((f"The check {name}: {each.error}." for name, each in self.outcomes.items() if each.error), "")
 
-    def missing(self, wanted: Collection[str]) -> list[str]:
-        """Those that did not pass, under our name for them or SWE-bench's."""
+    def missing(self, wanted: Collection[str], *, exact: bool) -> list[str]:
+        """Those that did not pass, under our name for them or, unless `exact`, SWE-bench's."""
+        if exact:
+            return [name for name in wanted if name not in self.passed]
         others = _other_names(self.passed) - _other_names(self.failed - set(map(function_of, self.passed)))
         return [name for name in wanted if name not in self.passed and (name in self.failed or name not in others)]
 
@@ -70,7 +72,9 @@ def _other_names(tests: Iterable[str]) -> set[str]:
     for test in tests:
         *suites, leaf = test.split("::")
         place = ".".join(suites).replace(".py.", ".").replace("/", ".")
-        names |= {test.partition(" ")[0], leaf, f"{leaf} ({place})", f"{leaf} ({place}.{leaf})"}
+        names |= {leaf, f"{leaf} ({place})", f"{leaf} ({place}.{leaf})"}
+        if ".py::" in test:
+            names.add(test.partition(" ")[0])
     return names
 
 

@@ -15,7 +15,7 @@ def _names(value: Any) -> Any:
     """SWE-bench's own files hold each list as JSON inside a string."""
     try:
         value = json.loads(value) if isinstance(value, str) else value
-    except ValueError:
+    except (ValueError, RecursionError):
         value = None
     if not isinstance(value, list | tuple):
         raise ValueError("give a list of test names")
@@ -63,6 +63,7 @@ class Task(Instance):
     test_patch: Patch = ""
     fail_to_pass: Names = Field(default=(), validation_alias=AliasChoices("FAIL_TO_PASS", "fail_to_pass"))
     pass_to_pass: Names = Field(default=(), validation_alias=AliasChoices("PASS_TO_PASS", "pass_to_pass"))
+    exact_names: bool | None = None  # They are as we name tests, so none stands for a test of a like name.
     created_at: Any = ""
 
     def line(self) -> str:
