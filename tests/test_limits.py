@@ -138,6 +138,14 @@ ROWS = {
     "Days for": ("cli.data.MOST_DAYS", "test_only_what_nobody_needs_is_pruned_and_the_totals_stay"),
     "Models,": ("monitoring.metrics.MOST_NAMES", "test_names_that_people_choose_are_bounded"),
     "`pullwright.log`": ("monitoring.logs.LARGEST_FILE", "test_the_log_is_rotated_and_one_earlier_file_is_kept"),
+    "A mined fix": ("evals.mining.LARGEST_CHANGE", "test_a_mined_fix_and_its_text"),
+    "A mined task's text": ("evals.issues.LONGEST_TEXT", "test_a_mined_fix_and_its_text"),
+    "Links": ("evals.issues.MOST_LINKS", "test_links_to_issues"),
+    "Branches searched": ("evals.source.MOST_BRANCHES", "test_branches_searched"),
+    "Malformed records": ("evals.reading.MOST_FAULTS", "test_malformed_records_and_names"),
+    "Tasks named": ("cli.eval_reports.MOST_NAMED", "test_malformed_records_and_names"),
+    "Plans and questions": ("evals.sitting.MOST_WAITS", "test_questions_answered"),
+    "The search for a leaked": ("evals.leaks.MOST_FILES evals.leaks.MOST_LINES", "test_the_search_for_a_leak"),
 }
 
 

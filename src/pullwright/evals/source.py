@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Mapping
 
 from pullwright.core.errors import GitError, PullwrightError, UsageError
-from pullwright.core.events import Event
+from pullwright.core.events import unheard
 from pullwright.core.threads import Repository
 from pullwright.repo.change import Version
 from pullwright.repo.profile import Profile, load_profile
@@ -13,10 +13,6 @@ from pullwright.workflows.services import Services
 
 BRANCH = "main"  # in an agent's copy, and in the names of prepared environments
 MOST_BRANCHES = 50  # to fetch in search of a commit
-
-
-async def unheard(_: Event) -> None:
-    return
 
 
 class Source:
