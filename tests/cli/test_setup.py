@@ -47,16 +47,18 @@ def test_slack_and_linear_are_walked_through(pullwright, environ, tmp_path, monk
     (tmp_path / "home").mkdir()
     (tmp_path / "home/.env").write_bytes("# ours\r\nPULLWRIGHT_MAX_RUNS=3".encode("utf-16"))
     answers = ["", "not a token", fake_slack.BOT_TOKEN, fake_slack.APP_TOKEN, fake_linear.KEY, "s3cret$'", "y"]
-    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(answers)))
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join([*answers, "calc", "acme/calc"])))
     done = pullwright("setup", "slack", "linear", "api")
     manifest = json.loads(re.search(r"(?ms)^\{.*?^\}", done.out)[0])
     assert manifest["settings"]["socket_mode_enabled"] and "files:read" in manifest["oauth_config"]["scopes"]["bot"]
     settings = load_settings(environ)
-    assert settings.max_runs == 3 and settings.api_token
+    assert settings.max_runs == 3 and settings.api_token and settings.team_repo == "acme/calc"
+    assert "Runs need a model" in done.out
     assert {fake_slack.BOT_TOKEN, fake_slack.APP_TOKEN, fake_linear.KEY, "s3cret$'"} < set(settings.secret_values())
 
     again = pullwright("setup", "--url", "https://agent.example.com")
     assert (again.code, '"https://agent.example.com/webhooks/slack"' in again.out) == (0, True)
+    assert "owner/name" not in again.out
     assert load_settings(environ).secret_values() == settings.secret_values()
     assert pullwright("setup", "jira").code == 2
 

@@ -1,6 +1,7 @@
 """`pullwright setup`: connects each service, and saves its credentials in the operator's `.env`."""
 
 import json
+import re
 import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -28,6 +29,7 @@ class Setup:
     def __init__(self, settings: Settings, env_file: Path, url: str | None, org: str | None, name: str) -> None:
         self._settings, self._file, self._org, self._name = settings, env_file, org, name
         self._url = _public(url) if url else None
+        self._saved: set[str] = set()
 
     def run(self, asked: Sequence[str]) -> None:
         parts = {"github": self._github, "slack": self._slack, "linear": self._linear, "api": self._api}
@@ -53,6 +55,12 @@ class Setup:
                 store_keys(name, self._settings)
             else:
                 parts[name]()
+        if {"slack", "linear"} & set(asked or parts):
+            self._default_repository()
+        settings = self._settings
+        keys = (settings.anthropic_api_key, settings.openai_api_key, settings.google_api_key)
+        if saves and not (settings.model or any(keys)):
+            print(f"\nRuns need a model: add ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY to {self._file}.")
         where = f"The settings are in {self._file}. " if saves else ""
         print(f"\n{where}Next: `pullwright doctor`, then `pullwright serve`.")
 
@@ -98,9 +106,7 @@ class Setup:
             print("3. Under Basic Information, generate an App-Level Token with the scope connections:write.")
             if not settings.slack_app_token:
                 self._save({"SLACK_APP_TOKEN": ask_secret("SLACK_APP_TOKEN", "xapp-")})
-        print(
-            "4. Invite the bot to a channel. Set PULLWRIGHT_DEFAULT_REPO, or list repositories in ALLOWED_GITHUB_REPOS."
-        )
+        print("4. Invite the bot to a channel.")
 
     def _linear(self) -> None:
         settings = self._settings
@@ -114,6 +120,23 @@ class Setup:
             self._save({"LINEAR_WEBHOOK_SECRET": ask_secret("LINEAR_WEBHOOK_SECRET")})
         print(f"3. Map teams and projects to repositories, in {settings.home / 'config.toml'}:\n")
         print('   [linear_repos]\n   ENG = "acme/api"\n   "ENG/Mobile" = "acme/app"')
+
+    def _default_repository(self) -> None:
+        """Slack and Linear reach only the repositories that the operator has named."""
+        settings = self._settings
+        connected = settings.slack_bot_token or settings.linear_api_key
+        routed = settings.team_repo or settings.slack_repo or settings.slack_channel_repos or settings.linear_repos
+        if routed or settings.allowed_github_repos or settings.allowed_github_orgs:
+            return
+        if not (connected or self._saved & {"SLACK_BOT_TOKEN", "LINEAR_API_KEY"}):
+            return
+        question = "The repository for tasks that name none, as owner/name (Enter skips it):"
+        print()
+        while (answer := ask(question)) and not re.fullmatch(r"[\w-]+/[\w.-]+", answer):
+            print("   That is not it: it looks like acme/api.")
+        self._save({"PULLWRIGHT_DEFAULT_REPO": answer})
+        if not answer:
+            print("Slack and Linear reach no repository until you set PULLWRIGHT_DEFAULT_REPO or ALLOWED_GITHUB_REPOS.")
 
     def _api(self) -> None:
         if self._settings.api_token:
@@ -131,6 +154,7 @@ class Setup:
             for name, value in values.items():
                 if value:
                     dotenv.set_key(self._file.resolve(), name, value.replace("\n", "\\n"))
+                    self._saved.add(name)
                     print(f"   Saved {name}.")
         except OSError as error:
             raise UsageError(f"{self._file} cannot be written: {error.strerror}. Give another --env-file.") from None
