@@ -68,7 +68,7 @@ async def test_a_missing_extra_gives_the_install_command(open_services, monkeypa
     monkeypatch.delitem(sys.modules, "pullwright.sandboxes.providers.e2b", raising=False)
     monkeypatch.setitem(sys.modules, "e2b", None)
     services = await open_services(SANDBOX_TYPE="e2b", PULLWRIGHT_EGRESS_MODE="public")
-    with pytest.raises(UsageError, match=r"pip install 'pullwright\[e2b\]'"):
+    with pytest.raises(UsageError, match=r"uv pip install --python \S+ 'e2b[<>]"):
         await services.sandboxes.check()
 
 

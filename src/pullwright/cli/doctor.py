@@ -22,6 +22,7 @@ from pullwright.engine.channel import Channel
 from pullwright.forges.github_api import NO_CREDENTIALS, GitHubError
 from pullwright.models.catalog import Model, choose_models
 from pullwright.sandboxes import kinds, local
+from pullwright.store.database import check_extra
 
 MODEL_TIMEOUT = 60
 _CHANNELS = {"github": "webhooks", "slack": "Slack", "linear": "Linear"}
@@ -47,6 +48,8 @@ def basic_checks(app: App) -> dict[str, Check]:
         "model": _models,
         "GitHub": _github,
     }
+    if app.services.store.is_shared:
+        checks["Postgres"] = _postgres
     if app.services.settings.delegate != "off":
         checks["delegate"] = lambda app: examine_delegation(app.services.settings, app.services.sandboxes)
     for channel in configured_channels(app.services):
@@ -87,6 +90,11 @@ async def _sandbox(app: App) -> str:
         raise Optional(local.WARNING)
     notes = kinds.caveats(app.services.settings, app.services.sandboxes)
     return " ".join([f"{app.services.settings.sandbox_type} is ready.", *notes])
+
+
+async def _postgres(app: App) -> str:
+    check_extra(app.database)
+    return "its extra is installed"
 
 
 async def _ripgrep(app: App) -> str:

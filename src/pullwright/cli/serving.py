@@ -20,6 +20,7 @@ from pullwright.engine import memory
 from pullwright.engine.service import Service
 from pullwright.models.catalog import Model
 from pullwright.monitoring.logs import log_to_terminal
+from pullwright.store.database import check_extra
 from pullwright.web.app import web_app
 from pullwright.web.probes import probes_app
 from pullwright.workflows.handover import IN_A_HOME, hand_in
@@ -65,6 +66,7 @@ async def work(settings: Settings, environ: Mapping[str, str], host: str, port: 
     stop = _prepare_process()
     async with contextlib.AsyncExitStack() as stack:
         app = await _open(stack, settings, environ, None, works=True)
+        check_extra(app.database)
         await app.git.check()
         await app.services.sandboxes.check()
         if await app.services.store.bookmarks.get(IN_A_HOME) is not None:

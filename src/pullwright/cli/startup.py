@@ -7,6 +7,7 @@ from pullwright.app import App
 from pullwright.core.errors import PullwrightError, UsageError
 from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
+from pullwright.store.database import check_extra
 from pullwright.workflows.services import Services
 
 log = logging.getLogger(__name__)
@@ -19,6 +20,7 @@ async def can_work(app: App) -> bool:
     if app.services.settings.sandbox_type == "local":
         log.warning("%s", local.WARNING)
     try:
+        check_extra(app.database)
         await app.git.check()
         await app.services.sandboxes.check()
         check_models(app.services.settings)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pullwright.core.errors import PullwrightError
-from pullwright.core.text import one_line
 from pullwright.core.events import unheard
+from pullwright.core.text import one_line
 from pullwright.evals.source import Source
 from pullwright.gates.commands import runs_tests
 from pullwright.gates.outcome import Outcome, function_of

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from pullwright.core.errors import Cancelled
 from pullwright.core.events import Event, ModelReplied
+from pullwright.core.extras import how_to_install
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
@@ -140,7 +141,7 @@ class Monitor:
 
             return Spans(settings, self._secrets)
         except ImportError:
-            self.warning = "No traces are sent: they need an extra. In Pullwright's folder, run `uv sync --extra otel`."
+            self.warning = f"No traces are sent. {how_to_install('otel')}."
         except Exception as error:
             self.warning = f"No traces are sent. Check the OTEL_ variables: {error}"
         return None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from pullwright.core.errors import UsageError
+from pullwright.core.extras import how_to_install
 from pullwright.core.settings import Settings
 from pullwright.sandboxes.base import Sandboxes
 from pullwright.sandboxes.bubblewrap import Bubblewrap
@@ -83,8 +84,7 @@ def _cloud(settings: Settings) -> Provider:
         module = importlib.import_module(f"pullwright.sandboxes.providers.{kind}")
     except ImportError as error:
         raise UsageError(
-            f"SANDBOX_TYPE={kind} needs its SDK, and {error.name} cannot be imported. "
-            f"Install it: `pip install 'pullwright[{kind}]'`, or in a checkout, `uv sync --extra {kind}`."
+            f"SANDBOX_TYPE={kind} needs its SDK, and {error.name} cannot be imported. {how_to_install(kind)}."
         ) from None
     provider: Provider = getattr(module, _CLOUDS[kind])(settings)
     return provider

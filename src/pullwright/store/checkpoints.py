@@ -8,8 +8,7 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from pullwright.core.errors import UsageError
-from pullwright.store.database import beside
+from pullwright.store.database import beside, check_extra
 from pullwright.store.transactions import Transactions
 
 
@@ -39,9 +38,8 @@ async def open_checkpoints(database: Transactions) -> AsyncIterator[BaseCheckpoi
             sqlite.setup()
             yield sqlite
         return
-    try:
-        from pullwright.store.postgres_checkpoints import FencedSaver
-    except ImportError:
-        raise UsageError("Postgres needs an extra. In Pullwright's folder, run `uv sync --extra postgres`.") from None
+    check_extra(url)
+    from pullwright.store.postgres_checkpoints import FencedSaver
+
     await (saver := FencedSaver(database)).setup()
     yield saver

@@ -1,5 +1,6 @@
 """Connects to the database and brings its schema up to date."""
 
+import importlib.util
 import json
 import os
 import sqlite3
@@ -10,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from pullwright.core.errors import UsageError
+from pullwright.core.extras import how_to_install
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
 from pullwright.store.rows import without_nul
@@ -120,3 +122,9 @@ def _migrate(connection: sa.Connection) -> None:
     options = config.Config(attributes={"connection": connection})
     options.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(options, "head")
+
+
+def check_extra(url: sa.URL) -> None:
+    """Only a run imports it, so a process that executes runs asks before it takes any."""
+    if url.get_backend_name() != "sqlite" and not importlib.util.find_spec("langgraph.checkpoint.postgres"):
+        raise UsageError(f"Postgres needs another package. {how_to_install('postgres')}.")

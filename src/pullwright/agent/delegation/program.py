@@ -13,6 +13,7 @@ from pydantic import SecretStr
 
 from pullwright.core.access import ModelAccess, ModelWatcher
 from pullwright.core.errors import UsageError
+from pullwright.core.extras import how_to_install
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
 from pullwright.sandboxes.base import Sandbox, Sandboxes
@@ -20,7 +21,7 @@ from pullwright.sandboxes.base import Sandbox, Sandboxes
 API = "https://api.anthropic.com"
 _ON_THIS_MACHINE = ("bubblewrap", "local")
 _NEWEST_FLAG = "--system-prompt-snapshot"
-_INSTALL = "Install Pullwright's `delegate` extra, put `claude` on PATH, or set PULLWRIGHT_DELEGATE_PROGRAM."
+_INSTALL = f"{how_to_install('delegate')}, put `claude` on PATH, or set PULLWRIGHT_DELEGATE_PROGRAM."
 
 
 def with_delegate(settings: Settings, environ: Mapping[str, str]) -> Settings:

@@ -62,7 +62,7 @@ class ModelSettings(Config):
     """Another server for them."""
     openai_api_key: Key | None = None
     """For `openai:` models, and for a compatible server that asks for one."""
-    openai_base_url: Url | None = None
+    openai_base_url: Annotated[Url | None, Named("OPENAI_BASE_URL", "OPENAI_API_BASE")] = None
     """Another server for them, and the server of `vllm:` and `openai-compatible:` models."""
     google_api_key: Annotated[Key | None, Named("GOOGLE_API_KEY", "GEMINI_API_KEY")] = None
     """For `google:` models."""
