@@ -1,41 +1,21 @@
 """Where LangGraph keeps each thread's conversation."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from typing import Any
 
 import sqlalchemy as sa
 from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.checkpoint.sqlite import SqliteSaver
 
 from pullwright.core.errors import UsageError
 from pullwright.store.database import beside, is_sqlite
-
-
-class _ThreadedSqliteSaver(SqliteSaver):
-    """LangGraph's async saver changes threads for each statement, 14 times in an agent's step. This does so 4 times."""
-
-    async def aget_tuple(self, *args: Any, **kwargs: Any) -> Any:
-        return await asyncio.to_thread(self.get_tuple, *args, **kwargs)
-
-    async def aget_delta_channel_history(self, *args: Any, **kwargs: Any) -> Any:
-        return await asyncio.to_thread(self.get_delta_channel_history, *args, **kwargs)
-
-    async def aput(self, *args: Any, **kwargs: Any) -> Any:
-        return await asyncio.to_thread(self.put, *args, **kwargs)
-
-    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
-        await asyncio.to_thread(self.put_writes, *args, **kwargs)
+from pullwright.store.sqlite_saver import Saver
 
 
 @contextlib.asynccontextmanager
 async def open_checkpoints(url: sa.URL) -> AsyncIterator[BaseCheckpointSaver[Any]]:
     if is_sqlite(url):
-        with _ThreadedSqliteSaver.from_conn_string(beside(url, "conversations").database or "") as sqlite:
-            # With WAL, NORMAL loses nothing to a killed process, and spares a disk flush at every step.
-            sqlite.conn.executescript("PRAGMA busy_timeout=60000; PRAGMA synchronous=NORMAL")
-            sqlite.setup()
+        with Saver.from_conn_string(beside(url, "conversations").database or "") as sqlite:
             yield sqlite
         return
     try:
