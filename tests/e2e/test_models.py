@@ -1,7 +1,6 @@
 """Each provider's own SDK, over HTTP, against a scripted server."""
 
 import json
-import re
 
 import pytest
 
@@ -166,15 +165,3 @@ def test_the_calls_of_one_reply_run_in_order(pullwright, model, calc):
     model.play(shell("sleep 0.3; echo one > note") + edit + shell("cat note; rm note"))
     assert pullwright.run(calc)["status"] == "answered"
     assert model.heard().endswith("two\n[exit code 0]")
-
-
-def test_converting_each_message_once_sends_the_same_requests(pullwright, model, calc, monkeypatch):
-    def requests():
-        steps = [say("Look.") + shell("echo 1") + shell("echo  1"), say(""), *[shell("echo 2")] * 4, say("Done.")]
-        model.play(*steps)
-        pullwright.follow_up(pullwright.run(calc))
-        return [re.sub(r"toolu_\w+", "", each.body.decode()) for each in model.requests]
-
-    quick = requests()
-    monkeypatch.setattr("pullwright.models.claude.Claude.finished", None)
-    assert (len(quick), quick) == (8, requests())

@@ -1,15 +1,14 @@
 """Puts the agent together from Deep Agents' parts and ours."""
 
+import asyncio
+import functools
 from collections.abc import Sequence
-from typing import Annotated, Any, Required
+from typing import Any
 
 from deepagents import create_deep_agent
-from deepagents._messages_reducer import _messages_delta_reducer
-from deepagents.graph import DeepAgentState
-from deepagents.middleware.filesystem import FilesystemMiddleware
+from deepagents.middleware.subagents import CompiledSubAgent
 from langchain.agents.middleware import AgentMiddleware
-from langchain_core.messages import AnyMessage
-from langgraph.channels.delta import DeltaChannel
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
 
@@ -21,10 +20,11 @@ from pullwright.agent.middleware.compactor import Compactor
 from pullwright.agent.middleware.inbox import Fetch, Inbox
 from pullwright.agent.middleware.loops import LoopDetector
 from pullwright.agent.middleware.model_calls import ModelCalls
-from pullwright.agent.middleware.savings import ConvertOnce, fused, trace_without_threads, without
+from pullwright.agent.middleware.savings import ConvertOnce, FilesystemMiddleware, fused, trace_without_threads, without
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS, ToolCalls
 from pullwright.agent.prompts import system_prompt
 from pullwright.agent.shelf import Shelf
+from pullwright.agent.state import State
 from pullwright.agent.tools.shell import execute_tool
 from pullwright.agent.tools.submit import ENDINGS
 from pullwright.agent.tools.todos import todos_tool
@@ -32,11 +32,6 @@ from pullwright.agent.tools.web import web_tools
 
 Agent = CompiledStateGraph[Any, Any, Any, Any]
 Middleware = AgentMiddleware[Any, Any, Any]
-
-
-class _State(DeepAgentState):
-    # Deep Agents saves the whole conversation again every 50 updates, which makes a long one grow quadratically.
-    messages: Required[Annotated[list[AnyMessage], DeltaChannel(_messages_delta_reducer, snapshot_frequency=1000)]]
 
 
 # Deep Agents' own descriptions are longer, and promise what our backend does not do.
@@ -75,7 +70,7 @@ def get_agent(
             )
         )
 
-    def parts(job: str, given: Sequence[Extension], *own: Middleware) -> dict[str, Any]:
+    def build(job: str, given: Sequence[Extension], *own: Middleware, **options: Any) -> Agent:
         """A subagent inherits nothing, so it is given the same, with the same meter and limits."""
         values = {"instructions": kit.profile.instructions, "team_instructions": team_instructions, "github": github}
         sections = [
@@ -83,10 +78,11 @@ def get_agent(
             *(each.prompt for each in given if not each.tools or any(offered(tool.name) for tool in each.tools)),
         ]
         tools = [*basics, *(tool for each in given for tool in each.tools)]
-        return {
-            "system_prompt": "\n\n".join(filter(None, sections)),
-            "tools": [tool for tool in tools if offered(tool.name)],
-            "middleware": fused(
+        return create_deep_agent(
+            caller.model.chat,
+            system_prompt="\n\n".join(filter(None, sections)),
+            tools=[tool for tool in tools if offered(tool.name)],
+            middleware=fused(
                 [
                     FilesystemMiddleware(
                         backend=files,
@@ -98,6 +94,7 @@ def get_agent(
                     without(
                         "UnsupportedContentMiddleware"
                     ),  # It reads every message for what our backend never returns.
+                    without("_ParentNotifierMiddleware"),  # It reports to LangGraph's server, and we have none.
                     *own,
                     LoopDetector(),
                     Compactor(caller, settings.context_tokens, shelf, emit),
@@ -107,22 +104,29 @@ def get_agent(
                     ToolCalls(sandbox.workdir, shelf, emit),
                 ]
             ),
-        }
+            subagents=[subagent],
+            backend=files,
+            state_schema=State,
+            **options,
+        )
 
-    own: list[Middleware] = [Inbox(inbox, images=kit.sees_images)] if inbox else []
-    own += [] if offered("task") else [without("SubAgentMiddleware")]
-    subagent: Any = {
+    @functools.cache
+    def build_subagent() -> Agent:
+        given = [each for each in extensions if each.for_subagents]
+        return build("subagent", given, without("SubAgentMiddleware"), name=subagent["name"])
+
+    async def when_needed(_: Any) -> Agent:
+        """Most runs never call it, and Deep Agents would build it twice for each. LangChain runs what this returns."""
+        async with building:
+            return await asyncio.to_thread(build_subagent)
+
+    building = asyncio.Lock()
+    subagent: CompiledSubAgent = {
         "name": "general-purpose",
         "description": "Works in the same files, with the shell and the web. Use it for a wide search.",
-        **parts("subagent", [each for each in extensions if each.for_subagents]),
+        "runnable": RunnableLambda(when_needed),
     }
-    return create_deep_agent(
-        caller.model.chat,
-        **parts(
-            "reviewer" if kit.thread.reviewing else "review" if kit.role == "review" else "change", extensions, *own
-        ),
-        subagents=[subagent],
-        backend=files,
-        state_schema=_State,
-        checkpointer=checkpoints,
-    )
+    own: list[Middleware] = [Inbox(inbox, images=kit.sees_images)] if inbox else []
+    own += [] if offered("task") else [without("SubAgentMiddleware")]
+    job = "reviewer" if kit.thread.reviewing else "review" if kit.role == "review" else "change"
+    return build(job, extensions, *own, checkpointer=checkpoints)

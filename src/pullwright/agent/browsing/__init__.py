@@ -1,12 +1,13 @@
 """Seeing the result: dev servers, and a browser to look at them. Nothing starts or installs until a tool is called."""
 
-from langchain_core.tools import BaseTool, ToolException, tool
+from langchain_core.tools import BaseTool, ToolException
 
 from pullwright.agent.browsing.browser import Browser
 from pullwright.agent.browsing.screenshots import Screenshots, ShowScreenshots
 from pullwright.agent.browsing.servers import DevServers
 from pullwright.agent.kit import Extension, Kit
 from pullwright.agent.prompts import render
+from pullwright.agent.tools.making import tool
 
 
 async def browsing(kit: Kit) -> Extension:

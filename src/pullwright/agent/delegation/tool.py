@@ -2,13 +2,12 @@
 
 import re
 
-from langchain_core.tools import tool
-
 from pullwright.agent.delegation.lint import Lint, LintResult, lint_checks
 from pullwright.agent.delegation.program import try_delegate
 from pullwright.agent.delegation.session import Ending, Objection, Session
 from pullwright.agent.kit import Extension, Kit
 from pullwright.agent.prompts import render
+from pullwright.agent.tools.making import tool
 from pullwright.core.errors import Unsupported
 from pullwright.core.events import Notice
 from pullwright.core.text import clip, printable

@@ -2,19 +2,25 @@
 
 import functools
 import itertools
+import json
 import operator
 from collections.abc import Sequence
 from contextvars import Context
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import langsmith
+from deepagents.middleware import filesystem
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AnyMessage
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langsmith.utils import tracing_is_enabled
 
 from pullwright.agent.middleware.model_calls import Handler
+
+# As JSON, by the class of a tool's arguments, then by its name and description.
+_SCHEMAS: WeakKeyDictionary[type, dict[tuple[str, str], str]] = WeakKeyDictionary()
 
 
 def trace_without_threads() -> None:
@@ -34,7 +40,7 @@ class ConvertOnce(AgentMiddleware[Any, Any]):
     def __init__(self) -> None:
         self._schemas: dict[str, dict[str, Any]] = {}
         self._start: list[AnyMessage] = []
-        self._finished: list[dict[str, Any]] = []
+        self._finished: list[bytes] = []
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
         request, messages = request.override(tools=list(map(self._schema, request.tools))), request.messages
@@ -55,8 +61,28 @@ class ConvertOnce(AgentMiddleware[Any, Any]):
         if not isinstance(tool, BaseTool):
             return tool
         if tool.name not in self._schemas:
-            self._schemas[tool.name] = convert_to_openai_tool(tool)
+            self._schemas[tool.name] = _converted(tool)
         return self._schemas[tool.name]
+
+
+def _converted(tool: BaseTool) -> dict[str, Any]:
+    """Each run has its own tools, but most are described as the last run's were."""
+    if type(tool) is not StructuredTool or not isinstance(tool.args_schema, type):
+        return convert_to_openai_tool(tool)
+    known = _SCHEMAS.setdefault(tool.args_schema, {})
+    if (key := (tool.name, tool.description)) not in known:
+        known[key] = json.dumps(convert_to_openai_tool(tool))
+    return dict(json.loads(known[key]))
+
+
+class FilesystemMiddleware(filesystem.FilesystemMiddleware):
+    """Without its hook on model calls, which reads the whole conversation for videos and offloaded files.
+
+    We have neither. The name makes it take the default's place.
+    """
+
+    wrap_model_call = AgentMiddleware.wrap_model_call  # type: ignore[assignment]
+    awrap_model_call = AgentMiddleware.awrap_model_call  # type: ignore[assignment]
 
 
 def without(default: str) -> AgentMiddleware[Any, Any]:

@@ -1,10 +1,11 @@
 """A second opinion, from a context that has not followed the agent's reasoning."""
 
 from langchain_core.exceptions import ContextOverflowError
-from langchain_core.tools import BaseTool, tool
+from langchain_core.tools import BaseTool
 
 from pullwright.agent.kit import Kit
 from pullwright.agent.prompts import render
+from pullwright.agent.tools.making import tool
 from pullwright.core.errors import ModelError
 from pullwright.core.text import as_data, clip, decode, printable
 

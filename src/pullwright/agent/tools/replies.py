@@ -2,8 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 
-from langchain_core.tools import BaseTool, tool
+from langchain_core.tools import BaseTool
 
+from pullwright.agent.tools.making import tool
 from pullwright.core.events import Emit, ReviewAnswered
 from pullwright.core.text import clip, printable
 

@@ -1,7 +1,8 @@
 """The shell."""
 
-from langchain_core.tools import BaseTool, tool
+from langchain_core.tools import BaseTool
 
+from pullwright.agent.tools.making import tool
 from pullwright.core.text import printable
 from pullwright.sandboxes.base import Sandbox
 

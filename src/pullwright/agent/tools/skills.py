@@ -3,10 +3,9 @@
 import shlex
 from pathlib import Path
 
-from langchain_core.tools import tool
-
 from pullwright.agent.kit import Extension, Kit
 from pullwright.agent.prompts import render
+from pullwright.agent.tools.making import tool
 from pullwright.core.events import Notice
 from pullwright.core.text import clip
 from pullwright.repo.skills import find_skills

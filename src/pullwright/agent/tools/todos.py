@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from langchain_core.tools import BaseTool, tool
+from langchain_core.tools import BaseTool
 from typing_extensions import TypedDict
 
 from pullwright.agent.subagents import PARENT
+from pullwright.agent.tools.making import tool
 from pullwright.core import events
 from pullwright.core.text import one_line
 

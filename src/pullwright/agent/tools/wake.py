@@ -2,10 +2,11 @@
 
 from datetime import UTC, datetime, timedelta
 
-from langchain_core.tools import BaseTool, tool
+from langchain_core.tools import BaseTool
 
 from pullwright.agent.kit import Kit
 from pullwright.agent.prompts import render
+from pullwright.agent.tools.making import tool
 from pullwright.core.channels import Post
 from pullwright.core.events import Notice
 from pullwright.core.schedules import Wake

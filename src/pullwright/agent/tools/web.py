@@ -5,8 +5,9 @@ import re
 from typing import Any, Literal
 
 import httpx
-from langchain_core.tools import BaseTool, ToolException, tool
+from langchain_core.tools import BaseTool, ToolException
 
+from pullwright.agent.tools.making import tool
 from pullwright.core.settings import Settings
 from pullwright.core.text import as_data
 from pullwright.sandboxes.egress.addresses import Refused
