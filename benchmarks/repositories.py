@@ -1,12 +1,11 @@
 """What large and slow repositories cost, each beside its peer in the same run. The model is scripted.
 
 warm     from a request to the first model call, with over 200 MB of dependencies: cold, then after the base has moved
-gates    the gates for a passing fix, beside one plain run of a suite that takes a minute
+gates    the gates for a passing fix, beside one plain run of a suite that takes --suite-seconds
 command  a command in bubblewrap, beside a bare subprocess
 files    a whole run at 10,000 and at 100,000 files, beside `git checkout`
 """
 
-import argparse
 import asyncio
 import contextlib
 import json
@@ -15,10 +14,11 @@ import re
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from datetime import datetime
 from pathlib import Path
+
+import measures
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from pullwright.app import open_app
@@ -34,7 +34,8 @@ started = time.perf_counter()
 usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)[2]
 print(time.perf_counter() - started, usage.ru_maxrss / 1024)
 """
-BUSY_TEST = "def test_{n}():\n    assert sum(i * i % 7 for i in range({work})) >= 0\n\n\n"
+# It takes a fixed time. Fixed work would measure how the machine's speed differs between two minutes.
+SLOW_TEST = "def test_{n}():\n    __import__('time').sleep({seconds})\n\n\n"
 
 
 def environment(folder):
@@ -77,7 +78,7 @@ def timed(command, **options):
     return time.perf_counter() - started
 
 
-def warm(folder):
+def warm(folder, options):
     files = {name: text for name, text in projects.CALC.items() if name != ".pullwright.toml"}
     repo = projects.create(folder / "heavy", files | {"requirements.txt": DEPENDENCIES})
     with serving(folder) as (service, model):
@@ -104,10 +105,12 @@ def warm(folder):
     return size > 200 and ratio >= 10
 
 
-def gates(folder):
-    work = int(1e6 * 0.11 / timed([sys.executable, "-Sc", "def f(): sum(i * i % 7 for i in range(10**7))\nf()"]) * 10)
+def gates(folder, options):
     suite = {
-        f"tests/test_part_{part}.py": "".join(BUSY_TEST.format(n=n, work=work) for n in range(20)) for part in range(32)
+        f"tests/test_part_{part}.py": "".join(
+            SLOW_TEST.format(n=n, seconds=options.suite_seconds / 640) for n in range(20)
+        )
+        for part in range(32)
     }
     config = {".pullwright.toml": '[checks]\ntest = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"\n'}
     repo = projects.create(folder / "slow", projects.CALC | suite | config)
@@ -120,10 +123,13 @@ def gates(folder):
     began = max(each["at"] for each in events if each["type"] == "tool_finished")
     ours = next(each["at"] for each in events if each["type"] == "gates_finished") - began
     print(f"gates: one plain run {plain:.1f} s, the gates {ours:.1f} s: {ours / plain:.2f} times")
-    return plain >= 60 and ours / plain <= 1.3
+    checks = [each for each in events if each["type"] == "command_started" and each["at"] > began]
+    for check, end in zip(checks, [*(each["at"] for each in checks[1:]), began + ours], strict=True):
+        print(f"  {end - check['at']:5.1f} s  {check['purpose']}")
+    return ours / plain <= 1.3
 
 
-def command(folder):
+def command(folder, options):
     async def measure():
         environ, times = environment(folder), {"bare": [], "ours": []}
         async with (
@@ -142,7 +148,7 @@ def command(folder):
     return ours / bare <= 2
 
 
-def files(folder):
+def files(folder, options):
     figures = []
     os.environ.update(GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="gc.auto", GIT_CONFIG_VALUE_0="0")
     for number in (10_000, 100_000):
@@ -172,16 +178,5 @@ def files(folder):
     return growth[0] <= growth[2] and growth[1] <= growth[3]
 
 
-def main():
-    measures = {each.__name__: each for each in (warm, gates, command, files)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="MEASURE", help="Default: all.")
-    missed = []
-    for name in parser.parse_args().names or measures:
-        with tempfile.TemporaryDirectory() as folder:
-            missed += [] if measures[name](Path(folder)) else [name]
-    return f"Missed: {', '.join(missed)}" if missed else 0
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(measures.main(__doc__, (warm, gates, command, files), suite_seconds=60))
