@@ -16,8 +16,9 @@ IMAGE = r"printf '\x89PNG\r\n\x1a\n' > /tmp/é.png"
 def test_the_same_requests_are_sent_without_them(pullwright, model, calc, monkeypatch):
     def requests():
         model.play(
-            say("Look.") + shell(IMAGE) + shell("echo 1"),
-            call("read_file", file_path="/tmp/é.png") + call("invented"),
+            # Both results are the same, since a conversation that is loaded again may have them in another order.
+            say("Look.") + shell(IMAGE) + shell("true"),
+            call("read_file", file_path="/tmp/é.png"),
             say(""),
             *[shell("echo 2")] * 4,
             say("Done."),

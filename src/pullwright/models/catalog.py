@@ -101,7 +101,8 @@ def build_model(name: ModelName, settings: Settings, ready: Mapping[str, BaseCha
         from pullwright.models.claude import Claude
 
         options.setdefault("max_tokens", _ANTHROPIC_OUTPUT_TOKENS)
-        options |= {"streaming": True, "require_finish_signal": True, "stream_chunk_timeout": settings.model_timeout}
+        # The client's own timeout ends a silent stream too. LangChain's would make a task for each event.
+        options |= {"streaming": True, "require_finish_signal": True, "stream_chunk_timeout": None}
         options |= {"base_url": settings.anthropic_base_url} if settings.anthropic_base_url else {}
         return Model(name, Claude(api_key=settings.anthropic_api_key, **options))
     if name.provider == "google":

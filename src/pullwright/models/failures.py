@@ -74,9 +74,18 @@ def flaw(reply: AIMessage) -> str | None:
         return "was cut off at the output token limit"
     if reply.invalid_tool_calls or stop == "malformed_function_call" or _mended_json(reply):
         return "held a tool call whose arguments were not valid JSON"
+    if any(_too_large(call["args"]) for call in reply.tool_calls):
+        return "held a tool call with an integer of over 64 bits; give it as a string"
     if not reply.tool_calls and stop in ("refusal", "safety", "content_filter", "recitation"):
         return f"was withheld by the provider ({stop})"
     return None if reply.tool_calls or reply.text.strip() else "was empty"
+
+
+def _too_large(value: object) -> bool:
+    """For a checkpoint, which could then not be saved."""
+    if isinstance(value, dict | list):
+        return any(map(_too_large, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, int) and not -(2**63) <= value < 2**64
 
 
 def _mended_json(reply: AIMessage) -> bool:

@@ -1,6 +1,7 @@
 """What a reply cost."""
 
 import genai_prices
+import genai_prices.data  # Otherwise the first reply would load it, on the event loop.
 from langchain_core.messages import AIMessage
 
 from pullwright.core.threads import Usage

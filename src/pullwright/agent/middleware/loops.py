@@ -1,6 +1,5 @@
 """Notices an agent that repeats itself: first a nudge, then a stop."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -19,13 +18,13 @@ _INCIDENTAL = re.compile(r"\d+\.\d+|\d+ ?m?s\b|\d\d:\d\d:\d\d|0x[0-9a-f]+|comman
 
 def repeats(messages: Sequence[AnyMessage]) -> int:
     """How often the latest steps, each a reply's calls with their results, have come round in this turn."""
-    calls: list[str] = []
+    calls: list[list[tuple[str, Any]]] = []
     results: list[list[ToolMessage]] = [[]]
     for message in reversed(messages):
         if isinstance(message, ToolMessage):
             results[-1].append(message)
         elif isinstance(message, AIMessage):
-            calls.append(json.dumps([(call["name"], call["args"]) for call in message.tool_calls], sort_keys=True))
+            calls.append([(call["name"], call["args"]) for call in message.tool_calls])
             results.append([])
         elif not (message.id or "").startswith(NOTE):
             break
