@@ -22,4 +22,4 @@ def add_messages(state: list[AnyMessage] | None, writes: Any) -> list[AnyMessage
 
 class State(DeepAgentState):
     # Deep Agents saves the whole conversation again every 50 updates, which makes a long one grow quadratically.
-    messages: Required[Annotated[list[AnyMessage], DeltaChannel(add_messages, snapshot_frequency=1000)]]
+    messages: Required[Annotated[list[AnyMessage], DeltaChannel(add_messages, snapshot_frequency=2000)]]
