@@ -6,6 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
+from pullwright.core.access import LOOPBACK_NAMES
+from pullwright.core.documents import TOO_DEEP, is_too_deep
+
 
 class Named:
     """In a setting's annotation: its variables, where its own name would not give them. The first that is set wins."""
@@ -29,9 +32,14 @@ def _pairs(value: Any) -> Any:
 
 def tables(value: Any) -> Any:
     try:
-        return json.loads(value) if isinstance(value, str) else value
+        found = json.loads(value) if isinstance(value, str) else value
     except ValueError:
         raise ValueError("write it as a JSON object, or as tables in config.toml") from None
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    if is_too_deep(found):
+        raise ValueError(TOO_DEEP)
+    return found
 
 
 def _http_url(url: str) -> str:
@@ -39,6 +47,13 @@ def _http_url(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("it must be a URL that starts with https:// or http://")
     return url.rstrip("/")
+
+
+def _encrypted(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme == "http" and parts.hostname not in LOOPBACK_NAMES:
+        raise ValueError("plain HTTP would expose the token, so it is allowed on loopback alone; use https://")
+    return url
 
 
 def _header_safe(key: SecretStr) -> SecretStr:
@@ -51,4 +66,5 @@ def _header_safe(key: SecretStr) -> SecretStr:
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
 Routes = Annotated[dict[str, str], BeforeValidator(_pairs), Field(default_factory=dict)]
 Url = Annotated[str, AfterValidator(_http_url)]
+SecureUrl = Annotated[Url, AfterValidator(_encrypted)]
 Key = Annotated[SecretStr, AfterValidator(_header_safe)]
