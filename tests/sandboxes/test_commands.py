@@ -1,6 +1,8 @@
 import asyncio
+import contextlib
 import os
 import re
+import resource
 import sys
 import tracemalloc
 
@@ -119,3 +121,13 @@ async def test_a_start_that_is_cancelled_ends_though_the_launcher_has_forked(tmp
     eventually(forked.exists)  # It holds the loop, so asyncio has not finished spawning.
     starting.cancel()
     assert (await asyncio.wait([starting], timeout=30))[0] and starting.cancelled()
+
+
+async def test_a_sandbox_starts_while_hundreds_of_others_hold_descriptors(open_sandbox):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.ExitStack() as held:
+        held.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
+        for _ in range(1024):
+            held.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        assert (await (await open_sandbox()).run("echo ran", timeout=30)).text == "ran\n"

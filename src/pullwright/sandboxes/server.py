@@ -110,8 +110,9 @@ class Server:
 
 def main() -> None:
     options = json.loads(sys.argv[1])
-    control = socket.socket(fileno=options["control"])
-    control.set_inheritable(False)
+    # It has the number that it had in the host, and `select` takes none over 1,023.
+    control = socket.socket(fileno=os.dup(options["control"]))
+    os.close(options["control"])
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # Commands cannot trace us or open our descriptors.
     for name, wanted in options["limits"].items():
