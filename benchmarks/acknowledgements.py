@@ -4,8 +4,9 @@ busy   --runs runs are active, with a model that takes a second for each reply; 
 crowd  --crowd runs are active, with a model that takes two seconds; they all finish, in so much memory each
 
 Each run's scripted model asks for one `echo` after another. The runs start with signed mentions from Slack, GitHub and
-Linear in turn, which are timed too. Once all are at work, a process of its own sends --probes more, each after a call
-to `/health`. Every mention is a new request, so it is stored, and intake and the outbox work on it.
+Linear in turn, which are timed too. The model first answers when all have started. Then a process of its own sends
+--probes more, a third as many to the crowd, each after a call to `/health`. Every mention is a new request, so it
+is stored, and intake and the outbox work on it.
 """
 
 import contextlib
@@ -104,9 +105,10 @@ def serving(folder, model, runs):
 
 def under_load(service, mention, model, runs, think, probes):
     """Returns the slowest acknowledgement, the ratio of the p99s, the MB for a thread, and whether all finished."""
-    model.play(math.inf, think)
-    starting = probed(service, [mention(f"task-{n}") for n in range(runs)])["webhook"]
-    eventually(lambda: len(model.tasks) == runs, 60 + 5 * runs)
+    model.play(math.inf, think, together=runs)
+    starting = probed(service, [mention("Count.") for _ in range(runs)])["webhook"]
+    eventually(lambda: model.calls or service.sql("SELECT 1 FROM runs WHERE status = 'failed'"), 60 + 2 * runs)
+    assert model.calls, service.sql("SELECT result FROM runs WHERE status = 'failed' LIMIT 1")
     webhooks, calls, started = [mention("One more.") for _ in range(probes)], len(model.calls), time.monotonic()
     times = probed(service, webhooks) | {"starting": starting}
     rate, pid = (len(model.calls) - calls) / (time.monotonic() - started), service.process.pid
@@ -125,7 +127,7 @@ def under_load(service, mention, model, runs, think, probes):
     for each in service.threads():
         if each["status"] == "queued":  # The probes' runs would only make the wait longer.
             service.api("POST", f"/threads/{each['thread']}/cancel")
-    model.steps = 0
+    model.play(0, think)
     service.settle(seconds=600)
     finished = sum(each["status"] == "answered" and each["thread"] in working for each in service.threads())
     print(f"  finished: {finished} of {runs}")

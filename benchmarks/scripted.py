@@ -31,7 +31,6 @@ class ScriptedModel(ThreadingHTTPServer):
         """`think` is the seconds that each reply takes. First replies wait until `together` are asked for."""
         self.start = threading.Barrier(together)
         self.steps, self.think, self.calls, self.prompt_bytes = steps, think, [], 0
-        self.tasks = set()  # each `task-N` that has been in a request
 
     def handle_error(self, request, client_address):
         pass  # A run that is stopped hangs up. Each benchmark counts the calls that it expects.
@@ -48,7 +47,6 @@ class _Handler(BaseHTTPRequestHandler):
         ran = re.search(r"step-(\d+)", json.dumps(request["messages"][-1]))
         step = int(ran[1]) + 1 if ran else 0
         if not step:
-            model.tasks.update(re.findall(rb"task-\d+", raw))
             model.prompt_bytes = len(json.dumps([request.get("system"), request["tools"]], separators=(",", ":")))
             model.start.wait()
         shell = "bash" if request["tools"][0]["name"] == "bash" else "execute"

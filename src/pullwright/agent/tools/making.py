@@ -22,7 +22,7 @@ def tool(function: Function | None = None, /, **options: Any) -> BaseTool | Call
     """The arguments' types and defaults must be the same each time. The description need not be."""
 
     def make(function: Function) -> BaseTool:
-        made = tools.tool(args_schema=_ARGUMENTS.get(function.__code__), **options)(function)
+        made: BaseTool = tools.tool(args_schema=_ARGUMENTS.get(function.__code__), **options)(function)
         _ARGUMENTS[function.__code__] = made.args_schema
         return made
 
