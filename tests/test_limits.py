@@ -47,8 +47,8 @@ from tests.fakes import slack as fake_slack
 from tests.fakes.model import call, say
 from tests.fakes.server import Response, Server
 from tests.fakes.tool_server import ToolServer
-from tests.repo.test_lfs_and_submodules import checked_out as checked_out
-from tests.repo.test_lfs_and_submodules import run, with_lfs
+from tests.repo.workspaces import checked_out as checked_out
+from tests.repo.workspaces import run, with_lfs
 from tests.review.scripts import BASE, claim, finish, regress
 
 ROOT = Path(__file__).parents[1]
@@ -135,6 +135,9 @@ ROWS = {
     "Failed CI": ("engine.watching.MOST_LOGS engine.watching.LONGEST_LOGS", "test_ci_logs"),
     "A review's parts": ("review_parts review_part_size", "test_a_huge_pull_request_is_read_in_parts"),
     "A review's findings": ("workflows.review_steps.MOST_FINDINGS", "test_findings"),
+    "Days for": ("cli.data.MOST_DAYS", "test_only_what_nobody_needs_is_pruned_and_the_totals_stay"),
+    "Models,": ("monitoring.metrics.MOST_NAMES", "test_names_that_people_choose_are_bounded"),
+    "`pullwright.log`": ("monitoring.logs.LARGEST_FILE", "test_the_log_is_rotated_and_one_earlier_file_is_kept"),
 }
 
 
@@ -368,7 +371,7 @@ async def test_slacks_files(slack, environ):
 
 async def test_what_we_post(github, hosted, open_services):
     services, number = await open_services(), github.open_issue()
-    channel = GitHubChannel(services.settings, services.forges, services.store.triggers)
+    channel = GitHubChannel(services.settings, services.forges, services.store.bookmarks)
     place = Place(channel="github", key="k", address={"repository": "acme/calc", "number": str(number)})
     receipt = await channel.post(place, "mark", "x" * 65_001, again=False)
     await channel.edit(place, receipt, "mark", "x" * 65_001)

@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pullwright.cli.data_options import data_commands
+from pullwright.cli.eval_options import eval_commands
+from pullwright.cli.options import EnvFile, Json
 from pullwright.cli.schedule_options import schedule_commands
 from pullwright.core.errors import PullwrightError, UsageError
 
@@ -26,10 +29,6 @@ app = typer.Typer(
 )
 
 ThreadId = Annotated[str, typer.Argument(metavar="THREAD", help="The thread's id, as `threads` lists it.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
-EnvFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Read variables here, not from PULLWRIGHT_HOME/.env.")
-]
 
 
 @app.callback(invoke_without_command=True)
@@ -201,7 +200,7 @@ def login(
 ) -> None:
     """Print a one-time link that signs you in to the dashboard as the operator."""
     settings = _settings(context, env_file)
-    from pullwright.cli.serving import print_login_link
+    from pullwright.cli.login import print_login_link
 
     _finish(print_login_link(settings, os.environ, port))
 
@@ -282,6 +281,8 @@ def _finish(command: Coroutine[Any, Any, int]) -> None:
 
 
 app.add_typer(schedule_commands(_settings, _finish), name="schedule")
+app.add_typer(eval_commands(_settings, _finish), name="eval")
+app.add_typer(data_commands(_settings, _finish), name="data")
 
 
 def main() -> None:

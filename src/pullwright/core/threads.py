@@ -36,6 +36,9 @@ class Person(Record):
     email: str
 
 
+PULLWRIGHT = Person(name="Pullwright", email="pullwright@localhost")  # a request's author, where no person is
+
+
 class Usage(Record):
     calls: int = 0
     input_tokens: int = 0
@@ -126,6 +129,18 @@ class Thread(Record):
     def head(self) -> str:
         """Where we last saw the branch."""
         return self.merging.head if self.merging else self.parent
+
+    @property
+    def start(self) -> str:
+        """The commit that our change is compared with."""
+        return self.adopted.start if self.adopted else self.base_commit
+
+    @property
+    def change(self) -> tuple[str, str]:
+        """The commits between which its change lies, published or not. Either is empty until there is one."""
+        if self.reviewing:
+            return self.reviewing.start, self.reviewing.head
+        return self.start, self.awaiting_approval.commit if self.awaiting_approval else self.work or self.parent
 
     @property
     def undecided(self) -> bool:

@@ -1,9 +1,21 @@
 """Our tables. A change here needs a migration in `migrations/versions/`; a test compares the two."""
 
+from datetime import UTC, datetime
+
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
 _Sequence = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+class _Instant(sa.TypeDecorator[datetime]):
+    """SQLite drops the time zone, which is always UTC."""
+
+    impl, cache_ok = sa.DateTime(timezone=True), True
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC)
+
 
 threads = sa.Table(
     "threads",
@@ -47,10 +59,14 @@ events = sa.Table(
     sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
     sa.Column("run", sa.String, nullable=False),
     sa.Column("type", sa.String, nullable=False),
-    sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("at", _Instant, nullable=False),
     sa.Column("data", sa.JSON, nullable=False),
     sa.Index("ix_events_thread_type", "thread", "type", "number"),
 )
+
+# Spelt out, since a database takes a partial index only for a condition that it can see.
+ENDINGS = events.c.type == sa.literal_column("'run_finished'")
+sa.Index("ix_events_endings", events.c.at, sqlite_where=ENDINGS, postgresql_where=ENDINGS)
 
 # What a check gave on a base commit. Any row may be deleted.
 base_results = sa.Table(
@@ -103,7 +119,7 @@ places = sa.Table(
     sa.Column("data", sa.JSON, nullable=False),
 )
 
-# How far each channel has caught up on what it missed.
+# How far a channel has caught up on what it missed, when a chore was last done, or that one is still to do.
 bookmarks = sa.Table(
     "bookmarks",
     metadata,
@@ -164,7 +180,7 @@ findings = sa.Table(
     sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
     sa.Column("repository", sa.String, nullable=False, index=True),
     sa.Column("created", sa.Double, nullable=False),
-    sa.Column("posted", sa.Boolean, nullable=False),  # These three repeat `data`, for counting.
+    sa.Column("posted", sa.Boolean, nullable=False),  # These three repeat `data`, for operators' queries.
     sa.Column("reproduced", sa.Boolean, nullable=False),
     sa.Column("fate", sa.String, nullable=False),
     sa.Column("data", sa.JSON, nullable=False),
@@ -177,6 +193,96 @@ review_styles = sa.Table(
     sa.Column("text", sa.Text, nullable=False),
     sa.Column("author", sa.String, nullable=False),
     sa.Column("updated", sa.Double, nullable=False),
+)
+
+outcomes = sa.Table(
+    "outcomes",
+    metadata,
+    sa.Column("number", _Sequence, primary_key=True),
+    sa.Column("lane", sa.String, nullable=False, unique=True),  # the pull request's address
+    sa.Column("thread", sa.ForeignKey("threads.id"), nullable=False, index=True),
+    sa.Column("repository", sa.String, nullable=False, index=True),
+    sa.Column("base", sa.String, nullable=False),
+    sa.Column("head", sa.String, nullable=False),  # the last commit that we pushed
+    sa.Column("state", sa.String, nullable=False),
+    sa.Column("opened", sa.Double, nullable=False),
+    sa.Column("ended", sa.Double),
+    sa.Column("changed", sa.Boolean, nullable=False),
+    sa.Column("channel", sa.String, nullable=False),
+    sa.Column("pending", sa.Boolean, nullable=False, index=True),
+    sa.Column("due", sa.Double, nullable=False),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),  # rises with each reason to look
+    sa.Column("seen", sa.JSON(none_as_null=True)),  # what one look leaves for the next
+)
+
+people = sa.Table(
+    "people",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("number", sa.BigInteger, nullable=False, unique=True),
+    sa.Column("data", sa.JSON, nullable=False),
+    sa.Column("sealed", sa.Text),  # a Fernet token; None once GitHub has refused what it held
+)
+
+emails = sa.Table(
+    "emails",
+    metadata,
+    sa.Column("email", sa.String, primary_key=True),
+    sa.Column("person", sa.String, nullable=False),
+)
+
+links = sa.Table(
+    "links",
+    metadata,
+    sa.Column("identity", sa.String, primary_key=True),
+    sa.Column("person", sa.String),  # An admin may name someone who has never signed in.
+    sa.Column("how", sa.String, nullable=False),
+    sa.Column("label", sa.String, nullable=False),
+)
+
+passes = sa.Table(
+    "passes",
+    metadata,
+    sa.Column("hash", sa.String, primary_key=True),
+    sa.Column("id", sa.String, nullable=False),
+    sa.Column("kind", sa.String, nullable=False),
+    sa.Column("holder", sa.String, nullable=False, index=True),
+    sa.Column("label", sa.String, nullable=False),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("expires", sa.Double),
+)
+
+choices = sa.Table(
+    "choices",
+    metadata,
+    sa.Column("owner", sa.String, primary_key=True),  # `team`, or what `Choices.owner` gives
+    sa.Column("name", sa.String, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+)
+
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("number", _Sequence, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("who", sa.String, nullable=False),
+    sa.Column("what", sa.Text, nullable=False),
+    sa.Column("old", sa.Text, nullable=False),
+    sa.Column("new", sa.Text, nullable=False),
+)
+
+# What `insight.py` counts of the threads that have been pruned.
+pruned = sa.Table(
+    "pruned",
+    metadata,
+    sa.Column("number", _Sequence, primary_key=True),
+    sa.Column("kind", sa.String, nullable=False),
+    sa.Column("at", sa.Double, nullable=False, index=True),
+    sa.Column("repository", sa.String, nullable=False),
+    sa.Column("asker", sa.String),
+    sa.Column("status", sa.String, nullable=False),
+    sa.Column("amount", sa.Double),  # a run's cost, or the seconds to a thread's first pull request
 )
 
 # Those that hold leases or execute runs. These three tables describe a moment, and belong in no backup.

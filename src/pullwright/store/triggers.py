@@ -11,7 +11,7 @@ from pullwright.core.threads import Message
 from pullwright.store import schema
 from pullwright.store.lanes import LaneTable
 
-_HELD = "unlinked "
+HELD = "unlinked "  # begins the lane of a trigger that waits for its person to be linked
 
 
 class Memory(Record):
@@ -23,6 +23,13 @@ class Memory(Record):
     held_for: str = ""  # who was asked for it
     plan: bool | None = None  # what the held requests said about planning first
     labelled_at: datetime | None = None
+
+
+def awaited_threads() -> sa.Select[str]:
+    """Those whose places have sent a message that is not taken in yet."""
+    rows, places = schema.triggers.c, schema.places.c
+    waiting = sa.select(sa.func.replace(rows.lane, HELD, "")).where(rows.pending == sa.true())
+    return sa.select(places.data["thread"].as_string()).where(places.key.in_(waiting))
 
 
 class Triggers(LaneTable):
@@ -45,13 +52,13 @@ class Triggers(LaneTable):
 
     def holding(self, number: int, place: str, until: float) -> sa.Executable:
         """It waits for its person to be linked, in a lane of its own, so that others in that place are heard."""
-        return self._row(number).values(lane=f"{_HELD}{place}", due=until)
+        return self._row(number).values(lane=f"{HELD}{place}", due=until)
 
     async def release(self) -> None:
         """All that are held are looked at again."""
         rows = self.table.c
-        held = self.table.update().where(rows.pending == sa.true(), rows.lane.startswith(_HELD))
-        await self._database.write(held.values(lane=sa.func.substr(rows.lane, len(_HELD) + 1), due=0))
+        held = self.table.update().where(rows.pending == sa.true(), rows.lane.startswith(HELD))
+        await self._database.write(held.values(lane=sa.func.substr(rows.lane, len(HELD) + 1), due=0))
         self.ring()
 
     def recording(self, key: str, asker: str, thread: str) -> sa.Executable:
@@ -83,21 +90,6 @@ class Triggers(LaneTable):
         data = memory.model_dump(mode="json")
         insert = self._database.insert(schema.places).values(key=place, data=data)
         return insert.on_conflict_do_update(index_elements=["key"], set_={"data": data})
-
-    async def bookmark(self, key: str) -> float | None:
-        rows = await self._database.read(schema.bookmarks.select().where(schema.bookmarks.c.key == key))
-        return float(rows[0].at) if rows else None
-
-    async def bookmarks(self, prefix: str) -> dict[str, float]:
-        query = schema.bookmarks.select().where(schema.bookmarks.c.key.startswith(prefix, autoescape=True))
-        return {row.key: row.at for row in await self._database.read(query)}
-
-    async def remove_bookmark(self, key: str) -> None:
-        await self._database.write(schema.bookmarks.delete().filter_by(key=key))
-
-    async def set_bookmark(self, key: str, at: float) -> None:
-        insert = self._database.insert(schema.bookmarks).values(key=key, at=at)
-        await self._database.write(insert.on_conflict_do_update(index_elements=["key"], set_={"at": at}))
 
     def _new(self, key: str, channel: str, lane: str) -> sa.Insert:
         return self.table.insert().values(key=key, channel=channel, lane=lane, created=time.time(), due=0, failures=0)

@@ -14,6 +14,7 @@ from pullwright.core.threads import Repository, Run, Thread
 from pullwright.forges.locate import Forges
 from pullwright.models.built import BuiltModels, OwnKeys, with_keys
 from pullwright.models.catalog import Model
+from pullwright.monitoring.monitor import Monitor
 from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.saved_work import SavedWork
@@ -38,6 +39,7 @@ class Services:
     team_instructions: str
     machine: str  # changes with the host's toolchains
     built: BuiltModels
+    monitor: Monitor
     checkpoints: Callable[[], Awaitable[Any]]
     # Importing and building an agent hold the interpreter's lock. Many threads at it would starve the event loop.
     building: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -60,6 +62,10 @@ class Services:
         keys = await self.store.own_keys.stored(await self.store.choices.owner(person), self.settings)
         return self.secrets.including(key.get_secret_value() for key in keys.values() if key)
 
+    async def without_keys(self, person: str, text: str) -> str:
+        """Their words, as they may be stored."""
+        return (await self.secrets_of(person)).without_ours(text)
+
     async def keyed_for(self, person: str) -> Settings:
         """For checking which models this person can call."""
         owner = await self.store.choices.owner(person)
@@ -80,6 +86,10 @@ class Services:
     def is_elsewhere(self, thread: Thread) -> bool:
         """Whether a sandbox that this disk has for the thread is out of date."""
         return thread.disk not in (None, self.store.leases.disk)
+
+    async def has_sandbox(self, thread: Thread) -> bool:
+        """Whether this disk has a sandbox whose files are the thread's work."""
+        return not self.is_elsewhere(thread) and bool(await self.sandboxes.marked(f"thread-{thread.id}"))
 
     def environments(self, repository: Repository, emit: Emit, *, to_read: bool = False) -> Environments:
         mirror, timeout = self.mirror(repository, to_read=to_read), self.settings.setup_timeout

@@ -1,0 +1,91 @@
+"""Removes old threads. Their rows go first, at once, and a bookmark makes the next prune finish what a crash leaves."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from pullwright.core.errors import PullwrightError
+from pullwright.core.threads import TERMINAL
+from pullwright.data.databases import changing, snapshot
+from pullwright.engine.step_records import StepRecords
+from pullwright.forges.git import Git
+from pullwright.store.conversations import Conversations
+from pullwright.store.locks import Busy
+from pullwright.store.pruning import Old, fully_pruned, half_pruned, old_threads, remove_threads
+from pullwright.workflows.services import Services
+
+AT_ONCE = 25  # On SQLite the service cannot write meanwhile.
+PAUSE_SECONDS = 0.1  # A writer that waits for SQLite tries again only this often.
+
+log = logging.getLogger(__name__)
+
+
+class Pruned(NamedTuple):
+    threads: list[str]
+    unfinished: list[str]  # whose sandbox or refs could not be removed
+
+
+def find_old(database: sa.URL, before: datetime) -> list[Old]:
+    with snapshot(database) as databases:
+        return old_threads(databases.ours, before)
+
+
+async def prune(services: Services, database: sa.URL, git: Git, ids: Sequence[str], before: datetime) -> Pruned:
+    """The long transactions run off the event loop, or other processes would take this one for dead."""
+    serde, removed = (await services.checkpoints()).serde, []
+
+    def remove_rows(batch: Sequence[str]) -> list[str]:
+        with changing(database) as databases:
+            gone, run_ids = remove_threads(databases.ours, batch, before)
+            StepRecords(databases.workflows).remove(run_ids)
+            if gone:
+                databases.ours.execute(services.store.audit.recording(TERMINAL, "Pruned threads", " ".join(gone)))
+        return gone
+
+    def conversations_left() -> dict[str, list[str]]:
+        with snapshot(database) as databases:
+            found: dict[str, list[str]] = {thread_id: [] for thread_id in half_pruned(databases.ours)}
+            for name in Conversations(databases.conversations, serde).of(found):
+                found[name.partition("-")[0]].append(name)
+        return found
+
+    for start in range(0, len(ids), AT_ONCE):
+        if start and not services.store.is_shared:
+            await asyncio.sleep(PAUSE_SECONDS)
+        removed += await asyncio.to_thread(remove_rows, ids[start : start + AT_ONCE])
+    left = await asyncio.to_thread(conversations_left)
+    sandboxes, unfinished = await services.sandboxes.names("") if left else [], []
+    refs = await _refs(services, git) if left else {}
+    for thread_id in sorted(left):
+        try:
+            async with services.store.leases.hold(f"thread-{thread_id}", wait=False):
+                with changing(database) as databases:
+                    if not half_pruned(databases.ours, thread_id):
+                        continue
+                    Conversations(databases.conversations, serde).remove(left[thread_id])
+                for name in sandboxes:
+                    if name.split("-")[1:2] == [thread_id]:
+                        await services.sandboxes.remove(name)
+                for mirror, ref in refs.get(thread_id, ()):
+                    await git(mirror, "update-ref", "-d", ref)
+            await services.store.commit(fully_pruned(thread_id))
+        except (PullwrightError, OSError, Busy) as error:
+            log.warning("Thread %s is not wholly pruned: %r", thread_id, error)
+            unfinished.append(thread_id)
+    return Pruned(removed, unfinished)
+
+
+async def _refs(services: Services, git: Git) -> dict[str, list[tuple[Path, str]]]:
+    """Each thread's refs in this home's mirrors, as in refs/threads/ID and refs/threads/ID-fix."""
+    found, home = defaultdict(list), services.settings.home
+    for mirror in (*home.glob("mirrors/*.git"), *home.glob("workers/*/mirrors/*.git")):
+        if (mirror / "objects").exists():
+            for ref in (await git.text(mirror, "for-each-ref", "--format=%(refname)", "refs/threads")).split():
+                found[ref.split("/")[2].partition("-")[0]].append((mirror, ref))
+    return found
