@@ -68,7 +68,11 @@ def serving(folder, model, runs):
         fake_linear.FakeLinear() as linear,
     ):
         github.host(projects.create(folder / "calc", projects.CALC))
+        # LangChain loads NumPy whenever it is there, and only the test tools install it.
+        (folder / "hidden").mkdir()
+        (folder / "hidden/numpy.py").write_text("raise ModuleNotFoundError(name='numpy')")
         environ = model.environ | {
+            "PYTHONPATH": str(folder / "hidden"),
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
             "PULLWRIGHT_HOME": str(folder / "home"),

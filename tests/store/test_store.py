@@ -13,7 +13,7 @@ from pullwright.core.plans import Decision
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import printable
 from pullwright.core.threads import Message, Person, Repository, Request, Result, Thread
-from pullwright.store.database import connect
+from pullwright.store.database import connect, upgrade
 from pullwright.store.locks import Locks
 from pullwright.store.schema import metadata
 from pullwright.store.store import Store
@@ -44,8 +44,13 @@ async def run(store):
 
 
 def test_the_migrations_give_the_schema(engine):
-    with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    with engine.begin() as connection:
+        made = MigrationContext.configure(connection).get_current_revision()  # A new database skips them.
+        metadata.drop_all(connection)
+        connection.exec_driver_sql("DROP TABLE alembic_version")
+        upgrade(connection)
+        migrated = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        assert (compare_metadata(migrated, metadata), migrated.get_current_revision()) == ([], made)
 
 
 def test_a_newer_database_is_refused(engine):

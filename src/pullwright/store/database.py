@@ -14,6 +14,7 @@ from pullwright.core.errors import UsageError
 from pullwright.core.extras import how_to_install
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line
+from pullwright.store import schema
 from pullwright.store.rows import without_nul
 
 CONNECTIONS = 8
@@ -95,8 +96,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON")
 
 
+def _known() -> list[str]:
+    return sorted(path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
 def _is_current(connection: sa.Connection) -> bool:
-    known = sorted(path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+    known = _known()
     migrated = sa.inspect(connection).has_table("alembic_version")
     current = connection.execute(sa.text("SELECT version_num FROM alembic_version")).scalar() if migrated else None
     if current and current not in known:
@@ -111,14 +116,24 @@ def _migrate(connection: sa.Connection) -> None:
     if _is_current(connection):
         return
 
-    from alembic import command, config  # Slow to import, and seldom needed.
-
     if is_sqlite(connection.engine.url):
         connection.exec_driver_sql("BEGIN IMMEDIATE")  # Python's driver would run each CREATE outside a transaction.
     else:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATING)))
     if _is_current(connection):  # Another process had the lock first.
         return
+    if sa.inspect(connection).has_table("alembic_version"):
+        upgrade(connection)
+        return
+    # Alembic would hold 9 MB for as long as the process lives.
+    schema.metadata.create_all(connection, checkfirst=False)
+    connection.exec_driver_sql("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+    connection.execute(sa.text("INSERT INTO alembic_version VALUES (:latest)"), {"latest": _known()[-1]})
+
+
+def upgrade(connection: sa.Connection) -> None:
+    from alembic import command, config
+
     options = config.Config(attributes={"connection": connection})
     options.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(options, "head")
