@@ -76,7 +76,7 @@ def together(folder, options):
         # Not the target: it leaves out making the sandboxes, and saving the work.
         model.play(options.steps, together=options.threads)
         run(options.threads)
-        steps_alone = calls / (model.calls[-1].answered - model.calls[0].answered)
+        steps_alone = (calls - options.threads) / (model.calls[-1].answered - model.calls[0].answered)
     ratios = [mine / theirs for mine, theirs in zip(ours, bare, strict=True)]
     print(
         f"together: {options.threads} threads of {options.steps} steps, from the first request to the last result\n"

@@ -41,7 +41,7 @@ def page():
         lines += ["", f"## {section.__doc__}", "", "| Variable | Default | Meaning |", "|---|---|---|"]
         for name, meaning in meanings(section):
             field = Settings.model_fields[name]
-            names = " or ".join(f"`{each}`" for each in variable_names(name)) if name != "conventions" else ""
+            names = " or ".join(f"`{each}`" for each in variable_names(name)) if name != "conventions" else "None"
             if values := choices(field.annotation):
                 meaning += f" One of {', '.join(f'`{each}`' for each in values)}."
             lines.append(f"| {names} | {default(field)} | {meaning} |")

@@ -100,6 +100,8 @@ def test_no_mention(text):
         ("run `gh search repo:acme/api x`\n> repo:a/b", []),
         ("repo:https://github.com/acme/api", ["https://github.com/acme/api"]),
         ("monorepo:api", []),
+        ("run npm run repo:clean:all, or repo:foo::bar", []),
+        ("repo:api: fix it", ["api"]),
         ("in this repo: src/calc.py is wrong", []),
     ],
 )
@@ -132,6 +134,7 @@ def test_hidden_markup_is_removed(text):
 
 def test_what_a_reader_sees_stays():
     text = "Use `<!-- a -->` if a < b, in List<A extends B>, <script>, <input hidden> or <!-- c.\n\n"
+    text += "let v = vec![x[1], y][0];\n\n"
     text += "```html\n<!-- b --><div hidden>c</div>\n```\n[d](https://x.test)"
     assert shown(text) == text
 

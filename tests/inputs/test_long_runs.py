@@ -29,7 +29,7 @@ def test_a_persons_and_the_models_words():
 
 @pytest.mark.parametrize("filler", ["#[" * 100, "#[a]" * 100, "mod a {\n#[cfg(test)]\n" * 50_000], ids=len)
 def test_a_rust_file(filler):
-    tests = "#[cfg(test)]\n#[allow(unused)]\nmod tests {\n    fn a() {}\n}\n"
+    tests = "#[cfg(test)]\n#[allow(unused)]\nmod tests {\n#[cfg(test)]\n    fn a() {}\n}\n"
     old, new = (
         Version("a.rs", "100644", "", f"#[cfg(test)]\n{filler}\nfn a() {{}}\n{end}".encode()) for end in ("", tests)
     )

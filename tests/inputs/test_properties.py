@@ -288,7 +288,7 @@ def test_any_operators_setting_is_taken_or_refused_by_name(field, value, variabl
 def test_a_value_that_setup_saves_is_read_back(value):
     with tempfile.NamedTemporaryFile() as file:
         dotenv.set_key(file.name, "NAME", value)
-        assert read_env_file(Path(file.name), {"NAME"}) == {"NAME": value}
+        assert read_env_file(Path(file.name), {"NAME"}, {}) == {"NAME": value}
 
 
 STEPS = ["/repos", "/acme", "/calc", "/other", "/contents", "/keys", "/", "..", ".", "%2e", "%2f", "%25", "?", "#", ";"]

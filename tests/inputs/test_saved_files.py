@@ -127,11 +127,27 @@ def test_a_file_that_a_shell_has_read_first(tmp_path):
     assert load_settings({"PULLWRIGHT_HOME": str(tmp_path), "GITHUB_TOKEN": "a"}).github_token.get_secret_value() == "a"
 
 
+def test_a_variable_that_names_another_and_what_only_a_shell_could_read(tmp_path, capsys):
+    lines = [
+        "A=a",
+        'GITHUB_TOKEN="${A}"',
+        "LLM_MODEL_ID=${B}",
+        "ALLOWED_GITHUB_ORGS=${C}",
+        "EXA_API_KEY=$(cat hunter2)",
+    ]
+    (tmp_path / ".env").write_text("\n".join(lines))
+    settings, warned = load_settings({"PULLWRIGHT_HOME": str(tmp_path), "B": "b"}), capsys.readouterr().err
+    assert (settings.github_token.get_secret_value(), settings.model) == ("a", "b")
+    assert settings.allowed_github_orgs == ("${C}",)  # which allows nobody, where an empty list would allow all
+    assert (re.findall(r"line (\d).*not expanded", warned), "hunter2" in warned) == (["4", "5"], False)
+
+
 def test_quotes_that_docker_leaves_on_a_variable(tmp_path):
     given = {"PULLWRIGHT_HOME": f'"{tmp_path}"', "GITHUB_TOKEN": '"a-b"\r', "PULLWRIGHT_MAX_RUNS": "'3'"}
     settings = load_settings(given | {"PULLWRIGHT_MODEL": '""', "PULLWRIGHT_AUTHOR_NAME": '"A" or "B"'})
     assert (settings.home, settings.github_token.get_secret_value(), settings.max_runs) == (tmp_path, "a-b", 3)
     assert (settings.model, settings.author_name) == (None, '"A" or "B"')
+    assert load_settings(given | {"PULLWRIGHT_MODEL": '""', "LLM_MODEL_ID": '"a:b"'}).model == "a:b"
 
 
 @pytest.mark.parametrize(
@@ -142,8 +158,6 @@ def test_quotes_that_docker_leaves_on_a_variable(tmp_path):
         (".env", "set GITHUB_TOKEN=hunter2", "line 1: write it as NAME=value"),
         (".env", '$env:GITHUB_TOKEN = "hunter2"', "write it as GITHUB_TOKEN=value"),
         (".env", "SLACK_SIGNING_SECRET=“hunter2”", "curly quotes"),
-        (".env", "GITHUB_TOKEN=$(cat hunter2)", "not expanded"),
-        (".env", 'GITHUB_TOKEN="${hunter2}"', "not expanded"),
         ("config.toml", "model = “hunter2”", "curly quotes"),
         ("config.toml", 'model =\u00a0"hunter2"', "no-break"),
         ("config.toml", r'signing_key = "C:\Users\hunter2"', "backslash twice"),

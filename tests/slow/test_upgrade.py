@@ -54,6 +54,7 @@ def test_work_that_only_an_old_home_has_reaches_the_workers(
     old = pullwright.start("run", "add() subtracts", "--repo", calc, PYTHONPATH=source_of("ebbc18a", tmp_path))
     assert pullwright.wait(old).code == -9
 
+    assert "is in another home" in new_process("serve", "--no-worker").start().log
     early = pullwright.wait(pullwright.start("worker", PULLWRIGHT_HOME=str(tmp_path / "early")))
     assert (early.code, "before any worker" in early.err) == (2, True)
     front = new_process("serve", "--no-worker", PULLWRIGHT_HOME=environ["PULLWRIGHT_HOME"]).start()

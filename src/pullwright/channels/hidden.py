@@ -11,7 +11,8 @@ _MARKUP = re.compile(
     rf"(?P<span>{SPAN})"
     r"|(?P<opener><!--|<\?|<!\[CDATA\[|<!(?=[A-Z]))"
     r"""|<(?P<tag>[A-Z][A-Z0-9-]*)(?P<attributes>\s(?:[^<>"']|"[^"]{0,5000}"|'[^']{0,5000}'){0,5000}?)?>"""
-    r"|(?<=!\[)(?>(?:[^\[\]]++|\[[^\[\]]*+\])+)(?=\][(\[])"  # an image's alternative text
+    # An image's alternative text. With brackets in it, and no address after it, it is more likely a Rust macro.
+    r"|(?<=!\[)(?:(?>(?:[^\[\]]++|\[[^\[\]]*+\])+)(?=\]\()|[^\[\]]++(?=\]\[))"
     r"""|(?P<link>\]\((?>(?:[^\s()]++|\([^\s()]*+\))*))"""  # a link's title
     r"""\s{1,9}(?:"[^"]*"|'[^']*'|\([^()]*\))\s{0,9}(?=\))"""
     r"""|^\ {0,3}\[[^\[\]\n]{1,999}\]:[ \t]*(?P<address>\S+)"""  # a definition

@@ -25,7 +25,7 @@ _REPO = re.compile(
     r"|(?<!this repo:)(?<!the repo:)(?<!that repo:)(?<!our repo:)(?<!my repo:)[ \t]"
     r"(?>([\w-]+/[\w.-]*\w))(?![.-]*/)"
     # All of it or nothing: a part of a name is another repository's.
-    r"|(?>([\w.-][\w./-]*\w|\w))(?!:/))"
+    r"|(?>([\w.-][\w./-]*\w|\w))(?!:[\w/:]))"  # npm run repo:clean:all names none
 )
 
 

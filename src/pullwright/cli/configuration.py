@@ -80,9 +80,10 @@ def _secret(owner: str, variable: str, variables: Mapping[str, str]) -> SecretSt
 def _from_variables(variables: Mapping[str, str]) -> dict[str, str]:
     """An empty variable counts as unset."""
     found = {
-        field: next(filter(None, map(variables.get, variable_names(field))), "") for field in Settings.model_fields
+        field: next(filter(None, (_unquoted(variables.get(name, "")) for name in variable_names(field))), "")
+        for field in Settings.model_fields
     }
-    return {field: plain for field, value in found.items() if (plain := _unquoted(value))}
+    return {field: value for field, value in found.items() if value}
 
 
 def _unquoted(value: str) -> str:
@@ -93,8 +94,8 @@ def _unquoted(value: str) -> str:
 
 def _read_env_file(path: Path, environ: Mapping[str, str]) -> dict[str, str]:
     """What the environment overrides is not checked: a shell may have read the same file."""
-    ours = {name for field in Settings.model_fields for name in variable_names(field) if not environ.get(name)}
-    return read_env_file(path, ours)
+    unset = [names for names in map(variable_names, Settings.model_fields) if not any(map(environ.get, names))]
+    return read_env_file(path, {name for names in unset for name in names}, environ)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

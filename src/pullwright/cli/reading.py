@@ -3,7 +3,7 @@
 import io
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from dotenv.parser import parse_stream
@@ -48,23 +48,26 @@ def read_config(path: Path | None) -> str | None:
     return document(data, str(path))
 
 
-def read_env_file(path: Path, ours: Collection[str]) -> dict[str, str]:
+def read_env_file(path: Path, ours: Collection[str], environ: Mapping[str, str]) -> dict[str, str]:
     """Only the values of `ours` are checked, since other programs may share the file."""
-    data, values = read_bytes(path, "The settings file"), {}
+    data, values = read_bytes(path, "The settings file"), dict[str, str]()
     for binding in parse_stream(io.StringIO(visible(document(data, str(path))))):
         written, name, value = binding.original.string, binding.key or "", binding.value or ""
         line = binding.original.line + written[: len(written) - len(written.lstrip())].count("\n")
         where = f"{path}, line {line}"
         if binding.error or (binding.value is None and name.partition(":")[0] in ours and ":" in name):
             raise UsageError(f"{where}: write it as NAME=value, and close any quote.")
+        literal = re.search(r"=\s*'", written)
+        if not literal and (other := re.fullmatch(r"\$\{(\w+)\}", value)):  # Unset, it must not empty an allow-list.
+            value = values.get(other[1]) or environ.get(other[1]) or value
         if name in ours:
             if "\ufffd" in value:
                 check_encoding(data, str(path))
             if _CURLY.fullmatch(value):
                 raise UsageError(f'{where}: {name}: it holds curly quotes. Write them as plain ones (").')
-            if _FOR_A_SHELL.fullmatch(value) and not re.search(r"=\s*'", written):
-                raise UsageError(
-                    f"{where}: {name}: no shell reads this file, so `$` is not expanded. "
+            if _FOR_A_SHELL.fullmatch(value) and not literal:
+                warn(
+                    f"{where}: {name}: `$` is not expanded, since no shell reads this file or the variable is not set. "
                     "Write the value itself, or put it in single quotes if it is meant so."
                 )
         elif (meant := name.removeprefix("$env:")) in ours:

@@ -19,6 +19,7 @@ from pullwright.store.conversations import Conversations
 from pullwright.store.keyring import file_keys, key_file
 from pullwright.store.rows import Values, read_rows, reflect
 from pullwright.workflows.change_steps import ChangeSteps
+from pullwright.workflows.handover import IN_A_HOME
 from pullwright.workflows.services import Services
 
 # These tell of processes that are running now, and would mislead those that run later.
@@ -69,7 +70,8 @@ async def back_up(services: Services, database: sa.URL, git: Git, path: Path, *,
 def _lasting_rows(connection: sa.Connection, name: str) -> Iterator[Values]:
     """A copy that knew the original's workers would take them for gone, and remove their remote sandboxes."""
     table = reflect(connection, name)
-    return read_rows(connection, table, *([~table.c.key.startswith("orphans")] if name == "bookmarks" else []))
+    of_this_home = [~table.c.key.startswith("orphans"), table.c.key != IN_A_HOME] if name == "bookmarks" else []
+    return read_rows(connection, table, *of_this_home)
 
 
 def _with_their_work(rows: Iterable[Values], unsaved: Collection[str]) -> Iterator[Values]:

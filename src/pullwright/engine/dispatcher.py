@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
 
 from pullwright.core.errors import DatabaseDown, LeaseLost
 from pullwright.engine import memory
@@ -13,7 +12,6 @@ from pullwright.engine.turns import Turns
 from pullwright.monitoring.logs import about
 from pullwright.sandboxes.disk import is_nearly_full
 from pullwright.store.locks import Busy
-from pullwright.store.processes import Process
 from pullwright.store.store import Queued
 from pullwright.workflows.services import Services
 
@@ -30,7 +28,8 @@ class Dispatcher:
         self._turns = Turns(lambda: services.settings.max_runs)
         self.active: dict[str, asyncio.Task[None]] = {}  # by thread
 
-    async def dispatch(self) -> None:
+    async def dispatch(self, *, ailing: bool = False) -> None:
+        """An ailing worker, or one with a nearly full disk, would always have room and fail most of the team's runs."""
         last_busy: float | None = None
         while True:
             if self.active:
@@ -38,6 +37,8 @@ class Dispatcher:
             elif last_busy and time.monotonic() - last_busy > IDLE_SECONDS:
                 last_busy = None
                 await asyncio.to_thread(memory.release)
+            crowded = is_nearly_full(self._services.settings.disk, reserves=2)
+            await self._store.leases.change_role("ailing" if ailing or crowded else "worker")
             await self._start_what_fits()
             await wait_for_bell(self._store.runs_changed)
 
@@ -58,15 +59,11 @@ class Dispatcher:
         queue = [each for each in queue if each.holder or not each.stopped]
         waits = any(not each.holder for each in queue)
         workers = [each for each in await leases.services(as_last_seen=True) if each.role == "worker"] if waits else []
-        if any(each.id != leases.process for each in workers) and self._would_fail(workers):
-            return  # It would always have room, and fail most of the team's runs.
+        if workers and all(each.id != leases.process for each in workers):
+            return  # We are ailing, and another is not.
         while (run := self._turns.next(queue, workers, leases.process)) and self._has_room():
             await self._start(run)
             queue[queue.index(run)] = run._replace(holder=leases.process if run.thread in self.active else "another")
-
-    def _would_fail(self, healthy: Sequence[Process]) -> bool:
-        ailing = all(each.id != self._store.leases.process for each in healthy)
-        return ailing or is_nearly_full(self._services.settings.disk, reserves=2)
 
     def _has_room(self) -> bool:
         return not self._executor.leaving.is_set() and len(self.active) < self._services.settings.max_runs

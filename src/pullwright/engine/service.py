@@ -80,7 +80,7 @@ class Service:
         await self.store.leases.join("ailing" if ailing else "worker" if self.works else "receiver")
         async with self._executor.launched() if self.works else contextlib.nullcontext():
             if self.works:
-                self._keep("The queue", self._dispatcher.dispatch)
+                self._keep("The queue", functools.partial(self._dispatcher.dispatch, ailing=ailing))
                 self._keep("Refreshing environments", functools.partial(keep_warm, self.services))
                 self._keep("Sweeping sandboxes", functools.partial(keep_sweeping, self.services))
             self._keep("Reading the team's settings", self.services.team.follow)

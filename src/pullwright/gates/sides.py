@@ -24,7 +24,7 @@ _TEST_SCRIPT = re.compile(r"(?i)test|check|spec|verify|smoke")
 _IMPORT = re.compile(r"\s*+(?:$|#|//|import |from |use |.*= ?require\()")
 _RUST_TESTS = re.compile(
     rb"(?m)^#\[cfg\(test\)\]\s*+(?:#\[.*+\n\s*+){0,20}(?:#\[.*\][ \t]*+)?(?:pub )?mod \w+ \{[ \t\r]*+\n"
-    rb"(?:(?!#\[cfg\(test\)\]).*+\n)*?\}[ \t\r]*+$\n?"
+    rb"(?:(?!(?:#\[.*\][ \t]*+)?(?:pub )?mod \w+ \{).*+\n)*?\}[ \t\r]*+$\n?"
 )
 
 

@@ -77,6 +77,12 @@ class Leases:
         await self._joined()
         await self._reap()
 
+    async def change_role(self, role: Role) -> None:
+        if role != self._role:
+            with self._translated():
+                await self._in_turn((await self._joined()).change_role, role)
+            self._role = role
+
     async def aclose(self) -> None:
         await self._leave()
         self._taking.shutdown(wait=False)

@@ -77,6 +77,10 @@ class Membership:
             self._heard = started
         return found
 
+    def change_role(self, role: Role) -> None:
+        change = schema.processes.update().filter_by(id=self.id).values(role=role)
+        self._database.transact(lambda connection: connection.execute(change))
+
     def leave(self) -> None:
         try:
             self._database.transact(lambda each: each.execute(schema.processes.delete().filter_by(id=self.id)))

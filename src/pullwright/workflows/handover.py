@@ -8,7 +8,8 @@ from collections.abc import AsyncIterator
 
 from pullwright.core.errors import GitError, PullwrightError
 from pullwright.core.events import GatesFinished, unheard
-from pullwright.core.threads import Thread
+from pullwright.core.text import listing
+from pullwright.core.threads import BUSY, Thread
 from pullwright.repo.profile import Profile, load_profile
 from pullwright.repo.saved_work import SavedWork
 from pullwright.repo.thread_tree import ThreadTree
@@ -61,17 +62,31 @@ async def save_idle(services: Services, thread: Thread) -> Thread:
 
 async def hand_in(services: Services) -> None:
     """Put what an earlier release left in this home into the store."""
-    store, offset = services.store, 0
+    store, offset, elsewhere = services.store, 0, list[str]()
     while store.is_shared and (found := await store.recent_threads(500, offset)):
         offset += len(found)
         for thread, run in found:
             if thread.base_commit and not (run.result and run.result.settled):
                 try:
+                    if run.status in BUSY and not thread.disk and not await _is_here(services, thread):
+                        elsewhere.append(thread.id)
+                        continue
                     async with store.leases.hold(f"thread-{thread.id}", wait=False):
                         await _hand_in(services, thread, interrupted=not run.result)
                 except (PullwrightError, Busy) as error:
                     log.warning("The unpublished work of thread %s stays in this home alone: %s", thread.id, error)
-    await store.bookmarks.remove(IN_A_HOME)
+    if elsewhere:
+        log.warning(
+            "Workers cannot start yet: the unfinished work of %s is in another home. Start `pullwright serve` there. "
+            "If that home is gone, cancel those threads and start this one again.",
+            listing(elsewhere),
+        )
+    else:
+        await store.bookmarks.remove(IN_A_HOME)
+
+
+async def _is_here(services: Services, thread: Thread) -> bool:
+    return await services.mirror(thread.repository, to_read=True).has([thread.work or thread.base_commit])
 
 
 async def _hand_in(services: Services, thread: Thread, *, interrupted: bool) -> None:
