@@ -1,4 +1,6 @@
 import asyncio
+import contextlib
+import sqlite3
 from datetime import UTC, datetime
 
 import pytest
@@ -145,3 +147,18 @@ async def test_a_lane_keeps_its_order_and_holds_up_no_other(store):
     await store.commit(*(store.triggers.handling(row.number, asker="p", thread="t") for row in (first, other)))
     assert [row.key for row in await store.triggers.due("slack", (), 10)] == ["b"]
     assert (await store.triggers.recent(60, "p", "other"), await store.triggers.handled("a")) == ((2, 0), (True, "t"))
+
+
+@pytest.mark.parametrize("engine", ["sqlite"], indirect=True)
+async def test_an_event_waits_for_another_process_off_the_loop_and_the_log_is_flushed(store, run, tmp_path):
+    event = ToolFinished(call="1", ok=True, output="x " * 2000)
+    with contextlib.closing(sqlite3.connect(tmp_path / "store.db")) as another:
+        another.execute("BEGIN IMMEDIATE")
+        appending = asyncio.create_task(store.append(run, event))
+        await asyncio.sleep(0.1)
+        assert not appending.done()
+    await appending
+    for _ in range(1500):
+        await store.append(run, event)
+    assert len(await store.history("t1", types=["tool_finished"])) == 1501
+    assert (tmp_path / "store.db-wal").stat().st_size < 10 << 20

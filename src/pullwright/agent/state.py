@@ -1,5 +1,6 @@
 """The graph's state: the conversation, which each step adds to."""
 
+from operator import attrgetter
 from typing import Annotated, Any, Required
 
 from deepagents._messages_reducer import _messages_delta_reducer
@@ -7,7 +8,7 @@ from deepagents.graph import DeepAgentState
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 from langgraph.channels.delta import DeltaChannel
 
-_PLAIN = (AIMessage, HumanMessage, ToolMessage)
+_PLAIN, _ID = (AIMessage, HumanMessage, ToolMessage), attrgetter("id")
 
 
 def add_messages(state: list[AnyMessage] | None, writes: Any) -> list[AnyMessage]:
@@ -15,7 +16,7 @@ def add_messages(state: list[AnyMessage] | None, writes: Any) -> list[AnyMessage
     new = [each for write in writes for each in (write if isinstance(write, list) else [write])]
     if state and all(type(each) in _PLAIN for each in [state[0], *new]):
         ids = {each.id for each in new}
-        if len(ids) == len(new) and ids.isdisjoint([each.id for each in state]):
+        if len(ids) == len(new) and ids.isdisjoint(map(_ID, state)):
             return state + new
     return _messages_delta_reducer(state, writes)
 

@@ -93,8 +93,10 @@ class Progress:
                 self._doing = one_line(event.command)
             case events.ToolFinished():
                 self._doing = "waiting for the model"
-        if line:
+        if line and self._console.is_terminal:
             self._console.print(line)
+        elif line:  # Rich would lay out what has no colour and no width.
+            print(line.plain, file=self._console.file, flush=True)
 
     def _status(self) -> RenderableType:
         parts = [self._step, duration(self.elapsed), spending(self._usage), self._doing]

@@ -185,9 +185,9 @@ class Store:
         return [row.id for row in await self._read(query)]
 
     async def messages(self, thread_id: str, *, undelivered: bool = False) -> list[Message]:
-        return [
-            as_message(row) for row in await self._read(_UNDELIVERED if undelivered else _MESSAGES, thread=thread_id)
-        ]
+        if not undelivered:
+            return [as_message(row) for row in await self._read(_MESSAGES, thread=thread_id)]
+        return [as_message(row) for row in await self._database.glance(_UNDELIVERED, thread=thread_id)]
 
     async def mark_delivered(self, message_ids: list[str]) -> None:
         await self._write(schema.messages.update().where(schema.messages.c.id.in_(message_ids)).values(delivered=True))
@@ -205,7 +205,7 @@ class Store:
             if isinstance(event, StepStarted):
                 connection.execute(self.outbox.outdating_status(run.id))
 
-        await self._database.run(append)
+        await self._database.briefly(append)
         if isinstance(event, StepStarted):
             self.outbox.ring()
         return EVENT.validate_python(row["data"])

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import logging
+import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -13,13 +14,14 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from pullwright.core.errors import DatabaseDown
-from pullwright.core.ownership import OWNER
+from pullwright.core.ownership import OWNER, confirm_ownership
 from pullwright.store import schema
 
 T = TypeVar("T")
 Row = sa.Row[*tuple[Any, ...]]
 
 PATIENCE_SECONDS = 8  # GitHub waits ten for a webhook's answer. Work under a lease waits as long as it takes.
+BETWEEN_FLUSHES = 101  # odd, so that it does not always fall on a read
 _DOWN = "The database does not answer. Try again in a moment."
 # A lost connection, a shutdown, a deadlock, too many connections.
 _PASSING = ("08", "57P", "40", "53300")
@@ -35,11 +37,43 @@ class _InDoubt(Exception):
     """The lease is gone, or the connection broke while the transaction was being committed."""
 
 
+class _AtOnce:
+    """A connection to SQLite that waits for no lock, and leaves flushing the log to the others."""
+
+    def __init__(self, engine: sa.Engine, writer: threading.Lock) -> None:
+        self._engine, self._writer, self._uses = engine, writer, 0
+
+    @functools.cached_property
+    def _connection(self) -> sa.Connection:
+        connection = self._engine.connect()
+        connection.detach()
+        sa.event.listen(self._engine, "engine_disposed", lambda _: connection.close())
+        for pragma in ("busy_timeout=0", "wal_autocheckpoint=0"):
+            connection.exec_driver_sql(f"PRAGMA {pragma}").close()
+        connection.commit()
+        return connection
+
+    def attempt(self, work: Callable[[sa.Connection], T]) -> tuple[T] | None:
+        self._uses += 1
+        if not self._uses % BETWEEN_FLUSHES or not self._writer.acquire(blocking=False):
+            return None
+        try:
+            with self._connection.begin():
+                return (work(self._connection),)
+        except sa.exc.OperationalError as error:
+            if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+            return None
+        finally:
+            self._writer.release()
+
+
 class Transactions:
     def __init__(self, engine: sa.Engine) -> None:
         self.engine, self.is_sqlite = engine, engine.dialect.name == "sqlite"
         # SQLite's own waiting is by sleeps of up to 100 ms, and a writer can lose its turn again and again.
-        self._writer = threading.Lock() if self.is_sqlite else contextlib.nullcontext()
+        self._writer: Any = threading.Lock() if self.is_sqlite else contextlib.nullcontext()
+        self._at_once = _AtOnce(engine, self._writer) if self.is_sqlite else None
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that can say what to do on a conflict."""
@@ -76,6 +110,20 @@ class Transactions:
             if owner and owner.token and isinstance(error.__cause__, _InDoubt):
                 await owner.give_up()
             raise
+
+    async def briefly(self, work: Callable[[sa.Connection], T]) -> T:
+        """As `run`, for the few small statements of each of an agent's steps.
+
+        With SQLite, changing threads costs more than they do, so they run on the event loop unless they would wait.
+        """
+        await confirm_ownership()
+        done = self._at_once and self._at_once.attempt(work)
+        return done[0] if done else await self.run(work)
+
+    async def glance(self, query: sa.Select[*tuple[Any, ...]], **parameters: Any) -> list[Row]:
+        """As `read`, and as `briefly`."""
+        done = self._at_once and self._at_once.attempt(lambda connection: list(connection.execute(query, parameters)))
+        return done[0] if done else await self.read(query, **parameters)
 
     def transact(self, work: Callable[[sa.Connection], T], token: str | None = None) -> T:
         """One try, which blocks."""
