@@ -72,8 +72,9 @@ class Transactions:
     def __init__(self, engine: sa.Engine) -> None:
         self.engine, self.is_sqlite = engine, engine.dialect.name == "sqlite"
         # SQLite's own waiting is by sleeps of up to 100 ms, and a writer can lose its turn again and again.
-        self._writer: Any = threading.Lock() if self.is_sqlite else contextlib.nullcontext()
-        self._at_once = _AtOnce(engine, self._writer) if self.is_sqlite else None
+        writer = threading.Lock()
+        self._writer = writer if self.is_sqlite else contextlib.nullcontext()
+        self._at_once = _AtOnce(engine, writer) if self.is_sqlite else None
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that can say what to do on a conflict."""
