@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from pullwright.repo.committer import Committer
 from tests.conftest import unique_sleep
 from tests.fakes.model import say, shell, submit
 from tests.projects import FIX, NEW_TEST, SOLVE, branches, git
@@ -101,6 +102,17 @@ def test_two_terminals_work_side_by_side(pullwright, model, calc):
     assert [done["status"] for done in results] == ["verified", "verified"]
     assert sorted(done["branch"] for done in results) == ["bug/make-add-add", "bug/make-add-add-2"]
     assert len(model.requests) == 4
+
+
+def test_two_threads_that_make_the_same_commit_get_a_branch_each(pullwright, model, calc, monkeypatch):
+    environment = Committer.environment
+    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "1700000000 +0000")
+    monkeypatch.setattr(Committer, "environment", lambda *given: environment(*given) | dates)
+    model.play(*[shell("echo Notes > NOTES.md"), submit("docs", "Add notes")] * 2)
+    first = pullwright.run(calc)
+    git(calc, "branch", "-D", first["branch"])  # So the second sees no more than if the first were still pushing.
+    second = pullwright.run(calc)
+    assert (second["commit"], second["branch"]) == (first["commit"], f"{first['branch']}-2")
 
 
 def test_a_follow_up_is_heard_when_the_resumed_run_only_ends(pullwright, model, calc, monkeypatch):

@@ -68,7 +68,7 @@ events = sa.Table(
 ENDINGS = events.c.type == sa.literal_column("'run_finished'")
 sa.Index("ix_events_endings", events.c.at, sqlite_where=ENDINGS, postgresql_where=ENDINGS)
 
-# What a check gave on a base commit. Any row may be deleted.
+# What a check gave on a base commit, and which thread first chose a branch's name for a commit. Any row may be deleted.
 base_results = sa.Table(
     "base_results",
     metadata,

@@ -244,5 +244,10 @@ class Store:
             self._database.insert(schema.base_results).values(key=key, data=data).on_conflict_do_nothing()
         )
 
+    async def is_first(self, claim: str, thread_id: str) -> bool:
+        """Of the threads that make this claim at about the same time, one is."""
+        await self.keep_base_result(claim, thread_id)
+        return bool(await self.base_result(claim) == thread_id)
+
     def _unfinished(self, run: Run) -> sa.Update:
         return schema.runs.update().where(schema.runs.c.id == run.id, schema.runs.c.status.in_(UNFINISHED))

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pullwright.core.errors import ForgeError, GitError
 from pullwright.core.evidence import AWAITS_CI
@@ -76,9 +76,7 @@ class Publisher:
                 if attempt == ATTEMPTS:
                     break
                 if not branch or (head and not thread.has_branch):  # A name that we have not pushed to is not ours.
-                    taken, head = {*heads, thread.base_branch, *(each.branch or "" for each in thread.ended)}, None
-                    task = f"{thread.issue or ''} {thread.task}"
-                    branch = naming.branch_name(candidate.submission, task, self._profile.conventions, taken)
+                    branch, head = await self._new_name(thread, candidate, heads), None
                 await self._forge.check_branch(branch)
                 await self._store.update_thread(thread_id, branch=branch, pushing=candidate)
                 await self._mirror.push(candidate.commit, branch, expected=head)
@@ -88,6 +86,16 @@ class Publisher:
                 return True
         advice = self._forge.explain_push(str(failure))
         raise ForgeError(f"The push failed: {failure}.{advice} Once that is mended, a follow-up publishes the work.")
+
+    async def _new_name(self, thread: Thread, candidate: Candidate, heads: Iterable[str]) -> str:
+        """Two threads can make the very same commit within a second, and git would then let both have one branch."""
+        taken = {*heads, thread.base_branch, *(each.branch or "" for each in thread.ended)}
+        task = f"{thread.issue or ''} {thread.task}"
+        while True:
+            branch = naming.branch_name(candidate.submission, task, self._profile.conventions, taken)
+            if await self._store.is_first(f"branch {thread.repository.key} {branch} {candidate.commit}", thread.id):
+                return branch
+            taken.add(branch)
 
     async def _pull_request(self, thread: Thread, asker: Asker | None) -> PullRequest:
         profile, first, latest = self._profile, thread.published[0].submission, thread.published[-1]
