@@ -36,7 +36,7 @@ def look(service, model, repo, command="cat .venv/installed; echo spoiled > .ven
 @pytest.mark.parametrize("works", [True, False])
 def test_twenty_threads_that_start_together_prepare_it_once(service, model, repo, registry, works):
     def slow(_):
-        eventually(lambda: sum(each["status"] == "running" for each in service.threads()) == 20)
+        eventually(lambda: service.sql("SELECT count(DISTINCT run) FROM events WHERE type = 'step_started'") == [(20,)])
         return Response("", 200 if works else 500)
 
     registry.answer, model.otherwise = slow, say("Done.")

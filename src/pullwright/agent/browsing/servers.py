@@ -71,6 +71,7 @@ class DevServers:
         self._kit, self._sandbox = kit, kit.sandbox
         self._ports = Ports(kit.sandbox, isolated=kit.settings.sandbox_type != "local")
         self._servers: list[_Server] = []
+        self._left: set[int | None] = set()  # A server that we have killed may still listen for a moment.
 
     async def start(self, command: str | None, cwd: str, port: int | None, timeout: int | None) -> str:
         if port and not 1024 <= port < 65536:
@@ -85,18 +86,19 @@ class DevServers:
         freed = await self._free(port) if port else ""
         installed = ""
         while True:
-            before = await self._ports.listening()
+            before = (await self._ports.listening()).keys() - self._left
             self._servers.append(server := _Server(self._sandbox, command, folder, port))
             url = None
             try:
                 async with asyncio.timeout(seconds):
-                    url = await self._address(server, set(before))
+                    url = await self._address(server, before)
                 outcome = f"answers at {url}" if url else f"{server.ending} before it answered"
             except TimeoutError:
                 outcome = f"did not answer {f'on port {port} ' if port else ''}within {seconds} s, and was ended"
             finally:
                 if not url:
                     await self._end([server])
+            self._left.clear()
             if url:
                 return f"{freed}{installed}{await server.report(outcome)}"
             log = await server.log()
@@ -125,6 +127,7 @@ class DevServers:
 
     async def _end(self, servers: list[_Server]) -> None:
         await asyncio.gather(*(each.stop() for each in servers))
+        self._left |= {each.port for each in servers}
         self._servers = [each for each in self._servers if each not in servers]
 
     async def _free(self, port: int) -> str:
