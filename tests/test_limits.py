@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from pullwright.gates.cases import cases_in, parse_python
 
 from pullwright.agent.backend import SandboxFiles
 from pullwright.agent.tools.replies import note_tools
@@ -23,16 +24,16 @@ from pullwright.channels.slack.text import messages
 from pullwright.cli.configuration import load_settings
 from pullwright.core.channels import Place
 from pullwright.core.errors import SandboxError, UsageError
+from pullwright.core.files import Files
 from pullwright.core.repo_config import Check, Conventions, parse_repo_config
 from pullwright.core.settings import Settings
+from pullwright.detection.reading import to_read
 from pullwright.engine import intake
 from pullwright.engine.channel import Briefing, Item
 from pullwright.engine.cron import firings
 from pullwright.forges.github_api import GitHubError
 from pullwright.gates import runner
-from pullwright.gates.cases import cases_in, parse_python
 from pullwright.gates.contents import added_credentials
-from pullwright.repo.files import Files, to_read
 from pullwright.repo.patterns import matching
 from pullwright.repo.profile import read_profile
 from pullwright.repo.skills import find_skills

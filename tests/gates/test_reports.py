@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
-
 from pullwright.gates.reports import TestReport, parse_findings, parse_tests, report_environment, verbose_command
 
 SAMPLES = Path(__file__).parent / "samples"

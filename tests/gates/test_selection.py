@@ -3,14 +3,14 @@
 import json
 
 import pytest
-
-from pullwright.core.repo_config import Check
 from pullwright.gates.additions import only_adds_tests
-from pullwright.gates.outcome import Outcome
 from pullwright.gates.reports import TestReport, parse_junit
+
+from pullwright.core.change import ChangedFile, Version
+from pullwright.core.files import Files
+from pullwright.core.repo_config import Check
+from pullwright.gates.outcome import Outcome
 from pullwright.gates.selection import select
-from pullwright.repo.change import ChangedFile, Version
-from pullwright.repo.files import Files
 
 OLD = "from calc import add\n\n\nclass TestAdd:\n    def test_one(self):\n        assert add(1, 0) == 1\n"
 

@@ -2,16 +2,16 @@
 
 import pytest
 from langchain_core.messages import AIMessage, ToolMessage
+from pullwright.gates.cases import cases_in
 
 from pullwright.agent.middleware.loops import repeats
 from pullwright.channels.mentions import Mentions
+from pullwright.core.change import Change, ChangedFile, Version
+from pullwright.core.files import Files
 from pullwright.core.repo_config import Check, Conventions
-from pullwright.gates.cases import cases_in
 from pullwright.gates.commands import executed, make_rules, runs_tests
 from pullwright.gates.sides import Sides
 from pullwright.repo import naming, setup_inputs
-from pullwright.repo.change import Change, ChangedFile, Version
-from pullwright.repo.files import Files
 
 MANY = 300_000
 

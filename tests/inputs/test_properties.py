@@ -16,6 +16,7 @@ from bs4 import BeautifulSoup
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from pullwright.gates.reports import parse_findings, parse_tests
 
 from pullwright.channels.hidden import shown
 from pullwright.channels.mentions import Mentions
@@ -24,6 +25,7 @@ from pullwright.cli.configuration import load_settings
 from pullwright.cli.reading import read_env_file
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import UsageError
+from pullwright.core.files import Files
 from pullwright.core.repo_config import Check, Conventions, RepoConfig, Service
 from pullwright.core.reviews import ReviewRules
 from pullwright.core.secrets import Secrets
@@ -32,9 +34,7 @@ from pullwright.engine.commands import STOP, Said, decision_in
 from pullwright.engine.cron import firings
 from pullwright.engine.routing import Routing
 from pullwright.forges.job_logs import Excerpt
-from pullwright.gates.reports import parse_findings, parse_tests
 from pullwright.repo import parts
-from pullwright.repo.files import Files
 from pullwright.repo.patterns import matching
 from pullwright.repo.profile import read_profile
 from pullwright.sandboxes.egress.addresses import Refused

@@ -8,8 +8,8 @@ import pytest
 from pullwright.cli.configuration import load_settings
 from pullwright.cli.reading import read_config, read_task, read_text
 from pullwright.core.errors import UsageError
+from pullwright.core.files import Files
 from pullwright.core.repo_config import Conventions
-from pullwright.repo.files import Files
 from pullwright.repo.profile import read_profile
 from pullwright.repo.skills import find_skills
 from tests import projects

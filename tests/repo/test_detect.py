@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pullwright.repo.detect import detect, is_dependency_file
-from pullwright.repo.files import Files, worth_reading
+from pullwright.core.files import Files
+from pullwright.detection.manifests import detect
+from pullwright.detection.reading import worth_reading
+from pullwright.ecosystems import is_dependency_file
 
 PACKAGE = '[build-system]\nrequires = ["hatchling"]\n[project]\nname = "calc"\n'
 POETRY = '[tool.poetry]\nname = "calc"\n'

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from pullwright.repo.detect import detect
-from pullwright.repo.files import Files
+from pullwright.core.files import Files
+from pullwright.detection.manifests import detect
 
 pytestmark = pytest.mark.slow
 

@@ -5,9 +5,10 @@ import subprocess
 import pytest
 from wcmatch import glob
 
+from pullwright.core.files import Files
+from pullwright.detection.manifests import detect
+from pullwright.detection.reading import to_read, worth_reading
 from pullwright.gates.commands import runs_tests
-from pullwright.repo.detect import detect
-from pullwright.repo.files import Files, to_read, worth_reading
 from pullwright.repo.setup_inputs import builds_source
 
 PYTEST = "python -m pytest"

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from pullwright.core.files import Files
 from pullwright.core.repo_config import Conventions
-from pullwright.repo.files import Files, worth_reading
+from pullwright.detection.reading import worth_reading
 from pullwright.repo.title_rules import DEFAULT_TYPES, TitleRules, title_rules
 
 STRICT = TitleRules(types=("feat", "fix"), scopes=("api", "ui"), scope_required=True)

@@ -6,11 +6,11 @@ import graphql
 import httpx
 import pytest
 
+from pullwright.core.change import Change, ChangedFile, Version
 from pullwright.core.evidence import DiffSize
 from pullwright.core.reviews import Claim, Finding, Trial
 from pullwright.forges.github_reviews import RESOLVE, THREADS
 from pullwright.gates.reproduction import why_unfit
-from pullwright.repo.change import Change, ChangedFile, Version
 from pullwright.workflows.reviewing import requests, text
 from pullwright.workflows.reviewing.sifting import moved_to
 from tests.conftest import require

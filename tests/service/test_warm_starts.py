@@ -2,8 +2,8 @@
 
 import pytest
 
+from pullwright.core.files import Files
 from pullwright.core.repo_config import Conventions
-from pullwright.repo.files import Files
 from pullwright.repo.profile import read_profile
 from tests.fakes.github_talk import SECRET
 from tests.fakes.model import say, shell

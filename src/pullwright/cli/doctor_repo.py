@@ -1,7 +1,6 @@
 """`pullwright doctor --repo`: tries a repository's set-up, services and checks as a run would, with no model."""
 
 import json
-import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -14,12 +13,12 @@ from pullwright.core.repo_config import FILE_NAME, Check
 from pullwright.core.settings import Settings
 from pullwright.core.text import count, listing, one_line
 from pullwright.gates.commands import runs_tests
-from pullwright.gates.gates import mostly_failing
+from pullwright.gates.health import mostly_failing
 from pullwright.gates.outcome import Outcome
-from pullwright.gates.runner import Runner
 from pullwright.repo.patterns import matching
-from pullwright.repo.profile import Profile, load_profile
+from pullwright.repo.profile import Profile
 from pullwright.store.ledger import new_id
+from pullwright.workflows.checking import open_gates
 
 LOG_LINES = 15
 
@@ -52,29 +51,15 @@ async def examine_repository(
 
             environments = services.environments(repository, emit)
             branch, commit = await environments.mirror.fetch_base(base)
-            profile = await load_profile(environments.mirror, branch, commit, settings.conventions, config)
-            configured = str(config_file) if config_file else FILE_NAME if profile.files.has(FILE_NAME) else None
-            source = f"as {configured} says" if configured else "detected"
-            print(f"{repository.address}, {branch} at {commit[:10]}: {source}", flush=True)
-            for warning in [*await services.forges.open(repository).warnings(), *profile.warnings]:
+            print(f"{repository.address}, {branch} at {commit[:10]}", flush=True)
+            gates = await open_gates(services, environments, new_id(), emit, branch=branch, base=commit, config=config)
+            profile = gates.profile
+            configured = bool(config_file) or profile.files.has(FILE_NAME)
+            findings.add("ok", "source", f"The set-up and checks are from {profile.source}.")
+            for warning in [*await services.forges.open(repository).warnings(), *profile.warnings, *profile.notes]:
                 findings.add("note", "files", warning)
-
-            started, was_prepared = time.monotonic(), await environments.is_prepared(profile)
-            async with Runner(f"doctor-{new_id()}", environments, profile, emit).on(commit, "the base") as bench:
-                name = "set-up and services" if profile.services else "set-up"
-                if bench.failure:
-                    findings.add("FAIL", name, bench.failure.what, time.monotonic() - started, bench.failure.log)
-                else:
-                    how = (
-                        "from the kept environment"
-                        if was_prepared
-                        else one_line(profile.setup or "nothing to install", 100)
-                    )
-                    findings.add("ok", name, how, time.monotonic() - started)
-                    outcomes = {
-                        name: await bench.run(name) for name, check in profile.checks.items() if not check.ci_only
-                    }
-                    _judge(findings, profile, outcomes)
+            outcomes = await gates.baseline.of(name for name, check in profile.checks.items() if not check.ci_only)
+            _judge(findings, profile, outcomes)
         print(services.secrets.redact("\n".join(findings.lines)))
     if not configured:
         print(f"\nTo pin or correct this, save it as {FILE_NAME}. Try it first with --config FILE.\n")
@@ -91,7 +76,7 @@ def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome
         if not (outcome := outcomes.get(name)):
             findings.add("note", name, AWAITS_CI)
             continue
-        passed = f"{outcome.tests.passed_count:,} passed" if outcome.tests else ""
+        passed = outcome.counts
         if outcome.error:
             state, text = "FAIL", outcome.error
         elif outcome.found_no_tests:
@@ -111,7 +96,7 @@ def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome
         if warning:
             findings.add("FAIL", name, warning)
     suites = [each for name, each in outcomes.items() if each.tests or runs_tests(name, profile.checks[name])]
-    if not any(each.tests.passed_count if each.tests else each.passed for each in suites):
+    if not any(each.passed_tests if each.tests else each.passed for each in suites):
         why = "No test passed" if suites else "No check runs tests"
         findings.add("FAIL", "tests", f"{why}, so no change can be verified. Name a test command in {FILE_NAME}.")
 

@@ -25,8 +25,8 @@ class CheckResult(Record):
     failures: tuple[str, ...] = ()  # the tests or findings that are new
     flaky: tuple[str, ...] = ()
     log: str = ""
-    narrowed: bool = False  # The base ran only the tests that the change touches or does not pass.
-    before: CheckRun | None = None  # on the base; a passing check that runs no tests is not run there
+    narrowed: bool = False  # Without the change, only the tests that it adds or edits were run.
+    before: CheckRun | None = None  # on the base
     with_new_tests: CheckRun | None = None  # the change's tests on the base's code
     after: CheckRun | None = None
 
@@ -64,6 +64,10 @@ class Verdict(Record):
     size: DiffSize = DiffSize()
     warning: str = ""  # what limits all the rest; a report leads with it
     notes: tuple[str, ...] = ()  # ours, on how the commit was made
+    source: str = ""  # where the set-up and the checks came from
+    environment: tuple[str, ...] = ()  # whole sentences: how ours differs from what the repository asks for
+    skipped_tests: tuple[str, ...] = ()  # of those that the change adds
+    stopped_early: bool = False  # A check failed, so nothing more was run.
 
     @property
     def gaps(self) -> list[str]:

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 
 from pullwright.core.documents import toml_document
 from pullwright.core.errors import UsageError
-from pullwright.core.record import Config, first_problem
+from pullwright.core.record import Config, Record, first_problem
 from pullwright.core.reviews import ReviewRules
 
 FILE_NAME = ".pullwright.toml"
@@ -118,6 +118,7 @@ class RepoConfig(Config):
     fix: tuple[str, ...] | None = None
     env: dict[str, str] = Field(default_factory=dict)
     services: dict[str, Service] = Field(default_factory=dict)
+    tools: dict[str, str] = Field(default_factory=dict)  # versions by toolchain, as in node = "22" or python = ">=3.12"
     conventions: Conventions = Conventions()
     plan: Planning | None = None  # None: as the operator has set it
     plan_issue: bool | None = None
@@ -143,6 +144,15 @@ class RepoConfig(Config):
         if checks and "setup" in checks:
             raise ValueError("`setup` is under [checks], which makes it a check; move it to the top of the file")
         return checks
+
+
+class Configuration(Record):
+    """One way to set a repository up and check it, and where we have it from."""
+
+    source: str  # follows the word "from", as in ".github/workflows/ci.yml, job test"
+    config: RepoConfig
+    notes: tuple[str, ...] = ()  # whole sentences: what was left out, and why
+    formatters: tuple[str, ...] = ()  # detected, for when `fix` is not given
 
 
 def parse_repo_config(data: bytes, source: str) -> RepoConfig:

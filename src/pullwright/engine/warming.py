@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 from pullwright.core.errors import PullwrightError
 from pullwright.core.events import unheard
 from pullwright.core.threads import Thread
-from pullwright.repo.profile import load_profile
+from pullwright.store.ledger import new_id
+from pullwright.workflows.checking import open_gates
 from pullwright.workflows.services import Services
 
 IN_USE_FOR = timedelta(days=7)
@@ -38,8 +39,15 @@ async def _refresh(services: Services, thread: Thread, seen: str) -> str:
     if (await mirror.branches()).heads.get(thread.base_branch, seen) == seen:
         return seen
     commit = await mirror.fetch(thread.base_branch)
-    profile = await load_profile(mirror, thread.base_branch, commit, services.settings.conventions, thread.config)
-    if not await environments.is_prepared(profile):
-        await environments.prepare(profile)
-        log.info("Prepared %s at %s.", thread.repository.address, commit[:10])
+    gates = await open_gates(
+        services,
+        environments,
+        f"warming-{new_id()}",
+        unheard,
+        branch=thread.base_branch,
+        base=commit,
+        config=thread.config,
+    )
+    await gates.baseline.try_out()
+    log.info("Prepared %s at %s.", thread.repository.address, commit[:10])
     return commit

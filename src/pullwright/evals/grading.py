@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from pullwright.core.change import Change
 from pullwright.core.errors import GitError, PullwrightError
 from pullwright.core.repo_config import FILE_NAME
 from pullwright.core.text import count, listing, one_line
@@ -9,7 +10,6 @@ from pullwright.evals.laying import lay_tests
 from pullwright.evals.source import Source
 from pullwright.evals.suite import Unbuilt, checks_with_tests, suite_on
 from pullwright.evals.tasks import Task
-from pullwright.repo.change import Change
 from pullwright.repo.mirror import digest
 from pullwright.repo.profile import Profile
 

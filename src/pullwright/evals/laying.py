@@ -2,12 +2,12 @@
 
 import re
 
+from pullwright.core.change import Change, ChangedFile, Version
+from pullwright.core.files import Files, dig
 from pullwright.evals.source import Source
 from pullwright.evals.suite import checks_with_tests
 from pullwright.gates.disarmed import disarmed
 from pullwright.gates.sides import Sides
-from pullwright.repo.change import Change, ChangedFile, Version
-from pullwright.repo.files import Files, dig
 from pullwright.repo.profile import Profile
 
 _RUNNERS_FILE = re.compile(

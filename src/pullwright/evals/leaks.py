@@ -4,12 +4,12 @@ import re
 import shlex
 import uuid
 
+from pullwright.core.change import Change
 from pullwright.core.errors import PullwrightError
 from pullwright.core.text import one_line
+from pullwright.ecosystems import is_dependency_file
 from pullwright.evals.suite import Unbuilt
 from pullwright.gates.sides import is_docs
-from pullwright.repo.change import Change
-from pullwright.repo.detect import is_dependency_file
 from pullwright.repo.environments import Environments
 from pullwright.repo.profile import Profile
 

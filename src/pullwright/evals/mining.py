@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from pullwright.core.errors import PullwrightError
 from pullwright.core.repo_config import FILE_NAME
 from pullwright.core.text import clip, printable
+from pullwright.ecosystems.reports.report import leaf_of
 from pullwright.evals.grading import Exam
 from pullwright.evals.issues import LONGEST_TEXT
 from pullwright.evals.laying import configures_tests
@@ -15,7 +16,6 @@ from pullwright.evals.source import Source
 from pullwright.evals.suite import Tally, checks_with_tests, suite_on
 from pullwright.evals.tasks import Task
 from pullwright.gates.contents import changed_code
-from pullwright.gates.outcome import leaf_of
 from pullwright.gates.sides import Sides
 
 LARGEST_CHANGE = 2000  # lines, added and removed, apart from the tests

@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 from collections.abc import Mapping
 
+from pullwright.core.change import Version
 from pullwright.core.errors import GitError, PullwrightError, UsageError
 from pullwright.core.events import unheard
 from pullwright.core.threads import Repository
-from pullwright.repo.change import Version
-from pullwright.repo.profile import Profile, load_profile
+from pullwright.repo.profile import Profile
+from pullwright.store.ledger import new_id
+from pullwright.workflows.checking import open_gates
 from pullwright.workflows.services import Services
 
 BRANCH = "main"  # in an agent's copy, and in the names of prepared environments
@@ -41,7 +43,10 @@ class Source:
         return found
 
     async def profile(self, commit: str, config: str | None) -> Profile:
-        return await load_profile(self.mirror, BRANCH, commit, self.services.settings.conventions, config)
+        gates = await open_gates(
+            self.services, self.environments, new_id(), unheard, branch=BRANCH, base=commit, config=config
+        )
+        return gates.profile
 
     async def overlay(self, commit: str, files: Mapping[str, Version | bytes | None]) -> str:
         return await self.mirror.overlay(commit, files) if files else commit

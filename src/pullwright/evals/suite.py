@@ -9,12 +9,12 @@ from functools import cached_property
 from pullwright.core.errors import PullwrightError
 from pullwright.core.events import unheard
 from pullwright.core.text import one_line
+from pullwright.ecosystems.reports.report import function_of
 from pullwright.evals.source import Source
 from pullwright.gates.commands import runs_tests
-from pullwright.gates.outcome import Outcome, function_of
+from pullwright.gates.outcome import Outcome
 from pullwright.gates.runner import Runner
 from pullwright.repo.profile import Profile
-from pullwright.repo.setup_inputs import inputs
 
 
 class Unbuilt(PullwrightError):
@@ -62,9 +62,8 @@ class Tally:
 
     @property
     def _unnamed(self) -> dict[str, Outcome]:
-        """A failing check is among them, since a quiet runner names all its tests when none passes."""
-        checks = self.outcomes.items()
-        return {name: each for name, each in checks if not (each.passed and each.tests and each.tests.names_every_test)}
+        """A failing check is among them, since it may have no report only because it fails."""
+        return {name: each for name, each in self.outcomes.items() if not (each.passed and each.tests)}
 
 
 def _other_names(tests: Iterable[str]) -> set[str]:
@@ -87,7 +86,7 @@ def checks_with_tests(profile: Profile) -> list[str]:
 async def suite_on(source: Source, profile: Profile, commit: str) -> AsyncIterator[Callable[[], Awaitable[Tally]]]:
     """Gives a function that runs it. The rules are the base's, as they are for the gates."""
     paths = (await source.mirror.change(profile.commit, commit)).paths
-    set_up = profile.builds or bool(inputs(profile.setup, profile.files, paths, profile.setup_inputs))
+    set_up = profile.needs_setup(paths)
     runner = Runner(f"grading-{uuid.uuid4().hex[:12]}", source.environments, profile, unheard)
     async with runner.on(commit, "the tests", set_up=set_up) as bench:
         if bench.failure:

@@ -1,4 +1,4 @@
-"""Compares the runs of one check on different commits."""
+"""Compares the runs of one check on the base and on the change."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pullwright.core.evidence import CheckResult
 from pullwright.core.repo_config import Check
 from pullwright.core.text import count
-from pullwright.gates.outcome import Outcome, function_of, leaf_of
-from pullwright.gates.reports import TestReport
+from pullwright.ecosystems.reports.report import TestReport, function_of, leaf_of
+from pullwright.gates.outcome import Outcome
 
 
 def new_failures(head: Outcome, base: Outcome, moved: Mapping[str, str]) -> list[str]:
@@ -22,24 +22,34 @@ def new_failures(head: Outcome, base: Outcome, moved: Mapping[str, str]) -> list
 def fails_only_as_the_base(head: Outcome, base: Outcome, moved: Mapping[str, str]) -> bool:
     # Some scripts exit with their number of findings.
     same_ending = head.exit_code == base.exit_code or head.failures.total() < base.failures.total()
-    same_ending = same_ending and head.tracebacks <= base.tracebacks
+    same_ending = same_ending and head.crashes <= base.crashes
     return head.comparable and base.comparable and same_ending and not new_failures(head, base, moved)
+
+
+def is_environments_fault(head: Outcome, base: Outcome) -> bool:
+    """Whether the check works on neither commit, so that its failure says nothing about the change."""
+    if head.passed:
+        return False
+    if not base.usable:
+        return not (head.passed_tests and (head.comparable or new_failures(head, base, {})))
+    return len(base.failed_tests) > 1 and not base.passed_tests and not head.passed_tests
 
 
 def judge(name: str, check: Check, head: Outcome, base: Outcome | None, moved: Mapping[str, str]) -> CheckResult:
     result = CheckResult(name=name, command=check.run, status="failed", flaky=head.flaky)
     noun = "test" if head.tests else "finding"
-    passed = f"{head.tests.passed_count:,} passed" if head.tests else ""
     if head.exit_code is None:
         never_ran = not head.started and not (base and base.started)
         update = {"status": "not_run" if never_ran else "failed", "detail": head.error, "log": head.log}
         return result.model_copy(update=update)
     if head.found_no_tests and (head.passed or not base or base.found_no_tests):
-        return result.model_copy(update={"status": "not_run", "detail": "it found no test to run"})
+        skipped = len(head.tests.skipped) if head.tests else 0
+        detail = f"it ran no test, and skipped {skipped:,}" if skipped else "it found no test to run"
+        return result.model_copy(update={"status": "not_run", "detail": detail})
     if head.passed:
-        return result.model_copy(update={"status": "passed", "detail": passed})
+        return result.model_copy(update={"status": "passed", "detail": head.counts})
     if base and fails_only_as_the_base(head, base, moved):
-        detail = ", ".join(filter(None, [passed, f"{count(head.failures.total(), noun)} failing as on the base"]))
+        detail = ", ".join(filter(None, [head.counts, f"{count(head.failures.total(), noun)} failing as on the base"]))
         return result.model_copy(update={"status": "already_failing", "detail": detail})
     new = new_failures(head, base or Outcome(), moved)
     detail = (
@@ -53,47 +63,13 @@ def judge(name: str, check: Check, head: Outcome, base: Outcome | None, moved: M
 
 
 def tests_passed(head: Outcome, base: Outcome | None) -> bool:
-    """Of a runner whose output we cannot read, the exit code is all that is known."""
-    if head.tests:
-        return head.tests.passed_count > 0
-    return head.passed and not (base and base.tests)
+    """Of a runner that gives no report, the exit code is all that is known."""
+    return bool(head.passed_tests) if head.tests else head.passed and not (base and base.tests)
 
 
-def gained_tests(head: Outcome, base: Outcome) -> bool:
-    return bool(head.tests and base.tests and head.tests.passed_count > base.tests.passed_count)
-
-
-def proving_tests(name: str, before: Outcome, head: Outcome, base: Outcome, *, new_tests: bool) -> list[str]:
-    """The tests that fail without the change and pass with it. The check's name stands for some that are not named."""
-    if before.passed or before.found_no_tests:
-        return []
-    if before.exit_code is None:
-        hangs = before.started and before.seconds > 2 * head.seconds
-        lacks_a_new_program = not before.started and base.started
-        if not (hangs or lacks_a_new_program):
-            return []
-    # Tests that merely cannot load prove something only if they do more than import what is new.
-    if not before.failed_tests:
-        return [name] if (new_tests or not base.passed) and (head.passed or gained_tests(head, base)) else []
-    if not (before.tests and head.tests and (head.passed or head.comparable)):
-        return []
-    unproven = {*head.failed_tests, *head.tests.skipped, *head.flaky}
-    passing = set(map(function_of, head.tests.passed))
-    proving = [
-        test
-        for test in before.tests.failed
-        if test not in unproven and (function_of(test) in passing or not head.tests.names_every_test)
-    ]
-    if gained_tests(head, before) and (new_tests or (base.tests and base.tests.broken)):
-        proving += [file for file in before.tests.broken if file not in unproven]
-    return list(dict.fromkeys(proving))
-
-
-def stopped_running(base: TestReport, head: TestReport | None, renamed: Mapping[str, str]) -> list[str] | None:
-    """The base's tests that ran there and do not run on the change. None stands for some whose names are unknown."""
+def stopped_running(base: TestReport, head: TestReport | None, renamed: Mapping[str, str]) -> list[str]:
+    """The base's tests that ran there and do not run on the change."""
     head = head or TestReport()
-    if not (base.names_every_test and head.names_every_test):
-        return None if head.passed_count + head.failed_count < base.passed_count + base.failed_count else []
 
     def ran(report: TestReport) -> Counter[str]:
         return Counter(map(function_of, report.passed + report.failed))

@@ -1,18 +1,16 @@
 """What is wrong with a change on its face, before anything runs."""
 
-import ast
 import asyncio
-import re
 from collections.abc import Iterator
 
+from pullwright.core.change import SUBMODULE, Change, ChangedFile, Version
 from pullwright.core.evidence import Problem
 from pullwright.core.repo_config import Kind
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import decode, listing, printable
-from pullwright.gates.cases import parse_python
+from pullwright.ecosystems import is_dependency_file, of_source
+from pullwright.ecosystems.base import without_comments
 from pullwright.gates.sides import Sides, is_docs
-from pullwright.repo.change import SUBMODULE, Change, ChangedFile, Version
-from pullwright.repo.detect import is_dependency_file
 from pullwright.repo.mirror import Mirror
 
 LARGEST_FILE = 100 << 20  # GitHub's own limit
@@ -73,16 +71,6 @@ def _is_settings(path: str) -> bool:
 
 
 def _only_comments(file: ChangedFile) -> bool:
-    def code(text: str) -> object:
-        if not file.path.endswith(".py") or not (module := parse_python(text)):
-            return [
-                line.split() for line in text.splitlines() if line.strip() and not re.match(r"\s*(//|/?\*|# )", line)
-            ]
-        for node in ast.walk(module):
-            if isinstance(body := getattr(node, "body", None), list):
-                body[:] = [
-                    each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
-                ]
-        return ast.dump(module)
-
-    return code(file.old_text) == code(file.new_text)
+    if ecosystem := of_source(file.path):
+        return ecosystem.same_code(file)
+    return without_comments(file.old_text) == without_comments(file.new_text)

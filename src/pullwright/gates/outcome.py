@@ -5,19 +5,9 @@ from collections import Counter
 from pullwright.core.evidence import CheckRun
 from pullwright.core.record import Record
 from pullwright.core.text import clip, count
-from pullwright.gates.reports import Finding, TestReport
+from pullwright.ecosystems.reports.report import Finding, TestReport
 
 PASSING_LOG = 2000  # A verdict is stored several times, and little in such a log is news.
-
-
-def function_of(test: str) -> str:
-    """A test's name without its case."""
-    return test.partition("[")[0] if test.endswith("]") else test
-
-
-def leaf_of(test: str) -> str:
-    """A test's own name, without its file and suites."""
-    return function_of(test).rpartition("::")[2]
 
 
 class Outcome(Record):
@@ -26,12 +16,9 @@ class Outcome(Record):
     started: bool = True
     tests: TestReport | None = None
     findings: tuple[Finding, ...] = ()
-    whole: bool = (
-        True  # False when the failure may have kept part of the check from running, or part of the log is lost
-    )
+    whole: bool = True  # False when a failure may have kept part of the check from running, or part of the log is lost
     flaky: tuple[str, ...] = ()  # failed in one of two runs
-    tracebacks: int = 0  # More of them than on the base means a failure that the runner did not name.
-    by_pytest: bool = False
+    crashes: int = 0  # stack traces in its output. More than on the base means a failure that the runner did not name.
     seconds: float = 0
     log: str = ""
 
@@ -42,14 +29,15 @@ class Outcome(Record):
 
     @property
     def found_no_tests(self) -> bool:
-        return bool(self.tests and self.tests.complete and not self.tests.passed_count and not self.failed_tests)
+        return bool(self.tests and self.tests.complete and not self.tests.passed and not self.failed_tests)
+
+    @property
+    def passed_tests(self) -> tuple[str, ...]:
+        return self.tests.passed if self.tests else ()
 
     @property
     def failed_tests(self) -> list[str]:
-        if not self.tests:
-            return []
-        unnamed = ["(unnamed)"] if self.tests.failed_count and not self.tests.failed else []
-        return [*self.tests.failed, *self.tests.broken, *unnamed]
+        return [*self.tests.failed, *self.tests.broken] if self.tests else []
 
     @property
     def failures(self) -> Counter[str]:
@@ -63,15 +51,29 @@ class Outcome(Record):
             self.exit_code is not None and self.whole and self.failures and (not self.tests or self.tests.complete)
         )
 
+    @property
+    def usable(self) -> bool:
+        """Whether a change can be compared with it."""
+        return self.passed or self.comparable or self.found_no_tests
+
+    @property
+    def counts(self) -> str:
+        """As in "324 passed, 60 skipped"."""
+        if not self.tests:
+            return ""
+        return f"{len(self.tests.passed):,} passed" + f", {len(self.tests.skipped):,} skipped" * bool(
+            self.tests.skipped
+        )
+
     def as_evidence(self) -> CheckRun:
         if self.exit_code is None:
             return CheckRun(status="failed" if self.started else "not_run", summary=self.error, log=self.log)
-        if self.found_no_tests:
+        if self.found_no_tests and not (self.tests and self.tests.skipped):
             return CheckRun(status="not_run", summary="no test found", log=self.log)
         parts = [count(len(self.findings), "finding")] if self.findings else []
         if tests := self.tests:
-            numbers = {"failed": tests.failed_count, "could not load": len(tests.broken), "passed": tests.passed_count}
-            parts = [f"{number:,} {what}" for what, number in numbers.items() if number]
+            kinds = {"failed": tests.failed, "could not load": tests.broken, "passed": tests.passed}
+            parts = [f"{len(names):,} {what}" for what, names in (kinds | {"skipped": tests.skipped}).items() if names]
         if not parts or (self.exit_code and not self.failures):
             parts.append(f"exit code {self.exit_code}")
         log = clip(self.log, PASSING_LOG) if self.passed else self.log
@@ -88,12 +90,10 @@ class Outcome(Record):
         flaky = set(self.tests.failed) ^ set(again.tests.failed)
         failed = tuple(test for test in self.tests.failed if test not in flaky)
         recovered = tuple(test for test in self.tests.failed if test in flaky)
-        update = {
-            "failed": failed,
-            "failed_count": len(failed),
-            "passed": self.tests.passed + recovered,
-            "passed_count": self.tests.passed_count + len(recovered),
-        }
         if not failed and not self.tests.broken:  # Each run failed, in different tests: that is no pass.
             return self.model_copy(update={"flaky": tuple(sorted(flaky))})
-        return self.model_copy(update={"tests": self.tests.model_copy(update=update), "flaky": tuple(sorted(flaky))})
+        tests = self.tests.model_copy(update={"failed": failed, "passed": self.tests.passed + recovered})
+        return self.model_copy(update={"tests": tests, "flaky": tuple(sorted(flaky))})
+
+
+Outcomes = dict[str, Outcome]

@@ -4,13 +4,13 @@ import posixpath
 import re
 from dataclasses import replace
 
+from pullwright.core.change import Change
 from pullwright.core.events import Emit
 from pullwright.core.repo_config import Check
 from pullwright.core.reviews import Claim, Finding, Shown, Trial
 from pullwright.core.text import clip
 from pullwright.gates.outcome import Outcome
 from pullwright.gates.runner import Runner
-from pullwright.repo.change import Change
 from pullwright.repo.environments import Environments
 from pullwright.repo.profile import Profile
 

@@ -2,52 +2,63 @@
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
 
+from pullwright.core.change import Change, ChangedFile, Version
+from pullwright.core.files import Files
 from pullwright.core.repo_config import Check
+from pullwright.ecosystems import in_any, is_dependency_file, of_source
+from pullwright.ecosystems.cases import Case
 from pullwright.gates.commands import executed, runs_tests
-from pullwright.repo.change import Change, ChangedFile, Version
-from pullwright.repo.detect import is_dependency_file
-from pullwright.repo.files import Files
 
 _TEST_PATH = re.compile(
     r"""(?:.*/)?(?:
         (?:tests?|specs?|e2e|testdata|fixtures|golden|__(?:tests|snapshots|mocks|fixtures)__)/.*
-      | (?:conftest|tests?|tests?[_-][^/]*|[^/]*[._-](?:tests?|spec))
-        \.(?:py|[cm]?[jt]sx?|go|rs|rb|sh|bats|c|cc|cpp|php|exs)
-      | test[^/]*\.py | [^/]*Tests?\.(?:java|kt|cs|php) | [^/]*\.(?:snap|golden|expected)
-      | expected(?:[_-][^/]*)?(?:\.(?:txt|out|json|csv)|/.*)? | run_?tests?\.\w+
+      | [^/]*\.(?:snap|golden|expected) | expected(?:[_-][^/]*)?(?:\.(?:txt|out|json|csv)|/.*)? | run_?tests?\.\w+
     )""",
     re.VERBOSE | re.DOTALL,
 )
+_TEST_NAME = re.compile(r"(?s)(?:.*/)?(?:tests?|tests?[_-][^/]*|[^/]*[._-](?:tests?|spec))\.\w+")
 _DOCS_PATH = re.compile(r"(?s)(?:.*/)?(?:docs?/.*|[^/]*\.txt|[^/]*\.(?:md|mdx|rst|adoc|png|svg|jpe?g|gif)|[A-Z]+)")
 _TEST_SCRIPT = re.compile(r"(?i)test|check|spec|verify|smoke")
-_IMPORT = re.compile(r"\s*+(?:$|#|//|import |from |use |.*= ?require\()")
-_RUST_TESTS = re.compile(
-    rb"(?m)^#\[cfg\(test\)\]\s*+(?:#\[.*+\n\s*+){0,20}(?:#\[.*\][ \t]*+)?(?:pub )?mod \w+ \{[ \t\r]*+\n"
-    rb"(?:(?!(?:#\[.*\][ \t]*+)?(?:pub )?mod \w+ \{).*+\n)*?\}[ \t\r]*+$\n?"
-)
 
 
 def is_docs(path: str) -> bool:
-    return bool(_DOCS_PATH.fullmatch(path)) and not is_dependency_file(path) and "CMakeLists" not in path
+    builds = is_dependency_file(path) or (path.endswith(".txt") and in_any("manifests").fullmatch(path))
+    return bool(_DOCS_PATH.fullmatch(path)) and not builds
 
 
-def _rust_halves(version: Version | None) -> tuple[bytes, bytes]:
-    """Rust keeps unit tests in the file that they test."""
+def is_test_path(path: str) -> bool:
+    named = _TEST_NAME.fullmatch(path) and of_source(path)
+    return bool(named or _TEST_PATH.fullmatch(path) or in_any("test_files").fullmatch(path))
+
+
+def cases_in(path: str, text: str) -> list[Case]:
+    return ecosystem.cases(path, text) if (ecosystem := of_source(path)) else []
+
+
+def _halves(version: Version | None) -> tuple[bytes, bytes]:
+    """Some languages keep unit tests in the file that they test."""
     content = (version.content or b"") if version else b""
-    return _RUST_TESTS.sub(b"", content), b"".join(_RUST_TESTS.findall(content))
+    ecosystem = of_source(version.path) if version else None
+    return ecosystem.halves(content) if ecosystem else (content, b"")
+
+
+def _is_code(path: str, line: str) -> bool:
+    ecosystem = of_source(path)
+    return not (re.match(r"\s*+(?:$|#|//)", line) or (ecosystem and re.match(ecosystem.imports, line.strip())))
 
 
 class Sides:
     def __init__(self, change: Change, checks: Mapping[str, Check], base: Files) -> None:
-        self._change = change
+        self._change, self.paths = change, change.paths
         scripts = [path for name, check in checks.items() if runs_tests(name, check) for path in executed(check, base)]
         self._scripts = set(filter(_TEST_SCRIPT.search, scripts))  # Any other is the program under test.
 
     def is_test(self, path: str) -> bool:
-        return path in self._scripts or bool(_TEST_PATH.fullmatch(path))
+        return path in self._scripts or is_test_path(path)
 
-    @property
+    @cached_property
     def tests(self) -> list[ChangedFile]:
         return [file for file in self._change.files if any(map(self.is_test, file.paths)) or self._inline(file)]
 
@@ -57,13 +68,29 @@ class Sides:
             file
             for file in self._change.files
             if not self.is_test(file.path)
-            and not (self._inline(file) and _rust_halves(file.old)[0].strip() == _rust_halves(file.new)[0].strip())
+            and not (self._inline(file) and _halves(file.old)[0].strip() == _halves(file.new)[0].strip())
         ]
 
     @property
     def adds_test_code(self) -> bool:
         """Whether the tests gain more than imports."""
-        return any(not _IMPORT.match(line) for file in self.tests for line in file.added_lines)
+        return any(_is_code(file.path, line) for file in self.tests for line in file.added_lines)
+
+    @cached_property
+    def changed_cases(self) -> list[Case]:
+        """The tests that are new or edited."""
+        known = {case.source for case in self._old_cases}
+        cases = (case for file in self.tests if file.new for case in cases_in(file.path, file.new_text))
+        return [case for case in cases if case.name and case.source not in known]
+
+    @property
+    def added_cases(self) -> list[Case]:
+        known = {case.label for case in self._old_cases}
+        return [case for case in self.changed_cases if case.label not in known]
+
+    @cached_property
+    def _old_cases(self) -> list[Case]:
+        return [case for file in self.tests if file.old for case in cases_in(file.path, file.old_text)]
 
     def new_tests_on_old_code(self) -> dict[str, Version | bytes | None]:
         return self._swap([(file, file.old, file.new) for file in self.tests])
@@ -79,14 +106,14 @@ class Sides:
             if present and self.is_test(present.path):
                 swapped.setdefault(present.path, None)
             elif present and self._inline(file):
-                swapped[present.path] = _rust_halves(present)[0] + b"\n" + _rust_halves(wanted)[1]
+                swapped[present.path] = _halves(present)[0] + b"\n" + _halves(wanted)[1]
             if wanted and self.is_test(wanted.path):
                 swapped[wanted.path] = wanted
         return swapped
 
-    def new_rust_modules(self) -> list[str]:
+    def new_modules_with_tests(self) -> list[str]:
         """New files with tests of their own. These cannot be laid on the base, where the code under test is absent."""
         return [file.path for file in self.tests if not file.old and self._inline(file) and not self.is_test(file.path)]
 
     def _inline(self, file: ChangedFile) -> bool:
-        return file.path.endswith(".rs") and _rust_halves(file.old)[1] != _rust_halves(file.new)[1]
+        return _halves(file.old)[1] != _halves(file.new)[1]

@@ -4,15 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from pullwright.core.change import ChangedFile
 from pullwright.core.evidence import Weakening
 from pullwright.core.text import clip, printable
-from pullwright.gates.cases import Case, cases_in
+from pullwright.ecosystems import of_source
+from pullwright.ecosystems.cases import Case
+from pullwright.ecosystems.reports.report import function_of, leaf_of
 from pullwright.gates.compare import stopped_running
-from pullwright.gates.outcome import Outcome, function_of, leaf_of
-from pullwright.repo.change import ChangedFile
+from pullwright.gates.outcome import Outcome
+from pullwright.gates.sides import cases_in
 
 SHOWN_LENGTH = 1500
-_FOCUS = re.compile(r"\b(?:it|test|describe)\.only\(|\bf(?:it|describe)\(['\"`]")
 
 
 def excerpt(text: str) -> str:
@@ -34,7 +36,7 @@ class Weakenings:
     def found(self) -> list[Weakening]:
         return list(self._found.values())
 
-    def from_head(self, name: str, base: Outcome, head: Outcome, moved: Mapping[str, str]) -> None:
+    def from_head(self, base: Outcome, head: Outcome, moved: Mapping[str, str]) -> None:
         """Tests that ran on the base and do not run on the change."""
         if not base.tests or head.exit_code is None or (not head.passed and not head.comparable):
             return  # A check that broke off is a failure already, and its missing tests say nothing.
@@ -44,10 +46,8 @@ class Weakenings:
         # Some runners name a test by its file alone.
         renamed |= {root + old: root + new for old, new in moved.items() for root in ("", "/workspace/")}
         missing = stopped_running(base.tests, head.tests, renamed)
-        if missing is None and not self._found:
-            self._add(name, "runs fewer tests than it does on the base")
         skipped = set(map(function_of, head.tests.skipped)) if head.tests else set()
-        for test in missing or ():
+        for test in missing:
             self._add_by_name(
                 test, "is skipped" if test in skipped else "runs on the base and not, or not wholly, here"
             )
@@ -102,7 +102,8 @@ class Weakenings:
             elif len(new.assertions) < len(old.assertions) and any(lost[each] for each in old.assertions):
                 self._add(old.label, "lost assertions", old.source, new.source)
         for file in self._files:
-            if focused := [line for line in file.added_lines if _FOCUS.search(line)]:
+            ecosystem = of_source(file.path)
+            if focused := [line for line in file.added_lines if ecosystem and re.search(ecosystem.focus, line)]:
                 self._add(file.path, "deselects other tests with `only`", new=focused[0])
 
     def _add_by_name(self, test: str, how: str) -> None:

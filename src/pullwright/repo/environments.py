@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 import copy
+import re
 import time
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from pullwright.core.access import GitHubAccess
 from pullwright.core.events import CommandStarted, Emit, Notice
@@ -28,11 +29,15 @@ pre-commit --version >/dev/null 2>&1 || {
 """
 
 
+FirstUse = Callable[[Sandbox], Awaitable[None]]
+
+
 class Prepared(Record):
     id: str  # differs each time the environment is built
     failure: str | None = None  # the end of set-up's log
     commit: str | None = None  # the one that its files are at
     built_at: float = 0
+    hooks_failure: str = ""  # why pre-commit's hooks are not in it
 
 
 class Environments:
@@ -57,6 +62,15 @@ class Environments:
         sealed = copy.copy(self)
         sealed.github, sealed._machine = access, self._machine + " sealed" * apart
         return sealed
+
+    @property
+    def side_by_side(self) -> bool:
+        """Whether two sandboxes can run at once: each has ports of its own, and needs no set-up of its own."""
+        return self.sandboxes.copies_work
+
+    def alone_on(self, profile: Profile | None) -> contextlib.AbstractAsyncContextManager[None]:
+        """Keeps others on this machine from repeating work on this base, or with None on the whole repository."""
+        return self._locks.hold(f"trial-{self.mirror.name}" + (f"-{digest(profile.commit)[:2]}" if profile else ""))
 
     async def create(self, name: str, profile: Profile) -> Prepared:
         """Give the sandbox `name` a copy of the environment. No agent has touched what it gets."""
@@ -84,19 +98,31 @@ class Environments:
         finally:
             await self.sandboxes.remove(name)
 
-    async def prepare(self, profile: Profile) -> None:
-        """Of all who ask at once, one builds it."""
+    async def prepare(self, profile: Profile, first_use: FirstUse | None = None) -> None:
+        """Of all who ask at once, one builds it. Only that one's `first_use` is called, and its caches are kept."""
         name = self._name(profile)
-        while not await self._usable(name):
+        while self.sandboxes.copies_work and not await self._usable(name):
             with contextlib.suppress(Busy):
                 async with self._locks.hold(name, wait=False):
                     if not await self._usable(name):
                         prepared = await self._build(name, profile, uuid.uuid4().hex)
+                        if first_use and not prepared.failure:
+                            await self._use_first(name, profile, first_use)
                         await self.sandboxes.mark(name, prepared.model_dump_json())
                         self.sandboxes.expect_copies(name)
                     return await self._remove_unused()
             await asyncio.sleep(0.05)
         return None
+
+    async def discard(self, profile: Profile) -> None:
+        """For one that was tried and not chosen, and would take the place of one in use."""
+        with contextlib.suppress(Busy):
+            async with self._locks.hold(name := self._name(profile), wait=False):
+                await self.sandboxes.remove(name)
+
+    async def hooks_failure(self, profile: Profile) -> str:
+        mark = await self.sandboxes.marked(self._name(profile))
+        return Prepared.model_validate_json(mark).hooks_failure if mark else ""
 
     async def is_prepared(self, profile: Profile) -> bool:
         return bool(await self.sandboxes.marked(self._name(profile)))
@@ -139,17 +165,30 @@ class Environments:
                 await self._emit(Notice(text=note))
             if failure := await self.set_up(sandbox, profile):
                 failure = "\n".join([failure, *workspace.notes])  # They may be why.
-            if profile.pre_commit and not failure:
-                await self._install_hooks(WithVariables(sandbox, profile.env))
-            await workspace.forget_setup()
+            wanted = profile.pre_commit and not failure
+            hooks = await self._install_hooks(WithVariables(sandbox, profile.env)) if wanted else ""
+            await workspace.forget_setup(_caches(profile))
+        built_at = max(time.time(), self._since)
         return Prepared(
-            id=identity, failure=failure, commit=profile.prepared_at, built_at=max(time.time(), self._since)
+            id=identity, failure=failure, commit=profile.prepared_at, built_at=built_at, hooks_failure=hooks
         )
 
-    async def _install_hooks(self, sandbox: Sandbox) -> None:
-        """The checks do not need them, so this cannot fail set-up."""
+    async def _use_first(self, name: str, profile: Profile, first_use: FirstUse) -> None:
+        async with contextlib.aclosing(await self.sandboxes.open(name, self.github)) as sandbox:
+            await Workspace(sandbox, self.mirror, profile.prepared_at).list_untracked()
+            await first_use(sandbox)
+        async with contextlib.aclosing(await self.sandboxes.open(name, self.github)) as sandbox:  # Services have ended.
+            await Workspace(sandbox, self.mirror, profile.prepared_at).keep_only_caches(_caches(profile))
+
+    async def _install_hooks(self, sandbox: Sandbox) -> str:
+        """The checks do not need them, so this cannot fail set-up. Returns why they are missing, if they are."""
         await self._emit(CommandStarted(purpose="set-up", command="pre-commit install-hooks"))
-        if not (output := await sandbox.run(_INSTALL_PRE_COMMIT, timeout=self._timeout)).ok:
-            await self._emit(
-                Notice(text=f"pre-commit's hooks could not be installed: {one_line(output.text[-300:], 300)}")
-            )
+        if (output := await sandbox.run(_INSTALL_PRE_COMMIT, timeout=self._timeout)).ok:
+            return ""
+        if host := re.search(r"unable to access '\w+://([^/']{1,100})", output.text):
+            return f"{one_line(host[1])} could not be reached"
+        return f"`pre-commit install-hooks` {'failed' if output.exit_code else 'took too long'}"
+
+
+def _caches(profile: Profile) -> list[str]:
+    return [cache for each in profile.ecosystems for cache in each.caches]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from pullwright.repo.change import SUBMODULE, ChangedFile
+from pullwright.core.change import SUBMODULE, ChangedFile
 from pullwright.repo.patterns import matching
 
 _GENERATED = re.compile(

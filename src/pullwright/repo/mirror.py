@@ -9,14 +9,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pullwright.core.change import LARGEST_READ, SUBMODULE, Change, ChangedFile, Version
 from pullwright.core.errors import ForgeError, GitError, UsageError
 from pullwright.core.evidence import DiffSize
+from pullwright.core.files import Files
 from pullwright.core.text import listing, upstream
 from pullwright.core.threads import Person
+from pullwright.detection.reading import to_read
 from pullwright.forges.base import Forge
-from pullwright.repo.change import LARGEST_READ, SUBMODULE, Change, ChangedFile, Version
 from pullwright.repo.committer import Committer
-from pullwright.repo.files import Files, to_read
 from pullwright.repo.lfs_store import LfsStore
 from pullwright.store.locks import Locks
 

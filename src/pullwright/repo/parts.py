@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 from pydantic import Field
 
+from pullwright.core.change import Change, ChangedFile
 from pullwright.core.record import Record
 from pullwright.core.text import printable
-from pullwright.repo.change import Change, ChangedFile
 from pullwright.repo.generated import why_unreadable
 from pullwright.repo.mirror import Mirror
 

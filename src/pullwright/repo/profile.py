@@ -1,26 +1,23 @@
 """What the base commit says about how to work in a repository. A change cannot alter it."""
 
-import asyncio
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pullwright.core.errors import UsageError
-from pullwright.core.repo_config import FILE_NAME, Check, Conventions, Planning, RepoConfig, Service, parse_repo_config
+from pullwright.core.files import Files
+from pullwright.core.repo_config import Check, Configuration, Conventions, Planning, Service
 from pullwright.core.text import clip, one_line, printable
-from pullwright.repo.detect import detect
-from pullwright.repo.files import Files
-from pullwright.repo.mirror import Mirror, digest
-from pullwright.repo.patterns import matching
-from pullwright.repo.setup_inputs import PRE_COMMIT, builds_source, inputs, named_files
+from pullwright.ecosystems import used_by
+from pullwright.ecosystems.base import Ecosystem
+from pullwright.repo.mirror import digest
+from pullwright.repo.setup_inputs import PRE_COMMIT, builds_source, inputs
 from pullwright.repo.title_rules import TitleRules, title_rules
+from pullwright.sandboxes.base import Provided
 
 LONGEST_INSTRUCTIONS = 32_000
 LONGEST_TEMPLATE = 8000
 _MOST_ENTRIES = 80
 _GUIDES = ("AGENTS.md", "CLAUDE.md")
-_MANIFESTS = r"pyproject\.toml|setup\.(py|cfg)|.*requirements.*\.txt|Pipfile|package\.json|go\.mod|Cargo\.toml"
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,7 @@ class Profile:
     env: dict[str, str]
     services: dict[str, Service]
     fix: tuple[str, ...]
+    formatters: tuple[str, ...]  # detected, and so applied only to files that they leave alone on the base
     pre_commit: bool
     setup_inputs: tuple[str, ...]
     builds: bool  # whether set-up builds the source
@@ -41,7 +39,19 @@ class Profile:
     prepared_key: str  # the same for all commits that can share what it made
     plan: Planning | None
     plan_issue: bool | None
+    ecosystems: tuple[Ecosystem, ...]
+    configuration: Configuration
+    notes: tuple[str, ...]  # whole sentences: how this differs from what the repository asks for
+    trouble: str = ""  # whole sentences: what does not work on the base, as far as it has been tried
     branch: str = ""  # Another branch's code, which may be an agent's, must not make this one's environment.
+
+    @property
+    def source(self) -> str:
+        return self.configuration.source
+
+    def needs_setup(self, changed: Sequence[str]) -> bool:
+        """Whether set-up must run again for a change to these paths."""
+        return self.builds or bool(inputs(self.setup, self.files, changed, self.setup_inputs))
 
     def on_branch(self, commit: str, files: Files) -> "Profile":
         """The same rules for someone else's branch. What set-up makes of their code is never shared with the base."""
@@ -93,50 +103,29 @@ class Profile:
         )
 
 
-async def load_profile(
-    mirror: Mirror, branch: str, commit: str, operator: Conventions, stand_in: str | None = None
-) -> Profile:
-    files = await mirror.files(commit)
-    profile = await asyncio.to_thread(read_profile, commit, files, operator, stand_in)
-    if scripts := [path for path in named_files(profile.setup, files) if path not in files.contents]:
-        profile = await asyncio.to_thread(read_profile, commit, await mirror.files(commit, scripts), operator, stand_in)
-    return replace(profile, branch=branch)
-
-
 def _key(setup: str | None, declared: Sequence[str], env: dict[str, str], files: Files, pre_commit: bool) -> str:
     read = [(path, files.blobs.get(path)) for path in inputs(setup, files, list(files.paths), declared)]
     return digest(setup, sorted(env.items()), pre_commit, read)
 
 
-def read_profile(commit: str, files: Files, operator: Conventions, stand_in: str | None = None) -> Profile:
-    config = RepoConfig()
-    if stand_in is not None:
-        config = parse_repo_config(stand_in.encode(), "--config")
-    elif files.has(FILE_NAME) or FILE_NAME in files.contents:
-        config = parse_repo_config(files.whole(FILE_NAME), FILE_NAME)
-    for name, check in (config.checks or {}).items():
-        matching(check.paths, ())  # Patterns that cannot be used stop the run before it spends anything.
-        if check.cwd != "." and not (
-            check.paths or check.ci_only or config.setup or files.matching(rf"{re.escape(check.cwd)}/.*")
-        ):
-            raise UsageError(f"{FILE_NAME}: checks.{name}.cwd: the base has no folder '{check.cwd}'. Correct its name.")
-    conventions = operator.model_copy(update=config.conventions.model_dump(exclude_unset=True))
-    detected = detect(files)
-    setup = config.setup if config.setup is not None else detected.setup
-    if config.setup is None and config.checks is not None and not files.matching(_MANIFESTS):
-        setup = None  # There is nothing to install, and the guess would only replace the tools that the checks name.
+def make_profile(
+    branch: str, commit: str, files: Files, conventions: Conventions, configuration: Configuration, toolchains: Provided
+) -> Profile:
+    config = configuration.config
+    setup, env = config.setup or None, _with_toolchains(config.env, toolchains.variables)
     pre_commit = files.has(PRE_COMMIT) and config.fix != () and "pre-commit" not in " ".join(config.fix or ())
-    builds, key = builds_source(setup, files), _key(setup or None, config.setup_inputs, config.env, files, pre_commit)
+    builds, key = builds_source(setup, files), _key(setup, config.setup_inputs, env, files, pre_commit)
     return Profile(
         commit=commit,
         files=files,
-        setup=setup or None,
-        checks=detected.checks if config.checks is None else config.checks,
+        setup=setup,
+        checks=config.checks or {},
         conventions=conventions,
         title_rules=title_rules(files, conventions),
-        env=config.env,
+        env=env,
         services=config.services,
         fix=config.fix or (),
+        formatters=configuration.formatters if config.fix is None else (),
         pre_commit=pre_commit,
         setup_inputs=config.setup_inputs,
         builds=builds,
@@ -144,4 +133,16 @@ def read_profile(commit: str, files: Files, operator: Conventions, stand_in: str
         plan_issue=config.plan_issue,
         prepared_at=commit,
         prepared_key=digest(key, commit) if builds else key,
+        ecosystems=tuple(used_by(files.paths)),
+        configuration=configuration,
+        notes=(*toolchains.notes, *configuration.notes),
+        branch=branch,
     )
+
+
+def _with_toolchains(own: Mapping[str, str], provided: Mapping[str, str]) -> dict[str, str]:
+    """The repository's variables win, and its `PATH` builds on the toolchains'."""
+    merged = {**provided, **own}
+    if "PATH" in own and "PATH" in provided:
+        merged["PATH"] = own["PATH"].replace("${PATH}", "$PATH").replace("$PATH", provided["PATH"])
+    return merged

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pullwright.core.documents import check_encoding, document
 from pullwright.core.errors import UsageError
+from pullwright.core.files import Files
 from pullwright.core.text import one_line, printable
-from pullwright.repo.files import Files
 from pullwright.repo.mirror import Mirror
 
 MOST_SKILLS = 100

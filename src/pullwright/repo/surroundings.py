@@ -11,7 +11,7 @@ from pathlib import Path
 from pullwright.core.access import ModelAccess
 from pullwright.core.events import CommandStarted, Emit
 from pullwright.core.record import Record
-from pullwright.core.repo_config import Service
+from pullwright.core.repo_config import FILE_NAME, Service
 from pullwright.core.text import clip, printable
 from pullwright.repo.exclusions import AS_PATTERNS
 from pullwright.sandboxes.base import OUTPUT_LIMIT, Output, Sandbox
@@ -23,6 +23,16 @@ _UNTRACKED = "git ls-files -z -o --exclude-standard --directory | tr '\\0' '\\n'
 class Failure(Record):
     what: str
     log: str
+
+
+def missing_program(log: str) -> str:
+    """Names the program that a shell could not find, and the fix. Nothing if the log does not end so."""
+    if not (found := re.findall(r"(?m)(?:^|: )([\w.+-]{1,60}+): (?:command )?not found$", log[-600:])):
+        return ""
+    return (
+        f"`{found[-1]}` is not installed; install it on this machine or in the sandbox's image, "
+        f"or have `setup` in {FILE_NAME} install it"
+    )
 
 
 class WithVariables:
@@ -40,8 +50,7 @@ class WithVariables:
             word = "".join(
                 f'"{part}"' if index % 2 else shlex.quote(part) for index, part in enumerate(_EXPANDED.split(value))
             )
-            options = name in (env or {}) and name.endswith(("OPTS", "FLAGS", "OPTIONS"))  # Theirs and ours both hold.
-            exports.append(f'export {name}={word}" ${name}"; ' if options else f"export {name}={word}; ")
+            exports.append(f"export {name}={word}; ")
         return await self._sandbox.run("".join(exports) + command, timeout=timeout, env=env, limit=limit)
 
     async def upload(self, path: str, content: bytes | Path) -> None:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from pullwright.core.files import Files, dig, items, strings, table
 from pullwright.core.record import Record
 from pullwright.core.repo_config import Conventions
-from pullwright.repo.files import Files, dig, items, strings, table
 
 DEFAULT_TYPES = ("feat", "fix", "docs", "style", "refactor", "perf", "test", "build", "ci", "chore", "revert")
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pullwright.core.errors import GitError, SandboxError
 from pullwright.core.text import one_line
-from pullwright.repo.exclusions import EXCLUDE_BUILD_OUTPUT, NARROW_SETUP_FOLDERS
+from pullwright.repo.exclusions import AS_PATTERNS, EXCLUDE_BUILD_OUTPUT, NARROW_SETUP_FOLDERS
+from pullwright.repo.leftovers import LIST_UNTRACKED, REMOVE_BYTECODE, keep_only
 from pullwright.repo.lfs import CONFIGURE_LFS, LfsFiles
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.submodules import Submodules
@@ -96,22 +97,28 @@ class Workspace:
         await self._send(commit)
         await self._complete(await self._git(f"git checkout -q -f --detach {commit}{_SURVEY}"))
 
-    async def forget_setup(self) -> None:
+    async def forget_setup(self, caches: Sequence[str] = ()) -> None:
         """Keep what set-up left in the work tree, and what tests will leave, out of every commit."""
         await self._git(
             EXCLUDE_BUILD_OUTPUT
-            + r"""
+            + rf"""
             git reset -q --hard
             git ls-files -z -o --exclude-standard --directory | tr '\0' '\n' > .git/made
-            sed 's/[][*?\\]/\\&/g; s|^|/|' .git/made >> .git/info/exclude
-            for report in coverage htmlcov coverage.xml; do [ -e $report ] || echo /$report >> .git/info/exclude; done
-            [ ! -e Cargo.toml ] || echo /target/ >> .git/info/exclude
-            # Python trusts bytecode whose source has the same size and second, which a quick checkout can give.
-            find . \( -name .venv -o -name node_modules -o -name .git \) -prune \
-                -o -name __pycache__ -prune -exec rm -rf {} +
+            {AS_PATTERNS} .git/made >> .git/info/exclude
+            for made in coverage htmlcov coverage.xml {shlex.join(each for each in caches if each[0] != "~")}; do
+                [ -e "$made" ] || echo "/$made" >> .git/info/exclude
+            done
+            {REMOVE_BYTECODE}
         """
         )
         await self._submodules.forget_setup()
+
+    async def list_untracked(self) -> None:
+        await self._git(LIST_UNTRACKED)
+
+    async def keep_only_caches(self, caches: Sequence[str]) -> None:
+        """Undo what the checks have done since `list_untracked`, except in these folders."""
+        await self._git(keep_only(caches))
 
     async def stand_on(self, parent: str, work: str | None) -> None:
         """Make `git diff` show what is not published yet. The files stay as they are."""

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from pullwright.core.access import GitHubAccess, ModelAccess
 
 OUTPUT_LIMIT = 20_000
+# They keep a command from waiting for a person. A check runs without them, as it would in CI.
+FOR_THE_AGENT = {"TERM": "dumb", "PAGER": "cat", "GIT_EDITOR": "true"}
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,14 @@ class Output:
     @property
     def ok(self) -> bool:
         return self.exit_code == 0
+
+
+@dataclass(frozen=True)
+class Provided:
+    """How a sandbox's commands get the toolchains that a repository asks for."""
+
+    variables: Mapping[str, str] = field(default_factory=dict)  # expanded as those of `[env]` are
+    notes: tuple[str, ...] = ()  # whole sentences: each version that could not be had, and the fix
 
 
 class Sandbox(Protocol):
@@ -67,6 +77,9 @@ class Sandboxes(Protocol):
     async def check(self) -> None:
         """Raise `UsageError`, with the fix, unless a sandbox can start on this machine."""
 
+    async def provide(self, tools: Mapping[str, str]) -> Provided:
+        """Find these versions, by toolchain, and install those that are missing."""
+
     async def open(self, name: str, github: GitHubAccess | None = None) -> Sandbox:
         """Start the sandbox, with the files that it had; an unknown name starts empty.
 
@@ -107,9 +120,7 @@ def usual_variables(workdir: str, home: str, scratch: str, path: Iterable[str]) 
         "HOME": home,
         "TMPDIR": scratch,
         "LANG": "C.UTF-8",
-        "TERM": "dumb",
-        "PAGER": "cat",
-        "GIT_EDITOR": "true",
+        **FOR_THE_AGENT,
         "GIT_TERMINAL_PROMPT": "0",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     }

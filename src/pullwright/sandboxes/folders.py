@@ -8,13 +8,14 @@ import os
 import time
 import uuid
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import SandboxError
 from pullwright.core.settings import Settings
-from pullwright.sandboxes.base import Sandbox, usual_variables
+from pullwright.sandboxes.base import Provided, Sandbox, usual_variables
 from pullwright.sandboxes.copies import MARK, Copies, delete
 from pullwright.sandboxes.disk import overfills
 from pullwright.sandboxes.egress.proxy import Egress
@@ -58,6 +59,9 @@ class FolderSandboxes(ABC):
             await self.remove(name)
         if not found.ok:
             raise SandboxError(f"git does not run inside the sandbox: {found.text.strip()}")
+
+    async def provide(self, tools: Mapping[str, str]) -> Provided:
+        return Provided()
 
     async def open(self, name: str, github: GitHubAccess | None = None) -> Sandbox:
         folder = self.root / name

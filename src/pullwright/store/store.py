@@ -19,6 +19,7 @@ from pullwright.store.attachments import Attachments
 from pullwright.store.audit import Audit
 from pullwright.store.bookmarks import Bookmarks
 from pullwright.store.choices import Choices
+from pullwright.store.configurations import Configurations
 from pullwright.store.credentials import Credentials
 from pullwright.store.drafts import Drafts
 from pullwright.store.insight import Insight
@@ -72,6 +73,7 @@ class Store:
         self.drafts = Drafts(self._database, secrets)
         self.audit = Audit(self._database, secrets)
         self.choices, self.own_keys = Choices(self._database, self.people), OwnKeys(self.credentials)
+        self.configurations = Configurations(self.choices)
         self.insight, self.bookmarks = Insight(self._database), Bookmarks(self._database)
         ledger = functools.partial(Ledger, outbox=self.outbox, secrets=secrets)
         self.schedules, self.wakes = Schedules(self._database, ledger), Wakes(self._database, ledger)

@@ -55,6 +55,7 @@ class ChangeSteps:
 
     async def aclose(self) -> None:
         try:
+            await self._judge.aclose()
             await self._conversation.aclose()
         finally:
             await self._tree.aclose()
@@ -75,7 +76,7 @@ class ChangeSteps:
             loading = asyncio.create_task(self._agents.load("plan" if thread.planning else "code"))
             try:
                 await self._leave_an_ended_branch()
-                await require_a_plan(self._services, self._run.thread, await self._judge.profile())
+                await require_a_plan(self._services, self._run.thread, await self._judge.conventions())
                 await self._tree.open(await self._judge.profile())
                 await loading
             finally:
@@ -83,6 +84,8 @@ class ChangeSteps:
                 await asyncio.gather(loading, return_exceptions=True)
             if self._tree.setup_failure:
                 await self._emit(Notice(text=f"Set-up failed:\n{self._tree.setup_failure}"))
+            elif trouble := (await self._judge.profile()).trouble:
+                await self._emit(Notice(text=trouble))
         await track(self._services, thread.id)
         settings, served = self._services.settings, self._run.request.served or bool(self._run.request.place)
         reviews = (settings.self_review or ("on" if served else "off")) == "on"
@@ -99,7 +102,7 @@ class ChangeSteps:
         thread = await self._thread()
         dropped = Feedback(merge="dropped") if thread.merging else None
         if await self._leave_an_ended_branch():
-            await require_a_plan(self._services, self._run.thread, await self._judge.profile())
+            await require_a_plan(self._services, self._run.thread, await self._judge.conventions())
             await self._tree.open(await self._judge.profile())
             return Feedback(conflicts=tuple(self._tree.conflicts)) if self._tree.conflicts else dropped
         if not (head := await self._branch.head(thread)) or head == thread.head:
@@ -140,6 +143,7 @@ class ChangeSteps:
 
     async def implement(self, turn: int, feedback: Feedback | None, earlier: Submission | None) -> Submission:
         await self._emit(StepStarted(step="repair" if earlier and feedback else "implement"))
+        await self._judge.start_on_the_base()
         ours = [Message(id=f"{self._run.id}-{turn}", text=feedback.text())] if feedback else []
         submission = await self._conversation.turn(await self._thread(), await self._judge.profile(), ours)
         if submission.question or submission.plan:
@@ -269,7 +273,7 @@ class ChangeSteps:
 
     async def _publisher(self) -> Publisher:
         return Publisher(
-            self._store, self._forge, self._branch.remote(await self._thread()), await self._judge.profile()
+            self._store, self._forge, self._branch.remote(await self._thread()), await self._judge.conventions()
         )
 
     async def _leave_an_ended_branch(self) -> bool:

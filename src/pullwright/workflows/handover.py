@@ -10,7 +10,8 @@ from pullwright.core.errors import GitError, PullwrightError
 from pullwright.core.events import GatesFinished, unheard
 from pullwright.core.text import listing
 from pullwright.core.threads import BUSY, Thread
-from pullwright.repo.profile import Profile, load_profile
+from pullwright.repo.profile import Profile
+from pullwright.repo.rules import load_profile
 from pullwright.repo.saved_work import SavedWork
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.store.locks import Busy

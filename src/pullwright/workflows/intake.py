@@ -6,7 +6,7 @@ from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text import one_line, printable
 from pullwright.core.threads import Person, Repository, Thread
-from pullwright.repo.profile import load_profile
+from pullwright.repo.rules import load_rules
 from pullwright.store.ledger import new_id
 from pullwright.workflows.services import Services
 
@@ -34,7 +34,7 @@ async def new_thread(
     await services.forges.open(repository).check()
     mirror = services.mirror(repository)
     branch, commit = await mirror.fetch_base(base)
-    await load_profile(mirror, branch, commit, services.settings.conventions, config)  # A broken file stops here.
+    await load_rules(mirror, branch, commit, services.settings.conventions, config)  # A broken file stops here.
     thread = Thread(
         id=new_id(),
         repository=repository,

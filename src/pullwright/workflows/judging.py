@@ -1,7 +1,5 @@
 """Builds a commit from the work in the sandbox, and has the gates judge it."""
 
-import asyncio
-
 from pullwright.core.events import Emit, GatesFinished, Notice, StepStarted
 from pullwright.core.evidence import Verdict
 from pullwright.core.text import listing, one_line
@@ -9,16 +7,16 @@ from pullwright.core.threads import Candidate, Run, Submission, Thread
 from pullwright.core.upkeep import Upkeep
 from pullwright.gates.gates import Gates
 from pullwright.gates.plugged import with_plugged_checks
-from pullwright.gates.runner import Runner
-from pullwright.gates.trials import Trials
 from pullwright.repo import naming
 from pullwright.repo.committer import Committer
 from pullwright.repo.environments import Environments
 from pullwright.repo.fixing import fix
-from pullwright.repo.profile import Profile, load_profile
+from pullwright.repo.profile import Profile
+from pullwright.repo.rules import load_profile
 from pullwright.repo.saved_work import SavedWork
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.repo.workspace import LARGEST_NEW_FILE
+from pullwright.workflows.checking import open_gates
 from pullwright.workflows.merging import judge_merge
 from pullwright.workflows.services import Services
 
@@ -27,17 +25,33 @@ class Judge:
     def __init__(self, services: Services, run: Run, environments: Environments, tree: ThreadTree, emit: Emit) -> None:
         self._services, self._store, self._run, self._emit = services, services.store, run, emit
         self._environments, self._mirror, self._tree = environments, environments.mirror, tree
-        self._bases: dict[tuple[str, str], tuple[Profile, Gates]] = {}
+        self._bases: dict[tuple[str, str], Gates] = {}
+        self._untried: dict[str, Profile] = {}
         self._judged: dict[tuple[str, ...], tuple[str, Verdict]] = {}  # A repair may change nothing.
         self._committer = Committer.of(services.settings)
         self.notes: list[str] = []  # on how the last commit was made
 
     async def profile(self) -> Profile:
-        return (await self._base())[0]
+        """With the set-up and checks that work on the base. The first call finds out which do."""
+        return (await self._gates()).profile
+
+    async def conventions(self) -> Profile:
+        """For what runs nothing, and so need not wait for that."""
+        thread, operator = await self._store.thread(self._run.thread), self._services.settings.conventions
+        if (base := thread.base_commit) not in self._untried:
+            self._untried[base] = await load_profile(self._mirror, thread.base_branch, base, operator, thread.config)
+        return self._untried[base]
+
+    async def start_on_the_base(self) -> None:
+        (await self._gates()).baseline.start()
+
+    async def aclose(self) -> None:
+        while self._bases:
+            await self._bases.popitem()[1].baseline.aclose()
 
     async def candidate(self, submission: Submission) -> Candidate | None:
         """None when no file has changed."""
-        profile, gates = await self._base()
+        profile = (gates := await self._gates()).profile
         thread = await self._finished_work(profile)
         tree = await self._mirror.tree(thread.work or thread.parent)
         if tree == await self._mirror.tree(thread.parent):
@@ -83,26 +97,28 @@ class Judge:
         await self._emit(GatesFinished(commit=commit, verdict=verdict))
         return Candidate(commit=commit, submission=submission, verdict=verdict, plan=plan)
 
-    async def _base(self) -> tuple[Profile, Gates]:
+    async def _gates(self) -> Gates:
         """On someone else's pull request the rules are still the base's, but our commits are compared with its head."""
-        thread, services = await self._store.thread(self._run.thread), self._services
-        rules, before = key = thread.base_commit, thread.start
-        if key not in self._bases:
-            profile = await load_profile(
-                self._mirror, thread.base_branch, rules, services.settings.conventions, thread.config
+        thread = await self._store.thread(self._run.thread)
+        if (key := (thread.base_commit, thread.start)) not in self._bases:
+            await self.aclose()
+            self._bases[key] = await open_gates(
+                self._services,
+                self._environments,
+                thread.id,
+                self._emit,
+                branch=thread.base_branch,
+                base=thread.base_commit,
+                start=thread.start,
+                config=thread.config,
             )
-            if before != rules:
-                profile = await asyncio.to_thread(profile.on_branch, before, await self._mirror.files(before))
-            runner = Runner(f"gates-{thread.id}", self._environments, profile, self._emit)
-            trials = Trials(profile, runner, self._environments, self._store, services.secrets)
-            self._bases[key] = profile, Gates(profile, trials, self._mirror, services.secrets)
         return self._bases[key]
 
     async def _finished_work(self, profile: Profile) -> Thread:
         """Save the work, formatted. What a person should know of that goes into the notes."""
         workspace = await self._tree.open(profile)
         thread, notes = await self._tree.save(), []
-        if thread.work and (profile.fix or profile.pre_commit):
+        if thread.work and (profile.fix or profile.formatters or profile.pre_commit):
             fixed = await fix(self._environments, profile, thread.id, thread.parent, thread.work, self._emit)
             for path, content in fixed.files.items():
                 await workspace.sandbox.upload(path, content)

@@ -8,10 +8,10 @@ from langchain_core.tools import ToolException
 
 from pullwright.agent.kit import Kit
 from pullwright.core.events import CommandStarted
+from pullwright.core.files import Files
 from pullwright.core.text import as_data, clip
-from pullwright.repo.detect.node import manager_of, scripts_of
+from pullwright.ecosystems.node.recipe import manager_of, scripts_of
 from pullwright.repo.exclusions import AS_PATTERNS
-from pullwright.repo.files import Files
 
 _SCRIPTS = ("dev", "develop", "serve", "start")
 _LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock")

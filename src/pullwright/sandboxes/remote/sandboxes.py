@@ -12,13 +12,13 @@ import re
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Self
 
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import SandboxError, SandboxGone, UsageError
 from pullwright.core.settings import Settings
-from pullwright.sandboxes.base import Sandbox
+from pullwright.sandboxes.base import Provided, Sandbox
 from pullwright.sandboxes.remote.calls import Calls
 from pullwright.sandboxes.remote.provider import DOCKERFILE, Found, Provider
 from pullwright.sandboxes.remote.records import Entry, Records
@@ -76,6 +76,9 @@ class RemoteSandboxes(ABC):
             await self._source()
         except SandboxError as error:
             raise UsageError(str(error)) from None
+
+    async def provide(self, tools: Mapping[str, str]) -> Provided:
+        return Provided()
 
     async def open(self, name: str, github: GitHubAccess | None = None) -> Sandbox:
         async with self._changing(name) as entry:

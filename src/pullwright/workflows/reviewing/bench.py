@@ -1,24 +1,21 @@
 """Where a change's code runs, under the base's rules. Only the base's own code builds what is kept for later runs."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 
+from pullwright.core.change import Change
 from pullwright.core.errors import UsageError
 from pullwright.core.events import Emit
 from pullwright.core.evidence import Verdict
 from pullwright.core.threads import Thread
 from pullwright.gates.gates import Gates
 from pullwright.gates.reproduction import Reproducer
-from pullwright.gates.runner import Runner
-from pullwright.gates.trials import Trials
-from pullwright.repo.change import Change
 from pullwright.repo.environments import Environments
-from pullwright.repo.profile import Profile, load_profile
-from pullwright.repo.setup_inputs import inputs
+from pullwright.repo.profile import Profile
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.sandboxes.base import Sandbox
+from pullwright.workflows.checking import open_gates
 from pullwright.workflows.reviewing.records import Scope
 from pullwright.workflows.services import Services
 
@@ -29,7 +26,7 @@ class Bench:
     name: str
     environments: Environments
     tree: ThreadTree
-    profile: Profile
+    gates: Gates
     change: Change
     emit: Emit
 
@@ -44,12 +41,23 @@ class Bench:
             private = bool(settings.read_repos or settings.registries)
             environments, github = environments.sealed(nothing, apart=private), None
         mirror = environments.mirror
-        profile = await load_profile(mirror, scope.base_branch, scope.base, settings.conventions, thread.config)
-        if scope.start != scope.base:
-            profile = await asyncio.to_thread(profile.on_branch, scope.start, await mirror.files(scope.start))
+        gates = await open_gates(
+            services,
+            environments,
+            thread.id,
+            emit,
+            branch=scope.base_branch,
+            base=scope.base,
+            start=scope.start,
+            config=thread.config,
+        )
         tree = ThreadTree(thread.id, services.store, environments, github)
         change = await mirror.change(scope.start, scope.head)
-        return cls(services, f"gates-{thread.id}", environments, tree, profile, change, emit)
+        return cls(services, f"gates-{thread.id}", environments, tree, gates, change, emit)
+
+    @property
+    def profile(self) -> Profile:
+        return self.gates.profile
 
     @property
     def reproducer(self) -> Reproducer:
@@ -58,14 +66,10 @@ class Bench:
 
     async def judge(self) -> Verdict:
         """As a chore, since nobody has told us that the change needs a failing test."""
-        services, profile = self.services, self.profile
-        runner = Runner(self.name, self.environments, profile, self.emit)
-        trials = Trials(profile, runner, self.environments, services.store, services.secrets)
-        gates = Gates(profile, trials, self.environments.mirror, services.secrets)
-        verdict = await gates.judge(self.change.commit, self.change.base, "chore", ())
+        verdict = await self.gates.judge(self.change.commit, self.change.base, "chore", ())
         if verdict.publishable:  # The other problems are advice for an agent of ours, or repeat the checks.
             verdict = verdict.model_copy(update={"problems": ()})
-        return Verdict.model_validate(services.secrets.redact_all(verdict.model_dump()))
+        return Verdict.model_validate(self.services.secrets.redact_all(verdict.model_dump()))
 
     @contextlib.asynccontextmanager
     async def sandbox(self) -> AsyncIterator[tuple[Sandbox, str | None]]:
@@ -76,5 +80,4 @@ class Bench:
 
     @property
     def _set_up(self) -> bool:
-        profile = self.profile
-        return profile.builds or bool(inputs(profile.setup, profile.files, self.change.paths, profile.setup_inputs))
+        return self.profile.needs_setup(self.change.paths)

@@ -7,10 +7,10 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from pullwright.core.change import Change
 from pullwright.core.errors import GitError
 from pullwright.core.reviews import Claim, Finding
 from pullwright.core.text import clip, one_line, printable
-from pullwright.repo.change import Change
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.parts import diff_of, within_a_hunk
 

@@ -1,0 +1,1 @@
+"""Finds the ways to set up and check a repository that has no configuration. It reads files, and runs nothing."""

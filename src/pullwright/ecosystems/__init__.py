@@ -1,0 +1,39 @@
+"""One folder for each language and its tools. Code elsewhere asks these functions, and names none of them."""
+
+import functools
+import re
+from collections.abc import Iterable
+
+from pullwright.ecosystems.base import Ecosystem
+from pullwright.ecosystems.dotnet import Dotnet
+from pullwright.ecosystems.go import Go
+from pullwright.ecosystems.jvm import Jvm
+from pullwright.ecosystems.native import Native
+from pullwright.ecosystems.node import Node
+from pullwright.ecosystems.php import Php
+from pullwright.ecosystems.python import Python
+from pullwright.ecosystems.ruby import Ruby
+from pullwright.ecosystems.rust import Rust
+
+# Python and Makefiles often serve a project in another language, so they come last and see what was found before.
+ECOSYSTEMS: tuple[Ecosystem, ...] = (Node(), Go(), Rust(), Jvm(), Ruby(), Php(), Dotnet(), Python(), Native())
+
+
+def of_source(path: str) -> Ecosystem | None:
+    return next((each for each in ECOSYSTEMS if re.fullmatch(each.sources, path, re.DOTALL)), None)
+
+
+def used_by(paths: Iterable[str]) -> list[Ecosystem]:
+    paths = list(paths)
+    patterns = {each: re.compile(f"(?:{each.sources})|(?:{each.manifests})", re.DOTALL) for each in ECOSYSTEMS}
+    return [each for each, pattern in patterns.items() if any(map(pattern.fullmatch, paths))]
+
+
+@functools.cache
+def in_any(attribute: str) -> re.Pattern[str]:
+    """One of `Ecosystem`'s patterns, for all ecosystems together."""
+    return re.compile("|".join(f"(?:{getattr(each, attribute)})" for each in ECOSYSTEMS), re.DOTALL)
+
+
+def is_dependency_file(path: str) -> bool:
+    return bool(in_any("dependency_files").fullmatch(path))

@@ -1,0 +1,80 @@
+"""The tests in a source file, as far as reading its lines can tell."""
+
+import re
+from dataclasses import dataclass
+
+from pullwright.ecosystems.patterns import NOTHING
+
+_TRIVIAL = re.compile(r"(?i)\((true|1)\)|\((\w+), ?\2\)|\|\| true")
+
+
+@dataclass(frozen=True)
+class Case:
+    path: str
+    name: str  # with its classes; empty for a script that is one test as a whole
+    source: str
+    body: str  # the same for two tests that differ only in name, layout or comments
+    assertions: tuple[str, ...]
+    skips: int
+    called: bool = False  # by its own module, as in a script that needs no runner
+
+    @property
+    def label(self) -> str:
+        return f"{self.path}::{self.name}" if self.name else self.path
+
+    @property
+    def leaf(self) -> str:
+        return self.name.rpartition("::")[2]
+
+
+@dataclass(frozen=True)
+class CaseReader:
+    """For a language in which a test ends at a closing line that is indented no deeper than its first."""
+
+    assertion: str
+    skip: str = NOTHING
+    start: str = NOTHING  # from the test's first attribute to its name, which is in the group `name`
+    closing: str = r"[})]"
+    scripts: bool = False  # whether a file with assertions and no test is one test as a whole
+
+    def __call__(self, path: str, text: str) -> list[Case]:
+        starts = list(re.finditer(self.start, text, re.MULTILINE))
+        if not starts:
+            whole = self.case(path, "", text, text)
+            return [whole] if whole.assertions and self.scripts else []
+        cases = []
+        for found, limit in zip(starts, [*(each.start() for each in starts[1:]), len(text)], strict=True):
+            line = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+            if line.lstrip().startswith(("//", "*", "/*", "# ")):
+                continue
+            indent = len(line) - len(line.lstrip())
+            closing = re.compile(rf"(?m)^[ \t]{{0,{indent}}}(?:{self.closing}).*").search(text, found.end(), limit)
+            end = closing.end() if closing else limit
+            cases.append(self.case(path, found["name"], text[found.start() : end], text[found.end() : end]))
+        return cases
+
+    def case(self, path: str, name: str, source: str, body: str) -> Case:
+        code = re.sub(r"(?s)(?<!\S)/\*.*?(?:(\*/)|\Z)", lambda found: "" if found[1] else found[0], body)
+        lines = [" ".join(line.split()) for line in code.splitlines()]
+        lines = [line for line in lines if line and not re.match(r"//|#(?!\[)", line)]
+        assertions = [line for line in lines if not _TRIVIAL.search(line) for _ in re.finditer(self.assertion, line)]
+        skips = len(re.findall(self.skip, source))
+        return Case(path, name, source.strip(), "".join("".join(lines).split()), tuple(assertions), skips)
+
+
+def only_adds_cases(old_text: str, new_text: str, new_cases: list[Case], imports: str) -> bool:
+    """Whether the new text is the old one with these cases, and lines that match `imports`, put in."""
+
+    def lines(text: str) -> list[str]:
+        stripped = (line.strip() for line in text.splitlines())
+        return [line for line in stripped if line and not line.startswith(("//", "# ", "/*", "* ", "*/"))]
+
+    for case in new_cases:
+        new_text = new_text.replace(case.source, "", 1)
+    waiting = lines(old_text)[::-1]
+    for line in lines(new_text):
+        if waiting and line == waiting[-1]:
+            waiting.pop()
+        elif not re.match(imports, line):
+            return False
+    return not waiting

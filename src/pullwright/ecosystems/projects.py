@@ -1,0 +1,114 @@
+"""The projects of a repository that has several, and which changes concern each."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from wcmatch import glob
+
+from pullwright.core.files import Files
+from pullwright.ecosystems.patterns import PROJECT_FOLDER
+
+MOST_PROJECTS = 300
+MOST_ENVIRONMENTS = 20  # for each language: every one is installed in turn
+_MANIFEST = re.compile(
+    rf"({PROJECT_FOLDER})(package\.json|pyproject\.toml|setup\.(?:py|cfg)|requirements\.txt|Pipfile)"
+)
+_SIDE_FOLDER = re.compile(r"(?i)(?:^|/)_*(?:tests?|e2e|docs?|website|bench(?:marks?)?|demos?|build|dist)_*(?:/|$)")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    setup: str = ""  # safe to repeat, and to join to another with &&
+    checks: dict[str, str] = field(default_factory=dict)  # by kind: test, lint or types, with -2 for a second
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: str  # "" is the root
+    ecosystem: str
+    recipe: Recipe  # Its commands run in the folder.
+    needs: Collection[str] = ()  # the folders that it depends on, directly or not
+
+    @property
+    def tested(self) -> bool:
+        return "test" in self.recipe.checks
+
+
+def manifests(files: Files) -> dict[str, set[str]]:
+    """The folders that may hold a project, each before those inside it. None if we cannot know them all."""
+    found: dict[str, set[str]] = {}
+    for match in filter(None, map(_MANIFEST.fullmatch, files.paths)):
+        if match[0] not in files.contents:
+            return {}
+        found.setdefault(match[1].rstrip("/"), set()).add(match[2])
+    return dict(sorted(found.items())) if len(found) <= MOST_PROJECTS else {}
+
+
+def stands_alone(folder: str, groups: Mapping[str, list[str]]) -> bool:
+    """Whether a manifest here is a project of the team's, and no part of one that was found before it."""
+    taken = (each for top, members in groups.items() for each in (top, *members) if each)
+    return not _SIDE_FOLDER.search(folder) and not any(inside(folder, each) for each in taken)
+
+
+def inside(path: str, folder: str) -> bool:
+    return not folder or f"{path}/".startswith(f"{folder}/")
+
+
+def resolve(folder: str, path: str) -> str:
+    return "" if (found := posixpath.normpath(posixpath.join(folder, path))) == "." else found
+
+
+def relative(folder: str, start: str) -> str:
+    path = posixpath.relpath(f"/{folder}", f"/{start}")
+    return path if path.startswith(".") else f"./{path}"
+
+
+def listed(root: str, patterns: Sequence[str], folders: Iterable[str]) -> list[str]:
+    """The members of the workspace at `root`. A pattern that starts with `!` leaves some out."""
+    # Matching takes time exponential in the number of stars.
+    patterns = [each for each in patterns[:MOST_PROJECTS] if each.count("*") <= 6 and each.count("{") <= 2]
+    whole = ["!" * each.startswith("!") + resolve(root, each.removeprefix("!")) for each in patterns]
+    # To a package manager, `a/**` includes `a`.
+    whole += [each.removesuffix("/**") for each in whole if each.endswith("/**")]
+    try:
+        return glob.globfilter(
+            [each for each in folders if each != root], whole, flags=glob.GLOBSTAR | glob.BRACE | glob.NEGATE
+        )
+    except Exception:  # A pattern that expands past the library's limit raises a class that it does not export.
+        return []
+
+
+def reached(folder: str, edges: Mapping[str, Collection[str]]) -> list[str]:
+    """All that a project depends on, each after its own dependencies."""
+    seen, order = {folder}, []
+
+    def visit(each: str) -> None:
+        for other in sorted(edges.get(each, ())):
+            if other not in seen:
+                seen.add(other)
+                visit(other)
+                order.append(other)
+
+    visit(folder)
+    return order
+
+
+def watched(project: Project, projects: Sequence[Project], python_tops: Collection[str]) -> tuple[str, ...]:
+    """Everything but the members that it can do without, so that a file which nobody foresaw runs every check.
+
+    `python_tops` are the top folders with code of a Python project at the root.
+    """
+    own = [folder for folder in (project.folder, *project.needs) if folder]
+    apart = {
+        other.folder
+        for other in projects
+        # One with no tests is often shared settings. The root's runner may reach any member in its language.
+        if other.folder and other.tested and (project.folder or project.ecosystem not in (other.ecosystem, "make"))
+    }
+    skipped = sorted(each for each in apart if not any(inside(each, mine) or inside(mine, each) for mine in own))
+    if project.folder and project.ecosystem != "python":
+        tops = set(python_tops) - {folder.partition("/")[0] for folder in (*own, *skipped)}
+        skipped += [f"{glob.escape(top)}/**/*.py" for top in sorted(tops)]
+    return ("**", *(f"!{each}" for each in skipped)) if skipped else ()

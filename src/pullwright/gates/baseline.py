@@ -1,0 +1,112 @@
+"""How the checks fare on the base. It is found once for each base, and if possible while the model works."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterable
+
+from pullwright.core.errors import PullwrightError
+from pullwright.core.events import Emit
+from pullwright.core.secrets import Secrets
+from pullwright.gates.commands import runs_tests
+from pullwright.gates.outcome import Outcome, Outcomes
+from pullwright.gates.repeating import confirmed
+from pullwright.gates.runner import Bench, Runner
+from pullwright.repo.environments import Environments
+from pullwright.repo.mirror import digest
+from pullwright.repo.profile import Profile
+from pullwright.sandboxes.base import Sandbox
+from pullwright.store.store import Store
+
+CACHE_VERSION = 3  # Raise it when the same run would be read differently.
+LABEL = "the base"
+
+
+class Baseline:
+    def __init__(
+        self, name: str, profile: Profile, environments: Environments, store: Store, secrets: Secrets, emit: Emit
+    ) -> None:
+        self.profile, self.runner = profile, Runner(name, environments, profile, emit)
+        self._environments, self._store, self._secrets = environments, store, secrets
+        self._known: Outcomes = {}  # those unfit to store too
+        self._ahead: asyncio.Task[None] | None = None
+
+    def start(self) -> None:
+        """Run the base in the background, where that cannot disturb the agent."""
+
+        async def ahead() -> None:
+            with contextlib.suppress(PullwrightError):  # The gates will meet it again, and report it.
+                await self._sample()
+
+        if self._environments.side_by_side and not self._ahead:
+            self._ahead = asyncio.create_task(ahead())
+
+    async def aclose(self) -> None:
+        if self._ahead:
+            self._ahead.cancel()
+            await asyncio.gather(self._ahead, return_exceptions=True)
+
+    async def try_out(self) -> Outcomes:
+        """Enough of the checks to show whether they work. In a new environment, that also fills its build caches."""
+        first: Outcomes = {}
+
+        async def first_use(sandbox: Sandbox) -> None:
+            bench = await self.runner.within(sandbox, LABEL)
+            while name := self._next_to_try(first):
+                first[name] = await confirmed(bench, name)
+
+        if self.profile.prepared_at == self.profile.commit and self._next_to_try(first):
+            await self._environments.prepare(self.profile, first_use)
+        await self.remember(first)
+        return await self._sample()
+
+    async def of(self, names: Iterable[str]) -> Outcomes:
+        if self._ahead:
+            await self._ahead
+        names = list(names)
+        async with contextlib.AsyncExitStack() as stack:
+            benches: list[Bench] = []
+            return {name: await self._outcome(name, stack, benches) for name in names}
+
+    async def remember(self, outcomes: Outcomes) -> None:
+        for name, outcome in outcomes.items():
+            self._known[name] = outcome = outcome.model_copy(update={"log": self._secrets.redact(outcome.log)})
+            if outcome.usable:  # Anything else may be this machine's bad moment.
+                await self._store.keep_base_result(await self._key(name), outcome.model_dump(mode="json"))
+
+    async def _sample(self) -> Outcomes:
+        found: Outcomes = {}
+        async with contextlib.AsyncExitStack() as stack:
+            benches: list[Bench] = []
+            while name := self._next_to_try(found):
+                found[name] = await self._outcome(name, stack, benches)
+        return found
+
+    def _next_to_try(self, tried: Outcomes) -> str | None:
+        """Suites come first. Checks for some paths alone, as a monorepo has many, wait once one suite has worked."""
+        checks = {name: check for name, check in self.profile.checks.items() if not check.ci_only}
+        suites = [name for name, check in checks.items() if runs_tests(name, check)]
+        works = any(tried[name].passed_tests or tried[name].passed for name in suites if name in tried)
+        left = [name for name in suites if not (works and checks[name].paths)]
+        left += [name for name, check in checks.items() if name not in suites and not check.paths]
+        return next((name for name in left if name not in tried), None)
+
+    async def _outcome(self, name: str, stack: contextlib.AsyncExitStack, benches: list[Bench]) -> Outcome:
+        """`benches` gets the sandbox when the first check needs one. Of all who ask at once, one runs the check."""
+        if not await self._recall(name):
+            if not benches:
+                await stack.enter_async_context(self._environments.alone_on(self.profile))
+                if await self._recall(name):
+                    await stack.aclose()
+                    return self._known[name]
+                benches.append(await stack.enter_async_context(self.runner.on(self.profile.commit, LABEL)))
+            await self.remember({name: await confirmed(benches[0], name)})
+        return self._known[name]
+
+    async def _recall(self, name: str) -> bool:
+        if name not in self._known and (stored := await self._store.base_result(await self._key(name))):
+            self._known[name] = Outcome.model_validate(stored)
+        return name in self._known
+
+    async def _key(self, name: str) -> str:
+        profile, environment = self.profile, await self._environments.identity(self.profile)
+        return digest(CACHE_VERSION, environment, profile.commit, profile.services, name, profile.checks[name])

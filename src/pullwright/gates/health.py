@@ -1,0 +1,101 @@
+"""Whether a configuration works, going by how its checks fare on the base."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pullwright.core.repo_config import FILE_NAME
+from pullwright.core.text import one_line
+from pullwright.gates.commands import runs_tests
+from pullwright.gates.outcome import Outcome, Outcomes
+from pullwright.repo.profile import Profile
+
+MUCH_OF_A_SUITE = 0.25
+FEW_OF_A_SUITE = 0.02  # Most real suites have a few tests that need a network or a terminal.
+
+
+def mostly_failing(name: str, head: Outcome, base: Outcome) -> str:
+    """A suite without its database fails alike everywhere, which would otherwise look like no news."""
+    if not (base.tests and head.tests):
+        return ""
+    failing = len(base.failed_tests)
+    total = max(len(head.passed_tests) + len(head.failed_tests), failing)
+    if failing < max(2, total * MUCH_OF_A_SUITE) or head.passed:
+        return ""
+    return (
+        f"{failing:,} of the {total:,} tests of `{name}` already fail on the base, and show nothing about a change. "
+        f"If they need a database or a variable, add [services] or [env] to {FILE_NAME}."
+    )
+
+
+def why_unusable(outcome: Outcome) -> str:
+    ending = one_line(" ".join(outcome.log.splitlines()[-2:])[-160:])
+    return f"{outcome.error or f'exit code {outcome.exit_code}'}{ending and ': '}{ending}"
+
+
+@dataclass(frozen=True)
+class Health:
+    profile: Profile
+    outcomes: Outcomes
+
+    @cached_property
+    def suites(self) -> Outcomes:
+        checks = self.profile.checks
+        return {name: each for name, each in self.outcomes.items() if each.tests or runs_tests(name, checks[name])}
+
+    @cached_property
+    def working(self) -> Outcomes:
+        """The suites in which tests run, and most of them pass."""
+        return {
+            name: each
+            for name, each in self.suites.items()
+            if each.usable
+            and (each.passed_tests if each.tests else each.passed)
+            and not mostly_failing(name, each, each)
+        }
+
+    @property
+    def unusable(self) -> list[str]:
+        """The checks that can tell nothing about a change."""
+        return [
+            name
+            for name, each in self.outcomes.items()
+            if not each.usable or (len(each.failed_tests) > 1 and not each.passed_tests)
+        ]
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether there is no reason to try another configuration."""
+        suites = [each for each in self.suites.values() if not each.found_no_tests]
+        if not suites or len(self.working) < len(suites) or not self.passing:
+            return False
+        broken = any(each.tests and each.tests.broken for each in suites)  # A file may hold any number of tests.
+        return not broken and sum(len(each.failed_tests) for each in suites) <= self.passing * FEW_OF_A_SUITE
+
+    @cached_property
+    def passing(self) -> int:
+        return len({test for each in self.suites.values() if each.usable for test in each.passed_tests})
+
+    @property
+    def rank(self) -> tuple[bool, int, bool, bool]:
+        """The greater is the better."""
+        suites = self.suites.values()
+        return (
+            bool(self.working),
+            self.passing,
+            any(each.usable for each in suites),
+            any(each.started for each in suites),
+        )
+
+    @property
+    def trouble(self) -> str:
+        """Whole sentences, or nothing if all is well."""
+        failures = [
+            f"The check `{name}` does not work on the base ({why_unusable(each)})."
+            for name, each in self.outcomes.items()
+            if not each.usable
+        ]
+        failures += filter(None, (mostly_failing(name, each, each) for name, each in self.suites.items()))
+        if self.outcomes and len({each.error for each in self.outcomes.values()}) == 1 and len(failures) > 1:
+            first = next(iter(self.outcomes.values()))
+            return f"No check can run on the base ({why_unusable(first)})." if first.error else " ".join(failures[:3])
+        return " ".join(failures[:3])

@@ -1,0 +1,34 @@
+"""Opens the gates for a base: for a run, a review, `verify` and `doctor` alike."""
+
+import asyncio
+
+from pullwright.core.events import Emit
+from pullwright.gates.choosing import Chooser, Helper
+from pullwright.gates.gates import Gates
+from pullwright.repo.environments import Environments
+from pullwright.repo.rules import load_rules
+from pullwright.workflows.services import Services
+
+
+async def open_gates(
+    services: Services,
+    environments: Environments,
+    name: str,
+    emit: Emit,
+    *,
+    branch: str,
+    base: str,
+    start: str | None = None,
+    config: str | None = None,
+    helper: Helper | None = None,
+) -> Gates:
+    """The rules are those of the commit `base`. A change is compared with `start`, if that is another commit."""
+    mirror = environments.mirror
+    rules = await load_rules(mirror, branch, base, services.settings.conventions, config)
+    chooser = Chooser(f"gates-{name}", rules, environments, services.store, services.secrets, emit)
+    baseline = await chooser.choose(helper)
+    if start and start != base:
+        baseline = chooser.baseline(
+            await asyncio.to_thread(baseline.profile.on_branch, start, await mirror.files(start))
+        )
+    return Gates(baseline, environments, services.secrets)
