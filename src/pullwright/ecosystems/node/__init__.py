@@ -1,14 +1,67 @@
 """JavaScript and TypeScript on Node."""
 
-from pullwright.ecosystems.base import Ecosystem
+from collections.abc import Iterator, Sequence
+
+from pullwright.core.files import Files
+from pullwright.ecosystems.base import Ecosystem, Edit
+from pullwright.ecosystems.cases import Case, CaseReader
+from pullwright.ecosystems.node import disarming, recipe, workspaces
+from pullwright.ecosystems.node.scripts import reached_scripts
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
+from pullwright.ecosystems.projects import Project, manifests
+
+_SUFFIX = r"\.[cm]?[jt]sx?"
+_CASES = CaseReader(
+    start=r"(?<![\w.])[xf]?(?:it|test)(?:\.\w+)*\(\s*(?P<q>['\"`])(?P<name>.{1,300}?)(?P=q)",
+    assertion=r"\bassert|\bexpect(?:TypeOf|Type|Error)?\b|\.should\b|\bt\.(?!test|end|plan|log|skip|pass)\w+\("
+    r"|\bthrow\b|exit\(1",
+    skip=r"\b(?:it|test|describe|t|this)\.(?:skip|todo|failing|fails)|\bx(?:it|test|describe)\(|\b(?:skip|todo): ",
+    scripts=True,
+)
 
 
 class Node(Ecosystem):
     name = "node"
-    sources = r".*\.(?:[cm]?[jt]sx?)"
-    manifests = PROJECT_FOLDER + r"(?:package\.json|pnpm-workspace\.yaml)"
-    dependency_files = (
-        ANY_FOLDER
-        + r"(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|yarn\.lock|bun\.lockb?|\.npmrc|\.yarnrc(?:\.yml)?|\.node-version|\.nvmrc)"
+    sources = rf".*{_SUFFIX}"
+    manifests = PROJECT_FOLDER + r"(?:package\.json|pnpm-workspace\.yaml|\.nvmrc|\.node-version)"
+    dependency_files = ANY_FOLDER + (
+        r"(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|yarn\.lock|bun\.lockb?"
+        r"|\.npmrc|\.yarnrc(?:\.yml)?|\.pnpmfile\.cjs|bunfig\.toml|\.node-version|\.nvmrc)"
     )
+    test_files = ANY_FOLDER + (
+        r"(?:(?:__(?:tests|snapshots|mocks|fixtures)__|test-d|test-dts)/.*|[^/]*\.snap"
+        rf"|(?:tests?|tests?[_-][^/]*|[^/]*[._-](?:tests?|spec|test-d)){_SUFFIX})"
+    )
+    test_modules = ANY_FOLDER + rf"(?:[^/]*[._-](?:test|spec|test-d)|test[._-][^/]*){_SUFFIX}"
+
+    runners = r"jest|mocha|ava|tape?|uvu|jasmine|borp|qunit"
+    interpreters = r"node|tsx|ts-node"
+    linters = r"prettier|tsc|biome|dprint|\bxo\b|\btsd\b"
+    imports = r"import |(?:const|let|var) [^=]*= ?require\("
+    focus = r"\b(?:it|test|describe|suite|context)\.only[(.]|\bf(?:it|describe)\(['\"`]"
+    patches = r"^\s*(?!this\b)\w+(?:\.\w+)+\s*=[^=]"
+    missing_package = r"(?:Cannot find (?:module|package)|Failed to resolve import) ['\"]([\w@][^'\"\n]{0,200})['\"]"
+
+    setup_actions = {  # noqa: RUF012
+        "actions/setup-node": ("node", "node-version"),
+        "useblacksmith/setup-node": ("node", "node-version"),
+        "buildjet/setup-node": ("node", "node-version"),
+        "volta-cli/action": ("node", "node-version"),
+    }
+    images = {"node": "node"}  # noqa: RUF012
+
+    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
+        projects = workspaces.find(files, manifests(files))
+        if files.has("package.json") and all(project.folder for project in projects):
+            projects.insert(0, Project("", self.name, recipe.recipe(files)))
+        return projects
+
+    def cases(self, path: str, text: str) -> list[Case]:
+        return _CASES(path, text)
+
+    def behind(self, command: str, files: Files) -> list[str]:
+        scripts = recipe.scripts_of(files)
+        return [scripts[name] for name in sorted(reached_scripts(command, scripts))]
+
+    def disarms(self, edit: Edit) -> Iterator[str]:
+        return disarming.disarms(edit)

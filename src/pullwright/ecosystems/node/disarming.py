@@ -1,0 +1,47 @@
+"""The ways in which a change can make a Node check pass without meaning anything."""
+
+import re
+from collections.abc import Iterator
+
+from pullwright.core.files import table
+from pullwright.ecosystems.base import Edit
+from pullwright.ecosystems.node.scripts import reached_scripts
+
+_TOOLS = {
+    "jest": (r"jest\.(?:config|setup)\.\w+", ("jest",)),
+    "vitest": (r"vitest\.(?:config|workspace|setup)\.\w+", ()),
+    "mocha": (r"\.mocharc\.\w+|mocha\.opts", ("mocha",)),
+    "ava": (r"ava\.config\.\w+", ("ava",)),
+    "jasmine": (r"jasmine\.(?:json|[cm]?js)", ()),
+    "tap": (r"\.taprc", ("tap",)),
+    "borp": (r"\.borp\.ya?ml", ()),
+    "eslint": (r"\.eslintrc(?:\.\w+)?|\.eslintignore|eslint\.config\.\w+", ("eslintConfig", "eslintIgnore")),
+    "xo": (r"\.?xo[.-]config(?:\.\w+)?", ("xo",)),
+    "biome": (r"biome\.jsonc?", ()),
+    "oxlint": (r"\.oxlintrc\.json", ()),
+    "tsc": (r"tsconfig\.json", ()),
+}
+_INSTALLED = re.compile(r"(?s)(?:.*/)?node_modules(?:/.*)?")
+_REDIRECTS = r"script-shell|node-options|scriptShell|nodeOptions"
+_ENDS_THE_RUN = r"\bprocess\.(?:exit|reallyExit)\(0?\)|process\.exitCode\s*=\s*0"
+_EXITS_ON_IMPORT = r"^process\.(?:exit|reallyExit)\(0?\)"
+_PATCHES_THE_RUNNER = r"JEST_WORKER_ID|VITEST_(?:WORKER|POOL)_ID|NODE_TEST_CONTEXT|\bassert(?:\.strict)?\.\w+\s*=[^=]"
+
+
+def disarms(edit: Edit) -> Iterator[str]:
+    file = edit.file
+    if file.new and _INSTALLED.fullmatch(file.path):
+        yield "can stand in for a check's own program"
+    yield from edit.reconfigures(_TOOLS)
+    if edit.name == "package.json" and file.old:
+        old, new = (table(each, "scripts") for each in edit.settings)
+        if any(edit.changes("scripts", name) for name in reached_scripts(edit.commands, old | new)):
+            yield "changes a script that a check runs"
+    if edit.name in (".npmrc", ".yarnrc", "pnpm-workspace.yaml") and edit.adds(_REDIRECTS):
+        yield "redirects the test runner"
+    if file.old and edit.is_test and edit.adds(_ENDS_THE_RUN):
+        yield "can change which tests run or what they report"
+    if file.old and not edit.is_test and edit.adds(_EXITS_ON_IMPORT):
+        yield "ends the process that imports it"
+    if edit.adds(_PATCHES_THE_RUNNER):
+        yield "reaches into the test runner"
