@@ -55,6 +55,7 @@ def get_agent(
     inbox: Fetch | None,
     team_instructions: str,
     github: bool,
+    job: str | None = None,
 ) -> Agent:
     trace_without_threads()
     sandbox, settings, emit = kit.sandbox, kit.settings, kit.emit
@@ -128,5 +129,5 @@ def get_agent(
     }
     own: list[Middleware] = [Inbox(inbox, images=kit.sees_images)] if inbox else []
     own += [] if offered("task") else [without("SubAgentMiddleware")]
-    job = "reviewer" if kit.thread.reviewing else "review" if kit.role == "review" else "change"
-    return build(job, extensions, *own, checkpointer=checkpoints)
+    usual = "reviewer" if kit.thread.reviewing else "review" if kit.role == "review" else "change"
+    return build(job or usual, extensions, *own, checkpointer=checkpoints)

@@ -29,6 +29,14 @@ class Meter:
         self._used = sum(earlier, Usage())
         self._priced = sum(each.cost_usd or 0 for each in earlier)  # One model with no price must not lift the budget.
 
+    @property
+    def calls(self) -> int:
+        return self._used.calls
+
+    @property
+    def dollars(self) -> float:
+        return self._priced
+
     async def check(self) -> None:
         used, settings = self._used, self._settings
         if used.calls >= settings.max_steps:

@@ -1,24 +1,26 @@
-"""`pullwright doctor --repo`: tries a repository's set-up, services and checks as a run would, with no model."""
+"""`pullwright doctor --repo`: tries a repository's set-up, services and checks as a run would."""
 
-import json
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from pullwright.app import open_app
-from pullwright.cli.progress import Progress
+from pullwright.cli.progress import Progress, spending
 from pullwright.cli.reading import read_config
 from pullwright.core.events import Event
 from pullwright.core.evidence import AWAITS_CI
-from pullwright.core.repo_config import FILE_NAME, Check
+from pullwright.core.repo_config import FILE_NAME, Check, as_toml
 from pullwright.core.settings import Settings
 from pullwright.core.text import count, listing, one_line
 from pullwright.gates.commands import runs_tests
 from pullwright.gates.health import mostly_failing
 from pullwright.gates.outcome import Outcome
+from pullwright.models.roles import check_models
 from pullwright.repo.patterns import matching
 from pullwright.repo.profile import Profile
 from pullwright.store.ledger import new_id
 from pullwright.workflows.checking import open_gates
+from pullwright.workflows.configuring import outside_a_run
 
 LOG_LINES = 15
 
@@ -36,11 +38,19 @@ class _Findings:
 
 
 async def examine_repository(
-    settings: Settings, environ: Mapping[str, str], repo: str, base: str | None, config_file: Path | None
+    settings: Settings,
+    environ: Mapping[str, str],
+    repo: str,
+    base: str | None,
+    config_file: Path | None,
+    *,
+    agent: bool,
 ) -> int:
     config = read_config(config_file)
     async with open_app(settings, environ) as app:
         services, findings = app.services, _Findings()
+        if agent:
+            check_models(settings)
         await app.git.check()
         await services.sandboxes.check()
         repository = await services.forges.locate(repo)
@@ -49,22 +59,48 @@ async def examine_repository(
             async def emit(event: Event) -> None:
                 progress.show(event)
 
-            environments = services.environments(repository, emit)
+            environments, name, started = services.environments(repository, emit), new_id(), time.monotonic()
             branch, commit = await environments.mirror.fetch_base(base)
-            print(f"{repository.address}, {branch} at {commit[:10]}", flush=True)
-            gates = await open_gates(services, environments, new_id(), emit, branch=branch, base=commit, config=config)
+            helper = outside_a_run(services, repository, environments, name, emit) if agent else None
+            gates = await open_gates(
+                services,
+                environments,
+                name,
+                emit,
+                branch=branch,
+                base=commit,
+                config=config,
+                helper=helper,
+                afresh=True,
+            )
             profile = gates.profile
-            configured = bool(config_file) or profile.files.has(FILE_NAME)
-            findings.add("ok", "source", f"The set-up and checks are from {profile.source}.")
-            for warning in [*await services.forges.open(repository).warnings(), *profile.warnings, *profile.notes]:
-                findings.add("note", "files", warning)
             outcomes = await gates.baseline.of(name for name, check in profile.checks.items() if not check.ci_only)
-            _judge(findings, profile, outcomes)
+        configured = str(config_file) if config_file else FILE_NAME if profile.files.has(FILE_NAME) else None
+        source = f"as {configured} says" if configured else f"detected, from {profile.source}"
+        print(f"{repository.address}, {branch} at {commit[:10]}: {source}")
+        for warning in [*await services.forges.open(repository).warnings(), *profile.warnings, *profile.notes]:
+            findings.add("note", "files", warning)
+        seconds = max(time.monotonic() - started - sum(each.seconds for each in outcomes.values()), 0)
+        _judge_setup(findings, profile, outcomes, seconds)
         print(services.secrets.redact("\n".join(findings.lines)))
+        if progress.usage.calls:
+            print(f"Used {spending(progress.usage)}.")
     if not configured:
         print(f"\nTo pin or correct this, save it as {FILE_NAME}. Try it first with --config FILE.\n")
-        print("\n".join(_as_toml(profile)))
+        checks = profile.checks or {"test": Check(run="YOUR TEST COMMAND")}
+        print(as_toml(profile.configuration.config.model_copy(update={"checks": checks})), end="")
+        if findings.failed and not agent:
+            print("\n# With --agent, a model tries to work out a configuration that passes.")
     return int(findings.failed)
+
+
+def _judge_setup(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome], seconds: float) -> None:
+    name = "set-up and services" if profile.services else "set-up"
+    if failure := next((each for each in outcomes.values() if each.unprepared), None):
+        findings.add("FAIL", name, failure.error, seconds, failure.log)
+    else:
+        findings.add("ok", name, one_line(profile.setup or "nothing to install", 100), seconds)
+        _judge(findings, profile, outcomes)
 
 
 def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome]) -> None:
@@ -99,15 +135,3 @@ def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome
     if not any(each.passed_tests if each.tests else each.passed for each in suites):
         why = "No test passed" if suites else "No check runs tests"
         findings.add("FAIL", "tests", f"{why}, so no change can be verified. Name a test command in {FILE_NAME}.")
-
-
-def _as_toml(profile: Profile) -> Iterator[str]:
-    def value(given: object) -> str:
-        return json.dumps(given, ensure_ascii=False)  # For strings and lists of them, JSON is TOML.
-
-    yield f"setup = {value(profile.setup or '')}\n\n[checks]"
-    for name, check in (profile.checks or {"test": Check(run="YOUR TEST COMMAND")}).items():
-        fields = ", ".join(f"{key} = {value(each)}" for key, each in check.model_dump(exclude_defaults=True).items())
-        key = name if name.isascii() and name.replace("-", "_").isidentifier() else value(name)
-        yield f"{key} = {value(check.run) if check == Check(run=check.run) else f'{{ {fields} }}'}"
-    yield '\n# [env]\n# DATABASE_URL = "…"\n\n# [services.database]\n# start = "…"\n# ready = "…"'

@@ -232,14 +232,17 @@ def doctor(
     repo: Annotated[str | None, typer.Option(help="Try this repository's set-up and checks instead.")] = None,
     base: Annotated[str | None, typer.Option(metavar="BRANCH", help="With --repo.")] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Use this in place of .pullwright.toml.")] = None,
+    agent: Annotated[
+        bool, typer.Option("--agent", help="With --repo: if nothing detected works, have a model work it out.")
+    ] = False,
     env_file: EnvFile = None,
 ) -> None:
     """Check git, the sandbox, the model key and each connection, or else a repository."""
     settings = _settings(context, env_file)
-    if repo is not None or base or config:
+    if repo is not None or base or config or agent:
         from pullwright.cli.doctor_repo import examine_repository
 
-        _finish(examine_repository(settings, os.environ, "." if repo is None else repo, base, config))
+        _finish(examine_repository(settings, os.environ, "." if repo is None else repo, base, config, agent=agent))
     from pullwright.cli.doctor import examine
 
     _finish(examine(settings, os.environ, env_file or context.obj or settings.home / ".env"))

@@ -57,7 +57,7 @@ def describe(event: events.Event) -> Text | None:
 class Progress:
     def __init__(self) -> None:
         self._console = Console(stderr=True, soft_wrap=True, highlight=False)
-        self._started, self._usage = time.monotonic(), Usage()
+        self._started, self.usage = time.monotonic(), Usage()
         self._step, self._doing, self._spinner = "starting", "", Spinner("dots")
         self._live = Live(console=self._console, get_renderable=self._status, transient=True, refresh_per_second=8)
 
@@ -83,10 +83,10 @@ class Progress:
         match event:
             case events.StepStarted():
                 self._step, self._doing = event.step, ""
-                if line and self._usage.calls and not self._console.is_interactive:
-                    line.append(f" {duration(self.elapsed)}, {spending(self._usage)}")
+                if line and self.usage.calls and not self._console.is_interactive:
+                    line.append(f" {duration(self.elapsed)}, {spending(self.usage)}")
             case events.ModelReplied():
-                self._usage += event.usage
+                self.usage += event.usage
             case events.ToolStarted():
                 self._doing = one_line(event.detail)
             case events.CommandStarted():
@@ -99,7 +99,7 @@ class Progress:
             print(line.plain, file=self._console.file, flush=True)
 
     def _status(self) -> RenderableType:
-        parts = [self._step, duration(self.elapsed), spending(self._usage), self._doing]
+        parts = [self._step, duration(self.elapsed), spending(self.usage), self._doing]
         text = Text(" · ".join(filter(None, parts)))
         text.truncate(self._console.width - 3, overflow="ellipsis")
         self._spinner.update(text=text)

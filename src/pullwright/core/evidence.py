@@ -3,6 +3,7 @@
 from typing import Literal
 
 from pullwright.core.record import Record
+from pullwright.core.text import listing, one_line
 
 CheckStatus = Literal["passed", "failed", "already_failing", "not_run"]
 UNTOUCHED = "none of its paths changed"
@@ -66,8 +67,19 @@ class Verdict(Record):
     notes: tuple[str, ...] = ()  # ours, on how the commit was made
     source: str = ""  # where the set-up and the checks came from
     environment: tuple[str, ...] = ()  # whole sentences: how ours differs from what the repository asks for
+    configuration: str = ""  # as TOML, if a model worked it out
     skipped_tests: tuple[str, ...] = ()  # of those that the change adds
     stopped_early: bool = False  # A check failed, so nothing more was run.
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader should know besides the gaps, in whole sentences."""
+        tests = listing([one_line(each, 120) for each in self.skipped_tests])
+        skipped = (
+            [f"Of the new tests, these were skipped and show nothing: {tests}."] if tests and self.fails_before else []
+        )
+        by_model = [f"The set-up and checks are from {self.source}."] if self.configuration else []
+        return [*skipped, *by_model, *self.environment, *self.notes]
 
     @property
     def gaps(self) -> list[str]:

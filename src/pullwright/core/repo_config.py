@@ -1,7 +1,9 @@
 """The schema of `.pullwright.toml`."""
 
+import json
 import re
 import string
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
@@ -153,6 +155,34 @@ class Configuration(Record):
     config: RepoConfig
     notes: tuple[str, ...] = ()  # whole sentences: what was left out, and why
     formatters: tuple[str, ...] = ()  # detected, for when `fix` is not given
+    by_model: bool = False
+
+
+def as_toml(config: RepoConfig) -> str:
+    """What it says of set-up and checks, as a file to commit."""
+
+    def value(given: object) -> str:
+        if isinstance(given, dict):
+            return "{ " + ", ".join(f"{key} = {value(each)}" for key, each in given.items()) + " }"
+        return json.dumps(given, ensure_ascii=False)  # For strings, numbers and lists of them, JSON is TOML.
+
+    def section(title: str, entries: Mapping[str, object]) -> str:
+        keys = {name: name if re.fullmatch(r"[\w-]+", name, re.ASCII) else value(name) for name in entries}
+        return "\n".join([*[f"[{title}]"] * bool(title), *(f"{keys[name]} = {value(entries[name])}" for name in keys)])
+
+    top = {"setup": config.setup or "", **({"setup_inputs": config.setup_inputs} if config.setup_inputs else {})}
+    checks = {
+        name: check.run if check == Check(run=check.run) else check.model_dump(exclude_defaults=True)
+        for name, check in (config.checks or {}).items()
+    }
+    services = {name: each.model_dump(exclude_defaults=True) for name, each in config.services.items()}
+    tables: dict[str, Mapping[str, object]] = {
+        "checks": checks,
+        "env": config.env,
+        "services": services,
+        "tools": config.tools,
+    }
+    return "\n\n".join([section("", top), *(section(title, each) for title, each in tables.items() if each)]) + "\n"
 
 
 def parse_repo_config(data: bytes, source: str) -> RepoConfig:

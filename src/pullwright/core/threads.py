@@ -190,12 +190,13 @@ class Result(Record):
             "thread": self.thread,
             "status": self.status,
             "summary": "\n\n".join(
-                part for part in (self.reason, verdict.warning, self.summary, *verdict.notes, *doubts) if part
+                part for part in (self.reason, verdict.warning, self.summary, *verdict.remarks, *doubts) if part
             ),
             "branch": self.branch,
             "commit": self.commit,
             "pull_request": self.pull_request,
             "checks": [{"name": check.name, "status": check.status} for check in verdict.checks],
+            "checks_from": verdict.source or None,
             "proof": {"fails_before": verdict.fails_before, "weakened_tests": [each.test for each in verdict.weakened]},
             "usage": {
                 "input_tokens": self.usage.input_tokens,

@@ -19,6 +19,7 @@ STOPPING = "Stopping. The work is kept."
 STOPPING_REVIEW = "Stopping the review."
 _DOING = {
     "prepare": "Preparing the sandbox",
+    "configure": "Working out how to run the tests",
     "plan": "Planning",
     "merge": "Merging the base",
     "implement": "Working",
@@ -118,7 +119,7 @@ def _evidence(verdict: Verdict) -> Iterator[str]:
         yield f"- {plain(check.name)}: {check.status.replace('_', ' ')}{check.detail and f' ({plain(check.detail)})'}"
     if verdict.fails_before:
         yield f"- Fails without the change: {listing([code(test) for test in verdict.proving_tests])}"
-    yield from (f"- {plain(note, 600)}" for note in verdict.notes)
+    yield from (f"- {plain(note, 600)}" for note in verdict.remarks)
 
 
 def _repository(thread: Thread) -> str:

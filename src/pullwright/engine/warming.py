@@ -49,5 +49,6 @@ async def _refresh(services: Services, thread: Thread, seen: str) -> str:
         config=thread.config,
     )
     await gates.baseline.try_out()
+    environments.expect_copies(gates.profile)
     log.info("Prepared %s at %s.", thread.repository.address, commit[:10])
     return commit

@@ -67,10 +67,18 @@ class Baseline:
             benches: list[Bench] = []
             return {name: await self._outcome(name, stack, benches) for name in names}
 
+    def without_overlays(self, outcomes: Iterable[Outcome]) -> bool:
+        """Whether these may have failed only for running on an overlay. If so, none is used from now on."""
+        if not (self._environments.overlays and any(each.renames_failed for each in outcomes)):
+            return False
+        self._environments.overlays = False
+        self._known = {name: each for name, each in self._known.items() if not each.renames_failed}
+        return True
+
     async def remember(self, outcomes: Outcomes) -> None:
         for name, outcome in outcomes.items():
             self._known[name] = outcome = outcome.model_copy(update={"log": self._secrets.redact(outcome.log)})
-            if outcome.usable:  # Anything else may be this machine's bad moment.
+            if outcome.usable and not outcome.renames_failed:  # Anything else may be this machine's bad moment.
                 await self._store.keep_base_result(await self._key(name), outcome.model_dump(mode="json"))
 
     async def _sample(self) -> Outcomes:

@@ -1,16 +1,16 @@
 """Finds out, before a model is paid for a task, which configuration works on the base. The choice is stored."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from pullwright.core.events import Emit, Notice
 from pullwright.core.repo_config import Configuration
 from pullwright.core.secrets import Secrets
-from pullwright.ecosystems import of_source
 from pullwright.gates.baseline import CACHE_VERSION, Baseline
 from pullwright.gates.health import Health, why_unusable
-from pullwright.gates.sides import is_test_path
+from pullwright.gates.sides import is_docs, is_test_path
 from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import digest
 from pullwright.repo.profile import Profile
@@ -18,6 +18,8 @@ from pullwright.repo.rules import Rules
 from pullwright.store.store import Store
 
 MOST_CANDIDATES = 5
+FEWEST_TO_DOUBT = 5  # failing tests, in a suite where others pass
+_TEST_WORD = re.compile(r"(?i:(?<![a-z])(?:test|spec)s?(?![a-z]))|[a-z](?:Test|Spec)|\.t$")
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,14 @@ class Chooser:
         self._name, self._store, self._secrets, self._emit = name, store, secrets, emit
         self._stored = store.configurations.of(environments.mirror.name, digest(rules.candidates))
 
-    async def choose(self, helper: Helper | None = None) -> Baseline:
-        """Its profile has a `trouble` if nothing works."""
-        if known := await self._known():
+    async def choose(self, helper: Helper | None = None, *, afresh: bool = False) -> Baseline:
+        """Its profile has a `trouble` if nothing works. `afresh` tries again what has been tried, the helper too."""
+        if afresh and helper:
+            await self._stored.forget_giving_up()
+        if not afresh and (known := await self._known()):
             return known
         async with self.environments.alone_on(None):  # Threads that start together wait for one trial.
-            return await self._known() or await self._try_all(helper)
+            return (None if afresh else await self._known()) or await self._try_all(helper)
 
     async def attempt(self, configuration: Configuration) -> Attempt:
         profile = await self.profile(configuration)
@@ -65,19 +69,18 @@ class Chooser:
         return self.baseline(replace(profile, trouble=tried["trouble"])) if tried else None
 
     async def _try_all(self, helper: Helper | None) -> Baseline:
-        rules, attempts = self.rules, list[Attempt]()
-        earlier = await self._stored.chosen()
-        worked_out = await self._stored.worked_out() if rules.detects_checks else None
-        order = [earlier if earlier == worked_out else None, *_starting_with(earlier, rules.candidates), worked_out]
-        for configuration in _distinct([each for each in order if each]):
-            if configuration == worked_out and any(each.health.working for each in attempts):
-                break
+        attempts = list[Attempt]()
+        for configuration in await self._in_order():
+            if configuration.by_model and any(each.health.working for each in attempts):
+                continue
             if attempts:
                 await self._emit(Notice(text=f"Trying the set-up and checks from {configuration.source}."))
-            attempts.append(await self.attempt(configuration))
-            if attempts[-1].health.is_sound or (configuration == worked_out and attempts[-1].health.working):
+            attempts.append(attempt := await self.attempt(configuration))
+            if attempt.health.is_sound or (configuration.by_model and attempt.health.working):
+                best = attempt
                 break
-        best = attempts[-1] if attempts[-1].health.is_sound else max(attempts, key=lambda each: each.health.rank)
+        else:
+            best = max(attempts, key=lambda each: each.health.rank)
         if helper and await self._needs_help(best):
             if found := await helper(self, attempts):
                 attempts.append(best := found)
@@ -89,12 +92,20 @@ class Chooser:
                 await self.environments.discard(each.health.profile)
         return await self._settle_on(best)
 
+    async def _in_order(self) -> list[Configuration]:
+        """The one that was chosen before is the most likely to work again."""
+        found, earlier = list(self.rules.candidates[:MOST_CANDIDATES]), await self._stored.chosen()
+        if self.rules.detects_checks and (worked_out := await self._stored.worked_out()):
+            found.append(self.rules.completed(worked_out))
+        return sorted(found, key=lambda each: not (earlier and each.source == earlier.source))
+
     async def _needs_help(self, best: Attempt) -> bool:
         """Where there is no test to run, no configuration could be accepted."""
         if best.health.working or not self.rules.detects_checks or await self._stored.gave_up():
             return False
-        paths = self.rules.files.paths
-        return await asyncio.to_thread(any, (is_test_path(path) and of_source(path) for path in paths))
+        if best.health.passing and len(best.health.failing) < FEWEST_TO_DOUBT:  # They may be what a task is to mend.
+            return False
+        return await asyncio.to_thread(any, map(_may_hold_tests, self.rules.files.paths))
 
     async def _settle_on(self, best: Attempt) -> Baseline:
         configuration, health = best.configuration, best.health
@@ -118,13 +129,9 @@ class Chooser:
         )
 
 
-def _starting_with(earlier: Configuration | None, candidates: Sequence[Configuration]) -> list[Configuration]:
-    """The one that worked before is the most likely to work again."""
-    return sorted(candidates[:MOST_CANDIDATES], key=lambda each: not (earlier and each.source == earlier.source))
-
-
-def _distinct(configurations: list[Configuration]) -> list[Configuration]:
-    return [each for index, each in enumerate(configurations) if each not in configurations[:index]]
+def _may_hold_tests(path: str) -> bool:
+    """In any language, also one that no ecosystem knows."""
+    return bool(_TEST_WORD.search(path) or is_test_path(path)) and not is_docs(path) and not path.startswith(".")
 
 
 def _without_unusable_checks(configuration: Configuration, health: Health) -> Configuration:

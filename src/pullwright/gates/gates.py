@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pullwright.core.change import Change
 from pullwright.core.evidence import AWAITS_CI, UNTOUCHED, CheckResult, Problem, Verdict, Weakening
-from pullwright.core.repo_config import FILE_NAME, Check, Kind
+from pullwright.core.repo_config import FILE_NAME, Check, Kind, as_toml
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import listing, one_line, printable
 from pullwright.core.threads import NEEDS_PROOF, Candidate
@@ -49,6 +49,7 @@ class Gates:
             changed_tests=tuple(printable(file.path) for file in sides.tests),
             source=profile.source,
             environment=profile.notes,
+            configuration=as_toml(profile.configuration.config) if profile.configuration.by_model else "",
         )
         if credentials := await added_credentials(change, self._mirror, self._secrets):
             checks = tuple(

@@ -69,11 +69,15 @@ class Health:
         if not suites or len(self.working) < len(suites) or not self.passing:
             return False
         broken = any(each.tests and each.tests.broken for each in suites)  # A file may hold any number of tests.
-        return not broken and sum(len(each.failed_tests) for each in suites) <= self.passing * FEW_OF_A_SUITE
+        return not broken and len(self.failing) <= self.passing * FEW_OF_A_SUITE
 
     @cached_property
     def passing(self) -> int:
         return len({test for each in self.suites.values() if each.usable for test in each.passed_tests})
+
+    @property
+    def failing(self) -> list[str]:
+        return [test for each in self.suites.values() for test in each.failed_tests]
 
     @property
     def rank(self) -> tuple[bool, int, bool, bool]:

@@ -14,11 +14,13 @@ class Outcome(Record):
     exit_code: int | None = None  # None when it gave no result, and then `error` says why
     error: str = ""
     started: bool = True
+    unprepared: bool = False  # Set-up or a service failed, so the check was not started.
     tests: TestReport | None = None
     findings: tuple[Finding, ...] = ()
     whole: bool = True  # False when a failure may have kept part of the check from running, or part of the log is lost
     flaky: tuple[str, ...] = ()  # failed in one of two runs
     crashes: int = 0  # stack traces in its output. More than on the base means a failure that the runner did not name.
+    renames_failed: bool = False  # as they do on an overlay, so it may fare better in a real copy
     seconds: float = 0
     log: str = ""
 

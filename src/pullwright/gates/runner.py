@@ -30,6 +30,7 @@ LARGEST_REPORT = 32 << 20
 MOST_REPORTS = 2000
 LOG_LENGTH = 6000
 _LAST_PART = "::last-part-of-the-check::"
+_EXDEV = re.compile(r"EXDEV|[Cc]ross-device link")
 
 
 class Bench:
@@ -42,7 +43,7 @@ class Bench:
 
     async def run(self, name: str, selection: Selection | None = None) -> Outcome:
         if self.failure:
-            return Outcome(error=self.failure.what, started=False, log=self.failure.log)
+            return Outcome(error=self.failure.what, started=False, unprepared=True, log=self.failure.log)
         check = self._profile.checks[name]
         again = ", again" if (name, bool(selection)) in self._tried else ""
         self._tried.add((name, bool(selection)))
@@ -81,6 +82,7 @@ class Bench:
             # A test run that we cannot read may hold paths and lines too, but they are not a list of its failures.
             findings=() if tests or runs_tests(name, check) else tuple(parse_findings(text)),
             whole=not cut_short and bool(reported or not output.truncated) and output.exit_code < 128,
+            renames_failed=bool(output.exit_code and _EXDEV.search(text)),
             crashes=text.count("Traceback (most recent call last)"),
             seconds=seconds,
             log=log,
@@ -108,8 +110,8 @@ class Runner:
     @contextlib.asynccontextmanager
     async def on(self, commit: str, label: str, *, set_up: bool = False) -> AsyncIterator[Bench]:
         """`set_up` runs set-up again, and its result is not kept."""
-        profile = self._profile
-        async with self._environments.fresh(f"{self._name}-{digest(label)}", profile, commit) as (workspace, log):
+        profile, name = self._profile, f"{self._name}-{digest(label)}"
+        async with self._environments.fresh(name, profile, commit, installs=set_up) as (workspace, log):
             if set_up:
                 log = await self._environments.set_up(workspace.sandbox, profile)
             yield await self.within(workspace.sandbox, label, log)

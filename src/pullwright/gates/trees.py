@@ -45,6 +45,14 @@ class Trees:
         self._runs = Runs()
 
     async def run(self, names: list[str], *, needs_proof: bool) -> Runs:
+        runs = await self._run(names, needs_proof=needs_proof)
+        trees = (runs.base, runs.head, runs.before, runs.old)
+        if self._baseline.without_overlays(each for tree in trees for each in tree.values()):
+            self._runs = Runs()
+            return await self._run(names, needs_proof=needs_proof)
+        return runs
+
+    async def _run(self, names: list[str], *, needs_proof: bool) -> Runs:
         runs = self._runs
         if not names:
             return runs

@@ -56,6 +56,7 @@ class Environments:
         self.sandboxes, self.mirror, self.github = sandboxes, mirror, github
         self._locks, self._emit, self._machine, self._timeout = locks, emit, machine, timeout
         self._since = time.time()
+        self.overlays = True  # until a check turns out not to work on one
 
     def sealed(self, access: GitHubAccess, *, apart: bool) -> "Environments":
         """For a stranger's code. `apart` prepares them anew, since the usual ones hold private packages."""
@@ -86,17 +87,33 @@ class Environments:
 
     @contextlib.asynccontextmanager
     async def fresh(
-        self, name: str, profile: Profile, commit: str, github: GitHubAccess | None = None
+        self, name: str, profile: Profile, commit: str, github: GitHubAccess | None = None, *, installs: bool = False
     ) -> AsyncIterator[tuple[Workspace, str | None]]:
-        """A sandbox at this commit that is removed afterwards, and set-up's log if that failed."""
-        try:
-            prepared = await self.create(name, profile)
-            async with contextlib.aclosing(await self.sandboxes.open(name, github or self.github)) as sandbox:
-                workspace = Workspace(sandbox, self.mirror, prepared.commit or profile.commit)
-                await workspace.check_out(commit)
-                yield workspace, prepared.failure
-        finally:
-            await self.sandboxes.remove(name)
+        """A sandbox at this commit that is removed afterwards, and set-up's log if that failed.
+
+        One in which something `installs` is a real copy, since package managers rename folders.
+        """
+        async with contextlib.AsyncExitStack() as stack:
+            stack.push_async_callback(self.sandboxes.remove, name)
+            laid = await self._lay(name, profile, stack) if self.overlays and not installs else None
+            prepared = laid or await self.create(name, profile)
+            sandbox = await self.sandboxes.open(name, github or self.github)
+            stack.push_async_callback(sandbox.aclose)
+            workspace = Workspace(sandbox, self.mirror, prepared.commit or profile.commit)
+            await workspace.check_out(commit)
+            yield workspace, prepared.failure
+
+    async def _lay(self, name: str, profile: Profile, stack: contextlib.AsyncExitStack) -> Prepared | None:
+        """The lock keeps the environment from being removed while the sandbox stands on it."""
+        await self.prepare(profile)
+        async with contextlib.AsyncExitStack() as lock:
+            await lock.enter_async_context(self._locks.hold(source := self._name(profile), shared=True))
+            prepared = await self._usable(source)
+            if not prepared or prepared.failure or not await self.sandboxes.lay(source, name):
+                return None
+            await self.sandboxes.mark(source, prepared.model_dump_json())
+            stack.push_async_exit(lock.pop_all())
+            return prepared
 
     async def prepare(self, profile: Profile, first_use: FirstUse | None = None) -> None:
         """Of all who ask at once, one builds it. Only that one's `first_use` is called, and its caches are kept."""
@@ -109,10 +126,12 @@ class Environments:
                         if first_use and not prepared.failure:
                             await self._use_first(name, profile, first_use)
                         await self.sandboxes.mark(name, prepared.model_dump_json())
-                        self.sandboxes.expect_copies(name)
                     return await self._remove_unused()
             await asyncio.sleep(0.05)
         return None
+
+    def expect_copies(self, profile: Profile) -> None:
+        self.sandboxes.expect_copies(self._name(profile))
 
     async def discard(self, profile: Profile) -> None:
         """For one that was tried and not chosen, and would take the place of one in use."""

@@ -71,7 +71,8 @@ class ThreadTree:
     @contextlib.asynccontextmanager
     async def copy(self, profile: Profile, commit: str, emit: Emit) -> AsyncIterator[Sandbox]:
         """Another sandbox for an agent, at this commit. Nothing is ever taken out of it."""
-        async with self._environments.fresh(f"copy-{self._id}", profile, commit, self._github) as (workspace, _):
+        fresh = self._environments.fresh(f"copy-{self._id}", profile, commit, self._github, installs=True)
+        async with fresh as (workspace, _):
             sandbox = WithVariables(workspace.sandbox, profile.env)
             await start_services(sandbox, profile.services, emit)
             yield sandbox

@@ -89,6 +89,12 @@ class Sandboxes(Protocol):
     async def copy(self, source: str, name: str) -> None:
         """Give `name` the files of a closed sandbox, in place of its own."""
 
+    async def lay(self, source: str, name: str) -> bool:
+        """Like `copy`, but at once, for a sandbox that is opened only once, while the source stays as it is.
+
+        False, with nothing done, where that is impossible. Renaming one of the source's folders may fail in it.
+        """
+
     def expect_copies(self, source: str) -> None:
         """A hint that this marked sandbox will be copied."""
 

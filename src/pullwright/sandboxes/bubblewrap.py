@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from pullwright.core.errors import SandboxError, UsageError
+from pullwright.sandboxes import layers
 from pullwright.sandboxes.folders import FolderSandboxes
 from pullwright.sandboxes.process import ProcessSandbox
 
@@ -37,6 +38,7 @@ Mount = tuple[str, str, str]  # bubblewrap's flag, the source, the target
 
 class Bubblewrap(FolderSandboxes):
     copies_work = True
+    _can_lay: bool | None = None
 
     def own(self, path: Path) -> None:
         super().own(path)
@@ -49,12 +51,21 @@ class Bubblewrap(FolderSandboxes):
         except SandboxError as error:
             raise UsageError(f"{error}. {_namespace_advice()} {_WITHOUT}") from None
 
+    async def lay(self, source: str, name: str) -> bool:
+        if self._can_lay is None:
+            self._can_lay = await layers.can_lay(self._program("bwrap", "bubblewrap"), self.root)
+        if self._can_lay:
+            await self.remove(name)
+            layers.lay(self.root / source, self.root / name)
+        return self._can_lay
+
     async def start(self, folder: Path) -> tuple[ProcessSandbox, str, str]:
         launcher: list[str] = []
         mounts = self._mounts(folder)
         if os.geteuid() == 0:
             launcher, mounts = self._without_root(mounts)
-        launcher += [self._program("bwrap", "bubblewrap"), *_ISOLATION.split()]
+        bwrap = self._program("bwrap", "bubblewrap")
+        launcher = [*layers.mounting(bwrap, folder), *launcher, bwrap, *_ISOLATION.split()]
         for link in filter(os.path.islink, _SYSTEM_FOLDERS):
             launcher += ["--symlink", os.readlink(link), link]
         launcher += [word for mount in mounts for word in mount]

@@ -95,6 +95,9 @@ class FolderSandboxes(ABC):
         await self.remove(name)
         await self._copies.copy(self.root / source, self.root / name)
 
+    async def lay(self, source: str, name: str) -> bool:
+        return False
+
     def expect_copies(self, source: str) -> None:
         self._copies.expect(self.root / source)
 

@@ -35,6 +35,9 @@ class Stored:
     async def give_up(self) -> None:
         await self.choices.keep(self.owner, {"gave-up": self.candidates})
 
+    async def forget_giving_up(self) -> None:
+        await self.choices.keep(self.owner, {"gave-up": ""})
+
     async def _read(self, name: str) -> Configuration | None:
         text = (await self.choices.of(self.owner)).get(name)
         return Configuration.model_validate_json(text) if text else None

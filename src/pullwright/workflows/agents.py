@@ -10,7 +10,7 @@ import importlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
-from pullwright.core.events import Emit
+from pullwright.core.events import CommandStarted, Emit, Event, ToolFinished, ToolStarted
 from pullwright.core.settings.models import Role
 from pullwright.core.threads import Message, Repository, Run, Thread
 from pullwright.models.roles import model_for
@@ -51,7 +51,9 @@ class Agents:
         sandbox: Sandbox,
         inbox: "Fetch | None" = None,
         *more: "Extension",
+        job: str | None = None,
     ) -> AsyncIterator[Turn]:
+        """An agent for a `job` of its own gets only the extensions that are given here."""
         caller, services = await self._caller(role), self._services
         from pullwright.agent.agent import get_agent
         from pullwright.agent.extensions import extend
@@ -73,12 +75,12 @@ class Agents:
                 role=role,
                 caller=self._caller,
                 meter=caller.meter,
-                emit=self._emit,
+                emit=self._as_commands if job else self._emit,
                 sees_images=caller.model.sees_images,
                 diff=self._diff,
                 resources=resources,
             )
-            extensions, checkpoints = [*await extend(kit), *more], await services.checkpoints()
+            extensions, checkpoints = [*([] if job else await extend(kit)), *more], await services.checkpoints()
             async with services.building:
                 agent = await asyncio.to_thread(
                     get_agent,
@@ -88,9 +90,33 @@ class Agents:
                     extensions=extensions,
                     inbox=inbox,
                     team_instructions=services.team_instructions,
-                    github=self._tree.reads_github,
+                    github=self._tree.reads_github and not job,
+                    job=job,
                 )
             yield functools.partial(take_turn, agent, images=kit.sees_images, steps=services.settings.max_steps)
+
+    @contextlib.asynccontextmanager
+    async def open_for_setup(
+        self, thread: Thread, profile: Profile, sandbox: Sandbox, *, calls: int, dollars: float
+    ) -> AsyncIterator[Turn]:
+        """A turn raises `AllowanceSpent` past these limits. What it uses counts towards the run's too."""
+        meter = (await self._caller("code")).meter
+        from pullwright.agent.kit import Extension
+        from pullwright.agent.middleware.allowance import Allowance
+        from pullwright.agent.middleware.tool_calls import FILE_TOOLS
+        from pullwright.agent.tools.configuration import propose_configuration
+
+        allowance = Allowance(meter, calls=calls, dollars=dollars)
+        own = Extension([propose_configuration], [allowance], leaves=("execute", *FILE_TOOLS))
+        async with self.open("code", thread, profile, sandbox, None, own, job="setup") as turn:
+            yield turn
+
+    async def _as_commands(self, event: Event) -> None:
+        """A tool call in a thread's history stands for work in its own sandbox, which such an agent never touches."""
+        if isinstance(event, ToolStarted):
+            await self._emit(CommandStarted(purpose="configure", command=event.detail or event.tool))
+        elif not isinstance(event, ToolFinished):
+            await self._emit(event)
 
     def _name(self, role: Role) -> str | None:
         return model_for(self._services.settings, role, self._run.request, self._repository)

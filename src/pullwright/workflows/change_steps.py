@@ -50,7 +50,7 @@ class ChangeSteps:
         self._branch = Branch(self._store, self._forge, self._mirror)
         self._agents = Agents(services, run, thread.repository, self._tree, self._emit_and_track)
         self._conversation = Conversation(services, run, self._tree, self._agents, emit)
-        self._judge = Judge(services, run, self._environments, self._tree, emit)
+        self._judge = Judge(services, run, self._environments, self._tree, self._agents, emit)
         self.approved = run.request.approved
 
     async def aclose(self) -> None:

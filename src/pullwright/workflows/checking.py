@@ -21,12 +21,13 @@ async def open_gates(
     start: str | None = None,
     config: str | None = None,
     helper: Helper | None = None,
+    afresh: bool = False,
 ) -> Gates:
     """The rules are those of the commit `base`. A change is compared with `start`, if that is another commit."""
     mirror = environments.mirror
     rules = await load_rules(mirror, branch, base, services.settings.conventions, config)
     chooser = Chooser(f"gates-{name}", rules, environments, services.store, services.secrets, emit)
-    baseline = await chooser.choose(helper)
+    baseline = await chooser.choose(helper, afresh=afresh)
     if start and start != base:
         baseline = chooser.baseline(
             await asyncio.to_thread(baseline.profile.on_branch, start, await mirror.files(start))

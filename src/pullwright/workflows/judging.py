@@ -1,5 +1,7 @@
 """Builds a commit from the work in the sandbox, and has the gates judge it."""
 
+import functools
+
 from pullwright.core.events import Emit, GatesFinished, Notice, StepStarted
 from pullwright.core.evidence import Verdict
 from pullwright.core.text import listing, one_line
@@ -16,13 +18,18 @@ from pullwright.repo.rules import load_profile
 from pullwright.repo.saved_work import SavedWork
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.repo.workspace import LARGEST_NEW_FILE
+from pullwright.workflows.agents import Agents
 from pullwright.workflows.checking import open_gates
+from pullwright.workflows.configuring import work_out
 from pullwright.workflows.merging import judge_merge
 from pullwright.workflows.services import Services
 
 
 class Judge:
-    def __init__(self, services: Services, run: Run, environments: Environments, tree: ThreadTree, emit: Emit) -> None:
+    def __init__(
+        self, services: Services, run: Run, environments: Environments, tree: ThreadTree, agents: Agents, emit: Emit
+    ) -> None:
+        self._agents = agents
         self._services, self._store, self._run, self._emit = services, services.store, run, emit
         self._environments, self._mirror, self._tree = environments, environments.mirror, tree
         self._bases: dict[tuple[str, str], Gates] = {}
@@ -111,6 +118,7 @@ class Judge:
                 base=thread.base_commit,
                 start=thread.start,
                 config=thread.config,
+                helper=functools.partial(work_out, self._agents, thread, self._emit),
             )
         return self._bases[key]
 

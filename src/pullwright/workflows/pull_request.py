@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pullwright.core.evidence import UNTOUCHED, Verdict
 from pullwright.core.plans import Plan
-from pullwright.core.repo_config import Section
+from pullwright.core.repo_config import FILE_NAME, Section
 from pullwright.core.self_review import SelfReview
 from pullwright.core.text import count, listing, without_upstream
 from pullwright.core.threads import Candidate
@@ -73,7 +73,8 @@ def _within(paragraphs: Iterator[str], room: int) -> Iterator[str]:
 
 def _validation(verdict: Verdict, commit: str, reason: str) -> Iterator[str]:
     if verdict.checks:
-        yield f"The base's checks ran on {commit} in a fresh sandbox."
+        source = f" They are from {plain(verdict.source, 200)}." if verdict.source and not verdict.configuration else ""
+        yield f"The base's checks ran on {commit} in a fresh sandbox.{source}"
         untouched = [each.name for each in verdict.checks if each.detail == UNTOUCHED]
         rows = (
             f"| {plain(each.name)} | {each.command and code(each.command)} | {_WORDS[each.status]}"
@@ -87,13 +88,15 @@ def _validation(verdict: Verdict, commit: str, reason: str) -> Iterator[str]:
     if verdict.fails_before:
         proving = listing([code(test) for test in verdict.proving_tests], 5)
         yield f"**Fails before:** {proving} failed without this change."
+    elif verdict.stopped_early:
+        yield "Since a check failed, the tests were not tried without this change."
     elif not verdict.needs_proof:
         yield "This kind of change needs no failing test. The checks show only that nothing broke."
     else:
         yield "**No test fails before**, so nothing shows that this change does what it says."
     if narrowed := [plain(each.name) for each in verdict.checks if each.narrowed]:
-        yield f"On the base, {listing(narrowed, 10)} ran only the tests that this change touches or does not pass."
-    yield from (plain(note, 600) for note in verdict.notes)
+        yield f"Without the change, {listing(narrowed, 10)} ran only the tests that it adds or edits."
+    yield from (plain(note, 600) for note in verdict.remarks)
     for check in verdict.checks:
         if check.flaky:
             yield f"**Flaky:** {listing([code(test) for test in check.flaky], 5)} failed in one of two runs."
@@ -105,6 +108,9 @@ def _validation(verdict: Verdict, commit: str, reason: str) -> Iterator[str]:
     for each in verdict.weakened:
         versions = [f"{label}:\n\n{block(text)}" for label, text in (("Before", each.old), ("After", each.new)) if text]
         yield "\n\n".join([f"**Weakened:** {code(each.test)} {plain(each.how)}.", *versions])
+    if verdict.configuration:
+        offer = f"To keep or correct it, commit it as `{FILE_NAME}`.\n\n{block(verdict.configuration)}"
+        yield f"<details><summary>The configuration</summary>\n\n{offer}\n\n</details>"
     for check in verdict.checks:
         if check.log:
             yield f"<details><summary>Output of {plain(check.name)}</summary>\n\n{block(check.log)}\n\n</details>"

@@ -6,6 +6,7 @@ from langchain_core.tools import tool
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from pullwright.agent.tools.configuration import propose_configuration
 from pullwright.agent.tools.review import answer_reply, finish_review
 from pullwright.core.repo_config import Kind
 
@@ -51,4 +52,7 @@ async def report_findings(findings: list[Finding]) -> str:
     return "Reported."
 
 
-ENDINGS = {each.name: each for each in (submit, ask, propose_plan, report_findings, finish_review, answer_reply)}
+ENDINGS = {
+    each.name: each
+    for each in (submit, ask, propose_plan, report_findings, finish_review, answer_reply, propose_configuration)
+}

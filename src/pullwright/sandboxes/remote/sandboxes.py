@@ -106,6 +106,9 @@ class RemoteSandboxes(ABC):
                 raise SandboxGone("The prepared environment is gone. Send a follow-up to make it anew.")
             await self._records.put(name, Entry(snapshot=entry.snapshot))
 
+    async def lay(self, source: str, name: str) -> bool:
+        return False
+
     def expect_copies(self, source: str) -> None:
         return None
 
