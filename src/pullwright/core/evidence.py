@@ -65,7 +65,7 @@ class Verdict(Record):
     size: DiffSize = DiffSize()
     warning: str = ""  # what limits all the rest; a report leads with it
     notes: tuple[str, ...] = ()  # ours, on how the commit was made
-    source: str = ""  # where the set-up and the checks came from
+    source: str = ""  # where the set-up and the checks came from, unless they were written for us
     environment: tuple[str, ...] = ()  # whole sentences: how ours differs from what the repository asks for
     configuration: str = ""  # as TOML, if a model worked it out
     skipped_tests: tuple[str, ...] = ()  # of those that the change adds
@@ -78,8 +78,8 @@ class Verdict(Record):
         skipped = (
             [f"Of the new tests, these were skipped and show nothing: {tests}."] if tests and self.fails_before else []
         )
-        by_model = [f"The set-up and checks are from {self.source}."] if self.configuration else []
-        return [*skipped, *by_model, *self.environment, *self.notes]
+        source = [f"The set-up and checks are from {self.source}."] if self.source else []
+        return [*skipped, *source, *self.environment, *self.notes]
 
     @property
     def gaps(self) -> list[str]:

@@ -151,7 +151,7 @@ class RepoConfig(Config):
 class Configuration(Record):
     """One way to set a repository up and check it, and where we have it from."""
 
-    source: str  # follows the word "from", as in ".github/workflows/ci.yml, job test"
+    source: str  # follows the word "from", as in ".github/workflows/ci.yml, job test". Empty if nothing was detected.
     config: RepoConfig
     notes: tuple[str, ...] = ()  # whole sentences: what was left out, and why
     formatters: tuple[str, ...] = ()  # detected, for when `fix` is not given

@@ -196,7 +196,6 @@ class Result(Record):
             "commit": self.commit,
             "pull_request": self.pull_request,
             "checks": [{"name": check.name, "status": check.status} for check in verdict.checks],
-            "checks_from": verdict.source or None,
             "proof": {"fails_before": verdict.fails_before, "weakened_tests": [each.test for each in verdict.weakened]},
             "usage": {
                 "input_tokens": self.usage.input_tokens,

@@ -42,7 +42,7 @@ async def _refresh(services: Services, thread: Thread, seen: str) -> str:
     gates = await open_gates(
         services,
         environments,
-        f"warming-{new_id()}",
+        new_id(),
         unheard,
         branch=thread.base_branch,
         base=commit,

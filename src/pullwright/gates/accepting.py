@@ -30,7 +30,7 @@ class Break:
 
 
 async def accept(chooser: Chooser, toml: str, fault: Break) -> Attempt:
-    """Raises `Refused` unless, in fresh sandboxes, named tests pass on the base and one of them fails with the break."""
+    """Raises `Refused` unless, in fresh sandboxes, named tests pass on the base and one fails with the break."""
     config = _parsed(toml)
     broken = await _broken_commit(chooser, config, fault)
     attempt = await chooser.attempt(chooser.rules.completed(Configuration(source=SOURCE, config=config, by_model=True)))

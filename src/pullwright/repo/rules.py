@@ -67,7 +67,7 @@ def read_rules(branch: str, commit: str, files: Files, operator: Conventions, st
     _check_paths(written, files)
     if written.checks is not None and (written.setup is not None or not any(map(is_dependency_file, files.paths))):
         # With nothing to install, a guessed set-up would only replace the tools that the checks name.
-        found = [Configuration(source=name, config=RepoConfig(setup="", tools=tools_for(files, ())))]
+        found = [Configuration(source="", config=RepoConfig(setup="", tools=tools_for(files, ())))]
     else:
         found = _detected(files, written, name)
     completed = [_completed(written, each, files) for each in found]

@@ -73,8 +73,7 @@ def _within(paragraphs: Iterator[str], room: int) -> Iterator[str]:
 
 def _validation(verdict: Verdict, commit: str, reason: str) -> Iterator[str]:
     if verdict.checks:
-        source = f" They are from {plain(verdict.source, 200)}." if verdict.source and not verdict.configuration else ""
-        yield f"The base's checks ran on {commit} in a fresh sandbox.{source}"
+        yield f"The base's checks ran on {commit} in a fresh sandbox."
         untouched = [each.name for each in verdict.checks if each.detail == UNTOUCHED]
         rows = (
             f"| {plain(each.name)} | {each.command and code(each.command)} | {_WORDS[each.status]}"

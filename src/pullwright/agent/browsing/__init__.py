@@ -33,7 +33,7 @@ async def browsing(kit: Kit) -> Extension:
 
     @tool(response_format="content_and_artifact")
     async def browser(command: str) -> tuple[str, str | None]:
-        """Run one agent-browser command in Chromium, such as `open URL`, `screenshot`, `snapshot` or `click @e1`. Look at any visual change that you make."""
+        """Run one agent-browser command in Chromium, such as `open URL`, `screenshot`, `snapshot` or `click @e1`. Look at any visual change that you make."""  # noqa: E501
         try:
             seen = await chromium.run(command)
             caption, shown = "", None

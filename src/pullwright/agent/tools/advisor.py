@@ -16,7 +16,7 @@ LONGEST_PART = 30_000
 def advisor_tool(kit: Kit) -> BaseTool:
     @tool
     async def ask_advisor(question: str, paths: list[str] | None = None) -> str:
-        """Get a second opinion when you are stuck or face a hard choice. The advisor sees the task, your diff, your question and the files that you name, and nothing else."""
+        """Get a second opinion when you are stuck or face a hard choice. The advisor sees the task, your diff, your question and the files that you name, and nothing else."""  # noqa: E501
         if len(paths := paths or []) > MOST_FILES:
             raise ValueError(f"name at most {MOST_FILES} files")
         files = {path: printable(decode(await kit.sandbox.download(path, limit=8 << 20))) for path in paths}

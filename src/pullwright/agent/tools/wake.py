@@ -24,7 +24,7 @@ def wake_tool(kit: Kit) -> BaseTool:
 
     @tool
     async def wake_me(minutes: int, note: str) -> str:
-        """Be woken in this thread later, with your note, if the task needs something that is yet to happen. Then end your turn as usual."""
+        """Be woken in this thread later, with your note, if the task needs something that is yet to happen. Then end your turn as usual."""  # noqa: E501
         if not 1 <= minutes <= LONGEST_DELAY:
             raise ValueError(f"give from 1 to {LONGEST_DELAY} minutes")
         if not 0 < len(note := printable(note).strip()) <= LONGEST_NOTE:
