@@ -1,0 +1,2 @@
+. "$hooks/places.sh"
+rm -f "${_sites[@]/%//pullwright.pth}"
