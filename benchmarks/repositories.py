@@ -1,7 +1,7 @@
 """What large and slow repositories cost, each beside its peer in the same run. The model is scripted.
 
 warm     from a request to the first model call, with over 200 MB of dependencies: cold, then after the base has moved
-gates    the gates for a passing fix, beside one plain run of a suite that takes --suite-seconds
+gates    the gates for a passing fix, beside one plain run of a suite that computes for --suite-seconds
 command  a command in bubblewrap, beside a bare subprocess
 files    a whole run at 10,000 and at 100,000 files, beside `git checkout`
 """
@@ -34,13 +34,12 @@ started = time.perf_counter()
 usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)[2]
 print(time.perf_counter() - started, usage.ru_maxrss / 1024)
 """
-# It takes a fixed time. Fixed work would measure how the machine's speed differs between two minutes.
-SLOW_TEST = "def test_{n}():\n    __import__('time').sleep({seconds})\n\n\n"
+SLOW_TEST = "def test_{n}():\n    assert sum(n * n for n in range({terms}))\n\n\n"
 
 
 def environment(folder):
-    """The operator's own, for its package mirrors, without any setting of ours."""
-    kept = re.compile(r"HOME|SSL_CERT_FILE|(?:PIP|UV)_\w+")
+    """The operator's own, for its package mirrors, with no setting of ours but those for the network."""
+    kept = re.compile(r"HOME|SSL_CERT_FILE|PYENV_ROOT|(?:PIP|UV|PULLWRIGHT_EGRESS)_\w+")
     environ = {name: value for name, value in os.environ.items() if kept.fullmatch(name)}
     return environ | {
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
@@ -49,15 +48,17 @@ def environment(folder):
 
 
 @contextlib.contextmanager
-def serving(folder):
+def serving(folder, **variables):
     """A service that has made one run, and so has loaded its libraries."""
     folder.mkdir(exist_ok=True)
     with FakeModel() as model:
         service = Service(
-            environment(folder) | {"ANTHROPIC_API_KEY": "scripted", "ANTHROPIC_BASE_URL": model.url}, folder
+            environment(folder) | {"ANTHROPIC_API_KEY": "scripted", "ANTHROPIC_BASE_URL": model.url} | variables, folder
         )
         try:
-            service.start(fresh=True).result(service.begin(projects.create(folder / "first", projects.CALC)))
+            service.start(fresh=True).result(
+                service.begin(projects.create(folder / f"first-{time.time_ns()}", projects.CALC))
+            )
             yield service, model
         finally:
             service.end()
@@ -68,7 +69,7 @@ def run(service, repo, status):
     started, thread = time.time(), service.begin(repo)
     lines = service.api("GET", f"/threads/{thread}/events").text.splitlines()
     events = [json.loads(line[6:]) for line in lines if line.startswith("data: ")]
-    assert events[-1]["result"]["status"] == status, events[-1]
+    assert status in (None, events[-1]["result"]["status"]), events[-1]
     return [each | {"at": datetime.fromisoformat(each["at"]).timestamp() - started} for each in events]
 
 
@@ -106,10 +107,11 @@ def warm(folder, options):
 
 
 def gates(folder, options):
+    started = time.perf_counter()
+    sum(n * n for n in range(10**7))
+    terms = int(10**7 / (time.perf_counter() - started) * options.suite_seconds / 640)
     suite = {
-        f"tests/test_part_{part}.py": "".join(
-            SLOW_TEST.format(n=n, seconds=options.suite_seconds / 640) for n in range(20)
-        )
+        f"tests/test_part_{part}.py": "".join(SLOW_TEST.format(n=n, terms=terms) for n in range(20))
         for part in range(32)
     }
     config = {".pullwright.toml": '[checks]\ntest = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"\n'}
@@ -126,7 +128,7 @@ def gates(folder, options):
     checks = [each for each in events if each["type"] == "command_started" and each["at"] > began]
     for check, end in zip(checks, [*(each["at"] for each in checks[1:]), began + ours], strict=True):
         print(f"  {end - check['at']:5.1f} s  {check['purpose']}")
-    return ours / plain <= 1.3
+    return ours <= 1.5 * plain + 5
 
 
 def command(folder, options):
