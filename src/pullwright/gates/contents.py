@@ -55,14 +55,14 @@ def content_problems(change: Change, code: list[str], kind: Kind) -> Iterator[Pr
         if file.new and file.new.mode == SUBMODULE and not file.old and ".gitmodules" not in change.paths:
             advice = "Its files are not in the commit. Delete it, or delete its `.git` folder and `git rm --cached` it."
             yield Problem(text=f"{name} is a nested git repository", advice=advice)
-    if kind in ("docs", "test") and (code := [path for path in code if not _is_settings(path)]):
+    if kind in ("docs", "test") and (code := [path for path in code if not is_settings(path)]):
         yield Problem(
             text=f"it is submitted as {kind}, but it changes code in {listing(code)}",
             advice="Submit it again as the kind that it is. A fix or a feature needs a test that fails without it.",
         )
 
 
-def _is_settings(path: str) -> bool:
+def is_settings(path: str) -> bool:
     return (
         is_dependency_file(path)
         or path.rpartition("/")[2].startswith(".")

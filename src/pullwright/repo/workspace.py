@@ -18,7 +18,7 @@ LARGEST_NEW_FILE = 10 << 20
 KEPT_OF_NEW_FILES = 10 << 20  # from a sandbox that has filled its disk
 TIMEOUT = 1800
 _WORK = "refs/pullwright/work"
-_NEVER_COMMITTED = (
+NEVER_COMMITTED = (
     ".venv/ node_modules/ __pycache__/ *.pyc *.egg-info/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ "
     ".tox/ .nox/ .coverage .nyc_output/ .pnpm-store/"
 )
@@ -44,7 +44,7 @@ git config user.name agent
 git config user.email agent@localhost
 {CONFIGURE_LFS}
 mkdir .git/info
-set -f; printf '%s\\n' {_NEVER_COMMITTED} > .git/info/exclude
+set -f; printf '%s\\n' {NEVER_COMMITTED} > .git/info/exclude
 """
 # Most repositories have neither, and learn it from the command that they run anyway.
 _HAS_LFS, _HAS_SUBMODULES = "::lfs::", "::submodules::"
@@ -86,7 +86,7 @@ class Workspace:
         self.left_out: list[str] = []  # of the last save: build output, and very large new files
         self._last: tuple[str, str, str] | None = None  # the parent, the tree and the commit of the last save
         self._lfs = LfsFiles(sandbox, self._git, mirror.lfs)
-        self._submodules = Submodules(self._git, _NEVER_COMMITTED.split())
+        self._submodules = Submodules(self._git, NEVER_COMMITTED.split())
 
     @property
     def notes(self) -> list[str]:
