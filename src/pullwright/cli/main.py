@@ -71,6 +71,34 @@ def run(
 
 
 @app.command()
+def verify(
+    context: typer.Context,
+    target: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[REVISION|BRANCH|PR]",
+            help="A commit, A..B, a branch, or a pull request (URL, owner/name#N or N). Default: uncommitted work.",
+        ),
+    ] = None,
+    repo: Annotated[str | None, typer.Option(help="A folder, owner/name or a git URL. Default: this folder.")] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="BRANCH", help="Compare with the point where the change left this.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Use this in place of .pullwright.toml.")] = None,
+    history: Annotated[
+        int | None, typer.Option(metavar="N", help="Verify the last N commits that changed both code and tests.")
+    ] = None,
+    json: Json = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Run the gates on a change, whoever wrote it. Needs no model and no key, and changes nothing."""
+    settings = _settings(context, env_file)
+    from pullwright.cli.verify import Options, verify
+
+    _finish(verify(settings, os.environ, Options(target, repo, base, config, history, as_json=json)))
+
+
+@app.command()
 def approve(
     context: typer.Context,
     thread: ThreadId,

@@ -55,7 +55,9 @@ def describe(event: events.Event) -> Text | None:
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, *, spends: bool = True) -> None:
+        """`spends` is False for a command that calls no model."""
+        self._spends = spends
         self._console = Console(stderr=True, soft_wrap=True, highlight=False)
         self._started, self.usage = time.monotonic(), Usage()
         self._step, self._doing, self._spinner = "starting", "", Spinner("dots")
@@ -99,7 +101,7 @@ class Progress:
             print(line.plain, file=self._console.file, flush=True)
 
     def _status(self) -> RenderableType:
-        parts = [self._step, duration(self.elapsed), spending(self.usage), self._doing]
+        parts = [self._step, duration(self.elapsed), spending(self.usage) * self._spends, self._doing]
         text = Text(" · ".join(filter(None, parts)))
         text.truncate(self._console.width - 3, overflow="ellipsis")
         self._spinner.update(text=text)

@@ -1,35 +1,27 @@
 """The commands `review` and `review-style`."""
 
-import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from pullwright.app import App, open_app
 from pullwright.channels.hidden import shown
 from pullwright.cli.progress import spending
+from pullwright.cli.pull_names import PullName, on_github_if_it_is
 from pullwright.cli.reading import read_text
 from pullwright.cli.running import check_machine, execute, terminal_author
-from pullwright.core.access import REPOSITORY
 from pullwright.core.errors import NotFound, UsageError
 from pullwright.core.events import Event, ModelReplied
 from pullwright.core.reviews import Reviewing
 from pullwright.core.settings import Settings
 from pullwright.core.text import as_data, clip, one_line
-from pullwright.core.threads import Person, Repository, Request, Thread
-from pullwright.forges.github_api import NO_CREDENTIALS
-from pullwright.forges.github_reviews import Reviews
+from pullwright.core.threads import Person, Request, Thread
 from pullwright.models.roles import check_models
 from pullwright.repo.mirror import DETACHED
 from pullwright.workflows.reviewing import style
 from pullwright.workflows.reviewing.requests import REVIEW
 from pullwright.workflows.reviewing.subjects import fetch, review_thread
-
-_NUMBER = r"(?P<number>[1-9]\d{0,8})"
-_URL = re.compile(rf"https?://(?P<host>[^/]+)/(?P<name>{REPOSITORY})/pull/{_NUMBER}(?:[/?#].*)?")
-_SHORT = re.compile(rf"(?:(?P<name>{REPOSITORY})?#)?{_NUMBER}")
-_USUAL_BASES = ("main", "master", "trunk", "develop")
+from pullwright.workflows.verifying.revisions import USUAL_BASES
 
 
 async def review(
@@ -46,12 +38,8 @@ async def review(
     async with open_app(settings, environ) as app:
         check_models(app.services.settings, model)
         await check_machine(app)
-        if named := _URL.fullmatch(target or "") or _SHORT.fullmatch(target or ""):
-            if base:
-                raise UsageError("A pull request has its own base. Leave out --base.")
-            thread, description = await _pull_request(app, named, repo, post=post)
-        elif "://" in (target or ""):
-            raise UsageError("That URL is not a pull request's. It must end in /owner/name/pull/NUMBER.")
+        if named := PullName.parse(target or ""):
+            thread, description = await _pull_request(app, named, repo, base, post=post)
         elif post:
             raise UsageError("Only a pull request's review can be posted. Name one, or leave out --post.")
         else:
@@ -70,7 +58,7 @@ async def review_style(
     if draft + bool(file) + clear > 1:
         raise UsageError("Give one of --draft, --set and --clear.")
     async with open_app(settings, environ) as app:
-        services, repository = app.services, await _on_github_if_it_is(app, repo)
+        services, repository = app.services, await on_github_if_it_is(app.services, repo)
         person = await services.forges.open(repository).person() or Person(name="the operator", email="")
         if draft:
             check_models(app.services.settings)
@@ -91,32 +79,17 @@ async def _show_cost(event: Event) -> None:
         print(f"Used {spending(event.usage)}.", file=sys.stderr)
 
 
-async def _on_github_if_it_is(app: App, repo: str | None) -> Repository:
-    return await style.known_as(app.services, await app.services.forges.locate("." if repo is None else repo))
-
-
-async def _pull_request(app: App, named: re.Match[str], repo: str | None, *, post: bool) -> tuple[Thread, str]:
+async def _pull_request(
+    app: App, named: PullName, repo: str | None, base: str | None, *, post: bool
+) -> tuple[Thread, str]:
     """Its thread, and its description."""
-    forges, number = app.services.forges, int(named["number"])
-    if not forges.github.configured:
-        raise UsageError(f"Reading a pull request needs GitHub credentials. {NO_CREDENTIALS}")
-    if (host := named.groupdict().get("host")) and host.casefold() != urlsplit(
-        forges.github.server_url
-    ).netloc.casefold():
-        raise UsageError(f"The pull request is not on {forges.github.server_url}. Set GITHUB_SERVER_URL to its server.")
-    repository = forges.on_github(named["name"]) if named["name"] else await _on_github_if_it_is(app, repo)
-    if repository.forge != "github":
-        raise UsageError(f"{repository.address} is not on GitHub. Name the pull request as owner/name#{number}.")
-    if named["name"] and repo is not None and (await _on_github_if_it_is(app, repo)).key != repository.key:
-        raise UsageError(f"The pull request is in {repository.address}, and --repo names another. Leave out --repo.")
-    forges.open(repository)  # It must be an allowed one.
-    pull = await Reviews(forges.github, repository.address).pull(number)
+    repository, pull = await named.find(app.services, repo, base)
     if pull.ending:
         raise UsageError(f"{pull.address} is {pull.ending}. To review it anyway, check it out and name its branch.")
     description = as_data(
         "the pull request's title and description", clip(f"{pull.title}\n\n{shown(pull.body)}", 10_000)
     )
-    return review_thread(repository, Reviewing(number=number, posts=post), pull.base), description
+    return review_thread(repository, Reviewing(number=named.number, posts=post), pull.base), description
 
 
 async def _branch(app: App, branch: str | None, repo: str | None, base: str | None) -> Thread:
@@ -128,7 +101,7 @@ async def _branch(app: App, branch: str | None, repo: str | None, base: str | No
         branch = branch or await app.git.maybe(folder, "symbolic-ref", "--short", "HEAD") or DETACHED
         heads = (await app.services.mirror(repository).branches()).heads
         base = base or await app.git.maybe(folder, "symbolic-ref", "--short", "refs/remotes/origin/HEAD")
-        if not (base := base or next((each for each in _USUAL_BASES if each in heads), None)):
+        if not (base := base or next((each for each in USUAL_BASES if each in heads), None)):
             raise UsageError(f"It is not plain which branch {one_line(branch)} is to be compared with. Give --base.")
     elif not branch:
         raise UsageError(f"Name the pull request or the branch of {repository.address} to review.")

@@ -19,19 +19,6 @@ _COLOURS = {"verified": "green", "answered": "green", "unverified": "yellow", "w
 def print_summary(result: Result, thread: Thread, seconds: float) -> None:
     if result.report:
         return print_review(result, result.report, seconds)
-    console = Console(soft_wrap=True, highlight=False)
-    reason = result.reason.removeprefix("Unverified: ")
-    console.print(
-        Text.assemble(
-            "\n",
-            (result.status.capitalize(), f"bold {_COLOURS.get(result.status, 'red')}"),
-            f": {reason}" if reason else "",
-        )
-    )
-    if result.verdict and result.verdict.warning:
-        console.print(Text(f"Warning: {result.verdict.warning}", "yellow"))
-    if result.summary:  # Quoted, so that the model's account cannot pass for ours.
-        console.print(Text("\n" + textwrap.indent(result.summary, "  │ ", lambda _: True)))
     rows = [*(_evidence(result.verdict) if result.verdict else ()), *_places(result, thread)]
     rows.append(("Used", f"{spending(result.usage)}, {duration(seconds)}"))
     kept = "Work kept" if result.status in ("failed", "cancelled") else "Follow up"
@@ -42,15 +29,40 @@ def print_summary(result: Result, thread: Thread, seconds: float) -> None:
     elif result.waits_for == "budget":
         rows.append(("Go on", f"pullwright approve {thread.id}"))
     rows.append((kept, f'pullwright run "…" --thread {thread.id}'))
+    return _print(result, rows)
+
+
+def print_verification(result: Result, change: str, seconds: float) -> None:
+    """For `verify`, which has no thread, no branch and no model."""
+    rows = [("Change", change), *(_evidence(result.verdict) if result.verdict else ())]
+    if result.pull_request:
+        rows.append(("Pull request", result.pull_request))
+    _print(result, [*rows, ("Took", duration(seconds))])
+
+
+def colour_of(status: str) -> str:
+    return _COLOURS.get(status, "red")
+
+
+def _print(result: Result, rows: list[tuple[str, str]]) -> None:
+    console = Console(soft_wrap=True, highlight=False)
+    reason = result.reason.removeprefix("Unverified: ")
+    status = result.status.capitalize(), f"bold {colour_of(result.status)}"
+    console.print(Text.assemble("\n", status, f": {reason}" if reason else ""))
+    if result.verdict and result.verdict.warning:
+        console.print(Text(f"Warning: {result.verdict.warning}", "yellow"))
+    if result.summary:  # Quoted, so that the model's account cannot pass for ours.
+        console.print(Text("\n" + textwrap.indent(result.summary, "  │ ", lambda _: True)))
     console.print()
     for label, value in rows:
         console.print(Text.assemble((f"  {label:<14}", "bold"), value.replace("\n", "\n" + " " * 16)))
-    return None
 
 
 def _evidence(verdict: Verdict) -> Iterator[tuple[str, str]]:
     size = verdict.size
     yield "Diff", f"{count(size.files, 'file')}, +{size.added:,} -{size.removed:,}"
+    if verdict.source:
+        yield "Checks from", one_line(verdict.source, 300)
     for check in verdict.checks:
         detail = f" ({check.detail})" if check.detail else ""
         yield "Check", f"{one_line(check.name)}: {check.status.replace('_', ' ')}{detail}"
@@ -58,8 +70,13 @@ def _evidence(verdict: Verdict) -> Iterator[tuple[str, str]]:
             yield "Flaky", f"{listing(list(check.flaky))} failed in one of two runs"
     if verdict.fails_before:
         yield "Fails before", listing(list(verdict.proving_tests))
+    elif verdict.needs_proof and (verdict.stopped_early or not verdict.publishable):
+        yield "Fails before", "not tried"
     else:
         yield "Fails before", "no test" if verdict.needs_proof else "not needed; this shows only that nothing broke"
+    if verdict.skipped_tests:
+        yield "Skipped", f"{listing([one_line(each, 120) for each in verdict.skipped_tests])}: new, and not run here"
+    yield from (("Environment", note) for note in verdict.environment)
     yield from (("Note", note) for note in verdict.notes)
     for each in verdict.weakened[:10]:
         versions = [

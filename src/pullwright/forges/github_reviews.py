@@ -36,6 +36,7 @@ class Pull:
     head: str  # the commit
     from_fork: bool
     ending: Literal["merged", "closed"] | None
+    base_commit: str = ""  # where its base was when it last changed
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Reviews:
             head=pull["head"]["sha"],
             from_fork=home.casefold() != self._name.casefold(),
             ending="merged" if merged else "closed" if pull["state"] == "closed" else None,
+            base_commit=pull["base"].get("sha") or "",
         )
 
     async def config(self, branch: str) -> bytes:

@@ -9,6 +9,8 @@ from pullwright.core.threads import Person
 from pullwright.forges.base import Forge, Remote
 
 _RECEIVE = "--receive-pack=git -c core.hooksPath=/dev/null -c receive.denyCurrentBranch=refuse receive-pack"
+# So that a commit can be fetched by its hash, whichever protocol the user's git is set to.
+_UPLOAD = "--upload-pack=git -c uploadpack.allowAnySHA1InWant=true -c core.fsmonitor= upload-pack"
 
 
 class LocalRepository(Forge):
@@ -19,7 +21,7 @@ class LocalRepository(Forge):
         return Path(self.repository.address)
 
     async def remote(self, *, renew: bool = False) -> Remote:
-        return Remote(self.repository.address, push_options=(_RECEIVE,))
+        return Remote(self.repository.address, push_options=(_RECEIVE,), fetch_options=(_UPLOAD,))
 
     async def check_branch(self, branch: str) -> None:
         trees = await self.git.text(self._path, "worktree", "list", "--porcelain")

@@ -1,0 +1,57 @@
+"""The table and the rate with which `verify --history` ends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.console import Console
+from rich.text import Text
+
+from pullwright.cli.summary import colour_of
+from pullwright.core.text import count, duration, one_line
+from pullwright.core.threads import Result
+from pullwright.workflows.verifying.history import Commit
+
+_HEADINGS = ("Commit", "Subject", "Status", "First reason", "Time")
+
+
+@dataclass(frozen=True)
+class Row:
+    commit: Commit
+    result: Result
+    seconds: float
+
+    @property
+    def only_changed_old_tests(self) -> bool:
+        verdict = self.result.verdict
+        return bool(verdict and verdict.weakened and not verdict.problems)
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        result = self.result
+        reason = next(iter(result.verdict.gaps), "") if result.verdict else result.reason
+        title = one_line(self.commit.title, 50)
+        return self.commit.id[:10], title, result.status, one_line(reason, 70), duration(self.seconds)
+
+
+def print_table(rows: Sequence[Row]) -> None:
+    console = Console(soft_wrap=True, highlight=False)
+    table = [[Text(cell, "bold") for cell in _HEADINGS], *(list(map(Text, row.cells)) for row in rows)]
+    for line in table[1:]:
+        line[2].stylize(colour_of(line[2].plain))
+    widths = [max(cell.cell_len for cell in column) for column in zip(*table, strict=True)]
+    console.print()
+    for line in table:
+        for cell, width in zip(line[:-1], widths, strict=False):
+            cell.align("left", width)
+        console.print(Text("  ").join(line))
+    console.print(Text(f"\n{rate(rows)}"))
+
+
+def rate(rows: Sequence[Row]) -> str:
+    verified = sum(row.result.status == "verified" for row in rows)
+    said = f"{verified} of {count(len(rows), 'commit')} verified ({verified / len(rows):.0%})."
+    if apart := sum(row.only_changed_old_tests for row in rows):
+        said += f" In {count(apart, 'commit')}, the only gap is a changed old test, which a person must judge."
+        if rest := len(rows) - apart:
+            said += f" Of the rest, {verified} of {rest} verified ({verified / rest:.0%})."
+    return said

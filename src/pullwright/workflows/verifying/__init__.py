@@ -1,0 +1,1 @@
+"""`pullwright verify`: the gates on a change that anyone wrote, with no model."""

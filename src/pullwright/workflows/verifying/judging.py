@@ -1,0 +1,68 @@
+"""Has the gates judge a subject, and gives the result the shape of a run's."""
+
+from dataclasses import replace
+
+from pullwright.core.change import Change
+from pullwright.core.errors import UsageError
+from pullwright.core.events import Emit, GatesFinished, StepStarted
+from pullwright.core.evidence import Verdict
+from pullwright.core.repo_config import Kind
+from pullwright.core.threads import Result
+from pullwright.gates.contents import changed_code, is_settings
+from pullwright.gates.plugged import with_plugged_checks
+from pullwright.gates.sides import Sides
+from pullwright.repo.environments import Environments
+from pullwright.repo.profile import Profile
+from pullwright.store.ledger import new_id
+from pullwright.workflows.checking import open_gates
+from pullwright.workflows.services import Services
+from pullwright.workflows.verifying.subjects import Subject
+
+MOST_REASONS = 5
+
+
+async def judge(services: Services, subject: Subject, config: str | None, emit: Emit) -> Result:
+    environments = _environments(services, subject, emit)
+    mirror, head, start = environments.mirror, subject.head, subject.start
+    await emit(StepStarted(step="prepare"))
+    gates = await open_gates(
+        services, environments, new_id(), emit, branch=subject.branch, base=subject.base, start=start, config=config
+    )
+    try:
+        await emit(StepStarted(step="gates"))
+        verdict = await gates.judge(head, start, _kind(await mirror.change(start, head), gates.profile), ())
+    finally:
+        await gates.baseline.aclose()
+    checks, address = services.plugins.checks, subject.repository.address
+    verdict = await with_plugged_checks(verdict, checks, mirror, address, start, head)
+    verdict = verdict.model_copy(update={"notes": (*verdict.notes, *subject.notes)})
+    verdict = Verdict.model_validate(services.secrets.redact_all(verdict.model_dump()))
+    await emit(GatesFinished(commit=head, verdict=verdict))
+    return Result(
+        thread="",
+        status="verified" if verdict.verified else "unverified",
+        reason="" if verdict.verified else f"Unverified: {'; '.join(verdict.gaps[:MOST_REASONS])}.",
+        commit=head if subject.committed else None,
+        pull_request=subject.pull_request,
+        verdict=verdict,
+    )
+
+
+def changes_behaviour(sides: Sides) -> bool:
+    """Whether more changes than docs, tests, comments, settings and dependencies."""
+    return not all(map(is_settings, changed_code(sides)))
+
+
+def _kind(change: Change, profile: Profile) -> Kind:
+    """From the files alone, so that no commit message can lower the bar."""
+    return "fix" if changes_behaviour(Sides(change, profile.checks, profile.files)) else "chore"
+
+
+def _environments(services: Services, subject: Subject, emit: Emit) -> Environments:
+    settings, environments = services.settings, services.environments(subject.repository, emit)
+    if not subject.sealed:
+        return environments
+    if settings.sandbox_type == "local":
+        raise UsageError("A fork's code would run unconfined with SANDBOX_TYPE=local. Choose a real sandbox.")
+    nothing = replace(services.forges.github.sandbox_access(), read_repos=(), sealed=True)
+    return environments.sealed(nothing, apart=bool(settings.read_repos or settings.registries))
