@@ -33,7 +33,7 @@ from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.egress.registries import Registries
 from pullwright.sandboxes.kinds import choose_sandboxes, with_sandbox_type
 from pullwright.sandboxes.remote.records import Records
-from pullwright.sandboxes.toolchains import find_toolchains
+from pullwright.sandboxes.toolchains.machine import find_toolchains
 from pullwright.store.database import connect, database_url, is_sqlite
 from pullwright.store.locks import Busy, Locks
 from pullwright.store.store import Store

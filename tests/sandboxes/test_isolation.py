@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pullwright.sandboxes.toolchains import find_toolchains
+from pullwright.sandboxes.toolchains.machine import find_toolchains
 from tests.conftest import KEY
 from tests.fakes.github import TOKEN
 from tests.fakes.server import Response, Server

@@ -13,6 +13,8 @@ from pullwright.core.documents import toml_document
 from pullwright.core.errors import UsageError
 from pullwright.core.record import Config, Record, first_problem
 from pullwright.core.reviews import ReviewRules
+from pullwright.core.text import one_line
+from pullwright.core.versions import TITLES, parse_requirement
 
 FILE_NAME = ".pullwright.toml"
 
@@ -140,6 +142,17 @@ class RepoConfig(Config):
             env = env | {name: str(value).lower() if isinstance(value, bool | int | float) else value}
         return env
 
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _known_toolchains(cls, tools: Any) -> Any:
+        for name, version in tools.items() if isinstance(tools, dict) else ():
+            if name not in TITLES:
+                raise ValueError(f"'{one_line(str(name), 60)}' is unknown; use one of {', '.join(TITLES)}")
+            if isinstance(version, float):
+                raise ValueError(f"put the version of {name} in quotes, since 3.10 without them is the number 3.1")
+            tools = tools | {name: str(version) if type(version) is int else version}
+        return tools
+
     @field_validator("checks")
     @classmethod
     def _setup_is_no_check(cls, checks: dict[str, Check] | None) -> dict[str, Check] | None:
@@ -187,7 +200,11 @@ def as_toml(config: RepoConfig) -> str:
 
 def parse_repo_config(data: bytes, source: str) -> RepoConfig:
     try:
-        return RepoConfig.model_validate(toml_document(data, source))
+        config = RepoConfig.model_validate(toml_document(data, source))
     except ValidationError as error:
         key, problem = first_problem(error)
         raise UsageError(f"{source}: {key + ': ' if key else ''}{problem}") from None
+    for tool, version in config.tools.items():
+        if not parse_requirement(tool, version):
+            raise UsageError(f'{source}: tools.{tool}: write a version or a range, as in "22" or ">=3.10,<3.14"')
+    return config

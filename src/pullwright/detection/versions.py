@@ -1,14 +1,46 @@
 """Which versions of its toolchains a repository asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from pullwright.core.files import Files
+from pullwright.core.files import Files, dig, table
+from pullwright.core.versions import LONGEST_REQUIREMENT, TITLES, parse_requirement
 from pullwright.ecosystems import used_by
 from pullwright.ecosystems.jobs import Wanted
+
+_MISE_FILES = (".mise.toml", "mise.toml", ".config/mise.toml")
+_OUR_NAMES = {"nodejs": "node", "golang": "go", "dotnet-core": "dotnet", "mvn": "maven"}
 
 
 def tools_for(files: Files, in_ci: Sequence[Wanted]) -> dict[str, str]:
     """A pinned version outranks those that CI tests, and they outrank a manifest's range."""
-    declared = [wanted for each in used_by(files.paths) for wanted in each.versions(files)]
-    ranked = [*(each for each in declared if each.pinned), *in_ci, *declared]
-    return {each.tool: each.versions for each in reversed(ranked)}
+    declared = [*_managed(files), *(wanted for each in used_by(files.paths) for wanted in each.versions(files))]
+    ranked = [*(each for each in declared if each.pinned), *in_ci, *(each for each in declared if not each.pinned)]
+    asked = {tool: [each.versions.strip() for each in ranked if each.tool == tool] for tool in TITLES}
+    return {tool: _together(tool, texts) for tool, texts in asked.items() if texts}
+
+
+def _together(tool: str, texts: Sequence[str]) -> str:
+    """The first, narrowed by each later one that it does not contradict. Its own words stay where they can."""
+    readable = [(text, found) for text in texts if (found := parse_requirement(tool, text))]
+    if not readable:
+        return texts[0][: LONGEST_REQUIREMENT + 1]  # The report will say that it names no version.
+    words, kept = readable[0]
+    for text, other in readable[1:]:
+        common = kept.within(*other.spans)
+        if common.spans and common != kept and not kept.flavour and len(str(common)) <= LONGEST_REQUIREMENT:
+            words, kept = text if common == other else str(common), common
+    return words or "*"
+
+
+def _managed(files: Files) -> Iterator[Wanted]:
+    """What mise and asdf would choose. Of several versions of a tool, the first is the one on PATH."""
+    found = [(path, *each) for path in _MISE_FILES for each in table(files.toml(path), "tools").items()]
+    for line in files.text(".tool-versions").splitlines():
+        if len(words := line.partition("#")[0].split()) > 1:
+            found.append((".tool-versions", words[0], words[1]))
+    for path, name, value in found:
+        first = value[0] if isinstance(value, list) and value else value
+        version = (dig(first, "version") or dig(first, "prefix")) if isinstance(first, dict) else first
+        tool = _OUR_NAMES.get(name, name.removeprefix("core:"))
+        if tool in TITLES and type(version) in (str, int):
+            yield Wanted(tool, str(version), path, pinned=True)

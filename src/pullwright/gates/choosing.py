@@ -54,7 +54,7 @@ class Chooser:
         return Attempt(configuration, Health(profile, await self.baseline(profile).try_out()))
 
     async def profile(self, configuration: Configuration) -> Profile:
-        toolchains = await self.environments.sandboxes.provide(configuration.config.tools)
+        toolchains = await self.environments.sandboxes.provide(configuration.config.tools, self._emit)
         return await self.rules.profile(self.environments.mirror, configuration, toolchains)
 
     def baseline(self, profile: Profile) -> Baseline:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from pullwright.core.access import GitHubAccess, ModelAccess
+from pullwright.core.events import Emit, unheard
 
 OUTPUT_LIMIT = 20_000
 # They keep a command from waiting for a person. A check runs without them, as it would in CI.
@@ -77,7 +78,7 @@ class Sandboxes(Protocol):
     async def check(self) -> None:
         """Raise `UsageError`, with the fix, unless a sandbox can start on this machine."""
 
-    async def provide(self, tools: Mapping[str, str]) -> Provided:
+    async def provide(self, tools: Mapping[str, str], emit: Emit = unheard) -> Provided:
         """Find these versions, by toolchain, and install those that are missing."""
 
     async def open(self, name: str, github: GitHubAccess | None = None) -> Sandbox:
@@ -119,10 +120,15 @@ class Sandboxes(Protocol):
         """The sandboxes whose names start so, the most recently marked first."""
 
 
+def own_programs(workdir: str, home: str) -> list[str]:
+    """Where set-up installs a project's programs."""
+    return [f"{workdir}/.venv/bin", f"{workdir}/node_modules/.bin", f"{home}/.local/bin"]
+
+
 def usual_variables(workdir: str, home: str, scratch: str, path: Iterable[str]) -> dict[str, str]:
     """What a command finds in every sandbox. The project's own programs come before those on `path`."""
     return {
-        "PATH": ":".join([f"{workdir}/.venv/bin", f"{workdir}/node_modules/.bin", f"{home}/.local/bin", *path]),
+        "PATH": ":".join([*own_programs(workdir, home), *path]),
         "HOME": home,
         "TMPDIR": scratch,
         "LANG": "C.UTF-8",

@@ -88,7 +88,7 @@ class Bubblewrap(FolderSandboxes):
     def _mounts(self, folder: Path) -> list[Mount]:
         system = ["/usr", *(path for path in _SYSTEM_FOLDERS if not os.path.islink(path))]
         system += [path for pattern in _ETC.split() for path in sorted(glob.glob(f"/etc/{pattern}"))]
-        tools = list(filter(_mountable, self.toolchains.mounts))
+        tools = list(filter(_mountable, [*self.toolchains.mounts, *self.selection.mounts()]))
         writable = {"workspace": [WORKDIR], "home": [HOME], "tmp": ["/tmp", "/var/tmp", "/dev/shm"]}
         mounts = [("--bind", str(folder / part), target) for part in writable for target in writable[part]]
         mounts += [("--ro-bind", path, path) for path in system + tools if os.path.exists(path)]

@@ -14,13 +14,15 @@ from typing import Self
 
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import SandboxError
+from pullwright.core.events import Emit, unheard
 from pullwright.core.settings import Settings
 from pullwright.sandboxes.base import Provided, Sandbox, usual_variables
 from pullwright.sandboxes.copies import MARK, Copies, delete
 from pullwright.sandboxes.disk import overfills
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.process import ProcessSandbox
-from pullwright.sandboxes.toolchains import Toolchains
+from pullwright.sandboxes.toolchains.machine import Toolchains
+from pullwright.sandboxes.toolchains.selection import Selection
 
 SERVER = Path(__file__).with_name("server.py")
 
@@ -33,6 +35,7 @@ class FolderSandboxes(ABC):
 
     def __init__(self, settings: Settings, toolchains: Toolchains, egress: Egress) -> None:
         self.settings, self.toolchains, self.egress = settings, toolchains, egress
+        self.selection = Selection(settings, toolchains, egress)
         self.root = settings.disk / "sandboxes" / settings.sandbox_type
         self._copies = Copies()
 
@@ -60,8 +63,8 @@ class FolderSandboxes(ABC):
         if not found.ok:
             raise SandboxError(f"git does not run inside the sandbox: {found.text.strip()}")
 
-    async def provide(self, tools: Mapping[str, str]) -> Provided:
-        return Provided()
+    async def provide(self, tools: Mapping[str, str], emit: Emit = unheard) -> Provided:
+        return await self.selection.provide(tools, emit)
 
     async def open(self, name: str, github: GitHubAccess | None = None) -> Sandbox:
         folder = self.root / name

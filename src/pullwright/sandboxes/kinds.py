@@ -17,7 +17,7 @@ from pullwright.sandboxes.local import Local
 from pullwright.sandboxes.remote.cloud import CloudSandboxes
 from pullwright.sandboxes.remote.containers import Containers
 from pullwright.sandboxes.remote.provider import Provider
-from pullwright.sandboxes.toolchains import Toolchains
+from pullwright.sandboxes.toolchains.machine import Toolchains
 
 _FOLDERS: dict[str, type[Bubblewrap | Local]] = {"bubblewrap": Bubblewrap, "local": Local}
 _ENGINES = ("docker", "podman")

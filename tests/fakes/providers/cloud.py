@@ -11,7 +11,7 @@ from pullwright.app import _egress
 from pullwright.cli.configuration import load_settings
 from pullwright.core.errors import SandboxError
 from pullwright.sandboxes.bubblewrap import Bubblewrap
-from pullwright.sandboxes.toolchains import find_toolchains
+from pullwright.sandboxes.toolchains.machine import find_toolchains
 
 KEY = "e2b_" + "0123456789abcdef" * 3
 NOW = "2026-01-01T00:00:00Z"

@@ -17,7 +17,10 @@ from typing import Self
 
 from pullwright.core.access import GitHubAccess
 from pullwright.core.errors import SandboxError, SandboxGone, UsageError
+from pullwright.core.events import Emit, unheard
 from pullwright.core.settings import Settings
+from pullwright.core.text import one_line
+from pullwright.core.versions import TITLES, parse_requirement
 from pullwright.sandboxes.base import Provided, Sandbox
 from pullwright.sandboxes.remote.calls import Calls
 from pullwright.sandboxes.remote.provider import DOCKERFILE, Found, Provider
@@ -77,8 +80,18 @@ class RemoteSandboxes(ABC):
         except SandboxError as error:
             raise UsageError(str(error)) from None
 
-    async def provide(self, tools: Mapping[str, str]) -> Provided:
-        return Provided()
+    async def provide(self, tools: Mapping[str, str], emit: Emit = unheard) -> Provided:
+        """There is only the image, and a sandbox that we started to look into it would be billed."""
+        pinned = [
+            f"{TITLES[tool]} {one_line(words, 60)}"
+            for tool, words in tools.items()
+            if not ((asked := parse_requirement(tool, words)) and asked.is_open)
+        ]
+        note = (
+            f"The repository asks for {', '.join(pinned)}, but a {self.settings.sandbox_type} sandbox has only its "
+            "image's versions, which may be others. Name an image that has them in PULLWRIGHT_SANDBOX_IMAGE."
+        )
+        return Provided(notes=(note,) if pinned else ())
 
     async def open(self, name: str, github: GitHubAccess | None = None) -> Sandbox:
         async with self._changing(name) as entry:

@@ -1,29 +1,54 @@
 """Finds the compilers and package managers that live outside /usr, so that a sandbox can read them and no more."""
 
+import contextlib
 import glob
 import os
 import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from pullwright.sandboxes.toolchains.tools import TOOLS
 
 _PROGRAMS = (
     "python3 python uv uvx poetry pdm hatch tox pytest ruff mypy node npm npx pnpm yarn corepack bun deno go gofmt "
-    "cargo rustc java mvn gradle ruby bundle make cmake cc gcc git gh rg agent-browser"
+    "cargo rustc java javac mvn gradle ruby bundle php composer dotnet make cmake meson ninja cc gcc git gh rg "
+    "agent-browser"
 )
 # The parts of an installation prefix that hold programs. Its configuration (etc, .condarc, pip.conf) may hold tokens.
 _PARTS_BY_SIGN = {
     "pyvenv.cfg": "bin lib lib64 pyvenv.cfg",
-    "pkg/tool": "bin lib pkg src api VERSION go.env",
-    "lib/modules": "bin lib conf release",  # a JDK
+    "pkg/tool": TOOLS["go"].parts,
+    **dict.fromkeys(("lib/modules", "jre/lib"), TOOLS["java"].parts),
+    "bin/m2.conf": TOOLS["maven"].parts,
+    "lib/gradle-launcher-*": TOOLS["gradle"].parts,
+    "lib/ruby": TOOLS["ruby"].parts,
+    "share/cmake-*": TOOLS["cmake"].parts,
     **dict.fromkeys(("conda-meta", "lib/node_modules", "lib/python3*/os.py"), "bin lib lib64 libexec include share"),
 }
 _MANAGER_PARTS = "bin libexec plugins pyenv.d rbenv.d shims version versions"
 _SYSTEM = ("/usr/", "/bin/", "/sbin/", "/lib/", "/etc/")
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
-_PASSED_ON = ("PYENV_ROOT", "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "GOROOT", "JAVA_HOME")
+_PASSED_ON = ("PYENV_ROOT", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "GOROOT", "JAVA_HOME", "DOTNET_ROOT")
+# What a version manager gets on the host: its own settings and the way to the network, and none of our keys.
+_FOR_MANAGERS = re.compile(
+    r"HOME|USER|LANG|TMPDIR|(?i:(?:https?|all|no)_proxy)|SSL_CERT_\w+|\w+_CA_BUNDLE|GO(?:PROXY|SUMDB|ENV)"
+    r"|(?:XDG|ASDF|CONDA|FNM|MAMBA|MISE|NVM|PYENV|RBENV|RUSTUP|SDKMAN|UV_PYTHON|VOLTA)_\w+|UV_NATIVE_TLS"
+)
+_MANAGER_FOLDERS = {
+    "ASDF_DATA_DIR": "{home}/.asdf",
+    "FNM_DIR": "{data}/fnm",
+    "MISE_DATA_DIR": "{data}/mise",
+    "NVM_DIR": "{home}/.nvm",
+    "PYENV_ROOT": "{home}/.pyenv",
+    "RBENV_ROOT": "{home}/.rbenv",
+    "RUSTUP_HOME": "{home}/.rustup",
+    "SDKMAN_DIR": "{home}/.sdkman",
+    "UV_PYTHON_INSTALL_DIR": "{data}/uv/python",
+    "VOLTA_HOME": "{home}/.volta",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +59,7 @@ class Toolchains:
     mounts: tuple[str, ...]
     links: tuple[tuple[str, str], ...]  # (target, link): a script finds its modules from where it really is
     environment: Mapping[str, str]
+    host_environment: Mapping[str, str] = field(repr=False)  # for version managers. No sandbox gets it.
 
 
 def find_toolchains(environ: Mapping[str, str], extra_mounts: Sequence[str] = ()) -> Toolchains:
@@ -51,11 +77,14 @@ def find_toolchains(environ: Mapping[str, str], extra_mounts: Sequence[str] = ()
             for hop in _links(program):
                 mounts.update(_installation(hop, home))
 
-    environment = {name: environ[name] for name in _PASSED_ON if name in environ}
-    node = shutil.which("node", path=host_path)
-    if node and os.path.exists((prefix := Path(os.path.realpath(node)).parents[1]) / "include/node/node.h"):
-        environment["npm_config_nodedir"] = str(prefix)  # Otherwise a native add-on downloads these headers.
-    rustup = Path(environ.get("RUSTUP_HOME") or home / ".rustup")
+    managers = manager_folders(environ)
+    environment = _default_versions(managers, path) | {name: environ[name] for name in _PASSED_ON if name in environ}
+    node = shutil.which("node", path=os.pathsep.join(path))
+    if node and (headers := node_headers(Path(node))):
+        environment["npm_config_nodedir"] = headers
+    if "JAVA_HOME" in environment:
+        mounts.update(_installation(Path(environment["JAVA_HOME"], "bin/java"), home))
+    rustup = Path(managers["RUSTUP_HOME"])
     if os.path.isdir(rustup / "toolchains"):
         mounts |= {rustup / "toolchains", rustup / "settings.toml"}
         environment |= {"RUSTUP_HOME": str(rustup), "RUSTUP_AUTO_INSTALL": "0"}
@@ -69,7 +98,42 @@ def find_toolchains(environ: Mapping[str, str], extra_mounts: Sequence[str] = ()
         mounts=tuple(each for each in outermost if each not in links),
         links=tuple((os.readlink(each), each) for each in links),
         environment=environment,
+        host_environment={name: value for name, value in environ.items() if _FOR_MANAGERS.fullmatch(name)}
+        | {"PATH": os.pathsep.join(filter(os.path.isabs, host_path.split(os.pathsep)))},
     )
+
+
+def manager_folders(environ: Mapping[str, str]) -> dict[str, str]:
+    """Where each version manager keeps its installations, by the variable that says so. `HOME` is among them."""
+    home = environ.get("HOME") or str(Path.home())
+    data = environ.get("XDG_DATA_HOME") or f"{home}/.local/share"
+    folders = {name: environ.get(name) or each.format(home=home, data=data) for name, each in _MANAGER_FOLDERS.items()}
+    return folders | {"HOME": home}
+
+
+def node_headers(node: Path) -> str:
+    """The value of `npm_config_nodedir`, without which a native add-on downloads the headers. Empty if it has none."""
+    prefix = Path(os.path.realpath(node)).parent.parent
+    return str(prefix) if os.path.exists(prefix / "include/node/node.h") else ""
+
+
+def _default_versions(managers: Mapping[str, str], path: Sequence[str]) -> dict[str, str]:
+    """Shims and proxies refuse to run where a repository's file names a version that they lack. These outrank it."""
+    found = {}
+    for manager in ("PYENV", "RBENV"):
+        root = Path(managers[f"{manager}_ROOT"])
+        if str(root / "shims") in path:
+            found[f"{manager}_VERSION"] = ":".join(_text(root / "version").split()) or "system"
+    settings = _text(Path(managers["RUSTUP_HOME"], "settings.toml"))
+    if default := re.search(r'(?m)^default_toolchain = "(.+)"', settings):
+        found["RUSTUP_TOOLCHAIN"] = default[1]
+    return found
+
+
+def _text(path: Path) -> str:
+    with contextlib.suppress(OSError, ValueError):
+        return path.read_text("utf-8")
+    return ""
 
 
 def _folders(host_path: str) -> Iterator[Path]:
@@ -96,6 +160,8 @@ def _installation(program: Path, home: Path) -> list[Path]:
     """What a program needs in order to run."""
     if str(program).startswith(_SYSTEM):
         return []
+    if program.name == "dotnet" and os.path.isdir(program.with_name("sdk")):
+        return [program.with_name(part) for part in TOOLS["dotnet"].parts.split()]
     prefix = program.parent.parent
     if not home.is_relative_to(prefix) and prefix != home / ".local":  # Those hold much besides programs.
         if program.parent.name == "shims" and os.path.isdir(prefix / "versions"):
