@@ -30,6 +30,9 @@ class Project:
     ecosystem: str
     recipe: Recipe  # Its commands run in the folder.
     needs: Collection[str] = ()  # the folders that it depends on, directly or not
+    leads: bool = False  # Its checks get the plain names, when its folder has a project in another language too.
+    last_resort: bool = False  # It is dropped if any other project has tests.
+    own_sources: Collection[str] = ()  # patterns, each from a top folder, that no member in another language reads
 
     @property
     def tested(self) -> bool:
@@ -95,20 +98,18 @@ def reached(folder: str, edges: Mapping[str, Collection[str]]) -> list[str]:
     return order
 
 
-def watched(project: Project, projects: Sequence[Project], python_tops: Collection[str]) -> tuple[str, ...]:
-    """Everything but the members that it can do without, so that a file which nobody foresaw runs every check.
-
-    `python_tops` are the top folders with code of a Python project at the root.
-    """
+def watched(project: Project, projects: Sequence[Project]) -> tuple[str, ...]:
+    """Everything but the members that it can do without, so that a file which nobody foresaw runs every check."""
     own = [folder for folder in (project.folder, *project.needs) if folder]
     apart = {
         other.folder
         for other in projects
         # One with no tests is often shared settings. The root's runner may reach any member in its language.
-        if other.folder and other.tested and (project.folder or project.ecosystem not in (other.ecosystem, "make"))
+        if other.folder and other.tested and (project.folder or project.ecosystem != other.ecosystem)
     }
     skipped = sorted(each for each in apart if not any(inside(each, mine) or inside(mine, each) for mine in own))
-    if project.folder and project.ecosystem != "python":
-        tops = set(python_tops) - {folder.partition("/")[0] for folder in (*own, *skipped)}
-        skipped += [f"{glob.escape(top)}/**/*.py" for top in sorted(tops)]
+    if project.folder:
+        tops = {glob.escape(folder.partition("/")[0]) for folder in (*own, *skipped)}
+        foreign = (each for other in projects if other.ecosystem != project.ecosystem for each in other.own_sources)
+        skipped += [each for each in foreign if each.partition("/")[0] not in tops]
     return ("**", *(f"!{each}" for each in skipped)) if skipped else ()

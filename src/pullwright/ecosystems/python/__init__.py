@@ -1,17 +1,67 @@
 """Python."""
 
-from pullwright.ecosystems.base import Ecosystem
+from collections.abc import Iterator, Sequence
+
+from pullwright.core.change import ChangedFile
+from pullwright.core.files import Files
+from pullwright.ecosystems.base import Ecosystem, Edit
+from pullwright.ecosystems.cases import Case
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
+from pullwright.ecosystems.projects import Project
+from pullwright.ecosystems.python import additions, building, cases, disarming, projects
+
+_SETUP_ACTIONS = (
+    "actions/setup-python",
+    "astral-sh/setup-uv",
+    "pdm-project/setup-pdm",
+    "deadsnakes/action",
+    "useblacksmith/setup-python",
+)
 
 
 class Python(Ecosystem):
     name = "python"
-    sources = r".*\.(?:py)"
-    manifests = (
-        PROJECT_FOLDER
-        + r"(?:pyproject\.toml|setup\.(?:py|cfg)|tox\.ini|Pipfile|manage\.py|test\.py|\.?pytest\.(?:ini|toml)|\.flake8|\.?mypy\.ini|\.?ruff\.toml|(?:tests?/)?(?=[^/]*requirements)[\w.-]+\.txt|requirements/[\w.-]+\.txt)"
+    sources = r".*\.py"
+    manifests = PROJECT_FOLDER + (
+        r"(?:pyproject\.toml|setup\.(?:py|cfg)|tox\.(?:ini|toml)|noxfile\.py|hatch\.toml|Pipfile|\.python-version"
+        r"|(?:manage|test|run_?tests)\.py|\.?pytest\.(?:ini|toml)|\.flake8|\.?mypy\.ini|\.?ruff\.toml|\.isort\.cfg"
+        r"|(?:tests?/)?(?=[^/]*requirements)[\w.-]+\.txt|requirements/[\w.-]+\.txt)"
     )
-    dependency_files = (
-        ANY_FOLDER
-        + r"(?:pyproject\.toml|setup\.(?:py|cfg)|tox\.ini|Pipfile(?:\.lock)?|(?:uv|poetry|pdm)\.(?:lock|toml)|pylock(?:\.[\w-]+)?\.toml|(?=[^/]*(?:requirements|constraints))[^/]+\.(?:txt|in)|requirements/.+\.(?:txt|in)|\.python-version)"
+    dependency_files = ANY_FOLDER + (
+        r"(?:pyproject\.toml|setup\.(?:py|cfg)|tox\.ini|Pipfile(?:\.lock)?|(?:uv|poetry|pdm)\.(?:lock|toml)"
+        r"|pylock(?:\.[\w-]+)?\.toml|(?=[^/]*(?:requirements|constraints))[^/]+\.(?:txt|in)"
+        r"|requirements/.+\.(?:txt|in)|\.python-version)"
     )
+    test_files = ANY_FOLDER + r"(?:conftest|test[^/]*)\.py"
+    test_modules = ANY_FOLDER + r"(?:test_[^/]*|[^/]*_test)\.py"
+
+    runners = r"tox|nox"
+    interpreters = r"python[\d.]*"
+    linters = r"ruff|mypy|pyright|pyrefly|flake8|pyflakes|pycodestyle|black|isort|\bty\b"
+    imports = r"import |from "
+    patches = r"^\s*(?!(?:self|cls)\b)\w+(?:\.\w+)+\s*=[^=]|(?<![.\w])setattr\(|sys\.modules"
+    missing_package = r"No module named '(\w+)'"
+
+    setup_actions = dict.fromkeys(_SETUP_ACTIONS, ("python", "python-version"))
+    images = {"python": "python"}  # noqa: RUF012
+
+    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
+        return projects.projects(files, found)
+
+    def builds_source(self, setup: str, files: Files) -> bool:
+        return building.copies_source(setup, files)
+
+    def setup_inputs(self, files: Files, paths: Sequence[str]) -> list[str]:
+        return [*super().setup_inputs(files, paths), *building.native_sources(files, paths)]
+
+    def cases(self, path: str, text: str) -> list[Case]:
+        return cases.cases(path, text)
+
+    def only_adds_tests(self, file: ChangedFile) -> bool:
+        return additions.only_adds_tests(file.old_text, file.new_text)
+
+    def same_code(self, file: ChangedFile) -> bool:
+        return cases.same_code(file.old_text, file.new_text)
+
+    def disarms(self, edit: Edit) -> Iterator[str]:
+        return disarming.disarms(edit)

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 
+from pullwright.ecosystems.base import without_comments
 from pullwright.ecosystems.cases import Case, CaseReader
 
 DEEPEST = 150  # Python parses a long chain of calls or sums, but `ast.dump` recurses over it.
@@ -23,6 +24,22 @@ def parse_python(text: str) -> ast.Module | None:
     for _ in range(DEEPEST):
         level = [child for node in level for child in ast.iter_child_nodes(node)]
     return None if level else module
+
+
+def same_code(old_text: str, new_text: str) -> bool:
+    """Whether they differ only in comments, docstrings and layout."""
+
+    def code(text: str) -> object:
+        if not (module := parse_python(text)):
+            return without_comments(text)
+        for node in ast.walk(module):
+            if isinstance(body := getattr(node, "body", None), list):
+                body[:] = [
+                    each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
+                ]
+        return ast.dump(module)
+
+    return code(old_text) == code(new_text)
 
 
 def cases(path: str, text: str) -> list[Case]:

@@ -14,6 +14,7 @@ from pullwright.ecosystems.python.dependencies import (
     names_of,
 )
 
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _HAS_PYTEST = "python3 -m pytest --version >/dev/null 2>&1"
 _HAS_UV = "command -v uv >/dev/null"
 # A pinned Python version that uv cannot fetch is no reason to stop.

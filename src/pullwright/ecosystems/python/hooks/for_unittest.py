@@ -1,4 +1,4 @@
-"""Reports on the outermost unittest suite that runs, whichever runner has started it: unittest's, Django's or another."""
+"""Reports on the outermost unittest suite that runs, under unittest's runner, Django's or any other."""
 
 import functools
 import sys
