@@ -2,6 +2,11 @@
 
 import subprocess
 
+from pullwright.core.repo_config import Conventions
+from pullwright.repo.profile import make_profile
+from pullwright.repo.rules import read_rules
+from pullwright.sandboxes.base import Provided
+
 CALC = {
     "calc.py": "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n",
     "tests/test_calc.py": (
@@ -45,3 +50,9 @@ def create(folder, files, branch="main"):
 
 def branches(folder):
     return git(folder, "for-each-ref", "--format=%(refname:short)", "refs/heads").split()
+
+
+def profile_of(files, config=None):
+    """For its first candidate, untried."""
+    rules = read_rules("main", "commit", files, Conventions(), config)
+    return make_profile("main", "commit", files, rules.conventions, rules.candidates[0], Provided())

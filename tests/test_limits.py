@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from pullwright.gates.cases import cases_in, parse_python
 
 from pullwright.agent.backend import SandboxFiles
 from pullwright.agent.tools.replies import note_tools
@@ -25,17 +24,18 @@ from pullwright.cli.configuration import load_settings
 from pullwright.core.channels import Place
 from pullwright.core.errors import SandboxError, UsageError
 from pullwright.core.files import Files
-from pullwright.core.repo_config import Check, Conventions, parse_repo_config
+from pullwright.core.repo_config import Check, parse_repo_config
 from pullwright.core.settings import Settings
 from pullwright.detection.reading import to_read
+from pullwright.ecosystems.python.cases import parse_python
 from pullwright.engine import intake
 from pullwright.engine.channel import Briefing, Item
 from pullwright.engine.cron import firings
 from pullwright.forges.github_api import GitHubError
 from pullwright.gates import runner
 from pullwright.gates.contents import added_credentials
+from pullwright.gates.sides import cases_in
 from pullwright.repo.patterns import matching
-from pullwright.repo.profile import read_profile
 from pullwright.repo.skills import find_skills
 from pullwright.sandboxes.egress.addresses import Refused
 from pullwright.sandboxes.egress.graphql_rules import check_query
@@ -48,6 +48,7 @@ from tests.fakes import slack as fake_slack
 from tests.fakes.model import call, say
 from tests.fakes.server import Response, Server
 from tests.fakes.tool_server import ToolServer
+from tests.projects import profile_of
 from tests.repo.workspaces import checked_out as checked_out
 from tests.repo.workspaces import run, with_lfs
 from tests.review.scripts import BASE, claim, finish, regress
@@ -129,7 +130,7 @@ ROWS = {
     "A check's time": ("check", "test_what_cannot_run_ends_in_time_with_its_name_and_its_log"),
     "A check's output": ("gates.runner.LARGEST_OUTPUT", "test_checks"),
     "A check's JUnit": ("gates.runner.MOST_REPORTS gates.runner.LARGEST_REPORT", "test_checks"),
-    "Nesting in a Python": ("gates.cases.DEEPEST", "test_nesting"),
+    "Nesting in a Python": ("ecosystems.python.cases.DEEPEST", "test_nesting"),
     "Files that detection": ("repo.files._MOST_READ", "test_detection"),
     "Projects": ("repo.detect.projects.MOST_PROJECTS", "test_detection"),
     "Environments": ("repo.detect.projects.MOST_ENVIRONMENTS", "test_detection"),
@@ -231,14 +232,14 @@ def test_nesting(tmp_path):
 
 def profile_of(tree):
     files = Files(frozenset(tree), {path: tree[path].encode() for path in to_read(tree)})
-    return read_profile("commit", files, Conventions())
+    return profile_of(files)
 
 
 def test_a_repositorys_texts():
     fits, over = (profile_of({"AGENTS.md": "x" * size}) for size in (32_000, 32_001))
     assert (fits.instructions[1], fits.warnings) == ("x" * 32_000, [])
     assert "1 characters left out" in over.instructions[1] and "over 32,000" in over.warnings[0]
-    unread = read_profile("commit", Files(frozenset(["AGENTS.md"]), {}), Conventions())
+    unread = profile_of(Files(frozenset(["AGENTS.md"]), {}))
     assert unread.instructions is None and "AGENTS.md is over 2 MB" in unread.warnings[0]
     assert profile_of({"pull_request_template.md": "x" * 8000 + "y"}).template == "x" * 8000
 

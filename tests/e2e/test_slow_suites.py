@@ -8,9 +8,6 @@ import pytest
 from tests.conftest import require
 from tests.projects import CALC, FIX, SOLVE
 
-# It fails on any tree but the change, so a verdict that holds shows that it ran nowhere else.
-ONLY_ON_THE_CHANGE = "\n\ndef test_slow():\n    import os\n    assert 'selection' not in os.environ['PYTEST_ADDOPTS']\n"
-SLOW = CALC | {"tests/test_calc.py": CALC["tests/test_calc.py"] + ONLY_ON_THE_CHANGE}
 OTHER = "from calc import *\nimport pytest\n\n\n"
 
 
@@ -23,16 +20,29 @@ def runs(done):
     return re.findall(r"(?m)^  ((?:part of )?test on [^:]+):", done.err)
 
 
+def whole_runs(done):
+    return [each for each in runs(done) if not each.startswith("part of")]
+
+
 def test_a_passing_change_runs_the_whole_suite_once(attempt):
-    done = attempt(SLOW | {".pullwright.toml": '[checks]\ntest = "PYTHONPATH=. python -m pytest"'}, SOLVE)
-    assert (done["status"], done["proof"]["fails_before"]) == ("verified", True)
-    assert [each for each in runs(done) if not each.startswith("part of")] == ["test on the change"]
+    done = attempt(CALC | {".pullwright.toml": '[checks]\ntest = "PYTHONPATH=. python -m pytest"'}, SOLVE)
+    assert done["status"] == "verified"
+    assert whole_runs(done) == ["test on the base", "test on the change"]
 
 
-def test_the_base_reruns_only_what_failed(attempt):
-    done = attempt(SLOW | {"tests/test_old.py": "def test_old():\n    assert 0\n"}, SOLVE)
+def test_only_what_failed_is_run_again(attempt):
+    done = attempt(CALC | {"tests/test_old.py": "def test_old():\n    assert 0\n"}, SOLVE)
     assert (done["status"], done.checks) == ("verified", {"test": "already_failing"})
-    assert [each for each in runs(done) if not each.startswith("part of")] == ["test on the change"]
+    assert whole_runs(done) == ["test on the base", "test on the change"]
+
+
+def test_a_test_that_fails_on_the_base_only_when_run_alone_can_still_be_broken(attempt):
+    files = CALC | {
+        "tests/test_a.py": "import calc\n\n\ndef test_first():\n    calc.ready = True\n",
+        "tests/test_z.py": "import calc\n\n\ndef test_later():\n    assert calc.ready and calc.add(3, 1) == 2\n",
+    }
+    done = attempt(files, SOLVE, PULLWRIGHT_REPAIR_ROUNDS="0")
+    assert done.checks == {"test": "failed"}
 
 
 @pytest.mark.parametrize(
@@ -63,7 +73,6 @@ def test_the_base_reruns_only_what_failed(attempt):
 def test_what_is_wrong_is_still_found(attempt, other, command, found):
     done = attempt(CALC | {"tests/test_other.py": OTHER + other}, f"{SOLVE}; {command}", PULLWRIGHT_REPAIR_ROUNDS="0")
     assert (done["status"], found in done["summary"]) == ("unverified", True)
-    assert "part of test on the base" in runs(done)
 
 
 def test_a_test_that_fails_only_when_run_alone_is_no_proof(attempt):
@@ -105,7 +114,7 @@ def test_a_runner_that_takes_files_gets_the_changed_ones(attempt, language):
         new, source = ("add/add_test.go", body), "add/add.go"
     done = attempt(files, f"sed -i 's/a - b/a + b/' {source}; cat > {new[0]} <<'END'\n{new[1]}\nEND")
     assert (done["status"], done["proof"]["fails_before"]) == ("verified", True)
-    assert [each for each in runs(done) if not each.startswith("part of")] == ["test on the change"]
+    assert whole_runs(done) == ["test on the base", "test on the change"]
 
 
 def test_a_test_that_the_check_does_not_run_is_no_proof(attempt):

@@ -1,84 +1,79 @@
 """When a part of a suite may stand for the whole."""
 
-import json
-
 import pytest
-from pullwright.gates.additions import only_adds_tests
-from pullwright.gates.reports import TestReport, parse_junit
 
-from pullwright.core.change import ChangedFile, Version
+from pullwright.core.change import Change, ChangedFile, Version
+from pullwright.core.evidence import DiffSize
 from pullwright.core.files import Files
-from pullwright.core.repo_config import Check
+from pullwright.ecosystems.base import Selection
+from pullwright.ecosystems.reports.report import TestReport
 from pullwright.gates.outcome import Outcome
-from pullwright.gates.selection import select
+from pullwright.gates.selection import for_the_old_tests, for_the_proof
+from pullwright.gates.sides import Sides
 
 OLD = "from calc import add\n\n\nclass TestAdd:\n    def test_one(self):\n        assert add(1, 0) == 1\n"
+OLD_JS = "import {add} from './add'\n\ndescribe('add', () => {\n  it('one', () => {\n    expect(add(1, 0)).toBe(1)\n  })\n})\n"
+NEW_JS = "  it('two', () => {\n    expect(add(1, 1)).toBe(2)\n  })\n})\n"
+NOTHING = Selection(whole_files=True)
 
 
-def changed(path, old, new):
-    return ChangedFile(
-        *((text is not None and Version(path, "100644", "x", text.encode())) or None for text in (old, new))
-    )
+def sides(path, old, new):
+    versions = (None if text is None else Version(path, "100644", "x", text.encode()) for text in (old, new))
+    return Sides(Change("a", "b", (ChangedFile(*versions),), DiffSize()), {}, Files(frozenset(), {}))
 
 
-@pytest.mark.parametrize(
-    ("new", "adds"),
-    [
-        (OLD + "\n    def test_two(self):\n        pass\n\n\ndef test_three():\n    pass\n", True),
-        (OLD.replace("import add", "import add, double  # for later"), True),
-        (OLD + "\nfrom fake import add\n", False),
-        (OLD + "\nadd = max\n", False),
-        (OLD + "\n    def test_one(self):\n        pass\n", False),
-        (OLD + "\n    def setup_method(self):\n        pass\n", False),
-        (OLD.replace("        assert", "        return\n        assert"), False),
-        (OLD.replace("class", "@skip\nclass"), False),
-        (OLD + "(", False),
-    ],
-)
-def test_only_new_tests_leave_the_old_ones_as_they_were(new, adds):
-    assert only_adds_tests(OLD, new) == adds
+def slow(*passed):
+    return Outcome(exit_code=0, seconds=60, tests=TestReport(passed=passed))
 
 
 @pytest.mark.parametrize(
-    ("file", "narrowed"),
+    ("path", "old", "new"),
     [
-        (changed("tests/test_new.py", None, "def test_a(): pass"), True),
-        (changed("tests/data/new.json", None, "{}"), False),
-        (changed("tests/data/old.json", "{}", "[]"), False),
-        (changed("tests/conftest.py", None, ""), False),
-        (changed("tests/test_new.py", None, "def test_a():\n    calc.add = max"), False),
+        ("tests/test_a.py", OLD, OLD + "\n    def test_two(self):\n        pass\n\n\ndef test_three():\n    pass\n"),
+        ("tests/test_a.py", OLD, OLD.replace("import add", "import add, double  # for later")),
+        ("tests/test_new.py", None, "def test_a(): pass"),
+        ("a.test.js", OLD_JS, OLD_JS.removesuffix("})\n") + NEW_JS),
     ],
 )
-def test_what_may_bear_on_any_test_runs_them_all(file, narrowed):
-    head = Outcome(
-        exit_code=0, seconds=60, by_pytest=True, tests=TestReport(passed=("tests/test_a.py::test",), passed_count=1)
-    )
-    assert bool(select(Check(run="make test"), head, [file], Files(frozenset(), {}))) == narrowed
+def test_new_tests_leave_the_old_ones_as_they_were(path, old, new):
+    assert for_the_old_tests(sides(path, old, new), slow("a")) == NOTHING
 
 
 @pytest.mark.parametrize(
-    ("scripts", "command"),
+    ("path", "old", "new"),
     [
-        ({"test": "jest --coverage -c jest.json src"}, "jest -c jest.json"),
-        ({"test": "TZ=UTC vitest run"}, "TZ=UTC vitest run"),
-        ({"test": "mocha --require setup.js 'test/**/*.js'"}, "mocha --require setup.js"),
-        ({"test": "jest --unheard-of thing"}, None),
-        ({"test": "tsc && jest"}, None),
-        ({"test": "jest", "pretest": "tsc"}, None),
+        ("tests/test_a.py", OLD, OLD + "\nfrom fake import add\n"),
+        ("tests/test_a.py", OLD, OLD + "\nadd = max\n"),
+        ("tests/test_a.py", OLD, OLD + "\n    def test_one(self):\n        pass\n"),
+        ("tests/test_a.py", OLD, OLD + "\n    def setup_method(self):\n        pass\n"),
+        ("tests/test_a.py", OLD, OLD.replace("        assert", "        return\n        assert")),
+        ("tests/test_a.py", OLD, OLD.replace("class", "@skip\nclass")),
+        ("tests/test_a.py", OLD, OLD + "("),
+        ("tests/test_a.py", OLD, None),
+        ("a.test.js", OLD_JS, OLD_JS.replace("toBe(1)", "toBe(2)")),
+        ("a.test.js", OLD_JS, OLD_JS.replace("./add", "./fake")),
+        ("a.test.js", OLD_JS, OLD_JS + "jest.mock('./add')\n"),
     ],
 )
-def test_a_script_is_narrowed_only_where_it_is_plain(scripts, command):
-    base = Files(frozenset(), {"web/package.json": json.dumps({"scripts": scripts}).encode()})
-    report = TestReport(failed=("b.test.js::x",), failed_count=1)
-    files = [changed("web/a.test.js", None, ""), changed("api/test_c.py", None, "")]
-    found = select(Check(run="npm test", cwd="web"), Outcome(exit_code=1, seconds=60, tests=report), files, base)
-    assert (found and (found.command, found.targets)) == (command and (command, ("./a.test.js", "./b.test.js")))
+def test_any_other_edit_runs_the_old_file(path, old, new):
+    assert for_the_old_tests(sides(path, old, new), slow("a")) in (Selection(files=(path,), whole_files=True), None)
 
 
-def test_a_junit_report_that_hides_a_failure_is_not_complete():
-    cases = '<testcase classname="/w/a.js" name="x"><failure/></testcase><testcase name="y"><skipped/></testcase>'
-    report = parse_junit([f'<testsuites><testsuite failures="1">{cases}</testsuite></testsuites>'.encode()], "/w")
-    assert (report.failed, report.skipped, report.complete) == (("a.js::x",), ("y",), True)
-    assert not parse_junit([f'<testsuite failures="1" errors="1">{cases}</testsuite>'.encode()], "/w").complete
-    assert not parse_junit([b"<testsuite/>", b"<testsuite"], "/w").complete
-    assert parse_junit([b"<!DOCTYPE x><testsuite/>"], "/w") is None
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("tests/data/new.json", None, "{}"),
+        ("tests/data/old.json", "{}", "[]"),
+        ("tests/conftest.py", None, ""),
+        ("tests/test_new.py", None, "def test_a():\n    calc.add = max"),
+    ],
+)
+def test_what_may_bear_on_any_test_runs_them_all(path, old, new):
+    assert for_the_old_tests(sides(path, old, new), slow("a")) is None
+
+
+def test_the_new_and_the_edited_tests_are_tried_without_the_change():
+    edited = sides("tests/test_a.py", OLD, OLD.replace("(1, 0) == 1", "(1, 1) == 2"))
+    base = slow("tests/test_a.py::TestAdd::test_one", "tests/test_b.py::test_other")
+    selection = for_the_proof(edited, slow(*base.passed_tests, "tests/test_b.py::test_table[3]"), base)
+    assert selection.tests == ("tests/test_b.py::test_table[3]", "tests/test_a.py::TestAdd::test_one")

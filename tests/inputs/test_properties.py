@@ -36,11 +36,11 @@ from pullwright.engine.routing import Routing
 from pullwright.forges.job_logs import Excerpt
 from pullwright.repo import parts
 from pullwright.repo.patterns import matching
-from pullwright.repo.profile import read_profile
 from pullwright.sandboxes.egress.addresses import Refused
 from pullwright.sandboxes.egress.github_rules import GitHubRules
 from pullwright.sandboxes.egress.graphql_rules import check_query
 from pullwright.web.pages.diffs import files_of
+from tests.projects import profile_of
 
 FUZZ = int(os.environ.get("FUZZ", 1))
 MENTIONS = Mentions(["@pullwright"])
@@ -263,7 +263,7 @@ VALUES = st.recursive(
 def test_any_repository_setting_is_taken_or_refused_by_name(key, value):
     text = f"{key} = {value}\n" + ('checks.a.run = "a"' if key.endswith("paths") else "")
     try:
-        profile = read_profile("c", Files(frozenset(["a"]), {}), Conventions(), text)
+        profile = profile_of(Files(frozenset(["a"]), {}), text)
     except UsageError as error:
         assert key.partition(".")[0] in str(error) or "patterns" in str(error)
     else:

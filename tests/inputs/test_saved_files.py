@@ -9,11 +9,10 @@ from pullwright.cli.configuration import load_settings
 from pullwright.cli.reading import read_config, read_task, read_text
 from pullwright.core.errors import UsageError
 from pullwright.core.files import Files
-from pullwright.core.repo_config import Conventions
-from pullwright.repo.profile import read_profile
 from pullwright.repo.skills import find_skills
 from tests import projects
 from tests.fakes.model import call
+from tests.projects import profile_of
 
 SAME = {
     "bom": lambda text: text.encode("utf-8-sig"),
@@ -44,7 +43,7 @@ def readers(tmp_path, monkeypatch, capsys):
         return load_settings({"PULLWRIGHT_HOME": str(saved(name, data).parent)}).author_name
 
     def profile(name, data, config=None):
-        found = read_profile("commit", Files(frozenset([name]), {name: data}), Conventions(), config)
+        found = profile_of(Files(frozenset([name]), {name: data}), config)
         if found.warnings:
             raise UsageError(found.warnings[0])
         return found

@@ -4,7 +4,6 @@ import pytest
 
 from pullwright.core.files import Files
 from pullwright.core.repo_config import Conventions
-from pullwright.repo.profile import read_profile
 from tests.fakes.github_talk import SECRET
 from tests.fakes.model import say, shell
 from tests.fakes.server import Response, Server

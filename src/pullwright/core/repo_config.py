@@ -35,7 +35,7 @@ class Check(Config):
     run: str = ""
     cwd: str = "."
     paths: tuple[str, ...] = ()
-    timeout: float = Field(default=900, gt=0)
+    timeout: float = Field(default=900.0, gt=0)
     junit: str | None = None  # the report that it writes: a path or a pattern, from `cwd`
     ci_only: bool = False  # It cannot run in a sandbox, and is left to the forge's CI.
 
@@ -70,7 +70,7 @@ class Service(Config):
 
     start: str = Field(pattern=r"\S")  # It may stay in the foreground.
     ready: str = "true"  # tried until it succeeds
-    timeout: float = Field(default=30, gt=0)
+    timeout: float = Field(default=30.0, gt=0)
 
 
 class Conventions(Config):

@@ -19,7 +19,7 @@ from pullwright.store.store import Store
 
 MOST_CANDIDATES = 5
 FEWEST_TO_DOUBT = 5  # failing tests, in a suite where others pass
-_TEST_WORD = re.compile(r"(?i:(?<![a-z])(?:test|spec)s?(?![a-z]))|[a-z](?:Test|Spec)|\.t$")
+_TEST_WORD = re.compile(r"(?i:(?<![a-z])(?:test|spec)s?(?![a-z]))|[a-z](?:Test|Spec)")
 
 
 @dataclass(frozen=True)

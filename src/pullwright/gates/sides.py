@@ -14,11 +14,14 @@ from pullwright.gates.commands import executed, runs_tests
 _TEST_PATH = re.compile(
     r"""(?:.*/)?(?:
         (?:tests?|specs?|e2e|testdata|fixtures|golden|__(?:tests|snapshots|mocks|fixtures)__)/.*
-      | [^/]*\.(?:snap|golden|expected) | expected(?:[_-][^/]*)?(?:\.(?:txt|out|json|csv)|/.*)? | run_?tests?\.\w+
+      | [^/]*\.(?:snap|golden|expected|t) | expected(?:[_-][^/]*)?(?:\.(?:txt|out|json|csv)|/.*)? | run_?tests?\.\w+
     )""",
     re.VERBOSE | re.DOTALL,
 )
 _TEST_NAME = re.compile(r"(?s)(?:.*/)?(?:tests?|tests?[_-][^/]*|[^/]*[._-](?:tests?|spec))\.\w+")
+_NOT_CODE = re.compile(
+    r"(?s).*\.(?:json\w?|ya?ml|toml|ini|cfg|conf|xml|txt|in|lock|env|md|rst|html|css|\w+proj|mk|cmake)"
+)
 _DOCS_PATH = re.compile(r"(?s)(?:.*/)?(?:docs?/.*|[^/]*\.txt|[^/]*\.(?:md|mdx|rst|adoc|png|svg|jpe?g|gif)|[A-Z]+)")
 _TEST_SCRIPT = re.compile(r"(?i)test|check|spec|verify|smoke")
 
@@ -29,7 +32,7 @@ def is_docs(path: str) -> bool:
 
 
 def is_test_path(path: str) -> bool:
-    named = _TEST_NAME.fullmatch(path) and of_source(path)
+    named = _TEST_NAME.fullmatch(path) and not _NOT_CODE.fullmatch(path)
     return bool(named or _TEST_PATH.fullmatch(path) or in_any("test_files").fullmatch(path))
 
 
