@@ -88,5 +88,11 @@ class Verdict(Record):
         return [problem.text for problem in self.problems] + weakened
 
     @property
+    def shortfall(self) -> str:
+        """The first gaps, as a sentence."""
+        gaps = self.gaps
+        return "; ".join(gaps[:5]) + (f"; and {len(gaps) - 5} more." if len(gaps) > 5 else ".")
+
+    @property
     def verified(self) -> bool:
         return not self.gaps

@@ -14,7 +14,6 @@ from pullwright.core.events import (
     StepStarted,
     TodosWritten,
 )
-from pullwright.core.evidence import Verdict
 from pullwright.core.repo_config import Kind
 from pullwright.core.self_review import SelfReview
 from pullwright.core.text import printable
@@ -189,7 +188,9 @@ class ChangeSteps:
             if await self._branch.ended(thread):
                 return None
         if not verdict.publishable:
-            return ending.model_copy(update={"status": "failed", "reason": f"Nothing was published: {_gaps(verdict)}"})
+            return ending.model_copy(
+                update={"status": "failed", "reason": f"Nothing was published: {verdict.shortfall}"}
+            )
 
         async def unpushed(reason: str, paths: Sequence[str] = (), **more: str) -> Ending:
             patch = printable(
@@ -217,7 +218,7 @@ class ChangeSteps:
             if not (thread.adopted and thread.adopted.fork):
                 raise
             return await unpushed(f"We cannot push to the fork {thread.adopted.fork}. {error}")
-        unverified = {"status": "unverified", "reason": f"Unverified: {_gaps(verdict)}"}
+        unverified = {"status": "unverified", "reason": f"Unverified: {verdict.shortfall}"}
         return ending.model_copy(update={"pushed": True, **({} if verdict.verified else unverified)})
 
     async def keep_work(self) -> None:
@@ -315,8 +316,3 @@ class ChangeSteps:
             return "the operator requires approval for every push", ()
         paths = guarded(await decided_by_us(self._mirror, thread, candidate.commit))
         return f"the change touches CI or code ownership ({', '.join(map(ascii, paths[:5]))})" if paths else "", paths
-
-
-def _gaps(verdict: Verdict) -> str:
-    gaps = verdict.gaps
-    return "; ".join(gaps[:5]) + (f"; and {len(gaps) - 5} more." if len(gaps) > 5 else ".")

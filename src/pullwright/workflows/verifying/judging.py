@@ -18,8 +18,6 @@ from pullwright.workflows.checking import open_gates
 from pullwright.workflows.services import Services
 from pullwright.workflows.verifying.subjects import Subject
 
-MOST_REASONS = 5
-
 
 async def judge(services: Services, subject: Subject, config: str | None, emit: Emit) -> Result:
     environments = _environments(services, subject, emit)
@@ -41,7 +39,7 @@ async def judge(services: Services, subject: Subject, config: str | None, emit: 
     return Result(
         thread="",
         status="verified" if verdict.verified else "unverified",
-        reason="" if verdict.verified else f"Unverified: {'; '.join(verdict.gaps[:MOST_REASONS])}.",
+        reason="" if verdict.verified else f"Unverified: {verdict.shortfall}",
         commit=head if subject.committed else None,
         pull_request=subject.pull_request,
         verdict=verdict,
