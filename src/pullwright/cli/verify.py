@@ -46,9 +46,7 @@ async def verify(settings: Settings, environ: Mapping[str, str], options: Option
     if options.history is not None and options.history < 1:
         raise UsageError("--history takes a number of commits, 1 or more.")
     if options.history and (options.target is not None or options.base is not None):
-        raise UsageError(
-            "--history compares each recent commit with its parent. Give it no revision or --base."
-        )
+        raise UsageError("--history compares each recent commit with its parent. Give it no revision or --base.")
     config = read_config(options.config)
     async with open_app(settings, environ) as app:
         await app.git.check()
@@ -120,9 +118,15 @@ class _Verifier:
 
     async def _is_revision(self, number: str) -> bool:
         """Digits alone may be a pull request or a short hash."""
-        if (await on_github_if_it_is(self._services, self._options.repo)).forge != "github":
-            return True
-        return len(number) >= SHORT_HASH and bool(await (await self._revisions()).commit(number))
+        home = await on_github_if_it_is(self._services, self._options.repo)
+        if home.forge == "github":
+            return len(number) >= SHORT_HASH and bool(await (await self._revisions()).commit(number))
+        if not await (await self._revisions()).commit(number):
+            raise UsageError(
+                f"The revision '{number}' does not exist in {home.address}. "
+                "A pull request's number needs a repository on GitHub, and GITHUB_TOKEN."
+            )
+        return True
 
     async def _revisions(self, repository: Repository | None = None) -> Revisions:
         repo = self._options.repo

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pullwright.core.errors import UsageError
 from pullwright.core.text import one_line
 from pullwright.core.threads import Repository
+from pullwright.repo.mirror import DETACHED
 from pullwright.workflows.verifying.revisions import Revisions
 from pullwright.workflows.verifying.uncommitted import snapshot
 
@@ -78,11 +79,6 @@ async def named(revisions: Revisions, name: str, base: str | None) -> Subject:
 async def between(revisions: Revisions, start: str, head: str, bases: list[str]) -> Subject:
     await revisions.bring(head, start)
     await require_change(revisions, start, head)
-    if await revisions.is_foreign(start):
-        raise UsageError(
-            f"{start[:10]} is on no branch of {revisions.repository.address}, so its checks cannot be trusted. "
-            "Give --base a branch."
-        )
     return Subject(
         revisions.repository,
         await title_of(revisions, head),
@@ -131,8 +127,12 @@ async def _merge_base(revisions: Revisions, head: str, bases: list[str]) -> str:
 
 async def _branch_of(revisions: Revisions, start: str, bases: list[str]) -> str:
     """Set-up runs on `start`, and what it builds may be kept only for a branch that has been at that commit."""
-    asked = [each for each in bases if await revisions.is_branch(each)]
-    for branch in dict.fromkeys([*asked, await revisions.current(), *await revisions.defaults()]):
+    names = [name for each in bases for name in (each.removeprefix("origin/"), each)]
+    asked = [each for each in names if await revisions.is_branch(each)]
+    current, defaults = await revisions.current(), await revisions.defaults()
+    # A detached HEAD may be at a stranger's pull request one day, and on the default branch the next.
+    others = [*defaults, current] if current == DETACHED else [current, *defaults]
+    for branch in dict.fromkeys([*asked, *others]):
         if await revisions.is_on(branch, start):
             return branch
     return f"commit {start}"
