@@ -1,14 +1,25 @@
 """Python."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pullwright.core.change import ChangedFile
 from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit
 from pullwright.ecosystems.cases import Case
+from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project
-from pullwright.ecosystems.python import additions, building, cases, disarming, projects
+from pullwright.ecosystems.python import (
+    additions,
+    alternatives,
+    building,
+    cases,
+    disarming,
+    formatters,
+    projects,
+    versions,
+)
+from pullwright.ecosystems.python.ci import commands, jobs
 
 _SETUP_ACTIONS = (
     "actions/setup-python",
@@ -47,6 +58,27 @@ class Python(Ecosystem):
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         return projects.projects(files, found)
+
+    def steps(self, command: str, files: Files) -> list[Step] | None:
+        return commands.steps(command, files)
+
+    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
+        return jobs.action(name, inputs, files)
+
+    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
+        return jobs.prepare(steps, files)
+
+    def task_runners(self, files: Files) -> list[Job]:
+        return alternatives.task_runners(files)
+
+    def fallbacks(self, files: Files) -> list[Job]:
+        return alternatives.fallbacks(files)
+
+    def versions(self, files: Files) -> list[Wanted]:
+        return versions.versions(files)
+
+    def formatters(self, files: Files) -> list[str]:
+        return formatters.formatters(files)
 
     def builds_source(self, setup: str, files: Files) -> bool:
         return building.copies_source(setup, files)

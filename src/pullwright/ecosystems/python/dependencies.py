@@ -12,6 +12,7 @@ from pullwright.core.files import Files, Table, dig, items, strings, table
 TEST_NAMES = ("test", "tests", "testing")
 DEV_NAMES = ("dev", "develop", "development")
 _RUNTIME_FILES = ("requirements.txt", "requirements/base.txt", "requirements/common.txt", "requirements/main.txt")
+_ASIDE = re.compile(r"(?i)doc|release|publish|bench|gpu|cuda|win|mac|min|old")
 _FILE_FORMS = (
     "requirements-{}.txt",
     "requirements_{}.txt",
@@ -38,16 +39,20 @@ class Dependencies:
     names: set[str] = field(default_factory=set)  # of all that is sure to be installed
 
 
-def dependencies(files: Files) -> Dependencies:
-    pyproject, config, setup = files.toml("pyproject.toml"), files.ini("setup.cfg"), _setup_arguments(files)
-    extras = {
+def _extras(files: Files) -> Table:
+    pyproject, config, setup = files.toml("pyproject.toml"), files.ini("setup.cfg"), setup_arguments(files)
+    return {
         **table(setup, "extras_require"),
         **table(config, "options.extras_require"),
         **table(pyproject, "tool", "setuptools", "dynamic", "optional-dependencies"),
         **table(pyproject, "tool", "poetry", "extras"),
         **table(pyproject, "project", "optional-dependencies"),
     }
-    groups = table(pyproject, "dependency-groups")
+
+
+def dependencies(files: Files) -> Dependencies:
+    pyproject, config, setup = files.toml("pyproject.toml"), files.ini("setup.cfg"), setup_arguments(files)
+    extras, groups = _extras(files), table(pyproject, "dependency-groups")
 
     found = Dependencies()
     for names in (TEST_NAMES, DEV_NAMES):
@@ -58,6 +63,10 @@ def dependencies(files: Files) -> Dependencies:
         if found.extras or found.groups or found.files:
             break
     else:
+        # A group of any name that holds the runner, or else a requirements.txt that does.
+        found.groups = [name for name in groups if "pytest" in names_of(strings(groups, name))][:1]
+        if strings(pyproject, "project", "dependencies") and not found.groups and _is_for_development(files):
+            found.files.append("requirements.txt")
         _add_from_tools(found, files, extras)
         found.loose += strings(setup, "tests_require") + strings(config, "options", "tests_require")
     # Beside declared dependencies, requirements.txt is an export, and often a stale one.
@@ -73,9 +82,26 @@ def dependencies(files: Files) -> Dependencies:
     return found
 
 
+def everything(files: Files) -> Dependencies:
+    """Tests of an optional feature need its extra, and some need the tools of another group."""
+    found = dependencies(files)
+    found.extras = [name for name in _extras(files) if not _ASIDE.search(name)]
+    found.groups = [
+        name for name in table(files.toml("pyproject.toml"), "dependency-groups") if not _ASIDE.search(name)
+    ]
+    development = (form.format(name) for name in (*TEST_NAMES, *DEV_NAMES) for form in _FILE_FORMS)
+    found.files = list(dict.fromkeys([*found.files, *filter(files.has, development)]))
+    return found
+
+
+def _is_for_development(files: Files) -> bool:
+    installs_project = re.search(r"(?m)^(?:-e|--editable) *\.", files.text("requirements.txt"))
+    return bool(installs_project) or "pytest" in names_of(_in_files(files, ["requirements.txt"]))
+
+
 def declared(files: Files) -> tuple[str, set[str], set[str]]:
     """The project's name, and the names and the folders of all that it may depend on, in any extra or group."""
-    pyproject, config, setup = files.toml("pyproject.toml"), files.ini("setup.cfg"), _setup_arguments(files)
+    pyproject, config, setup = files.toml("pyproject.toml"), files.ini("setup.cfg"), setup_arguments(files)
     project, poetry = table(pyproject, "project"), table(pyproject, "tool", "poetry")
     uv = table(pyproject, "tool", "uv")
     lists = [project.get("dependencies"), uv.get("dev-dependencies"), setup.get("install_requires")]
@@ -168,7 +194,7 @@ def _is_setup(function: ast.expr) -> bool:
     return getattr(function, "id", getattr(function, "attr", "")) == "setup"
 
 
-def _setup_arguments(files: Files) -> Table:
+def setup_arguments(files: Files) -> Table:
     """The keyword arguments in setup.py, as far as they are written out or assigned to a name."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -199,5 +225,5 @@ def _setup_arguments(files: Files) -> Table:
     # Other calls, such as Extension(), take a name too.
     calls = (node for node in nodes if isinstance(node, ast.Call) and _is_setup(node.func))
     given |= {keyword.arg: keyword.value for call in calls for keyword in call.keywords}
-    wanted = ("name", "install_requires", "extras_require", "tests_require")
+    wanted = ("name", "install_requires", "extras_require", "tests_require", "python_requires")
     return {name: value(given.get(name), 2) for name in wanted}

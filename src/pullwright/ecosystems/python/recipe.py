@@ -17,11 +17,11 @@ from pullwright.ecosystems.python.dependencies import (
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _HAS_PYTEST = "python3 -m pytest --version >/dev/null 2>&1"
 _HAS_UV = "command -v uv >/dev/null"
-# A pinned Python version that uv cannot fetch is no reason to stop.
-_ENVIRONMENT = (
-    f"if {_HAS_UV} && uv venv -q --seed --allow-existing .venv; then pip='uv pip'; "
-    "else python3 -m venv .venv && pip=.venv/bin/pip; fi"
-)
+# The sandbox has put the right Python first on the PATH. Left to itself, uv might choose or fetch another.
+_UV_VENV = 'uv venv -q --seed --allow-existing --python "$(command -v python3)" .venv'
+_ENVIRONMENT = f"if {_HAS_UV} && {_UV_VENV}; then pip='uv pip'; else python3 -m venv .venv && pip=.venv/bin/pip; fi"
+UV_ENVIRONMENT = f"if {_HAS_UV}; then {_UV_VENV}; else python3 -m venv .venv && .venv/bin/pip install -q uv; fi"
+_RUN_TESTS = ("runtests.py", "run_tests.py", "tests/runtests.py")
 _SOURCE = r"(?!\.|docs?/|node_modules/|vendor/).*\.py"
 _PYTEST_NAME = r"(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py"
 _OTHER_TEST_NAME = r"(?:.*/)?(?:tests?|test[A-Z0-9][^/]*|tests_[^/]*|[^/]*_tests)\.py|tests?/[^/_][^/]*\.py"
@@ -38,6 +38,11 @@ def is_package(files: Files) -> bool:
     pyproject = files.toml("pyproject.toml")
     named = dig(pyproject, "project", "name") or dig(files.ini("setup.cfg"), "metadata", "name")
     return bool(named or dig(pyproject, "tool", "poetry") or dig(pyproject, "tool", "flit")) or files.has("setup.py")
+
+
+def is_buildable(files: Files) -> bool:
+    """With no build system it may be an application, whose layout setuptools refuses."""
+    return is_package(files) and ("build-system" in files.toml("pyproject.toml") or files.has("setup.py"))
 
 
 def has_source(files: Files) -> bool:
@@ -57,9 +62,14 @@ def installer(files: Files) -> str:
     return "poetry" if poetry else "pip"
 
 
-def recipe(files: Files, local: Sequence[str] = (), members: Mapping[str, Files] | None = None) -> Recipe:
+def recipe(
+    files: Files,
+    local: Sequence[str] = (),
+    members: Mapping[str, Files] | None = None,
+    needs: Dependencies | None = None,
+) -> Recipe:
     """`local` are the repository's other packages that it needs. The tests of `members` run in its environment."""
-    needs, members = dependencies(files), members or {}
+    needs, members = needs or dependencies(files), members or {}
     options = " ".join(
         line for each in (files, *members.values()) for line in strings(pytest_settings(each), "addopts")
     )
@@ -115,14 +125,12 @@ def _with_pip(files: Files, needs: Dependencies, tools: list[str], local: Sequen
     # One call a file: hashes in one would be demanded of everything beside it.
     steps += [install("-r", path) for path in dict.fromkeys(needs.files)]
     rest = [*_flags("--group", needs.groups), *dict.fromkeys(needs.loose + tools)]
-    pyproject = files.toml("pyproject.toml")
     editable = install("-e", f".[{','.join(needs.extras)}]" if needs.extras else ".", *rest)
     if not is_package(files):
         steps.append(install(*rest))
-    elif "build-system" in pyproject or files.has("setup.py"):
+    elif is_buildable(files):
         steps.append(editable)
     else:
-        # With no build system it may be an application, whose layout setuptools refuses.
         steps.append(f"({editable} || {install(*needs.own, *rest)})")
     return " && ".join(steps)
 
@@ -136,7 +144,8 @@ def _with_uv(files: Files, needs: Dependencies, tools: list[str]) -> tuple[str, 
     installed = needs.names | names_of(group_requirements(pyproject, needs.groups))
     options = ["--all-packages"] * ("workspace" in uv) + _flags("--extra", needs.extras)
     frozen = ["--frozen"] * files.has("uv.lock")
-    steps = [shlex.join(["uv", "sync", *frozen, "--inexact", *options, *_flags("--group", needs.groups)])]
+    command = shlex.join(["uv", "sync", *frozen, "--inexact", *options, *_flags("--group", needs.groups)])
+    steps = [f'UV_PYTHON="$(command -v python3)" {command}']
     if not frozen:
         steps.append("rm -f uv.lock")
     missing = [*_flags("-r", needs.files), *needs.loose, *(tool for tool in tools if tool not in installed)]
@@ -186,6 +195,12 @@ def _test(files: Files, installed: set[str]) -> str:
     if "django" in files.text("manage.py").lower() and "pytest-django" not in installed:
         return "python manage.py test"
     settings, command = pytest_settings(files), ["python", "-m", "pytest"]
+    if not (settings or "pytest-django" in installed or files.matching(r"(?:[^/]+/)?conftest\.py")):
+        # Django's tests cannot run without their settings.
+        if script := next((each for each in _RUN_TESTS if "django" in files.text(each).lower()), None):
+            return f"python {script}"
+        if "django" in installed and files.has("tests/settings.py"):
+            return "python -m django test --settings=tests.settings"
     # Patterns and not paths, so that a test file which the change adds is found too.
     if "python_files" not in settings and (patterns := _unusual_test_names(files)):
         command += ["-o", f"python_files=test_*.py *_test.py {' '.join(patterns)}"]
@@ -214,13 +229,10 @@ def _unusual_test_names(files: Files) -> list[str]:
 
 def _linters(files: Files, installed: set[str]) -> dict[str, str]:
     tool, checks = table(files.toml("pyproject.toml"), "tool"), {}
-    flake8 = _section(files, "flake8", ".flake8", "setup.cfg", "tox.ini")
     if "ruff" in installed and ("ruff" in tool or files.has("ruff.toml", ".ruff.toml")):
         checks["lint"] = "ruff check --no-fix ."
-    elif "flake8" in installed and flake8:
-        # flake8 would walk into .venv, and the option replaces the project's own list.
-        excluded = " ".join(strings(flake8, "extend-exclude") + strings(flake8, "extend_exclude")).replace(",", " ")
-        checks["lint"] = shlex.join(["flake8", "--extend-exclude", ",".join([".venv", *excluded.split()])])
+    elif "flake8" in installed and _flake8_settings(files):
+        checks["lint"] = " ".join(["flake8", *flake8_exclusions(files)])
 
     mypy = (
         _section(files, "mypy", "mypy.ini", ".mypy.ini") or table(tool, "mypy") or _section(files, "mypy", "setup.cfg")
@@ -230,6 +242,18 @@ def _linters(files: Files, installed: set[str]) -> dict[str, str]:
         targets = ["src"] if files.matching(r"src/.*\.py") else packages or ["."]
         checks["types"] = "mypy" if mypy.keys() & {"files", "packages", "modules"} else shlex.join(["mypy", *targets])
     return checks
+
+
+def flake8_exclusions(files: Files) -> list[str]:
+    """flake8 would walk into .venv, and the option replaces the project's own list."""
+    settings = _flake8_settings(files)
+    excluded = " ".join(strings(settings, "extend-exclude") + strings(settings, "extend_exclude")).replace(",", " ")
+    return ["--extend-exclude", shlex.quote(",".join([".venv", *excluded.split()]))]
+
+
+def _flake8_settings(files: Files) -> Table:
+    in_pyproject = table(files.toml("pyproject.toml"), "tool", "flake8")  # through a plug-in
+    return _section(files, "flake8", ".flake8", "setup.cfg", "tox.ini") or in_pyproject
 
 
 def pytest_settings(files: Files) -> Table:

@@ -1,0 +1,49 @@
+"""The ways to set up and test a Python project other than what CI does and what its manifests imply."""
+
+import shlex
+from dataclasses import replace
+
+from pullwright.core.files import Files, table
+from pullwright.ecosystems.jobs import Job, Step
+from pullwright.ecosystems.python import recipe
+from pullwright.ecosystems.python.ci.commands import steps
+from pullwright.ecosystems.python.ci.programs import step
+from pullwright.ecosystems.python.dependencies import everything
+from pullwright.ecosystems.python.tasks import hatch
+
+_AS_OF_THE_COMMIT = 'export UV_EXCLUDE_NEWER="$(git log -1 --format=%cI)"'
+
+
+def task_runners(files: Files) -> list[Job]:
+    environments = hatch.environments(files)
+    scripts = [
+        f"hatch run {shlex.quote(f'{name}:{script}')}"
+        for name in ("test", "tests", "default")
+        for script in ("test", "run", "cov")
+        if script in table(environments, name, "scripts")
+    ]
+    commands = {
+        next(filter(files.has, ("tox.ini", "tox.toml")), "its settings for tox"): "tox",
+        "noxfile.py": "nox",
+        "its settings for hatch": "hatch test" if "hatch-test" in environments else "".join(scripts[:1]),
+    }
+    jobs = [Job(source, tuple(steps(command, files) or ())) for source, command in commands.items()]
+    return [job for job in jobs if any(each.kind == "test" for each in job.steps)]
+
+
+def fallbacks(files: Files) -> list[Job]:
+    """Tests may need more than is declared for them, and a release since the commit may have broken them."""
+    if not (recipe.has_manifest(files) and recipe.has_tests(files)):
+        return []
+    usual, full = recipe.recipe(files), recipe.recipe(files, needs=everything(files))
+    tests = step("test", usual.checks["test"]) if "test" in usual.checks else []
+    jobs = task_runners(files)[:1] or [Job("its manifests", (*step("install", usual.setup), *tests))]
+    if files.has("uv.lock", "poetry.lock"):
+        jobs = []
+    if full.setup != usual.setup:
+        jobs.append(Job("its manifests, with all extras", (*step("install", full.setup), *tests)))
+    return [Job(f"{job.source}, with the releases of the commit's day", tuple(map(_dated, job.steps))) for job in jobs]
+
+
+def _dated(found: Step) -> Step:
+    return replace(found, command=f"({_AS_OF_THE_COMMIT} && {found.command})") if found.kind == "install" else found

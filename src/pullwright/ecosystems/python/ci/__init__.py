@@ -1,0 +1,1 @@
+"""Turns the commands of a CI job into steps that work in a sandbox."""

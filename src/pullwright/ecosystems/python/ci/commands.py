@@ -1,0 +1,199 @@
+"""Finds what one command comes to, under whatever starts it: `python -m`, `uv run`, `coverage run`, tox."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pullwright.core.files import Files, dig, strings, table
+from pullwright.ecosystems.jobs import Step
+from pullwright.ecosystems.python.ci import installers, programs
+from pullwright.ecosystems.python.ci.installers import MANAGERS, UV_VALUES, pip_install, uv_sync
+from pullwright.ecosystems.python.ci.programs import step
+from pullwright.ecosystems.python.ci.words import names, parse, plain, split, variables_and_rest
+from pullwright.ecosystems.python.tasks import hatch, nox, tox
+from pullwright.ecosystems.python.tasks.task import Task
+
+DEEPEST = 8  # commands that start commands
+MOST_STEPS = 30  # of one task or script
+_TASK_RUNNERS = {"tox": tox.tasks, "nox": nox.tasks, "hatch": hatch.tasks}
+_INSTALLED = re.compile(r"(?:.*/)?(?:\.?venv|env|\.local|\.poetry)/bin/([\w.-]+)")
+_CHOICE = re.compile(r"(?:TOX_?ENV|NOXSESSION|HATCH_ENV)=")
+
+
+def steps(command: str, files: Files) -> list[Step] | None:
+    return _Reader(files).read(split(command))
+
+
+@dataclass(frozen=True)
+class _Reader:
+    files: Files
+    depth: int = 0
+
+    def read(self, words: Sequence[str]) -> list[Step] | None:
+        variables, words = variables_and_rest(words)
+        if not words or self.depth > DEEPEST:
+            return None
+        found = replace(self, depth=self.depth + 1)._command(words, variables)
+        passed_on = [each for each in variables if not _CHOICE.match(each)]
+        return found and [replace(each, command=" ".join([*passed_on, each.command])) for each in found]
+
+    def _command(self, words: list[str], variables: list[str]) -> list[Step] | None:
+        name, arguments = plain(words[0]), words[1:]
+        if installed := _INSTALLED.fullmatch(name):
+            name = installed[1]
+        if re.fullmatch(r"python[\d.]*|py", name):
+            return self._python(arguments, variables)
+        if name.endswith(".py"):  # Its first line may name another Python.
+            return self._python(words, variables)
+        return self._tool(re.sub(r"(?<=^pip)[\d.]+$", "", name), [name], arguments, variables)
+
+    def _python(self, words: list[str], variables: list[str]) -> list[Step] | None:
+        flags: list[str] = []
+        while words and words[0].startswith("-"):
+            if module := re.fullmatch(r"-([bBEIOsuq]*)m(\S*)", words[0]):
+                name, *arguments = [module[2], *words[1:]] if module[2] else words[1:] or [""]
+                start = ["python", *flags, f"-{module[1]}m", name]
+                return self._tool(plain(name), start, arguments, variables)
+            if words[0] in ("-V", "-VV", "--version", "-c"):
+                return step("skip", "python", *words)
+            count = 2 if words[0] in ("-W", "-X") else 1
+            flags, words = [*flags, *words[:count]], words[count:]
+        if not words:
+            return None
+        script = plain(words[0]).rpartition("/")[2]
+        if script == "setup.py" and {"install", "develop"} & {*words}:
+            return self._install(["."])
+        return programs.program(script, ["python", *flags, words[0]], words[1:], self.files)
+
+    def _tool(self, name: str, start: list[str], arguments: list[str], variables: list[str]) -> list[Step] | None:
+        skipped = step("skip", *start, *arguments)
+        if name in _TASK_RUNNERS:
+            given = dict(plain(each).split("=", 1) for each in variables)
+            tasks = _TASK_RUNNERS[name](arguments, given, self.files)
+            return None if tasks is None else [each for task in tasks for each in self.expand(task)] or skipped
+        if name not in ("pip", "uv", "uvx", "pipx", "coverage", "flit", "maturin", *MANAGERS):
+            return programs.program(name, start, arguments, self.files)
+        verb, *rest = parse(arguments, names("--python --color --cache-dir"), until_first=True).rest or [""]
+        match name, verb:
+            case ("pip", "install"):
+                return self._install(rest) or skipped
+            case ("uv", "pip") if rest[:1] == ["install"]:
+                return self._install(rest[1:]) or skipped
+            case ("uv", "pip") if rest[:1] == ["sync"]:
+                return self._install([word for path in parse(rest[1:], UV_VALUES).rest for word in ("-r", path)])
+            case ("uv", "sync"):
+                return step("install", uv_sync(parse(rest, UV_VALUES), self.files))
+            case ("uv", "run"):
+                return self._uv_run(rest)
+            case ("uvx", _):
+                return self._borrowed(arguments)
+            case ("uv", "tool") if rest[:1] == ["run"]:
+                return self._borrowed(rest[1:])
+            case ("pipx", "run"):
+                return self._borrowed(rest)
+            case ("uv", "tool") | ("pipx", "install") if "install" in arguments:
+                tools = parse(arguments[arguments.index("install") + 1 :], UV_VALUES).rest
+                return (
+                    self._install([re.sub(r"@(?=\d)", "==", each).removesuffix("@latest") for each in tools]) or skipped
+                )
+            case ("coverage", "run"):
+                return self.read(programs.under_coverage(rest))
+            case ("flit", "install") | ("maturin", "develop"):
+                extras = ",".join(parse(rest, names("--extras -E")).values("--extras", "-E")) or "test" * (
+                    name == "flit"
+                )
+                return self._install([shlex.quote(f".[{extras}]" if extras else ".")])
+            case (_, "install" | "sync") if name in MANAGERS:
+                return step("install", installers.manager_install(name, rest, self.files))
+            case ("poetry" | "pdm" | "pipenv", "run"):
+                return self._script_or_command(name, parse(rest, (), until_first=True).rest)
+            case ("pdm", _) if verb in table(self.files.toml("pyproject.toml"), "tool", "pdm", "scripts"):
+                return self._script_or_command(name, [verb, *rest])
+        return skipped
+
+    def _install(self, words: Sequence[str]) -> list[Step]:
+        return step("install", command) if (command := pip_install(words, self.files)) else []
+
+    def _uv_run(self, words: list[str]) -> list[Step] | None:
+        given = parse(words, UV_VALUES, until_first=True)
+        command = ["python", "-m", *given.rest] if given.has("-m", "--module") else given.rest
+        folder = next(iter(given.values("--directory")), "").removeprefix("./").rstrip("/")
+        inner = replace(self, files=self.files.under(folder))
+        if given.has("--project") or not (found := inner._in_environment(command)):
+            return None
+        if _asks_for_nothing(found) or _TASK_RUNNERS.keys() & {*command[:3]}:
+            return [replace(each, cwd=folder or each.cwd) for each in found]
+        syncs = installers.is_uv_project(inner.files) and not given.has("--no-sync", "--no-project", "--script")
+        more = [shlex.quote(each) for each in given.values("-w", "--with", "--with-editable")]
+        more += [word for path in given.values("--with-requirements") for word in ("-r", shlex.quote(path))]
+        before = (step("install", uv_sync(given, inner.files)) if syncs else []) + inner._install(more)
+        return [replace(each, cwd=folder or each.cwd) for each in [*before, *found]]
+
+    def _borrowed(self, words: list[str]) -> list[Step] | None:
+        """A tool that uvx or pipx would fetch when it runs."""
+        given = parse(words, UV_VALUES, until_first=True)
+        if not given.rest:
+            return None
+        name, version = re.split(r"@|==|$", plain(given.rest[0]) + "@", maxsplit=1)
+        found = self.read([shlex.quote(name), *given.rest[1:]])
+        if not found or _asks_for_nothing(found) or name in _TASK_RUNNERS:
+            return found
+        package = f"{name}=={version.rstrip('@')}" if version[:1].isdigit() else name
+        wanted = (given.values("--from", "--spec") or [package]) + given.values("-w", "--with")
+        return self._install(list(map(shlex.quote, wanted))) + found
+
+    def _in_environment(self, words: Sequence[str]) -> list[Step] | None:
+        """It need not be Python's, as in `uv run make test`. `.venv` is on the PATH, so it can run as it is."""
+        if (found := self.read(words)) is None and any(re.search(r"(?<![a-z])tests?\b", each) for each in words[:3]):
+            return step("test", *words)
+        return found
+
+    def _script_or_command(self, tool: str, words: list[str]) -> list[Step] | None:
+        scripts = table(self.files.toml("pyproject.toml"), "tool", "pdm", "scripts") if tool == "pdm" else {}
+        scripts = table(self.files.toml("Pipfile"), "scripts") if tool == "pipenv" else scripts
+        if not words or (script := scripts.get(plain(words[0]))) is None:
+            return self._in_environment(words)
+        body = dig(script, "cmd") or dig(script, "shell") or script
+        lines = [shlex.join(strings(body))] if isinstance(body, list) else strings(body)
+        inner, found = replace(self, depth=self.depth + 1), list[Step]()
+        for line in lines[:MOST_STEPS] if self.depth <= DEEPEST else ():
+            found += inner.expand(Task("", (hatch.with_arguments(line, words[1:]),), installs_project=False))
+        for line in strings(script, "composite")[:4] if self.depth <= 2 else ():
+            found += inner._script_or_command(tool, split(hatch.with_arguments(line, words[1:]))) or []
+        return found or None
+
+    def expand(self, task: Task) -> list[Step]:
+        """Nothing unless it tests or lints."""
+        files = self.files.under(task.cwd)
+        inner = replace(self, files=files, depth=self.depth + DEEPEST // 3)
+        commands = [each.strip() for line in task.commands for each in line.split(" && ")][:MOST_STEPS]
+        read = [inner.read(split(each)) for each in commands]
+        tests_at = max((at for at, found in enumerate(read) if any(s.kind == "test" for s in found or ())), default=-1)
+        found = list[Step]()
+        for at, (command, known) in enumerate(zip(commands, read, strict=True)):
+            if known is None and split(command) and (at < tests_at or (tests_at < 0 and task.tests)):
+                known = step("build" if at < tests_at else "test", command)
+            found += known or []
+        if all(each.kind in ("skip", "install", "build") for each in found):
+            return []
+        variables = [f"{name}={value}" for name, value in task.env.items() if re.fullmatch(r"[A-Za-z_]\w*", name)]
+        found = [
+            replace(each, command=" ".join([*variables * (each.kind != "install"), each.command]), cwd=task.cwd)
+            for each in found
+        ]
+        return [*self._installs(task), *found]
+
+    def _installs(self, task: Task) -> list[Step]:
+        groups = [word for each in task.groups for word in ("--group", shlex.quote(each))]
+        if task.locked:
+            extras = [word for each in task.extras for word in ("--extra", shlex.quote(each))]
+            given = parse([*["--no-default-groups"] * bool(groups), *extras, *groups], UV_VALUES)
+            return step("install", uv_sync(given, self.files)) + self._install(task.requirements)
+        project = shlex.quote(f".[{','.join(task.extras)}]" if task.extras else ".")
+        # In two calls, as these tools do it: hashes in a file would be demanded of the project too.
+        return self._install([*groups, *task.requirements]) + self._install([project] * task.installs_project)
+
+
+def _asks_for_nothing(found: Sequence[Step]) -> bool:
+    return all(each.kind == "skip" for each in found)
