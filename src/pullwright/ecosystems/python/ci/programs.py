@@ -46,7 +46,7 @@ def program(name: str, start: Sequence[str], arguments: Sequence[str], files: Fi
 
 
 def under_coverage(arguments: Sequence[str]) -> list[str]:
-    """What `coverage run` runs. Measuring it would only take time, since CI's threshold is for all its jobs together."""
+    """What `coverage run` runs. Measuring would only take time: a threshold is for all of CI's jobs together."""
     given = parse(arguments, _COVERAGE_VALUES, until_first=True)
     return ["python", *["-m"] * given.has("-m", "--module", "-pm", "-am"), *given.rest] if given.rest else []
 
