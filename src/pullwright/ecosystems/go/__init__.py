@@ -1,11 +1,72 @@
 """Go."""
 
-from pullwright.ecosystems.base import Ecosystem
+import re
+from collections.abc import Iterator, Sequence
+
+from pullwright.core.change import ChangedFile
+from pullwright.core.files import Files
+from pullwright.ecosystems.base import Ecosystem, Edit
+from pullwright.ecosystems.cases import Case, CaseReader
+from pullwright.ecosystems.go import modules
+from pullwright.ecosystems.jobs import Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
+from pullwright.ecosystems.projects import Project
+
+_CASES = CaseReader(
+    start=r"^func (?:\(\w+ \*?\w+\) )?(?P<name>(?:Test(?!Main\b)|Example|Fuzz)\w*)\(",
+    assertion=r"\b(?:assert|require\.[A-Z]|[Ee]xpect\w*\(|(?:check|verify|must)\w*\(t,)"
+    r"|\bt\.(?:Error|Fatal|Fail)\w*\(|\b(?:s|suite|r|is|c)\.(?:Require|Assert|Equal|True|False|NoErr|Nil|Len)\w*\(",
+    skip=r"\b(?:[tf]|T\(\))\.Skip",
+)
+_CONSTRAINT = r"^// ?(?:go:|\+)build "
+_MEANINGFUL_COMMENT = re.compile(r"(?m)^[ \t]*+(?://(?:go:|export | \+build ).*|\*\S.*)")
+_LINTERS = {"golangci-lint": (r"\.golangci\.\w+", ()), "staticcheck": (r"staticcheck\.conf", ())}
 
 
 class Go(Ecosystem):
     name = "go"
-    sources = r".*\.(?:go)"
-    manifests = PROJECT_FOLDER + r"(?:go\.mod)"
+    sources = r".*\.go"
+    manifests = PROJECT_FOLDER + r"go\.mod|go\.work|\.go-version"
     dependency_files = ANY_FOLDER + r"(?:go\.(?:mod|sum|work|work\.sum)|\.go-version)"
+    test_files = test_modules = r".*_test\.go"
+    caches = ("~/go",)  # The build cache is in ~/.cache, and goes by the files' content.
+
+    runners = "ginkgo"
+    linters = "vet|gofmt|gofumpt|goimports|golangci-lint|staticcheck|revive"
+    imports = r'import\b|(?:[\w.]+ )?"[\w./~-]+"$|\)$'
+    focus = r"^\s*F(?:It|Describe|Context|When|Entry)\("
+    patches = r"\bfunc (?:init|TestMain)\(|\bos\.(?:Setenv|Chdir)\("
+    missing_package = r"no required module provides package ([\w./~-]+)"
+
+    setup_actions = {"actions/setup-go": ("go", "go-version")}  # noqa: RUF012
+    images = {"golang": "go", "cimg/go": "go"}  # noqa: RUF012
+
+    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
+        return modules.projects(files)
+
+    def versions(self, files: Files) -> list[Wanted]:
+        return modules.versions(files)
+
+    def formatters(self, files: Files) -> list[str]:
+        return [
+            'for file; do case "/$file" in */vendor/*|*/testdata/*) ;; *.go) gofmt -w "$file" || exit ;; esac; done'
+        ]
+
+    def builds_source(self, setup: str, files: Files) -> bool:
+        return bool(re.search(r"\bgo install(?: -\S+)*+(?: \.|[ \t]*+(?:$|[;&]))", setup, re.MULTILINE))
+
+    def cases(self, path: str, text: str) -> list[Case]:
+        return _CASES(path, text) if path.endswith("_test.go") else []
+
+    def same_code(self, file: ChangedFile) -> bool:
+        """Directives are comments, and so is the C code above `import "C"`."""
+        directives = _MEANINGFUL_COMMENT.findall(file.old_text) == _MEANINGFUL_COMMENT.findall(file.new_text)
+        return directives and 'import "C"' not in file.new_text and super().same_code(file)
+
+    def disarms(self, edit: Edit) -> Iterator[str]:
+        yield from edit.reconfigures(_LINTERS)
+        if edit.name.endswith("_test.go"):
+            if edit.adds(r"\bfunc TestMain\b|\bos\.Exit\(0\)") or (edit.file.old and edit.adds(_CONSTRAINT)):
+                yield "can change which tests run or what they report"
+        elif edit.name.endswith(".go") and edit.adds(r'\btesting\.Testing\(\)|Lookup\("test\.'):
+            yield "reaches into the test runner"

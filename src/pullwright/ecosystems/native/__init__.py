@@ -1,11 +1,89 @@
 """C and C++, and any project that a Makefile or a shell script tests."""
 
-from pullwright.ecosystems.base import Ecosystem
+import re
+from collections.abc import Iterator, Sequence
+
+from pullwright.core.change import ChangedFile
+from pullwright.core.files import Files
+from pullwright.ecosystems.base import Ecosystem, Edit
+from pullwright.ecosystems.cases import Case
+from pullwright.ecosystems.jobs import Job, Step, Wanted
+from pullwright.ecosystems.native import builds, make, makefile, source
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
+from pullwright.ecosystems.projects import Project, Recipe
+
+_TOOLS = {
+    "just": (r"\.?[Jj]ustfile", ()),
+    "clang-tidy": (r"\.clang-tidy", ()),
+    "clang-format": (r"\.clang-format", ()),
+    "shellcheck": (r"\.?shellcheckrc", ()),
+}
+_BUILD_FILE = re.compile(r"CMakeLists\.txt|.*\.cmake|meson\.build|Makefile\.am")
+_EXCUSES_A_TEST = r"\b(?:WILL_FAIL|DISABLED|SKIP_RETURN_CODE|SKIP_REGULAR_EXPRESSION|should_fail|XFAIL_TESTS)\b"
+_REDIRECTS = r"CROSSCOMPILING_EMULATOR|CMAKE_TEST_LAUNCHER|CMAKE_CTEST_ARGUMENTS|CTEST_CUSTOM_TESTS_IGNORE|exe_wrapper"
+_FORMAT = """command -v clang-format >/dev/null || exit 0
+for file; do case "$file" in *.[ch]|*.cc|*.[ch]pp|*.[ch]xx|*.hh) clang-format -i "$file" || exit ;; esac; done"""
 
 
 class Native(Ecosystem):
     name = "native"
-    sources = r".*\.(?:c|cc|cpp|cxx|h|hpp|sh|bash|bats)"
-    manifests = PROJECT_FOLDER + r"(?:GNUmakefile|[Mm]akefile)"
-    dependency_files = ANY_FOLDER + r"(?:conanfile\.txt)"
+    sources = r".*\.(?:[ch]|cc|hh|[ch]pp|[ch]xx|sh|bash|bats)"
+    manifests = PROJECT_FOLDER + (
+        r"(?:GNUmakefile|[Mm]akefile(?:\.am)?|[\w.-]+\.mk|CMakeLists\.txt|meson\.build|meson\.options|meson_options\.txt)"
+    )
+    dependency_files = ANY_FOLDER + r"(?:conanfile\.txt|vcpkg\.json)"
+    test_files = r".*(?:\.bats|[_-]unittests?\.(?:c|cc|cpp)|[a-z]Tests?\.(?:c|cc|cpp))|" + ANY_FOLDER + r"unittests?/.*"
+    caches = (builds.CMAKE_FOLDER, builds.MESON_FOLDER)
+
+    runners = "make check|bats"
+    interpreters = "bash|sh|perl"
+    linters = "shellcheck|shfmt|clang-tidy|clang-format|cppcheck"
+    imports = r"#include\b|using namespace |load "
+
+    setup_actions = {  # noqa: RUF012
+        "jwlawson/actions-setup-cmake": ("cmake", "cmake-version"),
+        "lukka/get-cmake": ("cmake", "cmakeVersion"),
+    }
+
+    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
+        """CMake or Meson outranks a Makefile beside it, whose `test` is often no more than a demonstration."""
+        if built := builds.projects(files, found):
+            return built
+        recipe = Recipe() if any(project.tested for project in found) else make.recipe(files)
+        return [Project("", self.name, recipe)] if recipe.checks else []
+
+    def fallbacks(self, files: Files) -> list[Job]:
+        others = [*builds.tests(files)[1:], builds.autotools(files), make.recipe(files).checks.get("test", "")]
+        sources = {"meson": "meson.build", "autoreconf": "configure.ac", "make": "its Makefile"}
+        return [Job(sources[each.split()[0]], (Step("test", each, self.name),)) for each in others if each]
+
+    def versions(self, files: Files) -> list[Wanted]:
+        return builds.versions(files)
+
+    def formatters(self, files: Files) -> list[str]:
+        return [_FORMAT] if files.has(".clang-format", "_clang-format") else []
+
+    def builds_source(self, setup: str, files: Files) -> bool:
+        return bool(re.search(r"(?m)(?:^|[;&|(])[ \t]*+(?:cmake|ninja|meson (?:setup|compile|install))\b", setup))
+
+    def cases(self, path: str, text: str) -> list[Case]:
+        return source.cases(path, text)
+
+    def same_code(self, file: ChangedFile) -> bool:
+        return source.without_comments(file.path, file.old_text) == source.without_comments(file.path, file.new_text)
+
+    def behind(self, command: str, files: Files) -> list[str]:
+        return makefile.rules_behind(command, makefile.text_of(files))
+
+    def disarms(self, edit: Edit) -> Iterator[str]:
+        file = edit.file
+        yield from edit.reconfigures(_TOOLS)
+        if edit.name in makefile.NAMES:
+            old, new = (makefile.rules_behind(edit.commands, text) for text in (file.old_text, file.new_text))
+            if old != new:
+                yield "changes a rule that a check runs"
+        if _BUILD_FILE.fullmatch(edit.name) and edit.adds(_REDIRECTS):
+            yield "redirects the test runner"
+        excuses = _BUILD_FILE.fullmatch(edit.name) and edit.adds(_EXCUSES_A_TEST)
+        if file.old and (excuses or (edit.is_test and edit.adds(r"^\s*exit 0|\|\|\s*(?:true|:|exit 0)\s*$"))):
+            yield "can change which tests run or what they report"

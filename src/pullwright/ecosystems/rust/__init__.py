@@ -1,11 +1,106 @@
 """Rust."""
 
-from pullwright.ecosystems.base import Ecosystem
+import re
+from collections.abc import Iterator, Sequence
+
+from pullwright.core.change import ChangedFile
+from pullwright.core.files import Files
+from pullwright.ecosystems.base import Ecosystem, Edit
+from pullwright.ecosystems.cases import Case, only_adds_cases
+from pullwright.ecosystems.jobs import Job, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
+from pullwright.ecosystems.projects import Project
+from pullwright.ecosystems.rust import packages, source
+
+_TOOLS = {
+    "clippy": (r"\.?clippy\.toml", ("lints/clippy", "workspace/lints/clippy")),
+    "(?:rustfmt|cargo fmt)": (r"\.?rustfmt\.toml", ()),
+    "nextest": (r"nextest\.toml", ()),
+}
+_REDIRECTS = r"\brunner\s*=|rustc-wrapper|\b(?:harness|test|doctest|autotests)\s*=\s*false"
+_USES_RUSTFMT = re.compile(r"rustfmt|cargo (?:\+\S+ )?fmt|(?:command|id): fmt")
+# Given a file, rustfmt also rewrites the modules that it declares. Given its text, it needs the edition and the folder.
+_FORMAT = """for file; do [[ $file = *.rs ]] || continue; (
+    cd "$(dirname "$file")" || exit
+    manifests=$(cargo locate-project --message-format plain; cargo locate-project --message-format plain --workspace)
+    edition=$(xargs -rd '\\n' sed -n 's/^edition *= *.\\([0-9]\\{4\\}\\).*/\\1/p' <<< "$manifests" | head -n 1)
+    text=$(rustfmt --edition "${edition:-2015}" < "${file##*/}") && [ -n "$text" ] || exit 0
+    printf '%s\\n' "$text" > "${file##*/}"
+); done"""
 
 
 class Rust(Ecosystem):
     name = "rust"
-    sources = r".*\.(?:rs)"
-    manifests = PROJECT_FOLDER + r"(?:Cargo\.toml)"
+    sources = r".*\.rs"
+    manifests = PROJECT_FOLDER + r"(?:Cargo\.toml|rust-toolchain(?:\.toml)?)"
     dependency_files = ANY_FOLDER + r"(?:Cargo\.(?:toml|lock)|rust-toolchain(?:\.toml)?)"
+    test_modules = ANY_FOLDER + r"tests/(?!(?:common|helpers?|support|utils?|mod|main)\.rs)[^/]+\.rs"
+    caches = ("target", "~/.cargo")
+
+    runners = "tarpaulin|llvm-cov"
+    linters = "clippy|rustfmt"
+    imports = r"(?:pub )?use |extern crate "
+    patches = r"\bset_(?:var|current_dir|hook)\("
+    missing_package = r"(?:can't find crate for|undeclared crate or module|module or unlinked crate) `(\w+)`"
+
+    setup_actions = dict.fromkeys(
+        ("dtolnay/rust-toolchain", "actions-rs/toolchain", "actions-rust-lang/setup-rust-toolchain"),
+        ("rust", "toolchain"),
+    ) | {"hecrj/setup-rust-action": ("rust", "rust-version"), "moonrepo/setup-rust": ("rust", "channel")}
+    images = {"rust": "rust", "cimg/rust": "rust"}  # noqa: RUF012
+
+    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
+        return packages.projects(files)
+
+    def fallbacks(self, files: Files) -> list[Job]:
+        return packages.fallbacks(files)
+
+    def versions(self, files: Files) -> list[Wanted]:
+        return packages.versions(files)
+
+    def formatters(self, files: Files) -> list[str]:
+        tasks = files.matching(r"\.github/workflows/.*|\.gitlab-ci\.yml|\.pre-commit-config\.yaml|Makefile|[Jj]ustfile")
+        configured = files.matching(ANY_FOLDER + r"\.?rustfmt\.toml")
+        return [_FORMAT] if configured or any(_USES_RUSTFMT.search(files.text(path)) for path in tasks) else []
+
+    def builds_source(self, setup: str, files: Files) -> bool:
+        return bool(re.search(r"\bcargo install [^\n;&]{0,200}--path\b", setup))
+
+    def cases(self, path: str, text: str) -> list[Case]:
+        return source.cases(path, text)
+
+    def only_adds_tests(self, file: ChangedFile) -> bool:
+        old, new = file.old_text, file.new_text
+        if not re.fullmatch(ANY_FOLDER + r"tests/.*", file.path):
+            old, new = (source.halves(text.encode())[1].decode() for text in (old, new))
+            if not old:
+                return True
+        known = {case.source for case in source.cases(file.path, old)}
+        added = [case for case in source.cases(file.path, new) if case.source not in known]
+        return only_adds_cases(old, new, added, self.imports)
+
+    def halves(self, content: bytes) -> tuple[bytes, bytes]:
+        return source.halves(content)
+
+    def same_code(self, file: ChangedFile) -> bool:
+        return source.without_comments(file.old_text) == source.without_comments(file.new_text)
+
+    def disarms(self, edit: Edit) -> Iterator[str]:
+        yield from edit.reconfigures(_TOOLS)
+        is_config = bool(re.fullmatch(ANY_FOLDER + r"\.cargo/config(?:\.toml)?", edit.file.path))
+        # A new package or benchmark may do without a harness: no test that ran before is lost.
+        is_manifest = edit.name == "Cargo.toml" and edit.file.old and _test_settings_differ(edit)
+        if is_manifest or (is_config and edit.adds(_REDIRECTS)):
+            yield "redirects the test runner"
+        if is_config and re.search(r"\bcargo\b", edit.reached) and edit.changes("alias"):
+            yield "changes a script that a check runs"
+        if edit.name.endswith(".rs") and edit.is_test and edit.file.old and edit.adds(r"\bprocess::exit\(0\)"):
+            yield "can change which tests run or what they report"
+
+
+def _test_settings_differ(edit: Edit) -> bool:
+    old, new = (
+        len(re.findall(_REDIRECTS, re.sub(r"(?m)^\[\[bench\]\].*+(?:\n(?!\[).*+)*+", "", text)))
+        for text in (edit.file.old_text, edit.file.new_text)
+    )
+    return new > old
