@@ -13,6 +13,11 @@ _OURS = re.compile(
     | \.github/(?:workflows/[^/]+|semantic)\.ya?ml
     | (?:\.config/)?\.?commitlintrc(?:\.\w+)? | commitlint\.config\.\w+
     | \.gitmodules | package\.yaml | \.tool-versions | (?:\.|\.config/)?mise\.toml
+    | (?:\.github/(?:[^/]+/){1,3})?action\.ya?ml
+    | (?:\.?gitlab(?:-ci)?|\.?ci)/(?:[^/]+/){0,3}[^/]+\.ya?ml | (?:[^/]+/){0,2}[^/]*gitlab-ci[^/]*\.ya?ml
+    | \.devcontainer\.json | \.devcontainer/(?:[^/]+/)?devcontainer\.json
+    # Scripts that CI may call
+    | (?:[^/]+/){0,2}[^/]+\.(?:ba)?sh | \.github/.+\.sh | (?:[^/]+/)?(?:scripts?|\.?ci|bin)/[\w-]+
     """,
     re.VERBOSE,
 )

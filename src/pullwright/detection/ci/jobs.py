@@ -1,0 +1,87 @@
+"""One job of CI, as its reader builds it up: the part that is the same for every format."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pullwright.core.files import Files
+from pullwright.core.repo_config import FILE_NAME, Service
+from pullwright.core.text import one_line
+from pullwright.detection.ci.services import image_parts, on_this_host, stand_in
+from pullwright.detection.ci.translating import Translator
+from pullwright.detection.ci.variables import SANDBOX, settings
+from pullwright.detection.shell.tracing import Budget, Shell
+from pullwright.ecosystems import ECOSYSTEMS
+from pullwright.ecosystems.jobs import Job, Step, Wanted
+
+_RELEASE = re.compile(r"(?i)deploy|(?<![a-z])(?:release|publish|upload|pages|docker|cd(?![a-z]))")
+
+
+def is_for_release(name: str) -> bool:
+    return bool(_RELEASE.search(name)) and not re.search(r"(?i)test|(?<![a-z])ci(?![a-z])|cicd", name)
+
+
+def shown(text: str) -> str:
+    """A name from the repository, as a source or a note gives it."""
+    return one_line(re.sub("[\ue000-\ue004]", "", text))[:100]
+
+
+def skipped(path: str, reason: object) -> str:
+    return f"{shown(path)} is skipped, since {reason}."
+
+
+@dataclass
+class CiJob:
+    files: Files
+    path: str
+    name: str
+    title: str = ""  # the other names that it goes by, which tell what it is for
+    oddness: int = 0  # the signs that it is not the ordinary way to test
+    variables: dict[str, str] = field(default_factory=dict)  # for all its steps
+    steps: list[Step] = field(default_factory=list)
+    services: dict[str, Service] = field(default_factory=dict)
+    hosts: set[str] = field(default_factory=set)  # the names under which it reaches its services
+    tools: list[Wanted] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    budget: Budget = field(default_factory=Budget)
+
+    @property
+    def job(self) -> Job:
+        source = shown(self.path) + (f", job {shown(self.name)}" if self.name else "")
+        return Job(source, tuple(self.steps), settings(self._local(self.variables)), self.services, tuple(self.tools))
+
+    def has(self, *kinds: str) -> bool:
+        return any(step.kind in kinds for step in self.steps)
+
+    def shell(self, variables: Mapping[str, str], forge: Mapping[str, str]) -> Shell:
+        return Shell(self.files, "", self._local({**self.variables, **variables}), {**SANDBOX, **forge}, self.budget)
+
+    def take(self, shell: Shell, label: str = "") -> None:
+        """Adds the commands that the shell has met. `label` is what the step is called."""
+        translator = Translator(self.files, self._local(self.variables), label)
+        self.steps += translator.steps(shell.commands)
+        self.oddness += translator.doubts
+        if translator.packages:
+            names = shown(", ".join(translator.packages))
+            self.notes.append(f"CI installs system packages, which we leave to the machine: {names}.")
+
+    def run_in(self, image: str) -> None:
+        name, tag = image_parts(image)
+        if version := re.match(r"\d+(?:\.\d+){0,2}", tag):
+            tools = [each.images[name] for each in ECOSYSTEMS if name in each.images]
+            self.tools += [Wanted(tool, version[0], self.path) for tool in tools]
+
+    def serve(self, name: str, image: str, variables: Mapping[str, str], ports: list[str]) -> dict[str, str]:
+        """Gives its port on the host by its port in the container."""
+        if not (found := stand_in(image, variables, ports)):
+            self.oddness += 1
+            self.notes.append(
+                f"CI's service {shown(image)} is not started. If tests need it, add it to [services] in {FILE_NAME}."
+            )
+            return {}
+        self.services[re.sub(r"[^\w-]+", "-", name)[:40]], mapped = found
+        self.hosts.add(name)
+        return mapped
+
+    def _local(self, variables: Mapping[str, str]) -> dict[str, str]:
+        return {name: on_this_host(name, value, self.hosts) for name, value in variables.items()}

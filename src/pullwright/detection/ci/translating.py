@@ -1,0 +1,164 @@
+"""Turns a job's commands into steps. The ecosystems know the commands; this knows what must never be taken."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from pullwright.core.files import Files
+from pullwright.detection.ci.variables import portable
+from pullwright.detection.shell.tracing import Command
+from pullwright.detection.shell.words import ROOT, UNKNOWN, is_plain, quote
+from pullwright.ecosystems import ECOSYSTEMS, in_any
+from pullwright.ecosystems.jobs import Step
+from pullwright.ecosystems.projects import resolve
+
+_FORBIDDEN = re.compile(
+    r"""(?x)
+      (?:^|[\s(`/:])(?:docker(?:-compose)?|podman|kubectl|helm|ssh|scp|curl|wget|sudo)(?=\s|$)
+    | (?<![\w./=-])(?<!-[cCP]\s)(?<!profile\s)(?<!preset\s)(?<!config\s)
+      (?:[\w./]{0,60}[:/-])?(?:deploy|release|publish|push|upload)(?![\w/])
+    | ^(?:gh|aws|gcloud|az|terraform)\s | \bgit\s+config\s+--(?:global|system)
+    """
+)
+_NEVER_NAMED = re.compile(r"(?i)\W*(?:deploy|release|publish|push|upload)\b(?!.*\b(?:tests?|build|mode)\b)")
+_SYSTEM_INSTALLERS = ("apt", "apt-get", "apk", "yum", "dnf", "pacman", "zypper")
+_MAKES_FILES = ("mkdir", "cp", "touch", "ln")
+_HARMLESS = re.compile(
+    r"echo|printf|set|true|false|:|cat|ls|pwd|which|command|type|trap|date|sleep|wait|uname|nproc|printenv|shopt|ulimit"
+    r"|grep|sed|awk|sort|uniq|head|tail|wc|tee|cut|tr|find|diff|cmp|dirname|basename|mktemp|read|break|continue|git"
+    r"|mkdir|cp|mv|rm|touch|ln|chmod|tar|unzip|xargs|jq"
+)
+_SAYS_TESTS = re.compile(r"(?i)(?<![a-z])(?:run|unit)?(?:tests?|specs?)(?![a-z])")
+
+
+def is_forbidden(command: str) -> bool:
+    # Names after `install` are packages, and those after `run` and the like are tasks.
+    return bool(_FORBIDDEN.search(re.split(r"\s(?:install|add)\s(?!.*[;&|`(])", command[:2000], maxsplit=1)[0]))
+
+
+def placed(steps: Iterable[Step], cwd: str) -> list[Step]:
+    """An ecosystem's steps, with their folders from the root, and without those that must not run."""
+    found = [replace(step, cwd=resolve(cwd, step.cwd)) for step in steps if step.kind != "skip"]
+    return [step for step in found if not step.cwd.startswith(("..", "/"))]
+
+
+@dataclass
+class Translator:
+    files: Files
+    shared: Mapping[str, str]  # the job's variables, which need no repeating in a command
+    label: str
+    packages: list[str] = field(default_factory=list)
+    doubts: int = 0
+
+    def steps(self, commands: Sequence[Command]) -> list[Step]:
+        return [] if _NEVER_NAMED.match(self.label) else [step for each in commands for step in self._steps(each)]
+
+    def _steps(self, command: Command) -> list[Step]:
+        program, text = command.words[0], _text(command)
+        if program in _SYSTEM_INSTALLERS and {"install", "add", "-S"} & set(command.words):
+            names = [word for word in command.words[1:] if re.fullmatch(r"\w[\w.+:=-]*", word)]
+            self.packages += [name for name in names if name not in ("install", "add")]
+        if program == "|" or not is_plain(program + command.cwd) or is_forbidden(text):
+            return []
+        if command.script is not None:
+            inside = self.steps(command.script)
+            if _has_test(inside) or not self._may_run_whole(command):
+                return inside
+            return [*(step for step in inside if step.kind == "install"), *self._unknown(command)]
+        variables, here = self._variables(command), self.files.under(command.cwd)
+        for ecosystem in ECOSYSTEMS:
+            if (found := ecosystem.steps(" ".join([*variables, text]), here)) is not None:
+                self.doubts += _has_test(found) and any(UNKNOWN in word for word in command.words)
+                named = (replace(step, ecosystem=step.ecosystem or ecosystem.name) for step in found)
+                return placed((_with(variables, step) for step in named), command.cwd)
+        if program in _MAKES_FILES and all(map(_is_inside, command.words[1:])):
+            return [Step("build", _repeatable(text), cwd=command.cwd)]
+        return self._unknown(command) if self._plainly_tests(command) else []
+
+    def _unknown(self, command: Command) -> list[Step]:
+        return [Step("test", " ".join([*self._variables(command), _text(command)]), cwd=command.cwd)]
+
+    def _plainly_tests(self, command: Command) -> bool:
+        """Whether it runs a program of the repository's that is named for tests, or a task of that name."""
+        words = [word for word in command.words if not word.startswith("-")] or [""]
+        if not all(map(is_plain, command.words)) or _HARMLESS.fullmatch(words[0]):
+            return False
+        if words[0] in ("just", "task", "mise", "mage"):
+            return any(re.fullmatch(r"(?:unit[:_-]?)?tests?(?:[:_-](?:unit|all|ci))?", word) for word in words[1:3])
+        script = words[bool(words[1:] and in_any("interpreters").fullmatch(words[0]))].replace(f"{ROOT}/", "")
+        path = resolve(command.cwd, script)
+        if path.endswith(".sh") or is_forbidden(self.files.text(path)):  # A script that we could not follow.
+            return False
+        return self.files.has(path) and bool(_SAYS_TESTS.search(" ".join([script, *words[1:2]])))
+
+    def _may_run_whole(self, command: Command) -> bool:
+        """Whether it is named for tests, and all that it runs is known or harmless."""
+        if not _SAYS_TESTS.search(" ".join([*map(posixpath.basename, command.words[:3]), self.label])):
+            return False
+        unknown = [each for each in _flat(command.script or ()) if not _is_harmless(each)]
+        return (
+            not any(is_forbidden(_text(each)) for each in _flat(command.script or ()))
+            and any(_SAYS_TESTS.search(" ".join(each.words)) for each in unknown)
+            and all(self._stays_home(each) for each in unknown)
+        )
+
+    def _stays_home(self, command: Command) -> bool:
+        """Whether it runs the repository's own program, or one that an ecosystem takes."""
+        if "/" in command.words[0] and not command.words[0].startswith("/"):
+            return True
+        here = self.files.under(command.cwd if is_plain(command.cwd) else "")
+        known = (each.steps(_text(command), here) or () for each in ECOSYSTEMS)
+        taken = any(step.kind != "skip" for steps in known for step in steps)
+        return taken or bool(in_any("interpreters").fullmatch(command.words[0]))
+
+    def _variables(self, command: Command) -> list[str]:
+        own = {name: value for name, value in portable(command.variables).items() if self.shared.get(name) != value}
+        return [f"{name}={quote(value, _to_root(command))}" for name, value in own.items()]
+
+
+def _text(command: Command) -> str:
+    """Without the arguments that we do not know, and the options that they may belong to."""
+    words = list[str]()
+    for word in command.words:
+        if UNKNOWN not in word:
+            words.append(word)
+        elif words and re.fullmatch(r"-[\w-]+", words[-1]) and not word.startswith("-"):
+            words.pop()
+    root = _to_root(command)
+    return " ".join(quote(root + word[1:] if word.startswith(ROOT) else word, root) for word in words)
+
+
+def _to_root(command: Command) -> str:
+    return "/".join(".." for part in command.cwd.split("/") if part) or "."
+
+
+def _with(variables: list[str], step: Step) -> Step:
+    """An ecosystem may have rewritten the command without them."""
+    missing = " ".join(each for each in variables if f"{each.partition('=')[0]}=" not in step.command)
+    if not missing or step.kind == "install":
+        return step
+    is_simple = not re.search(r"[;&|\n]|^[({]", step.command)
+    return replace(step, command=f"{missing} {step.command}" if is_simple else f"(export {missing}; {step.command})")
+
+
+def _has_test(steps: Iterable[Step]) -> bool:
+    return any(step.kind == "test" for step in steps)
+
+
+def _flat(commands: Iterable[Command]) -> Iterator[Command]:
+    for each in commands:
+        yield from [each] if each.script is None else _flat(each.script)
+
+
+def _is_harmless(command: Command) -> bool:
+    return bool(_HARMLESS.fullmatch("".join(command.words[command.words[0] == "|" :][:1]) or ":"))
+
+
+def _is_inside(word: str) -> bool:
+    return is_plain(word) and not word.startswith("/") and ".." not in word
+
+
+def _repeatable(command: str) -> str:
+    """Several checks may start with it in one tree."""
+    return re.sub(r"^ln (?!-\w*f)", "ln -f ", re.sub(r"^mkdir (?!-p)", "mkdir -p ", command))

@@ -1,0 +1,1 @@
+"""Works out which commands a shell script would run, without running it."""
