@@ -45,6 +45,7 @@ class Python(Ecosystem):
     )
     test_files = ANY_FOLDER + r"(?:conftest|test[^/]*)\.py"
     test_modules = ANY_FOLDER + r"(?:test_[^/]*|[^/]*_test)\.py"
+    caches = (".mypy_cache",)
 
     runners = r"tox|nox"
     interpreters = r"python[\d.]*"
