@@ -1,17 +1,15 @@
 """The ways to set up and test a Python project other than what CI does and what its manifests imply."""
 
 import shlex
-from dataclasses import replace
 
 from pullwright.core.files import Files, table
-from pullwright.ecosystems.jobs import Job, Step
+from pullwright.ecosystems.jobs import Job
 from pullwright.ecosystems.python import recipe
 from pullwright.ecosystems.python.ci.commands import steps
+from pullwright.ecosystems.python.ci.installers import AS_OF_THE_COMMIT
 from pullwright.ecosystems.python.ci.programs import step
 from pullwright.ecosystems.python.dependencies import everything
 from pullwright.ecosystems.python.tasks import hatch
-
-_AS_OF_THE_COMMIT = 'export UV_EXCLUDE_NEWER="$(git log -1 --format=%cI)"'
 
 
 def task_runners(files: Files) -> list[Job]:
@@ -38,12 +36,9 @@ def fallbacks(files: Files) -> list[Job]:
     usual, full = recipe.recipe(files), recipe.recipe(files, needs=everything(files))
     tests = step("test", usual.checks["test"]) if "test" in usual.checks else []
     jobs = task_runners(files)[:1] or [Job("its manifests", (*step("install", usual.setup), *tests))]
-    if files.has("uv.lock", "poetry.lock"):
+    if files.has("uv.lock", "poetry.lock"):  # The date would change nothing.
         jobs = []
     if full.setup != usual.setup:
-        jobs.append(Job("its manifests, with all extras", (*step("install", full.setup), *tests)))
-    return [Job(f"{job.source}, with the releases of the commit's day", tuple(map(_dated, job.steps))) for job in jobs]
-
-
-def _dated(found: Step) -> Step:
-    return replace(found, command=f"({_AS_OF_THE_COMMIT} && {found.command})") if found.kind == "install" else found
+        jobs.append(Job("its manifests, all extras", (*step("install", full.setup), *tests)))
+    dated = step("install", f"export {AS_OF_THE_COMMIT}")
+    return [Job(f"{job.source} and the releases of the commit's day", (*dated, *job.steps)) for job in jobs]

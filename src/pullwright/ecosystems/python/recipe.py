@@ -248,7 +248,7 @@ def flake8_exclusions(files: Files) -> list[str]:
     """flake8 would walk into .venv, and the option replaces the project's own list."""
     settings = _flake8_settings(files)
     excluded = " ".join(strings(settings, "extend-exclude") + strings(settings, "extend_exclude")).replace(",", " ")
-    return ["--extend-exclude", shlex.quote(",".join([".venv", *excluded.split()]))]
+    return ["--extend-exclude", shlex.quote(",".join(dict.fromkeys([".venv", *excluded.split()])))]
 
 
 def _flake8_settings(files: Files) -> Table:

@@ -1,7 +1,6 @@
 """Gives a whole job what it has in CI and lacks in a sandbox."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.projects import relative
 from pullwright.ecosystems.python import recipe
 from pullwright.ecosystems.python.ci.commands import steps
-from pullwright.ecosystems.python.ci.installers import MANAGERS, VENV
+from pullwright.ecosystems.python.ci.installers import AS_OF_THE_COMMIT, MANAGERS, VENV
 from pullwright.ecosystems.python.ci.programs import step
 
 _SKIPPED_ACTIONS = re.compile(
@@ -32,25 +31,46 @@ def action(name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | N
 
 
 def prepare(job: Sequence[Step], files: Files) -> list[Step]:
-    ours = [each for each in job if each.ecosystem == "python" and each.kind != "skip"]
-    if not ours:
+    if all(each.ecosystem != "python" or each.kind == "skip" for each in job):
         return list(job)
-    installs = "\n".join(each.command for each in ours if each.kind == "install")
-    tests = next((each for each in ours if each.kind == "test"), None)
+    installs = "\n".join(each.command for each in job if _installs(each))
     first = step("install", recipe.UV_ENVIRONMENT)
     # Each has an environment of its own, so that its dependencies do not displace the project's.
-    for tool in MANAGERS:
-        if re.search(rf'" {tool} ', installs):
-            first += step("install", f'uv tool install -q --python "{VENV}" {shlex.quote(tool)}')
-    if tests and not installs and recipe.has_manifest(files):  # CI installs in a way that we cannot follow.
-        first += step("install", recipe.recipe(files).setup)
-    elif tests and not _INSTALLS_PROJECT.search(installs) and recipe.is_buildable(files):
-        # CI may have had it from a wheel that another job built. It may also run well without.
-        job = list(job)
-        last = max(at for at, each in enumerate(job) if each in ours and each.kind == "install") if installs else -1
-        job[last + 1 : last + 1] = step("install", "(uv pip install -e . || true)")
+    for tool in (each for each in MANAGERS if f'"{VENV}" {each} ' in installs):
+        first += step("install", f'uv tool install -q --python "{VENV}" {tool}')
+    if any(each.kind == "test" and each.ecosystem == "python" for each in job):
+        job = _with_the_project(job, installs, files)
+    elif all(each.kind != "test" for each in job) and any(each.kind in ("lint", "types") for each in job):
+        job = list(map(_dated, job))
     placed = [_from_its_folder(each) if each.ecosystem == "python" else each for each in [*first, *job]]
     return [each for at, each in enumerate(placed) if each.ecosystem != "python" or each not in placed[:at]]
+
+
+def _installs(found: Step) -> bool:
+    return found.ecosystem == "python" and found.kind == "install"
+
+
+def _with_the_project(job: Sequence[Step], installs: str, files: Files) -> list[Step]:
+    if not installs:  # CI installs in a way that we cannot follow.
+        cwd = next(each.cwd for each in job if each.kind == "test" and each.ecosystem == "python")
+        folder = cwd if recipe.has_manifest(files.under(cwd)) else ""
+        setup = recipe.recipe(files.under(folder)).setup
+        if folder:
+            setup = f'ln -sfn "{VENV}" .venv && {setup}'
+        return [*[Step("install", setup, "python", folder)] * bool(setup), *job]
+    listed = "\n".join(map(files.text, re.findall(r"-r ([\w./-]+)", installs)))
+    if _INSTALLS_PROJECT.search(f"{installs}\n{listed}") or not recipe.is_buildable(files):
+        return list(job)
+    # CI may have had it from a wheel that another job built. It may also run well without.
+    end = max(at for at, each in enumerate(job) if _installs(each)) + 1
+    return [*job[:end], *step("install", "uv pip install -e . || true"), *job[end:]]
+
+
+def _dated(found: Step) -> Step:
+    """A linter that is newer than the commit would complain of code that CI had accepted."""
+    if not (_installs(found) and found.command.startswith("uv pip install")):
+        return found
+    return replace(found, command=f"{AS_OF_THE_COMMIT} {found.command} || {found.command}")
 
 
 def _from_its_folder(found: Step) -> Step:
