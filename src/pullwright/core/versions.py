@@ -28,7 +28,8 @@ _ANY = ("", "*", "x", "any", "latest", "current", "node", "stable", "oldstable",
 _NODE_LTS = "22 || 24 || >=26"  # the lines that are still maintained
 _NODE_NAMES = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton lithium"  # 4, 6, 8, ...
 _FLAVOURS = {"python": ("pypy", "graalpy"), "ruby": ("jruby", "truffleruby")}
-_NAME_FIRST = re.compile(r"(?:prefix:|cpython[-@]?|python-?|ruby-|go|(?:[a-z][a-z0-9]*+-)++(?=\d))?")
+_NAME_FIRST = re.compile(r"^(?:prefix:|cpython[-@]?|python-?|ruby-|go)")
+_JAVA_VENDOR = re.compile(r"^(?:[a-z][a-z0-9]*+-)++")
 _COMPARISON = re.compile(
     r"(?P<operator>===?|!=|~[=>]?|\^|[<>]=?|=|) ?v?(?P<numbers>\d{1,5}+(?:\.\d{1,5}+)*+)(?P<rest>[\w.*+@-]*+)[ ,]*+",
     re.ASCII,
@@ -114,9 +115,9 @@ def parse_requirement(tool: str, text: str) -> Requirement | None:
 
 
 def numbers_of(tool: str, text: str) -> Line:
-    line = tuple(int(each) for each in text.split(".") if each)
+    line = tuple(int(each) for each in re.split("[._]", text))
     if tool == "java" and line[0] == 1 and len(line) > 1:
-        return line[1:2]  # 1.8 is Java 8.
+        return line[1:4] if len(line) > 3 else line[1:2]  # 1.8 is Java 8, and 1.8.0_472 is 8.0.472.
     if tool == "java" and any(line[1:2]):
         return line[:1]  # A vendor's own numbering, as in zulu-17.50.19.
     return line[:3]
@@ -135,7 +136,7 @@ def _choice(tool: str, text: str) -> Requirement | None:
         return Requirement((Span.of(numbers_of(tool, language[1])) if language else Span(),), flavour)
     if text.startswith(("[", "(")):
         return _intervals(tool, text)
-    text = re.sub(r"^(\S+) - (\S+)$", r">=\1 <=\2", _NAME_FIRST.sub("", text, count=1))
+    text = re.sub(r"^(\S+) - (\S+)$", r">=\1 <=\2", (_JAVA_VENDOR if tool == "java" else _NAME_FIRST).sub("", text))
     found = list(_COMPARISON.finditer(text))
     if not found or "".join(each[0] for each in found) != text:
         return None

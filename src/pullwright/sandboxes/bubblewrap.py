@@ -4,10 +4,13 @@ import glob
 import os
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from pullwright.core.errors import SandboxError, UsageError
+from pullwright.core.events import Emit, unheard
 from pullwright.sandboxes import layers
+from pullwright.sandboxes.base import Provided
 from pullwright.sandboxes.folders import FolderSandboxes
 from pullwright.sandboxes.process import ProcessSandbox
 
@@ -32,6 +35,10 @@ _ISOLATION = (
     "--die-with-parent --new-session --clearenv --as-pid-1 --proc /proc --dev /dev"
 )
 _WITHOUT = "To run the model's commands with no sandbox at all, set SANDBOX_TYPE=local."
+_HOME_IN_THE_WAY = (
+    "The repository asks for other toolchains than this machine's default ones, which are used instead, because a "
+    f"sandbox cannot read what lies under {WORKDIR} or {HOME}. Set PULLWRIGHT_HOME to a folder elsewhere."
+)
 
 Mount = tuple[str, str, str]  # bubblewrap's flag, the source, the target
 
@@ -58,6 +65,12 @@ class Bubblewrap(FolderSandboxes):
             await self.remove(name)
             layers.lay(self.root / source, self.root / name)
         return self._can_lay
+
+    async def provide(self, tools: Mapping[str, str], emit: Emit = unheard) -> Provided:
+        provided = await super().provide(tools, emit)
+        if "PATH" in provided.variables and not _mountable(str(self.settings.disk)):
+            return Provided(notes=(_HOME_IN_THE_WAY,))
+        return provided
 
     async def start(self, folder: Path) -> tuple[ProcessSandbox, str, str]:
         launcher: list[str] = []

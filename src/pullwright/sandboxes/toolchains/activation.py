@@ -51,6 +51,8 @@ def variables_for(chosen: Installation, usual: Mapping[str, str]) -> dict[str, s
     variables = {tool.home_variable: str(home)} if tool.home_variable else {}
     if tool.name == "node":
         variables["npm_config_nodedir"] = node_headers(chosen.program)
+    if tool.name == "go" and os.path.exists(home.parent / "etc/conda"):
+        variables |= {"CGO_ENABLED": "1", "CC": "cc", "CXX": "c++"}  # conda-forge turns cgo off, and so `-race`.
     for manager, name in (("PYENV_VERSION", "python"), ("RBENV_VERSION", "ruby")):
         if tool.name == name and manager in usual and home.parent.name == "versions":
             # For the shims of other programs, such as tox. pyenv falls back on each later version.

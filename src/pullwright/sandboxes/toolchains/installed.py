@@ -47,7 +47,8 @@ class Installed:
 
     def on_path(self, program: str) -> Path | None:
         found = shutil.which(program, path=os.pathsep.join(self._toolchains.path))
-        return Path(found) if found else None
+        # Volta's shims need the user's home, so they do not run in a sandbox.
+        return Path(found) if found and not os.path.realpath(found).endswith("/volta-shim") else None
 
     def default(self, tool: Tool, program: str = "") -> list[Installation]:
         """What a sandbox gets unless we choose. Only .NET has several versions behind one program."""
@@ -101,7 +102,8 @@ class Installed:
         numbers = re.findall(tool.version_pattern, said, re.MULTILINE)[: None if tool.name == "dotnet" else 1]
         if numbers and not is_kept and real.parent.name != "shims":  # What is behind a shim may change.
             write_whole(kept, said)
-        flavour = found[0].lower() if (found := _FLAVOUR.search(said)) and tool.name != "maven" else ""
+        found = _FLAVOUR.search(said) if tool.name in ("python", "ruby", "rust") else None
+        flavour = found[0].lower() if found else ""
         if flavour and (dated := re.search(rf"/({flavour}-\d{{4}}-\d\d-\d\d)", str(real))):
             flavour = dated[1]
         return [Installation(tool, real, padded(numbers_of(tool.name, each)), flavour) for each in numbers]

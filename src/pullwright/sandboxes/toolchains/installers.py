@@ -4,6 +4,7 @@ They run on the host. So a command is made only of the names in `tools.py` and o
 """
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -26,11 +27,9 @@ class Order:
 
     @property
     def version(self) -> str:
-        """A manager takes this to mean the newest that starts so."""
-        if self.span.line:
-            return dotted(self.span.line)
-        same_minor = self.span.low[:2] == self.span.high[:2] or self.tool.line_size == 2
-        return dotted(self.span.low[: 2 if same_minor else 1])
+        """A manager takes this to mean the newest that starts so, which must not be past the span."""
+        lines = (self.span.low[:size] for size in range(self.tool.line_size, 4))
+        return dotted(next(line for line in lines if Span.of(line).high <= self.span.high))
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class Command:
     homes: str  # the pattern, below the target, of what it installs
     variables: Mapping[str, str] = field(default_factory=dict)
     leftovers: tuple[str, ...] = ()  # Sandboxes must not read these: they may name a mirror with its password.
+    finish: Callable[[Path], None] | None = None  # gets the target
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Installer:
 def _uv(program: str, order: Order) -> Command | None:
     request = f"{order.flavour or 'cpython'}@{order.version}" if order.span != Span() else order.flavour
     variables = {"UV_PYTHON_INSTALL_DIR": str(order.target), "UV_PYTHON_BIN_DIR": str(order.scratch)}
+    variables["UV_HTTP_RETRIES"] = "1"  # Where its host is out of reach, the next manager gets its turn sooner.
     return Command([program, "python", "install", "--no-cache", request], "*", variables)
 
 
@@ -106,9 +107,27 @@ def _conda(program: str, order: Order) -> Command | None:
     # The upper bound ends in a0 so that the next line's pre-releases stay out.
     packages = [f"{order.tool.conda}>={dotted(order.span.low)},<{dotted(order.span.high)}a0"]
     packages += ["pip"] * (order.tool.name == "python")
-    options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix", str(order.target)]
+    options = ["--yes", "--override-channels", "--channel", "conda-forge", "--prefix", str(order.target)]
     variables = {"CONDA_PKGS_DIRS": str(order.scratch), "CONDA_REGISTER_ENVS": "false", "MAMBA_REGISTER_ENVS": "false"}
-    return Command([program, "create", *options, *packages], ".", variables, leftovers=("conda-meta",))
+    return Command(
+        [program, "create", *options, *packages], ".", variables, ("conda-meta",), _CONDA_FINISHES.get(order.tool.name)
+    )
+
+
+def _add_node_headers(prefix: Path) -> None:
+    """An add-on expects the headers of Node's libraries beside Node's own, where conda-forge does not put them."""
+    for name in ("uv", "uv.h", "openssl", "zlib.h", "zconf.h"):
+        if (prefix / "include" / name).exists() and not (link := prefix / "include/node" / name).exists():
+            link.symlink_to(f"../{name}")
+
+
+def _use_the_machines_compiler(prefix: Path) -> None:
+    """A gem's extension would be built with conda-forge's compiler, which is not installed."""
+    for config in prefix.glob("lib/ruby/*/*/rbconfig.rb"):
+        config.write_bytes(re.sub(rb"[\w/.$-]*\w-conda-linux-gnu-(?=[a-z])", b"", config.read_bytes()))
+
+
+_CONDA_FINISHES = {"node": _add_node_headers, "ruby": _use_the_machines_compiler}
 
 
 # In the order in which they are tried: a language's own comes before the general ones.

@@ -106,6 +106,8 @@ class Installing:
         if program:
             for name in command.leftovers:
                 await delete(order.target / name)
+            if command.finish:
+                command.finish(order.target)
             write_whole(records / order.target.name, str(program))
             return
         log.warning("%s did not install %s %s: %s", installer.name, order.tool.title, order.span, said)
@@ -149,7 +151,7 @@ class Installing:
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
                     await process.wait()
-        return code, output.read_bytes()[-2000:].decode(errors="replace").strip()
+        return code, output.read_bytes()[-1000:].decode(errors="replace").strip()
 
     @contextlib.asynccontextmanager
     async def _way_out(self, scratch: Path) -> AsyncIterator[Mapping[str, str]]:

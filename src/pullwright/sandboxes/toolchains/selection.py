@@ -63,7 +63,7 @@ class Selection:
         if found := _first(default, asked):
             return found
         present = await asyncio.to_thread(self._present, tool, default)
-        same_minor, same_line = asked.widened(2), asked.widened(min(tool.line_size, 2))
+        same_minor, same_line = asked.widened(2), asked.widened(1 if tool.name in ("node", "java") else 2)
         if tool.name == "go":  # It refuses a module that names a later patch than its own.
             same_minor = same_minor.within(Span(asked.spans[0].low))
         return (

@@ -94,7 +94,7 @@ _ALL = (
         conda="openjdk",
         homes="$SDKMAN_DIR/candidates/java/* $HOME/.jdks/* /usr/lib/jvm/*",
         version_option="-version",
-        version_pattern=r"^javac (\d+(?:\.\d+)*)",
+        version_pattern=r"^javac (\d+(?:[._]\d+)*)",
         parts="bin lib conf include jmods jre release",
         home_variable="JAVA_HOME",
     ),
