@@ -99,7 +99,7 @@ class Bubblewrap(FolderSandboxes):
         return sandbox, HOME, OURS
 
     def _mounts(self, folder: Path) -> list[Mount]:
-        system = ["/usr", *(path for path in _SYSTEM_FOLDERS if not os.path.islink(path))]
+        system = ["/usr", "/var/lib/gems", *(path for path in _SYSTEM_FOLDERS if not os.path.islink(path))]
         system += [path for pattern in _ETC.split() for path in sorted(glob.glob(f"/etc/{pattern}"))]
         tools = list(filter(_mountable, [*self.toolchains.mounts, *self.selection.mounts()]))
         writable = {"workspace": [WORKDIR], "home": [HOME], "tmp": ["/tmp", "/var/tmp", "/dev/shm"]}
@@ -107,6 +107,9 @@ class Bubblewrap(FolderSandboxes):
         mounts += [("--ro-bind", path, path) for path in system + tools if os.path.exists(path)]
         for name, text in _OWN_ETC.items():
             mounts.append(("--ro-bind", str(self.share(folder, name, text.encode())), f"/etc/{name}"))
+        for index, settings in enumerate(sorted(glob.glob("/etc/php/*/cli/conf.d"))):
+            shared = self.share(folder, f"php-{index}.ini", _php_extensions(Path(settings)))
+            mounts.append(("--ro-bind", str(shared), f"{settings}/extensions.ini"))
         return [*mounts, ("--ro-bind", str(folder / "ours"), OURS)]
 
     def _without_root(self, mounts: list[Mount]) -> tuple[list[str], list[Mount]]:
@@ -130,6 +133,13 @@ class Bubblewrap(FolderSandboxes):
             f"The sandbox needs {package}, and `{name}` is not on PATH. "
             f"Install it, as in `sudo apt-get install {package}`. {_WITHOUT}"
         )
+
+
+def _php_extensions(settings: Path) -> bytes:
+    """Debian's PHP loads its extensions from ini files, whose other lines may hold passwords and licence keys."""
+    texts = (each.read_bytes() for each in sorted(settings.glob("*.ini")) if os.access(each, os.R_OK))
+    lines = [line for text in texts for line in text.splitlines() if line.startswith((b"extension", b"zend_extension"))]
+    return b"\n".join([*lines, b"memory_limit=-1", b"short_open_tag=Off", b""])  # as in Debian's php.ini
 
 
 def _mountable(path: str) -> bool:
