@@ -1,11 +1,83 @@
-""".NET."""
+"""C#, F# and Visual Basic, with the .NET SDK."""
 
-from pullwright.ecosystems.base import Ecosystem
+import re
+from collections.abc import Iterator, Sequence
+
+from pullwright.core.files import Files
+from pullwright.ecosystems.base import Ecosystem, Edit, Selection
+from pullwright.ecosystems.cases import Case, CaseReader
+from pullwright.ecosystems.dotnet import ci, disarming, recipe
+from pullwright.ecosystems.dotnet.trx import read_trx
+from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
+from pullwright.ecosystems.projects import Project
+from pullwright.ecosystems.reports.report import TestReport, leaf_of, relative
+
+_ATTRIBUTE = r"\[[^\n]{0,500}\]\s{1,200}+"
+_CASES = CaseReader(
+    start=rf"(?<!\S)(?:{_ATTRIBUTE}){{0,10}}\[(?:\w*Fact|\w*Theory|Test|TestCase|TestCaseSource|\w*TestMethod)\b"
+    rf"[^\n]{{0,500}}?\]\s{{1,200}}+(?:{_ATTRIBUTE}){{0,200}}(?:(?:public|internal|static|async) ){{0,4}}"
+    r"(?:void|Task|ValueTask|[\w<>?]{1,100}) (?P<name>\w++)(?=[(<])",
+    assertion=r"\b\w*Assert\.\w|\.Should\w*+[(<]|\bVerify\w*+\(",
+    skip=r"\bSkip\s*=|[\[,]\s?(?:Ignore|Explicit)\b|\bAssert\.(?:Ignore|Inconclusive|Skip\w*+|Pass)\(|\bSkip\.If",
+    closing=r"\}",
+)
 
 
 class Dotnet(Ecosystem):
     name = "dotnet"
-    sources = r".*\.(?:cs|fs)"
-    manifests = PROJECT_FOLDER + r"(?:[^/]+\.[cf]sproj)"
-    dependency_files = ANY_FOLDER + r"(?:[^/]+\.[cf]sproj)"
+    sources = r".*\.(?:cs|fs|vb)"
+    manifests = PROJECT_FOLDER + rf"(?:{recipe.PROJECT}|global\.json|Directory\.Build\.props)"
+    dependency_files = ANY_FOLDER + (
+        rf"(?:{recipe.PROJECT}|[^/]+\.slnx?|global\.json|Directory\.(?:Build|Packages)\.(?:props|targets)"
+        r"|(?i:nuget\.config)|packages\.lock\.json|dotnet-tools\.json)"
+    )
+    test_files = ANY_FOLDER + (
+        r"(?:[^/]*Tests?\.(?:cs|fs|vb)|[^/]*\.(?:\w*Tests?|Specs?)/.*|\w*Tests?/(?:.*\.(?:cs|fs|vb)|[^/]*\.\w\wproj)"
+        r"|[^/]*\.verified\.\w+)"
+    )
+    test_modules = ANY_FOLDER + r"(?!Abstract|Base)[^/]*Tests?\.(?:cs|fs|vb)"
+    caches = ("obj", "~/.nuget", "~/.dotnet")
+
+    linters = r"csharpier|fantomas"
+    imports = r"(?:global )?using (?:static )?[\w.]+;|open [\w.]+$|Imports "
+    patches = r"\[(?:assembly:|ModuleInitializer|AssemblyInitialize|SetUpFixture)|SetEnvironmentVariable|DefaultThread"
+
+    setup_actions = {"actions/setup-dotnet": ("dotnet", "dotnet-version")}  # noqa: RUF012
+    images = {"sdk": "dotnet", "dotnet/sdk": "dotnet"}  # noqa: RUF012
+
+    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
+        return recipe.projects(files)
+
+    def fallbacks(self, files: Files) -> list[Job]:
+        return recipe.fallbacks(files)
+
+    def steps(self, command: str, files: Files) -> list[Step] | None:
+        return ci.steps(command)
+
+    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
+        return ci.prepare(steps)
+
+    def versions(self, files: Files) -> list[Wanted]:
+        return recipe.versions(files)
+
+    def formatters(self, files: Files) -> list[str]:
+        return recipe.formatters(files)
+
+    def selection(self, selection: Selection) -> bytes | None:
+        """A filter for VSTest, which knows no files. Each framework writes a class's name in its own way."""
+        methods = list(dict.fromkeys(map(leaf_of, selection.tests)))
+        if selection.whole_files or not methods or not all(re.fullmatch(r"\w+", each) for each in methods):
+            return None
+        return "|".join(f"FullyQualifiedName~{each}" for each in methods).encode()
+
+    def read_report(self, name: str, data: bytes) -> TestReport | None:
+        if name.endswith(".broken"):  # The projects that depend on it were not built either.
+            return TestReport(broken=(relative(data.decode("utf-8-sig", "replace").strip()),), complete=False)
+        return read_trx(data)
+
+    def cases(self, path: str, text: str) -> list[Case]:
+        return _CASES(path, text) if path.endswith(".cs") else []
+
+    def disarms(self, edit: Edit) -> Iterator[str]:
+        return disarming.disarms(edit)

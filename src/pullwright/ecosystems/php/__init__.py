@@ -1,11 +1,79 @@
-"""PHP."""
+"""PHP, with Composer, PHPUnit and Pest."""
 
-from pullwright.ecosystems.base import Ecosystem
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from pullwright.core.files import Files
+from pullwright.ecosystems.base import Ecosystem, Edit, Selection
+from pullwright.ecosystems.cases import Case
+from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
+from pullwright.ecosystems.php import cases, ci, disarming, recipe, reports, scripts
+from pullwright.ecosystems.projects import Project
+from pullwright.ecosystems.reports.report import TestReport, function_of
 
 
 class Php(Ecosystem):
     name = "php"
-    sources = r".*\.(?:php)"
-    manifests = PROJECT_FOLDER + r"(?:composer\.json)"
-    dependency_files = ANY_FOLDER + r"(?:composer\.(?:json|lock))"
+    sources = r".*\.php"
+    manifests = PROJECT_FOLDER + r"(?:composer\.json|phpunit(?:\.dist\.xml|\.xml(?:\.dist)?)|\.php-version)"
+    dependency_files = ANY_FOLDER + r"(?:composer\.(?:json|lock)|\.php-version)"
+    test_files = ANY_FOLDER + r"(?:[^/]*Test\.php|[^/]*\.phpt|Tests?/.*\.php|Tests/Fixtures/.*)"
+    test_modules = ANY_FOLDER + r"(?!Abstract|Base)[^/]*Test\.php"
+
+    runners = r"phpunit|pest|phpspec|behat|codecept"
+    interpreters = r"php"
+    linters = r"phpstan|psalm|phpcs|php-cs-fixer|\bpint\b|phpmd|\brector\b"
+    imports = r"use [\w\\]*\\|use (?:function|const) |(?:require|include)(?:_once)?[ (]"
+    focus = r"\)->only\(\);"
+    patches = (
+        r"\b(?:putenv|ini_set|define|setlocale|date_default_timezone_set)\(|\$(?:GLOBALS|_ENV|_SERVER)\[.*\] ?=[^=]"
+    )
+    missing_package = r"Failed opening required '[^'\n]{0,200}?/vendor/([\w.-]{1,100})/"
+
+    setup_actions = {"shivammathur/setup-php": ("php", "php-version")}  # noqa: RUF012
+    images = {"php": "php"}  # noqa: RUF012
+
+    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
+        return recipe.projects(files)
+
+    def fallbacks(self, files: Files) -> list[Job]:
+        return recipe.fallbacks(files)
+
+    def steps(self, command: str, files: Files) -> list[Step] | None:
+        return ci.steps(command, files)
+
+    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
+        return ci.action(name, inputs)
+
+    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
+        return ci.prepare(steps, files)
+
+    def versions(self, files: Files) -> list[Wanted]:
+        return recipe.versions(files)
+
+    def formatters(self, files: Files) -> list[str]:
+        return recipe.formatters(files)
+
+    def selection(self, selection: Selection) -> bytes | None:
+        """The pattern for PHPUnit's --filter, which cannot name a .phpt file. A class is named as its file is."""
+        files = selection.files if selection.whole_files else ()
+        if any(each.endswith(".phpt") for each in (*selection.tests, *files)):
+            return None
+        methods = [each for each in map(function_of, selection.tests) if re.fullmatch(r"[\w\\]+::\w+", each)]
+        classes = [posixpath.basename(each).removesuffix(".php") for each in files if each.endswith(".php")]
+        wanted = [*(rf"{re.escape(each)}\b" for each in methods), *(f"{re.escape(each)}::" for each in classes)]
+        return f"/{'|'.join(dict.fromkeys(wanted)) or '(?!)'}/u".encode(errors="replace")
+
+    def read_report(self, name: str, data: bytes) -> TestReport | None:
+        return reports.read(name, data) if name.endswith(".xml") else super().read_report(name, data)
+
+    def cases(self, path: str, text: str) -> list[Case]:
+        return cases.read(path, text)
+
+    def behind(self, command: str, files: Files) -> list[str]:
+        return scripts.lines_behind(command, files.json("composer.json"))
+
+    def disarms(self, edit: Edit) -> Iterator[str]:
+        return disarming.disarms(edit)

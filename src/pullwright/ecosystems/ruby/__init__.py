@@ -1,11 +1,75 @@
-"""Ruby."""
+"""Ruby, with Bundler, Rake, RSpec, Minitest and test-unit."""
 
-from pullwright.ecosystems.base import Ecosystem
+from collections.abc import Iterator, Mapping, Sequence
+
+from pullwright.core.files import Files
+from pullwright.ecosystems.base import Ecosystem, Edit, Selection
+from pullwright.ecosystems.cases import Case
+from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
+from pullwright.ecosystems.projects import Project
+from pullwright.ecosystems.ruby import cases, ci, disarming, rake, recipe
 
 
 class Ruby(Ecosystem):
     name = "ruby"
-    sources = r".*\.(?:rb)"
-    manifests = PROJECT_FOLDER + r"(?:Gemfile)"
-    dependency_files = ANY_FOLDER + r"(?:Gemfile(?:\.lock)?|\.ruby-version)"
+    sources = r".*\.(?:rb|rake)"
+    manifests = PROJECT_FOLDER + r"(?:Gemfile(?:\.lock)?|gems\.rb|[^/]+\.gemspec|[Rr]akefile(?:\.rb)?|\.ruby-version)"
+    dependency_files = ANY_FOLDER + (
+        r"(?:Gemfile(?:\.lock)?|gems\.(?:rb|locked)|[^/]+\.gem(?:spec|file(?:\.lock)?)|\.bundle/config|\.ruby-version)"
+    )
+    test_files = ANY_FOLDER + r"(?:[^/]*_(?:spec|test)\.rb|features/(?:.*\.feature|(?:step_definitions|support)/.*))"
+    test_modules = ANY_FOLDER + r"(?:[^/]*_(?:spec|test)|test_(?!helper|case|util|support)[^/]*)\.rb"
+
+    runners = r"rspec|cucumber"
+    interpreters = r"ruby"
+    linters = r"rubocop|standardrb|brakeman|\bsteep\b|\bsrb\b|\breek\b"
+    imports = r"require(?:_relative)?[ (]"
+    focus = (
+        r"^\s*+(?:RSpec\.)?(?:f(?:it|describe|context|example|specify)[ (]|focus\b(?!\s*[=.]))"
+        r"|^\s*+(?:RSpec\.)?(?:it|describe|context|specify|example|scenario|feature)\b.*(?::focus\b|\bfocus: true)"
+    )
+    patches = r"^\s*+(?:\$\w+|ENV\[[^\]]*\]|[A-Z][\w:]*\.\w+)\s*=[^=~]|\b(?:class_eval|const_set|RSpec\.configure)\b"
+    missing_package = r"cannot load such file -- ([\w-]{1,100})"
+
+    setup_actions = {  # noqa: RUF012
+        "ruby/setup-ruby": ("ruby", "ruby-version"),
+        "actions/setup-ruby": ("ruby", "ruby-version"),
+    }
+    images = {"ruby": "ruby"}  # noqa: RUF012
+
+    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
+        return recipe.projects(files)
+
+    def fallbacks(self, files: Files) -> list[Job]:
+        return recipe.fallbacks(files)
+
+    def steps(self, command: str, files: Files) -> list[Step] | None:
+        return ci.steps(command, files)
+
+    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
+        return ci.action(name, inputs)
+
+    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
+        return ci.prepare(steps)
+
+    def versions(self, files: Files) -> list[Wanted]:
+        return recipe.versions(files)
+
+    def formatters(self, files: Files) -> list[str]:
+        return recipe.formatters(files)
+
+    def selection(self, selection: Selection) -> bytes:
+        """One to a line, since the hooks load no JSON library."""
+        lines = [f"test {each}" for each in selection.tests]
+        lines += [f"file {each}" for each in selection.files if selection.whole_files]
+        return "\n".join(lines).encode(errors="replace")
+
+    def cases(self, path: str, text: str) -> list[Case]:
+        return cases.read(path, text)
+
+    def behind(self, command: str, files: Files) -> list[str]:
+        return rake.commands_behind(command, rake.rakefile(files))
+
+    def disarms(self, edit: Edit) -> Iterator[str]:
+        return disarming.disarms(edit)

@@ -1,0 +1,24 @@
+"""The scripts in composer.json that a command comes to run."""
+
+import re
+
+from pullwright.core.files import Table, strings, table
+
+_CALL = re.compile(
+    r"(?:\bcomposer(?:\.phar)? ++(?:-\S++ ++)*+(?:run(?:-script)? ++(?:-\S++ ++)*+)?|^@)([\w:.-]++)", re.M
+)
+
+
+def reached(command: str, scripts: Table) -> list[str]:
+    found: dict[str, None] = {}
+    waiting = _CALL.findall(command)
+    while waiting:
+        if (name := waiting.pop(0)) in scripts and name not in found:
+            found[name] = None
+            waiting += _CALL.findall("\n".join(strings(scripts, name)))
+    return list(found)
+
+
+def lines_behind(command: str, manifest: Table) -> list[str]:
+    scripts = table(manifest, "scripts")
+    return [re.sub(r"^@php ", "php ", line) for name in reached(command, scripts) for line in strings(scripts, name)]

@@ -1,0 +1,10 @@
+# Every Ruby process loads preload.rb, which does nothing until a test framework is loaded too.
+if command -v ruby >/dev/null; then
+  preload=$hooks
+  # RUBYOPT has no way to quote a space.
+  case $preload in *[[:space:]]*) preload=$(mktemp -d /tmp/hooks.XXXXXX)/ruby && ln -s "$hooks" "$preload" ;; esac
+  printf %s "$root" >"$hooks/root"
+  printf %s "-r$preload/preload.rb" >"$hooks/option"
+  export RUBYOPT="${RUBYOPT:+$RUBYOPT }-r$preload/preload.rb"
+  unset preload
+fi

@@ -1,0 +1,102 @@
+"""What a Gemfile, a gemspec and a Rakefile imply."""
+
+import posixpath
+import re
+
+from pullwright.core.files import Files
+from pullwright.ecosystems.invocations import on_own_files
+from pullwright.ecosystems.jobs import Job, Wanted
+from pullwright.ecosystems.outermost import as_jobs, numbered, outermost
+from pullwright.ecosystems.projects import Project, Recipe
+from pullwright.ecosystems.ruby import rake
+
+# The machine's own folder for gems is read-only in a sandbox.
+OWN_GEMS = 'bundle config set --global path "$HOME/.bundle/gems"'
+INSTALL = f"{OWN_GEMS} && bundle install"
+_MANIFEST = r"Gemfile|gems\.rb|[^/]+\.gemspec|[Rr]akefile|\.rspec"
+_UNIT_FILE = r"(?:test_(?!helper)[^/]*|[^/]*_(?:test|spec))\.rb"
+_LOAD_TESTS = (
+    """ruby -Ilib -I{0} -e 'Dir["{0}/**/{{test_*,*_test,*_spec}}.rb"].sort.each {{ |f| require "./#{{f}}" }}'"""
+)
+_VERSIONS = r"""[ (\[]*+((?:["'][~><=! ]*+\d[\w.]*+["'](?:, *+)?)++)"""
+
+
+def projects(files: Files) -> list[Project]:
+    return outermost("ruby", files, _MANIFEST, _recipe)
+
+
+def fallbacks(files: Files) -> list[Job]:
+    """For when gems cannot be fetched. Without Bundler, those that the tests do not load need not be there."""
+    if not any(project.recipe.setup for project in projects(files)):
+        return []
+    bundled = outermost("ruby", files, _MANIFEST, lambda here: _recipe(here, "bundle install --local", lint=False))
+    plain = outermost("ruby", files, _MANIFEST, lambda here: Recipe(checks=_tests(here, "", with_rake=False)))
+    return [
+        *as_jobs("its Gemfile, with this machine's gems", bundled),
+        *as_jobs("its test files, with this machine's gems", plain),
+    ]
+
+
+def _recipe(files: Files, install: str = INSTALL, *, lint: bool = True) -> Recipe:
+    if not files.has("Gemfile", "gems.rb"):
+        return Recipe(checks=_tests(files, ""))
+    linter = _linter(files) if lint else ""
+    return Recipe(install, _tests(files, "bundle exec ") | ({"lint": f"bundle exec {linter}"} if linter else {}))
+
+
+def _tests(files: Files, prefix: str, *, with_rake: bool = True) -> dict[str, str]:
+    tasks = rake.tasks(rake.rakefile(files))
+    is_rails = files.has("bin/rails") and files.has("config/application.rb")
+    specs = files.matching(r"spec/.*_spec\.rb")
+    is_rspec = files.has(".rspec") or _depends_on(files, "rspec") or not _depends_on(files, "minitest")
+    commands = [f"{prefix}rspec"] if specs and is_rspec else []
+    folder = next((each for each in ("test", "tests") if files.matching(rf"{each}/(?:.*/)?{_UNIT_FILE}")), "")
+    if folder := folder or ("spec" if specs and not is_rspec else ""):
+        names = [task.name for task in tasks if task.name == "test" or "minitest" in task.commands]
+        task = next((name for name in ("test", "spec") if name in names), None)
+        if is_rails:
+            commands.append(f"{prefix}rails test")
+        else:
+            commands.append(f"{prefix}rake {task}" if task and with_rake else prefix + _LOAD_TESTS.format(folder))
+    first = f"{prefix}rake compile && " if any(task.name == "compile" for task in tasks) else ""
+    if is_rails and files.has("db/schema.rb", "db/structure.sql"):
+        first += f"{prefix}rails db:test:prepare && "
+    return numbered("test", [first + each for each in commands])
+
+
+def _depends_on(files: Files, gem: str) -> bool:
+    """On it, or on a gem that is named after it, as rspec-rails is."""
+    text = "\n".join(map(files.text, files.matching(r"Gemfile|gems\.rb|[^/]+\.gemspec")))
+    return bool(re.search(rf"""(?m)^[^#\n]{{0,200}}?["']{gem}(?:-[\w-]++)?["']""", text))
+
+
+def _linter(files: Files) -> str:
+    if files.has(".rubocop.yml") and _depends_on(files, "rubocop"):
+        return "rubocop"
+    return "standardrb" if _depends_on(files, "standard") else ""
+
+
+def formatters(files: Files) -> list[str]:
+    if not (linter := _linter(files)):
+        return []
+    # Only the corrections that cannot change what the code does. What is left is for the lint check to report.
+    fix = "-a" if linter == "rubocop" else "--fix"
+    command = f"bundle exec {linter} {fix} --force-exclusion --fail-level fatal"
+    return [on_own_files(f"bundle exec {linter} --version", "*.rb|*.rake|*.gemspec", command)]
+
+
+def versions(files: Files) -> list[Wanted]:
+    found = projects(files)
+    wanted = []
+    for folder in dict.fromkeys(["", *(project.folder for project in found)]):
+        source = posixpath.join(folder, ".ruby-version")
+        if pin := re.match(r"\s*+(?:ruby-)?(\d++(?:\.\d++){0,2})", files.text(source)):
+            wanted.append(Wanted("ruby", pin[1], source, pinned=True))
+    for project in found:
+        for name in files.under(project.folder).matching(r"Gemfile|gems\.rb|[^/]+\.gemspec"):
+            source = posixpath.join(project.folder, name)
+            key = r"\.required_ruby_version *+= *+(?:Gem::Requirement\.new)?" if name.endswith("spec") else r"^ruby"
+            if stated := re.search(f"(?m){key}{_VERSIONS}", files.text(source)):
+                text = re.sub(r"""["' ]""", "", stated[1]).rstrip(",")
+                wanted.append(Wanted("ruby", text, source, pinned=text[0].isdigit()))
+    return wanted or ([Wanted("ruby", "*", "its Ruby tests")] if found else [])
