@@ -5,13 +5,17 @@ from dataclasses import dataclass
 
 from pullwright.core.files import Files
 from pullwright.core.repo_config import Configuration
+from pullwright.detection.ci import devcontainer
 from pullwright.detection.ci.github import Workflows
-from pullwright.detection.ci.jobs import CiJob
+from pullwright.detection.ci.gitlab import Pipeline
+from pullwright.detection.ci.jobs import CiJob, skipped
 from pullwright.detection.ci.ranking import SIDE_JOB, cost, is_side, ranked
-from pullwright.detection.composing import Composer
+from pullwright.detection.composing import MANIFESTS, Composer
+from pullwright.detection.shell.syntax import Unreadable
 from pullwright.ecosystems import used_by
 
-MANIFESTS = "its manifests"
+__all__ = ["MANIFESTS", "Candidates", "candidates"]
+
 _MOST_BEFORE_MANIFESTS = 3  # Five are tried, and the manifests and a fallback must be among them.
 
 
@@ -23,13 +27,27 @@ class Candidates:
 
 def candidates(files: Files) -> Candidates:
     composer, workflows, ecosystems = Composer(files), Workflows(files), used_by(files.paths)
-    from_ci = _from_ci(composer, workflows.jobs())
+    pipeline, notes = Pipeline(files), list[str]()
+    from_ci = _from_ci(composer, [*workflows.jobs(), *pipeline.jobs()])
+    checked = from_ci[0] if from_ci else None
+    set_ups = [composer.set_up_by(each.job, checked, each.notes) for each in _set_ups(workflows, notes)]
     runners = [composer.configuration([job]) for each in ecosystems for job in each.task_runners(files)]
     manifests = Configuration(source=MANIFESTS, config=composer.plain)
     fallbacks = [composer.configuration([job]) for each in ecosystems for job in each.fallbacks(files)]
-    trusted = _distinct([*from_ci, *runners])[:_MOST_BEFORE_MANIFESTS]
+    trusted = _distinct([*from_ci, *set_ups, *runners])[:_MOST_BEFORE_MANIFESTS]
     rest = [each for each in _distinct([*trusted, manifests, *fallbacks])[len(trusted) :] if each is not manifests]
-    return Candidates((*trusted, manifests, *rest), tuple(dict.fromkeys(workflows.notes)))
+    return Candidates((*trusted, manifests, *rest), tuple(dict.fromkeys([*workflows.notes, *pipeline.notes, *notes])))
+
+
+def _set_ups(workflows: Workflows, notes: list[str]) -> list[CiJob]:
+    """The set-ups that were written for an agent or a developer."""
+    found = workflows.copilot()
+    for path in workflows.files.matching(devcontainer.PATHS)[:1]:
+        try:
+            found.append(devcontainer.read(workflows.files, path))
+        except Unreadable as error:
+            notes.append(skipped(path, error))
+    return [each for each in found if each.has("install") or each.tools or each.job.env or each.services]
 
 
 def _from_ci(composer: Composer, jobs: Sequence[CiJob]) -> list[Configuration]:

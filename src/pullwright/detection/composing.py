@@ -17,6 +17,7 @@ from pullwright.ecosystems import ECOSYSTEMS, in_any
 from pullwright.ecosystems.jobs import Job, Step
 from pullwright.ecosystems.projects import Project, inside, relative
 
+MANIFESTS = "its manifests"
 MOST_TESTS = 3  # for one project
 MOST_LINTERS = 4
 _REPORTING = re.compile(r"(?i)cov|report|junit|verbose|^-[vq]+$|colou?r|quiet|durations|^-race$|json|xml")
@@ -61,6 +62,22 @@ class Composer:
             tools=tools_for(self.files, [tool for job in jobs for tool in job.tools]),
         )
         return Configuration(source=_source(jobs), config=config, notes=tuple(dict.fromkeys(notes)))
+
+    def set_up_by(self, job: Job, checked: Configuration | None, notes: Sequence[str]) -> Configuration:
+        """For a job that only sets up. The checks are those of another configuration, else the manifests'."""
+        other = checked.config if checked else self.plain
+        installs = [step for step in self._prepared(job) if step.kind == "install"]
+        installed = {step.ecosystem for step in installs}
+        installs += self._installs([each for each in self.projects if each.ecosystem not in installed])
+        config = RepoConfig(
+            setup=_joined(installs, ""),
+            checks=other.checks,
+            env=other.env | job.env,
+            services=job.services or other.services,
+            tools=other.tools | tools_for(self.files, job.tools) if job.tools else other.tools,
+        )
+        source = f"{job.source.partition(', job ')[0]}, with checks from {checked.source if checked else MANIFESTS}"
+        return Configuration(source=source, config=config, notes=tuple(notes))
 
     def uncovered(self, steps: Sequence[Step]) -> list[Project]:
         """The projects with tests that none of these steps runs."""

@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from pullwright.core.files import Files, Table, dig, table
@@ -12,12 +11,11 @@ from pullwright.detection.ci import matrix
 from pullwright.detection.ci.documents import listed, load, text_of
 from pullwright.detection.ci.expressions import Partial, interpolate, may_hold, resolved
 from pullwright.detection.ci.github_steps import Runner, inputs_of, variables_of
-from pullwright.detection.ci.jobs import CiJob, is_for_release, shown, skipped
+from pullwright.detection.ci.jobs import MOST_JOBS, MOST_SERVICES, CiJob, is_for_release, shown, skipped
 from pullwright.detection.shell.syntax import Unreadable
 from pullwright.detection.shell.words import ROOT, UNKNOWN, late
 
 MOST_WORKFLOWS = 60
-MOST_JOBS = 200
 WORKFLOWS = r"\.github/workflows/[^/]+\.ya?ml"
 _COPILOT = "copilot-setup-steps"
 _DEEPEST_CALL = 3
@@ -74,7 +72,7 @@ class Workflows:
             if dig(job, "environment") and not _FOR_TESTS.search(name):
                 continue
             entries = _entries(table(job), contexts)
-            for entry in matrix.for_each_folder(entries, self._folders):
+            for entry in matrix.for_each_folder(entries, self.files):
                 self._left -= 1
                 inner = contexts | {"matrix": entry}
                 if called := text_of(dig(job, "uses")):
@@ -114,12 +112,6 @@ class Workflows:
             self.notes += [skipped(f"{path}, job {name},", error)] * bool(_FOR_TESTS.search(name))
             return []
         return [found]
-
-    @cached_property
-    def _folders(self) -> set[str]:
-        """Those that hold a manifest, by their path and by their own name."""
-        folders = {posixpath.dirname(path) or "." for path in self.files.contents}
-        return folders | set(map(posixpath.basename, folders))
 
 
 def _stem(path: str) -> str:
@@ -162,7 +154,7 @@ def _entries(job: Table, contexts: Table) -> list[Table]:
 def _services(found: CiJob, job: Table, contexts: Table) -> dict[str, Any]:
     """Starts them, and gives what `job.services` says of them."""
     known = {}
-    for name, service in list(table(job, "services").items())[:10]:
+    for name, service in list(table(job, "services").items())[:MOST_SERVICES]:
         if image := interpolate(dig(service, "image") or service, contexts):
             ports = [interpolate(each, contexts) for each in listed(dig(service, "ports"))]
             known[name] = Partial(ports=Partial(found.serve(name, image, variables_of(service, contexts), ports)))

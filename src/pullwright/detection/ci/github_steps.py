@@ -8,7 +8,7 @@ from typing import Any
 from pullwright.core.files import Table, dig, table
 from pullwright.detection.ci.documents import listed, load, text_of
 from pullwright.detection.ci.expressions import Partial, interpolate, may_hold, resolved
-from pullwright.detection.ci.jobs import CiJob
+from pullwright.detection.ci.jobs import MOST_VARIABLES, CiJob
 from pullwright.detection.ci.translating import placed
 from pullwright.detection.ci.variables import SANDBOX
 from pullwright.detection.shell.syntax import Unreadable
@@ -40,7 +40,7 @@ _SERVICE_ACTIONS = re.compile(r"[\w-]+/(?:actions?-)?(?:setup-)?(postgres(?:ql)?
 
 
 def variables_of(holder: Any, contexts: Table) -> dict[str, str]:
-    pairs = list(table(holder, "env").items())[:200]
+    pairs = list(table(holder, "env").items())[:MOST_VARIABLES]
     return {name: bounded(interpolate(value, contexts)) for name, value in pairs}
 
 

@@ -14,6 +14,9 @@ from pullwright.detection.shell.tracing import Budget, Shell
 from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 
+MOST_JOBS = 200
+MOST_SERVICES = 10  # for one job
+MOST_VARIABLES = 200  # in one table
 _RELEASE = re.compile(r"(?i)deploy|(?<![a-z])(?:release|publish|upload|pages|docker|cd(?![a-z]))")
 
 
@@ -68,7 +71,7 @@ class CiJob:
     def run_in(self, image: str) -> None:
         name, tag = image_parts(image)
         if version := re.match(r"\d+(?:\.\d+){0,2}", tag):
-            tools = [each.images[name] for each in ECOSYSTEMS if name in each.images]
+            tools = [tool for each in ECOSYSTEMS for key, tool in each.images.items() if name in (key, tool)][:1]
             self.tools += [Wanted(tool, version[0], self.path) for tool in tools]
 
     def serve(self, name: str, image: str, variables: Mapping[str, str], ports: list[str]) -> dict[str, str]:

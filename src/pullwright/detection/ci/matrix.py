@@ -1,11 +1,12 @@
 """Chooses from a job's matrix the entry that is most like a developer's Linux machine."""
 
 import itertools
+import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from pullwright.core.files import Table, items, table
+from pullwright.core.files import Files, Table, items, table
 from pullwright.detection.ci.documents import text_of
 from pullwright.detection.shell.words import UNKNOWN
 
@@ -44,8 +45,12 @@ def oddness(value: Any) -> int:
     return sum(10 * bool(OTHER_SYSTEM.search(word)) + bool(_ODD.search(word)) for word in _words(value))
 
 
-def for_each_folder(ranked: list[Table], folders: Collection[str]) -> list[Table]:
+def for_each_folder(ranked: list[Table], files: Files) -> list[Table]:
     """The first entry, and the first for each other folder where the matrix goes over a repository's projects."""
+    if len(ranked) == 1:
+        return ranked
+    folders = {posixpath.dirname(path) or "." for path in files.contents}  # Those with a manifest are among them.
+    folders |= set(map(posixpath.basename, folders))
     best = ranked[0]
     keys = [key for key in best if all(text_of(each.get(key)).removeprefix("./") in folders for each in ranked)]
     chosen: dict[tuple[str, ...], Table] = {}
