@@ -26,17 +26,27 @@ class Candidates:
 
 
 def candidates(files: Files) -> Candidates:
-    composer, workflows, ecosystems = Composer(files), Workflows(files), used_by(files.paths)
-    pipeline, notes = Pipeline(files), list[str]()
-    from_ci = _from_ci(composer, [*workflows.jobs(), *pipeline.jobs()])
-    checked = from_ci[0] if from_ci else None
-    set_ups = [composer.set_up_by(each.job, checked, each.notes) for each in _set_ups(workflows, notes)]
+    composer, ecosystems, notes = Composer(files), used_by(files.paths), list[str]()
+    workflows = Workflows(files, notes)
+    jobs = [*workflows.jobs(), *Pipeline(files, notes).jobs()]
+    testing = ranked(jobs)
+    main = _from_ci(composer, [each for each in testing if cost(each) < SIDE_JOB], jobs)
+    set_ups = [(each, composer.set_up_by(each.job, main[:1], each.notes)) for each in _set_ups(workflows, notes)]
     runners = [composer.configuration([job]) for each in ecosystems for job in each.task_runners(files)]
-    manifests = Configuration(source=MANIFESTS, config=composer.plain)
     fallbacks = [composer.configuration([job]) for each in ecosystems for job in each.fallbacks(files)]
-    trusted = _distinct([*from_ci, *set_ups, *runners])[:_MOST_BEFORE_MANIFESTS]
-    rest = [each for each in _distinct([*trusted, manifests, *fallbacks])[len(trusted) :] if each is not manifests]
-    return Candidates((*trusted, manifests, *rest), tuple(dict.fromkeys([*workflows.notes, *pipeline.notes, *notes])))
+    manifests = Configuration(source=MANIFESTS, config=composer.plain)
+
+    trusted = _distinct([*main, *(found for job, found in set_ups if job.has("install")), *runners])
+    # A second job of CI most often fails as the first did, so it is the first to make room.
+    trusted = [each for each in trusted if len(trusted) <= _MOST_BEFORE_MANIFESTS or each not in main[1:]]
+    del trusted[_MOST_BEFORE_MANIFESTS:]
+    doubtful = [found for job, found in set_ups if not job.has("install")]
+    doubtful += [] if main else _from_ci(composer, testing, jobs)[:1]
+    rest = [*fallbacks[:1], *doubtful, *fallbacks[1:]]
+    # The manifests stay even where another says the same, since half a `.pullwright.toml` is completed from them.
+    later = _distinct([*trusted, manifests, *rest])[len(trusted) :]
+    ordered = [*trusted, manifests, *(each for each in later if each is not manifests)]
+    return Candidates(tuple(ordered), tuple(dict.fromkeys(notes)))
 
 
 def _set_ups(workflows: Workflows, notes: list[str]) -> list[CiJob]:
@@ -50,14 +60,13 @@ def _set_ups(workflows: Workflows, notes: list[str]) -> list[CiJob]:
     return [each for each in found if each.has("install") or each.tools or each.job.env or each.services]
 
 
-def _from_ci(composer: Composer, jobs: Sequence[CiJob]) -> list[Configuration]:
+def _from_ci(composer: Composer, testing: Sequence[CiJob], jobs: Sequence[CiJob]) -> list[Configuration]:
     """The best job, and the next that is not already a part of its configuration."""
-    testing = ranked(jobs)
     linting = [each for each in jobs if each.has("lint", "types") and not each.has("test")]
     linters = [each.job for each in linting if each.oddness < 2 and not is_side(f"{each.name} {each.title}")]
     found, taken = list[Configuration](), list[CiJob]()
     for job in testing[:8]:
-        if len(found) < 2 and not any(job is each for each in taken) and not (found and cost(job) >= SIDE_JOB):
+        if len(found) < 2 and not any(job is each for each in taken):
             group = _with_other_projects(composer, job, testing)
             notes = [note for each in group for note in each.notes]
             found = _distinct([*found, composer.configuration([each.job for each in group], linters, notes)])

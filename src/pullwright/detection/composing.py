@@ -63,9 +63,9 @@ class Composer:
         )
         return Configuration(source=_source(jobs), config=config, notes=tuple(dict.fromkeys(notes)))
 
-    def set_up_by(self, job: Job, checked: Configuration | None, notes: Sequence[str]) -> Configuration:
-        """For a job that only sets up. The checks are those of another configuration, else the manifests'."""
-        other = checked.config if checked else self.plain
+    def set_up_by(self, job: Job, checked: Sequence[Configuration], notes: Sequence[str]) -> Configuration:
+        """For a job that only sets up. The checks are those of the first of `checked`, else the manifests'."""
+        other = checked[0].config if checked else self.plain
         installs = [step for step in self._prepared(job) if step.kind == "install"]
         installed = {step.ecosystem for step in installs}
         installs += self._installs([each for each in self.projects if each.ecosystem not in installed])
@@ -76,7 +76,7 @@ class Composer:
             services=job.services or other.services,
             tools=other.tools | tools_for(self.files, job.tools) if job.tools else other.tools,
         )
-        source = f"{job.source.partition(', job ')[0]}, with checks from {checked.source if checked else MANIFESTS}"
+        source = f"{job.source.partition(', job ')[0]}, with checks from {checked[0].source if checked else MANIFESTS}"
         return Configuration(source=source, config=config, notes=tuple(notes))
 
     def uncovered(self, steps: Sequence[Step]) -> list[Project]:
