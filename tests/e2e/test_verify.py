@@ -8,6 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from pullwright.cli.summary import print_verification
+from pullwright.cli.verify_history import Row
+from pullwright.core.evidence import Verdict, Weakening
+from pullwright.core.threads import Result
+from pullwright.workflows.verifying.history import Commit
 from tests import projects
 from tests.conftest import unique_sleep
 from tests.e2e.verifying import FIXED, PROJECT, PROOF, SOLVED, subject_of
@@ -54,6 +59,36 @@ def test_a_secret_is_refused_and_never_shown(pullwright, calc):
     assert "Unverified: the change adds a credential" in done.out
     assert "not tried" in done.out
     assert key not in done.out + done.err
+
+
+def test_the_operators_own_checks_run_too(pullwright, calc, environ, monkeypatch):
+    (plugins := Path(environ["PULLWRIGHT_HOME"], "plugins")).mkdir(parents=True)
+    (plugins / "objecting.py").write_text("def paths(change):\n    return list(change.paths)\n")
+    (plugins.parent / "config.toml").write_text('[plugins]\nchecks = ["objecting:paths"]\n')
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    commit(calc, {"README.md": "Sums.\n"})
+    assert "Unverified: `paths` objects: README.md." in pullwright("verify", "HEAD", "--repo", calc).out
+
+
+def test_the_summary_says_what_limits_the_verdict(capsys):
+    verdict = Verdict(source="tox.ini", environment=("Node 18 is missing.",), skipped_tests=("a",), stopped_early=True)
+    print_verification(Result(thread="", status="unverified", verdict=verdict), "a change", 1)
+    assert capsys.readouterr().out.splitlines()[5:9] == [
+        "  Checks from   tox.ini",
+        "  Fails before  not tried",
+        "  Skipped       a: new, and not run here",
+        "  Environment   Node 18 is missing.",
+    ]
+
+
+def test_a_disarmed_check_is_not_counted_as_a_changed_old_test():
+    def row(weakened):
+        verdict = Verdict(weakened=(Weakening(test=weakened, how="was changed"),))
+        result = Result(thread="", status="unverified", verdict=verdict)
+        return Row(Commit("id", "parent", "Title", frozenset({"calc.py", "pom.xml"})), result, 1)
+
+    assert row("test_add").only_changed_old_tests
+    assert not row("pom.xml").only_changed_old_tests
 
 
 def test_it_loads_no_model_library():

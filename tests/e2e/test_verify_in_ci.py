@@ -94,20 +94,22 @@ def test_the_linters_accept_them(tmp_path):
     files[".github/workflows/local.yml"] = workflow.replace("OWNER/pullwright@main", "./")
     subprocess.run(["actionlint"], cwd=projects.create(tmp_path / "linted", files), check=True)
     subprocess.run(["shellcheck", ROOT / "deploy/ci/install", ROOT / "deploy/ci/verify"], check=True)
+    inline = "\n".join([*(step["run"] for step in STEPS), *JOB["script"]])
+    subprocess.run(["shellcheck", "--shell=bash", "--exclude=SC2153", "-"], input=inline, text=True, check=True)
 
 
 @pytest.fixture
 def with_registries(environ):
     """The real settings of pip and uv, without our own environment on the PATH."""
     path = [each for each in REAL_ENVIRONMENT["PATH"].split(":") if Path(each) != BIN]
-    ours = {name: value for name, value in environ.items() if name.startswith("PULLWRIGHT_")}
-    return REAL_ENVIRONMENT | ours | {"PATH": ":".join(path)}
+    real = {name: value for name, value in REAL_ENVIRONMENT.items() if name.startswith(("UV_", "PIP_", "HOME"))}
+    return environ | real | {"PATH": ":".join(path)}
 
 
 @pytest.mark.slow
 def test_the_action_installs_pullwright(action, with_registries, tmp_path):
     shutil.rmtree(tmp_path / "pullwright")
-    assert [action(step, **with_registries | {"GITHUB_ACTION_PATH": str(ROOT)}).returncode for step in STEPS] == [0, 0]
+    assert [action(step, **with_registries).returncode for step in STEPS] == [0, 0]
 
 
 @pytest.mark.slow

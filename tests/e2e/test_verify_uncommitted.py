@@ -72,8 +72,15 @@ async def test_staged_unstaged_and_untracked_files_count_and_ignored_ones_do_not
     write(calc, {"staged": "second", "mine": "", ".git/info/exclude": "mine\n"})
     (calc / "link").symlink_to("/etc/passwd")
     assert await changes(calc) == {
-        "gone": None, "file": None, "file/a": b"a", "calc.py": b"edited", "link": b"/etc/passwd", odd: b"o",
-        "staged": b"second", "intended": b"i", "forced.tmp": b"f",
+        "gone": None,
+        "file": None,
+        "file/a": b"a",
+        "calc.py": b"edited",
+        "link": b"/etc/passwd",
+        odd: b"o",
+        "staged": b"second",
+        "intended": b"i",
+        "forced.tmp": b"f",
     }
 
 

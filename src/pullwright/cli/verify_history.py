@@ -22,8 +22,10 @@ class Row:
 
     @property
     def only_changed_old_tests(self) -> bool:
-        verdict = self.result.verdict
-        return bool(verdict and verdict.weakened and not verdict.problems)
+        """A weakening that names another file is a check that was disarmed."""
+        if not (verdict := self.result.verdict) or verdict.problems or not verdict.weakened:
+            return False
+        return self.commit.code.isdisjoint(each.test for each in verdict.weakened)
 
     @property
     def cells(self) -> tuple[str, ...]:
