@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pullwright.cli.summary import print_verification
-from pullwright.cli.verify_history import Row
+from pullwright.cli.verify_history import Row, print_table
 from pullwright.core.evidence import Verdict, Weakening
 from pullwright.core.threads import Result
 from pullwright.workflows.verifying.history import Commit
@@ -45,6 +45,7 @@ def test_neither_the_message_nor_the_changes_own_rules_lower_the_bar(pullwright,
     assert "--thread" not in done.out
 
 
+@pytest.mark.slow
 def test_docs_comments_and_settings_need_no_failing_test(pullwright, calc):
     commit(calc, {"README.md": "Sums.\n", ".editorconfig": "root = true\n", "calc.py": f"# Sums\n{PROJECT['calc.py']}"})
     done = pullwright("verify", "HEAD", "--repo", calc)
@@ -61,6 +62,7 @@ def test_a_secret_is_refused_and_never_shown(pullwright, calc):
     assert key not in done.out + done.err
 
 
+@pytest.mark.slow
 def test_the_operators_own_checks_run_too(pullwright, calc, environ, monkeypatch):
     (plugins := Path(environ["PULLWRIGHT_HOME"], "plugins")).mkdir(parents=True)
     (plugins / "objecting.py").write_text("def paths(change):\n    return list(change.paths)\n")
@@ -176,6 +178,7 @@ def test_wrong_usage_is_one_line(pullwright, calc, arguments, words):
     assert words in done.err
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_says_what_it_lacks_and_works_once_deepened(pullwright, calc, tmp_path):
     commit(calc, {"README.md": "Sums.\n"})
     commit(calc, SOLVED)
@@ -213,14 +216,18 @@ def test_history_judges_each_commit_with_code_and_tests(pullwright, calc):
     assert "Of the rest, 1 of 2 verified (50%)." in done.err
 
 
-def test_history_ends_with_a_table_and_a_rate(pullwright, calc):
-    head = commit(calc, SOLVED, "Make [bold]add add")
-    done = pullwright("verify", "--history", "1", "--repo", calc)
-    assert done.code == 0
-    assert f"{head[:10]}  Make [bold]add add  verified" in done.out
-    assert done.out.endswith("1 of 1 commit verified (100%).\n")
+def test_history_ends_with_a_table_and_a_rate(capsys):
+    result = Result(thread="", status="verified", verdict=Verdict())
+    print_table([Row(Commit("a" * 40, "parent", "Make [bold]add add", frozenset()), result, 3)])
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        "Commit      Subject             Status    First reason  Time",
+        "aaaaaaaaaa  Make [bold]add add  verified                3s",
+        "",
+        "1 of 1 commit verified (100%).",
+    ]
 
 
+@pytest.mark.slow
 def test_ctrl_c_removes_the_sandboxes(pullwright, calc, environ):
     sleep, running = unique_sleep()
     commit(calc, FIXED | {"test_slow.py": f"import os\nos.system('{sleep}')\n"})

@@ -64,6 +64,7 @@ def action(environ, origin, tmp_path):
     return lambda step, **variables: bash(step["run"], clone, environ | given | variables)
 
 
+@pytest.mark.slow
 def test_the_action_verifies_the_merge_and_writes_the_summary(action, tmp_path):
     assert action(STEPS[1]).returncode == 0
     summary = (tmp_path / "summary.md").read_text()

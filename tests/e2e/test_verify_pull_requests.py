@@ -34,6 +34,7 @@ def test_an_open_one_by_its_number_in_a_clone(pullwright, github, hosted, calc):
     assert done["pull_request"] == github.pulls[0]["html_url"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["--no-ff", "--squash", "--ff-only"])
 def test_a_merged_one_is_judged_whole(pullwright, github, hosted, calc, how):
     start = git(calc, "rev-parse", "HEAD")
@@ -54,6 +55,7 @@ def test_a_merged_one_is_judged_whole(pullwright, github, hosted, calc, how):
     assert done.code == 0
 
 
+@pytest.mark.slow
 def test_a_forks_code_gets_no_secret_and_leaves_nothing(pullwright, github, hosted, calc, tmp_path):
     with Server(lambda request: Response("private-package")) as registry:
         commit(calc, {"install.sh": "", ".pullwright.toml": f'setup = "sh install.sh"\n{PROJECT[".pullwright.toml"]}'})

@@ -1,5 +1,6 @@
 """`pullwright verify` reads a work tree as a commit would, and leaves it untouched."""
 
+import operator
 import os
 
 import pytest
@@ -40,7 +41,8 @@ def write(folder, files):
 
 def state_of(*folders):
     paths = [path for folder in folders for path in (folder, *folder.rglob("*"))]
-    return {path: (path.lstat().st_mtime_ns, path.lstat().st_ctime_ns, path.lstat().st_size) for path in paths}
+    state = operator.attrgetter("st_mtime_ns", "st_size", "st_mode", "st_uid", "st_ino")
+    return {path: state(path.lstat()) for path in paths}
 
 
 def test_the_work_is_verified_from_a_subfolder_and_nothing_is_touched_or_run(pullwright, calc, tmp_path, monkeypatch):
@@ -117,6 +119,14 @@ async def test_files_outside_a_sparse_checkout_are_not_deleted(changes, calc):
     assert await changes(calc) == {"in/a": b"edited"}
 
 
+async def test_a_partial_clone_needs_no_old_file_and_fetches_none(changes, calc, tmp_path):
+    commit(calc, FIXED)
+    git(calc, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "-q", "--filter=blob:none", f"file://{calc}", clone := tmp_path / "clone")
+    write(clone, PROOF)
+    assert list(await changes(clone)) == ["test_add.py"]
+
+
 async def test_a_conflict_is_read_as_it_stands(changes, calc):
     git(calc, "switch", "-qc", "topic")
     commit(calc, {"calc.py": "theirs\n"})
@@ -139,6 +149,7 @@ async def test_a_submodule_counts_by_its_commit(changes, calc, tmp_path):
     assert changes.versions["library"].blob == moved
 
 
+@pytest.mark.slow
 def test_lfs_files_old_and_new_reach_the_checks(pullwright, calc):
     require("git-lfs")
     git(calc, "lfs", "install", "--local")

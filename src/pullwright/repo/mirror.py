@@ -84,8 +84,8 @@ class Mirror:
     async def fetch(self, branch: str, *, kind: str = "heads") -> str:
         return await self._fetch(branch if branch == DETACHED else f"refs/{kind}/{branch}", branch)
 
-    async def fetch_commit(self, commit: str) -> None:
-        await self._fetch(commit, commit)
+    async def fetch_commit(self, commit: str, *, history: bool = True) -> None:
+        await self._fetch(commit, commit, *[] if history else ["--depth=1"])
 
     async def has(self, commits: Iterable[str]) -> bool:
         """Whether all of them are here, with all their history and files."""
@@ -270,12 +270,12 @@ class Mirror:
             blobs[name.decode()], position = data[start : start + size], start + size + 1
         return blobs
 
-    async def _fetch(self, source: str, name: str) -> str:
+    async def _fetch(self, source: str, name: str, *more: str) -> str:
         await self._create()
         target = f"refs/fetched/{digest(name)}"  # Not its name: `a` may give way to `a/b`.
         async with self._locks.hold(f"mirror-{self.name}"):
             (self.folder / f"{target}.lock").unlink(missing_ok=True)  # left by a process that was killed
-            options = ["--quiet", "--update-shallow", "--no-write-fetch-head", "--no-recurse-submodules"]
+            options = ["--quiet", "--update-shallow", "--no-write-fetch-head", "--no-recurse-submodules", *more]
             await self._reach("fetch", options, f"+{source}:{target}")
             commit = await self._git.text(self.folder, "rev-parse", target)
         if self._fork and await self.lfs.is_used(commit):  # Later, only the repository itself is asked for them.

@@ -52,13 +52,17 @@ class Revisions(ABC):
     async def bring(self, *commits: str) -> None:
         """Make sure that the mirror has them."""
         for commit in commits:
-            try:
-                if not await self.mirror.has([commit]):
-                    await self.mirror.fetch_commit(commit)
-            except GitError as error:
+            if await self.mirror.has([commit]):
+                continue
+            with contextlib.suppress(GitError):
+                await self.mirror.fetch_commit(commit)
+                continue
+            try:  # A partial clone lacks old files, but may have all of this commit's.
+                await self.mirror.fetch_commit(commit, history=False)
+            except GitError:
                 raise UsageError(
-                    f"{commit[:10]} cannot be fetched from {self.repository.address}: {error} A partial clone "
-                    "(--filter) lacks the history that we need: use a full or shallow one, or the repository's URL."
+                    f"The files of {commit[:10]} cannot be read from {self.repository.address}. If it is a partial "
+                    "clone (--filter), use a full or shallow one, or the repository's URL."
                 ) from None
 
     async def is_on(self, branch: str, commit: str) -> bool:
