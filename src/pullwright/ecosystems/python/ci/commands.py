@@ -29,6 +29,7 @@ def steps(command: str, files: Files) -> list[Step] | None:
 class _Reader:
     files: Files
     depth: int = 0
+    in_task: bool = False  # A task runner is not followed from inside a task, which may well be its own.
 
     def read(self, words: Sequence[str]) -> list[Step] | None:
         variables, words = variables_and_rest(words)
@@ -68,7 +69,7 @@ class _Reader:
 
     def _tool(self, name: str, start: list[str], arguments: list[str], variables: list[str]) -> list[Step] | None:
         skipped = step("skip", *start, *arguments)
-        if name in _TASK_RUNNERS:
+        if name in _TASK_RUNNERS and not self.in_task:
             given = dict(plain(each).split("=", 1) for each in variables)
             tasks = _TASK_RUNNERS[name](arguments, given, self.files)
             return None if tasks is None else [each for task in tasks for each in self.expand(task)] or skipped
@@ -154,19 +155,21 @@ class _Reader:
         scripts = table(self.files.toml("Pipfile"), "scripts") if tool == "pipenv" else scripts
         if not words or (script := scripts.get(plain(words[0]))) is None:
             return self._in_environment(words)
+        if self.depth > 2:  # Scripts may run each other without end.
+            return None
         body = dig(script, "cmd") or dig(script, "shell") or script
         lines = [shlex.join(strings(body))] if isinstance(body, list) else strings(body)
-        inner, found = replace(self, depth=self.depth + 1), list[Step]()
-        for line in lines[:MOST_STEPS] if self.depth <= DEEPEST else ():
-            found += inner.expand(Task("", (hatch.with_arguments(line, words[1:]),), installs_project=False))
-        for line in strings(script, "composite")[:4] if self.depth <= 2 else ():
-            found += inner._script_or_command(tool, split(hatch.with_arguments(line, words[1:]))) or []
+        commands = tuple(hatch.with_arguments(line, words[1:]) for line in lines)
+        found = self.expand(Task("", commands, installs_project=False))
+        for line in strings(script, "composite")[:MOST_STEPS] if not self.in_task else ():
+            parts = split(hatch.with_arguments(line, words[1:]))
+            found += replace(self, in_task=True)._script_or_command(tool, parts) or []
         return found or None
 
     def expand(self, task: Task) -> list[Step]:
         """Nothing unless it tests or lints."""
         files = self.files.under(task.cwd)
-        inner = replace(self, files=files, depth=self.depth + DEEPEST // 3)
+        inner = replace(self, files=files, in_task=True)
         commands = [each.strip() for line in task.commands for each in line.split(" && ")][:MOST_STEPS]
         read = [inner.read(split(each)) for each in commands]
         tests_at = max((at for at, found in enumerate(read) if any(s.kind == "test" for s in found or ())), default=-1)

@@ -44,7 +44,7 @@ class Arguments:
 
 def parse(words: Sequence[str], with_value: Collection[str], *, until_first: bool = False) -> Arguments:
     """All after `--` is left as it is. With `until_first`, so is all from the first word that is no option."""
-    options, rest, waiting = [], [], iter(words)
+    options, rest, waiting = [], list[str](), iter(words)
     for word in waiting:
         text = plain(word)
         name, equals, value = text.partition("=")

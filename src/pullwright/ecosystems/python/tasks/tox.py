@@ -19,6 +19,7 @@ _VALUES = names(
 )
 _RUNS = ("run", "r", "run-parallel", "p", "auto", "all", "true", "false")
 _PYTHON = re.compile(r"(?:py(?:thon)?|(?=3))(?:3\.?(\d{1,2})|3)?")
+_USUAL_MINOR = 12  # Which Python will run is not known yet. Few conditions tell recent ones apart.
 _UNUSUAL = re.compile(r"(?i)main|master|latest|dev|head|tip|pre|next|nightly|upstream|min|low|old|pypy|py2|\dt\b")
 
 
@@ -58,11 +59,12 @@ def _most_usual(settings: Settings, suites: list[str]) -> str:
 
     def rank(name: str) -> tuple[bool, bool, int, int, int]:
         minors = [int(found[1]) for found in map(_PYTHON.fullmatch, name.split("-")) if found and found[1]]
-        others, environment = beside_python(name), Environment(settings, name)
-        usual = not _UNUSUAL.search(name) and "://" not in " ".join(environment.lines("deps"))
-        return usual, is_test_name(name), spread[others], -len(others), -abs((minors or [12])[0] - 12)
+        others, distance = beside_python(name), abs((minors or [_USUAL_MINOR])[0] - _USUAL_MINOR)
+        return not _UNUSUAL.search(name), is_test_name(name), spread[others], -len(others), -distance
 
-    return max(reversed(suites), key=rank)
+    best = sorted(suites[::-1], key=rank, reverse=True)[:MOST_TASKS]
+    released = (name for name in best if "://" not in " ".join(Environment(settings, name).lines("deps")))
+    return next(released, best[0])
 
 
 def _task(settings: Settings, name: str, arguments: list[str], files: Files) -> Task:

@@ -10,6 +10,8 @@ from pullwright.core.files import Files, Table, dig, items, strings, table
 ROOT = "\x01"  # stands for tox's own folder, until it is known how to get there
 MOST_ENVIRONMENTS = 500
 LONGEST_VALUE = 20_000
+MOST_READ = 100_000  # characters for one environment, whose settings may refer to each other without end
+_REFERENCE_COST = 1000
 _OLD_NAMES = {"set_env": "setenv", "change_dir": "changedir", "env_list": "envlist", "no_package": "skipsdist"}
 _CONDITION = re.compile(r"([\w!{][\w.,!{} -]{0,300}?) ?:(?:\s+|$)(.*)")
 _REFERENCE = re.compile(r"(?<!\\)\{([^{}]*)\}")
@@ -25,21 +27,22 @@ _PLACES = {
 }
 
 
-def expand_names(text: str) -> list[str]:
+def expand_names(text: str, most: int = MOST_ENVIRONMENTS) -> list[str]:
     """`py{311,312}-a, lint` is three names."""
     found = list[str]()
     for each in re.findall(r"(?:[^\s,{}]|\{[^{}]*+\})++", re.sub(r"#.*", "", text[:LONGEST_VALUE])):
         parts = re.split(r"\{([^{}]*)\}", each)
         choices = [_choices(part) if at % 2 else [part] for at, part in enumerate(parts)]
-        found += map("".join, itertools.islice(itertools.product(*choices), MOST_ENVIRONMENTS - len(found)))
+        found += map("".join, itertools.islice(itertools.product(*choices), most - len(found)))
     return found
 
 
 def _choices(text: str) -> list[str]:
+    """Of a range such as `310-313`, the last few are enough."""
     found = []
     for choice in map(str.strip, text.split(",")):
         span = re.fullmatch(r"(\d{1,3})-(\d{1,3})", choice)
-        found += [str(number) for number in range(int(span[1]), int(span[2]) + 1)] if span else [choice]
+        found += list(map(str, range(int(span[1]), int(span[2]) + 1)[-12:])) if span else [choice]
     return found
 
 
@@ -79,7 +82,7 @@ class Environment:
         self._own = own.get(name) or next(
             (own[each] for each in name.split("-") if each in own and not settings.is_ini), {}
         )
-        self._budget = 300  # substitutions, which may refer to each other without end
+        self._budget = MOST_READ
 
     def flag(self, key: str) -> bool:
         value = self._value(key)
@@ -124,7 +127,7 @@ class Environment:
 
     def _replaced(self, value: object) -> list[object]:
         """A table such as `{replace = "posargs", default = []}`."""
-        self._budget -= 1
+        self._budget -= _REFERENCE_COST
         kind, found = dig(value, "replace"), dig(value, "default")
         if kind == "posargs":
             found = self._arguments or found
@@ -134,6 +137,9 @@ class Environment:
         return [] if self._budget < 0 or not found else found if isinstance(found, list) else [found]
 
     def _text(self, text: str) -> str:
+        self._budget -= len(text)
+        if self._budget < 0:
+            return ""
         if self._settings.is_ini:
             lines = re.sub(r"(?m)(?:^|[ \t])#.*", "", text[:LONGEST_VALUE]).split("\n")
             text = re.sub(r"\\\n", " ", "\n".join(line for line in map(self._if_it_applies, lines) if line) + "\n")
@@ -148,18 +154,16 @@ class Environment:
         def holds(factor: str) -> bool:
             return (factor.lstrip("!") in self._factors) != factor.startswith("!")
 
-        return found[2] if any(all(map(holds, each.split("-"))) for each in expand_names(found[1])) else ""
+        return found[2] if any(all(map(holds, each.split("-"))) for each in expand_names(found[1], 50)) else ""
 
     def _substitute(self, found: re.Match[str]) -> str:
-        self._budget -= 1
         kind, _, rest = found[1].partition(":")
-        if self._budget < 0:
-            return ""
         if kind == "posargs":
             return shlex.join(self._arguments) or rest
         if kind in ("env", "tty"):
             return rest.partition(":")[2]
         if other := re.fullmatch(r"\[([^\]]+)\](\w+)", found[1]):
+            self._budget -= _REFERENCE_COST
             return self._text(str(setting(table(self._settings.whole, other[1]), other[2]) or ""))
         key = found[1].replace("_", "")
         return self._name if key == "envname" else _PLACES.get(key, found[0])
