@@ -52,7 +52,7 @@ def branches(folder):
     return git(folder, "for-each-ref", "--format=%(refname:short)", "refs/heads").split()
 
 
-def profile_of(files, config=None):
+def profile_of(files, config=None, commit="commit"):
     """For its first candidate, untried."""
-    rules = read_rules("main", "commit", files, Conventions(), config)
-    return make_profile("main", "commit", files, rules.conventions, rules.candidates[0], Provided())
+    rules = read_rules("main", commit, files, Conventions(), config)
+    return make_profile("main", commit, files, rules.conventions, rules.candidates[0], Provided())

@@ -5,6 +5,7 @@ import importlib
 import json
 import re
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from pullwright.channels.slack.text import messages
 from pullwright.cli.configuration import load_settings
 from pullwright.core.channels import Place
 from pullwright.core.errors import SandboxError, UsageError
+from pullwright.core.events import unheard
 from pullwright.core.files import Files
 from pullwright.core.repo_config import Check, parse_repo_config
 from pullwright.core.settings import Settings
@@ -48,7 +50,6 @@ from tests.fakes import slack as fake_slack
 from tests.fakes.model import call, say
 from tests.fakes.server import Response, Server
 from tests.fakes.tool_server import ToolServer
-from tests.projects import profile_of
 from tests.repo.workspaces import checked_out as checked_out
 from tests.repo.workspaces import run, with_lfs
 from tests.review.scripts import BASE, claim, finish, regress
@@ -131,9 +132,9 @@ ROWS = {
     "A check's output": ("gates.runner.LARGEST_OUTPUT", "test_checks"),
     "A check's JUnit": ("gates.runner.MOST_REPORTS gates.runner.LARGEST_REPORT", "test_checks"),
     "Nesting in a Python": ("ecosystems.python.cases.DEEPEST", "test_nesting"),
-    "Files that detection": ("repo.files._MOST_READ", "test_detection"),
-    "Projects": ("repo.detect.projects.MOST_PROJECTS", "test_detection"),
-    "Environments": ("repo.detect.projects.MOST_ENVIRONMENTS", "test_detection"),
+    "Files that detection": ("detection.reading._MOST_READ", "test_detection"),
+    "Projects": ("ecosystems.projects.MOST_PROJECTS", "test_detection"),
+    "Environments": ("ecosystems.projects.MOST_ENVIRONMENTS", "test_detection"),
     "Failed CI": ("engine.watching.MOST_LOGS engine.watching.LONGEST_LOGS", "test_ci_logs"),
     "A review's parts": ("review_parts review_part_size", "test_a_huge_pull_request_is_read_in_parts"),
     "A review's findings": ("workflows.review_steps.MOST_FINDINGS", "test_findings"),
@@ -232,14 +233,14 @@ def test_nesting(tmp_path):
 
 def profile_of(tree):
     files = Files(frozenset(tree), {path: tree[path].encode() for path in to_read(tree)})
-    return profile_of(files)
+    return projects.profile_of(files)
 
 
 def test_a_repositorys_texts():
     fits, over = (profile_of({"AGENTS.md": "x" * size}) for size in (32_000, 32_001))
     assert (fits.instructions[1], fits.warnings) == ("x" * 32_000, [])
     assert "1 characters left out" in over.instructions[1] and "over 32,000" in over.warnings[0]
-    unread = profile_of(Files(frozenset(["AGENTS.md"]), {}))
+    unread = projects.profile_of(Files(frozenset(["AGENTS.md"]), {}))
     assert unread.instructions is None and "AGENTS.md is over 2 MB" in unread.warnings[0]
     assert profile_of({"pull_request_template.md": "x" * 8000 + "y"}).template == "x" * 8000
 
@@ -486,7 +487,8 @@ async def test_checks(open_sandbox):
     sandbox = await open_sandbox()
 
     async def outcome(command, **more):
-        return await runner._run(sandbox, "test", Check(run=command, **more), "")
+        profile = replace(projects.profile_of(Files(frozenset(), {})), checks={"test": Check(run=command, **more)})
+        return await runner.Bench(sandbox, profile, "the base", None, unheard).run("test")
 
     assert [(await outcome(f"head -c {8 * MB + more} /dev/zero | tr '\\0' ,")).whole for more in (0, 1)] == [
         True,
@@ -495,7 +497,7 @@ async def test_checks(open_sandbox):
     report = "'<testsuite><testcase name=\"a\"/></testsuite>'"
     many = await outcome(f"for n in {{0..2000}}; do echo {report} > $n.xml; done", junit="*.xml")
     large = await outcome(f"(printf %s {report}; yes '') | head -c {32 * MB + 1} > large", junit="large")
-    assert (many.tests.passed_count, large.tests) == (2000, None)
+    assert (len(many.tests.passed), large.tests) == (2000, None)
 
 
 @pytest.mark.slow

@@ -164,13 +164,23 @@ def test_it_is_worked_out_again_when_it_stops_working(pullwright, model, odd):
     assert pullwright.run(odd)["status"] == "verified"
 
 
+def test_a_base_that_breaks_the_checks_unannounced_has_the_next_run_choose_again(pullwright, model, odd):
+    model.play(propose())
+    pullwright("doctor", "--repo", odd, "--agent")
+    projects.commit(odd, {"lib/Calc.pm": "$ENV{LEVEL} or die;\n" + ODD["lib/Calc.pm"]})
+    model.play(shell(SOLVE_ODD), submit())
+    assert "does not work here, on the base either" in pullwright.run(odd)["summary"]
+    model.play(propose(WORKING + "LEVEL = 1\n"), shell(SOLVE_ODD), submit())
+    assert pullwright.run(odd)["status"] == "verified"
+
+
 @pytest.mark.parametrize(
     ("proposal", "why"),
     [
         (propose('[checks]\ntest = "make test"'), "does not pass"),
         (propose('[checks]\ntest = "true"'), "saw no test pass"),
         (propose("[checks]\ntest = 'printf \"1..1\\nok 1\\n\"'"), "no test that had passed ran and failed"),
-        (propose(new="* * ("), "no test that had passed ran and failed"),
+        (propose(new="* ("), "no test that had passed ran and failed"),
         (propose(path="t/calc.t", old="4", new="5"), "Break the code under test"),
         (propose("fix = []\n" + WORKING), "Leave out fix"),
     ],

@@ -12,7 +12,8 @@ from pullwright.gates.selection import for_the_old_tests, for_the_proof
 from pullwright.gates.sides import Sides
 
 OLD = "from calc import add\n\n\nclass TestAdd:\n    def test_one(self):\n        assert add(1, 0) == 1\n"
-OLD_JS = "import {add} from './add'\n\ndescribe('add', () => {\n  it('one', () => {\n    expect(add(1, 0)).toBe(1)\n  })\n})\n"
+OLD_JS = "import {add} from './add'\n\ndescribe('add', () => {\n"
+OLD_JS += "  it('one', () => {\n    expect(add(1, 0)).toBe(1)\n  })\n})\n"
 NEW_JS = "  it('two', () => {\n    expect(add(1, 1)).toBe(2)\n  })\n})\n"
 NOTHING = Selection(whole_files=True)
 

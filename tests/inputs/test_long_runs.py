@@ -2,7 +2,6 @@
 
 import pytest
 from langchain_core.messages import AIMessage, ToolMessage
-from pullwright.gates.cases import cases_in
 
 from pullwright.agent.middleware.loops import repeats
 from pullwright.channels.mentions import Mentions
@@ -10,7 +9,7 @@ from pullwright.core.change import Change, ChangedFile, Version
 from pullwright.core.files import Files
 from pullwright.core.repo_config import Check, Conventions
 from pullwright.gates.commands import executed, make_rules, runs_tests
-from pullwright.gates.sides import Sides
+from pullwright.gates.sides import Sides, cases_in
 from pullwright.repo import naming, setup_inputs
 
 MANY = 300_000

@@ -16,7 +16,6 @@ from bs4 import BeautifulSoup
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from pullwright.gates.reports import parse_findings, parse_tests
 
 from pullwright.channels.hidden import shown
 from pullwright.channels.mentions import Mentions
@@ -30,6 +29,7 @@ from pullwright.core.repo_config import Check, Conventions, RepoConfig, Service
 from pullwright.core.reviews import ReviewRules
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings, variable_name
+from pullwright.ecosystems.reports.findings import parse_findings
 from pullwright.engine.commands import STOP, Said, decision_in
 from pullwright.engine.cron import firings
 from pullwright.engine.routing import Routing
@@ -168,23 +168,6 @@ def test_a_files_name_is_read_from_gits_own_diff(names):
         patch = subprocess.check_output(script, shell=True, cwd=folder, env={"PATH": os.environ["PATH"]}).decode()
     shown_as = {json.dumps(name, ensure_ascii=False) if set(name) & set('"\\\t') else name for name in names}
     assert {file.path for file in files_of(patch)} == shown_as
-
-
-TEST_NAMES = st.lists(
-    made_of("a", "_", "1", " ", "-", " - ", "::", "[", "]", "é", "/", most=5), unique=True, max_size=5
-)
-
-
-@tries(60)
-@given(
-    TEST_NAMES.filter(bool), st.sampled_from(["", " - assert 1 == 2", " - assert [1] - a", " - E[a]"]), st.booleans()
-)
-def test_pytests_failures_keep_their_names_whatever_their_messages(cases, message, crlf):
-    names = [f"t.py::test_a[{case}]" for case in cases if "] - " not in f"{case}] "] + ["t.py::test_b"]
-    output = "=== short test summary info ===\n" + "".join(f"FAILED {name}{message}\n" for name in names)
-    output += f"=== {len(names)} failed, 2 passed in 0.10s ===\n"
-    report = parse_tests(output.replace("\n", "\r\n") if crlf else output, None)
-    assert (report.failed, report.passed_count, report.complete) == (tuple(names), 2, True)
 
 
 @tries(60)

@@ -3,11 +3,10 @@
 import pytest
 
 from pullwright.core.files import Files
-from pullwright.core.repo_config import Conventions
 from tests.fakes.github_talk import SECRET
 from tests.fakes.model import say, shell
 from tests.fakes.server import Response, Server
-from tests.projects import CALC, commit, create, git
+from tests.projects import CALC, commit, create, git, profile_of
 from tests.serving import eventually
 
 SETUP = "curl -sf {url} && mkdir -p .venv && cp requirements.txt .venv/installed"
@@ -95,8 +94,6 @@ def test_what_calls_for_a_new_environment(setup, files, changed, again):
     def key(commit):
         blobs = dict.fromkeys(files, "same") | {changed: commit}
         contents = {path: text.encode() for path, text in files.items()}
-        return read_profile(
-            commit, Files(frozenset(blobs), contents, blobs), Conventions(), f'setup = "{setup}"'
-        ).prepared_key
+        return profile_of(Files(frozenset(blobs), contents, blobs), f'setup = "{setup}"', commit).prepared_key
 
     assert (key("before") != key("after")) == again

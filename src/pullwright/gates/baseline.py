@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 
 from pullwright.core.errors import PullwrightError
 from pullwright.core.events import Emit
 from pullwright.core.secrets import Secrets
 from pullwright.gates.commands import runs_tests
+from pullwright.gates.health import Health
 from pullwright.gates.outcome import Outcome, Outcomes
 from pullwright.gates.repeating import confirmed
 from pullwright.gates.runner import Bench, Runner
@@ -28,6 +29,7 @@ class Baseline:
         self.profile, self.runner = profile, Runner(name, environments, profile, emit)
         self._environments, self._store, self._secrets = environments, store, secrets
         self._known: Outcomes = {}  # those unfit to store too
+        self.when_broken: Callable[[], Awaitable[None]] | None = None  # called if no suite works any more
         self._ahead: asyncio.Task[None] | None = None
 
     def start(self) -> None:
@@ -36,6 +38,7 @@ class Baseline:
         async def ahead() -> None:
             with contextlib.suppress(PullwrightError):  # The gates will meet it again, and report it.
                 await self._sample()
+                await self._tell_if_broken()
 
         if self._environments.side_by_side and not self._ahead:
             self._ahead = asyncio.create_task(ahead())
@@ -65,7 +68,9 @@ class Baseline:
         names = list(names)
         async with contextlib.AsyncExitStack() as stack:
             benches: list[Bench] = []
-            return {name: await self._outcome(name, stack, benches) for name in names}
+            outcomes = {name: await self._outcome(name, stack, benches) for name in names}
+        await self._tell_if_broken()
+        return outcomes
 
     def without_overlays(self, outcomes: Iterable[Outcome]) -> bool:
         """Whether these may have failed only for running on an overlay. If so, none is used from now on."""
@@ -80,6 +85,11 @@ class Baseline:
             self._known[name] = outcome = outcome.model_copy(update={"log": self._secrets.redact(outcome.log)})
             if outcome.usable and not outcome.renames_failed:  # Anything else may be this machine's bad moment.
                 await self._store.keep_base_result(await self._key(name), outcome.model_dump(mode="json"))
+
+    async def _tell_if_broken(self) -> None:
+        health = Health(self.profile, self._known)
+        if self.when_broken and not self.profile.trouble and health.suites and not health.working and health.trouble:
+            await self.when_broken()
 
     async def _sample(self) -> Outcomes:
         found: Outcomes = {}

@@ -9,6 +9,7 @@ from pullwright.core.events import Emit, Notice
 from pullwright.core.repo_config import Configuration
 from pullwright.core.secrets import Secrets
 from pullwright.gates.baseline import CACHE_VERSION, Baseline
+from pullwright.gates.commands import executed
 from pullwright.gates.health import Health, why_unusable
 from pullwright.gates.sides import is_docs, is_test_path
 from pullwright.repo.environments import Environments
@@ -61,12 +62,16 @@ class Chooser:
         return Baseline(self._name, profile, self.environments, self._store, self._secrets, self._emit)
 
     async def _known(self) -> Baseline | None:
-        """A choice holds for as long as the environment in which it was tried."""
-        if not (chosen := await self._stored.chosen()):
+        """A choice holds until what it was tried with changes, or a later base turns out not to work with it."""
+        if not (chosen := await self._stored.chosen()) or await self._stored.is_doubted():
             return None
         profile = await self.profile(chosen)
         tried = await self._store.base_result(await self._key(profile))
-        return self.baseline(replace(profile, trouble=tried["trouble"])) if tried else None
+        if not tried:
+            return None
+        baseline = self.baseline(replace(profile, trouble=tried["trouble"]))
+        baseline.when_broken = self._stored.doubt
+        return baseline
 
     async def _try_all(self, helper: Helper | None) -> Baseline:
         attempts = list[Attempt]()
@@ -124,9 +129,12 @@ class Chooser:
         return baseline
 
     async def _key(self, profile: Profile) -> str:
-        return digest(
-            "tried", CACHE_VERSION, await self.environments.identity(profile), profile.checks, profile.services
-        )
+        """Changes with the environment, and with the manifests and scripts that say how the checks run."""
+        files = profile.files
+        scripts = {path for check in profile.checks.values() for path in executed(check, files)}
+        read = [(path, files.blobs.get(path)) for path in sorted({*files.contents, *scripts}) if not is_docs(path)]
+        environment = await self.environments.identity(profile)
+        return digest("tried", CACHE_VERSION, environment, profile.checks, profile.services, read)
 
 
 def _may_hold_tests(path: str) -> bool:

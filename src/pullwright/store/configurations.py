@@ -20,7 +20,16 @@ class Stored:
         return await self._read(f"chosen-{self.candidates}")
 
     async def keep_chosen(self, configuration: Configuration) -> None:
-        await self.choices.keep(self.owner, {f"chosen-{self.candidates}": configuration.model_dump_json()})
+        await self.choices.keep(
+            self.owner, {f"chosen-{self.candidates}": configuration.model_dump_json(), "doubted": ""}
+        )
+
+    async def doubt(self) -> None:
+        """Have the next run choose again."""
+        await self.choices.keep(self.owner, {"doubted": self.candidates})
+
+    async def is_doubted(self) -> bool:
+        return (await self.choices.of(self.owner)).get("doubted") == self.candidates
 
     async def worked_out(self) -> Configuration | None:
         return await self._read(_WORKED_OUT)
