@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit
 from pullwright.ecosystems.cases import Case, CaseReader
-from pullwright.ecosystems.node import disarming, recipe, workspaces
+from pullwright.ecosystems.node import disarming, recipe, reports, workspaces
 from pullwright.ecosystems.node.scripts import reached_scripts
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, manifests
+from pullwright.ecosystems.reports.report import TestReport
 
 _SUFFIX = r"\.[cm]?[jt]sx?"
 _CASES = CaseReader(
@@ -55,6 +56,11 @@ class Node(Ecosystem):
         if files.has("package.json") and all(project.folder for project in projects):
             projects.insert(0, Project("", self.name, recipe.recipe(files)))
         return projects
+
+    def read_report(self, name: str, data: bytes) -> TestReport | None:
+        if name.endswith(".tap"):
+            return reports.read_tap_file(data)
+        return reports.read_bun_junit(data) if name.endswith(".xml") else super().read_report(name, data)
 
     def cases(self, path: str, text: str) -> list[Case]:
         return _CASES(path, text)

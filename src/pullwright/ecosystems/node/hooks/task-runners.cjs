@@ -1,0 +1,43 @@
+// Package managers, Turborepo, Nx and Lerna: each task must really run, and one that fails must not hide the rest.
+'use strict';
+const { ChildProcess } = require('child_process');
+const path = require('path');
+const { BIN, FOR_TASK_RUNNERS, addOptions } = require('./environment.cjs');
+const { newFile } = require('./report.cjs');
+
+/** Leaves a file among the reports if a script `a && b` does not get to its last part. */
+function marked(script) {
+  const quoted = /'[^']*'|"(?:[^"\\]|\\.)*"/g;
+  const bare = script.replace(quoted, (text) => '_'.repeat(text.length));
+  const last = bare.lastIndexOf('&&');
+  if (last < 0 || /[;\n(){}`#]|\|\|/.test(bare)) return script;
+  const marker = newFile('stopped').replace(/'/g, "'\\''");
+  return `${script.slice(0, last)}&& rm -f '${marker}' ${script.slice(last)}`;
+}
+
+function watchScripts() {
+  const spawn = ChildProcess.prototype.spawn;
+  ChildProcess.prototype.spawn = function (options) {
+    const { args = [], envPairs = [] } = options;
+    if (args[1] === '-c' && envPairs.some((pair) => pair.startsWith('npm_lifecycle_event='))) {
+      args.push(marked(args.pop()));
+    }
+    return spawn.call(this, options);
+  };
+}
+
+exports.start = (entry) => {
+  const inPackage = /\/node_modules\/(turbo|nx|lerna)\//.exec(entry);
+  const tool = inPackage ? inPackage[1] : /^[a-z]+/.exec(path.basename(entry))[0];
+  const words = process.argv.slice(2);
+  const has = (pattern) => words.some((word) => pattern.test(word));
+  Object.assign(process.env, FOR_TASK_RUNNERS[tool === 'lerna' ? 'nx' : tool]);
+  if (has(/^test/) && !has(/^--(continue|(no-)?bail)/)) {
+    if (tool === 'turbo') addOptions('--continue');
+    if (tool === 'lerna') addOptions('--no-bail');
+    if (tool === 'pnpm' && has(/^(-r|--recursive|--filter)/)) process.argv.splice(2, 0, '--no-bail');
+  }
+  // Yarn puts a `node` of its own ahead of ours on the PATH of its scripts, and that one runs this path.
+  if (tool === 'yarn') process.execPath = path.join(BIN, 'node');
+  if (!inPackage) watchScripts();
+};
