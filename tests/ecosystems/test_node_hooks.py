@@ -71,12 +71,18 @@ class Runner:
 
 
 # The condition stands for any failure, in the words of the runners that count their own assertions.
-ASSERTING = "test('{name}', (t) => {{ let ok = true; try {{ {body} }} catch (e) {{ ok = false }}; t.ok(ok); t.end() }});"
+ASSERTING = (
+    "test('{name}', (t) => {{ let ok = true; try {{ {body} }} catch (e) {{ ok = false }}; t.ok(ok); t.end() }});"
+)
 NODE_TEST = Runner("", "node --test test/*.js", "const { it, describe } = require('node:test');")
 VITEST = {"command": "vitest run", "header": "import { it } from 'vitest';", "suffix": ".test.mjs"}
 AVA = {"header": "import it from 'ava';", "test": "it('{name}', (t) => {{ {body}; t.pass() }});", "suffix": ".test.mjs"}
 JASMINE = {"command": "jasmine 'test/*.js'", "skip": "xit('later', () => {});"}
-TAP = {"header": "const { test } = require('tap');", "test": ASSERTING, "skip": "test('later', { skip: true }, () => {});"}
+TAP = {
+    "header": "const { test } = require('tap');",
+    "test": ASSERTING,
+    "skip": "test('later', { skip: true }, () => {});",
+}
 FROM_THE_REGISTRY = {
     "jest-22": Runner("jest@22", "jest --env=node"),
     "jest-29": Runner("jest@29", "NODE_OPTIONS=--no-warnings jest"),
@@ -102,7 +108,7 @@ RUNNERS = [
     *(pytest.param(runner, id=name, marks=pytest.mark.slow) for name, runner in FROM_THE_REGISTRY.items()),
 ]
 FAILS = "throw new Error('wrong')"
-SEES_NOTHING = f"if (/\\.hooks/.test(JSON.stringify([process.env.PATH, process.env.NODE_OPTIONS]))) {FAILS}"
+SEES_NOTHING = f"if (/preload\\.cjs|hooks.node.bin/.test([process.env.PATH, process.env.NODE_OPTIONS])) {FAILS}"
 
 
 def install(packages, base):
@@ -196,7 +202,9 @@ def test_the_scripts_own_node_options_reach_the_tests(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "option"), [("jest-30", "--bail -i"), ("vitest-4", "--bail 1"), ("mocha-11", "--bail")])
+@pytest.mark.parametrize(
+    ("name", "option"), [("jest-30", "--bail -i"), ("vitest-4", "--bail 1"), ("mocha-11", "--bail")]
+)
 def test_bailing_out_leaves_the_report_incomplete(name, option, folder_with):
     runner = FROM_THE_REGISTRY[name]
     tree = {runner.path(each): runner.file(adds=FAILS, subtracts="") for each in "ab"} | package()

@@ -10,7 +10,8 @@ from pullwright.agent.kit import Kit
 from pullwright.core.events import CommandStarted
 from pullwright.core.files import Files
 from pullwright.core.text import as_data, clip
-from pullwright.ecosystems.node.recipe import manager_of, scripts_of
+from pullwright.ecosystems.node.managers import manager_of
+from pullwright.ecosystems.node.scripts import scripts_of
 from pullwright.repo.exclusions import AS_PATTERNS
 
 _SCRIPTS = ("dev", "develop", "serve", "start")
@@ -36,7 +37,9 @@ class Project:
                 "Give `command`, or the `cwd` of the app."
             )
         root = await self._root()
-        runner = manager_of(root[1], scripts.values()).runner if root else "npm"
+        manager = manager_of(root[1]) if root else None
+        # npm runs the scripts of any node_modules folder, and it is always there.
+        runner = manager.name if manager and (manager.is_berry or manager.name in scripts[name]) else "npm"
         if port and _IGNORES_PORT_VARIABLE.fullmatch(scripts[name]):
             return f"{runner} run {name}{' --' if runner == 'npm' else ''} --port {port}"
         return f"{runner} run {name}"
@@ -45,7 +48,7 @@ class Project:
         """If the log misses a dependency and there is a way to install, do so, and return the command."""
         root, setup = await self._root(), self._kit.profile.setup
         if root and _ANY_LACKS.search(log):
-            folder, command = str(root[0]), manager_of(root[1], scripts_of(root[1]).values()).install
+            folder, command = str(root[0]), manager_of(root[1]).setup
         elif setup and (_PYTHON_LACKS.search(log) or _ANY_LACKS.search(log)):
             folder, command = self._sandbox.workdir, setup
         else:

@@ -1,17 +1,20 @@
 """JavaScript and TypeScript on Node."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
 from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit
 from pullwright.ecosystems.cases import Case, CaseReader
-from pullwright.ecosystems.node import disarming, recipe, reports, workspaces
-from pullwright.ecosystems.node.scripts import reached_scripts
+from pullwright.ecosystems.jobs import Job, Step, Wanted
+from pullwright.ecosystems.node import ci, disarming, formatters, installing, recipe, reports, versions, workspaces
+from pullwright.ecosystems.node.scripts import reached_scripts, scripts_of
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, manifests
 from pullwright.ecosystems.reports.report import TestReport
 
 _SUFFIX = r"\.[cm]?[jt]sx?"
+_YARNS_OWN = ANY_FOLDER + r"\.yarn/(?:releases|plugins)/.*"
 _CASES = CaseReader(
     start=r"(?<![\w.])[xf]?(?:it|test)(?:\.\w+)*\(\s*(?P<q>['\"`])(?P<name>.{1,300}?)(?P=q)",
     assertion=r"\bassert|\bexpect(?:TypeOf|Type|Error)?\b|\.should\b|\bt\.(?!test|end|plan|log|skip|pass)\w+\("
@@ -24,7 +27,7 @@ _CASES = CaseReader(
 class Node(Ecosystem):
     name = "node"
     sources = rf".*{_SUFFIX}"
-    manifests = PROJECT_FOLDER + r"(?:package\.json|pnpm-workspace\.yaml|\.nvmrc|\.node-version)"
+    manifests = PROJECT_FOLDER + r"(?:package\.json|pnpm-(?:workspace|lock)\.yaml|\.nvmrc|\.node-version)"
     dependency_files = ANY_FOLDER + (
         r"(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|yarn\.lock|bun\.lockb?"
         r"|\.npmrc|\.yarnrc(?:\.yml)?|\.pnpmfile\.cjs|bunfig\.toml|\.node-version|\.nvmrc)"
@@ -57,6 +60,31 @@ class Node(Ecosystem):
             projects.insert(0, Project("", self.name, recipe.recipe(files)))
         return projects
 
+    def steps(self, command: str, files: Files) -> list[Step] | None:
+        return ci.steps(command, files)
+
+    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
+        return ci.action(name, inputs, files)
+
+    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
+        return ci.prepare(steps, files)
+
+    def fallbacks(self, files: Files) -> list[Job]:
+        return recipe.fallbacks(files)
+
+    def versions(self, files: Files) -> list[Wanted]:
+        return versions.versions(files)
+
+    def formatters(self, files: Files) -> list[str]:
+        return formatters.formatters(files)
+
+    def builds_source(self, setup: str, files: Files) -> bool:
+        return installing.builds_source(setup, files)
+
+    def setup_inputs(self, files: Files, paths: Sequence[str]) -> list[str]:
+        inputs = _YARNS_OWN + (r"|(?:.*/)?binding\.gyp|.*\.(?:c|cc|cpp|h|hpp)" if files.has("binding.gyp") else "")
+        return [*super().setup_inputs(files, paths), *filter(re.compile(inputs, re.DOTALL).fullmatch, paths)]
+
     def read_report(self, name: str, data: bytes) -> TestReport | None:
         if name.endswith(".tap"):
             return reports.read_tap_file(data)
@@ -66,7 +94,7 @@ class Node(Ecosystem):
         return _CASES(path, text)
 
     def behind(self, command: str, files: Files) -> list[str]:
-        scripts = recipe.scripts_of(files)
+        scripts = scripts_of(files)
         return [scripts[name] for name in sorted(reached_scripts(command, scripts))]
 
     def disarms(self, edit: Edit) -> Iterator[str]:

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 
 from pullwright.core.files import Files, strings, table
 from pullwright.ecosystems.node import recipe as node
+from pullwright.ecosystems.node.managers import manager_of
+from pullwright.ecosystems.node.scripts import OWN_TOOLS, Scripts, scripts_of
 from pullwright.ecosystems.projects import (
     MOST_ENVIRONMENTS,
     Project,
@@ -24,7 +26,6 @@ _FANS_OUT = re.compile(
 )
 _HARMLESS = re.compile(r" --(?:if-present|parallel|stream|no-bail|verbose|(?:workspace-)?concurrency[ =]\d+)\b")
 _SECTIONS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
-_OWN_TOOLS = 'PATH="$PWD/node_modules/.bin:$PATH" '
 
 
 def find(files: Files, manifests: Mapping[str, set[str]]) -> list[Project]:
@@ -36,7 +37,7 @@ def find(files: Files, manifests: Mapping[str, set[str]]) -> list[Project]:
     groups: dict[str, list[str]] = {}  # what is installed together: a package, and its workspace's members
     for folder, view in views.items():
         if stands_alone(folder, groups):
-            groups[folder] = listed(folder, _patterns(view), folders)
+            groups[folder] = listed(folder, member_patterns(view), folders)
     edges = _edges(views, groups)
     found = {top: _group(top, members, views, edges) for top, members in groups.items()}
     tested = [project for group in found.values() for project in group if project.tested]
@@ -47,7 +48,7 @@ def find(files: Files, manifests: Mapping[str, set[str]]) -> list[Project]:
     return [project for top in tops for project in found[top]]
 
 
-def _patterns(files: Files) -> list[str]:
+def member_patterns(files: Files) -> list[str]:
     package = files.json("package.json")
     return (
         strings(files.yaml("pnpm-workspace.yaml"), "packages")
@@ -58,8 +59,8 @@ def _patterns(files: Files) -> list[str]:
 
 def _covers(files: Files) -> bool:
     """Whether it has tests of its own, which may well be the members' too."""
-    scripts = node.scripts_of(files)
-    fans_out = _patterns(files) and _FANS_OUT.fullmatch(_HARMLESS.sub("", scripts.get("test", "")))
+    scripts = scripts_of(files)
+    fans_out = member_patterns(files) and _FANS_OUT.fullmatch(_HARMLESS.sub("", scripts.get("test", "")))
     return "test" in node.recipe(files).checks and not (fans_out and scripts.keys().isdisjoint({"pretest", "posttest"}))
 
 
@@ -84,11 +85,10 @@ def _edges(views: Mapping[str, Files], groups: Mapping[str, list[str]]) -> dict[
 def _group(
     top: str, members: list[str], views: Mapping[str, Files], edges: Mapping[str, Collection[str]]
 ) -> list[Project]:
-    scripts = {folder: node.scripts_of(views[folder]) for folder in (top, *members)}
-    manager = node.manager_of(views[top], [text for each in scripts.values() for text in each.values()])
-    below = manager._replace(prefix=manager.prefix or _OWN_TOOLS)
-    setup = manager.install if members else node.recipe(views[top]).setup
-    own = node.checks_of(scripts[top], below if top else manager, installs=bool(setup))
+    scripts = {folder: scripts_of(views[folder]) for folder in (top, *members)}
+    manager = manager_of(views[top])
+    setup = manager.setup if members else node.recipe(views[top]).setup
+    own = node.checks_of(Scripts(scripts[top], manager, f"{OWN_TOOLS} " if top else ""), installs=bool(setup))
     if not members or _covers(views[top]):
         needs = [each for folder in scripts for each in reached(folder, edges)]
         return [Project(top, "node", Recipe(setup, own), needs)]
@@ -101,11 +101,11 @@ def _group(
         # Building here, and not in set-up, keeps the environment free of one commit's code.
         # With no subshell, the gates can tell that the chain reached its last command.
         first = "".join(
-            f"cd {relative(each, folder)} && {manager.runner} run build && cd {relative(folder, each)} && "
+            f"cd {relative(each, folder)} && {manager.run('build')} && cd {relative(folder, each)} && "
             for each in needs
             if each in unbuilt
         )
-        checks = node.checks_of(scripts[folder], below)
+        checks = node.checks_of(Scripts(scripts[folder], manager, f"{OWN_TOOLS} "))
         checks = {kind: first + run for kind, run in checks.items() if kind.partition("-")[0] not in own}
         projects.append(Project(folder, "node", Recipe(checks=checks), needs))
     return projects

@@ -25,11 +25,18 @@ function claim(runner) {
 }
 
 function restore(env) {
-  const words = (env.NODE_OPTIONS || '').split(/(?:--require|-r)[ =]"?[^" ]*\/node\/preload\.cjs"? ?/);
-  const options = words.join('').replace(`--require "${path.join(__dirname, 'preload.cjs')}"`, '').trim();
+  // tap and nyc write the options again, with their own quoting.
+  const preload = path.join(__dirname, 'preload.cjs').replace(/[^\w/]/g, '\\$&');
+  const options = (env.NODE_OPTIONS || '').replace(new RegExp(`"?--require"?[ =]"?${preload}"? ?`, 'g'), '').trim();
   if (options) env.NODE_OPTIONS = options;
   else delete env.NODE_OPTIONS;
-  if (env.PATH) env.PATH = env.PATH.split(':').filter((folder) => path.resolve(folder) !== BIN).join(':');
+  const folders = (env.PATH || '').split(':').filter((folder) => !folder.startsWith(`${__dirname}/`));
+  if (env.npm_node_execpath === path.join(BIN, 'node')) {
+    // Yarn's own `node` leads to ours. See task-runners.cjs.
+    env.npm_node_execpath = env.NODE = process.execPath;
+    folders.unshift(path.join(__dirname, 'real'));
+  }
+  if (env.PATH) env.PATH = folders.join(':');
   for (const variables of Object.values(FOR_TASK_RUNNERS)) {
     for (const name of Object.keys(variables)) if (env[name] === variables[name]) delete env[name];
   }

@@ -35,7 +35,10 @@ exports.attach = (module) => {
     }
     if (reporting === this) {
       const file = callingFile();
-      if (file && !selection.wantsFile(file)) return undefined;
+      if (file && !selection.wantsFile(file)) {
+        test._exit = () => {}; // Otherwise it fails for not having ended.
+        return undefined;
+      }
       listen(report, test, file, [test.name]);
     }
     return push.call(this, test);

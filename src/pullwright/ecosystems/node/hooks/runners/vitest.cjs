@@ -71,6 +71,7 @@ exports.start = () => {
   addOptions(`--reporter=${path.join(__dirname, 'vitest-reporter.mjs')}`);
   if (selection.active) {
     removeOptions(/^--coverage(\.enabled)?(=\w+)?$/);
-    addOptions('--coverage.enabled=false');
+    // Before version 1, the `false` is read as a string.
+    addOptions(process.argv.some((word) => word.startsWith('--coverage.')) ? '--coverage.enabled=false' : '--no-coverage');
   }
 };
