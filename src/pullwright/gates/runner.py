@@ -130,7 +130,8 @@ def _marked(command: str) -> str:
     """A failure in `a && b` hides what `b` would say, so the command tells when it reaches its last part."""
     first, chained, last = command.rpartition("&&")
     inside_quotes = last.count("'") % 2 or last.count('"') % 2
-    if not chained or inside_quotes or re.search(r"[\n;]", command.strip()) or _closes_a_group(last):
+    outside_groups = first if re.fullmatch(r"\([^{}]*\)|\{ [^{}]*; \}", last.strip()) else command.strip()
+    if not chained or inside_quotes or re.search(r"[\n;]", outside_groups) or _closes_a_group(last):
         return command
     return f"{first}&& echo {_LAST_PART} && {last.strip()}"
 
