@@ -29,7 +29,7 @@ def formatters(files: Files) -> list[str]:
         found += [("*", "biome format --write --no-errors-on-unmatched")] * bool(re.search(r"biome (?!lint)", scripts))
     if "dprint" in installed and files.matching(r"\.?dprint\.jsonc?"):
         found.append(("*", "dprint fmt --allow-no-files"))
-    if "prettier" in installed:
+    if "prettier" in installed and (re.search(r"\bprettier ", scripts) or not any(each == "*" for each, _ in found)):
         found += _prettier(files, scripts)
     prefix = "yarn " if manager_of(files).is_berry else ""
     return [_on_matching_files(pattern, prefix + command) for pattern, command in dict.fromkeys(found)]
