@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from pullwright.core.change import ChangedFile
 from pullwright.core.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit
+from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case, CaseReader
-from pullwright.ecosystems.go import modules
+from pullwright.ecosystems.go import modules, report
 from pullwright.ecosystems.jobs import Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project
+from pullwright.ecosystems.reports.report import TestReport
 
 _CASES = CaseReader(
     start=r"^func (?:\(\w+ \*?\w+\) )?(?P<name>(?:Test(?!Main\b)|Example|Fuzz)\w*)\(",
@@ -54,6 +55,12 @@ class Go(Ecosystem):
 
     def builds_source(self, setup: str, files: Files) -> bool:
         return bool(re.search(r"\bgo install(?: -\S+)*+(?: \.|[ \t]*+(?:$|[;&]))", setup, re.MULTILINE))
+
+    def selection(self, selection: Selection) -> bytes | None:
+        return report.selection(selection)
+
+    def read_report(self, name: str, data: bytes) -> TestReport | None:
+        return report.read(data)
 
     def cases(self, path: str, text: str) -> list[Case]:
         return _CASES(path, text) if path.endswith("_test.go") else []

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from pullwright.core.change import ChangedFile
 from pullwright.core.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit
+from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case
 from pullwright.ecosystems.jobs import Job, Step, Wanted
-from pullwright.ecosystems.native import builds, make, makefile, source
+from pullwright.ecosystems.native import builds, make, makefile, report, source
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, Recipe
+from pullwright.ecosystems.reports.report import TestReport
 
 _TOOLS = {
     "just": (r"\.?[Jj]ustfile", ()),
@@ -65,6 +66,12 @@ class Native(Ecosystem):
 
     def builds_source(self, setup: str, files: Files) -> bool:
         return bool(re.search(r"(?m)(?:^|[;&|(])[ \t]*+(?:cmake|ninja|meson (?:setup|compile|install))\b", setup))
+
+    def selection(self, selection: Selection) -> bytes | None:
+        return report.selection(selection)
+
+    def read_report(self, name: str, data: bytes) -> TestReport | None:
+        return report.read(name, data)
 
     def cases(self, path: str, text: str) -> list[Case]:
         return source.cases(path, text)

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from pullwright.core.change import ChangedFile
 from pullwright.core.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit
+from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case, only_adds_cases
 from pullwright.ecosystems.jobs import Job, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project
-from pullwright.ecosystems.rust import packages, source
+from pullwright.ecosystems.reports.report import TestReport
+from pullwright.ecosystems.rust import packages, report, source
 
 _TOOLS = {
     "clippy": (r"\.?clippy\.toml", ("lints/clippy", "workspace/lints/clippy")),
@@ -65,6 +66,12 @@ class Rust(Ecosystem):
 
     def builds_source(self, setup: str, files: Files) -> bool:
         return bool(re.search(r"\bcargo install [^\n;&]{0,200}--path\b", setup))
+
+    def selection(self, selection: Selection) -> bytes | None:
+        return report.selection(selection)
+
+    def read_report(self, name: str, data: bytes) -> TestReport | None:
+        return report.read(data)
 
     def cases(self, path: str, text: str) -> list[Case]:
         return source.cases(path, text)

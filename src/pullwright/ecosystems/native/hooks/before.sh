@@ -1,0 +1,13 @@
+# shellcheck shell=bash
+git -C "$root" ls-files -- '*CMakeLists.txt' '*meson.build' '*Makefile.am' > "$hooks/builds"
+if [[ -s $hooks/builds ]]; then
+    # A wrapper for a program that is missing would make it look installed.
+    for program in cmake ctest meson; do
+        command -v "$program" >/dev/null || rm "$hooks/bin/$program"
+    done
+    unset program
+    PATH=$hooks/bin:$PATH
+    bash "$hooks/forget.sh" "$root"
+elif grep -qs gtest GNUmakefile [Mm]akefile; then
+    export GTEST_OUTPUT=${GTEST_OUTPUT:-xml:$reports/googletest/}
+fi
