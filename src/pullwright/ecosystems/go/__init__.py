@@ -1,14 +1,15 @@
 """Go."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pullwright.core.change import ChangedFile
 from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case, CaseReader
-from pullwright.ecosystems.go import modules, report
-from pullwright.ecosystems.jobs import Wanted
+from pullwright.ecosystems.go import commands, modules, report
+from pullwright.ecosystems.invocations import Invocation
+from pullwright.ecosystems.jobs import Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.reports.report import TestReport
@@ -44,6 +45,15 @@ class Go(Ecosystem):
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         return modules.projects(files)
+
+    def steps(self, command: str, files: Files) -> list[Step] | None:
+        return commands.steps(Invocation.of(command))
+
+    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
+        return commands.action(name, inputs)
+
+    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
+        return commands.prepare(steps, files)
 
     def versions(self, files: Files) -> list[Wanted]:
         return modules.versions(files)

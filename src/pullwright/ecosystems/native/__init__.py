@@ -1,14 +1,16 @@
 """C and C++, and any project that a Makefile or a shell script tests."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pullwright.core.change import ChangedFile
 from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case
+from pullwright.ecosystems.invocations import Invocation
 from pullwright.ecosystems.jobs import Job, Step, Wanted
-from pullwright.ecosystems.native import builds, make, makefile, report, source
+from pullwright.ecosystems.native import builds, commands, make, makefile, report, source
+from pullwright.ecosystems.native.jobs import in_our_folder
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, Recipe
 from pullwright.ecosystems.reports.report import TestReport
@@ -43,7 +45,7 @@ class Native(Ecosystem):
 
     setup_actions = {  # noqa: RUF012
         "jwlawson/actions-setup-cmake": ("cmake", "cmake-version"),
-        "lukka/get-cmake": ("cmake", "cmakeVersion"),
+        "lukka/get-cmake": ("cmake", "cmakeversion"),
     }
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
@@ -52,6 +54,15 @@ class Native(Ecosystem):
             return built
         recipe = Recipe() if any(project.tested for project in found) else make.recipe(files)
         return [Project("", self.name, recipe)] if recipe.checks else []
+
+    def steps(self, command: str, files: Files) -> list[Step] | None:
+        return commands.steps(Invocation.of(command), files)
+
+    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
+        return commands.action(name, inputs)
+
+    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
+        return in_our_folder(steps, files)
 
     def fallbacks(self, files: Files) -> list[Job]:
         others = [*builds.tests(files)[1:], builds.autotools(files), make.recipe(files).checks.get("test", "")]

@@ -65,8 +65,8 @@ def autotools(files: Files) -> str:
     return "autoreconf --install && ./configure && make check"
 
 
-def cmake_configure(options: Sequence[str], source: str = ".") -> str:
-    return shlex.join(["cmake", "-S", source, "-B", CMAKE_FOLDER, *options])
+def cmake_configure(options: Sequence[str]) -> str:
+    return shlex.join(["cmake", "-S", ".", "-B", CMAKE_FOLDER, *options])
 
 
 def meson_setup(options: Sequence[str]) -> str:

@@ -44,8 +44,10 @@ class Makefile:
         """The recipes of the targets and of all that they lead to, with plain variables expanded."""
         waiting, lines = list(targets), list[str]()
         for target in waiting:
-            rule = self.rules.get(target) or Rule()
-            recipe = [self._expanded(line).lstrip("@+- ") for line in rule.recipe]
+            rule = self.rules.get(target) or self.rules.get("%") or Rule()
+            recipe = [
+                self._expanded(line).replace("$@", target).replace("$*", target).lstrip("@+- ") for line in rule.recipe
+            ]
             others = [word for each in rule.prerequisites for word in self._expanded(each).split()]
             others += [
                 word for line in recipe for call in re.findall(r"\bmake ([^;&|]*)", line) for word in call.split()
@@ -57,8 +59,11 @@ class Makefile:
 
     def _expanded(self, text: str) -> str:
         for _ in range(4):
-            text = _REFERENCE.sub(lambda found: self._variables.get(found[1], found[0])[:500], text[:LONGEST_EXPANSION])
+            text = _REFERENCE.sub(lambda found: self._value(found), text[:LONGEST_EXPANSION])
         return text
+
+    def _value(self, reference: re.Match[str]) -> str:
+        return self._variables.get(reference[1], "")[:500] if reference[1] else reference[0]
 
 
 def text_of(files: Files) -> str:

@@ -48,7 +48,8 @@ def _googletest(data: bytes) -> TestReport:
 
 
 def _meson_name(case: ElementTree.Element) -> str:
-    return f"{case.get('classname', '')}::{case.get('name', '')}"
+    """Meson puts a test's project and suite before its name, once any test has a suite."""
+    return f"{case.get('classname', '')}::{case.get('name', '').rpartition(' / ')[2]}"
 
 
 def _automake(test: str, text: str) -> TestReport:

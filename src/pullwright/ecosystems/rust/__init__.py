@@ -1,17 +1,18 @@
 """Rust."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pullwright.core.change import ChangedFile
 from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case, only_adds_cases
-from pullwright.ecosystems.jobs import Job, Wanted
+from pullwright.ecosystems.invocations import Invocation
+from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.reports.report import TestReport
-from pullwright.ecosystems.rust import packages, report, source
+from pullwright.ecosystems.rust import commands, packages, report, source
 
 _TOOLS = {
     "clippy": (r"\.?clippy\.toml", ("lints/clippy", "workspace/lints/clippy")),
@@ -52,6 +53,15 @@ class Rust(Ecosystem):
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         return packages.projects(files)
+
+    def steps(self, command: str, files: Files) -> list[Step] | None:
+        return commands.steps(Invocation.of(command))
+
+    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
+        return commands.action(name, inputs)
+
+    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
+        return commands.prepare(steps)
 
     def fallbacks(self, files: Files) -> list[Job]:
         return packages.fallbacks(files)

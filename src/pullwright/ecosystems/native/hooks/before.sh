@@ -7,7 +7,7 @@ if [[ -s $hooks/builds ]]; then
     done
     unset program
     PATH=$hooks/bin:$PATH
-    bash "$hooks/forget.sh" "$root"
+    bash "$hooks/forget.sh" "$root" < "$hooks/builds"
 elif grep -qs gtest GNUmakefile [Mm]akefile; then
     export GTEST_OUTPUT=${GTEST_OUTPUT:-xml:$reports/googletest/}
 fi

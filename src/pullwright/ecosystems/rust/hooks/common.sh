@@ -12,7 +12,7 @@
 runner_variable() {
     local name
     for name in "${!CARGO_TARGET_@}"; do
-        [[ ${!name} = "$hooks/runner "* ]] && variable=$name && return
+        [[ ${!name} = "run-and-report "* ]] && variable=$name && return
     done
 }
 

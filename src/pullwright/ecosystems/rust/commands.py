@@ -1,0 +1,68 @@
+"""What a CI job's Cargo commands come to."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+
+from pullwright.ecosystems.invocations import Invocation
+from pullwright.ecosystems.jobs import Step, StepKind
+
+_KINDS: dict[str, StepKind] = {"test": "test", "t": "test", "build": "build", "check": "types", "clippy": "lint"}
+# Plug-ins that run the same tests as `cargo test`, and would take minutes to install.
+_TEST_PLUGINS = re.compile(
+    r"nextest run|hack (?:\S+ )*?(?:test|nextest)\b|llvm-cov(?! report| clean| show-env)|tarpaulin|insta test"
+    r"|all-features test|test-all-features"
+)
+# The options of `cargo test` that such a plug-in shares.
+_SHARED_OPTION = re.compile(
+    r"(?<!\S)(?:--(?:workspace|all|locked|release|lib|bins|tests|all-targets|all-features|no-default-features)(?!\S)"
+    r"|(?:-p|--package|--exclude|--features|-F|--test|--manifest-path)[ =](?:'[^']*+'|\S++))"
+)
+_THIS_PLATFORM = re.compile(r" --target[ =]x86_64-unknown-linux-gnu(?!\S)")
+_CARGO_ACTIONS = ("actions-rs/cargo", "clechasseur/rs-cargo")
+_CLIPPY_ACTIONS = ("actions-rs/clippy-check", "actions-rs/clippy", "clechasseur/rs-clippy-check")
+
+
+def steps(call: Invocation) -> list[Step] | None:
+    if call.program not in ("cargo", "cross", "rustup", "rustc", "wasm-pack"):
+        return None
+    toolchain = "".join(word for word in call.words[1:2] if word.startswith("+"))
+    arguments = _THIS_PLATFORM.sub("", shlex.join(call.words[1 + bool(toolchain) :]))
+    own = arguments.partition(" -- ")[0]
+    elsewhere = re.search(r"(?<!\S)(?:--target[ =]|-Z|--no-run|--bench\b|--fix)", own) or "-Z" in call.variables
+    if call.program != "cargo" or elsewhere or re.match(r"\+(?:nightly|beta)", toolchain):
+        return [Step("skip", shlex.join(call.words), "rust")]
+    if _TEST_PLUGINS.match(own):
+        test = " ".join([f"{call.variables}cargo test", *_SHARED_OPTION.findall(own)])
+        every_feature = re.search(r"--each-feature|--feature-powerset|^(?:test-)?all-features", own)
+        variants = [test, f"{test} --all-features"] if every_feature and "--all-features" not in test else [test]
+        return [Step("test", each, "rust") for each in variants]
+    return [Step(_kind(arguments), f"{call.variables}cargo {arguments}", "rust")]
+
+
+def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
+    if name in _CARGO_ACTIONS or name in _CLIPPY_ACTIONS:
+        program = "cross" if inputs.get("use-cross") == "true" or inputs.get("tool") == "cross" else "cargo"
+        toolchain = f"+{inputs['toolchain']}" if inputs.get("toolchain") else ""
+        subcommand = inputs.get("command", "") if name in _CARGO_ACTIONS else "clippy"
+        return steps(Invocation.of(f"{program} {toolchain} {subcommand} {inputs.get('args', '')}"))
+    return [Step("lint", "cargo fmt --all --check", "rust")] if name == "actions-rust-lang/rustfmt" else None
+
+
+def prepare(job: Sequence[Step]) -> list[Step]:
+    """`cargo test` builds all that it needs, so a build before it would only take time."""
+
+    def is_cargo(step: Step) -> bool:
+        return Invocation.of(step.command).program == "cargo"
+
+    needless = all(is_cargo(step) for step in job if step.kind == "test")
+    return [step for step in job if not (needless and step.kind == "build" and is_cargo(step))]
+
+
+def _kind(arguments: str) -> StepKind:
+    if re.match(r"fmt\b.* --check\b", arguments):
+        return "lint"
+    if re.match(r"(?:xtask|make|run (?:-p|--package|--bin) xtask(?: --)?) test\b", arguments):
+        return "test"
+    # A report for another tool to read has no findings that we could compare.
+    return "skip" if "--message-format" in arguments else _KINDS.get(arguments.partition(" ")[0], "skip")
