@@ -46,6 +46,7 @@ class Selection:
                 variables |= against_switching(chosen) if chosen else {}
             if chosen:
                 variables |= await asyncio.to_thread(self._activate, chosen, default, path)
+                variables |= dict(tool.variables)
         if path:
             variables["PATH"] = ":".join([*own_programs("$PWD", "$HOME"), *path, "$PATH"])
         return Provided(variables, tuple(notes))

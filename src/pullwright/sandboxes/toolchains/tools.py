@@ -19,6 +19,7 @@ class Tool:
     version_pattern: str = r"(\d+\.\d+(?:\.\d+)?)"
     parts: str = "bin lib lib64 libexec include share"  # The rest of an installation may hold tokens.
     home_variable: str = ""
+    variables: tuple[tuple[str, str], ...] = ()  # what any version needs in a sandbox
 
     @property
     def title(self) -> str:
@@ -138,6 +139,8 @@ _ALL = (
         version_pattern=r"^(\d+\.\d+\.\d+)",
         parts="dotnet host packs sdk sdk-manifests shared templates",
         home_variable="DOTNET_ROOT",
+        # The runtime would map its compiled code from a huge file in memory, and the limit on file size would kill it.
+        variables=(("DOTNET_EnableWriteXorExecute", "0"), ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"), ("DOTNET_NOLOGO", "1")),
     ),
     Tool("cmake", "cmake", "ctest cpack", mature="3 4", conda="cmake"),
     Tool("meson", "meson", "ninja", mature="1", conda="meson", version_pattern=r"^(\d+\.\d+\.\d+)"),
