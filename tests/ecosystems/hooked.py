@@ -61,6 +61,6 @@ def verify(pullwright, folder, base, change):
     repo = folder if folder.exists() else projects.create(folder, base)
     start = projects.git(repo, "rev-list", "--max-parents=0", "HEAD")
     projects.git(repo, "reset", "-q", "--hard", start)
-    done = pullwright("verify", projects.commit(repo, change, "Fix add"), "--repo", repo, "--json")
+    done = pullwright("verify", projects.commit(repo, change, "Fix add"), "--repo", repo)
     print(done.out, done.err)
     return done

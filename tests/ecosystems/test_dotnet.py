@@ -107,10 +107,11 @@ def test_only_a_right_fix_is_verified(pullwright, environ, sources, tmp_path):
     environ["PATH"] += f":{Path(shutil.which('dotnet')).parent}"
     tests = {TESTS: OLD + NEW + "}\n"}
     right = verify(pullwright, tmp_path / "calc", sources, tests | {"src/Calc.cs": CALC.replace("-", "+")})
-    assert right["status"] == "verified"
-    assert "App.CalcTests::Adds" in str(right["proof"])
+    assert "✓ verified" in right.err
+    assert "App.CalcTests::Adds" in right.out
     wrong = verify(pullwright, tmp_path / "calc", sources, tests | {"src/Calc.cs": CALC.replace("-", "*")})
-    assert wrong["status"] == "unverified"
+    assert wrong.code == 1
+    assert "new failing test" in wrong.out
 
 
 @pytest.mark.parametrize(

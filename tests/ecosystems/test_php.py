@@ -187,7 +187,8 @@ def test_only_a_right_fix_is_verified(pullwright, tmp_path):
     base = {"composer.json": json.dumps(manifest), "src/Calc.php": CALC, "tests/CalcTest.php": OLD + "}\n"}
     tests = {"tests/CalcTest.php": OLD + NEW + "}\n"}
     right = verify(pullwright, tmp_path / "calc", base, tests | {"src/Calc.php": CALC.replace("-", "+")})
-    assert right["status"] == "verified"
-    assert "CalcTest::testAdds" in str(right["proof"])
+    assert "✓ verified" in right.err
+    assert "CalcTest::testAdds" in right.out
     wrong = verify(pullwright, tmp_path / "calc", base, tests | {"src/Calc.php": CALC.replace("-", "*")})
-    assert wrong["status"] == "unverified"
+    assert wrong.code == 1
+    assert "new failing test" in wrong.out

@@ -258,7 +258,8 @@ def test_only_a_right_fix_is_verified(pullwright, tmp_path, path):
     base = {"Gemfile": GEMS, "Rakefile": RAKEFILE, "lib/calc.rb": CALC, path: old}
     tests = {path: old.removesuffix("end\n") + added}
     right = verify(pullwright, tmp_path / "calc", base, tests | {"lib/calc.rb": CALC.replace("-", "+")})
-    assert right["status"] == "verified"
-    assert name in str(right["proof"])
+    assert "✓ verified" in right.err
+    assert name in right.out
     wrong = verify(pullwright, tmp_path / "calc", base, tests | {"lib/calc.rb": CALC.replace("-", "*")})
-    assert wrong["status"] == "unverified"
+    assert wrong.code == 1
+    assert "new failing test" in wrong.out

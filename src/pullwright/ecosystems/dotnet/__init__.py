@@ -44,7 +44,7 @@ class Dotnet(Ecosystem):
     patches = r"\[(?:assembly:|ModuleInitializer|AssemblyInitialize|SetUpFixture)|SetEnvironmentVariable|DefaultThread"
 
     setup_actions = {"actions/setup-dotnet": ("dotnet", "dotnet-version")}  # noqa: RUF012
-    images = {"sdk": "dotnet", "dotnet/sdk": "dotnet"}  # noqa: RUF012
+    images = {"sdk": "dotnet"}  # noqa: RUF012
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         return recipe.projects(files)

@@ -95,10 +95,11 @@ def prepare(steps: Sequence[Step], files: Files) -> list[Step]:
     ours = [step for step in steps if step.ecosystem == "php"]
     folders = dict.fromkeys(step.cwd for step in ours if step.kind in ("test", "lint", "types"))
     with_manifest = [folder for folder in folders if files.under(folder).has("composer.json")]
-    installs = re.compile(r"\bcomposer\S* (?:-\S+ )*(?:install|i|update|u|upgrade)\b")
+    installs = re.compile(r"\bcomposer\S* (?:-\S+ )*(?:install|i|update|u|upgrade|dump-autoload)\b")
     installed = any(step.kind == "install" and installs.search(step.command) for step in ours)
     prepared = [] if installed else [Step("install", INSTALL, "php", folder) for folder in with_manifest]
     listing = {folder for folder in with_manifest if lists_classes(files.under(folder))}
+    listing -= {step.cwd for step in ours if step.kind != "install" and "dump-autoload" in step.command}
     for step in steps:
         if step.ecosystem == "php" and step.kind == "test" and step.cwd in listing:
             listing.remove(step.cwd)

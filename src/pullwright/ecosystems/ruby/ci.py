@@ -100,7 +100,7 @@ def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
 def prepare(steps: Sequence[Step]) -> list[Step]:
     """A job may get its gems from an image or an action that we do not run."""
     ours = [step for step in steps if step.ecosystem == "ruby" and step.kind != "skip"]
-    if any(OWN_GEMS in step.command for step in ours):
+    if any(OWN_GEMS in step.command or "bundle install" in step.command for step in ours):
         return list(steps)
     folders = dict.fromkeys(step.cwd for step in ours if re.search(r"\bbundle exec |\bbin/", step.command))
     return [*(Step("install", INSTALL, "ruby", folder) for folder in folders), *steps]

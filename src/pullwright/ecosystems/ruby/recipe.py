@@ -13,6 +13,7 @@ from pullwright.ecosystems.ruby import rake
 # The machine's own folder for gems is read-only in a sandbox.
 OWN_GEMS = 'bundle config set --global path "$HOME/.bundle/gems"'
 INSTALL = f"{OWN_GEMS} && bundle install"
+_NO_GEMS = "ruby --version"  # A job with no set-up at all would be given the Gemfile's.
 _MANIFEST = r"Gemfile|gems\.rb|[^/]+\.gemspec|[Rr]akefile|\.rspec"
 _UNIT_FILE = r"(?:test_(?!helper)[^/]*|[^/]*_(?:test|spec))\.rb"
 _LOAD_TESTS = (
@@ -30,10 +31,10 @@ def fallbacks(files: Files) -> list[Job]:
     if not any(project.recipe.setup for project in projects(files)):
         return []
     bundled = outermost("ruby", files, _MANIFEST, lambda here: _recipe(here, "bundle install --local", lint=False))
-    plain = outermost("ruby", files, _MANIFEST, lambda here: Recipe(checks=_tests(here, "", with_rake=False)))
+    plain = outermost("ruby", files, _MANIFEST, lambda here: Recipe(_NO_GEMS, _tests(here, "", with_rake=False)))
     return [
-        *as_jobs("its Gemfile, with this machine's gems", bundled),
         *as_jobs("its test files, with this machine's gems", plain),
+        *as_jobs("its Gemfile, with this machine's gems", bundled),
     ]
 
 
