@@ -112,7 +112,7 @@ class Composer:
         return {each.name for each in ECOSYSTEMS[:-1] if any(each.steps(command, here) for command in commands)}
 
     def _prepared(self, job: Job) -> list[Step]:
-        steps = list(job.steps)
+        steps = _first_environment(job.steps)
         tests = [step for step in steps if step.kind == "test"]
         installed = {step.ecosystem for step in steps if step.kind == "install"}
         wanting = [p for p in self.projects if p.ecosystem not in installed and any(self.covers(t, p) for t in tests)]
@@ -142,7 +142,8 @@ class Composer:
             cwd = self._common_folder(chain)
             check = Check(run=_joined(chain, cwd), cwd=cwd or ".", paths=self._paths(step))
             alike = [each for name, each in checks.items() if each.cwd == check.cwd and not name.startswith("test")]
-            if check not in checks.values() and (step.kind == "test" or len(alike) < MOST_LINTERS):
+            has_room = len(alike) < MOST_LINTERS and all(_bare(each.run) != _bare(check.run) for each in alike)
+            if check not in checks.values() and (step.kind == "test" or has_room):
                 checks[_free_name(step.kind, checks)] = check
 
     def _add_own_checks(self, checks: dict[str, Check], project: Project) -> None:
@@ -165,6 +166,26 @@ class Composer:
         while folder and not self.files.under(folder).paths:
             folder = posixpath.dirname(folder)
         return folder
+
+
+def _first_environment(steps: Sequence[Step]) -> list[Step]:
+    """A job may test, install other versions and test again. Set-up makes one environment, so we stop at the first."""
+    places = [(step.ecosystem, step.cwd) for step in steps]
+    tests = [at for at, step in enumerate(steps) if step.kind == "test"]
+    first, last = {places[at]: at for at in reversed(tests)}, {places[at]: at for at in tests}
+    changed, kept = set(), []
+    for at, (step, place) in enumerate(zip(steps, places, strict=True)):
+        if step.kind == "install" and first.get(place, at) < at < last[place]:
+            is_repeat = any(_bare(each.command) == _bare(step.command) for each in kept)
+            changed |= set() if is_repeat else {place}
+        elif step.kind != "test" or place not in changed:
+            kept.append(step)
+    return kept
+
+
+def _bare(command: str) -> str:
+    """Without the variables in front of it."""
+    return re.sub(r"""^(?:\w+=(?:'[^']*+'|"[^"]*+"|[^\s'"])*+ )++""", "", command)
 
 
 def _distinct_tests(steps: Sequence[Step]) -> list[Step]:
@@ -192,7 +213,10 @@ def _installs_a_linter(step: Step) -> bool:
 
 def _joined(steps: Sequence[Step], cwd: str) -> str:
     """One command that stops at the first failure."""
-    parts = list(dict.fromkeys((step.cwd, step.command) for step in steps))
+    distinct: dict[tuple[str, str], Step] = {}
+    for step in steps:
+        distinct.setdefault((step.cwd, _bare(step.command)), step)
+    parts = [(step.cwd, step.command) for step in distinct.values()]
 
     def commands() -> Iterator[str]:
         for folder, command in parts:

@@ -1,16 +1,19 @@
 """`devcontainer.json`: a set-up, variables and versions, but no checks."""
 
 import json
+import posixpath
 import re
 import shlex
 from typing import Any
 
 from pullwright.core.files import Files, Table, dig, table
-from pullwright.detection.ci.documents import LARGEST_WORKFLOW, text_of
+from pullwright.detection.ci.documents import LARGEST_WORKFLOW, listed, text_of
 from pullwright.detection.ci.jobs import MOST_VARIABLES, CiJob
+from pullwright.detection.ci.started import composed
 from pullwright.detection.ci.variables import SANDBOX
 from pullwright.detection.shell.syntax import Unreadable
 from pullwright.detection.shell.words import ROOT, substitute
+from pullwright.ecosystems.projects import resolve
 
 PATHS = r"\.devcontainer\.json|\.devcontainer/(?:[^/]+/)?devcontainer\.json"
 _COMMANDS = ("onCreateCommand", "updateContentCommand", "postCreateCommand")
@@ -24,6 +27,8 @@ def read(files: Files, path: str) -> CiJob:
         text = text_of(value).replace("${containerEnv:", "${").replace("${localEnv:", "$secret{")
         job.variables[name] = substitute(text, known)
     _read_versions(written, job)
+    for name in listed(written.get("dockerComposeFile"))[:4]:
+        job.stand_in_for(composed(files, resolve(posixpath.dirname(path), text_of(name))))
     for script in (each for key in _COMMANDS for each in _scripts(written.get(key))):
         shell = job.shell({}, known)
         shell.run(script)

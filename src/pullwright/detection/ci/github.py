@@ -19,6 +19,7 @@ MOST_WORKFLOWS = 60
 WORKFLOWS = r"\.github/workflows/[^/]+\.ya?ml"
 _COPILOT = "copilot-setup-steps"
 _DEEPEST_CALL = 3
+_MAIN_NAME = re.compile(r"(?i)ci|(?:run|unit)?[_-]?tests?(?:[_-]suite)?")
 _FOR_TESTS = re.compile(r"(?i)(?<![a-z])(?:tests?|ci)(?![a-z])")
 
 
@@ -163,7 +164,7 @@ def _services(found: CiJob, job: Table, contexts: Table) -> dict[str, Any]:
 
 def _check_understood(path: str, workflow: Table, jobs: list[CiJob]) -> None:
     """One that is named for tests, and of which we take nothing, deserves a note."""
-    if any(job.has("test", "lint", "types") for job in jobs) or not _FOR_TESTS.fullmatch(_stem(path)):
+    if any(job.has("test", "lint", "types") for job in jobs) or not _MAIN_NAME.fullmatch(_stem(path)):
         return
     called = (text_of(dig(job, "uses")) for job in table(workflow, "jobs").values())
     if remote := next((each for each in called if each and not each.startswith("./")), None):

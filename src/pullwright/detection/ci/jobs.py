@@ -8,9 +8,10 @@ from pullwright.core.files import Files
 from pullwright.core.repo_config import FILE_NAME, Service
 from pullwright.core.text import one_line
 from pullwright.detection.ci.services import image_parts, on_this_host, stand_in
+from pullwright.detection.ci.started import Container, started_by
 from pullwright.detection.ci.translating import Translator
 from pullwright.detection.ci.variables import SANDBOX, settings
-from pullwright.detection.shell.tracing import Budget, Shell
+from pullwright.detection.shell.tracing import Budget, Shell, flattened
 from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 
@@ -61,12 +62,20 @@ class CiJob:
 
     def take(self, shell: Shell, label: str = "") -> None:
         """Adds the commands that the shell has met. `label` is what the step is called."""
+        for command in flattened(shell.commands):
+            self.stand_in_for(started_by(command.words, command.cwd, self.files))
         translator = Translator(self.files, self._local(self.variables), label)
         self.steps += translator.steps(shell.commands)
         self.oddness += translator.doubts
         if translator.packages:
             names = shown(", ".join(translator.packages))
             self.notes.append(f"CI installs system packages, which we leave to the machine: {names}.")
+
+    def stand_in_for(self, containers: list[Container]) -> None:
+        """Of those that a job starts by itself, most are its own programs, and need no note."""
+        for each in containers[:MOST_SERVICES]:
+            if stand_in(each.image, {}, []) and len(self.services) < MOST_SERVICES:
+                self.serve(each.name, each.image, each.variables, each.ports)
 
     def run_in(self, image: str) -> None:
         name, tag = image_parts(image)
@@ -82,7 +91,9 @@ class CiJob:
                 f"CI's service {shown(image)} is not started. If tests need it, add it to [services] in {FILE_NAME}."
             )
             return {}
-        self.services[re.sub(r"[^\w-]+", "-", name)[:40]], mapped = found
+        service, mapped = found
+        if all(each.ready != service.ready for each in self.services.values()):  # Two cannot share a port.
+            self.services[re.sub(r"[^\w-]+", "-", name)[:40]] = service
         self.hosts.add(name)
         return mapped
 

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pullwright.core.files import Files
 from pullwright.detection.ci.variables import portable
-from pullwright.detection.shell.tracing import Command
+from pullwright.detection.shell.tasks import RUNNERS
+from pullwright.detection.shell.tracing import Command, flattened
 from pullwright.detection.shell.words import ROOT, UNKNOWN, is_plain, quote
 from pullwright.ecosystems import ECOSYSTEMS, in_any
 from pullwright.ecosystems.jobs import Step
@@ -63,29 +64,39 @@ class Translator:
             return []
         if command.script is not None:
             inside = self.steps(command.script)
-            if _has_test(inside) or not self._may_run_whole(command):
+            if _has_test(inside) or program in RUNNERS or not self._may_run_whole(command):
                 return inside
             return [*(step for step in inside if step.kind == "install"), *self._unknown(command)]
-        variables, here = self._variables(command), self.files.under(command.cwd)
-        for ecosystem in ECOSYSTEMS:
-            if (found := ecosystem.steps(" ".join([*variables, text]), here)) is not None:
-                self.doubts += _has_test(found) and any(UNKNOWN in word for word in command.words)
-                named = (replace(step, ecosystem=step.ecosystem or ecosystem.name) for step in found)
-                return placed((_with(variables, step) for step in named), command.cwd)
+        found = self._translated(command)
+        if not found and any("$(" in word for word in command.words):  # An argument that is computed may hide a tool.
+            words = tuple(UNKNOWN if "$(" in word else word for word in command.words)
+            found = self._translated(replace(command, words=words))
+        if found is not None:
+            self.doubts += _has_test(found) and any(UNKNOWN in word for word in command.words)
+            return found
         if program in _MAKES_FILES and all(map(_is_inside, command.words[1:])):
             return [Step("build", _repeatable(text), cwd=command.cwd)]
         return self._unknown(command) if self._plainly_tests(command) else []
+
+    def _translated(self, command: Command) -> list[Step] | None:
+        """An ecosystem sees the job's variables too, since one may choose what a task runner does."""
+        shared = {name: value for name, value in self.shared.items() if command.variables.get(name) == value}
+        hints, own = _assignments(shared, command), self._variables(command)
+        text, here = " ".join([*hints, *own, _text(command)]), self.files.under(command.cwd)
+        for ecosystem in ECOSYSTEMS:
+            if (found := ecosystem.steps(text, here)) is not None:
+                named = (replace(step, ecosystem=step.ecosystem or ecosystem.name) for step in found)
+                return placed((_with(own, _without(hints, step)) for step in named), command.cwd)
+        return None
 
     def _unknown(self, command: Command) -> list[Step]:
         return [Step("test", " ".join([*self._variables(command), _text(command)]), cwd=command.cwd)]
 
     def _plainly_tests(self, command: Command) -> bool:
-        """Whether it runs a program of the repository's that is named for tests, or a task of that name."""
+        """Whether it runs a program of the repository's that is named for tests."""
         words = [word for word in command.words if not word.startswith("-")] or [""]
         if not all(map(is_plain, command.words)) or _HARMLESS.fullmatch(words[0]):
             return False
-        if words[0] in ("just", "task", "mise", "mage"):
-            return any(re.fullmatch(r"(?:unit[:_-]?)?tests?(?:[:_-](?:unit|all|ci))?", word) for word in words[1:3])
         script = words[bool(words[1:] and in_any("interpreters").fullmatch(words[0]))].replace(f"{ROOT}/", "")
         path = resolve(command.cwd, script)
         if path.endswith(".sh") or is_forbidden(self.files.text(path)):  # A script that we could not follow.
@@ -96,9 +107,9 @@ class Translator:
         """Whether it is named for tests, and all that it runs is known or harmless."""
         if not _SAYS_TESTS.search(" ".join([*map(posixpath.basename, command.words[:3]), self.label])):
             return False
-        unknown = [each for each in _flat(command.script or ()) if not _is_harmless(each)]
+        unknown = [each for each in flattened(command.script or ()) if not _is_harmless(each)]
         return (
-            not any(is_forbidden(_text(each)) for each in _flat(command.script or ()))
+            not any(is_forbidden(_text(each)) for each in flattened(command.script or ()))
             and any(_SAYS_TESTS.search(" ".join(each.words)) for each in unknown)
             and all(self._stays_home(each) for each in unknown)
         )
@@ -113,8 +124,16 @@ class Translator:
         return taken or bool(in_any("interpreters").fullmatch(command.words[0]))
 
     def _variables(self, command: Command) -> list[str]:
-        own = {name: value for name, value in portable(command.variables).items() if self.shared.get(name) != value}
-        return [f"{name}={quote(value, _to_root(command))}" for name, value in own.items()]
+        """Its own. A script also exports what it only puts into its commands, such as a prefix or a list of files."""
+        own = {name: value for name, value in command.variables.items() if value and self.shared.get(name) != value}
+        arguments = " ".join(command.words)
+        return _assignments(
+            {name: own[name] for name in own if not (" " in own[name] and own[name] in arguments)}, command
+        )
+
+
+def _assignments(variables: Mapping[str, str], command: Command) -> list[str]:
+    return [f"{name}={quote(value, _to_root(command))}" for name, value in portable(variables).items()]
 
 
 def _text(command: Command) -> str:
@@ -133,6 +152,13 @@ def _to_root(command: Command) -> str:
     return "/".join(".." for part in command.cwd.split("/") if part) or "."
 
 
+def _without(variables: list[str], step: Step) -> Step:
+    command = f" {step.command}"
+    for each in variables:
+        command = command.replace(f" {each} ", " ")
+    return replace(step, command=command[1:])
+
+
 def _with(variables: list[str], step: Step) -> Step:
     """An ecosystem may have rewritten the command without them."""
     missing = " ".join(each for each in variables if f"{each.partition('=')[0]}=" not in step.command)
@@ -144,11 +170,6 @@ def _with(variables: list[str], step: Step) -> Step:
 
 def _has_test(steps: Iterable[Step]) -> bool:
     return any(step.kind == "test" for step in steps)
-
-
-def _flat(commands: Iterable[Command]) -> Iterator[Command]:
-    for each in commands:
-        yield from [each] if each.script is None else _flat(each.script)
 
 
 def _is_harmless(command: Command) -> bool:

@@ -3,12 +3,14 @@
 import itertools
 import posixpath
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from pullwright.core.files import Files
 from pullwright.detection.shell import syntax
 from pullwright.detection.shell.conditions import holds, matches
 from pullwright.detection.shell.syntax import Unreadable
+from pullwright.detection.shell.tasks import RUNNERS, script_of
 from pullwright.detection.shell.words import ASSIGNMENT, ROOT, UNKNOWN, as_list, bounded, fields, is_plain, value_of
 from pullwright.ecosystems.projects import resolve
 
@@ -35,6 +37,12 @@ class Command:
     variables: dict[str, str]  # all that are exported to it
     script: tuple["Command", ...] | None = None  # what it runs, if it is a script of the repository's
     output: str = ""
+
+
+def flattened(commands: Iterable[Command]) -> Iterator[Command]:
+    """With each script's commands in its place."""
+    for each in commands:
+        yield from [each] if each.script is None else flattened(each.script)
 
 
 @dataclass
@@ -171,10 +179,13 @@ class Shell:
     def _script(self, words: list[str], variables: dict[str, str]) -> tuple[Command, ...] | None:
         by_shell = posixpath.basename(words[0]) in _SHELLS
         name, *arguments = list(itertools.dropwhile(lambda word: word.startswith("-"), words[by_shell:])) or [""]
-        path = self.locate(name)
-        text = name if by_shell and re.fullmatch(r"-\w*c", "".join(words[1:2])) else self.files.text(path)
-        is_shell = by_shell or path.endswith(".sh") or re.match(r"#!.*\b(?:ba|da|z)?sh\b", text[:100])
-        if not (text and is_shell and (by_shell or "/" in name)) or self.depth >= _DEEPEST_CALL:
+        path = self.locate(name) if by_shell or "/" in name else ""
+        text = self.files.text(path)
+        if by_shell and re.fullmatch(r"-\w*c", "".join(words[1:2])):
+            text = name
+        elif not (by_shell or path.endswith(".sh") or re.match(r"#!.*\b(?:ba|da|z)?sh\b", text[:100])):
+            text = script_of(words, self.files.under(self.cwd)) if words[0] in RUNNERS else ""
+        if not text or self.depth >= _DEEPEST_CALL:
             return None
         local = self.local | _positional(arguments) | dict.fromkeys(("0", "BASH_SOURCE"), f"{ROOT}/{path}")
         inner = Shell(self.files, self.cwd, dict(variables), local, self.budget, depth=self.depth + 1)
