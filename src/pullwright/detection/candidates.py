@@ -9,7 +9,8 @@ from pullwright.detection.ci import devcontainer
 from pullwright.detection.ci.github import Workflows
 from pullwright.detection.ci.gitlab import Pipeline
 from pullwright.detection.ci.jobs import CiJob, skipped
-from pullwright.detection.ci.ranking import SIDE_JOB, cost, is_side, ranked
+from pullwright.detection.ci.purposes import is_side
+from pullwright.detection.ci.ranking import SIDE_JOB, cost, ranked
 from pullwright.detection.composing import MANIFESTS, Composer
 from pullwright.detection.shell.syntax import Unreadable
 from pullwright.ecosystems import used_by

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from pullwright.core.files import Files
 from pullwright.core.repo_config import Check, Configuration, RepoConfig
-from pullwright.detection.ci.ranking import is_side
+from pullwright.detection.ci.purposes import is_side
 from pullwright.detection.manifests import configured, projects_of
 from pullwright.detection.versions import tools_for
 from pullwright.ecosystems import ECOSYSTEMS, in_any

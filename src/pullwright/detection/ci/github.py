@@ -11,7 +11,8 @@ from pullwright.detection.ci import matrix
 from pullwright.detection.ci.documents import listed, load, text_of
 from pullwright.detection.ci.expressions import Partial, interpolate, may_hold, resolved
 from pullwright.detection.ci.github_steps import Runner, inputs_of, variables_of
-from pullwright.detection.ci.jobs import MOST_JOBS, MOST_SERVICES, CiJob, is_for_release, shown, skipped
+from pullwright.detection.ci.jobs import MOST_JOBS, MOST_SERVICES, CiJob, shown, skipped
+from pullwright.detection.ci.purposes import is_for_release
 from pullwright.detection.shell.syntax import Unreadable
 from pullwright.detection.shell.words import ROOT, UNKNOWN, late
 

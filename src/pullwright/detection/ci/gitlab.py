@@ -10,7 +10,8 @@ from pullwright.core.files import Files, Table, dig, table
 from pullwright.detection.ci import matrix
 from pullwright.detection.ci.documents import MOST_VALUES, Reference, listed, load, text_of
 from pullwright.detection.ci.expressions import may_hold
-from pullwright.detection.ci.jobs import MOST_JOBS, MOST_SERVICES, MOST_VARIABLES, CiJob, is_for_release, skipped
+from pullwright.detection.ci.jobs import MOST_JOBS, MOST_SERVICES, MOST_VARIABLES, CiJob, skipped
+from pullwright.detection.ci.purposes import is_for_release
 from pullwright.detection.ci.services import image_parts
 from pullwright.detection.ci.variables import SANDBOX
 from pullwright.detection.shell.conditions import matches

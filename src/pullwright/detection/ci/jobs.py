@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pullwright.core.files import Files
 from pullwright.core.repo_config import FILE_NAME, Service
 from pullwright.core.text import one_line
+from pullwright.detection.ci.purposes import is_side
 from pullwright.detection.ci.services import image_parts, on_this_host, stand_in
 from pullwright.detection.ci.started import Container, started_by
 from pullwright.detection.ci.translating import Translator
@@ -18,11 +19,6 @@ from pullwright.ecosystems.jobs import Job, Step, Wanted
 MOST_JOBS = 200
 MOST_SERVICES = 10  # for one job
 MOST_VARIABLES = 200  # in one table
-_RELEASE = re.compile(r"(?i)deploy|(?<![a-z])(?:release|publish|upload|pages|docker|cd(?![a-z]))")
-
-
-def is_for_release(name: str) -> bool:
-    return bool(_RELEASE.search(name)) and not re.search(r"(?i)test|(?<![a-z])ci(?![a-z])|cicd", name)
 
 
 def shown(text: str) -> str:
@@ -43,6 +39,7 @@ class CiJob:
     oddness: int = 0  # the signs that it is not the ordinary way to test
     variables: dict[str, str] = field(default_factory=dict)  # for all its steps
     steps: list[Step] = field(default_factory=list)
+    side_tests: list[Step] = field(default_factory=list)  # those of its steps that are named for another suite
     services: dict[str, Service] = field(default_factory=dict)
     hosts: set[str] = field(default_factory=set)  # the names under which it reaches its services
     tools: list[Wanted] = field(default_factory=list)
@@ -52,7 +49,9 @@ class CiJob:
     @property
     def job(self) -> Job:
         source = shown(self.path) + (f", job {shown(self.name)}" if self.name else "")
-        return Job(source, tuple(self.steps), settings(self._local(self.variables)), self.services, tuple(self.tools))
+        main = [step for step in self.steps if step not in self.side_tests]
+        steps = main if any(step.kind == "test" for step in main) else self.steps
+        return Job(source, tuple(steps), settings(self._local(self.variables)), self.services, tuple(self.tools))
 
     def has(self, *kinds: str) -> bool:
         return any(step.kind in kinds for step in self.steps)
@@ -65,7 +64,9 @@ class CiJob:
         for command in flattened(shell.commands):
             self.stand_in_for(started_by(command.words, command.cwd, self.files))
         translator = Translator(self.files, self._local(self.variables), label)
-        self.steps += translator.steps(shell.commands)
+        self.steps += (steps := translator.steps(shell.commands))
+        if is_side(label) or (re.search(r"(?i)integration", label) and not re.search(r"(?i)unit", label)):
+            self.side_tests += [step for step in steps if step.kind == "test"]
         self.oddness += translator.doubts
         if translator.packages:
             names = shown(", ".join(translator.packages))

@@ -5,13 +5,8 @@ from collections.abc import Iterable
 
 from pullwright.detection.ci.jobs import CiJob
 from pullwright.detection.ci.matrix import OTHER_SYSTEM
+from pullwright.detection.ci.purposes import is_side
 
-_SIDE = re.compile(
-    r"(?i)(?<![a-z])(?:smoke|e2e|end.to.end|acceptance|browsers?|playwright|cypress|docs?|documentation|website"
-    r"|examples?|bench\w*|perf\w*|fuzz\w*|nightly|beta|canary|next|experimental|min|minimal|minimum|msrv|old\w*|legacy"
-    r"|lowest|compat\w*|downstream|ecosystem|cross|wasm\w*|miri|sanitiz\w+|[atm]san|valgrind|native|codeql|mutat\w+"
-    r"|stress|flaky|slow|visual|no.?std|pypy|bun|deno|packag\w+|wheels?|sdist|template|conformance|multiple)(?![a-z])"
-)
 _LESSER = re.compile(r"(?i)integration|cov|lint|style|format|typ(?:e|ing)|support|versions|extra|i[36]86|arm|32")
 SIDE_JOB = 4  # A job that costs this much is never run beside another.
 
@@ -25,7 +20,7 @@ def cost(job: CiJob) -> float:
     names, tests = f"{job.name} {job.title}", [step for step in job.steps if step.kind == "test"]
     return (
         job.oddness
-        + SIDE_JOB * (bool(_SIDE.search(names)) + bool(OTHER_SYSTEM.search(job.name)))
+        + SIDE_JOB * (is_side(names) + bool(OTHER_SYSTEM.search(job.name)))
         + 2 * all(is_side(step.command) or is_side(step.cwd) for step in tests)
         + 1.5 * bool(_LESSER.search(names))
         + 1 * (not any(step.ecosystem for step in tests))
@@ -36,8 +31,3 @@ def cost(job: CiJob) -> float:
         - 0.5 * bool(re.search(r"(?i)unit", names))
         - 0.5 * bool(re.fullmatch(r"(?i)(?:unit.?)?tests?|build|ci|linux|ubuntu", job.name))
     )
-
-
-def is_side(text: str) -> bool:
-    """Whether a command or a folder is named for something other than the main suite. Options do not count."""
-    return bool(_SIDE.search(" ".join(word for word in text.split() if not word.startswith("-") and "=" not in word)))

@@ -1,5 +1,6 @@
 """The services that a job starts by a command: the machine's own, or a Compose file's. The command is never run."""
 
+import itertools
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -64,7 +65,7 @@ def _run(words: Sequence[str]) -> list[Container]:
 
 
 def _values(words: Sequence[str], *options: str) -> list[str]:
-    return [word for before, word in zip(words, words[1:], strict=False) if before in options]
+    return [word for before, word in itertools.pairwise(words) if before in options]
 
 
 def _expanded(value: object) -> str:
