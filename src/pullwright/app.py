@@ -157,4 +157,4 @@ def _egress(settings: Settings, environ: Mapping[str, str], python: str) -> Egre
     rules = AddressRules(listed, public=public, registries=registries.defaults, private_registries=origins)
     bundles = (environ.get("SSL_CERT_FILE"), ssl.get_default_verify_paths().cafile, certifi.where())
     ca_file = Path(next(each for each in bundles if each and os.path.isfile(each)))
-    return Egress(rules, registries.environment, ca_file, private)
+    return Egress(rules, registries.environment, ca_file, private, registries.mirrors)

@@ -76,6 +76,7 @@ class FolderSandboxes(ABC):
         (folder / "ours").chmod(0o755)
         self.share(folder, "server.py", SERVER.read_bytes())
         self.share(folder, "certificates.pem", self.egress.trusted_certificates())
+        self.share(folder, "certificates.jks", self.egress.trust_store)
         sandbox, home, ours = await self.start(folder)
         sandbox.end_on(lambda: overfills(folder, self.settings.sandbox_disk_mb << 20))
         sandbox.proxy = await sandbox.resources.enter_async_context(self.egress.serve(sandbox.listeners, github))
@@ -84,7 +85,13 @@ class FolderSandboxes(ABC):
             **sandbox.proxy.environment(f"{ours}/certificates.pem"),
             **usual_variables(sandbox.workdir, home, sandbox.scratch, self.toolchains.path),
             "USER": "agent",
+            "GRADLE_USER_HOME": f"{home}/.gradle",  # Java takes the home folder from /etc/passwd, and not from HOME.
         }
+        try:
+            await sandbox.proxy.configure_tools(sandbox, f"{ours}/certificates.jks")
+        except BaseException:
+            await sandbox.aclose()
+            raise
         return sandbox
 
     def share(self, folder: Path, name: str, content: bytes) -> Path:

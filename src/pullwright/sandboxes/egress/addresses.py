@@ -55,7 +55,7 @@ class AddressRules:
         listed: Sequence[str],
         *,
         public: bool = True,
-        registries: Callable[[], Awaitable[list[str]]] | None = None,
+        registries: Callable[[str], Awaitable[list[str]]] | None = None,
         private_registries: Sequence[tuple[str, int]] = (),
         resolver: Resolve = resolve,
     ) -> None:
@@ -75,7 +75,7 @@ class AddressRules:
             raise Refused(f"The name {host} does not resolve.") from None
         if listed or all(map(is_public, addresses)):
             return addresses
-        if self._registries and _matches(await self._registries(), host, port):
+        if self._registries and _matches(await self._registries(host), host, port):
             return addresses
         raise Refused(f"{host}:{port} is a private address and not on the operator's list (PULLWRIGHT_EGRESS_ALLOW).")
 

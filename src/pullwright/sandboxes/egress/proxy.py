@@ -14,13 +14,16 @@ import httpx
 
 from pullwright.core.access import LOOPBACK_NAMES, GitHubAccess, ModelAccess, Registry, is_among
 from pullwright.core.errors import ForgeError, NotFound
+from pullwright.sandboxes.base import Sandbox
 from pullwright.sandboxes.egress.addresses import AddressRules, GuardedTransport, Refused
-from pullwright.sandboxes.egress.certificates import Authority
+from pullwright.sandboxes.egress.certificates import Authority, java_trust_store
 from pullwright.sandboxes.egress.connections import HOP_BY_HOP, Client, connect, decoded, relay, tunnel
 from pullwright.sandboxes.egress.github_rules import GitHubRules, check_batch, without_credentials
 from pullwright.sandboxes.egress.loans import Loan
 from pullwright.sandboxes.egress.masks import Mask
+from pullwright.sandboxes.egress.mirrors import Mirrors
 from pullwright.sandboxes.egress.registry_secrets import registry_for, with_secret
+from pullwright.sandboxes.egress.tool_settings import settings_script
 
 MOST_CONNECTIONS = 256
 _NOT_FORWARDED = HOP_BY_HOP | {b"host", b"content-length", b"proxy-authorization", b"proxy-connection"}
@@ -40,9 +43,10 @@ class Egress:
         registry_environment: Mapping[str, str],
         ca_file: Path,
         registries: Sequence[Registry] = (),
+        mirrors: Mirrors | None = None,
     ) -> None:
         self.rules, self.registry_environment, self._ca_file = rules, registry_environment, ca_file
-        self.authority, self.registries = Authority(), registries
+        self.authority, self.registries, self.mirrors = Authority(), registries, mirrors or Mirrors()
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
@@ -50,6 +54,11 @@ class Egress:
 
     def trusted_certificates(self) -> bytes:
         return self.authority.certificate + self._ca_file.read_bytes()
+
+    @cached_property
+    def trust_store(self) -> bytes:
+        """The same certificates, for a JVM."""
+        return java_trust_store(self.trusted_certificates())
 
     def client(self) -> httpx.AsyncClient:
         """A client that reaches only what a sandbox may reach."""
@@ -88,6 +97,13 @@ class Proxy:
             **self._egress.registry_environment,
             **(self._github.environment() if self._github else {}),
         }
+
+    async def configure_tools(self, sandbox: Sandbox, trust_store: str) -> None:
+        """For those that `environment` does not reach. `trust_store` is where the sandbox finds `Egress`'s."""
+        egress = self._egress
+        await sandbox.run(
+            settings_script(self._port, egress.rules.own_names(), trust_store, egress.mirrors), timeout=30
+        )
 
     @contextlib.asynccontextmanager
     async def lend(self, access: ModelAccess) -> AsyncIterator[Mapping[str, str]]:

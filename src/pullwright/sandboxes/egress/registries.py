@@ -5,14 +5,25 @@ import configparser
 import contextlib
 import re
 import shutil
+import ssl
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pullwright.core.text import decode
+import httpx
 
-_URL = re.compile(r"https?://[^\s,|\"'<>]+")
+from pullwright.core.access import LOOPBACK_NAMES
+from pullwright.core.text import decode
+from pullwright.sandboxes.egress.built_in import cargo_index, installation, jvm_repositories
+from pullwright.sandboxes.egress.mirrors import MavenMirror, Mirrors, cargo_mirror, maven_mirrors, read, urls_in
+
+_ONLY_ANSWER = {
+    "COREPACK_ENABLE_NETWORK": "0",
+    "RUSTUP_AUTO_INSTALL": "0",
+    "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
+    "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false",
+}
 # pip's defaults, from the installed copy or from the one that ships with Python.
 _ASK_PIP = """
 import ensurepip, glob, os, sys
@@ -21,18 +32,6 @@ sys.path += glob.glob('/usr/share/python-wheels/pip*.whl')
 from pip._internal.models.index import PyPI
 print(PyPI.simple_url, 'https://' + PyPI.file_storage_domain)
 """
-
-
-def _read(path: Path) -> str:
-    try:
-        return decode(path.read_bytes())
-    except OSError:
-        return ""
-
-
-def _urls(text: str) -> list[str]:
-    """Without user names, passwords and queries: these go into the sandbox."""
-    return [re.sub(r"(?<=://)[^/]*@|\?.*", "", url) for url in _URL.findall(text)]
 
 
 class Registries:
@@ -46,35 +45,93 @@ class Registries:
             "PIP_EXTRA_INDEX_URL": extra,
             "UV_DEFAULT_INDEX": self._uv() or pip,
             "npm_config_registry": self._npm(),
-            "GOPROXY": _urls(environ.get("GOPROXY", ""))[:1],
+            "GOPROXY": urls_in(environ.get("GOPROXY", ""))[:1],
         }
         # Points the sandbox's tools at the same mirrors.
         self.environment = {name: " ".join(urls) for name, urls in configured.items() if urls}
-        self.configured = _hosts(" ".join(self.environment.values()))
+        self.mirrors = Mirrors(self._maven(), cargo_mirror(Path(environ.get("CARGO_HOME") or self._home / ".cargo")))
+        mirrors = [*self.environment.values(), *(each.url for each in self.mirrors.maven), self.mirrors.cargo]
+        self.configured = _hosts(" ".join(mirrors))
         self._defaults: asyncio.Task[list[str]] | None = None
+        self._cargo_index = ""
+        self._crate_downloads: list[str] = []
 
-    async def defaults(self) -> list[str]:
-        """The tools' built-in registries, which a company's DNS may send to a mirror. Asking takes a second."""
+    async def defaults(self, wanted: str = "") -> list[str]:
+        """The tools' built-in registries, which a company's DNS may send to a mirror. Asking takes a second.
+
+        Cargo's index alone knows where crates are kept. It is asked only if that may be the `wanted` host.
+        """
         self._defaults = self._defaults or asyncio.create_task(self._ask_tools())
-        return await asyncio.shield(self._defaults)
+        hosts = await asyncio.shield(self._defaults)
+        is_known = any(each.rpartition(":")[0] == wanted for each in hosts)
+        is_address = wanted in LOOPBACK_NAMES or re.fullmatch(r"[\d.]+|.*:.*", wanted)
+        if not (self._crate_downloads or is_known or is_address):
+            self._crate_downloads = await self._ask_cargo_index()
+        return [*hosts, *self._crate_downloads]
 
     async def _ask_tools(self) -> list[str]:
         answers = await asyncio.gather(
             self._ask(self._python, "-I", "-c", _ASK_PIP),
             self._ask("npm", "config", "get", "registry"),
             self._ask("yarn", "config", "get", "registry"),
-            self._ask("go", "env", "GOPROXY"),
+            self._ask("gem", "sources"),
+            self._ask("composer", "--no-interaction", "--no-plugins", "config", "--global", "repositories"),
+            self._go(),
+            self._cargo(),
+            self._nuget(),
+            asyncio.to_thread(self._jvm),
         )
-        return _hosts(" ".join(answers))
+        return _hosts(" ".join(answers).replace("\\/", "/"))  # Composer answers in JSON.
+
+    async def _go(self) -> str:
+        proxies, _, checksums = (await self._ask("go", "env", "GOPROXY", "GOSUMDB")).partition("\n")
+        name = re.match(r"[\w-]+\.[\w.:-]+", checksums)  # It is `off`, or NAME[+KEY] [URL].
+        return " ".join([proxies, *(urls_in(checksums) or ([f"https://{name[0]}"] if name else []))])
+
+    async def _cargo(self) -> str:
+        program = (await self._ask("rustup", "which", "cargo")).strip() or self._which("cargo")
+        self._cargo_index = self.mirrors.cargo or (await asyncio.to_thread(cargo_index, program) if program else "")
+        return self._cargo_index
+
+    async def _ask_cargo_index(self) -> list[str]:
+        if not self._cargo_index.startswith("sparse+"):
+            return []
+        url = f"{self._cargo_index.removeprefix('sparse+').rstrip('/')}/config.json"
+        try:
+            tls = ssl.create_default_context(cafile=self._environ.get("SSL_CERT_FILE"))
+            async with httpx.AsyncClient(verify=tls, trust_env=False, timeout=10) as http:
+                return _hosts((await http.get(url)).json()["dl"])
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, LookupError, TypeError):
+            return []
+
+    async def _nuget(self) -> str:
+        sources = await self._ask("dotnet", "nuget", "list", "source", "--format", "short")
+        return " ".join(re.findall(r"(?m)^E[MO]* (.+)", sources))  # E for enabled
+
+    def _jvm(self) -> str:
+        installed = filter(None, (installation(self._which(name)) for name in ("mvn", "gradle")))
+        of_wrappers = [each.parent for tool in (".m2", ".gradle") for each in self._downloaded(tool)]
+        return " ".join(url for home in (*installed, *of_wrappers) for url in jvm_repositories(home))
+
+    def _downloaded(self, tool: str) -> list[Path]:
+        return [each for depth in ("*/*", "*/*/*") for each in self._home.glob(f"{tool}/wrapper/dists/{depth}/bin")]
+
+    def _maven(self) -> tuple[MavenMirror, ...]:
+        files = [self._home / ".m2/settings.xml"]
+        files += [home / "conf/settings.xml"] if (home := installation(self._which("mvn"))) else []
+        return tuple(mirror for file in files for mirror in maven_mirrors(file, self._environ))
+
+    def _which(self, name: str) -> str | None:
+        return shutil.which(name, path=self._environ.get("PATH"))
 
     async def _ask(self, name: str, *arguments: str) -> str:
-        if not (program := shutil.which(name, path=self._environ.get("PATH"))):
+        if not (program := self._which(name)):
             return ""
         process = await asyncio.create_subprocess_exec(
             program,
             *arguments,
             cwd="/",  # A repository's own .npmrc must not choose what the operator allows.
-            env={**self._environ, "COREPACK_ENABLE_NETWORK": "0"},
+            env={**self._environ, **_ONLY_ANSWER},
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,
@@ -87,7 +144,7 @@ class Registries:
 
     def _pip(self, key: str) -> list[str]:
         if value := self._environ.get("PIP_" + key.upper().replace("-", "_")):
-            return _urls(value)
+            return urls_in(value)
         files = [
             "/etc/xdg/pip/pip.conf",
             "/etc/pip.conf",
@@ -97,28 +154,28 @@ class Registries:
         config = configparser.ConfigParser(interpolation=None, strict=False)
         for file in [*files, self._environ.get("PIP_CONFIG_FILE", "")]:
             with contextlib.suppress(configparser.Error):
-                config.read_string(_read(Path(file)))
-        return _urls(config.get("install", key, fallback="") or config.get("global", key, fallback=""))
+                config.read_string(read(Path(file)))
+        return urls_in(config.get("install", key, fallback="") or config.get("global", key, fallback=""))
 
     def _uv(self) -> list[str]:
         found = [self._environ.get("UV_DEFAULT_INDEX"), self._environ.get("UV_INDEX_URL")]
         for file in (self._config / "uv/uv.toml", Path("/etc/uv/uv.toml")):
             with contextlib.suppress(tomllib.TOMLDecodeError, AttributeError, TypeError):
-                config = tomllib.loads(_read(file))
+                config = tomllib.loads(read(file))
                 found += [index.get("url") for index in config.get("index", []) if index.get("default")]
                 found.append(config.get("index-url"))
-        return _urls(" ".join(map(str, filter(None, found))))[:1]
+        return urls_in(" ".join(map(str, filter(None, found))))[:1]
 
     def _npm(self) -> list[str]:
         found = [self._environ.get("npm_config_registry", ""), self._environ.get("NPM_CONFIG_REGISTRY", "")]
-        found += re.findall(r"(?m)^[ \t]*registry[ \t]*=(.*)", _read(self._home / ".npmrc"))
-        return _urls(" ".join(found))[:1]
+        found += re.findall(r"(?m)^[ \t]*registry[ \t]*=(.*)", read(self._home / ".npmrc"))
+        return urls_in(" ".join(found))[:1]
 
 
 def _hosts(text: str) -> list[str]:
     """Each as host:port, since a mirror's other ports are not a registry."""
     hosts = []
-    for url in _urls(text):
+    for url in urls_in(text):
         with contextlib.suppress(ValueError):
             parts = urlsplit(url)
             hosts.append(f"{parts.hostname}:{parts.port or (443 if parts.scheme == 'https' else 80)}")

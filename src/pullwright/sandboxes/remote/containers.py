@@ -53,6 +53,8 @@ class Containers(RemoteSandboxes):
         await sandbox.resources.enter_async_context(self._relaying(sandbox, proxy))
         sandbox.environment |= proxy.environment(certificates)
         sandbox.lender = proxy.lend
+        await sandbox.upload(trust_store := f"{sandbox.ours}/certificates.jks", self._egress.trust_store)
+        await proxy.configure_tools(sandbox, trust_store)
 
     @contextlib.asynccontextmanager
     async def _relaying(self, sandbox: RemoteSandbox, proxy: Proxy) -> AsyncIterator[None]:

@@ -1,0 +1,68 @@
+"""The mirrors in the operator's settings for Maven and Cargo. Only addresses are read, never what logs in to them."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from pullwright.core.files import dig
+from pullwright.core.text import decode
+
+_URL = re.compile(r"https?://[^\s,|\"'<>]+")
+
+
+@dataclass(frozen=True)
+class MavenMirror:
+    url: str
+    of: str  # the repositories that it stands for, as `mirrorOf` names them
+
+    @property
+    def covers_central(self) -> bool:
+        names = {each.strip() for each in self.of.split(",")}
+        return "!central" not in names and not names.isdisjoint(("*", "external:*", "central"))
+
+
+@dataclass(frozen=True)
+class Mirrors:
+    maven: tuple[MavenMirror, ...] = ()
+    cargo: str = ""  # the index that replaces the default one, as Cargo writes it
+
+
+def read(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except OSError:
+        return ""
+
+
+def urls_in(text: str) -> list[str]:
+    """Without user names, passwords and queries: these go into the sandbox."""
+    return [re.sub(r"(?<=://)[^/]*@|\?.*", "", url) for url in _URL.findall(text)]
+
+
+def maven_mirrors(settings: Path, environ: Mapping[str, str]) -> list[MavenMirror]:
+    try:
+        root = ElementTree.fromstring(read(settings))
+    except ElementTree.ParseError:
+        return []
+    mirrors = []
+    for mirror in root.iterfind("{*}mirrors/{*}mirror"):
+        url = re.sub(r"\$\{env\.(\w+)\}", lambda name: environ.get(name[1], ""), mirror.findtext("{*}url", ""))
+        if mirror.findtext("{*}blocked", "").strip() != "true":
+            mirrors += [MavenMirror(each, mirror.findtext("{*}mirrorOf", "").strip()) for each in urls_in(url)[:1]]
+    return mirrors
+
+
+def cargo_mirror(cargo_home: Path) -> str:
+    try:
+        config = tomllib.loads(read(cargo_home / "config") or read(cargo_home / "config.toml"))
+    except tomllib.TOMLDecodeError:
+        return ""
+    name, seen = "crates-io", set()
+    while name not in seen and isinstance(replacement := dig(config, "source", name, "replace-with"), str):
+        seen.add(name)
+        name = replacement
+    index = str(dig(config, "source", name, "registry") or dig(config, "registries", name, "index"))
+    return "".join("sparse+" * index.startswith("sparse+") + url for url in urls_in(index)[:1])
