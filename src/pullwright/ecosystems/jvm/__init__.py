@@ -1,11 +1,97 @@
-"""Java and Kotlin, with Maven or Gradle."""
+"""Java, Kotlin, Groovy and Scala, with Maven or Gradle."""
 
-from pullwright.ecosystems.base import Ecosystem
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from pullwright.core.files import Files
+from pullwright.ecosystems.base import Ecosystem, Edit, Selection
+from pullwright.ecosystems.cases import Case
+from pullwright.ecosystems.jobs import Job, Step, Wanted
+from pullwright.ecosystems.jvm import builds, cases, disarms, gradle, maven, results, versions, words
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
+from pullwright.ecosystems.projects import Project, resolve
+from pullwright.ecosystems.reports.report import TestReport
+
+_LANGUAGES = r"\.(?:java|kt|groovy|scala)"
+_WRAPPER_SETTINGS = r"(?:\.mvn/wrapper/maven|gradle/wrapper/gradle)-wrapper\.properties"
+_BUILD_FILES = rf"pom\.xml|{gradle.SCRIPTS}|gradle/libs\.versions\.toml|{_WRAPPER_SETTINGS}"
+_TEST_SOURCE_SET = r"src/(?:it|test[A-Z0-9]\w*|[\w-]+(?:T|-t)ests?)"
+_NOT_MAIN = r"(?!(?:.*/)?src/\w*[mM]ain/)"
 
 
 class Jvm(Ecosystem):
     name = "jvm"
-    sources = r".*\.(?:java|kt)"
-    manifests = PROJECT_FOLDER + r"(?:pom\.xml)"
-    dependency_files = ANY_FOLDER + r"(?:pom\.xml|build\.gradle(?:\.kts)?)"
+    sources = rf".*{_LANGUAGES}"
+    manifests = rf"{PROJECT_FOLDER}(?:{_BUILD_FILES}|[\w.-]+\.gradle(?:\.kts)?|\.java-version|\.sdkmanrc)"
+    dependency_files = rf"{ANY_FOLDER}(?:{_BUILD_FILES}|gradle\.lockfile)"
+    test_files = rf"{_NOT_MAIN}{ANY_FOLDER}(?:{_TEST_SOURCE_SET}/.*|[^/]*(?:Tests?|[a-z0-9]IT){_LANGUAGES})"
+    test_modules = rf"{ANY_FOLDER}(?!Abstract|Base)[^/]*(?<!Base)(?:Tests?|IT|Spec){_LANGUAGES}"
+    caches = ("~/.m2", "~/.gradle")  # Not `target`: Maven would compile it all again, and keep what is stale.
+
+    runners = (
+        r"surefire|failsafe|mvn[wd]? [^&|;]{0,200}(?:verify|install|package)|gradlew? [^&|;]{0,200}(?:check|build)"
+    )
+    linters = r"checkstyle|spotless|spotbugs|pmd|ktlint|detekt|ktfmt|scalafmt"
+    imports = r"(?:import|package) [\w`]"
+    focus = r"@IgnoreRest\b|\"f:"
+    patches = r"\b(?:System\.(?:set|clear)Propert|System\.set(?:Out|Err|In)\b|(?:Locale|TimeZone)\.setDefault)"
+    missing_package = r"package ([\w]+)[\w.]* does not exist"
+
+    setup_actions: ClassVar[Mapping[str, tuple[str, str]]] = {
+        "actions/setup-java": ("java", "java-version"),
+        "oracle-actions/setup-java": ("java", "release"),
+        "graalvm/setup-graalvm": ("java", "java-version"),
+        "s4u/setup-maven-action": ("java", "java-version"),
+        "stcarolas/setup-maven": ("maven", "maven-version"),
+        "gradle/actions/setup-gradle": ("gradle", "gradle-version"),
+    }
+    images: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("openjdk", "eclipse-temurin", "amazoncorretto", "sapmachine", "zulu-openjdk"), "java"),
+        "maven": "maven",
+        "gradle": "gradle",
+    }
+
+    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
+        return builds.projects(files)
+
+    def steps(self, command: str, files: Files) -> list[Step] | None:
+        if not (parsed := words.parse(command)):
+            return None
+        return maven.steps(parsed, files) if parsed.tool == "mvn" else gradle.steps(parsed, files)
+
+    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
+        if "wrapper-validation" in name or name.endswith("dependency-submission"):
+            return []
+        if name not in ("gradle/gradle-build-action", "eskatos/gradle-command-action", "burrunan/gradle-cache-action"):
+            return None
+        folder = resolve("", inputs.get("build-root-directory", ""))
+        found = self.steps(f"gradle {inputs.get('arguments', '')}", files.under(folder)) or []
+        return [replace(step, cwd=folder) for step in found]
+
+    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
+        return builds.prepare(steps)
+
+    def fallbacks(self, files: Files) -> list[Job]:
+        return list(builds.fallbacks(files))
+
+    def versions(self, files: Files) -> list[Wanted]:
+        return versions.versions(files)
+
+    def formatters(self, files: Files) -> list[str]:
+        return maven.formatters(files) if files.has("pom.xml") else gradle.formatters(files)
+
+    def builds_source(self, setup: str, files: Files) -> bool:
+        return builds.compiles(setup)
+
+    def selection(self, selection: Selection) -> bytes | None:
+        return results.selected(selection, self.sources)
+
+    def read_report(self, name: str, data: bytes) -> TestReport | None:
+        return results.read(name, data)
+
+    def cases(self, path: str, text: str) -> list[Case]:
+        return cases.cases(path, text)
+
+    def disarms(self, edit: Edit) -> Iterator[str]:
+        return disarms.disarms(edit)

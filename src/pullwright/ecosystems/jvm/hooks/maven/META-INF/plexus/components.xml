@@ -1,0 +1,9 @@
+<component-set>
+  <components>
+    <component>
+      <role>org.apache.maven.eventspy.EventSpy</role>
+      <role-hint>pullwright</role-hint>
+      <implementation>pullwright.Reporter</implementation>
+    </component>
+  </components>
+</component-set>
