@@ -21,7 +21,7 @@ _SYSTEM_FOLDERS = ("/bin", "/sbin", "/lib", "/lib32", "/lib64")
 # Never the whole of /etc, which holds keys and the package managers' passwords.
 _ETC = (
     "alternatives ca-certificates chromium.d crypto-policies debian_version fonts java* ld.so.* localtime "
-    "maven/m2.conf mime.types os-release pki/ca-trust pki/tls/certs protocols python3* services ssl/certs "
+    "maven/logging maven/m2.conf mime.types os-release pki/ca-trust pki/tls/certs protocols python3* services ssl/certs "
     "ssl/openssl.cnf"
 )
 _OWN_ETC = {
