@@ -9,7 +9,7 @@ from pullwright.ecosystems.node.workspaces import member_patterns
 from pullwright.ecosystems.patterns import builds_by_name
 from pullwright.ecosystems.projects import listed
 
-_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare", "prepublish")
+_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
 _COMPILERS = re.compile(r"(?<![\w.@/-])(?:tsc|tsup|tsdown|tshy|rollup|webpack|babel|unbuild|microbundle)(?![\w@/-])")
 _INSTALL = re.compile(r"\b(?:npm|pnpm|yarn|bun)\b(?! config| install --global)([^&|;\n]*)")
 _ONLY_WHEN_PUBLISHING = re.compile(r"not-in-publish \|\||in-publish &&")
@@ -21,6 +21,7 @@ def builds_source(setup: str, files: Files) -> bool:
         for folder in _installed_folders(setup, files):
             scripts = scripts_of(files.under(folder))
             own = [scripts.get(name, "") for name in _INSTALL_SCRIPTS]
+            own += [scripts.get("prepublish", "")] * (not folder and "pnpm" not in setup)
             commands = "\n".join(text for text in own if not _ONLY_WHEN_PUBLISHING.match(text))
             texts += [commands, *(scripts[name] for name in reached_scripts(commands, scripts))]
     text = "\n".join(texts)
