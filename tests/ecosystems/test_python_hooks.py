@@ -175,7 +175,7 @@ def test_pytest_collects_only_the_files_of_a_selection(check):
 def test_a_selection_does_not_stop_a_chain(check):
     files = {"a/test_a.py": PLAIN.format("pass"), "b/test_b.py": PLAIN.format("pass")}
     selection = Selection(files=("b/test_b.py",), whole_files=True)
-    assert check(f"{PYTEST} a && {PYTEST} b", files, selection).names == {"b/test_b.py::T::test_it"}
+    assert check(f"{PYTEST} a && pytest b", files, selection).names == {"b/test_b.py::T::test_it"}
 
 
 @pytest.mark.parametrize(

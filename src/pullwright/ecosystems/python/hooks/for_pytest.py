@@ -34,7 +34,7 @@ def patch_pytest(module):
 
 
 def hook(**options):
-    """`pytest.hookimpl`, which cannot be imported yet."""
+    """`pytest.hookimpl`. This file is loaded while pytest itself is being imported."""
 
     def mark(function):
         function.pytest_impl = options
@@ -94,6 +94,8 @@ class PytestReporter:
 
 
 def pytest_selector(selection):
+    import pytest
+
     # A node id starts with a path from pytest's root folder, or is shorter still for a file outside it.
     endings = tuple("/" + each.partition("::")[0] if each[:2] != "::" else "" for each in selection.functions)
 
@@ -103,7 +105,7 @@ def pytest_selector(selection):
         return None if path.endswith(endings) or os.path.realpath(path) in selection.files else True
 
     class Selector:
-        if int(sys.modules["pytest"].__version__.partition(".")[0]) >= 7:
+        if int(pytest.__version__.partition(".")[0]) >= 7:
 
             def pytest_ignore_collect(self, collection_path):
                 return is_needless(str(collection_path))
