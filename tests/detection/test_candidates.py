@@ -1,0 +1,145 @@
+"""How jobs become configurations, and in which order those are tried."""
+
+import json
+
+from pullwright.gates.choosing import MOST_CANDIDATES
+from tests.detection.ci import WORKFLOW, first, found_in, running, runs, workflow
+
+DEVCONTAINER = ".devcontainer/devcontainer.json"
+COPILOT = ".github/workflows/copilot-setup-steps.yml"
+
+
+def sources(texts):
+    return [each.source for each in found_in(texts).configurations]
+
+
+def test_the_main_suite_comes_before_other_jobs():
+    jobs = """
+        smoke: {steps: [run: pytest smoke]}
+        test-minimal-versions: {steps: [run: pytest old]}
+        coverage: {steps: [run: pytest slow]}
+        build: {steps: [run: pytest]}
+    """
+    assert sources({WORKFLOW: workflow(jobs)})[:3] == [
+        f"{WORKFLOW}, job build",
+        f"{WORKFLOW}, job coverage",
+        "its manifests",
+    ]
+
+
+def test_the_manifests_and_a_fallback_are_always_tried():
+    tried = sources(
+        {
+            WORKFLOW: workflow("test: {steps: [run: pytest a]}\nother: {steps: [run: pytest b]}"),
+            COPILOT: workflow("copilot-setup-steps: {steps: [run: pip install a]}"),
+            DEVCONTAINER: '{"postCreateCommand": "pip install b"}',
+            "tox.ini": "[testenv]\ncommands = pytest c\n",
+        }
+    )[:MOST_CANDIDATES]
+    assert tried[:4] == [
+        f"{WORKFLOW}, job test",
+        f"{COPILOT}, with checks from {WORKFLOW}, job test",
+        f"{DEVCONTAINER}, with checks from {WORKFLOW}, job test",
+        "its manifests",
+    ]
+    assert len(tried) == MOST_CANDIDATES
+
+
+def test_jobs_that_do_the_same_are_tried_once():
+    found = sources({WORKFLOW: workflow("test: {steps: [run: pytest]}\nagain: {steps: [run: pytest]}")})
+    assert f"{WORKFLOW}, job again" not in found
+
+
+def test_a_dev_container():
+    text = """{
+        // It has comments, and commas at the end.
+        "image": "example.invalid/devcontainers/python:1-3.12-bookworm", /* "image": "other" */
+        "remoteEnv": {"URL": "http://localhost//x", "KEY": "${localEnv:KEY}"},
+        "postCreateCommand": {"packages": ["pip", "install", "six"], "git": "git config --global a.b c",},
+    }"""
+    found = first({DEVCONTAINER: text})
+    assert found.source == f"{DEVCONTAINER}, with checks from its manifests"
+    assert found.config.setup.endswith("pip install six")
+    assert found.config.env == {"URL": "http://localhost//x"}
+    assert found.config.tools == {"python": "3.12"}
+
+
+def test_a_dev_container_that_installs_nothing_comes_after_the_manifests():
+    assert first({DEVCONTAINER: '{"image": "python:3.8"}'}).source == "its manifests"
+
+
+def test_a_broken_dev_container_gets_a_note():
+    assert found_in({DEVCONTAINER: "{"}).notes == (f"{DEVCONTAINER} is skipped, since it is not valid JSON.",)
+
+
+def test_what_prepares_the_tests_runs_in_front_of_them():
+    found = first({WORKFLOW: running("cp .env.example .env\nmkdir out\ncd out\npytest ..\ntouch done")})
+    assert runs(found) == {"test": "cp .env.example .env && mkdir -p out && (cd ./out && pytest ..)"}
+
+
+def test_tests_that_differ_only_in_reporting_run_once():
+    assert runs(first({WORKFLOW: running("pytest\npytest -v\npytest --doctest-modules")})) == {
+        "test": "pytest",
+        "test-2": "pytest --doctest-modules",
+    }
+
+
+def test_a_project_has_three_test_checks_at_most():
+    assert len(runs(first({WORKFLOW: running("for each in a b c d e; do pytest $each; done")}))) == 3
+
+
+def test_a_second_round_with_other_versions_is_left_out():
+    found = first({WORKFLOW: running("pip install six\npytest\npip install 'six<1'\npytest -m old")})
+    assert "six<1" not in found.config.setup
+    assert runs(found) == {"test": "pytest"}
+
+
+def test_an_integration_step_is_left_out_beside_unit_tests():
+    job = "test: {steps: [{name: Integration tests, run: pytest live}, {run: pytest}]}"
+    assert runs(first({WORKFLOW: workflow(job)})) == {"test": "pytest"}
+
+
+def test_linters_come_from_other_jobs_too():
+    jobs = "test: {steps: [run: pytest]}\nlint: {steps: [run: pip install mypy, run: mypy calc.py]}"
+    found = first({WORKFLOW: workflow(jobs)})
+    assert runs(found) == {"test": "pytest", "types": "mypy calc.py"}
+    assert found.config.setup.endswith("pip install mypy || true; }")
+
+
+def test_a_linter_that_may_fail_in_ci_is_no_check():
+    job = "test: {steps: [{run: mypy ., continue-on-error: true}, {run: pytest}]}"
+    assert runs(first({WORKFLOW: workflow(job)})) == {"test": "pytest"}
+
+
+def test_a_job_with_no_install_gets_that_of_the_manifests():
+    assert "requirements.txt" in first({WORKFLOW: running("pytest")}).config.setup
+
+
+def package(folder):
+    manifest = json.dumps({"scripts": {"test": "node --test"}, "devDependencies": {"left-pad": "1"}})
+    return {f"{folder}/package.json": manifest, f"{folder}/a.test.js": ""}
+
+
+def test_each_project_gets_its_job_and_the_manifests_fill_in_the_rest():
+    jobs = """
+        api: {steps: [run: pytest -x]}
+        web: {steps: [run: cd web && npm test -- --from-ci]}
+    """
+    found = first({WORKFLOW: workflow(jobs)} | package("web") | package("admin"))
+    checks = {check.cwd: check for check in found.config.checks.values()}
+    assert found.source == f"{WORKFLOW}, job api and job web"
+    assert checks["."].run == "pytest -x"
+    assert checks["web"].run.endswith("--from-ci")
+    assert "!admin" in checks["web"].paths
+    assert "!web" in checks["admin"].paths
+    assert "cd ./admin" in found.config.setup
+
+
+def test_a_matrix_over_projects_tests_each():
+    job = """
+        test:
+          strategy: {matrix: {app: [web, admin]}}
+          steps: [{run: npm test -- --from-ci, working-directory: "${{ matrix.app }}"}]
+    """
+    checks = first({WORKFLOW: workflow(job)}, package("web") | package("admin")).config.checks.values()
+    assert [check.cwd for check in checks if check.run.endswith("--from-ci")] == ["web", "admin"]
