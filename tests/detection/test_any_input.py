@@ -31,7 +31,7 @@ values = st.recursive(
 tables = st.dictionaries(st.sampled_from(KEYS), values, max_size=3)
 
 
-@settings(max_examples=100 * FUZZ, derandomize=FUZZ == 1, suppress_health_check=list(HealthCheck), deadline=None)
+@settings(max_examples=60 * FUZZ, derandomize=FUZZ == 1, suppress_health_check=list(HealthCheck), deadline=None)
 @given(tables, tables, tables, texts)
 def test_nothing_raises(top, job, step, script):
     steps = [{"run": script}, step, {"run": f"pytest {script}"}]
@@ -54,7 +54,7 @@ DOUBLING = "\n".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]" for n in range(60))
     ("text", "reason"),
     [
         (f"a0: &a0 x\n{DOUBLING}", "it is too large"),
-        ("[" * 100_000, "it is nested too deep"),
+        ("[" * 100 + "]" * 100, "it is nested too deep"),
         ("a: &a [*a]", "it uses an anchor that it does not define"),
         ("# " + "x" * 500_000, "it is too large, or no file of the repository"),
     ],

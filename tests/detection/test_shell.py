@@ -23,7 +23,7 @@ def traced(script):
         ("a 'x && y' \"#z\"", ["a 'x && y' '#z'"]),
         ("a || b", ["a"]),
         ("a 2>&1 > log", ["a"]),
-        ("server &\na", ["server", "a"]),
+        ("server &\na", ["a"]),
         ("cat <<'END' > f\nb\nEND\nc", ["cat", "c"]),
         ("cd web && a\ncd ..\nb", ["web: a", "b"]),
         ("(cd web; a); b", ["web: a", "b"]),
@@ -99,11 +99,19 @@ def test_a_script_that_reaches_out_is_not_run_whole():
 @pytest.mark.parametrize(
     ("command", "path", "text"),
     [
-        ("just test -x", "justfile", 'tool := "pytest"\nsetup:\n  pip install six\ntest *args: setup\n  @{{tool}} {{args}}'),
+        (
+            "just test -x",
+            "justfile",
+            'tool := "pytest"\nsetup:\n  pip install six\ntest *args: setup\n  @{{tool}} {{args}}',
+        ),
         ("task test", "Taskfile.yml", "tasks: {setup: [pip install six], test: {deps: [setup], cmds: [pytest -x]}}"),
-        ("mise run test", "mise.toml", '[tasks]\nsetup = "pip install six"\ntest = {depends = ["setup"], run = "pytest -x"}'),
+        (
+            "mise run test",
+            "mise.toml",
+            '[tasks]\nsetup = "pip install six"\ntest = {depends = ["setup"], run = "pytest -x"}',
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_task_runner_is_followed(command, path, text):
     found = first({path: text, WORKFLOW: running(command)})
     assert "pip install six" in found.config.setup

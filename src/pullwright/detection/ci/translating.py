@@ -38,6 +38,11 @@ def is_forbidden(command: str) -> bool:
     return bool(_FORBIDDEN.search(re.split(r"\s(?:install|add)\s(?!.*[;&|`(])", command[:2000], maxsplit=1)[0]))
 
 
+def _reaches_out(script: str) -> bool:
+    """Its whole text counts, since outside CI it may take another branch."""
+    return any(is_forbidden(line.strip()) for line in script.splitlines() if not line.lstrip().startswith("#"))
+
+
 def placed(steps: Iterable[Step], cwd: str) -> list[Step]:
     """An ecosystem's steps, with their folders from the root, and without those that must not run."""
     found = [replace(step, cwd=resolve(cwd, step.cwd)) for step in steps if step.kind != "skip"]
@@ -99,7 +104,7 @@ class Translator:
             return False
         script = words[bool(words[1:] and in_any("interpreters").fullmatch(words[0]))].replace(f"{ROOT}/", "")
         path = resolve(command.cwd, script)
-        if path.endswith(".sh") or is_forbidden(self.files.text(path)):  # A script that we could not follow.
+        if path.endswith(".sh") or _reaches_out(self.files.text(path)):  # A script that we could not follow.
             return False
         return self.files.has(path) and bool(_SAYS_TESTS.search(" ".join([script, *words[1:2]])))
 
@@ -109,7 +114,7 @@ class Translator:
             return False
         unknown = [each for each in flattened(command.script or ()) if not _is_harmless(each)]
         return (
-            not any(is_forbidden(_text(each)) for each in flattened(command.script or ()))
+            not _reaches_out(command.source)
             and any(_SAYS_TESTS.search(" ".join(each.words)) for each in unknown)
             and all(self._stays_home(each) for each in unknown)
         )

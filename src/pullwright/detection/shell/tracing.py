@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pullwright.core.files import Files
 from pullwright.detection.shell import syntax
 from pullwright.detection.shell.conditions import holds, matches
-from pullwright.detection.shell.syntax import Unreadable
+from pullwright.detection.shell.syntax import LONGEST_SCRIPT, Unreadable
 from pullwright.detection.shell.tasks import RUNNERS, script_of
 from pullwright.detection.shell.words import ASSIGNMENT, ROOT, UNKNOWN, as_list, bounded, fields, is_plain, value_of
 from pullwright.ecosystems.projects import resolve
@@ -37,6 +37,7 @@ class Command:
     variables: dict[str, str]  # all that are exported to it
     script: tuple["Command", ...] | None = None  # what it runs, if it is a script of the repository's
     output: str = ""
+    source: str = ""  # the text of that script
 
 
 def flattened(commands: Iterable[Command]) -> Iterator[Command]:
@@ -144,7 +145,8 @@ class Shell:
             return holds(words[1 : len(words) - (words[0] != "test")], self._exists)
         if not self._builtin(words[0], words[1:]):
             variables, output = self.exported | given, value_of(node.output, known)
-            self.commands.append(Command(tuple(words), self.cwd, variables, self._script(words, variables), output))
+            script, source = self._script(words, variables) or (None, "")
+            self.commands.append(Command(tuple(words), self.cwd, variables, script, output, source))
         return None if is_condition else words[0] != "false"
 
     def _builtin(self, name: str, arguments: list[str]) -> bool:
@@ -176,7 +178,8 @@ class Shell:
         self.local |= _positional(outer)
         self._ended = False
 
-    def _script(self, words: list[str], variables: dict[str, str]) -> tuple[Command, ...] | None:
+    def _script(self, words: list[str], variables: dict[str, str]) -> tuple[tuple[Command, ...], str] | None:
+        """The commands and the text of the script that these words run, if we can read it."""
         by_shell = posixpath.basename(words[0]) in _SHELLS
         name, *arguments = list(itertools.dropwhile(lambda word: word.startswith("-"), words[by_shell:])) or [""]
         path = self.locate(name) if by_shell or "/" in name else ""
@@ -193,7 +196,7 @@ class Shell:
             inner.run(text)
         except Unreadable:
             return None
-        return tuple(inner.commands)
+        return tuple(inner.commands), "\n".join([text, *(each.source for each in inner.commands)])[:LONGEST_SCRIPT]
 
     def _copy(self) -> "Shell":
         return replace(self, exported=dict(self.exported), local=dict(self.local))
