@@ -55,7 +55,8 @@ def _prettier(files: Files, scripts: str) -> list[tuple[str, str]]:
         options = [word for word in options if not _PRETTIER_MODES.fullmatch(word)]
         if targets and all(map(_GLOB.fullmatch, targets)):
             # A folder holds files of any kind. Prettier takes folders since it can pass over those.
-            options += ["--ignore-unknown"] * any("." not in each.rpartition("/")[2][1:] for each in targets)
+            if "--ignore-unknown" not in options and any("." not in each.rpartition("/")[2][1:] for each in targets):
+                options.append("--ignore-unknown")
             found.append((f"@({'|'.join(map(_as_pattern, targets))})", shlex.join(["prettier", "--write", *options])))
     return found
 

@@ -19,7 +19,7 @@ _TOOLS: dict[Kind, str] = {
     r"|vitest(?= .*--browser(?!\.enabled=false))",
     "lint": r"eslint|xo|(?:semi|ts-)?standard|jshint|jscs|[ot][xs]lint|stylelint|prettier|biome|knip|dprint|oxfmt"
     r"|markdownlint(?:-cli2)?|(?:next|ng|vue-cli-service) lint",
-    "types": r"tsd|tstyche|attw|publint|flow|svelte-check|(?:vue-tsc|tsc|tsgo)(?= )(?=.* --noEmit)",
+    "types": r"tsd|tstyche|attw|publint|flow|svelte-check|check-dts|(?:vue-tsc|tsc|tsgo)(?= )(?=.* --noEmit)",
     "test": r"ava|jest|vitest|(?:_|ts-)?mocha|tape?|uvu|jasmine|borp|qunit|lab"
     r"|(?:node|tsx|ts-node) .*(?:--test|\btests?\b|/_?(?:jest|mocha)\b)\S*"
     r"|(?:bun|react-scripts|react-app-rewired|craco|tsdx|dts|vue-cli-service) test\S*",

@@ -136,10 +136,11 @@ class Scripts:
     def _several(self, command: str) -> list[str]:
         """The calls that `pnpm run /^test:/` or `run-s lint test:*` stands for. Any other command stands for itself."""
         names: list[str] = []
+        bare = re.sub(r"^(?:\w+=[\w.-]* )+", "", command)
         runs_many = r"(?:run-[sp]|npm-run-all(?: -[sp]| --parallel| --serial)?) ([\w:*'\" -]+)"
-        if prefix := re.fullmatch(r"""pnpm run ['"]?/\^([\w:-]+)(?:\.\*)?/['"]?""", command):
+        if prefix := re.fullmatch(r"""pnpm run ['"]?/\^([\w:-]+)(?:\.\*)?/['"]?""", bare):
             names = [name for name in self.texts if name.startswith(prefix[1])]
-        elif given := re.fullmatch(runs_many, command):
+        elif given := re.fullmatch(runs_many, bare):
             for word in (each.strip("'\"") for each in given[1].split()):
                 stem = word.removesuffix("*")
                 family = [name for name in self.texts if name.startswith(stem) and ":" not in name[len(stem) :]]
@@ -147,7 +148,7 @@ class Scripts:
                     return [command]
                 names += matched
         plain = 0 < len(names) <= _MOST_PARTS and all(re.fullmatch(r"[\w:.-]+", name) for name in names)
-        return [f"npm run {name}" for name in names] if plain else [command]
+        return [f"{command.removesuffix(bare)}npm run {name}" for name in names] if plain else [command]
 
     def _standalone(self, command: str) -> str:
         """A part of a script as a command of its own, or "" where it needs the package manager around it."""

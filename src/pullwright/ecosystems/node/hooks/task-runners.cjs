@@ -2,7 +2,7 @@
 'use strict';
 const { ChildProcess } = require('child_process');
 const path = require('path');
-const { BIN, FOR_TASK_RUNNERS, addOptions } = require('./environment.cjs');
+const { BIN, FOR_TASK_RUNNERS, addOptions, removeOptions } = require('./environment.cjs');
 const { newFile } = require('./report.cjs');
 
 /** Leaves a file among the reports if a script `a && b` does not get to its last part. */
@@ -36,6 +36,12 @@ exports.start = (entry) => {
     if (tool === 'turbo') addOptions('--continue');
     if (tool === 'lerna') addOptions('--no-bail');
     if (tool === 'pnpm' && has(/^(-r|--recursive|--filter)/)) process.argv.splice(2, 0, '--no-bail');
+  }
+  // A check has no base branch to compare with, and what is found affected would differ from tree to tree.
+  if (tool === 'turbo') removeOptions(/^--affected$/);
+  if (tool === 'nx' && words[0] === 'affected') {
+    process.argv[2] = 'run-many';
+    removeOptions(/^--(base|head)=/);
   }
   // Yarn puts a `node` of its own ahead of ours on the PATH of its scripts, and that one runs this path.
   if (tool === 'yarn') process.execPath = path.join(BIN, 'node');
