@@ -5,6 +5,8 @@ import json
 import pytest
 
 from pullwright.detection.candidates import candidates
+from pullwright.detection.versions import tools_for
+from pullwright.ecosystems.jobs import Wanted
 from pullwright.ecosystems.node import Node
 from pullwright.ecosystems.node.managers import INSTALL_GLOBALLY
 from pullwright.ecosystems.node.scripts import OWN_TOOLS, each_in_turn
@@ -101,3 +103,8 @@ def test_tests_share_one_build():
 def test_a_package_in_a_folder_finds_its_own_tools():
     tree = {"web/package.json": json.dumps(PACKAGE | {"scripts": {"test": "eslint . && vitest"}})}
     assert checks("npm --prefix web ci", "npm test --prefix web", tree=tree)["test"] == f"{OWN_TOOLS} vitest"
+
+
+@pytest.mark.parametrize(("matrix", "expected"), [("18 || 20 || 22", "22"), ("16 || 18", "16 || 18")])
+def test_a_maintained_node_is_taken_from_a_matrix(matrix, expected):
+    assert tools_for(view(TREE), [Wanted("node", matrix, "ci.yml")]) == {"node": expected}

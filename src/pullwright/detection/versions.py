@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pullwright.core.files import Files, dig, table
 from pullwright.core.versions import LONGEST_REQUIREMENT, TITLES, parse_requirement
-from pullwright.ecosystems import used_by
+from pullwright.ecosystems import ECOSYSTEMS, used_by
 from pullwright.ecosystems.jobs import Wanted
 
 _MISE_FILES = (".mise.toml", "mise.toml", ".config/mise.toml")
@@ -16,6 +16,8 @@ def tools_for(files: Files, in_ci: Sequence[Wanted]) -> dict[str, str]:
     declared = [*_managed(files), *(wanted for each in used_by(files.paths) for wanted in each.versions(files))]
     ranked = [*(each for each in declared if each.pinned), *in_ci, *(each for each in declared if not each.pinned)]
     asked = {tool: [each.versions.strip() for each in ranked if each.tool == tool] for tool in TITLES}
+    for tool, words in (pair for each in ECOSYSTEMS for pair in each.preferred_versions.items()):
+        asked[tool] += [words] * any(each.tool == tool and "||" in each.versions for each in in_ci)
     return {tool: _together(tool, texts) for tool, texts in asked.items() if texts}
 
 

@@ -100,6 +100,7 @@ class Ecosystem:
 
     setup_actions: ClassVar[Mapping[str, tuple[str, str]]] = {}  # GitHub's actions: the tool, and its version's input
     images: ClassVar[Mapping[str, str]] = {}  # the tool whose version is a container image's tag, by the image's name
+    preferred_versions: ClassVar[Mapping[str, str]] = {}  # by tool: which to take when CI tests several
 
     # Detection
 

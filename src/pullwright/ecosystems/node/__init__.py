@@ -53,6 +53,8 @@ class Node(Ecosystem):
         "volta-cli/action": ("node", "node-version"),
     }
     images = {"node": "node"}  # noqa: RUF012
+    # Tests of new features are skipped on the older lines of a matrix.
+    preferred_versions = {"node": "lts/*"}  # noqa: RUF012
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         projects = workspaces.find(files, manifests(files))

@@ -96,7 +96,9 @@ def _installs(words: Sequence[str], files: Files) -> list[Step] | None:
     """None unless the command installs."""
     tool, options = words[0], [word for word in words[1:] if word.startswith("-")]
     names = [word for last, word in pairwise(words) if word[:1] != "-" and last not in _TAKES_A_VALUE]
-    is_global = names[:1] == ["global"] or any(re.fullmatch(r"-\w?g\w?|--(?:location=)?global", each) for each in options)
+    is_global = names[:1] == ["global"] or any(
+        re.fullmatch(r"-\w?g\w?|--(?:location=)?global", each) for each in options
+    )
     names = names[1:] if names[:1] == ["global"] else names
     if names[:2] == ["set", "version"]:
         return _named_manager(f"{tool}@{''.join(names[2:3])}", files)
@@ -114,7 +116,9 @@ def _installs(words: Sequence[str], files: Files) -> list[Step] | None:
         return [Step("install", manager.install(kept))]
     # Another version of a declared dependency is one cell of a matrix. Only npm adds one without editing the package.
     extra = [shlex.quote(each[0]) for each in packages if not _is_installed(each[1], files)]
-    return [Step("install", manager.install([*kept, *extra]))] if extra and tool == manager_of(files).name == "npm" else []
+    return (
+        [Step("install", manager.install([*kept, *extra]))] if extra and tool == manager_of(files).name == "npm" else []
+    )
 
 
 def _named_manager(word: str, files: Files) -> list[Step]:
