@@ -21,8 +21,8 @@ _SYSTEM_FOLDERS = ("/bin", "/sbin", "/lib", "/lib32", "/lib64")
 # Never the whole of /etc, which holds keys and the package managers' passwords.
 _ETC = (
     "alternatives ca-certificates chromium.d crypto-policies debian_version fonts java* ld.so.* localtime "
-    "maven/logging maven/m2.conf mime.types os-release pki/ca-trust pki/tls/certs protocols python3* services ssl/certs "
-    "ssl/openssl.cnf"
+    "maven/logging maven/m2.conf mime.types os-release pki/ca-trust pki/tls/certs protocols python3* services "
+    "ssl/certs ssl/openssl.cnf"
 )
 _OWN_ETC = {
     "passwd": f"agent:x:1000:1000:agent:{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",

@@ -160,7 +160,7 @@ public final class Reporter implements EventSpy {
                 return false;
             }
         }
-        return String.valueOf(cause.getMessage()).trim().startsWith("There are test failures");
+        return String.valueOf(cause.getMessage()).contains("for the individual test results");
     }
 
     /** A failure ends its module, whose integration tests or second run of Surefire may be still to come. */

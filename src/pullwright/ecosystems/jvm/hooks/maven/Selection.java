@@ -52,7 +52,8 @@ final class Selection {
             }
             excludes.add("exclude", "**/*$*"); // Surefire's default, which any other replaces
         }
-        excludes.add("exclude", "%regex[(?!(.*/)?(" + classes + ")[$.][^/]*$).*]");
+        // Surefire forbids the `!` of a negative look-ahead. A selected class leaves nothing for the final `.+`.
+        excludes.add("exclude", "%regex[((.*/)?(" + classes + ")[$.][^/]*$)?+.+]");
     }
 
     /** Coverage thresholds cannot be met by a part of the suite, and linters have had their say on the whole. */
