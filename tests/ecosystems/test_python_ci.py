@@ -187,6 +187,12 @@ def test_hatch_follows_scripts_and_templates():
     assert said("hatch test --cover -py 3.12")[-1] == "test: pytest tests"
 
 
+def test_pdm_is_needed_only_for_its_lock_file():
+    tree = {"pyproject.toml": PACKAGE + 'optional-dependencies.cli = []\n[tool.pdm.dev-dependencies]\nt = ["pytest"]'}
+    assert said("pdm install -G cli", tree) == ["install: uv pip install pytest -e '.[cli]'"]
+    assert "pdm sync -G cli || uv pip" in said("pdm install -G cli", tree | {"pdm.lock": ""})[0]
+
+
 def test_pdm_follows_scripts():
     text = PACKAGE + '[tool.pdm.scripts]\nunit = "pytest {args}"\nall = {composite = ["unit -q", "mypy"]}'
     assert said("pdm run all", {"pyproject.toml": text}) == ["test: pytest -q", "types: mypy"]

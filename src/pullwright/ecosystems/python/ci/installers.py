@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from pullwright.core.files import Files, dig
+from pullwright.core.files import Files, dig, strings, table
 from pullwright.ecosystems.python.ci.words import Arguments, names, parse, plain
 from pullwright.ecosystems.python.dependencies import normal
 
@@ -82,9 +82,26 @@ def is_uv_project(files: Files) -> bool:
 
 
 def manager_install(tool: str, words: Sequence[str], files: Files) -> str:
-    options = parse(words, _MANAGER_VALUES).only(_MANAGER_KEPT[tool])
+    given = parse(words, _MANAGER_VALUES)
     lock = "Pipfile.lock" if tool == "pipenv" else f"{tool}.lock"
-    verb = {"poetry": "install --no-interaction", "pdm": "sync", "pipenv": "sync"}[tool]
-    if files.has(lock):
-        return " ".join([f'VIRTUAL_ENV="{VENV}"', tool, verb, *options])
-    return " ".join([f'VIRTUAL_ENV="{VENV}"', tool, verb.replace("sync", "install"), *options, f"&& rm -f {lock}"])
+    verb = "install --no-interaction" if tool == "poetry" else "sync" if files.has(lock) else "install"
+    command = " ".join([f'VIRTUAL_ENV="{VENV}"', tool, verb, *given.only(_MANAGER_KEPT[tool])])
+    if tool == "pdm":  # Only its lock file needs PDM itself, whose own dependencies can break it.
+        return f"{command} || {_like_pdm(given, files)}" if files.has(lock) else _like_pdm(given, files)
+    return command if files.has(lock) else f"{command} && rm -f {lock}"
+
+
+def _like_pdm(given: Arguments, files: Files) -> str:
+    pyproject = files.toml("pyproject.toml")
+    named = set(",".join(given.values("-G", "--group", "--with")).split(","))
+    extras = [each for each in table(pyproject, "project", "optional-dependencies") if named & {each, ":all"}]
+    groups, own_groups = table(pyproject, "dependency-groups"), table(pyproject, "tool", "pdm", "dev-dependencies")
+    # It installs every development group unless some are named.
+    wanted = set() if given.has("--prod") else named & {*groups, *own_groups} or {*groups, *own_groups}
+    words = [word for each in groups if each in wanted for word in ("--group", each)]
+    words += [line for each in own_groups if each in wanted for line in strings(own_groups, each) if line[0] != "-"]
+    if dig(pyproject, "tool", "pdm", "distribution") is False or given.has("--no-self"):
+        words += ["-r", "pyproject.toml", *(f"--extra={each}" for each in extras)]
+    else:
+        words += ["-e", f".[{','.join(extras)}]" if extras else "."]
+    return shlex.join(["uv", "pip", "install", *words])
