@@ -62,7 +62,7 @@ def _most_usual(settings: Settings, suites: list[str]) -> str:
         others, distance = beside_python(name), abs((minors or [_USUAL_MINOR])[0] - _USUAL_MINOR)
         return not _UNUSUAL.search(name), is_test_name(name), spread[others], -len(others), -distance
 
-    best = sorted(suites[::-1], key=rank, reverse=True)[:MOST_TASKS]
+    best = sorted(suites, key=rank)[::-1][:MOST_TASKS]  # Of equals, the last is the newest.
     released = (name for name in best if "://" not in " ".join(Environment(settings, name).lines("deps")))
     return next(released, best[0])
 
