@@ -206,8 +206,10 @@ def _broadest(tests: Sequence[Step], cwd: str) -> list[Step]:
 
 
 def _installs_a_linter(step: Step) -> bool:
-    """One that syncs would take the tests' own packages away."""
-    names_one = re.search(rf"\b(?:{in_any('linters').pattern}|lint\w*)\b", step.command)
+    """One that syncs would take the tests' own packages away, unless it is told to leave them."""
+    if step.kind == "install" and "--inexact" in step.command:
+        return True
+    names_one = re.search(rf"\b(?:{in_any('linters').pattern}|lint\w*|typ(?:es|ing))\b", step.command)
     return step.kind == "install" and bool(names_one) and not re.search(r"\bsync\b", step.command)
 
 
