@@ -122,9 +122,13 @@ class Environments:
             with contextlib.suppress(Busy):
                 async with self._locks.hold(name, wait=False):
                     if not await self._usable(name):
-                        prepared = await self._build(name, profile, uuid.uuid4().hex)
-                        if first_use and not prepared.failure:
-                            await self._use_first(name, profile, first_use)
+                        try:
+                            prepared = await self._build(name, profile, uuid.uuid4().hex)
+                            if first_use and not prepared.failure:
+                                await self._use_first(name, profile, first_use)
+                        except asyncio.CancelledError:
+                            await self.sandboxes.remove(name)  # Half of an environment is of no use.
+                            raise
                         await self.sandboxes.mark(name, prepared.model_dump_json())
                     return await self._remove_unused()
             await asyncio.sleep(0.05)
