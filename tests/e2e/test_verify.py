@@ -228,8 +228,11 @@ def test_history_ends_with_a_table_and_a_rate(capsys):
 
 
 @pytest.mark.slow
-def test_ctrl_c_removes_the_sandboxes(pullwright, calc, environ):
+@pytest.mark.parametrize("during", ["set-up", "a check"])
+def test_ctrl_c_removes_the_sandboxes(pullwright, calc, environ, during):
     sleep, running = unique_sleep()
+    if during == "set-up":
+        commit(calc, {".pullwright.toml": f'setup = "{sleep}"\n{PROJECT[".pullwright.toml"]}'})
     commit(calc, FIXED | {"test_slow.py": f"import os\nos.system('{sleep}')\n"})
     process = pullwright.start("verify", "HEAD", "--repo", calc, "--json")
     eventually(running)
@@ -238,4 +241,5 @@ def test_ctrl_c_removes_the_sandboxes(pullwright, calc, environ):
     assert done["status"] == "cancelled"
     assert done.code == 1
     assert not running()
-    assert not list(Path(environ["PULLWRIGHT_HOME"], "sandboxes").glob("gates-*"))
+    kept = [each.name.partition("-")[0] for each in Path(environ["PULLWRIGHT_HOME"], "sandboxes/bubblewrap").iterdir()]
+    assert kept == ([] if during == "set-up" else ["prepared"])

@@ -18,7 +18,6 @@ from pullwright.cli.verify_history import Row, print_table, rate
 from pullwright.core.errors import PullwrightError, UsageError
 from pullwright.core.events import Event
 from pullwright.core.settings import Settings
-from pullwright.core.text import count
 from pullwright.core.threads import Repository, Result
 from pullwright.workflows.verifying import subjects
 from pullwright.workflows.verifying.history import MOST_SEARCHED, Commit, with_code_and_tests
@@ -98,7 +97,6 @@ class _Verifier:
                 began = progress.elapsed
                 rows.append(Row(commit, await self._result_in_history(revisions, commit), progress.elapsed - began))
                 if rows[-1].result.status == "cancelled":
-                    progress.say(f"Stopped, with {count(len(commits) - len(rows), 'commit')} not begun.")
                     break
         if self._options.as_json:
             self._progress.say(rate(rows))

@@ -50,6 +50,8 @@ def print_table(rows: Sequence[Row]) -> None:
 
 
 def rate(rows: Sequence[Row]) -> str:
+    if not (rows := [row for row in rows if row.result.status != "cancelled"]):
+        return "No commit was judged."
     verified = sum(row.result.status == "verified" for row in rows)
     said = f"{verified} of {count(len(rows), 'commit')} verified ({verified / len(rows):.0%})."
     if apart := sum(row.only_changed_old_tests for row in rows):
