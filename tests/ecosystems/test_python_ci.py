@@ -60,6 +60,12 @@ def test_a_job_gets_an_environment_and_installs_each_thing_once():
     assert rest == [SYNC, "pytest"]
 
 
+def test_uv_cannot_be_pointed_past_the_environment():
+    environment, install = prepared("UV_SYSTEM_PYTHON=1 uv pip install a")
+    assert environment.startswith("unset UV_PYTHON ")
+    assert install == "uv pip install a"
+
+
 def test_a_job_in_a_folder_uses_the_roots_environment():
     assert 'VIRTUAL_ENV="$PWD/../../.venv" poetry install' in prepared("poetry install", cwd="a/b")[2]
 
@@ -135,6 +141,12 @@ def test_tox_runs_the_environments_that_are_named():
     tree = {"tox.ini": TOX}
     assert said("tox run -e lint,docs", tree) == ["install: uv pip install flake8", "lint: flake8 --extend-exclude a"]
     assert said("TOXENV=py312-web5 tox -- -x", tree)[-1].endswith("NEW=1 python -m pytest -x")
+
+
+def test_a_python_factor_does_not_make_an_environment_a_suite():
+    text = "[tox]\nenv_list = 3.1{2-3}-{tests,mypy}\n[testenv]\ncommands =\n tests: pytest\n mypy: mypy"
+    assert said("tox", {"tox.ini": text})[-1] == "test: pytest"
+    assert said("tox -f ${PYTHON}-mypy", {"tox.ini": text})[-1] == "types: mypy"
 
 
 def test_tox_in_toml():

@@ -17,6 +17,9 @@ _SKIPPED_ACTIONS = re.compile(
     r"|pre-commit/action|j178/prek-action|tox-dev/action-pre-commit-uv|hynek/(?:setup-cached-uv|build-and-inspect.*)"
     r"|yezz123/setup-uv|py-cov-action/.*"
 )
+# With these, uv would look past .venv, fetch a Python, or refuse the options that we give it.
+_UV_SETTINGS = "UV_PYTHON UV_PYTHON_PREFERENCE UV_MANAGED_PYTHON UV_SYSTEM_PYTHON UV_LOCKED"
+_UV_SETTING = re.compile(rf"(?<!\S)(?:{_UV_SETTINGS.replace(' ', '|')})=[\w.'@-]* ")
 _INSTALLS_PROJECT = re.compile(r"""-e ['"]?\./?(?![\w./])|\b(?:uv|poetry|pdm) (?:sync|install)\b""")
 
 
@@ -34,7 +37,7 @@ def prepare(job: Sequence[Step], files: Files) -> list[Step]:
     if all(each.ecosystem != "python" or each.kind == "skip" for each in job):
         return list(job)
     installs = "\n".join(each.command for each in job if _installs(each))
-    first = step("install", recipe.UV_ENVIRONMENT)
+    first = step("install", f"unset {_UV_SETTINGS} && {recipe.UV_ENVIRONMENT}")
     # Each has an environment of its own, so that its dependencies do not displace the project's.
     for tool in (each for each in MANAGERS if f'"{VENV}" {each} ' in installs):
         first += step("install", f'uv tool install -q --python "{VENV}" {tool}')
@@ -42,7 +45,7 @@ def prepare(job: Sequence[Step], files: Files) -> list[Step]:
         job = _with_the_project(job, installs, files)
     elif all(each.kind != "test" for each in job) and any(each.kind in ("lint", "types") for each in job):
         job = list(map(_dated, job))
-    placed = [_from_its_folder(each) if each.ecosystem == "python" else each for each in [*first, *job]]
+    placed = [_into_our_environment(each) if each.ecosystem == "python" else each for each in [*first, *job]]
     return [each for at, each in enumerate(placed) if each.ecosystem != "python" or each not in placed[:at]]
 
 
@@ -73,7 +76,8 @@ def _dated(found: Step) -> Step:
     return replace(found, command=f"{AS_OF_THE_COMMIT} {found.command} || {found.command}")
 
 
-def _from_its_folder(found: Step) -> Step:
-    if not found.cwd:
-        return found
-    return replace(found, command=found.command.replace(VENV, f"$PWD/{relative('.venv', found.cwd)}"))
+def _into_our_environment(found: Step) -> Step:
+    command = _UV_SETTING.sub("", found.command)
+    if found.cwd:
+        command = command.replace(VENV, f"$PWD/{relative('.venv', found.cwd)}")
+    return replace(found, command=command)

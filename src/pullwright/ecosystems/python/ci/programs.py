@@ -55,7 +55,7 @@ def _without_reports(arguments: Sequence[str]) -> list[str]:
     kept, drops_value = [], False
     for word in arguments:
         text = plain(word)
-        if not (re.match(r"--(?:cov|junit-?xml)\b", text) or (drops_value and not text.startswith("-"))):
+        if not (re.match(r"--(?:cov|no-cov-on-fail|junit-?xml)\b", text) or (drops_value and not text.startswith("-"))):
             kept.append(word)
         drops_value = text in _REPORT_VALUES
     return kept

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 _TEST_NAME = re.compile(r"(?:py(?:thon)?[\d.]*t?|3[\d.]+|(?:unit)?_?tests?|unit|pytest)(?:-.*)?")
+_OTHER_FACTOR = re.compile(r"-(?:mypy|pyright|typ(?:es?|ing|echeck)|lint|flake8|ruff|style|docs?|bench\w*)\b")
 
 
 @dataclass(frozen=True)
@@ -28,4 +29,4 @@ class Task:
 
 
 def is_test_name(name: str) -> bool:
-    return bool(_TEST_NAME.fullmatch(name))
+    return bool(_TEST_NAME.fullmatch(name)) and not _OTHER_FACTOR.search(name)

@@ -35,8 +35,9 @@ def tasks(arguments: Sequence[str], variables: Mapping[str, str], files: Files) 
         asked = ",".join(name for name in settings.own if {*labels} & {*Environment(settings, name).lines("labels")})
     # A name that the shell works out is that of the job's Python.
     wanted = [] if "$" in asked or "`" in asked else expand_names(asked)
-    if factors := [each for value in given.values("-f") for each in value.split("-") if not _PYTHON.fullmatch(each)]:
-        wanted = [name for name in settings.listed if {*factors} <= {*name.split("-")}]
+    factors = {each for value in given.values("-f") for each in value.split("-")}
+    if factors := {each for each in factors if "$" not in each and not _PYTHON.fullmatch(each)}:
+        wanted = [name for name in settings.listed if factors <= {*name.split("-")}]
     suites = [name for name in wanted if is_test_name(name)]
     chosen = [name for name in wanted if name not in suites][:MOST_TASKS]
     if suites or not wanted:
