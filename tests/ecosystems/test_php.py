@@ -8,6 +8,7 @@ from pullwright.ecosystems.base import Selection
 from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.php import Php
 from pullwright.ecosystems.reports.report import leaf_of
+from pullwright.sandboxes.bubblewrap import _php_extensions
 from tests.conftest import require
 from tests.ecosystems.hooked import disarmed, files, run_hooked, verify
 
@@ -154,6 +155,12 @@ def test_a_job_gets_its_packages_and_a_new_list_of_classes():
     prepared = PHP.prepare([Step("test", "vendor/bin/phpunit", "php")], here)
     assert [step.kind for step in prepared] == ["install", "build", "test"]
     assert PHP.action("ramsey/composer-install", {}, here) == prepared[:1]
+
+
+def test_a_sandbox_gets_the_extensions_and_not_their_settings(tmp_path):
+    (tmp_path / "20-agent.ini").write_text("extension=agent.so\nagent.licence=secret\n")
+    assert b"extension=agent.so" in _php_extensions(tmp_path)
+    assert b"secret" not in _php_extensions(tmp_path)
 
 
 def test_the_version_is_read():

@@ -251,7 +251,8 @@ SUITES = {
 }
 
 
-@pytest.mark.parametrize("path", ["spec/calc_spec.rb", pytest.param("test/calc_test.rb", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("path", SUITES)
 def test_only_a_right_fix_is_verified(pullwright, tmp_path, path):
     require("rspec")
     old, added, name = SUITES[path]

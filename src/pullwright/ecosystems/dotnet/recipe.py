@@ -86,7 +86,7 @@ def versions(files: Files) -> list[Wanted]:
     for folder in dict.fromkeys(["", *(project.folder for project in found)]):
         source = posixpath.join(folder, "global.json")
         # The file may have comments, which a JSON parser refuses.
-        text = re.sub(r"(?m)^\s*+//.*", "", files.text(source))
+        text = re.sub(r"(?m)^[ \t]*+//.*", "", files.text(source))
         if pin := re.search(r'"version"\s*+:\s*+"((\d{1,3})\.(\d{1,3})\.(\d)\d\d)[^"]*+"', text):
             policy = re.search(r'"rollForward"\s*+:\s*+"(?:latest)?(\w++)"', text)
             wanted.append(Wanted("dotnet", _range(pin, policy[1].lower() if policy else "patch"), source, pinned=True))
