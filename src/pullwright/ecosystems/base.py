@@ -98,6 +98,7 @@ class Ecosystem:
     patches: ClassVar[str] = NOTHING  # in a test's line whose effect lasts for the tests that run after it
     missing_package: ClassVar[str] = NOTHING  # in a log; its one group is the package's name
 
+    ci_variables: ClassVar[str] = NOTHING  # CI's variables, as NAME=value, that would move its tools or their caches
     setup_actions: ClassVar[Mapping[str, tuple[str, str]]] = {}  # GitHub's actions: the tool, and its version's input
     images: ClassVar[Mapping[str, str]] = {}  # the tool whose version is a container image's tag, by the image's name
     preferred_versions: ClassVar[Mapping[str, str]] = {}  # by tool: which to take when CI tests several

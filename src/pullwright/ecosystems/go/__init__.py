@@ -40,6 +40,7 @@ class Go(Ecosystem):
     patches = r"\bfunc (?:init|TestMain)\(|\bos\.(?:Setenv|Chdir)\("
     missing_package = r"no required module provides package ([\w./~-]+)"
 
+    ci_variables = r"GO(?:PATH|ROOT|BIN|CACHE|MODCACHE|TOOLCHAIN)=.*"
     setup_actions = {"actions/setup-go": ("go", "go-version")}  # noqa: RUF012
     images = {"golang": "go", "cimg/go": "go"}  # noqa: RUF012
 

@@ -38,6 +38,7 @@ class Jvm(Ecosystem):
     patches = r"\b(?:System\.(?:set|clear)Propert|System\.set(?:Out|Err|In)\b|(?:Locale|TimeZone)\.setDefault)"
     missing_package = r"package ([\w]+)[\w.]* does not exist"
 
+    ci_variables = r"\w+=.*maven\.repo\.local.*"
     setup_actions: ClassVar[Mapping[str, tuple[str, str]]] = {
         "actions/setup-java": ("java", "java-version"),
         "oracle-actions/setup-java": ("java", "release"),

@@ -32,6 +32,7 @@ class Ruby(Ecosystem):
     patches = r"^\s*+(?:\$\w+|ENV\[[^\]]*\]|[A-Z][\w:]*\.\w+)\s*=[^=~]|\b(?:class_eval|const_set|RSpec\.configure)\b"
     missing_package = r"cannot load such file -- ([\w-]{1,100})"
 
+    ci_variables = r"(?:BUNDLE_PATH|GEM_PATH)=.*"
     setup_actions = {  # noqa: RUF012
         "ruby/setup-ruby": ("ruby", "ruby-version"),
         "actions/setup-ruby": ("ruby", "ruby-version"),

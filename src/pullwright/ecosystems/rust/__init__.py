@@ -45,6 +45,7 @@ class Rust(Ecosystem):
     patches = r"\bset_(?:var|current_dir|hook)\("
     missing_package = r"(?:can't find crate for|undeclared crate or module|module or unlinked crate) `(\w+)`"
 
+    ci_variables = r"(?:RUSTUP_\w+|CARGO_TARGET_DIR)=.*"
     setup_actions = dict.fromkeys(
         ("dtolnay/rust-toolchain", "actions-rs/toolchain", "actions-rust-lang/setup-rust-toolchain"),
         ("rust", "toolchain"),
