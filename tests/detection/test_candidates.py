@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from pullwright.gates.choosing import MOST_CANDIDATES
 from tests.detection.ci import WORKFLOW, first, found_in, running, runs, workflow
 
@@ -17,7 +19,7 @@ def test_the_main_suite_comes_before_other_jobs():
     jobs = """
         smoke: {steps: [run: pytest smoke]}
         test-minimal-versions: {steps: [run: pytest old]}
-        coverage: {steps: [run: pytest slow]}
+        coverage: {steps: [run: pytest -v]}
         build: {steps: [run: pytest]}
     """
     assert sources({WORKFLOW: workflow(jobs)})[:3] == [
@@ -27,10 +29,35 @@ def test_the_main_suite_comes_before_other_jobs():
     ]
 
 
+def test_a_second_job_that_runs_less_is_not_tried():
+    jobs = "test: {steps: [run: pytest]}\nproperties: {steps: [run: pytest -m property]}"
+    assert f"{WORKFLOW}, job properties" not in sources({WORKFLOW: workflow(jobs)})
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "test: {strategy: {matrix: {group: [a, b]}}, steps: [{run: 'pytest -m ${{ matrix.group }}'}]}",
+        "test: {steps: [run: pytest tests/test_a.py]}",
+        "test: {steps: [run: pytest --picked]}",
+    ],
+)
+def test_a_job_that_runs_a_part_of_the_suite_gets_the_whole(job):
+    found = first({WORKFLOW: workflow(job), "tests/test_a.py": "", "tests/test_b.py": ""})
+    assert found.source == f"{WORKFLOW}, job test, with tests from its manifests"
+    assert runs(found) == {"test": "python -m pytest"}
+
+
+def test_jobs_that_differ_only_in_a_version_offer_theirs_together():
+    job = "test-%s: {steps: [{uses: actions/setup-python@v5, with: {python-version: %s}}, run: pytest]}\n"
+    jobs = job % ("310", "3.10") + job % ("312", "3.12")
+    assert first({WORKFLOW: workflow(jobs)}).config.tools == {"python": "3.10 || 3.12"}
+
+
 def test_the_manifests_and_a_fallback_are_always_tried():
     tried = sources(
         {
-            WORKFLOW: workflow("test: {steps: [run: pytest a]}\nother: {steps: [run: pytest b]}"),
+            WORKFLOW: workflow("test: {steps: [run: pytest a]}\nother: {steps: [run: pytest]}"),
             COPILOT: workflow("copilot-setup-steps: {steps: [run: pip install a]}"),
             DEVCONTAINER: '{"postCreateCommand": "pip install b"}',
             "tox.ini": "[testenv]\ncommands = pytest c\n",
@@ -133,6 +160,13 @@ def test_each_project_gets_its_job_and_the_manifests_fill_in_the_rest():
     assert "!admin" in checks["web"].paths
     assert "!web" in checks["admin"].paths
     assert "cd ./admin" in found.config.setup
+
+
+def test_a_job_for_one_member_of_a_workspace_leaves_the_others_to_the_manifests():
+    root = {"package.json": '{"workspaces": ["apps/*"]}', "package-lock.json": "{}"}
+    job = "test: {steps: [run: npm ci, run: npm test --workspace apps/web]}"
+    checks = first({WORKFLOW: workflow(job)}, root | package("apps/web") | package("apps/admin")).config.checks
+    assert list(checks) == ["test", "test-admin"]
 
 
 def test_a_matrix_over_projects_tests_each():

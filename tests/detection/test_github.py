@@ -92,7 +92,9 @@ def test_a_matrix_offers_its_ordinary_versions_together():
 
 
 def test_variables():
-    head = "on: push\nenv: {A: 1, B: workflow, TOKEN: '${{ secrets.TOKEN }}', PIP_CACHE_DIR: .cache, FORCE_COLOR: 1}"
+    head = (
+        "on: push\nenv: {A: 1, B: workflow, TOKEN: '${{ secrets.TOKEN }}', PIP_CACHE_DIR: .cache, UV_SYSTEM_PYTHON: 1}"
+    )
     job = """
         test:
           env: {B: job, DATA: "${{ github.workspace }}/data"}
@@ -120,6 +122,7 @@ def test_a_variable_of_the_job_chooses_what_a_task_runner_does():
         "test: {defaults: {run: {working-directory: tests}}, steps: [run: pytest]}",
         "test: {steps: [{run: pytest, working-directory: '${{ github.workspace }}/tests'}]}",
         "test: {steps: [{uses: actions/checkout@v4, with: {path: src/us}}, {run: cd src/us/tests && pytest}]}",
+        "test: {steps: [{uses: actions/checkout@v4, with: {path: us}}, {run: pytest, working-directory: us/tests}]}",
     ],
 )
 def test_folders(job):

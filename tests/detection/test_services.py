@@ -5,7 +5,7 @@ import pytest
 from pullwright.core.events import unheard
 from pullwright.repo.surroundings import start_services
 from tests.conftest import require
-from tests.detection.ci import WORKFLOW, first, running, workflow
+from tests.detection.ci import WORKFLOW, first, found_in, running, workflow
 
 
 def serving(service, variables="{}"):
@@ -21,6 +21,11 @@ async def test_postgres_has_the_jobs_user_database_and_port(open_sandbox):
     assert await start_services(sandbox, services, unheard) is None
     asked = await sandbox.run("psql -At postgres://app:secret@localhost:5433/app-test -c 'select user'", timeout=60)
     assert asked.text.strip() == "app"
+
+
+def test_a_job_is_tried_without_its_services_too():
+    found = found_in({WORKFLOW: workflow("test: {services: {db: {image: mysql}}, steps: [run: pytest -x]}")})
+    assert f"{WORKFLOW}, job test, without its services" in [each.source for each in found.configurations[:5]]
 
 
 def test_a_port_that_github_would_choose_is_the_usual_one():

@@ -67,6 +67,10 @@ def test_what_is_never_taken(command):
     assert runs(first(files)) == {"test": "pytest -x"}
 
 
+def test_what_is_installed_after_the_last_check_is_left_out():
+    assert "twine" not in first({WORKFLOW: running("pip install six\npytest\npip install twine")}).config.setup
+
+
 def test_a_test_file_may_be_named_for_uploads():
     assert runs(first({WORKFLOW: running("pytest tests/test_upload.py")})) == {"test": "pytest tests/test_upload.py"}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pullwright.core.files import Files, Table, dig, table
 from pullwright.detection.ci.documents import LARGEST_WORKFLOW, listed, text_of
-from pullwright.detection.ci.jobs import MOST_VARIABLES, CiJob
+from pullwright.detection.ci.jobs import MOST_VARIABLES, CiJob, skipped
 from pullwright.detection.ci.started import composed
 from pullwright.detection.ci.variables import SANDBOX
 from pullwright.detection.shell.syntax import Unreadable
@@ -20,7 +20,17 @@ _COMMANDS = ("onCreateCommand", "updateContentCommand", "postCreateCommand")
 _STRING = r'("(?:[^"\\]|\\.)*+"?)'
 
 
-def read(files: Files, path: str) -> CiJob:
+def jobs(files: Files, notes: list[str]) -> list[CiJob]:
+    """One at most: the nearest to the root."""
+    paths = sorted(files.matching(PATHS), key=lambda path: path.count("/"))[:1]
+    try:
+        return [_read(files, path) for path in paths]
+    except Unreadable as error:
+        notes.append(skipped(paths[0], error))
+        return []
+
+
+def _read(files: Files, path: str) -> CiJob:
     written, job = _parse(files.text(path)), CiJob(files, path, "")
     known = SANDBOX | {"containerWorkspaceFolder": ROOT}
     for name, value in list((table(written, "containerEnv") | table(written, "remoteEnv")).items())[:MOST_VARIABLES]:

@@ -14,6 +14,7 @@ from pullwright.detection.ci.github_steps import Runner, inputs_of, variables_of
 from pullwright.detection.ci.jobs import MOST_JOBS, MOST_SERVICES, CiJob, shown, skipped
 from pullwright.detection.ci.purposes import is_for_release
 from pullwright.detection.shell.syntax import Unreadable
+from pullwright.detection.shell.tracing import MOST_COMMANDS_IN_ALL, Budget
 from pullwright.detection.shell.words import ROOT, UNKNOWN, late
 
 MOST_WORKFLOWS = 60
@@ -29,6 +30,7 @@ class Workflows:
     files: Files
     notes: list[str] = field(default_factory=list)
     _left: int = MOST_JOBS
+    _budget: Budget = field(default_factory=lambda: Budget(MOST_COMMANDS_IN_ALL))
     _documents: dict[str, Table] = field(default_factory=dict)
 
     def jobs(self) -> list[CiJob]:
@@ -38,10 +40,13 @@ class Workflows:
 
     def copilot(self) -> list[CiJob]:
         """The set-up that the repository wrote for GitHub's own agent."""
-        return [job for path in self.files.matching(WORKFLOWS) if _stem(path) == _COPILOT for job in self._read(path)]
+        apart = Workflows(self.files, self.notes)  # The others may have used up the limits.
+        return [job for path in self.files.matching(WORKFLOWS) if _stem(path) == _COPILOT for job in apart._read(path)]
 
     def _read(self, path: str) -> list[CiJob]:
         try:
+            if self._left <= 0:
+                return []
             workflow = self._load(path)
             event = "workflow_dispatch" if _stem(path) == _COPILOT else _event(workflow)
             is_release = any(map(is_for_release, (_stem(path), text_of(workflow.get("name")))))
@@ -67,14 +72,15 @@ class Workflows:
 
     def _jobs(self, path: str, workflow: Table, contexts: Table, depth: int) -> Iterator[CiJob]:
         contexts = contexts | {"env": variables_of(workflow, contexts)}
-        for name, job in table(workflow, "jobs").items():
+        for name, job in list(table(workflow, "jobs").items())[:MOST_JOBS]:
             is_release = any(map(is_for_release, (name, text_of(dig(job, "name")).partition("$")[0])))
             if self._left <= 0 or is_release or not may_hold(dig(job, "if"), contexts):
                 continue
             if dig(job, "environment") and not _FOR_TESTS.search(name):
                 continue
             entries = _entries(table(job), contexts)
-            for entry in matrix.for_each_folder(entries, self.files):
+            followed = matrix.for_each_folder(entries, self.files)
+            for entry in followed:
                 self._left -= 1
                 inner = contexts | {"matrix": entry}
                 if called := text_of(dig(job, "uses")):
@@ -84,6 +90,7 @@ class Workflows:
                 for each in found:
                     each.title += f" {_stem(path)} {text_of(workflow.get('name'))} {name if called else ''}"
                     each.oddness += matrix.oddness(entry)
+                    each.is_split |= matrix.divides_the_suite(entries, followed)
                     yield each
 
     def _called(self, target: str, job: Table, contexts: Table, depth: int) -> list[CiJob]:
@@ -100,7 +107,9 @@ class Workflows:
         machine = " ".join(interpolate(each, contexts) for each in listed(job.get("runs-on")))
         if matrix.OTHER_SYSTEM.search(machine):
             return []
-        found = CiJob(self.files, path, name, text_of(job.get("name")).partition("$")[0])
+        found = CiJob(
+            self.files, path, name, text_of(job.get("name")).partition("$")[0], budget=Budget(whole=self._budget)
+        )
         found.oddness += matrix.oddness(machine) + 2 * (resolved(job.get("continue-on-error"), contexts) is True)
         found.run_in(interpolate(dig(job, "container", "image") or job.get("container"), contexts))
         contexts = contexts | {"env": contexts["env"] | variables_of(job, contexts)}

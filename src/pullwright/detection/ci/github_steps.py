@@ -16,7 +16,7 @@ from pullwright.detection.shell.tracing import Command
 from pullwright.detection.shell.words import ASSIGNMENT, ROOT, UNKNOWN, bounded, is_plain
 from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.ecosystems.jobs import Wanted
-from pullwright.ecosystems.projects import resolve
+from pullwright.ecosystems.projects import inside, resolve
 
 _DEEPEST_ACTION = 3
 _FILES = {name: f"/{name}" for name in ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT")}
@@ -46,7 +46,10 @@ def variables_of(holder: Any, contexts: Table) -> dict[str, str]:
 
 def inputs_of(callee: Table, caller: Table, contexts: Table) -> Table:
     defaults = {name: dig(each, "default") for name, each in table(callee, "inputs").items()}
-    return {name: resolved(value, contexts) for name, value in (defaults | table(caller, "with")).items()}
+    return {
+        name: resolved(value, contexts)
+        for name, value in list((defaults | table(caller, "with")).items())[:MOST_VARIABLES]
+    }
 
 
 @dataclass
@@ -61,7 +64,7 @@ class Runner:
         outputs = Partial()
         variants = [{"matrix": entry} for entry in self.entries[:30]] if variants is None else variants
         for step in map(table, listed(steps)):
-            self.job.budget.spend()
+            self.job.budget.spend(1 + (len(table(step, "env")) + len(table(step, "with"))) // 5)
             known = contexts | {"env": contexts["env"] | self.job.variables, "steps": outputs}
             own = (contexts["env"] if depth else {}) | variables_of(step, known)
             known["env"] |= own
@@ -81,7 +84,11 @@ class Runner:
         if not re.match(r"(?:\S*/)?(?:ba)?sh\b|pwsh|$|" + UNKNOWN, interpolate(step.get("shell"), contexts)):
             return Partial()
         shell = self.job.shell(variables, _FORGE | {"GITHUB_ACTION_PATH": contexts["github"].get("action_path", "")})
-        shell.cwd = shell.locate(interpolate(step.get("working-directory"), contexts))
+        folder = _in_workspace(interpolate(step.get("working-directory"), contexts))
+        starts_inside = inside(folder, self.checkout)
+        shell.cwd = shell.locate(
+            folder.removeprefix(self.checkout).lstrip("/") if starts_inside and self.checkout else folder
+        )
         try:
             shell.run(interpolate(step.get("run"), contexts))
         except Unreadable:
@@ -90,15 +97,14 @@ class Runner:
         outputs = Partial()
         for command in shell.commands:
             self._record(command, outputs)
-        shell.commands = [self._in_checkout(each) for each in shell.commands]
+        if not starts_inside:
+            shell.commands = [self._in_checkout(each) for each in shell.commands]
         self.job.take(shell, text_of(step.get("name")))
         return outputs
 
     def _in_checkout(self, command: Command) -> Command:
-        if not self.checkout:
-            return command
-        _, inside, rest = f"/{command.cwd}/".partition(f"/{self.checkout}/")
-        return replace(command, cwd=rest.rstrip("/") if inside else UNKNOWN)
+        _, found, rest = f"/{command.cwd}/".partition(f"/{self.checkout}/")
+        return replace(command, cwd=rest.rstrip("/") if found else UNKNOWN)
 
     def _record(self, command: Command, outputs: Table) -> None:
         """What `echo` writes to the files by which a step talks to later ones."""
@@ -119,7 +125,7 @@ class Runner:
             return self._composite(resolve("", target), step, contexts, variants, depth)
         name, inputs = target.lower(), _inputs(step, ref, contexts)
         if name == "actions/checkout":
-            self._check_out(inputs)
+            self._check_out(step, contexts)
         elif name in _WRAPPING_ACTIONS:
             script = {**table(step, "with"), "run": inputs.get(_WRAPPING_ACTIONS[name]), "name": step.get("name")}
             self._script(script, variables_of(step, contexts), contexts)
@@ -133,11 +139,11 @@ class Runner:
             self.job.steps += placed((replace(each, ecosystem=each.ecosystem or ecosystem.name) for each in steps), "")
         return None
 
-    def _check_out(self, inputs: dict[str, str]) -> None:
-        if "repository" in inputs:
+    def _check_out(self, step: Table, contexts: Table) -> None:
+        if UNKNOWN not in (interpolate(dig(step, "with", "repository"), contexts) or UNKNOWN):
             self.job.oddness += 3  # It tests, or needs, another project.
-        elif not self.job.steps:
-            self.checkout = resolve("", inputs.get("path", "")).strip("/")
+        elif not self.job.has("test"):
+            self.checkout = _in_workspace(interpolate(dig(step, "with", "path"), contexts))
 
     def _want(self, tool: str, versions: list[str]) -> None:
         distinct = dict.fromkeys(line.strip() for each in versions for line in each.splitlines() if line.strip())
@@ -151,6 +157,7 @@ class Runner:
         path = next((each for each in paths if each in self.job.files.contents), None)
         if not path or depth >= _DEEPEST_ACTION:
             return
+        self.job.budget.spend(len(self.job.files.contents[path]) // 200)
         action = load(self.job.files, path)
 
         def inputs(known: Table) -> Table:  # Those of an action are always text.
@@ -160,6 +167,10 @@ class Runner:
         inner = contexts | inputs(contexts) | {"github": github, "env": variables_of(step, contexts)}
         others = [each | inputs(contexts | each) for each in variants]
         self.run(dig(action, "runs", "steps"), inner, others, depth + 1)
+
+
+def _in_workspace(folder: str) -> str:
+    return resolve("", f".{folder[1:]}" if folder.startswith(ROOT) else folder)
 
 
 def _inputs(step: Table, ref: str, contexts: Table) -> dict[str, str]:

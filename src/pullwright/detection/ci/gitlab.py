@@ -16,6 +16,7 @@ from pullwright.detection.ci.services import image_parts
 from pullwright.detection.ci.variables import SANDBOX
 from pullwright.detection.shell.conditions import matches
 from pullwright.detection.shell.syntax import Unreadable
+from pullwright.detection.shell.tracing import MOST_COMMANDS_IN_ALL, Budget
 from pullwright.detection.shell.words import ROOT, UNKNOWN, late, substitute
 
 MAIN_FILE = ".gitlab-ci.yml"
@@ -38,7 +39,8 @@ class Pipeline:
     notes: list[str] = field(default_factory=list)
     _included: set[str] = field(default_factory=set)
     _extended: dict[str, Table] = field(default_factory=dict)
-    _left: int = MOST_VALUES
+    _left: int = 10 * MOST_VALUES  # for merging, which copies
+    _budget: Budget = field(default_factory=lambda: Budget(MOST_COMMANDS_IN_ALL))
 
     def jobs(self) -> list[CiJob]:
         if not self.files.has(MAIN_FILE):
@@ -131,12 +133,13 @@ class Pipeline:
         axes = [{key: listed(value) for key, value in table(each).items()} for each in parallel][:10]
         entries = sorted((entry for each in axes for entry in matrix.entries(each)), key=matrix.oddness) or [{}]
         shared = self._shared if dig(job, "inherit", "variables") is not False else {}
-        found = []
-        for entry in matrix.for_each_folder(entries, self.files):
+        found, followed = [], matrix.for_each_folder(entries, self.files)
+        is_split = matrix.divides_the_suite(entries, followed)
+        for entry in followed:
             given = {key: text_of(value) for key, value in entry.items()}
             variables = self._variables(job, shared | given) | given
             if self._runs(job, variables):
-                found.append(CiJob(self.files, MAIN_FILE, name, stage, matrix.oddness(entry), variables))
+                found.append(CiJob(self.files, MAIN_FILE, name, stage, matrix.oddness(entry), variables, is_split))
                 self._fill(found[-1], job)
         return found
 
@@ -155,6 +158,7 @@ class Pipeline:
         return not rules or any(may_hold(_as_expression(each), event) for each in starting for event in events)
 
     def _fill(self, found: CiJob, job: Table) -> None:
+        found.budget = Budget(whole=self._budget)
         found.oddness += 2 * (job.get("allow_failure") is True)
         found.oddness += matrix.oddness(" ".join(map(text_of, listed(job.get("tags")))))
         found.run_in(self._image(job.get("image"), found))

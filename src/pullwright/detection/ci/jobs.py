@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pullwright.core.files import Files
 from pullwright.core.repo_config import FILE_NAME, Service
 from pullwright.core.text import one_line
-from pullwright.detection.ci.purposes import is_side
+from pullwright.detection.ci.purposes import names_another_suite
 from pullwright.detection.ci.services import image_parts, on_this_host, stand_in
 from pullwright.detection.ci.started import Container, started_by
 from pullwright.detection.ci.translating import Translator
@@ -38,6 +38,7 @@ class CiJob:
     title: str = ""  # the other names that it goes by, which tell what it is for
     oddness: int = 0  # the signs that it is not the ordinary way to test
     variables: dict[str, str] = field(default_factory=dict)  # for all its steps
+    is_split: bool = False  # Its matrix divides the suite, and we follow one entry.
     steps: list[Step] = field(default_factory=list)
     side_tests: list[Step] = field(default_factory=list)  # those of its steps that are named for another suite
     services: dict[str, Service] = field(default_factory=dict)
@@ -65,7 +66,7 @@ class CiJob:
             self.stand_in_for(started_by(command.words, command.cwd, self.files))
         translator = Translator(self.files, self._local(self.variables), label)
         self.steps += (steps := translator.steps(shell.commands))
-        if is_side(label) or (re.search(r"(?i)integration", label) and not re.search(r"(?i)unit", label)):
+        if names_another_suite(label):
             self.side_tests += [step for step in steps if step.kind == "test"]
         self.oddness += translator.doubts
         if translator.packages:

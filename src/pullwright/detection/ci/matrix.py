@@ -12,6 +12,7 @@ from pullwright.detection.shell.words import UNKNOWN
 
 MOST_ENTRIES = 256  # GitHub's own limit
 MOST_FOLDERS = 12
+_MOST_KEYS = 40
 OTHER_SYSTEM = re.compile(r"(?i)windows|mac-?os|osx|darwin|\bwin(?:32|64)?\b|\bmac\b|msvc|mingw|bsd\b|android|\bios\b")
 _ODD = re.compile(
     r"(?i)(?<![a-z])(?:nightly|beta|alpha|rc|dev|head|tip|main|master|next|canary|pre|ea|experimental|pypy|graal\w*"
@@ -19,13 +20,17 @@ _ODD = re.compile(
     r"|musl|wasm\w*|s390x|ppc\w*|riscv\w*|mips\w*|cross|[atm]san|ubsan|sanitiz\w+|valgrind|lint\w*|docs?|typing|mypy"
     r"|format|style|e2e|integration|browser|bench\w*|mysql|mariadb|oracle|mssql|no-default\S*|\d+t)(?![a-z])"
 )
+_PART = re.compile(r"(?i)group|suite|part|pkg|package(?!.?manager)|module|crate|project|dir|folder|path|^tests?$")
 _SHARD = re.compile(r"(?i)shard|split|partition|chunk|ci.node")
 
 
 def entries(matrix: Table) -> list[Table]:
     """The most ordinary first, and never none."""
-    axes = {key: value for key, value in matrix.items() if key not in ("include", "exclude")}
-    choices = [sorted(values, key=oddness) if isinstance(values, list) else [UNKNOWN] for values in axes.values()]
+    axes = {key: value for key, value in list(matrix.items())[:_MOST_KEYS] if key not in ("include", "exclude")}
+    choices = [
+        sorted(values[:MOST_ENTRIES], key=oddness) if isinstance(values, list) else [UNKNOWN]
+        for values in axes.values()
+    ]
     product = itertools.islice(itertools.product(*choices), MOST_ENTRIES) if axes else ()
     found = [dict(zip(axes, values, strict=True)) for values in product]
     excluded = [table(each) for each in items(matrix, "exclude")[:MOST_ENTRIES]]
@@ -37,7 +42,9 @@ def entries(matrix: Table) -> list[Table]:
             entry.update(extra)
         added += [extra] * (not fitting)
     # A shard runs only a part of the suite. An argument that is unknown is left out, so all of it runs.
-    whole = [{key: UNKNOWN if _SHARD.search(key) else each[key] for key in each} for each in found + added]
+    whole = [
+        {key: UNKNOWN if _SHARD.search(key) else each[key] for key in list(each)[:_MOST_KEYS]} for each in found + added
+    ]
     return sorted(whole, key=oddness) or [{}]
 
 
@@ -59,6 +66,13 @@ def for_each_folder(ranked: list[Table], files: Files) -> list[Table]:
     return list(chosen.values())[:MOST_FOLDERS]
 
 
+def divides_the_suite(ranked: list[Table], followed: list[Table]) -> bool:
+    """Whether entries that are as ordinary as the first run other tests, and none of them is followed."""
+    alike = [each for each in ranked if oddness(each) == oddness(ranked[0])]
+    keys = [key for key in ranked[0] if _PART.search(key)]
+    return len(followed) == 1 and any(each.get(key, ranked[0][key]) != ranked[0][key] for each in alike for key in keys)
+
+
 def _within(part: Any, whole: Any) -> bool:
     if isinstance(part, dict) and isinstance(whole, dict):
         return all(_within(value, whole.get(key)) for key, value in part.items())
@@ -68,5 +82,5 @@ def _within(part: Any, whole: Any) -> bool:
 def _words(value: Any) -> Iterator[str]:
     """A switch that is on counts by its name."""
     for key, item in value.items() if isinstance(value, dict) else [("", value)]:
-        for each in table(item).values() if isinstance(item, dict) else [item]:
+        for each in list(table(item).values())[:_MOST_KEYS] if isinstance(item, dict) else [item]:
             yield (key if each is True else text_of(each))[:200]

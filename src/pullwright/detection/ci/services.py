@@ -76,7 +76,7 @@ def _mysql(port: str, variables: Mapping[str, str]) -> Service:
         f"if command -v mariadb-install-db; then mariadb-install-db {options}; "
         f"else mysqld {options} --initialize-insecure; fi",
         f'"$(command -v mariadbd || echo mysqld)" {options} --socket={base}.sock --init-file={base}.sql '
-        f"--skip-name-resolve --bind-address={HOST} --port={port}",
+        f"--loose-mysqlx=OFF --skip-name-resolve --bind-address={HOST} --port={port}",
     ]
     # It listens before it has run its file, and greets a client only afterwards.
     return Service(start=" && ".join(steps), ready=f"read -r -n 1 -t 5 < /dev/tcp/{HOST}/{port}", timeout=90)

@@ -63,9 +63,9 @@ class Translator:
     def _steps(self, command: Command) -> list[Step]:
         program, text = command.words[0], _text(command)
         if program in _SYSTEM_INSTALLERS and {"install", "add", "-S"} & set(command.words):
-            names = [word for word in command.words[1:] if re.fullmatch(r"\w[\w.+:=-]*", word)]
-            self.packages += [name for name in names if name not in ("install", "add")]
-        if program == "|" or not is_plain(program + command.cwd) or is_forbidden(text):
+            names = [word for word in command.words[1:] if re.fullmatch(r"[a-z\d][\w.+=-]*", word)]
+            self.packages += [name for name in names if name not in ("install", "add", "sudo")]
+        if program in ("|", "echo", "printf", "set") or not is_plain(program + command.cwd) or is_forbidden(text):
             return []
         if command.script is not None:
             inside = self.steps(command.script)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from pullwright.detection.shell.words import ROOT, as_setting, is_plain, late
+from pullwright.ecosystems import in_any
 
 SANDBOX = {name: late(f'"${name}"') for name in ("HOME", "PATH", "TMPDIR")} | {"CI": "true"}
 _FORGES_OWN = re.compile(
@@ -22,6 +23,7 @@ def portable(variables: Mapping[str, str]) -> dict[str, str]:
         for name, value in variables.items()
         if re.fullmatch(r"[A-Za-z_]\w{0,99}", name, re.ASCII)
         and not _FORGES_OWN.fullmatch(name)
+        and not in_any("ci_variables").fullmatch(f"{name}={value}")
         and as_setting(value) is not None
         and not (name == "PATH" and (SANDBOX["PATH"] not in value or ROOT not in value))
         and (name == "PATH" or is_plain(value) or "HOME" not in value)

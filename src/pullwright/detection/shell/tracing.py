@@ -15,6 +15,8 @@ from pullwright.detection.shell.words import ASSIGNMENT, ROOT, UNKNOWN, as_list,
 from pullwright.ecosystems.projects import resolve
 
 MOST_COMMANDS = 2000  # that are looked at for one job
+MOST_COMMANDS_IN_ALL = 20_000
+_MOST_WORDS = 300
 _DEEPEST_CALL = 4
 _MOST_ROUNDS = 20
 _SHELLS = ("sh", "bash", "dash", "zsh")
@@ -48,12 +50,17 @@ def flattened(commands: Iterable[Command]) -> Iterator[Command]:
 
 @dataclass
 class Budget:
-    left: int = MOST_COMMANDS
+    """Bounds the work for one job, and through `whole` that for all jobs together."""
 
-    def spend(self) -> None:
-        self.left -= 1
+    left: int = MOST_COMMANDS
+    whole: "Budget | None" = None
+
+    def spend(self, commands: int = 1) -> None:
+        self.left -= commands
         if self.left < 0:
-            raise Unreadable("a job runs too many commands")
+            raise Unreadable("it runs too many commands")
+        if self.whole:
+            self.whole.spend(commands)
 
 
 @dataclass
@@ -70,7 +77,7 @@ class Shell:
     _ended: bool = False
 
     def run(self, script: str) -> None:
-        self._block(syntax.parse(script))
+        self._block(self._parse(script))
         self._ended = False
 
     def locate(self, path: str) -> str:
@@ -82,6 +89,10 @@ class Shell:
     @property
     def variables(self) -> dict[str, str]:
         return self.local | self.exported | {"PWD": f"{ROOT}/{self.cwd}".rstrip("/")}
+
+    def _parse(self, script: str) -> syntax.Block:
+        self.budget.spend(len(script[:LONGEST_SCRIPT]) // 200)
+        return syntax.parse(script)
 
     def _block(self, block: syntax.Block, *, is_condition: bool = False) -> bool | None:
         """Whether it succeeds. A program is taken to succeed, unless the script asks."""
@@ -121,7 +132,7 @@ class Shell:
                 chosen = (b for names, b in arms for n in names for p in fields(n, known) if matches(value, p))
                 self._block(next(chosen, ()))
             case syntax.Loop(body, variable, words):
-                values = [each for word in words for each in fields(word, self.variables)] or [UNKNOWN]
+                values = _all_fields(words, self.variables) or [UNKNOWN]
                 for value in values[:_MOST_ROUNDS]:
                     self.local[variable] = value if is_plain(value) else UNKNOWN
                     self._block(body)
@@ -131,6 +142,8 @@ class Shell:
         known, given, words = self.variables, dict[str, str](), list[str]()
         declares = node.words[:1] in (("export",), ("local",), ("readonly",), ("declare",))
         for word in node.words[declares:]:
+            if len(words) + len(given) > _MOST_WORDS:
+                raise Unreadable("a command is too long")
             if (declares or not words) and (assigned := ASSIGNMENT.fullmatch(word)):
                 given[assigned[1]] = _assigned(assigned, known | given)
             else:
@@ -142,6 +155,8 @@ class Shell:
             return True
         words = _unwrapped(words, given)
         if words[0] in ("[", "[[", "test"):
+            if not is_condition and any("$(" in word for word in words):  # as in `test -z "$(formatter -l)"`
+                self.commands.append(Command(tuple(words), self.cwd, self.exported | given))
             return holds(words[1 : len(words) - (words[0] != "test")], self._exists)
         if not self._builtin(words[0], words[1:]):
             variables, output = self.exported | given, value_of(node.output, known)
@@ -164,7 +179,7 @@ class Shell:
         elif name in self.functions and self.depth < _DEEPEST_CALL:
             self._inside(syntax.Pipeline((self.functions[name],), False, ""), arguments=arguments)
         elif name in (".", "source") and arguments and self.depth < _DEEPEST_CALL:
-            self._inside(*syntax.parse(self.files.text(self.locate(arguments[0]))), arguments=arguments[1:])
+            self._inside(*self._parse(self.files.text(self.locate(arguments[0]))), arguments=arguments[1:])
         else:
             return False
         return True
@@ -211,8 +226,12 @@ def _assigned(assignment: re.Match[str], known: dict[str, str]) -> str:
     before = known.get(name, "") if adds else ""
     if text.startswith("(") and text.endswith(")"):
         nodes = [node for each in syntax.parse(text[1:-1]) for node in each.parts if isinstance(node, syntax.Simple)]
-        return as_list([before, *(value for node in nodes for word in node.words for value in fields(word, known))])
+        return as_list([before, *_all_fields((word for node in nodes for word in node.words), known)])
     return bounded(before + value_of(text, known))
+
+
+def _all_fields(words: Iterable[str], known: dict[str, str]) -> list[str]:
+    return list(itertools.islice((each for word in words for each in fields(word, known)), _MOST_WORDS))
 
 
 def _positional(arguments: list[str]) -> dict[str, str]:

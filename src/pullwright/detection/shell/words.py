@@ -42,7 +42,7 @@ def value_of(word: str, variables: Mapping[str, str]) -> str:
 def substitute(text: str, variables: Mapping[str, str]) -> str:
     """For text that is not shell code, and in which only variables have a meaning."""
     pattern = r"\$(?:(\w+)|\{(\w+)\})"
-    return bounded(re.sub(pattern, lambda found: variables.get(found[1] or found[2], UNKNOWN), text))
+    return bounded(re.sub(pattern, lambda found: variables.get(found[1] or found[2], UNKNOWN), text, count=50))
 
 
 def bounded(value: str) -> str:
@@ -63,8 +63,8 @@ def as_setting(value: str) -> str | None:
 
 
 def _expand(word: str, variables: Mapping[str, str], *, quoted: bool, split: bool) -> str:
-    found, at = [], 0
-    while at < len(word):
+    found, at = "", 0
+    while at < len(word) and len(found) <= LONGEST_VALUE:
         mark = word[at]
         name = _NAME.match(word, at + 1) if mark == "$" else None
         end = name.end() if name else end_of_quote(word, at) if mark in ("$`\\" if quoted else "$`\\'\"") else at + 1
@@ -80,8 +80,8 @@ def _expand(word: str, variables: Mapping[str, str], *, quoted: bool, split: boo
             piece = piece[1:-1] if mark == "'" else _expand(piece[1:-1], variables, quoted=True, split=False)
         elif not quoted and ((split and mark in "*?") or (mark == "~" and end == 1)):
             piece = late('"$HOME"' if mark == "~" else mark)
-        found.append(piece)
-    return bounded("".join(found))
+        found += piece
+    return bounded(found)
 
 
 def _substitution(piece: str, variables: Mapping[str, str], *, quoted: bool) -> str:
