@@ -99,7 +99,8 @@ class Ecosystem:
     missing_package: ClassVar[str] = NOTHING  # in a log; its one group is the package's name
 
     ci_variables: ClassVar[str] = NOTHING  # CI's variables, as NAME=value, that would move its tools or their caches
-    setup_actions: ClassVar[Mapping[str, tuple[str, str]]] = {}  # GitHub's actions: the tool, and its version's input
+    # GitHub's actions: the tool, and its version's input. With `@` after that, the action's ref may be the version.
+    setup_actions: ClassVar[Mapping[str, tuple[str, str]]] = {}
     images: ClassVar[Mapping[str, str]] = {}  # the tool whose version is a container image's tag, by the image's name
     preferred_versions: ClassVar[Mapping[str, str]] = {}  # by tool: which to take when CI tests several
 

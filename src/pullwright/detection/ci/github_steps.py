@@ -36,6 +36,7 @@ _WRAPPING_ACTIONS = {
     "coactions/setup-xvfb": "run",
     "gabrielbb/xvfb-action": "run",
 }
+_VERSION_REF = re.compile(r"stable|beta|nightly[\d-]*|\d+\.[\d.]+")
 _SERVICE_ACTIONS = re.compile(r"[\w-]+/(?:actions?-)?(?:setup-)?(postgres(?:ql)?|redis|mysql|mariadb|mongodb)(?:-\w+)*")
 
 
@@ -134,7 +135,9 @@ class Runner:
         for ecosystem in ECOSYSTEMS:
             if name in ecosystem.setup_actions:
                 tool, key = ecosystem.setup_actions[name]
-                self._want(tool, [_inputs(step, ref, contexts | each).get(key, "") for each in [{}, *variants]])
+                named = ref if key.endswith("@") and _VERSION_REF.fullmatch(ref) else ""
+                given = (_inputs(step, ref, contexts | each) for each in [{}, *variants])
+                self._want(tool, [each.get(key.removesuffix("@"), named) for each in given])
             steps = ecosystem.action(name, inputs, self.job.files) or ()
             self.job.steps += placed((replace(each, ecosystem=each.ecosystem or ecosystem.name) for each in steps), "")
         return None
