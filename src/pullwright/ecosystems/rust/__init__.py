@@ -43,13 +43,20 @@ class Rust(Ecosystem):
     linters = "clippy|rustfmt"
     imports = r"(?:pub )?use |extern crate "
     patches = r"\bset_(?:var|current_dir|hook)\("
-    missing_package = r"(?:can't find crate for|undeclared crate or module|module or unlinked crate) `(\w+)`"
+    # Only if that is all: a test that also calls a function which the base lacks would fail with the crate too.
+    missing_package = (
+        r"(?s:\A(?!.*error\[E0(?!43[23]|463)).*?)"
+        r"(?:can't find crate for|undeclared crate or module|module or unlinked crate) `(\w+)`"
+    )
 
     ci_variables = r"(?:RUSTUP_\w+|CARGO_TARGET_DIR)=.*"
-    setup_actions = dict.fromkeys(
-        ("dtolnay/rust-toolchain", "actions-rs/toolchain", "actions-rust-lang/setup-rust-toolchain"),
-        ("rust", "toolchain"),
-    ) | {"hecrj/setup-rust-action": ("rust", "rust-version"), "moonrepo/setup-rust": ("rust", "channel")}
+    setup_actions = {  # noqa: RUF012
+        "dtolnay/rust-toolchain": ("rust", "toolchain@"),
+        "actions-rs/toolchain": ("rust", "toolchain"),
+        "actions-rust-lang/setup-rust-toolchain": ("rust", "toolchain"),
+        "hecrj/setup-rust-action": ("rust", "rust-version"),
+        "moonrepo/setup-rust": ("rust", "channel"),
+    }
     images = {"rust": "rust", "cimg/rust": "rust"}  # noqa: RUF012
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
@@ -62,7 +69,7 @@ class Rust(Ecosystem):
         return commands.action(name, inputs)
 
     def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return commands.prepare(steps)
+        return commands.prepare(steps, files)
 
     def fallbacks(self, files: Files) -> list[Job]:
         return packages.fallbacks(files)

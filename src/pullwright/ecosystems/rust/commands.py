@@ -3,9 +3,12 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from pullwright.core.files import Files
 from pullwright.ecosystems.invocations import Invocation
 from pullwright.ecosystems.jobs import Step, StepKind
+from pullwright.ecosystems.rust.packages import all_features
 
 _KINDS: dict[str, StepKind] = {"test": "test", "t": "test", "build": "build", "check": "types", "clippy": "lint"}
 # Plug-ins that run the same tests as `cargo test`, and would take minutes to install.
@@ -49,14 +52,30 @@ def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
     return [Step("lint", "cargo fmt --all --check", "rust")] if name == "actions-rust-lang/rustfmt" else None
 
 
-def prepare(job: Sequence[Step]) -> list[Step]:
-    """`cargo test` builds all that it needs, so a build before it would only take time."""
+def prepare(job: Sequence[Step], files: Files) -> list[Step]:
+    """Without builds that `cargo test` makes anyway, and tests that only run the same again with optimisation."""
+    tests = [step for step in job if step.kind == "test"]
+    ours = [step for step in tests if _is_cargo(step)]
+    needless = [step for step in job if step.kind == "build" and _is_cargo(step) and ours == tests]
+    needless += [step for step in ours if "--release" in step.command and _unoptimised(step) in ours]
+    return [step for step in job if step not in needless] + _with_every_feature(ours, files)
 
-    def is_cargo(step: Step) -> bool:
-        return Invocation.of(step.command).program == "cargo"
 
-    needless = all(is_cargo(step) for step in job if step.kind == "test")
-    return [step for step in job if not (needless and step.kind == "build" and is_cargo(step))]
+def _with_every_feature(tests: Sequence[Step], files: Files) -> list[Step]:
+    """A job that names features is often one of a matrix, of which we follow one entry."""
+    naming = [step for step in tests if re.match(r"cargo test\b.* --features\b", step.command)]
+    if not naming or any("--all-features" in step.command for step in tests):
+        return []
+    option = all_features([files.under(naming[0].cwd).toml("Cargo.toml")])
+    return [replace(naming[0], command=f"cargo test {option}")] if option == "--all-features" else []
+
+
+def _unoptimised(step: Step) -> Step:
+    return replace(step, command=step.command.replace(" --release", ""))
+
+
+def _is_cargo(step: Step) -> bool:
+    return Invocation.of(step.command).program == "cargo"
 
 
 def _kind(arguments: str) -> StepKind:

@@ -19,7 +19,7 @@ def projects(files: Files) -> list[Project]:
     for top, members in _workspaces(manifests).items():
         test = _test(manifests[top])
         checks = {"test": test}
-        if features := _all_features([manifests[folder] for folder in (top, *members)]):
+        if features := all_features([manifests[folder] for folder in (top, *members)]):
             checks["test-2"] = f"{test} {features}"
         needs = dict.fromkeys(each for folder in (top, *members) for each in reached(folder, edges))
         found.append(Project(top, "rust", Recipe(fetch(files.under(top)), checks), tuple(needs)))
@@ -27,11 +27,12 @@ def projects(files: Files) -> list[Project]:
 
 
 def fallbacks(files: Files) -> list[Job]:
-    """For a lock file that is out of date, and for members that need what the machine lacks."""
+    """For a lock file that is out of date, and for features or members that need what the machine lacks."""
     if not files.has("Cargo.toml"):
         return []
-    steps = (Step("install", fetch(files, locked=False), "rust"), Step("test", "cargo test --no-fail-fast", "rust"))
-    return [Job("Cargo.toml", steps)]
+    install = Step("install", fetch(files, locked=False), "rust")
+    tests = dict.fromkeys(map(_test, (files.toml("Cargo.toml"), {})))
+    return [Job("Cargo.toml", (install, Step("test", test, "rust"))) for test in tests]
 
 
 def fetch(files: Files, *, locked: bool = True) -> str:
@@ -78,7 +79,7 @@ def _test(manifest: Table) -> str:
     return "cargo test --no-fail-fast" + " --workspace" * ("workspace" in manifest)
 
 
-def _all_features(manifests: list[Table]) -> str:
+def all_features(manifests: list[Table]) -> str:
     """The option that turns on all that is off by default and can build on stable Rust, if there is any."""
     off = [
         name
