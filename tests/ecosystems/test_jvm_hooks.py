@@ -89,8 +89,10 @@ class Check:
         return self.hooks.read(await self.hooks.collect("."))
 
 
-@pytest.mark.parametrize("command", ["mvn -B -ntp test", "gradle test"])
-async def test_a_build_of_two_modules(open_sandbox, command):
+@pytest.mark.parametrize(
+    ("command", "broken"), [("mvn -B -ntp test", APP_TEST), ("gradle test", ":app:compileTestJava")]
+)
+async def test_a_build_of_two_modules(open_sandbox, command, broken):
     """One test, since each sandbox starts with nothing downloaded."""
     require(command.split()[0])
     check = Check(await open_sandbox(PATH=REAL_ENVIRONMENT["PATH"], PULLWRIGHT_EGRESS_MODE="public"), command)
@@ -120,5 +122,5 @@ async def test_a_build_of_two_modules(open_sandbox, command):
 
     await check.commit({APP_TEST: java("AppTest", "@Test void uses() { Calc.three(); }")})
     uncompiled = await check()
-    assert uncompiled.broken == (APP_TEST,)
+    assert uncompiled.broken == (broken,)
     assert not uncompiled.complete
