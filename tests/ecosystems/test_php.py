@@ -192,6 +192,8 @@ def test_only_a_right_fix_is_verified(pullwright, tmp_path):
     manifest = {"autoload": {"psr-4": {"App\\": "src"}}, "require-dev": {"phpunit/phpunit": "*"}}
     manifest["repositories"] = [{"packagist": False}]
     base = {"composer.json": json.dumps(manifest), "src/Calc.php": CALC, "tests/CalcTest.php": OLD + "}\n"}
+    base["phpunit.xml"] = SETTINGS.replace("<phpunit", '<phpunit bootstrap="tests/bootstrap.php"')
+    base["tests/bootstrap.php"] = "<?php new App\\Calc();"
     tests = {"tests/CalcTest.php": OLD + NEW + "}\n"}
     right = verify(pullwright, tmp_path / "calc", base, tests | {"src/Calc.php": CALC.replace("-", "+")})
     assert "✓ verified" in right.err

@@ -64,11 +64,15 @@ def _unfetched(files: Files) -> Recipe:
         return Recipe()
     if not files.has("composer.json"):
         return Recipe(checks={"test": f"phpunit{_folder(files)}"})
-    has_bootstrap = "bootstrap=" in files.text(next(filter(files.has, _SETTINGS), ""))
-    autoload = "" if has_bootstrap else f" --bootstrap {shlex.quote(f'{_vendor(files)}/autoload.php')}"
-    test = f"phpunit{autoload}{_folder(files)}"
-    dump = f"{DUMP} --no-plugins"
-    return Recipe(dump, {"test": f"{dump} && {test}" if lists_classes(files) else test})
+    setup = dump = f"{DUMP} --no-plugins"
+    bootstrap = f"{_vendor(files)}/autoload.php"
+    # The project's own PHPUnit would load the autoloader before the project's bootstrap, which may count on that.
+    if own := re.search(r"""\bbootstrap=["']([\w./-]++)["']""", files.text(next(filter(files.has, _SETTINGS), ""))):
+        script = f'<?php require __DIR__ . "/autoload.php"; require_once "{own[1]}";'
+        bootstrap = f"{_vendor(files)}/bootstrap.php"
+        setup += f" && echo {shlex.quote(script)} > {shlex.quote(bootstrap)}"
+    test = f"phpunit --bootstrap {shlex.quote(bootstrap)}{_folder(files)}"
+    return Recipe(setup, {"test": f"{dump} && {test}" if lists_classes(files) else test})
 
 
 def lists_classes(files: Files) -> bool:
