@@ -53,6 +53,10 @@ GOAL = {"pom.xml": pom("<build><defaultGoal>clean verify checkstyle:check javado
         ({"pom.xml": "<project"}, ["mvn -B test"]),
         ({**PLAIN, "mvnw": "", "build.gradle": ""}, ["mvnw -B test"]),
         ({**PLAIN, "src/test/java/DatabaseIT.java": ""}, [f"mvn -B verify {NO_RELEASE}"]),
+        (
+            {"pom.xml": pom("<parent><version>1</version></parent>")},
+            ["mvn -B test -Denforcer.skipRules=requireMavenVersion"],
+        ),
         (wrapped("8.5"), ["gradlew test"]),
         ({"api/build.gradle.kts": "", "api/src/test/kotlin/ATest.kt": ""}, ["gradle test"]),
         ({"android/build.gradle": "", "android/src/main/java/A.java": ""}, []),

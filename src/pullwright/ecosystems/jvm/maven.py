@@ -10,6 +10,7 @@ from pullwright.ecosystems.jvm.poms import Pom, pom_of
 from pullwright.ecosystems.jvm.words import Command, plain
 
 NO_RELEASE = "-Dmaven.javadoc.skip -Dgpg.skip -Dmaven.source.skip"
+LENIENT = "-Denforcer.skip -Djacoco.skip -Dspotless.check.skip -Dcheckstyle.skip -Drat.skip"
 _WITH_VALUES = (
     "-D --define -P --activate-profiles -pl --projects -f --file -s --settings -gs --global-settings -T --threads "
     "-t --toolchains -rf --resume-from -l --log-file -b --builder --color"
@@ -33,8 +34,7 @@ def suite(files: Files) -> str:
 def other_suites(files: Files) -> list[str]:
     """Integration tests may need a service; a module may need another's jar; a plug-in may refuse this JDK."""
     phases = ["test", "package"] if pom_of(files).values("modules/module") else ["test"]
-    lenient = ["-Denforcer.skip", "-Djacoco.skip", "-Dspotless.check.skip", "-Dcheckstyle.skip", "-Drat.skip"]
-    commands = [*(_command(files, [], [phase]) for phase in phases), _command(files, lenient, ["test"])]
+    commands = [*(_command(files, [], [phase]) for phase in phases), _command(files, [LENIENT], ["test"])]
     return [each for each in commands if each != suite(files)]
 
 
@@ -83,7 +83,11 @@ def formatters(files: Files) -> list[str]:
 
 def _command(files: Files, options: list[str], goals: list[str]) -> str:
     packages = not {"package", "verify", "install"}.isdisjoint(goals)
-    return " ".join([launcher("mvn", files), "-B", shlex.join(goals), *options, *([NO_RELEASE] if packages else [])])
+    program, ours = launcher("mvn", files), [NO_RELEASE] if packages else []
+    # A parent that is published elsewhere may insist on a newer Maven, and cannot be read to learn which.
+    if program == "mvn" and pom_of(files).values("parent/version"):
+        ours.append("-Denforcer.skipRules=requireMavenVersion")
+    return " ".join([program, "-B", shlex.join(goals), *options, *ours])
 
 
 def _phase(files: Files, wanted: str) -> str:
