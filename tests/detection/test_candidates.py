@@ -29,6 +29,11 @@ def test_the_main_suite_comes_before_other_jobs():
     ]
 
 
+def test_a_workflow_may_be_named_for_its_package():
+    found = first({WORKFLOW: workflow("build: {steps: [run: pytest]}", "name: Python package\non: push")})
+    assert found.source == f"{WORKFLOW}, job build"
+
+
 def test_a_second_job_that_runs_less_is_not_tried():
     jobs = "test: {steps: [run: pytest]}\nproperties: {steps: [run: pytest -m property]}"
     assert f"{WORKFLOW}, job properties" not in sources({WORKFLOW: workflow(jobs)})
@@ -40,10 +45,11 @@ def test_a_second_job_that_runs_less_is_not_tried():
         "test: {strategy: {matrix: {group: [a, b]}}, steps: [{run: 'pytest -m ${{ matrix.group }}'}]}",
         "test: {steps: [run: pytest tests/test_a.py]}",
         "test: {steps: [run: pytest --picked]}",
+        "test: {steps: [run: cd tools && pytest]}",
     ],
 )
 def test_a_job_that_runs_a_part_of_the_suite_gets_the_whole(job):
-    found = first({WORKFLOW: workflow(job), "tests/test_a.py": "", "tests/test_b.py": ""})
+    found = first({WORKFLOW: workflow(job), "tests/test_a.py": "", "tools/test_b.py": ""})
     assert found.source == f"{WORKFLOW}, job test, with tests from its manifests"
     assert runs(found) == {"test": "python -m pytest"}
 

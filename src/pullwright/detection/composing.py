@@ -125,7 +125,7 @@ class Composer:
     def _check(self, before: Sequence[Step], step: Step) -> Check:
         chain = [*(each for each in before if each.kind == "build"), step]
         # It starts in a folder that the repository has: a build's own folder does not exist yet.
-        cwd = posixpath.commonpath([each.cwd for each in chain])
+        cwd = step.cwd
         while cwd and not self._files.under(cwd).paths:
             cwd = posixpath.dirname(cwd)
         return Check(run=joined(chain, cwd), cwd=cwd or ".")

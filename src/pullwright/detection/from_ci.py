@@ -85,7 +85,9 @@ def _is_twin(job: CiJob, other: CiJob) -> bool:
 def _tools(job: CiJob, jobs: Sequence[CiJob]) -> tuple[Wanted, ...]:
     """Its versions and its twins' together, so that an installed one is used."""
     twins = [wanted for each in jobs if _is_twin(job, each) and each.oddness <= job.oddness for wanted in each.tools]
-    return tuple(
-        replace(own, versions=" || ".join(dict.fromkeys(e.versions for e in [own, *twins] if e.tool == own.tool)))
-        for own in job.tools
-    )
+
+    def together(own: Wanted) -> str:
+        written = (each.versions for each in [own, *twins] if each.tool == own.tool)
+        return " || ".join(dict.fromkeys(version for each in written for version in each.split(" || ")))
+
+    return tuple(replace(own, versions=together(own)) for own in job.tools)

@@ -36,12 +36,12 @@ class Reach:
         return self._covered[step]
 
     def is_partial(self, steps: Sequence[Step]) -> bool:
-        """Whether they run only what changed, or name files and folders that hold under half of the tests."""
+        """Whether they run only what changed, or files and folders that hold under half of the tests."""
         tests = [step for step in steps if step.kind == "test"]
         if any(_ONLY_WHAT_CHANGED.search(step.command) for step in tests):
             return True
-        named = [self._named_paths(step) for step in tests]
-        if not all(named) or any("unit" in path.lower() for paths in named for path in paths):
+        named = [self._named_paths(step) or [step.cwd] for step in tests]
+        if any(not path or "unit" in path.lower() for paths in named for path in paths):
             return False
         suite = {path for project in self.covered(tests) for path in self._test_modules(project)}
         folders = {each for paths in named for each in paths}

@@ -6,7 +6,7 @@ _SIDE = re.compile(
     r"(?i)(?<![a-z])(?:smoke|e2e|end.to.end|acceptance|browsers?|playwright|cypress|docs?|documentation|website"
     r"|examples?|bench\w*|perf\w*|fuzz\w*|nightly|beta|canary|next|experimental|min|minimal|minimum|msrv|old\w*|legacy"
     r"|lowest|compat\w*|downstream|ecosystem|cross|wasm\w*|miri|sanitiz\w+|[atm]san|valgrind|native|codeql|mutat\w+"
-    r"|stress|flaky|slow|visual|no.?std|pypy|bun|deno|packag(?:e|ing)|wheels?|sdist|template|conformance|multiple)(?![a-z])"
+    r"|stress|flaky|slow|visual|no.?std|pypy|bun|deno|packaging|wheels?|sdist|template|conformance|multiple)(?![a-z])"
 )
 _OTHER_SUITE = re.compile(
     r"(?i)e2e|end.to.end|smoke|browser|acceptance|integration|bench|fuzz|example|playwright|cypress|^(?:print|show)\b"

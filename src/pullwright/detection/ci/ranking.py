@@ -1,5 +1,6 @@
 """Tells the job that runs the main suite from those that test something on the side."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -26,7 +27,7 @@ def cost(job: CiJob) -> float:
         + 1 * (not any(step.ecosystem for step in tests))
         + 0.5 * all(step.cwd for step in tests)
         + 0.25 * len(job.services)
-        + 0.1 * min(len(step.command.split()) for step in tests) ** 0.5
+        + 0.1 * math.sqrt(min(len(step.command.split()) for step in tests))
         - bool(re.search(r"(?i)test|spec", job.name))
         - 0.5 * bool(re.search(r"(?i)unit", names))
         - 0.5 * bool(re.fullmatch(r"(?i)(?:unit.?)?tests?|build|ci|linux|ubuntu", job.name))

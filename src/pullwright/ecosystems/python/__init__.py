@@ -55,7 +55,7 @@ class Python(Ecosystem):
     missing_package = r"No module named '(\w+)'"
 
     ci_variables = (
-        r"(?:UV_(?:\w*PYTHON\w*|PROJECT_ENVIRONMENT|NO_SYNC)|POETRY_VIRTUALENVS_\w+|VIRTUAL_ENV|COVERAGE_FILE)=.*"
+        r"(?:UV_(?:\w*PYTHON\w*|PROJECT_ENVIRONMENT)|POETRY_VIRTUALENVS_\w+|VIRTUAL_ENV|COVERAGE_FILE)=.*"
     )
     setup_actions = dict.fromkeys(_SETUP_ACTIONS, ("python", "python-version"))
     images = {"python": "python"}  # noqa: RUF012
