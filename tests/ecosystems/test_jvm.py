@@ -53,10 +53,6 @@ GOAL = {"pom.xml": pom("<build><defaultGoal>clean verify checkstyle:check javado
         ({"pom.xml": "<project"}, ["mvn -B test"]),
         ({**PLAIN, "mvnw": "", "build.gradle": ""}, ["mvnw -B test"]),
         ({**PLAIN, "src/test/java/DatabaseIT.java": ""}, [f"mvn -B verify {NO_RELEASE}"]),
-        (
-            {"pom.xml": pom("<parent><version>1</version></parent>")},
-            ["mvn -B test -Denforcer.skipRules=requireMavenVersion"],
-        ),
         (wrapped("8.5"), ["gradlew test"]),
         ({"api/build.gradle.kts": "", "api/src/test/kotlin/ATest.kt": ""}, ["gradle test"]),
         ({"android/build.gradle": "", "android/src/main/java/A.java": ""}, []),
@@ -133,6 +129,10 @@ def test_the_wrappers_set_up_leaves_no_code_behind():
 )
 def test_the_java_that_a_build_needs(contents, java):
     assert tools_for(files(contents), ())["java"] == java
+
+
+def test_a_published_parent_gets_a_current_maven():
+    assert tools_for(files({"pom.xml": pom("<parent><version>1</version></parent>")}), ())["maven"] == ">=3.9"
 
 
 def test_a_wrapper_pins_its_tool():

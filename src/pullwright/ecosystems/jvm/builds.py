@@ -10,8 +10,8 @@ from pullwright.ecosystems.jvm import gradle, launchers, maven
 from pullwright.ecosystems.patterns import PROJECT_FOLDER
 from pullwright.ecosystems.projects import MOST_ENVIRONMENTS, Project, Recipe, stands_alone
 
+CURRENT_MAVEN = ">=3.9"  # as on hosted CI runners. Some plug-ins refuse an older one.
 _MANIFEST = re.compile(rf"({PROJECT_FOLDER})(?:pom\.xml|{gradle.SCRIPTS})")
-_CURRENT_MAVEN = ">=3.9"  # for the last try: some plug-ins refuse an older one
 _COMPILES = re.compile(r"(?i)compile|package|verify|install|assemble|build|classes|jar|generate|publish|\btest\b")
 _ELSEWHERE = re.compile(r"\s(?:-f|--file|-p|--project-dir)[ =]")
 _TEST_SOURCE = r"(?!src/main/|.*/src/(?:main|androidTest)/)(?:.*/)?\w*[tT]est\w*/.*\.(?:java|kt|groovy|scala)"
@@ -64,7 +64,7 @@ def fallbacks(files: Files) -> Iterator[Job]:
         for tool, command in others:
             steps = prepare([Step("test", command, "jvm", build.folder)])
             name, source = ("maven", "pom.xml") if tool == "mvn" else ("gradle", "its Gradle build")
-            versions = _CURRENT_MAVEN if maven.LENIENT in command else "*"
+            versions = CURRENT_MAVEN if maven.LENIENT in command else "*"
             yield Job(source, tuple(steps), tools=(Wanted(name, versions, source),))
 
 

@@ -83,11 +83,7 @@ def formatters(files: Files) -> list[str]:
 
 def _command(files: Files, options: list[str], goals: list[str]) -> str:
     packages = not {"package", "verify", "install"}.isdisjoint(goals)
-    program, ours = launcher("mvn", files), [NO_RELEASE] if packages else []
-    # A parent that is published elsewhere may insist on a newer Maven, and cannot be read to learn which.
-    if program == "mvn" and pom_of(files).values("parent/version"):
-        ours.append("-Denforcer.skipRules=requireMavenVersion")
-    return " ".join([program, "-B", shlex.join(goals), *options, *ours])
+    return " ".join([launcher("mvn", files), "-B", shlex.join(goals), *options, *([NO_RELEASE] if packages else [])])
 
 
 def _phase(files: Files, wanted: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pullwright.core.files import Files
 from pullwright.ecosystems.jobs import Wanted
 from pullwright.ecosystems.jvm import gradle
-from pullwright.ecosystems.jvm.builds import Build, builds
+from pullwright.ecosystems.jvm.builds import CURRENT_MAVEN, Build, builds
 from pullwright.ecosystems.jvm.poms import Pom, pom_of
 
 _WRAPPERS = {"maven": ".mvn/wrapper/maven-wrapper.properties", "gradle": "gradle/wrapper/gradle-wrapper.properties"}
@@ -63,6 +63,8 @@ def _of_pom(pom: Pom, source: str) -> Iterator[Wanted]:
     }
     java = [",".join(filter(None, [each, *bounds])) for each in (enforced["Java"][0] if enforced["Java"] else [""])]
     yield Wanted("java", " || ".join(filter(None, java)) or "*", source)
+    if pom.values("parent/version"):  # One that is published elsewhere cannot be read, nor can its plug-ins' needs.
+        yield Wanted("maven", CURRENT_MAVEN, source)
     yield Wanted("maven", " || ".join(filter(None, next(iter(enforced["Maven"]), []))) or "*", source)
 
 
