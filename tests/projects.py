@@ -55,4 +55,6 @@ def branches(folder):
 def profile_of(files, config=None, commit="commit"):
     """For its first candidate, untried."""
     rules = read_rules("main", commit, files, Conventions(), config)
-    return make_profile("main", commit, files, rules.conventions, rules.candidates[0], Provided())
+    return make_profile(
+        "main", commit, files, rules.conventions, rules.candidates[0], Provided(), detected=rules.detects_checks
+    )

@@ -92,6 +92,55 @@ def test_what_the_base_leaves_behind_does_not_reach_the_change(attempt):
     assert attempt(CALC | {"tests/test_litter.py": test}, SOLVE).checks == {"test": "passed"}
 
 
+def test_what_the_base_does_to_set_ups_files_does_not_reach_the_change(attempt):
+    config = 'setup = "mkdir data && touch data/rows"\n' + TEST
+    test = "def test_rows():\n    open('data/rows', 'a').write('x')\n    assert open('data/rows').read() == 'x'\n"
+    assert attempt(CALC | {".pullwright.toml": config, "tests/test_rows.py": test}, SOLVE).checks == {"test": "passed"}
+
+
+def test_a_check_finds_what_the_one_before_it_has_left(attempt):
+    config = (
+        '[checks]\nbuild = "touch built"\ntest = "ls built && python -m pytest && touch ran"\ncoverage = "ls ran"\n'
+    )
+    assert attempt(CALC | {".pullwright.toml": config}, SOLVE)["status"] == "verified"
+
+
+def test_a_suite_that_lacks_only_its_build_proves_nothing(attempt):
+    config = '[checks]\nbuild = "touch built"\ntest = "ls built && python -m pytest"\n'
+    command = f"{FIX}; echo 'def test_nothing(): pass' > tests/test_new.py"
+    done = attempt(CALC | {".pullwright.toml": config}, command, PULLWRIGHT_REPAIR_ROUNDS="0")
+    assert done["proof"]["fails_before"] is False
+
+
+def test_a_detected_check_is_excused_only_on_a_base_where_it_does_not_work(pullwright, model, tmp_path):
+    makefile = "test:\n\tperl -Ilib t/calc.t\nlint:\n\t@grep -q tidy lib/Calc.pm\n"
+    repo = projects.create(tmp_path / "repo", ODD | {"Makefile": makefile})
+    model.play(shell(SOLVE_ODD), submit())
+    done = pullwright.run(repo)
+    assert done["status"] == "verified"
+    assert "The check `lint` is left out" in done["summary"]
+    projects.commit(repo, {"lib/Calc.pm": ODD["lib/Calc.pm"] + "# tidy\n"})
+    model.play(shell(f"{SOLVE_ODD}; sed -i /tidy/d lib/Calc.pm"), submit())
+    assert pullwright.run(repo, PULLWRIGHT_REPAIR_ROUNDS="0").checks["lint"] == "failed"
+
+
+def test_a_base_that_was_mended_is_not_called_broken(pullwright, model, calc):
+    projects.commit(calc, {"calc.py": "raise ImportError\n"})
+    model.play(say("Done."))
+    pullwright.run(calc)
+    assert "does not work on the base" in model.heard(0)
+    projects.commit(calc, {"calc.py": CALC["calc.py"]})
+    model.play(say("Done."))
+    pullwright.run(calc)
+    assert "does not work on the base" not in model.heard(0)
+
+
+def test_a_wrong_fix_of_the_only_tests_is_repaired(attempt):
+    tests = "from calc import add\ndef test_one(): assert add(1, 1) == 2\ndef test_two(): assert add(2, 2) == 4\n"
+    done = attempt(CALC | {"tests/test_calc.py": tests}, "echo 'X = 1' >> calc.py", "fix", shell(FIX), submit())
+    assert done["status"] == "verified"
+
+
 def test_a_test_may_rename_a_folder_of_the_repository(attempt):
     test = "import os\ndef test_renames():\n    os.rename('data', 'moved')\n    os.rename('moved', 'data')\n"
     assert attempt(CALC | {"data/a.txt": "a", "tests/test_renames.py": test}, SOLVE)["status"] == "verified"

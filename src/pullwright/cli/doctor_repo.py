@@ -13,7 +13,7 @@ from pullwright.core.repo_config import FILE_NAME, Check, as_toml
 from pullwright.core.settings import Settings
 from pullwright.core.text import count, listing, one_line
 from pullwright.gates.commands import runs_tests
-from pullwright.gates.health import mostly_failing
+from pullwright.gates.health import Health, mostly_failing, why_unusable
 from pullwright.gates.outcome import Outcome
 from pullwright.models.roles import check_models
 from pullwright.repo.patterns import matching
@@ -87,7 +87,10 @@ async def examine_repository(
             print(f"Used {spending(progress.usage)}.")
     if not configured:
         print(f"\nTo pin or correct this, save it as {FILE_NAME}. Try it first with --config FILE.\n")
-        checks = profile.checks or {"test": Check(run="YOUR TEST COMMAND")}
+        excused = Health(profile, outcomes).excused
+        checks = {name: check for name, check in profile.checks.items() if name not in excused} or {
+            "test": Check(run="YOUR TEST COMMAND")
+        }
         print(as_toml(profile.configuration.config.model_copy(update={"checks": checks})), end="")
         if findings.failed and not agent:
             print("\n# With --agent, a model tries to work out a configuration that passes.")
@@ -105,6 +108,7 @@ def _judge_setup(findings: _Findings, profile: Profile, outcomes: Mapping[str, O
 
 def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome]) -> None:
     """A check that fails on the base can still serve, if its failures can be told from new ones."""
+    excused = Health(profile, dict(outcomes)).excused
     for name, check in profile.checks.items():
         command = one_line(check.run, 80) + ("" if check.cwd == "." else f" in {check.cwd}")
         if check.paths and not matching(check.paths, profile.files.paths):
@@ -113,7 +117,9 @@ def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome
             findings.add("note", name, AWAITS_CI)
             continue
         passed = outcome.counts
-        if outcome.error:
+        if name in excused:
+            state, text = "note", f"left out, since it does not work ({why_unusable(outcome)})"
+        elif outcome.error:
             state, text = "FAIL", outcome.error
         elif outcome.found_no_tests:
             state, text = "note", "it found no test to run"
@@ -125,7 +131,7 @@ def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome
             state, text = "note", f"{passed}{passed and ', '}{failing} on the base: {names}"
         else:
             state, text = "FAIL", f"exit code {outcome.exit_code}, with failures that cannot be told from new ones"
-        warning = mostly_failing(name, outcome, outcome)
+        warning = "" if name in excused else mostly_failing(name, outcome, outcome)
         findings.add(
             state, name, f"{command}: {text}", outcome.seconds, outcome.log if state == "FAIL" or warning else ""
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pullwright.ecosystems.patterns import NOTHING
 
+_CASE = "\0"  # stands for a new test
 _TRIVIAL = re.compile(r"(?i)\((true|1)\)|\((\w+), ?\2\)|\|\| true")
 
 
@@ -63,18 +64,24 @@ class CaseReader:
 
 
 def only_adds_cases(old_text: str, new_text: str, new_cases: list[Case], imports: str) -> bool:
-    """Whether the new text is the old one with these cases, and lines that match `imports`, put in."""
-
-    def lines(text: str) -> list[str]:
-        stripped = (line.strip() for line in text.splitlines())
-        return [line for line in stripped if line and not line.startswith(("//", "# ", "/*", "* ", "*/"))]
-
+    """Whether the new text is the old one with only these cases, imports and blank or comment lines put in."""
     for case in new_cases:
-        new_text = new_text.replace(case.source, "", 1)
-    waiting = lines(old_text)[::-1]
-    for line in lines(new_text):
-        if waiting and line == waiting[-1]:
+        new_text = new_text.replace(case.source, _CASE, 1)
+    waiting, added = old_text.splitlines()[::-1], list[str]()
+    for line in new_text.splitlines():
+        if waiting and line == waiting[-1] and (line.strip() or not added):
+            if not _may_be_added(added, imports):
+                return False
+            added.clear()
             waiting.pop()
-        elif not re.match(imports, line):
-            return False
-    return not waiting
+        elif waiting and not line.strip() and not waiting[-1].strip():
+            waiting.pop()
+        else:
+            added.append(line.strip())
+    return not any(map(str.strip, waiting)) and _may_be_added(added, imports)
+
+
+def _may_be_added(lines: list[str], imports: str) -> bool:
+    """A comment or a blank line counts only beside a case or an import: elsewhere it may be inside an expected text."""
+    code = [line for line in lines if line and not line.startswith(("//", "# "))]
+    return (bool(code) or not lines) and all(line == _CASE or re.match(imports, line) for line in code)

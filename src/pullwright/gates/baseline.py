@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from pullwright.core.errors import PullwrightError
 from pullwright.core.events import Emit
 from pullwright.core.secrets import Secrets
-from pullwright.gates.commands import runs_tests
+from pullwright.gates.commands import in_order, runs_tests
 from pullwright.gates.health import Health
 from pullwright.gates.outcome import Outcome, Outcomes
 from pullwright.gates.repeating import confirmed
@@ -77,13 +77,12 @@ class Baseline:
         if not (self._environments.overlays and any(each.renames_failed for each in outcomes)):
             return False
         self._environments.overlays = False
-        self._known = {name: each for name, each in self._known.items() if not each.renames_failed}
         return True
 
     async def remember(self, outcomes: Outcomes) -> None:
         for name, outcome in outcomes.items():
             self._known[name] = outcome = outcome.model_copy(update={"log": self._secrets.redact(outcome.log)})
-            if outcome.usable and not outcome.renames_failed:  # Anything else may be this machine's bad moment.
+            if outcome.usable:  # Anything else may be this machine's bad moment.
                 await self._store.keep_base_result(await self._key(name), outcome.model_dump(mode="json"))
 
     async def _tell_if_broken(self) -> None:
@@ -100,24 +99,27 @@ class Baseline:
         return found
 
     def _next_to_try(self, tried: Outcomes) -> str | None:
-        """Suites come first. Checks for some paths alone, as a monorepo has many, wait once one suite has worked."""
-        checks = {name: check for name, check in self.profile.checks.items() if not check.ci_only}
+        """Checks for some paths alone, as a monorepo has many, wait: but for suites, until one has worked."""
+        checks = self.profile.checks
         suites = [name for name, check in checks.items() if runs_tests(name, check)]
         works = any(tried[name].passed_tests or tried[name].passed for name in suites if name in tried)
-        left = [name for name in suites if not (works and checks[name].paths)]
-        left += [name for name, check in checks.items() if name not in suites and not check.paths]
-        return next((name for name in left if name not in tried), None)
+        left = (name for name in in_order(checks) if name not in tried and not checks[name].ci_only)
+        return next((name for name in left if not checks[name].paths or (name in suites and not works)), None)
 
     async def _outcome(self, name: str, stack: contextlib.AsyncExitStack, benches: list[Bench]) -> Outcome:
         """`benches` gets the sandbox when the first check needs one. Of all who ask at once, one runs the check."""
-        if not await self._recall(name):
+        while not await self._recall(name):
             if not benches:
                 await stack.enter_async_context(self._environments.alone_on(self.profile))
                 if await self._recall(name):
                     await stack.aclose()
-                    return self._known[name]
+                    break
                 benches.append(await stack.enter_async_context(self.runner.on(self.profile.commit, LABEL)))
-            await self.remember({name: await confirmed(benches[0], name)})
+            if self.without_overlays([outcome := await confirmed(benches[0], name)]):
+                await stack.aclose()
+                benches.clear()
+            else:
+                await self.remember({name: outcome})
         return self._known[name]
 
     async def _recall(self, name: str) -> bool:

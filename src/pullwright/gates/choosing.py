@@ -2,24 +2,26 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from pullwright.core.events import Emit, Notice
 from pullwright.core.repo_config import Configuration
 from pullwright.core.secrets import Secrets
-from pullwright.gates.baseline import CACHE_VERSION, Baseline
+from pullwright.gates.baseline import Baseline
 from pullwright.gates.commands import executed
-from pullwright.gates.health import Health, why_unusable
+from pullwright.gates.health import Health
 from pullwright.gates.sides import is_docs, is_test_path
 from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import digest
 from pullwright.repo.profile import Profile
 from pullwright.repo.rules import Rules
+from pullwright.store.configurations import Trial
 from pullwright.store.store import Store
 
 MOST_CANDIDATES = 5
-FEWEST_TO_DOUBT = 5  # failing tests, in a suite where others pass
+HOUR, DAY, WEEK = 3600, 24 * 3600, 7 * 24 * 3600
 _TEST_WORD = re.compile(r"(?i:(?<![a-z])(?:test|spec)s?(?![a-z]))|[a-z](?:Test|Spec)")
 
 
@@ -39,16 +41,20 @@ class Chooser:
     ) -> None:
         self.rules, self.environments = rules, environments
         self._name, self._store, self._secrets, self._emit = name, store, secrets, emit
-        self._stored = store.configurations.of(environments.mirror.name, digest(rules.candidates))
+        self._candidates = digest(rules.candidates)
+        branch = digest(environments.mirror.name, rules.branch)
+        self._stored = store.configurations.of(branch, digest(environments.machine))
 
     async def choose(self, helper: Helper | None = None, *, afresh: bool = False) -> Baseline:
         """Its profile has a `trouble` if nothing works. `afresh` tries again what has been tried, the helper too."""
-        if afresh and helper:
-            await self._stored.forget_giving_up()
-        if not afresh and (known := await self._known()):
+        if not self.rules.detects_checks or (not afresh and await self._stored.gave_up_within(WEEK)):
+            helper = None
+        if not afresh and (known := await self._known(helper)):
             return known
         async with self.environments.alone_on(None):  # Threads that start together wait for one trial.
-            return (None if afresh else await self._known()) or await self._try_all(helper)
+            if not afresh and (known := await self._known(helper) or await self._try_the_chosen(helper)):
+                return known
+            return await self._try_all(helper)
 
     async def attempt(self, configuration: Configuration) -> Attempt:
         profile = await self.profile(configuration)
@@ -59,82 +65,105 @@ class Chooser:
         return await self.rules.profile(self.environments.mirror, configuration, toolchains)
 
     def baseline(self, profile: Profile) -> Baseline:
-        return Baseline(self._name, profile, self.environments, self._store, self._secrets, self._emit)
-
-    async def _known(self) -> Baseline | None:
-        """A choice holds until what it was tried with changes, or a later base turns out not to work with it."""
-        if not (chosen := await self._stored.chosen()) or await self._stored.is_doubted():
-            return None
-        profile = await self.profile(chosen)
-        tried = await self._store.base_result(await self._key(profile))
-        if not tried:
-            return None
-        baseline = self.baseline(replace(profile, trouble=tried["trouble"]))
+        baseline = Baseline(self._name, profile, self.environments, self._store, self._secrets, self._emit)
         baseline.when_broken = self._stored.doubt
         return baseline
 
+    async def _earlier(self, helper: Helper | None) -> Trial | None:
+        """The stored trial, unless all the candidates are due to be tried again."""
+        trial = await self._stored.trial()
+        if not trial or trial.candidates != self._candidates or (trial.expires and trial.expires < time.time()):
+            return None
+        return None if helper and trial.needs_help else trial
+
+    async def _known(self, helper: Helper | None) -> Baseline | None:
+        """Nothing need run while the environment and the files that say how the checks run are those of the trial."""
+        trial = await self._earlier(helper)
+        if not trial or trial.unprepared or (trial.trouble and trial.commit != self.rules.commit):
+            return None
+        profile = await self.profile(trial.configuration)
+        one_for_each_commit = profile.builds or not self.environments.sandboxes.copies_work
+        if trial.inputs != _inputs(profile) or not (one_for_each_commit or await self.environments.works(profile)):
+            return None
+        return self.baseline(replace(profile, trouble=trial.trouble))
+
+    async def _try_the_chosen(self, helper: Helper | None) -> Baseline | None:
+        """None if it has stopped working."""
+        if not (trial := await self._earlier(helper)):
+            return None
+        attempt = await self.attempt(trial.configuration)
+        if trial.works and not attempt.health.working and len(await self._all()) + bool(helper) > 1:
+            return None
+        return await self._settle_on(attempt, trial.expires)
+
     async def _try_all(self, helper: Helper | None) -> Baseline:
-        attempts = list[Attempt]()
-        for configuration in await self._in_order():
-            if configuration.by_model and any(each.health.working for each in attempts):
-                continue
+        attempts, best = list[Attempt](), None
+        for configuration in await self._all():
+            if configuration.by_model and best and best.health.working:
+                break
             if attempts:
                 await self._emit(Notice(text=f"Trying the set-up and checks from {configuration.source}."))
             attempts.append(attempt := await self.attempt(configuration))
-            if attempt.health.is_sound or (configuration.by_model and attempt.health.working):
-                best = attempt
+            best = await self._better(best, attempt)
+            if best.health.is_sound:
                 break
-        else:
-            best = max(attempts, key=lambda each: each.health.rank)
-        if helper and await self._needs_help(best):
+        assert best
+        if helper and await self._needs_help(best.health):
             if found := await helper(self, attempts):
-                attempts.append(best := found)
-                await self._stored.keep_worked_out(best.configuration)
+                await self._stored.keep_worked_out(found.configuration)
+                best = await self._better(best, found)
             else:
                 await self._stored.give_up()
-        for each in attempts:
-            if each.health.profile.prepared_key != best.health.profile.prepared_key:
-                await self.environments.discard(each.health.profile)
-        return await self._settle_on(best)
+        # Set-up that failed, or a check that hung, may only have met a registry that was down.
+        unlucky = any(each.error for attempt in attempts for each in attempt.health.outcomes.values())
+        pause = DAY if best.health.working or not unlucky else HOUR
+        return await self._settle_on(best, time.time() + pause if unlucky or not best.health.working else None)
 
-    async def _in_order(self) -> list[Configuration]:
-        """The one that was chosen before is the most likely to work again."""
-        found, earlier = list(self.rules.candidates[:MOST_CANDIDATES]), await self._stored.chosen()
-        if self.rules.detects_checks and (worked_out := await self._stored.worked_out()):
-            found.append(self.rules.completed(worked_out))
-        return sorted(found, key=lambda each: not (earlier and each.source == earlier.source))
+    async def _all(self) -> list[Configuration]:
+        worked_out = await self._stored.worked_out() if self.rules.detects_checks else None
+        return [*self.rules.candidates[:MOST_CANDIDATES], *([self.rules.completed(worked_out)] if worked_out else [])]
 
-    async def _needs_help(self, best: Attempt) -> bool:
+    async def _better(self, best: Attempt | None, new: Attempt) -> Attempt:
+        """The other's environment is removed at once, since only a few are kept."""
+        if not best:
+            return new
+        winner, loser = (new, best) if new.health.beats(best.health) else (best, new)
+        if loser.health.profile.prepared_key != winner.health.profile.prepared_key:
+            await self.environments.discard(loser.health.profile)
+        return winner
+
+    async def _needs_help(self, health: Health) -> bool:
         """Where there is no test to run, no configuration could be accepted."""
-        if best.health.working or not self.rules.detects_checks or await self._stored.gave_up():
-            return False
-        if best.health.passing and len(best.health.failing) < FEWEST_TO_DOUBT:  # They may be what a task is to mend.
+        if health.working or health.may_be_a_bug or not self.rules.detects_checks:
             return False
         return await asyncio.to_thread(any, map(_may_hold_tests, self.rules.files.paths))
 
-    async def _settle_on(self, best: Attempt) -> Baseline:
-        configuration, health = best.configuration, best.health
-        if self.rules.detects_checks and health.working:
-            configuration = _without_unusable_checks(configuration, health)
+    async def _settle_on(self, best: Attempt, expires: float | None) -> Baseline:
+        configuration = _without_hanging_checks(best)
         profile = await self.profile(configuration)
-        outcomes = {name: each for name, each in health.outcomes.items() if name in profile.checks}
-        trouble = self._secrets.redact(Health(profile, outcomes).trouble)
-        await self._stored.keep_chosen(configuration)
-        # What gave no result is tried again by the next run, since a registry may only have been down. So is what a
-        # command with no model could not mend.
-        if health.working or (all(each.usable for each in outcomes.values()) and not await self._needs_help(best)):
-            await self._store.keep_base_result(await self._key(profile), {"trouble": trouble})
-        baseline = self.baseline(replace(profile, trouble=trouble))
+        outcomes = {name: each for name, each in best.health.outcomes.items() if name in profile.checks}
+        health = Health(profile, outcomes)
+        trial = Trial(
+            configuration=configuration,
+            candidates=self._candidates,
+            inputs=_inputs(profile),
+            commit=self.rules.commit,
+            works=bool(health.working),
+            needs_help=await self._needs_help(health),
+            trouble=self._secrets.redact(health.trouble),
+            unprepared=any(each.unprepared for each in outcomes.values()),
+            expires=expires or (None if configuration == best.configuration else time.time() + DAY),
+        )
+        await self._stored.keep_trial(trial)
+        baseline = self.baseline(replace(profile, trouble=trial.trouble))
         await baseline.remember(outcomes)
         return baseline
 
-    async def _key(self, profile: Profile) -> str:
-        """Changes with the environment, and with the manifests and scripts that say how the checks run."""
-        files = profile.files
-        scripts = {path for check in profile.checks.values() for path in executed(check, files)}
-        read = [(path, files.blobs.get(path)) for path in sorted({*files.contents, *scripts}) if not is_docs(path)]
-        environment = await self.environments.identity(profile)
-        return digest("tried", CACHE_VERSION, environment, profile.checks, profile.services, read)
+
+def _inputs(profile: Profile) -> str:
+    files = profile.files
+    scripts = {path for check in profile.checks.values() for path in executed(check, files)}
+    return digest([(path, files.blobs.get(path)) for path in sorted({*files.contents, *scripts}) if not is_docs(path)])
 
 
 def _may_hold_tests(path: str) -> bool:
@@ -142,15 +171,13 @@ def _may_hold_tests(path: str) -> bool:
     return bool(_TEST_WORD.search(path) or is_test_path(path)) and not is_docs(path) and not path.startswith(".")
 
 
-def _without_unusable_checks(configuration: Configuration, health: Health) -> Configuration:
-    """A guess that cannot run would make every change unverified. A member's own suite stays, and says why."""
-    checks = health.profile.checks
-    dropped = [name for name in health.unusable if not (name in health.suites and checks[name].paths)]
-    notes = [
-        f"The check `{name}` is left out, since it does not work on the base ({why_unusable(health.outcomes[name])})."
-        for name in dropped
-    ]
-    config = configuration.config.model_copy(
-        update={"checks": {name: check for name, check in checks.items() if name not in dropped}}
-    )
+def _without_hanging_checks(attempt: Attempt) -> Configuration:
+    """Other checks that do not work stay, and are excused on each base where that is so. These would cost too much."""
+    configuration, health = attempt.configuration, attempt.health
+    hanging = [name for name in health.excused if health.outcomes[name].started and health.outcomes[name].error]
+    if not hanging:
+        return configuration
+    notes = [f"The check `{name}` is left out, since it {health.outcomes[name].error} on the base." for name in hanging]
+    checks = {name: check for name, check in health.profile.checks.items() if name not in hanging}
+    config = configuration.config.model_copy(update={"checks": checks})
     return configuration.model_copy(update={"config": config, "notes": (*configuration.notes, *notes)})

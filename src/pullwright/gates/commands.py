@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Mapping
 
 from pullwright.core.files import Files
 from pullwright.core.repo_config import Check
@@ -21,6 +22,23 @@ def runs_tests(name: str, check: Check) -> bool:
     if _LINT_NAME.match(name):
         return False
     return bool(_TEST_WORDS.search(name) or (_TEST_WORDS.search(check.run) and not _LINT_COMMAND.match(check.run)))
+
+
+def is_linter(name: str, check: Check) -> bool:
+    """One that neither needs what a suite leaves nor makes what another check needs."""
+    named = _LINT_NAME.match(name) and not re.search(r"(?i)build|docs", name)
+    return bool(named or _LINT_COMMAND.match(check.run)) and not runs_tests(name, check)
+
+
+def in_order(checks: Mapping[str, Check]) -> list[str]:
+    """As they were given, since one may need what another leaves, except that a linter moves ahead of suites."""
+    ordered: list[str] = []
+    for name, check in checks.items():
+        place = len(ordered)
+        while place and is_linter(name, check) and runs_tests(ordered[place - 1], checks[ordered[place - 1]]):
+            place -= 1
+        ordered.insert(place, name)
+    return ordered
 
 
 def command_lines(check: Check, files: Files) -> list[str]:

@@ -28,11 +28,9 @@ def fails_only_as_the_base(head: Outcome, base: Outcome, moved: Mapping[str, str
 
 def is_environments_fault(head: Outcome, base: Outcome) -> bool:
     """Whether the check works on neither commit, so that its failure says nothing about the change."""
-    if head.passed:
+    if head.passed or not base.is_hopeless:
         return False
-    if not base.usable:
-        return not (head.passed_tests and (head.comparable or new_failures(head, base, {})))
-    return len(base.failed_tests) > 1 and not base.passed_tests and not head.passed_tests
+    return not (head.passed_tests and (head.comparable or new_failures(head, base, {})))
 
 
 def judge(name: str, check: Check, head: Outcome, base: Outcome | None, moved: Mapping[str, str]) -> CheckResult:

@@ -14,7 +14,7 @@ from pullwright.gates.commands import runs_tests
 from pullwright.gates.compare import is_environments_fault, judge, tests_passed
 from pullwright.gates.contents import added_credentials, changed_code, content_problems
 from pullwright.gates.disarmed import disarmed
-from pullwright.gates.health import mostly_failing
+from pullwright.gates.health import Health, mostly_failing, why_unusable
 from pullwright.gates.proof import no_proof, skipped_new_tests, unrun_tests
 from pullwright.gates.selection import new_tests
 from pullwright.gates.sides import Sides
@@ -22,7 +22,9 @@ from pullwright.gates.trees import Runs, Trees
 from pullwright.gates.weakened import Weakenings
 from pullwright.repo.environments import Environments
 from pullwright.repo.patterns import matching
+from pullwright.repo.profile import Profile
 
+_EXCUSED = "it does not work here, on the base either"
 _NO_TEST_OF_ITS_OWN = Problem(
     text="the latest commit changes code and no test",
     advice="The tests on the branch passed without it. Add one that shows what it does.",
@@ -62,7 +64,13 @@ class Gates:
         ]
         names = [name for name in applying if not profile.checks[name].ci_only]
         runs = await Trees(self.baseline, self._environments, change, sides).run(names, needs_proof=needs_proof)
-        results = [self._result(name, runs, change, applies=name in applying) for name in profile.checks]
+        excused = _excuse(profile, runs)
+        results = [
+            _not_run(name, check, _EXCUSED)
+            if name in excused
+            else self._result(name, runs, change, applies=name in applying)
+            for name, check in profile.checks.items()
+        ]
         suites = [name for name, head in runs.head.items() if runs_tests(name, profile.checks[name]) or head.tests]
         proving = runs.proving or _tested_new_modules(sides, runs)
 
@@ -79,6 +87,7 @@ class Gates:
                 problems.append(_NO_TEST_OF_ITS_OWN)
         update = {
             "checks": tuple(results),
+            "environment": (*profile.notes, *excused.values()),
             "fails_before": bool(proving),
             "proving_tests": tuple(proving[:50]),
             "skipped_tests": tuple(skipped_new_tests(runs.head, runs.base)[:50]),
@@ -113,6 +122,18 @@ class Gates:
 
 def _not_run(name: str, check: Check, why: str) -> CheckResult:
     return CheckResult(name=name, command=check.run, status="not_run", detail=why)
+
+
+def _excuse(profile: Profile, runs: Runs) -> dict[str, str]:
+    """Takes out the detected checks that work on neither commit, and returns a note for each."""
+    names = Health(profile, runs.base).excused
+    names = [name for name in names if name in runs.head and is_environments_fault(runs.head[name], runs.base[name])]
+    for name in names:
+        del runs.head[name]
+    return {
+        name: f"The check `{name}` is left out, since it does not work on the base ({why_unusable(runs.base[name])})."
+        for name in names
+    }
 
 
 def _tested_new_modules(sides: Sides, runs: Runs) -> list[str]:

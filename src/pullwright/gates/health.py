@@ -6,10 +6,11 @@ from functools import cached_property
 from pullwright.core.repo_config import FILE_NAME
 from pullwright.core.text import one_line
 from pullwright.gates.commands import runs_tests
-from pullwright.gates.outcome import Outcome, Outcomes
+from pullwright.gates.outcome import FEWEST_TO_DOUBT, Outcome, Outcomes
 from pullwright.repo.profile import Profile
 
 MUCH_OF_A_SUITE = 0.25
+MOST_OF_A_SUITE = 0.9
 FEW_OF_A_SUITE = 0.02  # Most real suites have a few tests that need a network or a terminal.
 
 
@@ -53,14 +54,25 @@ class Health:
             and not mostly_failing(name, each, each)
         }
 
-    @property
-    def unusable(self) -> list[str]:
-        """The checks that can tell nothing about a change."""
+    @cached_property
+    def excused(self) -> list[str]:
+        """Detected checks that can tell nothing about a change, beside a suite that can.
+
+        A wrong guess of ours must not make every change unverified. A member's own suite is never excused.
+        """
+        checks = self.profile.checks
         return [
             name
             for name, each in self.outcomes.items()
-            if not each.usable or (len(each.failed_tests) > 1 and not each.passed_tests)
+            if self.profile.detected and self.working and each.is_hopeless
+            if not (name in self.suites and checks[name].paths)
         ]
+
+    @property
+    def may_be_a_bug(self) -> bool:
+        """Whether so little fails that it may be just what a task is to mend."""
+        usable = bool(self.suites) and not any(each.is_hopeless for each in self.suites.values())
+        return usable and 0 < len(self.failing) < (FEWEST_TO_DOUBT if self.passing else 2)
 
     @property
     def is_sound(self) -> bool:
@@ -79,27 +91,25 @@ class Health:
     def failing(self) -> list[str]:
         return [test for each in self.suites.values() for test in each.failed_tests]
 
+    def beats(self, earlier: "Health") -> bool:
+        """The earlier candidate is the more trusted, and wins a draw."""
+        return (self.is_sound and self.passing >= earlier.passing * MOST_OF_A_SUITE) or self._rank > earlier._rank
+
     @property
-    def rank(self) -> tuple[bool, int, bool, bool]:
-        """The greater is the better."""
+    def _rank(self) -> tuple[bool, int, bool, bool]:
         suites = self.suites.values()
-        return (
-            bool(self.working),
-            self.passing,
-            any(each.usable for each in suites),
-            any(each.started for each in suites),
-        )
+        usable, started = any(each.usable for each in suites), any(each.started for each in suites)
+        return bool(self.working), self.passing, usable, started
 
     @property
     def trouble(self) -> str:
         """Whole sentences, or nothing if all is well."""
+        outcomes = {name: each for name, each in self.outcomes.items() if name not in self.excused}
+        if unprepared := next((each for each in outcomes.values() if each.unprepared), None):
+            return f"No check can run on the base ({why_unusable(unprepared)})."
         failures = [
-            f"The check `{name}` does not work on the base ({why_unusable(each)})."
-            for name, each in self.outcomes.items()
-            if not each.usable
+            mostly_failing(name, each, each) or f"The check `{name}` does not work on the base ({why_unusable(each)})."
+            for name, each in outcomes.items()
+            if each.is_hopeless or mostly_failing(name, each, each)
         ]
-        failures += filter(None, (mostly_failing(name, each, each) for name, each in self.suites.items()))
-        if self.outcomes and len({each.error for each in self.outcomes.values()}) == 1 and len(failures) > 1:
-            first = next(iter(self.outcomes.values()))
-            return f"No check can run on the base ({why_unusable(first)})." if first.error else " ".join(failures[:3])
         return " ".join(failures[:3])

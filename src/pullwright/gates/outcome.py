@@ -7,6 +7,7 @@ from pullwright.core.record import Record
 from pullwright.core.text import clip, count
 from pullwright.ecosystems.reports.report import Finding, TestReport
 
+FEWEST_TO_DOUBT = 5  # failing tests, from which we suspect the environment rather than a bug
 PASSING_LOG = 2000  # A verdict is stored several times, and little in such a log is news.
 
 
@@ -57,6 +58,13 @@ class Outcome(Record):
     def usable(self) -> bool:
         """Whether a change can be compared with it."""
         return self.passed or self.comparable or self.found_no_tests
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether it looks like a check that does not work here at all."""
+        if not (self.usable and self.tests and not self.tests.passed):
+            return not self.usable
+        return bool(self.tests.broken) or len(self.tests.failed) >= FEWEST_TO_DOUBT
 
     @property
     def counts(self) -> str:

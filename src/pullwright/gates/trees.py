@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pullwright.core.change import Change
 from pullwright.ecosystems.base import Selection
 from pullwright.gates.baseline import Baseline
-from pullwright.gates.commands import runs_tests
+from pullwright.gates.commands import in_order, is_linter, runs_tests
 from pullwright.gates.compare import fails_only_as_the_base, is_environments_fault, judge
 from pullwright.gates.outcome import Outcome, Outcomes
 from pullwright.gates.proof import proving_tests
@@ -46,7 +46,7 @@ class Trees:
 
     async def run(self, names: list[str], *, needs_proof: bool) -> Runs:
         runs = await self._run(names, needs_proof=needs_proof)
-        trees = (runs.base, runs.head, runs.before, runs.old)
+        trees = (runs.head, runs.before, runs.old)
         if self._baseline.without_overlays(each for tree in trees for each in tree.values()):
             self._runs = Runs()
             return await self._run(names, needs_proof=needs_proof)
@@ -56,6 +56,7 @@ class Trees:
         runs = self._runs
         if not names:
             return runs
+        names = in_order({name: self._profile.checks[name] for name in names})
         runs.base = await self._baseline.of(names)
         async with contextlib.AsyncExitStack() as stack:
             bench = await stack.enter_async_context(
@@ -82,9 +83,9 @@ class Trees:
     async def _on_the_change(self, bench: Bench, names: list[str]) -> None:
         """Every linter runs, so that one round of repair can mend all that they find."""
         runs, moved = self._runs, self._change.moved
-        for name in sorted(names, key=lambda name: (self._is_suite(name), runs.base[name].seconds)):
-            if runs.stopped_by and self._is_suite(name):
-                return
+        for name in names:
+            if runs.stopped_by and not is_linter(name, self._profile.checks[name]):
+                continue
             head, base = await bench.run(name), runs.base[name]
             if not (fails_only_as_the_base(head, base, moved) or is_environments_fault(head, base) or head.findings):
                 head = await repeated(bench, name, head, like=base)
@@ -100,6 +101,7 @@ class Trees:
         runs, profile = self._runs, self._profile
         laid = await self._environments.mirror.overlay(profile.commit, self._sides.new_tests_on_old_code())
         async with self._runner.on(laid, "the base with the new tests", set_up=profile.builds) as bench:
+            await self._build_for(bench, suites)
             if selection:
                 name = suites[0]
                 runs.before[name] = await confirmed(bench, name, selection)
@@ -122,10 +124,18 @@ class Trees:
             return
         laid = await self._environments.mirror.overlay(self._change.commit, self._sides.old_tests_on_new_code())
         async with self._runner.on(laid, "the change with the old tests", set_up=self._set_up) as bench:
+            await self._build_for(bench, suites)
             for name, selection in wanted.items():
                 part = await bench.run(name, selection) if selection else None
                 if not (part and part.passed_tests and _no_worse(part, runs.head[name])):
                     runs.old[name] = await confirmed(bench, name, like=runs.head[name])
+
+    async def _build_for(self, bench: Bench, suites: list[str]) -> None:
+        """A check that comes before a suite, and is no linter, may make what the suite needs."""
+        names = list(self._runs.head)
+        for name in names[: max(map(names.index, suites))]:
+            if not (self._is_suite(name) or is_linter(name, self._profile.checks[name])):
+                await bench.run(name)
 
     async def _both(self, first: Callable[[], Awaitable[None]], second: Callable[[], Awaitable[None]]) -> None:
         if not self._environments.side_by_side:

@@ -54,14 +54,14 @@ class Environments:
     ) -> None:
         """`machine` changes with the host's toolchains, which an environment links to."""
         self.sandboxes, self.mirror, self.github = sandboxes, mirror, github
-        self._locks, self._emit, self._machine, self._timeout = locks, emit, machine, timeout
+        self._locks, self._emit, self.machine, self._timeout = locks, emit, machine, timeout
         self._since = time.time()
         self.overlays = True  # until a check turns out not to work on one
 
     def sealed(self, access: GitHubAccess, *, apart: bool) -> "Environments":
         """For a stranger's code. `apart` prepares them anew, since the usual ones hold private packages."""
         sealed = copy.copy(self)
-        sealed.github, sealed._machine = access, self._machine + " sealed" * apart
+        sealed.github, sealed.machine = access, self.machine + " sealed" * apart
         return sealed
 
     @property
@@ -124,8 +124,8 @@ class Environments:
                     if not await self._usable(name):
                         try:
                             prepared = await self._build(name, profile, uuid.uuid4().hex)
-                            if first_use and not prepared.failure:
-                                await self._use_first(name, profile, first_use)
+                            if first_use and not (prepared.failure or await self._use_first(name, profile, first_use)):
+                                prepared = await self._build(name, profile, prepared.id)
                         except asyncio.CancelledError:
                             await self.sandboxes.remove(name)  # Half of an environment is of no use.
                             raise
@@ -144,16 +144,15 @@ class Environments:
                 await self.sandboxes.remove(name)
 
     async def hooks_failure(self, profile: Profile) -> str:
-        mark = await self.sandboxes.marked(self._name(profile))
-        return Prepared.model_validate_json(mark).hooks_failure if mark else ""
+        return prepared.hooks_failure if (prepared := await self._kept(self._name(profile))) else ""
 
-    async def is_prepared(self, profile: Profile) -> bool:
-        return bool(await self.sandboxes.marked(self._name(profile)))
+    async def works(self, profile: Profile) -> bool:
+        """Whether it has been prepared, and set-up went well."""
+        return bool((prepared := await self._kept(self._name(profile))) and not prepared.failure)
 
     async def identity(self, profile: Profile) -> str:
         """Names the environment, for what is cached about it."""
-        mark = await self.sandboxes.marked(self._name(profile))
-        return Prepared.model_validate_json(mark).id if mark else self._name(profile)
+        return prepared.id if (prepared := await self._kept(self._name(profile))) else self._name(profile)
 
     async def set_up(self, sandbox: Sandbox, profile: Profile) -> str | None:
         """Returns the end of the log if it fails."""
@@ -166,11 +165,14 @@ class Environments:
         return None if output.ok else f"{clip(printable(output.text), 3000).strip()}\n[{ending}]"
 
     def _name(self, profile: Profile) -> str:
-        return f"prepared-{self.mirror.name}-{digest(profile.prepared_key, profile.branch, self._machine)}"
+        return f"prepared-{self.mirror.name}-{digest(profile.prepared_key, profile.branch, self.machine)}"
+
+    async def _kept(self, name: str) -> Prepared | None:
+        return Prepared.model_validate_json(mark) if (mark := await self.sandboxes.marked(name)) else None
 
     async def _usable(self, name: str) -> Prepared | None:
         """A failure holds for the runs that had begun by then. A later one tries again."""
-        prepared = Prepared.model_validate_json(mark) if (mark := await self.sandboxes.marked(name)) else None
+        prepared = await self._kept(name)
         return None if prepared and prepared.failure and prepared.built_at < self._since else prepared
 
     async def _remove_unused(self) -> None:
@@ -196,12 +198,13 @@ class Environments:
             id=identity, failure=failure, commit=profile.prepared_at, built_at=built_at, hooks_failure=hooks
         )
 
-    async def _use_first(self, name: str, profile: Profile, first_use: FirstUse) -> None:
+    async def _use_first(self, name: str, profile: Profile, first_use: FirstUse) -> bool:
+        """False if it has changed what set-up made, as tests do with a database, so that this must be made again."""
         async with contextlib.aclosing(await self.sandboxes.open(name, self.github)) as sandbox:
-            await Workspace(sandbox, self.mirror, profile.prepared_at).list_untracked()
+            await Workspace(sandbox, self.mirror, profile.prepared_at).remember_files(_caches(profile))
             await first_use(sandbox)
         async with contextlib.aclosing(await self.sandboxes.open(name, self.github)) as sandbox:  # Services have ended.
-            await Workspace(sandbox, self.mirror, profile.prepared_at).keep_only_caches(_caches(profile))
+            return await Workspace(sandbox, self.mirror, profile.prepared_at).restore_files(_caches(profile))
 
     async def _install_hooks(self, sandbox: Sandbox) -> str:
         """The checks do not need them, so this cannot fail set-up. Returns why they are missing, if they are."""

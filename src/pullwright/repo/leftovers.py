@@ -1,12 +1,11 @@
-"""Scripts that remove what the base's checks leave in a prepared environment, so that the next run starts clean."""
+"""Scripts that undo what the base's checks do to a prepared environment, so that each later run starts clean."""
 
 import shlex
 from collections.abc import Sequence
 
 from pullwright.repo.exclusions import AS_PATTERNS
 
-_UNTRACKED = '{ git ls-files -z -o --directory; find "$HOME" -mindepth 1 -maxdepth 1 -print0; } | LC_ALL=C sort -z'
-LIST_UNTRACKED = f"{_UNTRACKED} > .git/untracked; cp .git/info/built .git/built"
+ALTERED = "::altered::"
 
 # Python trusts bytecode whose source has the same size and second, which a quick checkout can give.
 REMOVE_BYTECODE = (
@@ -14,21 +13,43 @@ REMOVE_BYTECODE = (
 )
 
 
-def keep_only(caches: Sequence[str]) -> str:
-    """A cache is a folder's name, at any depth of the repository, or `~/name`."""
-    kept = [
-        f'"$HOME"/{shlex.quote(each[2:])}' if each.startswith("~/") else f"{shlex.quote(each)}/|*/{shlex.quote(each)}/"
-        for each in ("~/.cache", *caches)
-    ]
+def remember(caches: Sequence[str]) -> str:
     return f"""
-        git reset -q --hard
-        {_UNTRACKED} | LC_ALL=C comm -z -13 .git/untracked - > .git/new
-        while IFS= read -rd '' path; do
-            case "$path" in
-                {"|".join(kept)}) [[ "$path" = /* ]] || printf '%s\\n' "$path" | {AS_PATTERNS} >> .git/info/exclude ;;
-                *) rm -rf -- "${{path%/}}" 2>/dev/null || {{ chmod -R u+rwX -- "$path"; rm -rf -- "${{path%/}}"; }} ;;
-            esac
-        done < .git/new
-        mv .git/built .git/info/built; : > .git/info/served; rm .git/untracked .git/new
-        {REMOVE_BYTECODE}
+        {_listing(caches)} > .git/before
+        cp .git/info/built .git/built; touch .git/stamp
     """
+
+
+def restore(caches: Sequence[str]) -> str:
+    """Removes what is new since `remember`. Prints `ALTERED` if one of set-up's own files was changed or removed."""
+    return rf"""
+        git reset -q --hard
+        export LC_ALL=C
+        {_listing(caches)} > .git/after
+        comm -z -13 .git/before .git/after |
+            xargs -0 -r sh -c 'rm -rf -- "$@" || {{ chmod -fR u+rwX -- "$@"; rm -rf -- "$@"; }}' sh
+        {{ {_find(caches)} -type f -newer .git/stamp -print0; comm -z -23 .git/before .git/after; }} | sort -z |
+            comm -z -23 - <(git ls-files -z | sed -z 's|^|./|' | sort -z) > .git/altered
+        [ ! -s .git/altered ] || echo {ALTERED}
+        mv .git/built .git/info/built; : > .git/info/served; rm .git/before .git/after .git/altered .git/stamp
+        {REMOVE_BYTECODE}
+        git -c core.excludesFile=/dev/null ls-files -z -o --exclude-standard --directory | tr '\0' '\n' |
+            {AS_PATTERNS} > .git/caches
+        cat .git/caches >> .git/info/exclude; rm .git/caches
+    """
+
+
+def _listing(caches: Sequence[str]) -> str:
+    """Of the home's hidden folders only the names are listed, since tools keep logs and counters in them."""
+    kept = " ".join(f"! -name {shlex.quote(each[2:])}" for each in ("~/.cache", *caches) if each.startswith("~/"))
+    hidden = f'find "$HOME" -mindepth 1 -maxdepth 1 -name ".*" {kept} -print0'
+    return f"{{ {_find(caches)} -print0; {hidden}; }} | LC_ALL=C sort -z"
+
+
+def _find(caches: Sequence[str]) -> str:
+    """A cache is a folder's name, at any depth of the repository, or `~/name`. It takes the rest of its expression."""
+    skipped = [
+        f'-path "$HOME"/{shlex.quote(each[2:])}' if each.startswith("~/") else f"-name {shlex.quote(each)}"
+        for each in (".git", "__pycache__", "~/.*", *caches)
+    ]
+    return rf'find . "$HOME" -mindepth 1 \( {" -o ".join(skipped)} -o ! -readable -type d \) -prune -o'

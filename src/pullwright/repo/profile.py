@@ -41,6 +41,7 @@ class Profile:
     plan_issue: bool | None
     ecosystems: tuple[Ecosystem, ...]
     configuration: Configuration
+    detected: bool  # whether the checks are our guess, and not the repository's own list
     notes: tuple[str, ...]  # whole sentences: how this differs from what the repository asks for
     trouble: str = ""  # whole sentences: what does not work on the base, as far as it has been tried
     branch: str = ""  # Another branch's code, which may be an agent's, must not make this one's environment.
@@ -109,7 +110,14 @@ def _key(setup: str | None, declared: Sequence[str], env: dict[str, str], files:
 
 
 def make_profile(
-    branch: str, commit: str, files: Files, conventions: Conventions, configuration: Configuration, toolchains: Provided
+    branch: str,
+    commit: str,
+    files: Files,
+    conventions: Conventions,
+    configuration: Configuration,
+    toolchains: Provided,
+    *,
+    detected: bool,
 ) -> Profile:
     config = configuration.config
     setup, env = config.setup or None, _with_toolchains(config.env, toolchains.variables)
@@ -135,6 +143,7 @@ def make_profile(
         prepared_key=digest(key, commit) if builds else key,
         ecosystems=tuple(used_by(files.paths)),
         configuration=configuration,
+        detected=detected,
         notes=(*toolchains.notes, *configuration.notes),
         branch=branch,
     )

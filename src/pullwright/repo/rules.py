@@ -41,7 +41,14 @@ class Rules:
         if scripts := [path for path in named_files(configuration.config.setup, files) if path not in files.contents]:
             files = await mirror.files(self.commit, scripts)
         return await asyncio.to_thread(
-            make_profile, self.branch, self.commit, files, self.conventions, configuration, toolchains or Provided()
+            make_profile,
+            self.branch,
+            self.commit,
+            files,
+            self.conventions,
+            configuration,
+            toolchains or Provided(),
+            detected=self.detects_checks,
         )
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pullwright.core.errors import GitError, SandboxError
 from pullwright.core.text import one_line
+from pullwright.repo import leftovers
 from pullwright.repo.exclusions import AS_PATTERNS, EXCLUDE_BUILD_OUTPUT, NARROW_SETUP_FOLDERS
-from pullwright.repo.leftovers import LIST_UNTRACKED, REMOVE_BYTECODE, keep_only
 from pullwright.repo.lfs import CONFIGURE_LFS, LfsFiles
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.submodules import Submodules
@@ -108,17 +108,17 @@ class Workspace:
             for made in coverage htmlcov coverage.xml {shlex.join(each for each in caches if each[0] != "~")}; do
                 [ -e "$made" ] || echo "/$made" >> .git/info/exclude
             done
-            {REMOVE_BYTECODE}
+            {leftovers.REMOVE_BYTECODE}
         """
         )
         await self._submodules.forget_setup()
 
-    async def list_untracked(self) -> None:
-        await self._git(LIST_UNTRACKED)
+    async def remember_files(self, caches: Sequence[str]) -> None:
+        await self._git(leftovers.remember(caches))
 
-    async def keep_only_caches(self, caches: Sequence[str]) -> None:
-        """Undo what the checks have done since `list_untracked`, except in these folders."""
-        await self._git(keep_only(caches))
+    async def restore_files(self, caches: Sequence[str]) -> bool:
+        """Undo all since `remember_files`, except in these folders. False if that is impossible."""
+        return leftovers.ALTERED not in await self._git(leftovers.restore(caches))
 
     async def stand_on(self, parent: str, work: str | None) -> None:
         """Make `git diff` show what is not published yet. The files stay as they are."""
