@@ -7,7 +7,7 @@ from pullwright.core.change import ChangedFile
 from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case
-from pullwright.ecosystems.invocations import Invocation
+from pullwright.ecosystems.invocations import Invocation, on_own_files
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.native import builds, commands, make, makefile, report, source
 from pullwright.ecosystems.native.jobs import in_our_folder
@@ -24,8 +24,7 @@ _TOOLS = {
 _BUILD_FILE = re.compile(r"CMakeLists\.txt|.*\.cmake|meson\.build|Makefile\.am")
 _EXCUSES_A_TEST = r"\b(?:WILL_FAIL|DISABLED|SKIP_RETURN_CODE|SKIP_REGULAR_EXPRESSION|should_fail|XFAIL_TESTS)\b"
 _REDIRECTS = r"CROSSCOMPILING_EMULATOR|CMAKE_TEST_LAUNCHER|CMAKE_CTEST_ARGUMENTS|CTEST_CUSTOM_TESTS_IGNORE|exe_wrapper"
-_FORMAT = """command -v clang-format >/dev/null || exit 0
-for file; do case "$file" in *.[ch]|*.cc|*.[ch]pp|*.[ch]xx|*.hh) clang-format -i "$file" || exit ;; esac; done"""
+_FORMAT = on_own_files("clang-format --version", "*.[ch]|*.cc|*.hh|*.[ch]pp|*.[ch]xx", "clang-format -i")
 
 
 class Native(Ecosystem):
@@ -65,9 +64,13 @@ class Native(Ecosystem):
         return in_our_folder(steps, files)
 
     def fallbacks(self, files: Files) -> list[Job]:
-        others = [*builds.tests(files)[1:], builds.autotools(files), make.recipe(files).checks.get("test", "")]
-        sources = {"meson": "meson.build", "autoreconf": "configure.ac", "make": "its Makefile"}
-        return [Job(sources[each.split()[0]], (Step("test", each, self.name),)) for each in others if each]
+        others = {
+            "meson.build": "".join(builds.tests(files)[1:]),
+            "configure.ac": builds.autotools(files),
+            "its Makefile": make.recipe(files).checks.get("test", ""),
+            "its test scripts": _test_scripts(files),
+        }
+        return [Job(name, (Step("test", command, self.name),)) for name, command in others.items() if command]
 
     def versions(self, files: Files) -> list[Wanted]:
         return builds.versions(files)
@@ -105,3 +108,10 @@ class Native(Ecosystem):
         excuses = _BUILD_FILE.fullmatch(edit.name) and edit.adds(_EXCUSES_A_TEST)
         if file.old and (excuses or (edit.is_test and edit.adds(r"^\s*exit 0|\|\|\s*(?:true|:|exit 0)\s*$"))):
             yield "can change which tests run or what they report"
+
+
+def _test_scripts(files: Files) -> str:
+    if suites := files.matching(r"tests?/[^/]+\.bats"):
+        return f"bats {suites[0].partition('/')[0]}"
+    scripts = files.matching(r"(?:run[_-]?)?tests?\.sh|tests?/run(?:[_-]?tests?)?\.sh")
+    return f"bash {scripts[0]}" if scripts else ""

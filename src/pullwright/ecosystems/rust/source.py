@@ -26,7 +26,7 @@ _COMMENT = re.compile(r"\s*+(?://|/\*.*\*/\s*$|$)")
 
 
 def halves(content: bytes) -> tuple[bytes, bytes]:
-    code, tests, at = [], [], 0
+    code, tests, at = list[bytes](), list[bytes](), 0
     while (found := _TEST_ITEM.search(content, at)) and (end := _end_of_item(content, found.end())):
         code.append(content[at : found.start()])
         # Macros are known only below their definition, so a module of them must stay where it is.

@@ -16,7 +16,8 @@ while (($#)); do
     elif [[ $name =~ $takes_a_value || $name =~ $stands_alone ]]; then
         [[ $1 != *=* && $name =~ $takes_a_value && $# -gt 1 ]] && width=2
         [[ $name =~ ^(tags|mod|modfile|race)$ ]] && for_listing+=("${@:1:width}")
-        [[ $1 = *=false ]] || flags+=("${@:1:width}") given+="$name "
+        flags+=("${@:1:width}")
+        [[ $1 = *=false ]] || given+="$name "
     elif [[ $name != failfast ]]; then
         break # The rest is for the test binary.
     fi
