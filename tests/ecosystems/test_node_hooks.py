@@ -243,3 +243,26 @@ def test_yarn_reaches_a_script_that_replaces_node_options(folder_with):
 def test_bun(folder_with):
     text = "import { describe, it } from 'bun:test'; describe('a', () => describe('b', () => it('adds', () => {})))"
     assert check(folder_with("bun"), {"x.test.ts": text}, "bun test").names("passed") == ["x.test.ts::a::b::adds"]
+
+
+@pytest.mark.slow
+def test_vitests_projects_and_type_tests(folder_with):
+    types = "import { it, expectTypeOf } from 'vitest';\n"
+    types += (
+        "it('holds', () => { expectTypeOf(1).toBeNumber() });\nit('differs', () => { expectTypeOf(1).toBeString() })"
+    )
+    options = {"strict": True, "skipLibCheck": True, "module": "preserve", "target": "esnext", "types": []}
+    tree = {
+        **package(),
+        "vitest.config.mjs": "export default { test: { projects: ['p/*'] } }",
+        "p/a/a.test.mjs": FROM_THE_REGISTRY["vitest-4"].file(adds=""),
+        "p/b/vitest.config.mjs": "export default { test: { typecheck: { enabled: true } } }",
+        "p/b/tsconfig.json": json.dumps({"compilerOptions": options}),
+        "p/b/b.test-d.ts": types,
+    }
+    root = folder_with("vitest@4 typescript@5")
+    run = check(root, tree, "vitest run")
+    assert run.names("passed") == ["p/a/a.test.mjs::adds", "p/b/b.test-d.ts::holds"]
+    assert run.names("failed") == ["p/b/b.test-d.ts::differs"]
+    assert not run.report.broken
+    assert check(root, tree, "vitest run", Selection(tests=("p/a/a.test.mjs::adds",))).code == 0

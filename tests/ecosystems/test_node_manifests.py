@@ -270,7 +270,7 @@ def test_a_member_sees_a_change_to_its_dependency_without_a_second_set_up(manage
         "libs/core/package.json": package("pw-core", version="1.0.0", main="built.js", scripts=scripts),
         "libs/core/source.js": "exports.ANSWER = 42\n",
         "libs/core/a.test.js": "require('./source.js')",
-        "app/package.json": package("pw-app", dependencies={"pw-core": rule, "is-number": "7.0.0"}),
+        "app/package.json": package("pw-app", version="1.0.0", dependencies={"pw-core": rule, "is-number": "7.0.0"}),
         "app/a.test.js": "require('is-number'); require('assert').equal(require('pw-core').ANSWER, 42)",
     } | ({"pnpm-workspace.yaml": "packages: [app, libs/*]"} if "pnpm" in manager else {})
     repo = tmp_path / "repo"
