@@ -79,6 +79,11 @@ def test_tests_see_no_variable_of_ours(attempt):
     assert attempt(CALC | {"tests/test_variables.py": test}, SOLVE).checks == {"test": "passed"}
 
 
+def test_tests_that_the_proxys_variables_disturb_run_without_them(attempt):
+    test = "import urllib.request\ndef test_no_proxies():\n    assert not urllib.request.getproxies().get('http')\n"
+    assert attempt(CALC | {"tests/test_client.py": test}, SOLVE).checks == {"test": "passed"}
+
+
 def test_a_failing_linter_spares_the_suite(attempt):
     config = TEST + 'lint = "! grep -n TODO calc.py"\n'
     done = attempt(
@@ -175,19 +180,19 @@ def test_a_moved_base_is_run_while_the_model_works(pullwright, model, calc):
 
 def test_the_first_candidate_that_works_is_kept_and_named(pullwright, model, tmp_path):
     workflow = (
-        "on: push\njobs:\n  unit:\n    runs-on: ubuntu-latest\n    steps:\n      - run: make test-on-our-server\n"
+        "on: push\njobs:\n  unit:\n    runs-on: ubuntu-latest\n    steps:\n      - run: make test CALC=on-our-server\n"
     )
     files = ODD | {
         ".github/workflows/ci.yml": workflow,
-        "Makefile": "test:\n\tperl -Ilib t/calc.t\ntest-on-our-server:\n\texit 1\n",
+        "Makefile": "test:\n\t[ -z $(CALC) ] && perl -Ilib t/calc.t\n",
     }
     repo = projects.create(tmp_path / "repo", files)
     model.play(shell(SOLVE_ODD), submit())
     done = pullwright.run(repo)
     assert done["status"] == "verified"
     assert "from its manifests" in done["summary"]
-    assert "test-on-our-server" in done.err
-    assert "test-on-our-server" not in pullwright.run(repo).err
+    assert "on-our-server" in done.err
+    assert "on-our-server" not in pullwright.run(repo).err
 
 
 def test_a_model_works_out_what_detection_cannot(pullwright, model, odd):

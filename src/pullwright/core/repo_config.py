@@ -38,6 +38,7 @@ class Check(Config):
     timeout: float = Field(default=900.0, gt=0)
     junit: str | None = None  # the report that it writes: a path or a pattern, from `cwd`
     ci_only: bool = False  # It cannot run in a sandbox, and is left to the forge's CI.
+    proxy: bool = True  # False takes away the variables that lead to the sandbox's proxy, and with them the network.
 
     @model_validator(mode="before")
     @classmethod

@@ -103,9 +103,11 @@ class Chooser:
                 break
             if attempts:
                 await self._emit(Notice(text=f"Trying the set-up and checks from {configuration.source}."))
-            attempts.append(attempt := await self.attempt(configuration))
+            attempts.append(attempt := await self._with_or_without_the_proxy(configuration))
+            # Tests that fail alike in two environments lack something that a third will not have either.
+            alike = best and best.health.working and sorted(attempt.health.failing) == sorted(best.health.failing) != []
             best = await self._better(best, attempt)
-            if best.health.is_sound:
+            if best.health.is_sound or (alike and not best.health.has_broken_files):
                 break
         assert best
         if helper and await self._needs_help(best.health):
@@ -118,6 +120,21 @@ class Chooser:
         unlucky = any(each.error for attempt in attempts for each in attempt.health.outcomes.values())
         pause = DAY if best.health.working or not unlucky else HOUR
         return await self._settle_on(best, time.time() + pause if unlucky or not best.health.working else None)
+
+    async def _with_or_without_the_proxy(self, configuration: Configuration) -> Attempt:
+        """CI has a network and no proxy. We can give tests one or the other, and keep the one with which more pass."""
+        attempt = await self.attempt(configuration)
+        checks = attempt.health.profile.checks
+        direct = {
+            name: checks[name].model_copy(update={"proxy": False})
+            for name, each in attempt.health.suites.items()
+            if each.failed_tests and checks[name].proxy and "prox" in " ".join([each.log, *each.failed_tests]).lower()
+        }
+        if not direct:
+            return attempt
+        config = configuration.config.model_copy(update={"checks": checks | direct})
+        other = await self.attempt(configuration.model_copy(update={"config": config}))
+        return other if other.health.passing > attempt.health.passing else attempt
 
     async def _all(self) -> list[Configuration]:
         worked_out = await self._stored.worked_out() if self.rules.detects_checks else None

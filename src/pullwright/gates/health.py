@@ -80,8 +80,12 @@ class Health:
         suites = [each for each in self.suites.values() if not each.found_no_tests]
         if not suites or len(self.working) < len(suites) or not self.passing:
             return False
-        broken = any(each.tests and each.tests.broken for each in suites)  # A file may hold any number of tests.
-        return not broken and len(self.failing) <= self.passing * FEW_OF_A_SUITE
+        return not self.has_broken_files and len(self.failing) <= self.passing * FEW_OF_A_SUITE
+
+    @property
+    def has_broken_files(self) -> bool:
+        """One that does not load may hold any number of tests."""
+        return any(each.tests and each.tests.broken for each in self.suites.values())
 
     @cached_property
     def passing(self) -> int:

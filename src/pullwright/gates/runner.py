@@ -24,6 +24,7 @@ from pullwright.repo.mirror import digest
 from pullwright.repo.profile import Profile
 from pullwright.repo.surroundings import Failure, WithVariables, missing_program, start_services
 from pullwright.sandboxes.base import FOR_THE_AGENT, Output, Sandbox
+from pullwright.sandboxes.egress.proxy import PROXY_VARIABLES
 
 LARGEST_OUTPUT = 8 << 20
 LARGEST_REPORT = 32 << 20
@@ -52,7 +53,8 @@ class Bench:
 
         if check.junit:  # A report that is in the commit, or left from the run before, is no evidence.
             await self._sandbox.run(f'{_list_reports(check)}; rm -f -- "${{reports[@]}}"', timeout=60)
-        ours = " ".join(name for name in FOR_THE_AGENT if name not in self._profile.env)
+        unwanted = [*FOR_THE_AGENT, *([] if check.proxy else PROXY_VARIABLES)]
+        ours = " ".join(name for name in unwanted if name not in self._profile.env)
         before = f"cd {shlex.quote(check.cwd)} || exit 126\nunset {ours}\n{await self._hooks.install(selection)}"
         started = time.monotonic()
         output = await self._sandbox.run(

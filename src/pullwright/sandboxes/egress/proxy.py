@@ -32,6 +32,8 @@ _CERTIFICATE_VARIABLES = (
     "SSL_CERT_FILE GIT_SSL_CAINFO CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO "
     "npm_config_cafile"  # A `cafile` in the system's npmrc would hide NODE_EXTRA_CA_CERTS.
 )
+# Those that a test of an HTTP client would notice.
+PROXY_VARIABLES = ("HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy " + _CERTIFICATE_VARIABLES).split()
 
 
 class Egress:
