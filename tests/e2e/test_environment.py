@@ -195,6 +195,28 @@ def test_the_first_candidate_that_works_is_kept_and_named(pullwright, model, tmp
     assert "on-our-server" not in pullwright.run(repo).err
 
 
+def test_one_projects_set_up_does_not_keep_another_from_being_tested(attempt):
+    require("npm")
+
+    def package(**scripts):
+        return json.dumps({"scripts": {"test": "node --test", **scripts}, "dependencies": {"near": "file:../near"}})
+
+    test = "require('node:test')('%s', () => require('assert').equal(require('./add')(2, %d), %d));\n"
+    files = {
+        "near/index.js": "",
+        "api/package.json": package(preinstall="exit 1"),
+        "api/a.test.js": "",
+        "web/package.json": package(),
+        "web/add.js": "module.exports = (a, b) => a - b;\n",
+        "web/a.test.js": test % ("zero", 0, 2),
+    }
+    done = attempt(
+        files, f"sed -i 's/a - b/a + b/' web/add.js; cat > web/b.test.js <<'END'\n{test % ('adds', 3, 5)}END"
+    )
+    assert done["status"] == "verified"
+    assert "A part of the set-up fails here" in done["summary"]
+
+
 def test_a_model_works_out_what_detection_cannot(pullwright, model, odd):
     model.play(shell("cat README.md"), propose(), shell(SOLVE_ODD), submit())
     done = pullwright.run(odd, task="The secret task")

@@ -169,6 +169,7 @@ class Configuration(Record):
     config: RepoConfig
     notes: tuple[str, ...] = ()  # whole sentences: what was left out, and why
     formatters: tuple[str, ...] = ()  # detected, for when `fix` is not given
+    lenient_setup: str = ""  # the same set-up, going on past a part that fails, where it has several
     by_model: bool = False
 
 

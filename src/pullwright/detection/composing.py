@@ -26,7 +26,9 @@ class Composer:
         detected = configured(self._projects)
         self._checks = detected.checks
         config = RepoConfig(setup=detected.setup or "", checks=detected.checks, tools=tools_for(files, ()))
-        self.manifests = Configuration(source=MANIFESTS, config=config)
+        self.manifests = Configuration(
+            source=MANIFESTS, config=config, lenient_setup=_lenient(self._installs(self._projects))
+        )
 
     def configuration(
         self, jobs: Sequence[Job], linting: Sequence[Job] = (), *, left_out: Sequence[Step] = (), whole: bool = False
@@ -64,7 +66,8 @@ class Composer:
             services={name: service for job in reversed(jobs) for name, service in job.services.items()},
             tools=tools_for(self._files, [tool for job in jobs for tool in job.tools]),
         )
-        return Configuration(source=_source(jobs) + f", with tests from {MANIFESTS}" * whole, config=config)
+        source = _source(jobs) + f", with tests from {MANIFESTS}" * whole
+        return Configuration(source=source, config=config, lenient_setup=_lenient([*installs, *extra]))
 
     def set_up_by(self, job: Job, checked: Configuration) -> Configuration:
         """For a job that only sets up, with the checks of another configuration."""
@@ -141,6 +144,10 @@ class Composer:
         if len(covered) != 1 or not (step.cwd or (step.kind == "test" and self.reach.languages(step))):
             return ()
         return next((each.paths for name, each in self._own_checks(covered[0]).items() if name.startswith("test")), ())
+
+
+def _lenient(installs: Sequence[Step]) -> str:
+    return "\n".join(f"{{ {joined([step], '')}\n}} || true" for step in installs) if len(installs) > 1 else ""
 
 
 def _free_name(name: str, taken: dict[str, Check]) -> str:

@@ -97,19 +97,26 @@ class Chooser:
         return await self._settle_on(attempt, trial.expires)
 
     async def _try_all(self, helper: Helper | None) -> Baseline:
-        attempts, best = list[Attempt](), None
+        attempts, lenient, best = list[Attempt](), list[Configuration](), None
         for configuration in await self._all():
             if configuration.by_model and best and best.health.working:
                 break
             if attempts:
                 await self._emit(Notice(text=f"Trying the set-up and checks from {configuration.source}."))
             attempts.append(attempt := await self._with_or_without_the_proxy(configuration))
+            if configuration.lenient_setup and attempt.health.setup_failure:
+                lenient.append(_going_on_past_failures(attempt))
             # Tests that fail alike in two environments lack something that a third will not have either.
             alike = best and best.health.working and sorted(attempt.health.failing) == sorted(best.health.failing) != []
             best = await self._better(best, attempt)
             if best.health.is_sound or (alike and not best.health.has_broken_files):
                 break
         assert best
+        if (
+            lenient and not best.health.working
+        ):  # One project's dependencies need not keep the others from being tested.
+            attempts.append(attempt := await self._with_or_without_the_proxy(lenient[0]))
+            best = await self._better(best, attempt) if attempt.health.working else best
         if helper and await self._needs_help(best.health):
             if found := await helper(self, attempts):
                 await self._stored.keep_worked_out(found.configuration)
@@ -168,7 +175,7 @@ class Chooser:
             works=bool(health.working),
             needs_help=await self._needs_help(health),
             trouble=self._secrets.redact(health.trouble),
-            unprepared=any(each.unprepared for each in outcomes.values()),
+            unprepared=bool(health.setup_failure),
             expires=expires or (None if configuration == best.configuration else time.time() + DAY),
         )
         await self._stored.keep_trial(trial)
@@ -186,6 +193,13 @@ def _inputs(profile: Profile) -> str:
 def _may_hold_tests(path: str) -> bool:
     """In any language, also one that no ecosystem knows."""
     return bool(_TEST_WORD.search(path) or is_test_path(path)) and not is_docs(path) and not path.startswith(".")
+
+
+def _going_on_past_failures(attempt: Attempt) -> Configuration:
+    configuration = attempt.configuration
+    note = f"A part of the set-up fails here, and is passed over ({attempt.health.setup_failure})."
+    config = configuration.config.model_copy(update={"setup": configuration.lenient_setup})
+    return configuration.model_copy(update={"config": config, "notes": (*configuration.notes, note)})
 
 
 def _without_hanging_checks(attempt: Attempt) -> Configuration:

@@ -106,11 +106,16 @@ class Health:
         return bool(self.working), self.passing, usable, started
 
     @property
+    def setup_failure(self) -> str:
+        """Why set-up or a service failed, if one did."""
+        return next((why_unusable(each) for each in self.outcomes.values() if each.unprepared), "")
+
+    @property
     def trouble(self) -> str:
         """Whole sentences, or nothing if all is well."""
         outcomes = {name: each for name, each in self.outcomes.items() if name not in self.excused}
-        if unprepared := next((each for each in outcomes.values() if each.unprepared), None):
-            return f"No check can run on the base ({why_unusable(unprepared)})."
+        if self.setup_failure:
+            return f"No check can run on the base ({self.setup_failure})."
         failures = [
             mostly_failing(name, each, each) or f"The check `{name}` does not work on the base ({why_unusable(each)})."
             for name, each in outcomes.items()

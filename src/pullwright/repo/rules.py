@@ -107,7 +107,10 @@ def _completed(written: RepoConfig, found: Configuration, files: Files) -> Confi
         "services": written.services or config.services,
         "tools": config.tools | written.tools,
     }
-    return found.model_copy(update={"config": written.model_copy(update=update), "formatters": formatters})
+    lenient = found.lenient_setup if written.setup is None else ""
+    return found.model_copy(
+        update={"config": written.model_copy(update=update), "formatters": formatters, "lenient_setup": lenient}
+    )
 
 
 def _check_paths(config: RepoConfig, files: Files) -> None:
