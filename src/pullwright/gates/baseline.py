@@ -10,7 +10,7 @@ from pullwright.core.secrets import Secrets
 from pullwright.gates.commands import in_order, runs_tests
 from pullwright.gates.health import Health
 from pullwright.gates.outcome import Outcome, Outcomes
-from pullwright.gates.repeating import confirmed
+from pullwright.gates.repeating import repeated
 from pullwright.gates.runner import Bench, Runner
 from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import digest
@@ -19,6 +19,7 @@ from pullwright.sandboxes.base import Sandbox
 from pullwright.store.store import Store
 
 CACHE_VERSION = 3  # Raise it when the same run would be read differently.
+LONG_CHECK = 30  # seconds
 LABEL = "the base"
 
 
@@ -55,7 +56,7 @@ class Baseline:
         async def first_use(sandbox: Sandbox) -> None:
             bench = await self.runner.within(sandbox, LABEL)
             while name := self._next_to_try(first):
-                first[name] = await confirmed(bench, name)
+                first[name] = await self._run(bench, name)
 
         if self.profile.prepared_at == self.profile.commit and self._next_to_try(first):
             await self._environments.prepare(self.profile, first_use)
@@ -115,12 +116,18 @@ class Baseline:
                     await stack.aclose()
                     break
                 benches.append(await stack.enter_async_context(self.runner.on(self.profile.commit, LABEL)))
-            if self.without_overlays([outcome := await confirmed(benches[0], name)]):
+            if self.without_overlays([outcome := await self._run(benches[0], name)]):
                 await stack.aclose()
                 benches.clear()
             else:
                 await self.remember({name: outcome})
         return self._known[name]
+
+    async def _run(self, bench: Bench, name: str) -> Outcome:
+        """A long guess of ours that breaks off is not worth a second run: it has no test's result to confirm."""
+        outcome = await bench.run(name)
+        gives_up = self.profile.detected and not outcome.usable and outcome.seconds > LONG_CHECK
+        return outcome if gives_up else await repeated(bench, name, outcome)
 
     async def _recall(self, name: str) -> bool:
         if name not in self._known and (stored := await self._store.base_result(await self._key(name))):
