@@ -126,3 +126,19 @@ async def test_default_settings_reach_the_machines_registries(open_sandbox, envi
     del environ["PULLWRIGHT_EGRESS_MODE"]
     output = await (await open_sandbox()).run(FETCHES[tool], timeout=300)
     assert output.ok, output.text
+
+
+@pytest.mark.parametrize(
+    ("written", "given"),
+    [
+        ("https://maven.test/${env.MAVEN_TOKEN}/all", []),
+        ("https://me:${env.MAVEN_TOKEN}@maven.test/all", ["https://maven.test/all"]),
+        ("https://me:hunter,2@maven.test/all", ["https://maven.test/all"]),
+        ("https://me:hunter/2@maven.test/all", []),
+        ("https://maven.test:8443/feed@local?key=hunter2", ["https://maven.test:8443/feed@local"]),
+    ],
+)
+def test_no_secret_stays_in_a_mirrors_address(tmp_path, written, given):
+    mirror = f"<mirror><mirrorOf>*</mirrorOf><url>{written}</url></mirror>"
+    write(tmp_path / ".m2/settings.xml", f"<settings><mirrors>{mirror}</mirrors></settings>")
+    assert [each.url for each in registries(tmp_path, MAVEN_TOKEN="hunter2").mirrors.maven] == given

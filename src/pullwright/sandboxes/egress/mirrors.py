@@ -1,5 +1,6 @@
 """The mirrors in the operator's settings for Maven and Cargo. Only addresses are read, never what logs in to them."""
 
+import logging
 import re
 import tomllib
 from collections.abc import Mapping
@@ -11,6 +12,11 @@ from pullwright.core.files import dig
 from pullwright.core.text import decode
 
 _URL = re.compile(r"https?://[^\s,|\"'<>]+")
+_HOST = re.compile(r"https?://(?:\[[^\]/]+\]|[^/:]+)(?::\d*)?(?:/|$)")
+_SECRET_NAME = re.compile(r"(?i)token|secret|pass|key|auth|cred|entitlement|(?<![a-z])(?:pat|pwd)(?![a-z])")
+_WITHHELD = "\0"  # stands for a secret until we know in which part of the address it is
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,8 @@ def read(path: Path) -> str:
 
 def urls_in(text: str) -> list[str]:
     """Without user names, passwords and queries: these go into the sandbox."""
-    return [re.sub(r"(?<=://)[^/]*@|\?.*", "", url) for url in _URL.findall(text)]
+    urls = (re.sub(r"\?.*", "", url) for url in _URL.findall(re.sub(r'(?<=://)[^/\s"]*@', "", text)))
+    return list(filter(_HOST.match, urls))  # Where a password holds a slash, its start would pass for a port.
 
 
 def maven_mirrors(settings: Path, environ: Mapping[str, str]) -> list[MavenMirror]:
@@ -47,11 +54,17 @@ def maven_mirrors(settings: Path, environ: Mapping[str, str]) -> list[MavenMirro
         root = ElementTree.fromstring(read(settings))
     except ElementTree.ParseError:
         return []
+
+    def value(variable: re.Match[str]) -> str:
+        return _WITHHELD if _SECRET_NAME.search(variable[1]) else environ.get(variable[1], "")
+
     mirrors = []
     for mirror in root.iterfind("{*}mirrors/{*}mirror"):
-        url = re.sub(r"\$\{env\.(\w+)\}", lambda name: environ.get(name[1], ""), mirror.findtext("{*}url", ""))
-        if mirror.findtext("{*}blocked", "").strip() != "true":
-            mirrors += [MavenMirror(each, mirror.findtext("{*}mirrorOf", "").strip()) for each in urls_in(url)[:1]]
+        url = "".join(urls_in(re.sub(r"\$\{env\.(\w+)\}", value, mirror.findtext("{*}url", "")))[:1])
+        if _WITHHELD in url:
+            log.warning("Sandboxes do not get a mirror in %s, since its address holds a secret.", settings)
+        elif url and mirror.findtext("{*}blocked", "").strip() != "true":
+            mirrors.append(MavenMirror(url, mirror.findtext("{*}mirrorOf", "").strip()))
     return mirrors
 
 
