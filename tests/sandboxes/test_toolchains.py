@@ -100,6 +100,14 @@ async def test_a_chosen_version_is_read_only_and_brings_no_token(user, provide):
     assert "Read-only file system" in said
 
 
+async def test_a_version_among_the_users_own_files_brings_none_of_them(user, provide):
+    link = user / ".nvm/versions/node/v118.2.0/bin/node"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(node(user / ".local", "118.2.0"))
+    token = script(user / ".local/share/token", "hunter2")
+    assert await provide(f"node --version; cat {token} 2>/dev/null", node="118") == ("", "v118.2.0")
+
+
 async def test_the_projects_own_programs_stay_first(user, provide):
     node(user / ".nvm/versions/node/v118.2.0", "118.2.0")
     command = "mkdir -p node_modules/.bin; cp /bin/true node_modules/.bin/node; command -v node"

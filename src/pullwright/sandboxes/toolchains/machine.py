@@ -117,6 +117,11 @@ def node_headers(node: Path) -> str:
     return str(prefix) if os.path.exists(prefix / "include/node/node.h") else ""
 
 
+def is_personal(prefix: Path, home: Path) -> bool:
+    """Whether a folder with a `bin` is no installation, and holds much besides programs."""
+    return home.is_relative_to(prefix) or prefix == home / ".local"
+
+
 def _default_versions(managers: Mapping[str, str], path: Sequence[str]) -> dict[str, str]:
     """Shims and proxies refuse to run where a repository's file names a version that they lack. These outrank it."""
     found = {}
@@ -163,7 +168,7 @@ def _installation(program: Path, home: Path) -> list[Path]:
     if program.name == "dotnet" and os.path.isdir(program.with_name("sdk")):
         return [program.with_name(part) for part in TOOLS["dotnet"].parts.split()]
     prefix = program.parent.parent
-    if not home.is_relative_to(prefix) and prefix != home / ".local":  # Those hold much besides programs.
+    if not is_personal(prefix, home):
         if program.parent.name == "shims" and os.path.isdir(prefix / "versions"):
             return [prefix / part for part in _MANAGER_PARTS.split()]
         parts = " ".join(parts for sign, parts in _PARTS_BY_SIGN.items() if glob.glob(sign, root_dir=prefix))

@@ -15,7 +15,7 @@ from pullwright.sandboxes.toolchains.activation import against_switching, progra
 from pullwright.sandboxes.toolchains.installed import Installation, Installed, digest, write_whole
 from pullwright.sandboxes.toolchains.installers import INSTALLERS
 from pullwright.sandboxes.toolchains.installing import Installing
-from pullwright.sandboxes.toolchains.machine import Toolchains
+from pullwright.sandboxes.toolchains.machine import Toolchains, is_personal, manager_folders
 from pullwright.sandboxes.toolchains.tools import TOOLS, Tool
 
 
@@ -25,6 +25,7 @@ class Selection:
         self._installed = Installed(toolchains, self._root / "versions")
         self._installing = Installing(self._root, settings, toolchains.host_environment, self._installed, egress)
         self._only_listed_hosts = not egress.rules.public
+        self._home = Path(os.path.realpath(manager_folders(toolchains.host_environment)["HOME"]))
 
     async def provide(self, tools: Mapping[str, str], emit: Emit) -> Provided:
         needs_java = {"java": "*"} if tools.keys() & {"maven", "gradle"} else {}
@@ -94,6 +95,8 @@ class Selection:
             return {}
         if ours := self._installing.folder_of(chosen):
             needed = [ours]
+        elif is_personal(chosen.home, self._home):
+            needed = [chosen.program]
         else:
             needed = [] if is_default else [chosen.home / part for part in tool.parts.split()]
         variables = {} if is_default else variables_for(chosen, self._toolchains.environment)
