@@ -29,9 +29,10 @@ _NODE_LTS = "22 || 24 || >=26"  # the lines that are still maintained
 _NODE_NAMES = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton lithium"  # 4, 6, 8, ...
 _FLAVOURS = {"python": ("pypy", "graalpy"), "ruby": ("jruby", "truffleruby")}
 _NAME_FIRST = re.compile(r"^(?:prefix:|cpython[-@]?|python-?|ruby-|go)")
-_JAVA_VENDOR = re.compile(r"^(?:[a-z][a-z0-9]*+-)++")
+_JAVA_VENDOR = re.compile(r"^(?>(?:[a-z][a-z0-9]*+-)+)")
 _COMPARISON = re.compile(
-    r"(?P<operator>===?|!=|~[=>]?|\^|[<>]=?|=|) ?v?(?P<numbers>\d{1,5}+(?:\.\d{1,5}+)*+)(?P<rest>[\w.*+@-]*+)[ ,]*+",
+    r"(?P<operator>===?|!=|~[=>]?|\^|[<>]=?|=|) ?v?"
+    r"(?P<numbers>\d{1,5}+(?>(?:\.\d{1,5}+)*))(?P<rest>[\w.*+@-]*+)[ ,]*+",
     re.ASCII,
 )
 _INTERVAL = re.compile(r"([\[(]) ?([\d.]*+) ?(?:(,) ?([\d.]*+) ?)?([\])])[ ,]*+")

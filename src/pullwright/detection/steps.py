@@ -15,7 +15,7 @@ _REPORTING = re.compile(r"(?i)^-.*(?:cov|report|junit|verbose|colou?r|quiet|dura
 
 def bare(command: str) -> str:
     """Without the variables in front of it."""
-    return re.sub(r"""^(?:\w+=(?:'[^']*+'|"[^"]*+"|[^\s'"])*+ )++""", "", command)
+    return re.sub(r"""^(?>(?:\w+=(?>(?:'[^']*+'|"[^"]*+"|[^\s'"])*) )+)""", "", command)
 
 
 def scope(command: str) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ from pullwright.ecosystems.projects import resolve
 
 PATHS = r"\.devcontainer\.json|\.devcontainer/(?:[^/]+/)?devcontainer\.json"
 _COMMANDS = ("onCreateCommand", "updateContentCommand", "postCreateCommand")
-_STRING = r'("(?:[^"\\]|\\.)*+"?)'
+_STRING = r'("(?>(?:[^"\\]|\\.)*)"?)'
 
 
 def jobs(files: Files, notes: list[str]) -> list[CiJob]:

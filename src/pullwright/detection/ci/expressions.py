@@ -7,7 +7,7 @@ from typing import Any
 
 from pullwright.detection.shell.words import UNKNOWN, bounded
 
-_TOKEN = re.compile(r"'(?:[^']|'')*+'|\d[\d.]*|[\w-]+|[=!<>]=|&&|\|\||\S")
+_TOKEN = re.compile(r"'(?>(?:[^']|'')*)'|\d[\d.]*|[\w-]+|[=!<>]=|&&|\|\||\S")
 _MOST_TOKENS = 200
 _LITERALS = {"true": True, "false": False, "null": None}
 _STATUS = {"success": True, "always": True, "failure": False, "cancelled": False}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 LONGEST_SCRIPT = 100_000
 _DEEPEST = 20
 _OPERATOR = re.compile(r"\d?(?:<<<|<<-?|>>|>&|<&|>\||[<>](?!\())|&>>?|&&|\|\||;;&?|\|&|[;&|()\n]")
-_BLANK = re.compile(r"(?:[ \t\r]|\\\n)*+(?:#[^\n]*)?")
+_BLANK = re.compile(r"(?>(?:[ \t\r]|\\\n)*)(?:#[^\n]*)?")
 _PLAIN = re.compile(r"""[^ \t\r\n;&|()<>'"`$\\]+""")
 _CLOSERS = {"$(": ")", "${": "}", "(": ")", '"': '"', "`": "`"}
 

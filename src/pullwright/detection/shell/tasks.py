@@ -32,7 +32,7 @@ def script_of(words: Sequence[str], files: Files) -> str:
 
 def _just(text: str, arguments: list[str]) -> str:
     name = re.escape(arguments[0][:100]) if arguments else r"\w[\w-]*+"
-    if not (found := re.search(rf"(?m)^@?{name}((?: [^:\n]*+)?):(?!=)(.*+)((?:\n++[ \t].*+)*+)", text)):
+    if not (found := re.search(rf"(?m)^@?{name}((?: [^:\n]*+)?):(?!=)(.*+)((?>(?:\n++[ \t].*+)*))", text)):
         return ""
     values = {key: a or b for key, a, b in re.findall(rf"(?m)^(?:export )?([\w-]++) *+:= *+{_TEXT} *$", text)}
     for at, (many, key, a, b) in enumerate(re.findall(rf"([*+]?)\$?([\w-]++)(?:={_TEXT})?", found[1])[:20], 1):
