@@ -84,3 +84,20 @@ def test_a_huge_matrix():
 )
 def test_what_calls_itself_comes_to_an_end(files):
     assert first(files).source == "its manifests"
+
+
+def test_aliases_cannot_nest_without_bound():
+    chain = "".join(f"a{n + 1}: &a{n + 1} {'{k: ' * 28}*a{n}{'}' * 28}\n" for n in range(40))
+    text = f"a0: &a0 x\n{chain}.base: {{x: *a40}}\ntest: {{extends: .base, x: *a40, script: pytest}}"
+    assert found_in({".gitlab-ci.yml": text}).notes == (".gitlab-ci.yml is skipped, since it is nested too deep.",)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {WORKFLOW: r'{on: push, jobs: {test: {steps: [run: "pytest odd\0"]}}}'},
+        {".devcontainer.json": r'{"postCreateCommand": "pip install six odd\ud800", "remoteEnv": {"A": "odd\ud800"}}'},
+    ],
+)
+def test_a_word_that_is_not_text_is_left_out(files):
+    assert "odd" not in found_in(files).configurations[0].model_dump_json()

@@ -45,6 +45,7 @@ class _Builder:
     def __init__(self, events: Iterator[yaml.Event]) -> None:
         self._events, self._count = events, 0
         self._anchors: dict[str | None, tuple[Any, int]] = {}
+        self._heights: dict[int, int] = {}  # of each collection, by its id, with aliases followed
 
     def value(self, event: yaml.Event, depth: int = 0) -> Any:
         before = self._count
@@ -57,11 +58,19 @@ class _Builder:
             size = 1 + len(event.value) // 100
         else:
             found, size = self._collection(event, depth), 1
+            self._measure(found)
         self._count += size
         if self._count > MOST_VALUES:
             raise Unreadable("it is too large")
         self._anchors[getattr(event, "anchor", None)] = (found, self._count - before)
         return found
+
+    def _measure(self, collection: Any) -> None:
+        values = collection.values() if isinstance(collection, dict) else collection
+        heights = (self._heights[id(each)] for each in values if isinstance(each, dict | list))
+        self._heights[id(collection)] = height = 1 + max(heights, default=0)
+        if height > 2 * _DEEPEST:
+            raise Unreadable("it is nested too deep")
 
     def _collection(self, start: yaml.Event, depth: int) -> Any:
         if depth > _DEEPEST:

@@ -153,6 +153,6 @@ def _call(name: str, arguments: list[Any]) -> Any:
         return bounded(re.sub(r"\{(\d)\}", lambda found: texts[int(found[1]) + 1], texts[0]))
     if name == "join" and isinstance(arguments[0], list):
         return bounded((texts[1] if texts[1:] else ",").join(map(_text, arguments[0])))
-    if name == "fromjson":
+    if name == "fromjson" and texts[0].count("[") + texts[0].count("{") <= _MOST_TOKENS:  # or it may nest too deep
         return json.loads(texts[0], parse_int=str, parse_float=str)
     return _STATUS.get(name, UNKNOWN)

@@ -178,5 +178,5 @@ def _in_workspace(folder: str) -> str:
 
 def _inputs(step: Table, ref: str, contexts: Table) -> dict[str, str]:
     """Those that we know. The action's ref, which may be a version, is the input `@`."""
-    given = {name.lower(): interpolate(value, contexts) for name, value in table(step, "with").items()}
+    given = {name.lower(): bounded(interpolate(value, contexts)) for name, value in table(step, "with").items()}
     return {name: value.replace(ROOT, ".") for name, value in given.items() if is_plain(value)} | {"@": ref}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pullwright.core.files import Files, dig, table
 from pullwright.detection.ci.documents import listed, load, text_of
 from pullwright.detection.shell.syntax import Unreadable
-from pullwright.detection.shell.words import value_of
+from pullwright.detection.shell.words import bounded, value_of
 from pullwright.ecosystems.projects import resolve
 
 COMPOSE_FILES = r"(?:[^/]+/){0,2}(?:docker-)?compose[\w.-]*\.ya?ml"
@@ -71,4 +71,4 @@ def _values(words: Sequence[str], *options: str) -> list[str]:
 def _expanded(value: object) -> str:
     """A variable in it has its default."""
     text = text_of(value)
-    return value_of(text, {}) if "${" in text else text
+    return value_of(text, {}) if "${" in text else bounded(text)

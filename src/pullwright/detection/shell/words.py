@@ -14,6 +14,7 @@ UNKNOWN, _OPEN, _CLOSE, _SPLIT = "\ue000", "\ue001", "\ue002", "\ue003"
 ROOT = "\ue004"  # the repository's folder
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL | re.ASCII)
 LONGEST_VALUE = 10_000
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # Escapes in YAML and JSON can make these.
 _LATE = re.compile(f"{_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}")
 _NAME = re.compile(r"[A-Za-z_]\w*|[\d@*#?$!]", re.ASCII)
 _PARAMETER = re.compile(r"(\w+|[@*])(?:\[[@*0]\])?(?:(:?)([-=+?])(.*))?", re.DOTALL)
@@ -46,7 +47,8 @@ def substitute(text: str, variables: Mapping[str, str]) -> str:
 
 
 def bounded(value: str) -> str:
-    return value if len(value) <= LONGEST_VALUE else UNKNOWN
+    """`UNKNOWN` if no command could hold it."""
+    return value if len(value) <= LONGEST_VALUE and not _NOT_TEXT.search(value) else UNKNOWN
 
 
 def quote(value: str, root: str) -> str:
