@@ -121,6 +121,11 @@ def test_a_project_has_three_test_checks_at_most():
     assert len(runs(first({WORKFLOW: running("for each in a b c d e; do pytest $each; done")}))) == 3
 
 
+def test_a_test_command_that_is_left_out_is_named():
+    found = first({WORKFLOW: running("pytest a\npytest a -v\npytest b\npytest c\npytest d")})
+    assert "Left out: `pytest d`." in found.notes[0]
+
+
 def test_a_second_round_with_other_versions_is_left_out():
     found = first({WORKFLOW: running("pip install six\npytest\npip install 'six<1'\npytest -m old")})
     assert "six<1" not in found.config.setup

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pullwright.core.files import Files
-from pullwright.core.repo_config import Check, Configuration, RepoConfig
+from pullwright.core.repo_config import FILE_NAME, Check, Configuration, RepoConfig
+from pullwright.core.text import listing, one_line
 from pullwright.detection.manifests import configured, projects_of
 from pullwright.detection.reach import Reach
-from pullwright.detection.steps import bare, distinct_tests, first_environment, installs_a_linter, joined
+from pullwright.detection.steps import bare, distinct_tests, first_environment, installs_a_linter, joined, untaken_tests
 from pullwright.detection.versions import tools_for
 from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.ecosystems.jobs import Job, Step
@@ -40,12 +41,13 @@ class Composer:
         """
         prepared, linters = list(map(self._prepared, jobs)), list(map(self._prepared, linting))
         steps = [step for each in prepared for step in each]
-        checks: dict[str, Check] = {}
+        checks, dropped = dict[str, Check](), list[Step]()
         for at, each in enumerate(prepared):
             if whole and at == 0:
                 self._add_whole_suites(checks, each)
             else:
-                self._add(checks, each, distinct_tests(each))
+                self._add(checks, each, taken := distinct_tests(each))
+                dropped += untaken_tests(each, taken)
         extra = list[Step]()
         for each in [*prepared, *linters]:
             known = len(checks)
@@ -67,7 +69,8 @@ class Composer:
             tools=tools_for(self._files, [tool for job in jobs for tool in job.tools]),
         )
         source = _source(jobs) + f", with tests from {MANIFESTS}" * whole
-        return Configuration(source=source, config=config, lenient_setup=_lenient([*installs, *extra]))
+        lenient = _lenient([*installs, *extra])
+        return Configuration(source=source, config=config, notes=_not_run(dropped), lenient_setup=lenient)
 
     def set_up_by(self, job: Job, checked: Configuration) -> Configuration:
         """For a job that only sets up, with the checks of another configuration."""
@@ -144,6 +147,13 @@ class Composer:
         if len(covered) != 1 or not (step.cwd or (step.kind == "test" and self.reach.languages(step))):
             return ()
         return next((each.paths for name, each in self._own_checks(covered[0]).items() if name.startswith("test")), ())
+
+
+def _not_run(tests: Sequence[Step]) -> tuple[str, ...]:
+    if not tests:
+        return ()
+    commands = listing([f"`{one_line(bare(step.command), 80)}`" for step in tests])
+    return (f"Not every test command is run. Left out: {commands}. To choose, write [checks] in {FILE_NAME}.",)
 
 
 def _lenient(installs: Sequence[Step]) -> str:

@@ -34,7 +34,7 @@ def from_ci(composer: Composer, jobs: Sequence[CiJob]) -> FromCi:
 
     # The machine may lack a service that only a few tests, or only other entries of the matrix, need.
     alone = as_written.config.model_copy(update={"services": {}})
-    doubtful = [Configuration(source=f"{as_written.source}, without its services", config=alone)]
+    doubtful = [as_written.model_copy(update={"source": f"{as_written.source}, without its services", "config": alone})]
     # The first sound configuration is kept, so a second job must not be one that passes by running less.
     checks = [*(as_written.config.checks or {}).values(), *(composer.manifests.config.checks or {}).values()]
     usual = {word for check in checks for word in scope(check.run)}
@@ -60,7 +60,8 @@ def _configuration(
         left_out=[step for each in group for step in each.side_tests],
         whole=whole,
     )
-    return found.model_copy(update={"notes": tuple(dict.fromkeys(note for each in group for note in each.notes))})
+    notes = [*(note for each in group for note in each.notes), *found.notes]
+    return found.model_copy(update={"notes": tuple(dict.fromkeys(notes))})
 
 
 def _with_other_projects(composer: Composer, main: CiJob, testing: Sequence[CiJob]) -> list[CiJob]:

@@ -50,6 +50,13 @@ def distinct_tests(steps: Sequence[Step]) -> list[Step]:
     return [step for cwd in dict.fromkeys(each.cwd for each in tests) for step in _broadest(tests, cwd)]
 
 
+def untaken_tests(steps: Sequence[Step], taken: Sequence[Step]) -> list[Step]:
+    """Those that run other tests than any in `taken` does."""
+    by_scope = {(step.cwd, scope(step.command)): step for step in steps if step.kind == "test"}
+    known = {(step.cwd, scope(step.command)) for step in taken}
+    return [step for key, step in by_scope.items() if key not in known]
+
+
 def _broadest(tests: Sequence[Step], cwd: str) -> list[Step]:
     first, *others = [step for step in tests if step.cwd == cwd]
     by_breadth = sorted(others, key=lambda s: (not re.search(r"\b(?:all|unit)\b", s.command), -s.command.count(",")))
