@@ -101,6 +101,15 @@ def test_a_dev_container_that_installs_nothing_comes_after_the_manifests():
     assert first({DEVCONTAINER: '{"image": "python:3.8"}'}).source == "its manifests"
 
 
+@pytest.mark.parametrize(("named", "asked"), [("14", ">=20"), ("22", "22")])
+def test_a_dev_containers_version_holds_only_where_the_manifest_allows_it(named, asked):
+    project = {"package.json": '{"engines": {"node": ">=20"}, "scripts": {"test": "node --test"}}', "a.test.js": ""}
+    text = json.dumps({"image": f"node:{named}", "postCreateCommand": "npm install"})
+    found = first({DEVCONTAINER: text}, project)
+    assert found.source.startswith(DEVCONTAINER)
+    assert found.config.tools == {"node": asked}
+
+
 def test_a_broken_dev_container_gets_a_note():
     assert found_in({DEVCONTAINER: "{"}).notes == (f"{DEVCONTAINER} is skipped, since it is not valid JSON.",)
 

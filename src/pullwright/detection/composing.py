@@ -11,7 +11,7 @@ from pullwright.core.text import listing, one_line
 from pullwright.detection.manifests import configured, projects_of
 from pullwright.detection.reach import Reach
 from pullwright.detection.steps import bare, distinct_tests, first_environment, installs_a_linter, joined, untaken_tests
-from pullwright.detection.versions import tools_for
+from pullwright.detection.versions import tools_for, tools_of_set_up
 from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.ecosystems.jobs import Job, Step
 from pullwright.ecosystems.projects import Project, inside
@@ -83,7 +83,7 @@ class Composer:
             checks=other.checks,
             env=other.env | job.env,
             services=job.services or other.services,
-            tools=other.tools | tools_for(self._files, job.tools) if job.tools else other.tools,
+            tools=other.tools | tools_of_set_up(self._files, job.tools),
         )
         path = job.source.partition(", job ")[0]
         return Configuration(source=f"{path}, with checks from {checked.source}", config=config)

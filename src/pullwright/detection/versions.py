@@ -21,6 +21,20 @@ def tools_for(files: Files, in_ci: Sequence[Wanted]) -> dict[str, str]:
     return {tool: _together(tool, texts) for tool, texts in asked.items() if texts}
 
 
+def tools_of_set_up(files: Files, named: Sequence[Wanted]) -> dict[str, str]:
+    """For a dev container and the like. No test keeps its versions current, so one that a manifest rules out goes."""
+    declared = tools_for(files, ())
+    allowed = [each for each in named if overlap(each.tool, each.versions, declared.get(each.tool, "*"))]
+    found = tools_for(files, allowed)
+    return {each.tool: found[each.tool] for each in allowed if each.tool in found}
+
+
+def overlap(tool: str, first: str, second: str) -> bool:
+    """Whether one version could meet both. What names no version contradicts nothing."""
+    one, other = (parse_requirement(tool, each) for each in (first, second))
+    return not (one and other) or bool(one.within(*other.spans).spans)
+
+
 def _together(tool: str, texts: Sequence[str]) -> str:
     """The first, narrowed by each later one that it does not contradict. Its own words stay where they can."""
     readable = [(text, found) for text in texts if (found := parse_requirement(tool, text))]
