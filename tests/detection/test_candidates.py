@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from pullwright.core.repo_config import RepoConfig
+from pullwright.detection.likeness import are_alike, are_same
 from pullwright.gates.choosing import MOST_CANDIDATES
 from tests.detection.ci import WORKFLOW, first, found_in, running, runs, workflow
 
@@ -81,6 +83,30 @@ def test_the_manifests_and_a_fallback_are_always_tried():
 def test_jobs_that_do_the_same_are_tried_once():
     found = sources({WORKFLOW: workflow("test: {steps: [run: pytest]}\nagain: {steps: [run: pytest]}")})
     assert f"{WORKFLOW}, job again" not in found
+
+
+def test_fallbacks_from_one_file_have_names_of_their_own():
+    project = {"pom.xml": "<project><modules><module>a</module></modules></project>", "a/src/test/java/ATest.java": ""}
+    found = [each.source for each in found_in({}, project).configurations]
+    assert len(found) > 2
+    assert len(set(found)) == len(found)
+
+
+@pytest.mark.parametrize(
+    ("other", "alike", "same"),
+    [
+        ({"checks": {"test-web": "npm test"}}, True, True),
+        ({"tools": {"node": ">=20"}}, True, False),
+        ({"env": {"TZ": "UTC"}}, True, False),
+        ({"tools": {"node": "18"}}, False, False),
+        ({"setup": "npm install"}, False, False),
+    ],
+)
+def test_which_candidates_differ(other, alike, same):
+    usual = {"setup": "npm ci", "checks": {"test": "npm test"}, "tools": {"node": "22"}}
+    both = RepoConfig.model_validate(usual), RepoConfig.model_validate(usual | other)
+    assert are_alike(*both) == alike
+    assert are_same(*both) == same
 
 
 def test_a_dev_container():

@@ -10,6 +10,7 @@ from pullwright.detection.ci.github import Workflows
 from pullwright.detection.ci.gitlab import Pipeline
 from pullwright.detection.composing import MANIFESTS, Composer
 from pullwright.detection.from_ci import from_ci
+from pullwright.detection.likeness import are_same, told_apart
 from pullwright.ecosystems import used_by
 
 __all__ = ["MANIFESTS", "Candidates", "candidates"]
@@ -32,7 +33,7 @@ def candidates(files: Files) -> Candidates:
         found = composer.set_up_by(each.job, next(iter(ci.trusted), manifests))
         (set_ups if each.has("install") else bare_set_ups).append(found.model_copy(update={"notes": tuple(each.notes)}))
     runners = [composer.configuration([job]) for each in ecosystems for job in each.task_runners(files)]
-    fallbacks = [composer.configuration([job]) for each in ecosystems for job in each.fallbacks(files)]
+    fallbacks = told_apart([composer.configuration([job]) for each in ecosystems for job in each.fallbacks(files)])
 
     trusted = _distinct([*ci.trusted, *set_ups, *runners])
     if len(trusted) > _MOST_BEFORE_MANIFESTS:  # A second job of CI most often fails as the first did.
@@ -44,4 +45,4 @@ def candidates(files: Files) -> Candidates:
 
 
 def _distinct(found: Sequence[Configuration]) -> list[Configuration]:
-    return [each for at, each in enumerate(found) if all(each.config != other.config for other in found[:at])]
+    return [each for at, each in enumerate(found) if not any(are_same(each.config, b.config) for b in found[:at])]

@@ -1,0 +1,39 @@
+"""Tells configurations apart. Each one that is tried costs a set-up and a run of its checks."""
+
+from collections.abc import Sequence
+
+from pullwright.core.repo_config import Configuration, RepoConfig
+from pullwright.core.text import one_line
+from pullwright.detection.versions import overlap
+
+
+def are_same(first: RepoConfig, second: RepoConfig) -> bool:
+    """But for the names of their checks, and the paths that those watch."""
+    return are_alike(first, second) and (first.env, first.tools) == (second.env, second.tools)
+
+
+def are_alike(first: RepoConfig, second: RepoConfig) -> bool:
+    """Whether they run the same commands, and one set of toolchains could serve both."""
+    return _commands(first) == _commands(second) and all(
+        overlap(tool, versions, second.tools.get(tool, "*")) for tool, versions in first.tools.items()
+    )
+
+
+def told_apart(found: Sequence[Configuration]) -> list[Configuration]:
+    """One whose source an earlier one has too also says what it adds to that one's commands, or leaves out."""
+    firsts, named = dict[str, Configuration](), list[Configuration]()
+    for each in found:
+        usual, own = _words(firsts.setdefault(each.source, each).config), _words(each.config)
+        added, lacking = [word for word in own if word not in usual], [word for word in usual if word not in own]
+        how = f", {'with' if added else 'without'} `{one_line(' '.join(added or lacking), 60)}`"
+        named.append(each.model_copy(update={"source": each.source + how}) if added or lacking else each)
+    return named
+
+
+def _commands(config: RepoConfig) -> tuple[object, ...]:
+    return config.setup or "", {(each.cwd, each.run) for each in (config.checks or {}).values()}, config.services
+
+
+def _words(config: RepoConfig) -> dict[str, None]:
+    commands = [*(each.run for each in (config.checks or {}).values()), config.setup or ""]
+    return dict.fromkeys(" ".join(commands).split())
