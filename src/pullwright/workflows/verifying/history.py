@@ -8,7 +8,7 @@ from pullwright.core.files import Files
 from pullwright.ecosystems import of_source
 from pullwright.ecosystems.base import Ecosystem
 from pullwright.gates.sides import Sides, is_docs, is_test_path
-from pullwright.workflows.verifying.judging import changes_behaviour
+from pullwright.workflows.verifying.kinds import changes_behaviour
 from pullwright.workflows.verifying.revisions import Revisions
 from pullwright.workflows.verifying.subjects import title_of
 

@@ -1,21 +1,18 @@
 """Has the gates judge a subject, and gives the result the shape of a run's."""
 
+import asyncio
 from dataclasses import replace
 
-from pullwright.core.change import Change
 from pullwright.core.errors import UsageError
 from pullwright.core.events import Emit, GatesFinished, StepStarted
 from pullwright.core.evidence import Verdict
-from pullwright.core.repo_config import Kind
 from pullwright.core.threads import Result
-from pullwright.gates.contents import changed_code, is_settings
 from pullwright.gates.plugged import with_plugged_checks
-from pullwright.gates.sides import Sides
 from pullwright.repo.environments import Environments
-from pullwright.repo.profile import Profile
 from pullwright.store.ledger import new_id
 from pullwright.workflows.checking import open_gates
 from pullwright.workflows.services import Services
+from pullwright.workflows.verifying.kinds import kind_of
 from pullwright.workflows.verifying.subjects import Subject
 
 
@@ -28,7 +25,9 @@ async def judge(services: Services, subject: Subject, config: str | None, emit: 
     )
     try:
         await emit(StepStarted(step="gates"))
-        verdict = await gates.judge(head, start, _kind(await mirror.change(start, head), gates.profile), ())
+        change, profile = await mirror.change(start, head), gates.profile
+        kind = await asyncio.to_thread(kind_of, change, profile.checks, profile.files)
+        verdict = await gates.judge(head, start, kind, ())
     finally:
         await gates.baseline.aclose()
     checks, address = services.plugins.checks, subject.repository.address
@@ -44,16 +43,6 @@ async def judge(services: Services, subject: Subject, config: str | None, emit: 
         pull_request=subject.pull_request,
         verdict=verdict,
     )
-
-
-def changes_behaviour(sides: Sides) -> bool:
-    """Whether more changes than docs, tests, comments, settings and dependencies."""
-    return not all(map(is_settings, changed_code(sides)))
-
-
-def _kind(change: Change, profile: Profile) -> Kind:
-    """From the files alone, so that no commit message can lower the bar."""
-    return "fix" if changes_behaviour(Sides(change, profile.checks, profile.files)) else "chore"
 
 
 def _environments(services: Services, subject: Subject, emit: Emit) -> Environments:
