@@ -67,6 +67,12 @@ def test_what_is_never_taken(command):
     assert runs(first(files)) == {"test": "pytest -x"}
 
 
+@pytest.mark.parametrize("release", ["npm publish", "pnpm -r publish", "gh-pages -d dist", "git push --tags"])
+def test_a_release_inside_a_packages_script_is_never_taken(release):
+    project = {"package.json": f'{{"scripts": {{"ci": "node --test && {release}"}}}}', "a.test.js": ""}
+    assert runs(first({WORKFLOW: running("npm run ci")}, project)) == {"test": "node --test"}
+
+
 def test_what_is_installed_after_the_last_check_is_left_out():
     assert "twine" not in first({WORKFLOW: running("pip install six\npytest\npip install twine")}).config.setup
 

@@ -14,7 +14,9 @@ WRAPPERS = re.compile(
 )
 _TOOLS: dict[Kind, str] = {
     "idle": r"aud|(?:npm(?:@.{1,12})?|yarn|pnpm) audit|echo|date|true|exit 0|codecov|coveralls|size-limit|bundlesize"
-    r"|bundlewatch|semantic-release|changeset|np|release-it|pkg-pr-new|commitlint|husky|playwright install\S*",
+    r"|bundlewatch|semantic-release|changeset|np|release-it|pkg-pr-new|commitlint|husky|playwright install\S*"
+    r"|(?:npm|pnpm|yarn(?: npm)?|bun|lerna|jsr|vsce|ovsx)(?: -\S+){0,5} publish|gh-pages|git push"
+    r"|(?:netlify|firebase|wrangler|serverless|cdk|vercel) deploy",
     "browser": r"karma|playwright|cypress|wdio|wtr|web-test-runner|testcafe|nightwatch|airtap|zuul|playwright-test"
     r"|vitest(?= .*--browser(?!\.enabled=false))",
     "lint": r"eslint|xo|(?:semi|ts-)?standard|jshint|jscs|[ot][xs]lint|stylelint|prettier|biome|knip|dprint|oxfmt"
