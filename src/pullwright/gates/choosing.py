@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pullwright.core.events import Emit, Notice
 from pullwright.core.repo_config import Configuration
 from pullwright.core.secrets import Secrets
+from pullwright.detection.likeness import are_alike, are_same
 from pullwright.gates.baseline import Baseline
 from pullwright.gates.commands import executed
 from pullwright.gates.health import Health
@@ -101,6 +102,10 @@ class Chooser:
         for configuration in await self._all():
             if configuration.by_model and best and best.health.working:
                 break
+            # Other variables or versions alone are worth a whole run only while nothing works.
+            repeats = are_alike if best and best.health.working else are_same
+            if any(repeats(configuration.config, each.configuration.config) for each in attempts):
+                continue
             if attempts:
                 await self._emit(Notice(text=f"Trying the set-up and checks from {configuration.source}."))
             attempts.append(attempt := await self._with_or_without_the_proxy(configuration))
