@@ -4,7 +4,7 @@ import re
 import shlex
 from dataclasses import dataclass
 
-_VARIABLES = re.compile(r"""\s*+(?:env\s++)?(?:\w++=(?:"[^"]*+"|'[^']*+'|[^\s"'])*+\s++)*+""")
+_VARIABLES = re.compile(r"""\s*+(?:env\s++)?(?>(?:\w++=(?>(?:"[^"]*+"|'[^']*+'|[^\s"'])*)\s++)*)""")
 
 
 @dataclass(frozen=True)

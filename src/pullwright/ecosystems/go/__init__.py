@@ -65,7 +65,7 @@ class Go(Ecosystem):
         ]
 
     def builds_source(self, setup: str, files: Files) -> bool:
-        return bool(re.search(r"\bgo install(?: -\S+)*+(?: \.|[ \t]*+(?:$|[;&]))", setup, re.MULTILINE))
+        return bool(re.search(r"\bgo install(?>(?: -\S+)*)(?: \.|[ \t]*+(?:$|[;&]))", setup, re.MULTILINE))
 
     def selection(self, selection: Selection) -> bytes | None:
         return report.selection(selection)

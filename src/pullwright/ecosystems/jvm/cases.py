@@ -18,8 +18,8 @@ _READER = CaseReader(
 )
 _TEST = re.compile(r"@(?:\w+\.)*(?:\w*Test|TestFactory|TestTemplate|Theory|Property|Example)")
 _TEXT = re.compile(
-    r'''(?s)//[^\n]*+|/\*.*?(?:\*/|\Z)|""".*?(?:"""|\Z)|"(?:[^"\\\n]|\\.)*+"?|`[^`\n]*+`?'''
-    r"|'(?:[^'\\\n]|\\.){0,200}+'"
+    r'''(?s)//[^\n]*+|/\*.*?(?:\*/|\Z)|""".*?(?:"""|\Z)|"(?>(?:[^"\\\n]|\\.)*)"?|`[^`\n]*+`?'''
+    r"|'(?>(?:[^'\\\n]|\\.){0,200})'"
 )
 _TOKEN = re.compile(r"""@[\w.]++|[\w$]++|"_*+"|`_*+`|'_*+'|[(){};=\n]""")
 _TITLED = ("test", "it", "should", "scenario", "property", "ignore", "xtest", "xit", "xshould")

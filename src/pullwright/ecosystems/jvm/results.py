@@ -9,7 +9,7 @@ from pullwright.ecosystems.reports.junit import read_junit
 from pullwright.ecosystems.reports.report import TestReport
 
 _METHOD = re.compile(r"(?s)([^\[({]*+)(?:\([^()]*+\)|\{[^{}]*+\})? ?(\[.*)?")
-_INDEXES = re.compile(r"(?:\[\d++\])++|\[\d++(?=:)")
+_INDEXES = re.compile(r"(?>(?:\[\d++\])+)|\[\d++(?=:)")
 _UNSTEADY = re.compile(r"@[0-9a-f]{1,8}\b|\$\$Lambda[\w$/]*+|/tmp/[^\s,\]]*+")
 _CLASS = re.compile(r"(?:\w+\.)*(\w+)(?:\$[\w$]*)?")
 _OF_THE_CLASS = ("", "initializationError", "classMethod", "executionError")

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 # Words keep their quotes, so that a variable in one is still expanded.
-_WORD = re.compile(r"""(?:[^\s"'\\]|\\.|"(?:[^"\\]|\\.)*+"|'[^']*+')++""")
+_WORD = re.compile(r"""(?>(?:[^\s"'\\]|\\.|"(?>(?:[^"\\]|\\.)*)"|'[^']*+')+)""")
 _PROGRAM = re.compile(r"(?:.*/)?(?:(mvn)[wd]?|(gradle)w?)")
 
 

@@ -11,7 +11,7 @@ LONGEST_EXPANSION = 4000
 MOST_TARGETS = 200
 # A rule's targets, prerequisites and recipe. The look-ahead rules out `test := value`.
 _RULE = re.compile(
-    r"(?m)^([^\s:=][^:=\n]*+):(?!:*=):?([^\n;]*+);?(.*+(?:\n++(?:\t|ifn?(?:eq|def)\b|else\b|endif\b).*+)*+)"
+    r"(?m)^([^\s:=][^:=\n]*+):(?!:*=):?([^\n;]*+);?(.*+(?>(?:\n++(?:\t|ifn?(?:eq|def)\b|else\b|endif\b).*+)*))"
 )
 _VARIABLE = re.compile(r"(?m)^(?:export |override )?([\w.-]++)[ \t]*+[:?]{0,2}=[ \t]*+(.*)")
 _REFERENCE = re.compile(r"\$\$|\$[({]([\w.-]++)[)}]")

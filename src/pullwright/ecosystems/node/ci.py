@@ -15,7 +15,7 @@ from pullwright.ecosystems.node.recipe import has_dependencies
 from pullwright.ecosystems.node.scripts import OWN_TOOLS, Scripts, scripts_of, with_tests_joined
 from pullwright.ecosystems.node.workspaces import member_patterns
 
-_VARIABLES = re.compile(r"""(?:\w+=(?:'[^']*'|"[^"]*"|[^\s'"])*+ +)*+""")
+_VARIABLES = re.compile(r"""(?>(?:\w+=(?>(?:'[^']*'|"[^"]*"|[^\s'"])*) +)*)""")
 _OURS = re.compile(
     r"(?:npm|pnpm|yarn|bun|npx|bunx|pnpx|node|corepack|nci|ni|nr|turbo|nx|lerna)(?: |$)|(?:\./)?node_modules/"
 )

@@ -8,9 +8,9 @@ from typing import Literal
 Kind = Literal["test", "browser", "lint", "types", "build", "threshold", "idle", "unknown"]
 
 WRAPPERS = re.compile(
-    r"(?:(?:\w+=(?:'[^']*'|\"[^\"]*\"|\S*)|npx|bunx|(?:npm|pnpm|yarn) exec|cross-env|env|c8|nyc|dotenv|xvfb-run"
+    r"(?>(?:(?:\w+=(?:'[^']*'|\"[^\"]*\"|\S*)|npx|bunx|(?:npm|pnpm|yarn) exec|cross-env|env|c8|nyc|dotenv|xvfb-run"
     r"|(?:-[xnro]|--(?:exclude|include|reporter|require|lines|branches|functions|statements)) [^\s-]\S*"
-    r"|--|--?[\w-]+(?:=\S+)?) +)*+"
+    r"|--|--?[\w-]+(?:=\S+)?) +)*)"
 )
 _TOOLS: dict[Kind, str] = {
     "idle": r"aud|(?:npm(?:@.{1,12})?|yarn|pnpm) audit|echo|date|true|exit 0|codecov|coveralls|size-limit|bundlesize"

@@ -18,7 +18,7 @@ _SCRIPT_CALL = re.compile(
 )
 _ELSEWHERE = re.compile(r" (?:-r|-w|-ws|--recursive|--workspaces?|--filter|--prefix)(?:[ =]|$)")
 _CHANGES_THE_SHELL = re.compile(r"(?:cd|pushd|export|source|\.|set|unset|exit)(?: |$)|\w+=\S*$")
-_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*+\"""")
+_QUOTED = re.compile(r"""'[^']*'|"(?>(?:[^"\\]|\\.)*)\"""")
 _MOST_PARTS = 12
 _MOST_SEPARATE_TESTS = 2
 _DEEPEST_CALL = 3

@@ -5,7 +5,7 @@ import re
 from pullwright.core.files import Table, strings, table
 
 _CALL = re.compile(
-    r"(?:\bcomposer(?:\.phar)? ++(?:-\S++ ++)*+(?:run(?:-script)? ++(?:-\S++ ++)*+)?|^@)([\w:.-]++)", re.M
+    r"(?:\bcomposer(?:\.phar)? ++(?>(?:-\S++ ++)*)(?:run(?:-script)? ++(?>(?:-\S++ ++)*))?|^@)([\w:.-]++)", re.M
 )
 
 

@@ -54,9 +54,7 @@ class Python(Ecosystem):
     patches = r"^\s*(?!(?:self|cls)\b)\w+(?:\.\w+)+\s*=[^=]|(?<![.\w])setattr\(|sys\.modules"
     missing_package = r"No module named '(\w+)'"
 
-    ci_variables = (
-        r"(?:UV_(?:\w*PYTHON\w*|PROJECT_ENVIRONMENT)|POETRY_VIRTUALENVS_\w+|VIRTUAL_ENV|COVERAGE_FILE)=.*"
-    )
+    ci_variables = r"(?:UV_(?:\w*PYTHON\w*|PROJECT_ENVIRONMENT)|POETRY_VIRTUALENVS_\w+|VIRTUAL_ENV|COVERAGE_FILE)=.*"
     setup_actions = dict.fromkeys(_SETUP_ACTIONS, ("python", "python-version"))
     images = {"python": "python"}  # noqa: RUF012
 

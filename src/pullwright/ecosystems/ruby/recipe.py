@@ -19,7 +19,7 @@ _UNIT_FILE = r"(?:test_(?!helper)[^/]*|[^/]*_(?:test|spec))\.rb"
 _LOAD_TESTS = (
     """ruby -Ilib -I{0} -e 'Dir["{0}/**/{{test_*,*_test,*_spec}}.rb"].sort.each {{ |f| require "./#{{f}}" }}'"""
 )
-_VERSIONS = r"""[ (\[]*+((?:["'][~><=! ]*+\d[\w.]*+["'](?:, *+)?)++)"""
+_VERSIONS = r"""[ (\[]*+((?>(?:["'][~><=! ]*+\d[\w.]*+["'](?:, *+)?)+))"""
 
 
 def projects(files: Files) -> list[Project]:

@@ -125,7 +125,7 @@ class Rust(Ecosystem):
 
 def _test_settings_differ(edit: Edit) -> bool:
     old, new = (
-        len(re.findall(_REDIRECTS, re.sub(r"(?m)^\[\[bench\]\].*+(?:\n(?!\[).*+)*+", "", text)))
+        len(re.findall(_REDIRECTS, re.sub(r"(?m)^\[\[bench\]\].*+(?>(?:\n(?!\[).*+)*)", "", text)))
         for text in (edit.file.old_text, edit.file.new_text)
     )
     return new > old

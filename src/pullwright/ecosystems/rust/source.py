@@ -19,7 +19,8 @@ _TEST_ITEM = re.compile(
 )
 # Brackets and semicolons, and the strings, characters and comments in which they mean nothing.
 _TOKEN = re.compile(
-    rb"""(?s)\bb?r(\#{0,9})".*?(?:"\1|\Z)|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)'|//[^\n]*+|/\*.*?(?:\*/|\Z)|[][{};]"""
+    rb"""(?s)\bb?r(\#{0,9})".*?(?:"\1|\Z)|"(?>(?:[^"\\]|\\.)*)"?|'(?:[^'\\]|\\.)'"""
+    rb"""|//[^\n]*+|/\*.*?(?:\*/|\Z)|[][{};]"""
 )
 _REST_OF_LINE = re.compile(rb";?[ \t\r]*+\n?")
 _COMMENT = re.compile(r"\s*+(?://|/\*.*\*/\s*$|$)")

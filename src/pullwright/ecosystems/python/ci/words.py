@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-_WORD = re.compile(r"""(?:\$\([^()]*+\)|[^\s'"\\]|\\.|'[^']*+'|"(?:[^"\\]|\\.)*+")++""", re.DOTALL)
+_WORD = re.compile(r"""(?>(?:\$\([^()]*+\)|[^\s'"\\]|\\.|'[^']*+'|"(?>(?:[^"\\]|\\.)*)")+)""", re.DOTALL)
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
 
 

@@ -30,7 +30,7 @@ _PLACES = {
 def expand_names(text: str, most: int = MOST_ENVIRONMENTS) -> list[str]:
     """`py{311,312}-a, lint` is three names."""
     found = list[str]()
-    for each in re.findall(r"(?:[^\s,{}]|\{[^{}]*+\})++", re.sub(r"#.*", "", text[:LONGEST_VALUE])):
+    for each in re.findall(r"(?>(?:[^\s,{}]|\{[^{}]*+\})+)", re.sub(r"#.*", "", text[:LONGEST_VALUE])):
         parts = re.split(r"\{([^{}]*)\}", each)
         choices = [_choices(part) if at % 2 else [part] for at, part in enumerate(parts)]
         found += map("".join, itertools.islice(itertools.product(*choices), most - len(found)))
