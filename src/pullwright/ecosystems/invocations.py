@@ -2,9 +2,39 @@
 
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 _VARIABLES = re.compile(r"""\s*+(?:env\s++)?(?>(?:\w++=(?>(?:"[^"]*+"|'[^']*+'|[^\s"'])*)\s++)*)""")
+_SUBSTITUTION = r"\$\((?>(?:[^()]|\([^()]*+\))*)\)|`[^`]*+`"
+_WORD = re.compile(
+    rf"""(?s)\s*+((?>(?:{_SUBSTITUTION}|[^\s'"\\]|\\.|'[^']*+'|"(?>(?:{_SUBSTITUTION}|[^"\\]|\\.)*)")+))"""
+)
+
+
+class _Expanding(str):
+    """A word with a variable, a substitution or a glob, whose meaning would be lost if it were quoted anew."""
+
+    written: str
+
+
+def joined(words: Iterable[str]) -> str:
+    """As a command. Each word is quoted, but for those of an `Invocation` that the shell was meant to expand."""
+    return " ".join(word.written if isinstance(word, _Expanding) else shlex.quote(word) for word in words)
+
+
+def _split(text: str) -> list[str]:
+    """Raises ValueError if a quote is left open."""
+    words, at = list[str](), 0
+    while found := _WORD.match(text, at):
+        word, at = " ".join(shlex.split(found[1])), found.end()
+        if re.search(r"[$`*?]", found[1]) and found[1] != shlex.quote(word):
+            word = _Expanding(word)
+            word.written = found[1]
+        words.append(word)
+    if text[at:].strip():
+        raise ValueError("a quote is left open")
+    return words
 
 
 @dataclass(frozen=True)
@@ -16,9 +46,14 @@ class Invocation:
     def of(cls, command: str) -> "Invocation":
         start = found.end() if (found := _VARIABLES.match(command)) else 0
         try:
-            return cls(command[:start].lstrip(), tuple(shlex.split(command[start:])))
+            return cls(command[:start].lstrip(), tuple(_split(command[start:])))
         except ValueError:
             return cls("", ())
+
+    @classmethod
+    def of_literal(cls, text: str) -> "Invocation":
+        """For text that no shell would have read, such as an action's input. Nothing in it will be expanded."""
+        return cls("", tuple(map(str, cls.of(text).words)))
 
     @property
     def program(self) -> str:

@@ -1,11 +1,10 @@
 """What a CI job's Go commands come to."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 
 from pullwright.core.files import Files
-from pullwright.ecosystems.invocations import Invocation
+from pullwright.ecosystems.invocations import Invocation, joined
 from pullwright.ecosystems.jobs import Step, StepKind
 from pullwright.ecosystems.native.makefile import Makefile
 
@@ -24,7 +23,7 @@ def steps(call: Invocation) -> list[Step] | None:
         return steps(Invocation(call.variables, ("go", "test", *_test_arguments(call))))
     if call.program in _FORMATTERS and call.has("-l", "-d") and call.operands and not call.has("-w"):
         # It exits with 0 whatever it finds.
-        listing = shlex.join([call.words[0], *["-s"] * call.has("-s"), "-l", *call.operands])
+        listing = joined([call.words[0], *["-s"] * call.has("-s"), "-l", *call.operands])
         return [Step("lint", f'files=$({listing}) && echo "$files" && [ -z "$files" ]', "go")]
     if call.program == "go" and call.words[1:2] in (("get",), ("mod",)):
         downloads = call.operands[1:2] == ["download"] or (call.words[1] == "get" and "./..." in call.words)
@@ -42,8 +41,8 @@ def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
     if name in ("golangci/golangci-lint-action", "dominikh/staticcheck-action"):
         return [Step("lint", "go vet ./...", "go", inputs.get("working-directory", ""))]
     if name == "robherley/go-test-action":
-        arguments = Invocation.of(f"go test {inputs.get('testarguments', './...')}")
-        return [Step("test", shlex.join(arguments.words), "go", inputs.get("moduledirectory", ""))]
+        arguments = Invocation.of_literal(f"go test {inputs.get('testarguments', './...')}")
+        return [Step("test", joined(arguments.words), "go", inputs.get("moduledirectory", ""))]
     return None
 
 
@@ -102,4 +101,4 @@ def _builds_packages(step: Step) -> bool:
 
 
 def _step(kind: StepKind, call: Invocation) -> Step:
-    return Step(kind, call.variables + shlex.join(call.words), "go")
+    return Step(kind, call.variables + joined(call.words), "go")

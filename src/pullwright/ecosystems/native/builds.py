@@ -2,10 +2,10 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Sequence
 
 from pullwright.core.files import Files
+from pullwright.ecosystems.invocations import joined
 from pullwright.ecosystems.jobs import Wanted
 from pullwright.ecosystems.patterns import PROJECT_FOLDER
 from pullwright.ecosystems.projects import MOST_ENVIRONMENTS, Project, Recipe, resolve, stands_alone
@@ -66,11 +66,11 @@ def autotools(files: Files) -> str:
 
 
 def cmake_configure(options: Sequence[str]) -> str:
-    return shlex.join(["cmake", "-S", ".", "-B", CMAKE_FOLDER, *options])
+    return joined(["cmake", "-S", ".", "-B", CMAKE_FOLDER, *options])
 
 
 def meson_setup(options: Sequence[str]) -> str:
-    return shlex.join(["meson", "setup", MESON_FOLDER, *options])
+    return joined(["meson", "setup", MESON_FOLDER, *options])
 
 
 def versions(files: Files) -> list[Wanted]:

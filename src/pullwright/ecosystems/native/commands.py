@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 
 from pullwright.core.files import Files
-from pullwright.ecosystems.invocations import Invocation
+from pullwright.ecosystems.invocations import Invocation, joined
 from pullwright.ecosystems.jobs import Step, StepKind
 from pullwright.ecosystems.native import targets
 
@@ -25,7 +25,7 @@ def steps(call: Invocation, files: Files) -> list[Step] | None:
     if call.program in ("make", "gmake", "ninja"):
         return targets.steps(call, files)
     kind = _kind(call)
-    return kind and [Step(kind, call.variables + shlex.join(call.words), "native")]
+    return kind and [Step(kind, call.variables + joined(call.words), "native")]
 
 
 def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
@@ -73,4 +73,4 @@ def _kind(call: Invocation) -> StepKind | None:
 
 
 def _words(text: str | None) -> list[str]:
-    return list(Invocation.of(f"_ {text or ''}").words[1:])
+    return list(Invocation.of_literal(f"_ {text or ''}").words[1:])

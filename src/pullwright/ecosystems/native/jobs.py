@@ -1,11 +1,10 @@
 """Moves a CI job's CMake or Meson build to the folder that is kept between trees."""
 
 import re
-import shlex
 from collections.abc import Sequence
 
 from pullwright.core.files import Files
-from pullwright.ecosystems.invocations import Invocation
+from pullwright.ecosystems.invocations import Invocation, joined
 from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.native import builds, targets
 from pullwright.ecosystems.native.makefile import NAMES
@@ -13,7 +12,9 @@ from pullwright.ecosystems.projects import resolve
 
 # Options that name CI's own compilers, caches and analysers.
 _OF_CI = re.compile(r"(?i)COMPILER(?:_LAUNCHER)?[:=]|TOOLCHAIN|ccache|valgrind|coverage|tidy|cppcheck|iwyu|PREFIX|=$")
-_FILTER = re.compile(r" (?:-R|-E|-L|-LE|--exclude-regex|--label-exclude|--suite|--no-suite)[ =](?:'[^']*+'|\S++)")
+_FILTER = re.compile(
+    r""" (?:-R|-E|-L|-LE|--exclude-regex|--label-exclude|--suite|--no-suite)[ =](?:'[^']*+'|"[^"]*+"|\S++)"""
+)
 
 
 def in_our_folder(job: Sequence[Step], files: Files) -> list[Step]:
@@ -41,7 +42,7 @@ def _configuring(step: Step, files: Files) -> Step | None:
     folders = (resolve(step.cwd, place) for place in [*places, "."])
     if (source := next((each for each in folders if files.has(resolve(each, manifest))), None)) is None:
         return None
-    words = shlex.split(shlex.join(call.words).replace(" -D ", " -D"))
+    words = Invocation.of(joined(call.words).replace(" -D ", " -D")).words
     options = [word for word in words if word.startswith(("-D", "--buildtype=")) and not _OF_CI.search(word)]
     command = builds.cmake_configure(options) if call.program == "cmake" else builds.meson_setup(options)
     return Step("build", command, "native", source)

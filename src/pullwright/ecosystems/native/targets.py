@@ -1,12 +1,11 @@
 """What a make target is for. Its name can mislead, so what its rule runs comes first."""
 
 import re
-import shlex
 from dataclasses import replace
 
 from pullwright import ecosystems
 from pullwright.core.files import Files
-from pullwright.ecosystems.invocations import Invocation
+from pullwright.ecosystems.invocations import Invocation, joined
 from pullwright.ecosystems.jobs import Step, StepKind
 from pullwright.ecosystems.native.makefile import NAMES, Makefile
 from pullwright.ecosystems.projects import resolve
@@ -29,7 +28,7 @@ def steps(call: Invocation, files: Files) -> list[Step]:
     words = call.words
     folder = next((words[at + 1] for at in range(len(words) - 1) if words[at] in ("-C", "--directory")), "")
     here = files.under(resolve("", folder))
-    command = call.variables + shlex.join(words)
+    command = call.variables + joined(words)
     names = named_in(call)
     if call.program == "ninja" or not here.has(*NAMES) or call.has("-f", "--file"):
         # CMake, Meson or `configure` writes its rules, and we have only the names.
@@ -39,7 +38,7 @@ def steps(call: Invocation, files: Files) -> list[Step]:
     found = [_of_target(name or makefile.default, by_name(name, "skip"), makefile, here) for name in names or [""]]
     result = []
     for name, (kind, inner) in zip(names or [""], found, strict=True):
-        alone = call.variables + shlex.join(word for word in words if word == name or word not in names)
+        alone = call.variables + joined(word for word in words if word == name or word not in names)
         if kind == "install" and not any("$" in step.command for step in inner):
             # Their own ecosystems know how to install outside CI.
             result += [replace(step, cwd=resolve(folder, step.cwd)) for step in inner]

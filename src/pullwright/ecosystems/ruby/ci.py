@@ -1,11 +1,10 @@
 """What Ruby's commands in a CI job come to."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 
 from pullwright.core.files import Files
-from pullwright.ecosystems.invocations import Invocation
+from pullwright.ecosystems.invocations import Invocation, joined
 from pullwright.ecosystems.jobs import Step, StepKind
 from pullwright.ecosystems.projects import resolve
 from pullwright.ecosystems.ruby import rake
@@ -87,8 +86,8 @@ def _gem(call: Invocation) -> list[Step]:
     names = [each for each in call.operands[1:] if re.fullmatch(r"[A-Za-z][\w-]*(?::[\w.]+)?", each)]
     # Bundler comes with Ruby, and fetches the version that a lock file names.
     if call.operands[:1] != ["install"] or all(each.partition(":")[0] == "bundler" for each in names):
-        return [Step("skip", shlex.join(call.words), "ruby")]
-    return [Step("install", f'{shlex.join(call.words)} --user-install --bindir "$HOME/.local/bin"', "ruby")]
+        return [Step("skip", joined(call.words), "ruby")]
+    return [Step("install", f'{joined(call.words)} --user-install --bindir "$HOME/.local/bin"', "ruby")]
 
 
 def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:

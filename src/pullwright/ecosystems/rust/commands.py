@@ -1,12 +1,11 @@
 """What a CI job's Cargo commands come to."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pullwright.core.files import Files
-from pullwright.ecosystems.invocations import Invocation
+from pullwright.ecosystems.invocations import Invocation, joined
 from pullwright.ecosystems.jobs import Step, StepKind
 from pullwright.ecosystems.rust.packages import all_features
 
@@ -19,7 +18,8 @@ _TEST_PLUGINS = re.compile(
 # The options of `cargo test` that such a plug-in shares.
 _SHARED_OPTION = re.compile(
     r"(?<!\S)(?:--(?:workspace|all|locked|release|lib|bins|tests|all-targets|all-features|no-default-features)(?!\S)"
-    r"|(?:-p|--package|--exclude|--features|-F|--test|--manifest-path)[ =](?:'[^']*+'|\S++))"
+    r"|(?:-p|--package|--exclude|--features|-F|--test|--manifest-path)[ =]"
+    r"""(?:'[^']*+'|"[^"]*+"|\$\([^()]*+\)|\S++))"""
 )
 _THIS_PLATFORM = re.compile(r" --target[ =]x86_64-unknown-linux-gnu(?!\S)")
 _CARGO_ACTIONS = ("actions-rs/cargo", "clechasseur/rs-cargo")
@@ -30,11 +30,11 @@ def steps(call: Invocation) -> list[Step] | None:
     if call.program not in ("cargo", "cross", "rustup", "rustc", "wasm-pack"):
         return None
     toolchain = "".join(word for word in call.words[1:2] if word.startswith("+"))
-    arguments = _THIS_PLATFORM.sub("", shlex.join(call.words[1 + bool(toolchain) :]))
+    arguments = _THIS_PLATFORM.sub("", joined(call.words[1 + bool(toolchain) :]))
     own = arguments.partition(" -- ")[0]
     elsewhere = re.search(r"(?<!\S)(?:--target[ =]|-Z|--no-run|--bench\b|--fix)", own) or "-Z" in call.variables
     if call.program != "cargo" or elsewhere or re.match(r"\+(?:nightly|beta)", toolchain):
-        return [Step("skip", shlex.join(call.words), "rust")]
+        return [Step("skip", joined(call.words), "rust")]
     if _TEST_PLUGINS.match(own):
         test = " ".join([f"{call.variables}cargo test", *_SHARED_OPTION.findall(own)])
         every_feature = re.search(r"--each-feature|--feature-powerset|^(?:test-)?all-features", own)
@@ -48,7 +48,7 @@ def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
         program = "cross" if inputs.get("use-cross") == "true" or inputs.get("tool") == "cross" else "cargo"
         toolchain = f"+{inputs['toolchain']}" if inputs.get("toolchain") else ""
         subcommand = inputs.get("command", "") if name in _CARGO_ACTIONS else "clippy"
-        return steps(Invocation.of(f"{program} {toolchain} {subcommand} {inputs.get('args', '')}"))
+        return steps(Invocation.of_literal(f"{program} {toolchain} {subcommand} {inputs.get('args', '')}"))
     return [Step("lint", "cargo fmt --all --check", "rust")] if name == "actions-rust-lang/rustfmt" else None
 
 
