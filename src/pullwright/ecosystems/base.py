@@ -186,7 +186,8 @@ class Ecosystem:
 
     def same_code(self, file: ChangedFile) -> bool:
         """Whether only comments and layout changed in one of its source files."""
-        return without_comments(file.old_text) == without_comments(file.new_text)
+        old, new = ([line.split() for line in without_comments(text)] for text in (file.old_text, file.new_text))
+        return old == new
 
     def behind(self, command: str, files: Files) -> list[str]:
         """The scripts or rules that a command runs in turn. `files` are as seen from where it runs."""
@@ -197,5 +198,13 @@ class Ecosystem:
         return iter(())
 
 
-def without_comments(text: str) -> list[list[str]]:
-    return [line.split() for line in text.splitlines() if line.strip() and not re.match(r"\s*(//|/?\*|# )", line)]
+def without_comments(text: str) -> list[str]:
+    """Its lines, less blank ones and the comments that start a line. `*p = 1` is code, unless a comment is open."""
+    lines, commented = [], False
+    for line in text.splitlines():
+        if commented or line.lstrip().startswith("/*"):
+            _, closing, line = (line if commented else line.lstrip()[2:]).partition("*/")
+            commented = not closing
+        if line.strip() and not re.match(r"\s*(//|# )", line):
+            lines.append(line.rstrip())
+    return [*lines, text] if commented else lines  # What never closes was no comment: perhaps a path in a script.
