@@ -123,4 +123,4 @@ async def test_a_build_of_two_modules(open_sandbox, command, broken):
     await check.commit({APP_TEST: java("AppTest", "@Test void uses() { Calc.three(); }")})
     uncompiled = await check()
     assert uncompiled.broken == (broken,)
-    assert not uncompiled.complete
+    assert uncompiled.complete == command.startswith("mvn")  # Maven names each module that it leaves out.

@@ -10,9 +10,11 @@ import java.nio.file.Path;
 import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Set;
 import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -20,13 +22,15 @@ import org.apache.maven.eventspy.EventSpy;
 
 /**
  * Collects the XML reports of Surefire and Failsafe as each module's tests end. It also writes a journal, in the form
- * of reports/events.py, of what they cannot say: which files did not compile, and whether every test was reached.
+ * of reports/events.py, of what they cannot say: which files and modules did not build, and whether a module's
+ * tests broke off.
  */
 public final class Reporter implements EventSpy {
     private static final Pattern SOURCE = Pattern.compile("(?m)^(?:file://)?(/[^\\s:\"\\\\]+\\.(?:java|kt)):");
 
     private final String name = UUID.randomUUID().toString();
     private final Map<String, Integer> runsStarted = new HashMap<>(); // by module
+    private final Set<String> explained = new HashSet<>(); // modules whose failure has been reported
     private Path hooks;
     private Selection selection;
     private Maven request;
@@ -78,10 +82,13 @@ public final class Reporter implements EventSpy {
                 failed(event.call("getMojoExecution"), event.call("getProject"), event.call("getException"));
                 break;
             case "ProjectFailed":
-                complete &= onlyTestsFailed((Throwable) event.call("getException").value);
+                if (!explained.contains(event.call("getProject").text("getId"))) { // as when a plug-in is not to be had
+                    request.call("setReactorFailureBehavior", "FAIL_AT_END");
+                    broken(event.call("getProject").text("getArtifactId"), "");
+                }
                 break;
             case "ProjectSkipped":
-                complete = false;
+                broken(event.call("getProject").text("getArtifactId"), "");
                 break;
             case "SessionEnded":
                 request.call("setReactorFailureBehavior", "FAIL_AT_END"); // so that the exit code tells of a failure
@@ -129,13 +136,18 @@ public final class Reporter implements EventSpy {
         boolean inTests = onlyTestsFailed(error);
         // The modules that depend on this one can still be tested if it has compiled.
         request.call("setReactorFailureBehavior", inTests ? "FAIL_NEVER" : "FAIL_AT_END");
-        complete &= inTests && runsStarted.getOrDefault(project.text("getId"), 0) >= runsPlanned(project);
-        for (Throwable cause = error; cause != null; cause = cause.getCause()) {
+        explained.add(project.text("getId"));
+        if (inTests || runsTests(mojo)) {
+            complete &= inTests && runsStarted.getOrDefault(project.text("getId"), 0) >= runsPlanned(project);
+            return;
+        }
+        String message = "";
+        for (Throwable cause = error; cause != null && message.isEmpty(); cause = cause.getCause()) {
             if (cause.getClass().getSimpleName().matches(".*Compil(e|ation)(Fail|Error).*")) {
-                broken(project.text("getArtifactId") + ":" + mojo.text("getGoal"), cause.getMessage());
-                return;
+                message = String.valueOf(cause.getMessage());
             }
         }
+        broken(project.text("getArtifactId") + ":" + mojo.text("getGoal"), message);
     }
 
     private void broken(String module, String message) throws Exception {
