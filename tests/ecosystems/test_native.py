@@ -157,3 +157,9 @@ def test_nothing_malformed_raises(text):
 def test_a_project_of_scripts_falls_back_on_its_own(path, command):
     (job,) = NATIVE.fallbacks(view({path: ""}))
     assert job.steps[0].command == command
+
+
+@pytest.mark.parametrize("line", ["./scripts/deploy.sh", "npx semantic-release"])
+def test_a_target_that_also_publishes_is_left_out(line):
+    tree = view({"Makefile": f"ci: test ship\ntest:\n\tgo test ./...\nship:\n\t{line}\n"})
+    assert [step.kind for step in NATIVE.steps("make ci", tree)] == ["skip"]

@@ -108,3 +108,19 @@ def test_a_package_in_a_folder_finds_its_own_tools():
 @pytest.mark.parametrize(("matrix", "expected"), [("18 || 20 || 22", "22"), ("16 || 18", "16 || 18")])
 def test_a_maintained_node_is_taken_from_a_matrix(matrix, expected):
     assert tools_for(view(TREE), [Wanted("node", matrix, "ci.yml")]) == {"node": expected}
+
+
+@pytest.mark.parametrize(
+    ("scripts", "expected"),
+    [
+        ({"ci": "jest && npm publish"}, ["jest"]),
+        ({"ci": "jest", "postci": "git push"}, ["jest"]),
+        ({"ci": "jest && npm run deploy", "deploy": "node ship.js"}, ["jest"]),
+        ({"ci": "npm run build && jest", "build": "tsc", "postbuild": "gh-pages -d dist"}, ["tsc", "jest"]),
+        ({"ci": "jest; npm publish"}, []),
+        ({"ci": "prisma migrate deploy && jest"}, ["prisma migrate deploy", "jest"]),
+    ],
+)
+def test_the_part_of_a_script_that_publishes_is_left_out(scripts, expected):
+    steps = Node().steps("npm run ci", view({"package.json": json.dumps({"scripts": scripts})}))
+    assert [step.command for step in steps if step.kind != "skip"] == expected

@@ -10,6 +10,19 @@ PROJECT_FOLDER = (
     r"[A-Za-z0-9_@][A-Za-z0-9_@.-]*/){0,4}"
 )
 _BUILDS = re.compile(r"(?<![\w.-])(?:build|compile|make|generate|codegen|protoc|migrate)(?![\w-])")
+_PUBLISHES = re.compile(
+    r"""(?x)
+      (?:(?:npx|bunx|sh|bash|node|python3?)\s+(?:-\S+\s+)*)?
+      (?: (?!echo\s)\S+\s+(?:npm\s+|run\s+)?(?:publish|deploy)
+        | (?:git|docker|gem)\s+push | twine\s+upload | gh-pages | semantic-release | release-it
+        | (?:\S*/)?(?:publish|deploy|release)\.\w+
+      )(?!\S)"""
+)
+
+
+def publishes(script: str) -> bool:
+    """Whether one of its commands releases or deploys something. CI's own are checked before they reach us."""
+    return any(_PUBLISHES.match(command.strip()[:300]) for command in re.split(r"[;&|()\n]", script))
 
 
 def builds_by_name(commands: str) -> bool:

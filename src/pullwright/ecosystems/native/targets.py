@@ -8,6 +8,7 @@ from pullwright.core.files import Files
 from pullwright.ecosystems.invocations import Invocation, joined
 from pullwright.ecosystems.jobs import Step, StepKind
 from pullwright.ecosystems.native.makefile import NAMES, Makefile
+from pullwright.ecosystems.patterns import publishes
 from pullwright.ecosystems.projects import resolve
 
 MOST_COMMANDS = 200
@@ -61,7 +62,7 @@ def by_name(target: str, otherwise: StepKind) -> StepKind:
 def _of_target(target: str, named: StepKind, makefile: Makefile, files: Files) -> tuple[StepKind, list[Step]]:
     """Its kind, and the steps in its rule that make it so."""
     lines = makefile.commands([target])
-    if _REACHES_OUT.search("\n".join(lines)):
+    if _REACHES_OUT.search(script := "\n".join(lines)) or publishes(script):
         return "skip", []
     parts = [part.strip("() \t") for line in lines for part in re.split(r"&&|\|\|?|;", line)][:MOST_COMMANDS]
     inner = [step for part in parts for step in _classified(part, files)]

@@ -140,6 +140,8 @@ def _runs(command: str, variables: str, files: Files) -> list[Step]:
     found = scripts.steps(name)
     if kind_of_task(name) in ("idle", "browser") or re.search(r"--(?:fix|write|browser|watch(?!\w*=false))", command):
         return []
+    if scripts.releases(name):
+        return found
     is_whole = [step.command for step in found] == [scripts.manager.run(name)]
     if is_whole or not (
         scripts.called_by(command) and re.search(rf" (?:{re.escape(name)}|t)( --if-present)?$", command)

@@ -3,9 +3,10 @@
 import re
 from typing import Literal
 
-# An idle command is no check: it rewrites files, prints, publishes, or asks a registry about advisories.
+# An idle command is no check: it rewrites files, prints, or asks a registry about advisories.
+# A release must not run, even as a part of a script that is worth running.
 # A threshold judges the coverage that the command before it has measured.
-Kind = Literal["test", "browser", "lint", "types", "build", "threshold", "idle", "unknown"]
+Kind = Literal["test", "browser", "lint", "types", "build", "threshold", "idle", "release", "unknown"]
 
 WRAPPERS = re.compile(
     r"(?>(?:(?:\w+=(?:'[^']*'|\"[^\"]*\"|\S*)|npx|bunx|(?:npm|pnpm|yarn) exec|cross-env|env|c8|nyc|dotenv|xvfb-run"

@@ -10,6 +10,7 @@ from pullwright.core.files import Files, table
 from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.node.kinds import WRITES, Kind, kind_of_command, kind_of_task, unwrapped
 from pullwright.ecosystems.node.managers import Manager
+from pullwright.ecosystems.patterns import publishes
 
 OWN_TOOLS = 'PATH="$PWD/node_modules/.bin:$PATH"'
 _SCRIPT_CALL = re.compile(
@@ -74,18 +75,19 @@ class Scripts:
         parts = self._parts(name)
         if self.writes(name) and by_name in ("lint", "idle", "unknown") and not _has(parts, "test"):
             return []
-        if by_name in ("build", "types", "lint") and not _has(parts, "test"):
+        releases = _has(parts, "release")
+        if by_name in ("build", "types", "lint") and not _has(parts, "test") and not releases:
             return [Step(by_name, whole)] if any(part.kind != "idle" for part in parts) else []
         if browsers and not _has(parts, "test"):
             parts = [Part(part.command, "test") if part.kind == "browser" else part for part in parts]
-        wanted = [part for part in parts if part.kind not in ("idle", "browser")]
+        wanted = [part for part in parts if part.kind not in ("idle", "browser", "release")]
         if by_name == "test" and not _has(parts, "test"):
             wanted = _with_a_runner(wanted)
         if len(parts) == 1:
             return _ordered([Part(whole, part.kind) for part in wanted])
         commands = [self._standalone(part.command) for part in wanted]
         if len(wanted) > _MOST_PARTS or not all(commands):
-            return [Step("test", whole)] if by_name == "test" or _has(wanted, "test") else []
+            return [Step("test", whole)] if (by_name == "test" or _has(wanted, "test")) and not releases else []
         return _ordered([Part(command, part.kind) for command, part in zip(commands, wanted, strict=True)])
 
     def writes(self, name: str) -> bool:
@@ -93,12 +95,17 @@ class Scripts:
         inner = [text for piece in pieces if (called := self.called_by(piece)) for text in self._pieces(called)]
         return any(map(WRITES.search, pieces + inner))
 
+    def releases(self, name: str) -> bool:
+        return _has(self._parts(name), "release")
+
     def _parts(self, name: str, depth: int = 0) -> list[Part]:
         """What running a script does. A call of another script is one part if it does one kind of thing."""
         parts = []
         for piece in self._pieces(name):
             called = self.called_by(piece) or self.called_by(unwrapped(piece))
-            if called and called != name and depth < _DEEPEST_CALL:
+            if publishes(piece):
+                parts.append(Part(piece, "release"))
+            elif called and called != name and depth < _DEEPEST_CALL:
                 parts += self._call(piece, called, depth)
             else:
                 parts.append(Part(piece, "unknown" if called else kind_of_command(piece)))
@@ -108,6 +115,8 @@ class Scripts:
 
     def _call(self, command: str, called: str, depth: int) -> list[Part]:
         inner, by_name = self._parts(called, depth + 1), kind_of_task(called)
+        if _has(inner, "release"):
+            return inner if by_name != "idle" else [Part(command, "release")]
         kinds: list[Kind] = [part.kind for part in inner if part.kind != "idle"]
         if not kinds or (self.writes(called) and by_name in ("lint", "idle")):
             return [Part(command, "idle")]

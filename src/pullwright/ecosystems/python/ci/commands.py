@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from pullwright.core.files import Files, dig, strings, table
 from pullwright.ecosystems.jobs import Step
+from pullwright.ecosystems.patterns import publishes
 from pullwright.ecosystems.python.ci import installers, programs
 from pullwright.ecosystems.python.ci.installers import MANAGERS, UV_VALUES, pip_install, uv_sync
 from pullwright.ecosystems.python.ci.programs import step
@@ -171,6 +172,7 @@ class _Reader:
         files = self.files.under(task.cwd)
         inner = replace(self, files=files, in_task=True)
         commands = [each.strip() for line in task.commands for each in line.split(" && ")][:MOST_STEPS]
+        commands = [each for each in commands if not publishes(each)]
         read = [inner.read(split(each)) for each in commands]
         tests_at = max((at for at, found in enumerate(read) if any(s.kind == "test" for s in found or ())), default=-1)
         found = list[Step]()
