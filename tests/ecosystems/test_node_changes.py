@@ -7,6 +7,7 @@ import pytest
 
 from pullwright.ecosystems.node import Node
 from tests.detection.trees import view
+from tests.ecosystems.compiled import edited
 from tests.ecosystems.hooked import disarmed
 
 
@@ -64,3 +65,18 @@ def test_a_formatter_gets_only_the_files_that_the_repository_gives_it(script, in
     lines = ['prettier() { echo "$@"; }', 'eslint() { echo "$@"; }', *commands]
     said = subprocess.check_output(["bash", "-ec", "\n".join(lines), "-", "src/a.ts", "src/b c.js", "docs/x.md"])
     assert said.decode().strip() == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "body", "only_adds"),
+    [
+        ("const { sub } = require('../calc')", "expect(sub(1)).toBe(1)", True),
+        ("const { add } = require('../legacy')", "expect(add(1)).toBe(1)", False),
+        ("import '../legacy'", "expect(add(1)).toBe(1)", False),
+        ("const { sub } = require('../calc')", "vi.mock('../calc')", False),
+    ],
+)
+def test_an_addition_that_reaches_the_old_tests_is_more_than_an_addition(line, body, only_adds):
+    head, rest = "const { add } = require('../calc')\ndescribe('calc', () => {\n", "  it('adds', () => {\n  })\n})\n"
+    added = f"  {line}\n  it('is new', () => {{\n    {body}\n  }})\n"
+    assert Node().only_adds_tests(edited("a.test.js", head + rest, head + added + rest)) == only_adds

@@ -6,6 +6,11 @@ from dataclasses import dataclass
 from pullwright.ecosystems.patterns import NOTHING
 
 _CASE = "\0"  # stands for a new test
+# The names that an import binds: its words, but for keywords, strings, and the parts of a path before the last.
+_BOUND = re.compile(
+    r"""'[^']*+'|"[^"]*+"|\b(?:import|from|as|const|let|var|type|static|pub|use|extern|crate|include|require\w*)\b"""
+    r"|\b(\w++)(?![.:\\(])"
+)
 _TRIVIAL = re.compile(r"(?i)\((true|1)\)|\((\w+), ?\2\)|\|\| true")
 
 
@@ -68,9 +73,10 @@ def only_adds_cases(old_text: str, new_text: str, new_cases: list[Case], imports
     for case in new_cases:
         new_text = new_text.replace(case.source, _CASE, 1)
     waiting, added = old_text.splitlines()[::-1], list[str]()
+    used = set(re.findall(r"\w+", old_text))
     for line in new_text.splitlines():
         if waiting and line == waiting[-1] and (line.strip() or not added):
-            if not _may_be_added(added, imports):
+            if not _may_be_added(added, imports, used):
                 return False
             added.clear()
             waiting.pop()
@@ -78,10 +84,12 @@ def only_adds_cases(old_text: str, new_text: str, new_cases: list[Case], imports
             waiting.pop()
         else:
             added.append(line.strip())
-    return not any(map(str.strip, waiting)) and _may_be_added(added, imports)
+    return not any(map(str.strip, waiting)) and _may_be_added(added, imports, used)
 
 
-def _may_be_added(lines: list[str], imports: str) -> bool:
+def _may_be_added(lines: list[str], imports: str, used: set[str]) -> bool:
     """A comment or a blank line counts only beside a case or an import: elsewhere it may be inside an expected text."""
     code = [line for line in lines if line and not line.startswith(("//", "# "))]
-    return (bool(code) or not lines) and all(line == _CASE or re.match(imports, line) for line in code)
+    # An import of a name that the old tests use would give them something else to test.
+    harmless = (line == _CASE or (re.match(imports, line) and used.isdisjoint(_BOUND.findall(line))) for line in code)
+    return (bool(code) or not lines) and all(harmless)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from pullwright.core.change import ChangedFile
 from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit
 from pullwright.ecosystems.cases import Case, CaseReader
@@ -15,6 +16,8 @@ from pullwright.ecosystems.reports.report import TestReport
 
 _SUFFIX = r"\.[cm]?[jt]sx?"
 _YARNS_OWN = ANY_FOLDER + r"\.yarn/(?:releases|plugins)/.*"
+# An import for its effect, or a mock, which may be hoisted above the file's other tests or outlast its own.
+_REACHES_OTHER_TESTS = re.compile(r"""^\s*+import ['"]|\.(?:mock|doMock|spyOn|stub\w*|useFakeTimers)[(.](?!calls)""")
 _CASES = CaseReader(
     start=r"(?<![\w.])[xf]?(?:it|test)(?:\.\w+)*\(\s*(?P<q>['\"`])(?P<name>.{1,300}?)(?P=q)",
     assertion=r"\bassert|\bexpect(?:TypeOf|Type|Error)?\b|\.should\b|\bt\.(?!test|end|plan|log|skip|pass)\w+\("
@@ -94,6 +97,9 @@ class Node(Ecosystem):
 
     def cases(self, path: str, text: str) -> list[Case]:
         return _CASES(path, text)
+
+    def only_adds_tests(self, file: ChangedFile) -> bool:
+        return not any(map(_REACHES_OTHER_TESTS.search, file.added_lines)) and super().only_adds_tests(file)
 
     def behind(self, command: str, files: Files) -> list[str]:
         scripts = scripts_of(files)
