@@ -62,7 +62,8 @@ def tests(files: Files) -> list[str]:
 def autotools(files: Files) -> str:
     if not (files.has("configure.ac") and re.search(r"(?m)^TESTS *+\+?=", _joined(files, r"Makefile\.am"))):
         return ""
-    return "autoreconf --install && ./configure && make check"
+    # Without -k, an old failure in one folder would keep the tests of the next from running.
+    return "autoreconf --install && ./configure && make check -k"
 
 
 def cmake_configure(options: Sequence[str]) -> str:
