@@ -266,3 +266,11 @@ def test_vitests_projects_and_type_tests(folder_with):
     assert run.names("failed") == ["p/b/b.test-d.ts::differs"]
     assert not run.report.broken
     assert check(root, tree, "vitest run", Selection(tests=("p/a/a.test.mjs::adds",))).code == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["--watch", "--watchAll"])
+def test_jest_runs_once_though_told_to_watch(option, folder_with):
+    runner = FROM_THE_REGISTRY["jest-29"]
+    tree = {runner.path("a"): runner.file(adds=""), **package()}
+    assert check(folder_with(runner.packages), tree, f"jest {option}").names("passed") == ["test/a.test.js::adds"]

@@ -30,7 +30,9 @@ function withOurSettings(configs) {
   const settings = configs.globalConfig;
   const reporters = [...(settings.reporters || [['default', {}]]), [__filename, {}]];
   const part = selection.active ? { collectCoverage: false, coverageThreshold: undefined, passWithNoTests: true } : {};
-  return { ...configs, globalConfig: Object.freeze({ ...settings, reporters, ...part }) };
+  // A `test` script is often meant for a developer's terminal, and would never end.
+  const once = settings.watch || settings.watchAll ? { watch: false, watchAll: false, onlyChanged: false } : {};
+  return { ...configs, globalConfig: Object.freeze({ ...settings, reporters, ...part, ...once }) };
 }
 
 Reporter.configuration = (module) => {
