@@ -29,9 +29,10 @@ def _split(text: str) -> list[str]:
     while found := _WORD.match(text, at):
         word, at = " ".join(shlex.split(found[1])), found.end()
         if re.search(r"[$`*?]", found[1]) and found[1] != shlex.quote(word):
-            word = _Expanding(word)
-            word.written = found[1]
-        words.append(word)
+            words.append(expanding := _Expanding(word))
+            expanding.written = found[1]
+        else:
+            words.append(word)
     if text[at:].strip():
         raise ValueError("a quote is left open")
     return words
