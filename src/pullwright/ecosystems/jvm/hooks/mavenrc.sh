@@ -24,8 +24,7 @@ else
         rm -r "$pullwright_classes/org" && touch "$pullwright_classes/compiled"
     } >/dev/null 2>&1
 
-    # Maven's own JVM ends before the optimising compiler has paid off. The JVMs that run tests do not get this.
-    MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS-} -Dmaven.build.cache.enabled=false"
+    MAVEN_OPTS="${MAVEN_OPTS-} -Dmaven.build.cache.enabled=false"
     MAVEN_OPTS="$MAVEN_OPTS -Ddevelocity.cache.local.enabled=false -Ddevelocity.cache.remote.enabled=false"
     [ ! -f "$pullwright_classes/compiled" ] ||
         MAVEN_OPTS="$MAVEN_OPTS -Dmaven.ext.class.path=$pullwright_classes -Dpullwright.hooks=$hooks"
