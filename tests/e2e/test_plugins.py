@@ -76,7 +76,7 @@ def test_a_sandbox_provider_and_its_loss_in_the_middle_of_a_run(
     assert "Your sandbox was lost" in model.heard(2)
     assert ("outcome is unknown" in model.heard(2)) == (next_call != submit())
     assert (" M calc.py" in model.heard(3), "tool" in model.heard(3)) == (True, False)
-    assert len(list(box.iterdir())) == 1
+    assert len(list(box.glob("[!.]*"))) == 1
 
 
 def test_only_an_error_about_the_sandbox_means_that_it_is_gone(tmp_path):

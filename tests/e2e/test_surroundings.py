@@ -95,8 +95,8 @@ def test_without_its_database_the_report_leads_with_that(pullwright, model, gith
             "`db` was not ready after 1 s",
         ),
         (TEST + '[services.db]\nstart = "echo the-tail; exit 3"\nready = "false"', "`db` ended with exit code 3"),
-        ('[checks]\ntest = { run = "echo the-tail; SLEEP", timeout = 1 }', "`test` failed (timed out after 1 s"),
-        ('[checks]\ntest = "the-tail test"', "`test` could not run (its command was not found"),
+        ('[checks]\ntest = { run = "echo the-tail; SLEEP", timeout = 1 }', "on the base either (timed out after 1 s"),
+        ('[checks]\ntest = "the-tail test"', "`test` could not run (`the-tail` is not installed"),
         ('setup = "the-tail install"\n' + TEST, "`test` could not run (set-up failed"),
     ],
 )

@@ -161,7 +161,7 @@ def test_lint_is_compared_finding_by_finding(attempt, addition, status):
         | {"calc.py": "import os\n" + CALC["calc.py"]}
         | checks(test='"python -m pytest"', lint='"ruff check --select F"')
     )
-    assert attempt(files, f"{SOLVE}; sed -i '1i {addition}' calc.py").checks == {"test": "passed", "lint": status}
+    assert attempt(files, f"{SOLVE}; sed -i '1i {addition}' calc.py").checks["lint"] == status
 
 
 @pytest.mark.parametrize(

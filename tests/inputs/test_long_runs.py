@@ -8,7 +8,8 @@ from pullwright.channels.mentions import Mentions
 from pullwright.core.change import Change, ChangedFile, Version
 from pullwright.core.files import Files
 from pullwright.core.repo_config import Check, Conventions
-from pullwright.gates.commands import executed, make_rules, runs_tests
+from pullwright.ecosystems.native.makefile import rules_behind
+from pullwright.gates.commands import executed, runs_tests
 from pullwright.gates.sides import Sides, cases_in
 from pullwright.repo import naming, setup_inputs
 
@@ -44,7 +45,7 @@ def test_a_test_file():
 def test_a_repositorys_commands():
     makefile = "test:\n" + "\t\n" * MANY + "\tpython run.py\n"
     assert executed(Check(run="make test"), files("Makefile", makefile)) == {"run.py"}
-    assert make_rules(f"make {'SRC' * MANY}", f"{'SRC' * MANY}: a") == [f"{'SRC' * MANY}: a"]
+    assert rules_behind(f"make {'SRC' * MANY}", f"{'SRC' * MANY}: a") == [f"{'SRC' * MANY}: a"]
     assert runs_tests("a" * MANY, Check(run="jest"))
     modules = files(".gitmodules", "\n" * MANY + "a\n\tpath = b\n")
     assert setup_inputs.inputs("a" * MANY, modules, ["b", "c"]) == ["b"]
