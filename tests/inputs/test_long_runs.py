@@ -8,6 +8,7 @@ from pullwright.channels.mentions import Mentions
 from pullwright.core.change import Change, ChangedFile, Version
 from pullwright.core.files import Files
 from pullwright.core.repo_config import Check, Conventions
+from pullwright.ecosystems import of_source
 from pullwright.ecosystems.native.makefile import rules_behind
 from pullwright.gates.commands import executed, runs_tests
 from pullwright.gates.sides import Sides, cases_in
@@ -27,14 +28,19 @@ def test_a_persons_and_the_models_words():
     assert repeats([AIMessage(""), ToolMessage("1" * MANY, tool_call_id="1")] * 2) == 2
 
 
-@pytest.mark.parametrize("filler", ["#[" * 100, "#[a]" * 100, "mod a {\n#[cfg(test)]\n" * 50_000], ids=len)
+@pytest.mark.parametrize("filler", ["#[" * 100, "#[a]" * 100, "mod a {}\n#[cfg(test)]\n" * 50_000], ids=len)
 def test_a_rust_file(filler):
     tests = "#[cfg(test)]\n#[allow(unused)]\nmod tests {\n#[cfg(test)]\n    fn a() {}\n}\n"
     old, new = (
         Version("a.rs", "100644", "", f"#[cfg(test)]\n{filler}\nfn a() {{}}\n{end}".encode()) for end in ("", tests)
     )
     sides = Sides(Change("a", "b", (file := ChangedFile(old, new),), None), {}, files("a", ""))
-    assert (sides.tests, sides.code) == ([file], [])
+    assert [each.path for each in sides.tests] == [file.path]
+    assert len(sides.code) == 0
+
+
+def test_a_rust_file_whose_modules_never_close():
+    assert of_source("a.rs").halves(b"#[cfg(test)]\nmod a {\n" * 50_000)[1] == b""
 
 
 def test_a_test_file():
