@@ -10,7 +10,8 @@ from rich.text import Text
 from pullwright.cli.findings import print_review
 from pullwright.cli.progress import spending
 from pullwright.core.evidence import Verdict
-from pullwright.core.text import count, duration, listing, one_line
+from pullwright.core.repo_config import FILE_NAME
+from pullwright.core.text import count, duration, listing, one_line, printable
 from pullwright.core.threads import Result, Thread
 
 _COLOURS = {"verified": "green", "answered": "green", "unverified": "yellow", "waiting": "yellow"}
@@ -63,6 +64,8 @@ def _evidence(verdict: Verdict) -> Iterator[tuple[str, str]]:
     yield "Diff", f"{count(size.files, 'file')}, +{size.added:,} -{size.removed:,}"
     if verdict.source:
         yield "Checks from", one_line(verdict.source, 300)
+    if verdict.configuration:
+        yield "To keep it", f"commit this as {FILE_NAME}:\n{printable(verdict.configuration).strip()}"
     for check in verdict.checks:
         detail = f" ({check.detail})" if check.detail else ""
         yield "Check", f"{one_line(check.name)}: {check.status.replace('_', ' ')}{detail}"
