@@ -129,6 +129,30 @@ def test_a_detected_check_is_excused_only_on_a_base_where_it_does_not_work(pullw
     assert pullwright.run(repo, PULLWRIGHT_REPAIR_ROUNDS="0").checks["lint"] == "failed"
 
 
+NO_DATABASE = "printf '1..5\\\\n'; for n in 1 2 3 4 5; do echo not ok $n; done; exit 1"
+
+
+def test_a_suite_in_which_nothing_passes_is_not_forgiven(attempt):
+    config = f'{TEST}test-api = "{NO_DATABASE}"\n[checks.other]\nrun = "true"\ntimeout = inf\n'
+    done = attempt(CALC | {".pullwright.toml": config}, SOLVE)
+    assert done["status"] == "unverified"
+    assert "`test-api` does not work here" in done["summary"]
+
+
+def test_a_detected_suite_in_which_nothing_passes_is_excused(attempt):
+    require("npm")
+    test = "require('node:test')('%s', () => require('assert').equal(require('./add')(2, %d), %d));\n"
+    files = {
+        "package.json": json.dumps({"scripts": {"test": "node --test a.test.js && node --test db.test.js"}}),
+        "add.js": "module.exports = (a, b) => a - b;\n",
+        "a.test.js": test % ("zero", 0, 2),
+        "db.test.js": "for (const n of '12345') require('node:test')(n, () => { throw Error('no database'); });\n",
+    }
+    done = attempt(files, f"sed -i 's/a - b/a + b/' add.js; cat >> a.test.js <<'END'\n{test % ('adds', 3, 5)}END")
+    assert done["status"] == "verified"
+    assert "is left out, since it does not work on the base" in done["summary"]
+
+
 def test_a_base_that_was_mended_is_not_called_broken(pullwright, model, calc):
     projects.commit(calc, {"calc.py": "raise ImportError\n"})
     model.play(say("Done."))

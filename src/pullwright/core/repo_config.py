@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from pullwright.core.documents import toml_document
 from pullwright.core.errors import UsageError
@@ -30,8 +30,12 @@ def switch(value: Any) -> Any:
 
 Planning = Annotated[Literal["off", "auto", "on"], BeforeValidator(switch)]
 
+_STORED = ConfigDict(ser_json_inf_nan="constants")  # `timeout = inf` must load again.
+
 
 class Check(Config):
+    model_config = _STORED
+
     run: str = ""
     cwd: str = "."
     paths: tuple[str, ...] = ()
@@ -68,6 +72,8 @@ class Check(Config):
 
 class Service(Config):
     """A program that the tests need, such as a database."""
+
+    model_config = _STORED
 
     start: str = Field(pattern=r"\S")  # It may stay in the foreground.
     ready: str = "true"  # tried until it succeeds

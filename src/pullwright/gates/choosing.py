@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pullwright.core.events import Emit, Notice
 from pullwright.core.repo_config import Configuration
 from pullwright.core.secrets import Secrets
+from pullwright.core.text import listing
 from pullwright.detection.likeness import are_alike, are_same
 from pullwright.gates.baseline import Baseline
 from pullwright.gates.commands import executed
@@ -104,7 +105,8 @@ class Chooser:
                 break
             # Other variables or versions alone are worth a whole run only while nothing works.
             repeats = are_alike if best and best.health.working else are_same
-            if any(repeats(configuration.config, each.configuration.config) for each in attempts):
+            repeated = any(repeats(configuration.config, each.configuration.config) for each in attempts)
+            if repeated and not configuration.by_model:
                 continue
             if attempts:
                 await self._emit(Notice(text=f"Trying the set-up and checks from {configuration.source}."))
@@ -117,9 +119,8 @@ class Chooser:
             if best.health.is_sound or (alike and not best.health.has_broken_files):
                 break
         assert best
-        if (
-            lenient and not best.health.working
-        ):  # One project's dependencies need not keep the others from being tested.
+        # One project's dependencies need not keep the others from being tested.
+        if lenient and not best.health.working:
             attempts.append(attempt := await self._with_or_without_the_proxy(lenient[0]))
             best = await self._better(best, attempt) if attempt.health.working else best
         if helper and await self._needs_help(best.health):
@@ -140,13 +141,23 @@ class Chooser:
         direct = {
             name: checks[name].model_copy(update={"proxy": False})
             for name, each in attempt.health.suites.items()
-            if each.failed_tests and checks[name].proxy and "prox" in " ".join([each.log, *each.failed_tests]).lower()
+            if each.failed_tests and checks[name].proxy and not self._chose_the_proxy(name)
+            if "prox" in " ".join([each.log, *each.failed_tests]).lower()
         }
         if not direct:
             return attempt
         config = configuration.config.model_copy(update={"checks": checks | direct})
-        other = await self.attempt(configuration.model_copy(update={"config": config}))
+        note = (
+            f"{listing([f'`{name}`' for name in direct])} ran with no network, since our proxy's variables disturb it."
+        )
+        other = await self.attempt(
+            configuration.model_copy(update={"config": config, "notes": (*configuration.notes, note)})
+        )
         return other if other.health.passing > attempt.health.passing else attempt
+
+    def _chose_the_proxy(self, name: str) -> bool:
+        written = (self.rules.written.checks or {}).get(name)
+        return bool(written and "proxy" in written.model_fields_set)
 
     async def _all(self) -> list[Configuration]:
         worked_out = await self._stored.worked_out() if self.rules.detects_checks else None

@@ -30,6 +30,8 @@ def is_environments_fault(head: Outcome, base: Outcome) -> bool:
     """Whether the check works on neither commit, so that its failure says nothing about the change."""
     if head.passed or not base.is_hopeless:
         return False
+    if base.passed_tests and not head.passed_tests:
+        return False  # It broke off on the base, but the change has stopped the tests that ran there.
     return not (head.passed_tests and (head.comparable or new_failures(head, base, {})))
 
 

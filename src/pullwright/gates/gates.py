@@ -23,6 +23,7 @@ from pullwright.gates.weakened import Weakenings
 from pullwright.repo.environments import Environments
 from pullwright.repo.patterns import matching
 from pullwright.repo.profile import Profile
+from pullwright.repo.setup_inputs import inputs
 
 _EXCUSED = "it does not work here, on the base either"
 _NO_TEST_OF_ITS_OWN = Problem(
@@ -74,7 +75,11 @@ class Gates:
         suites = [name for name, head in runs.head.items() if runs_tests(name, profile.checks[name]) or head.tests]
         proving = runs.proving or _tested_new_modules(sides, runs)
 
-        problems = [*content_problems(change, code, kind), *_check_problems(results, runs)]
+        problems = [
+            *content_problems(change, code, kind),
+            *_check_problems(results, runs),
+            *_out_of_reach(profile, change, runs),
+        ]
         if runs.stopped_by:
             if needs_proof and not sides.tests and all(each.passed for each in runs.base.values()):
                 problems.append(no_proof(sides, {}))  # That is certain too, and one repair can mend both.
@@ -147,14 +152,31 @@ def _check_problems(results: list[CheckResult], runs: Runs) -> Iterator[Problem]
         if not (head := runs.head.get(result.name)):
             continue
         tail = f": {one_line(' '.join(result.log.splitlines()[-3:])[-200:])}" if result.log else ""
-        if result.status == "failed" and is_environments_fault(head, runs.base[result.name]):
-            why = head.error or f"exit code {head.exit_code}"
-            yield Problem(text=f"the check `{result.name}` does not work here, on the base either ({why}{tail})")
+        if result.status in ("failed", "already_failing") and is_environments_fault(head, runs.base[result.name]):
+            yield Problem(
+                text=f"the check `{result.name}` does not work here, on the base either ({why_unusable(head)})"
+            )
         elif result.status == "failed":
             which = f": {listing(list(result.failures))}" if result.failures else tail * bool(head.error)
             yield Problem(text=f"the check `{result.name}` failed ({result.detail}{which})", advice="Make it pass.")
         elif head.error:
-            yield Problem(text=f"the check `{result.name}` could not run ({result.detail}{tail})")
+            yield Problem(text=f"the check `{result.name}` could not run ({why_unusable(head)})")
+
+
+def _out_of_reach(profile: Profile, change: Change, runs: Runs) -> Iterator[Problem]:
+    """What fails as on the base is forgiven, but not where it hides the change itself."""
+    broken = {each for head in runs.head.values() if head.tests for each in head.tests.broken if each.endswith("/")}
+    old = {each for base in runs.base.values() for each in base.failed_tests}
+    if folders := [each for each in sorted(broken & old) if any(path.startswith(each) for path in change.paths)]:
+        yield Problem(text=f"it changes {listing(folders)}, which cannot be built here, on the base either")
+    if (
+        profile.setup
+        and profile.setup == profile.configuration.lenient_setup
+        and (read := inputs(profile.setup, profile.files, change.paths, profile.setup_inputs))
+    ):
+        yield Problem(
+            text=f"it changes {listing(list(map(printable, read)))}, and a set-up that fails in part cannot check that"
+        )
 
 
 def _no_tests(sides: Sides, results: list[CheckResult], suites: list[str], runs: Runs) -> Problem:

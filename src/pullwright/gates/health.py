@@ -1,5 +1,6 @@
 """Whether a configuration works, going by how its checks fare on the base."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from pullwright.repo.profile import Profile
 MUCH_OF_A_SUITE = 0.25
 MOST_OF_A_SUITE = 0.9
 FEW_OF_A_SUITE = 0.02  # Most real suites have a few tests that need a network or a terminal.
+_FETCH_FAILED = re.compile(r"(?i)\b(?:40[34]|forbidden|unable to|could not|failed to)\b.{0,200}https?://")
 
 
 def mostly_failing(name: str, head: Outcome, base: Outcome) -> str:
@@ -29,8 +31,11 @@ def mostly_failing(name: str, head: Outcome, base: Outcome) -> str:
 
 
 def why_unusable(outcome: Outcome) -> str:
-    ending = one_line(" ".join(outcome.log.splitlines()[-2:])[-160:])
-    return f"{outcome.error or f'exit code {outcome.exit_code}'}{ending and ': '}{ending}"
+    """With the end of its log, unless an error names an address: then that is what could not be fetched."""
+    lines = outcome.log.splitlines()
+    fetching = [line for line in lines if outcome.unprepared and _FETCH_FAILED.search(line[:500])]
+    said = one_line(fetching[0], 250) if fetching else one_line(" ".join(lines[-3:])[-200:])
+    return f"{outcome.error or f'exit code {outcome.exit_code}'}{said and ': '}{said}"
 
 
 @dataclass(frozen=True)

@@ -158,10 +158,10 @@ class Trees:
         return runs_tests(name, self._profile.checks[name]) or any(each.tests for each in outcomes)
 
     def _holds(self, name: str) -> bool:
-        head = self._runs.head[name]
-        return not head.found_no_tests and (
-            head.passed or fails_only_as_the_base(head, self._runs.base[name], self._change.moved)
-        )
+        head, base = self._runs.head[name], self._runs.base[name]
+        if head.found_no_tests or is_environments_fault(head, base):
+            return False
+        return head.passed or fails_only_as_the_base(head, base, self._change.moved)
 
 
 def _no_worse(part: Outcome, head: Outcome) -> bool:

@@ -17,7 +17,7 @@ class TestReport(Record):
     passed: tuple[str, ...] = ()
     failed: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()  # expected failures and to-dos too
-    broken: tuple[str, ...] = ()  # files or packages that did not load or compile
+    broken: tuple[str, ...] = ()  # files or packages that did not load or compile; a whole folder ends with a slash
     complete: bool = True  # False when the runner stopped early, or when a failure is not named above
 
     @property

@@ -84,11 +84,11 @@ public final class Reporter implements EventSpy {
             case "ProjectFailed":
                 if (!explained.contains(event.call("getProject").text("getId"))) { // as when a plug-in is not to be had
                     request.call("setReactorFailureBehavior", "FAIL_AT_END");
-                    broken(event.call("getProject").text("getArtifactId"), "");
+                    broken(folder(event.call("getProject")), "");
                 }
                 break;
             case "ProjectSkipped":
-                broken(event.call("getProject").text("getArtifactId"), "");
+                broken(folder(event.call("getProject")), "");
                 break;
             case "SessionEnded":
                 request.call("setReactorFailureBehavior", "FAIL_AT_END"); // so that the exit code tells of a failure
@@ -147,7 +147,13 @@ public final class Reporter implements EventSpy {
                 message = String.valueOf(cause.getMessage());
             }
         }
-        broken(project.text("getArtifactId") + ":" + mojo.text("getGoal"), message);
+        broken(folder(project), message);
+    }
+
+    /** That of the topmost module would be empty, once it is given from the repository's root. */
+    private static String folder(Maven project) throws Exception {
+        boolean topmost = (Boolean) project.call("isExecutionRoot").value;
+        return topmost ? project.text("getArtifactId") : project.text("getBasedir") + "/";
     }
 
     private void broken(String module, String message) throws Exception {
