@@ -49,6 +49,7 @@ def test_checks_that_cannot_run_cost_no_repair(attempt, model, config, said):
     assert "Dependencies are installed" not in model.heard(0)
 
 
+@pytest.mark.slow
 def test_the_model_is_told_first_what_does_not_work(attempt, model):
     attempt(CALC | {".pullwright.toml": '[checks]\ntest = "no-such-runner"\n'}, SOLVE)
     assert "`no-such-runner` is not installed" in model.heard(0)
@@ -66,6 +67,7 @@ def test_a_new_test_that_is_not_collected_is_reported_as_that(attempt):
     assert "the new test tests/adding.py::test_add was not collected" in done["summary"]
 
 
+@pytest.mark.slow
 def test_skipped_tests_are_counted(pullwright, model, tmp_path):
     skipping = {"tests/test_later.py": "import pytest\n@pytest.mark.skip\ndef test_later(): pass\n"}
     model.play(shell(SOLVE), submit())
@@ -110,6 +112,7 @@ def test_a_check_finds_what_the_one_before_it_has_left(attempt):
     assert attempt(CALC | {".pullwright.toml": config}, SOLVE)["status"] == "verified"
 
 
+@pytest.mark.slow
 def test_a_suite_that_lacks_only_its_build_proves_nothing(attempt):
     config = '[checks]\nbuild = "touch built"\ntest = "ls built && python -m pytest"\n'
     command = f"{FIX}; echo 'def test_nothing(): pass' > tests/test_new.py"
@@ -117,6 +120,7 @@ def test_a_suite_that_lacks_only_its_build_proves_nothing(attempt):
     assert done["proof"]["fails_before"] is False
 
 
+@pytest.mark.slow
 def test_a_detected_check_is_excused_only_on_a_base_where_it_does_not_work(pullwright, model, tmp_path):
     makefile = "test:\n\tperl -Ilib t/calc.t\nlint:\n\t@grep -q tidy lib/Calc.pm\n"
     repo = projects.create(tmp_path / "repo", ODD | {"Makefile": makefile})
@@ -139,6 +143,7 @@ def test_a_suite_in_which_nothing_passes_is_not_forgiven(attempt):
     assert "`test-api` does not work here" in done["summary"]
 
 
+@pytest.mark.slow
 def test_a_detected_suite_in_which_nothing_passes_is_excused(attempt):
     require("npm")
     test = "require('node:test')('%s', () => require('assert').equal(require('./add')(2, %d), %d));\n"
@@ -153,6 +158,7 @@ def test_a_detected_suite_in_which_nothing_passes_is_excused(attempt):
     assert "is left out, since it does not work on the base" in done["summary"]
 
 
+@pytest.mark.slow
 def test_a_base_that_was_mended_is_not_called_broken(pullwright, model, calc):
     projects.commit(calc, {"calc.py": "raise ImportError\n"})
     model.play(say("Done."))
@@ -164,12 +170,14 @@ def test_a_base_that_was_mended_is_not_called_broken(pullwright, model, calc):
     assert "does not work on the base" not in model.heard(0)
 
 
+@pytest.mark.slow
 def test_a_wrong_fix_of_the_only_tests_is_repaired(attempt):
     tests = "from calc import add\ndef test_one(): assert add(1, 1) == 2\ndef test_two(): assert add(2, 2) == 4\n"
     done = attempt(CALC | {"tests/test_calc.py": tests}, "echo 'X = 1' >> calc.py", "fix", shell(FIX), submit())
     assert done["status"] == "verified"
 
 
+@pytest.mark.slow
 def test_a_test_may_rename_a_folder_of_the_repository(attempt):
     test = "import os\ndef test_renames():\n    os.rename('data', 'moved')\n    os.rename('moved', 'data')\n"
     assert attempt(CALC | {"data/a.txt": "a", "tests/test_renames.py": test}, SOLVE)["status"] == "verified"
@@ -193,6 +201,7 @@ async def test_a_sandbox_that_is_laid_on_another_leaves_it_as_it_was(open_servic
     assert not os.path.exists(sandboxes.root / "laid")
 
 
+@pytest.mark.slow
 def test_a_moved_base_is_run_while_the_model_works(pullwright, model, calc):
     model.play(say("It subtracts."))
     pullwright.run(calc)
@@ -202,6 +211,7 @@ def test_a_moved_base_is_run_while_the_model_works(pullwright, model, calc):
     assert steps.index("[implement]") < steps.index("test on the base:") < steps.index("[gates]")
 
 
+@pytest.mark.slow
 def test_the_first_candidate_that_works_is_kept_and_named(pullwright, model, tmp_path):
     workflow = (
         "on: push\njobs:\n  unit:\n    runs-on: ubuntu-latest\n    steps:\n      - run: make test CALC=on-our-server\n"
@@ -219,6 +229,7 @@ def test_the_first_candidate_that_works_is_kept_and_named(pullwright, model, tmp
     assert "on-our-server" not in pullwright.run(repo).err
 
 
+@pytest.mark.slow
 def test_one_projects_set_up_does_not_keep_another_from_being_tested(attempt):
     require("npm")
 
@@ -256,6 +267,7 @@ def test_a_model_works_out_what_detection_cannot(pullwright, model, odd):
     assert tomllib.loads(offered)["env"] == {"CALC_MODE": "strict"}
 
 
+@pytest.mark.slow
 def test_it_is_worked_out_again_when_it_stops_working(pullwright, model, odd):
     model.play(propose())
     assert pullwright("doctor", "--repo", odd, "--agent").code == 0
@@ -264,6 +276,7 @@ def test_it_is_worked_out_again_when_it_stops_working(pullwright, model, odd):
     assert pullwright.run(odd)["status"] == "verified"
 
 
+@pytest.mark.slow
 def test_a_base_that_breaks_the_checks_unannounced_has_the_next_run_choose_again(pullwright, model, odd):
     model.play(propose())
     pullwright("doctor", "--repo", odd, "--agent")
@@ -291,6 +304,7 @@ def test_a_configuration_that_shows_nothing_is_refused(pullwright, model, odd, p
     assert why in model.heard()
 
 
+@pytest.mark.slow
 def test_the_model_has_a_small_budget_and_is_not_paid_twice_in_vain(pullwright, model, odd, monkeypatch):
     monkeypatch.setattr("pullwright.workflows.configuring.MOST_CALLS", 2)
     model.play(shell("ls"), shell("ls -a"), shell(SOLVE_ODD), submit())
@@ -322,6 +336,7 @@ def test_a_detected_formatter_runs_on_files_that_were_formatted(pullwright, mode
     assert git(repo, "show", f"{branch}:untidy.go") == "package   calc\nvar  B=1"
 
 
+@pytest.mark.slow
 def test_hooks_that_cannot_be_installed_give_one_note(attempt):
     hooks = "repos:\n- repo: https://hooks.invalid/a\n  rev: v1\n  hooks: [{id: a}]\n"
     done = attempt(CALC | {".pre-commit-config.yaml": hooks}, SOLVE)

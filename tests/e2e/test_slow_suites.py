@@ -88,7 +88,7 @@ def test_an_existing_test_that_the_change_mends_still_counts(attempt):
     assert (done["status"], done["proof"]["fails_before"]) == ("verified", True)
 
 
-@pytest.mark.parametrize("language", ["node", "go"])
+@pytest.mark.parametrize("language", ["node", pytest.param("go", marks=pytest.mark.slow)])
 def test_a_runner_that_takes_files_gets_the_changed_ones(attempt, language):
     require(language)
     if language == "node":

@@ -294,7 +294,9 @@ ECOSYSTEMS = {
 }
 
 
-@pytest.mark.parametrize("ecosystem", ECOSYSTEMS)
+@pytest.mark.parametrize(
+    "ecosystem", [pytest.param(each, marks=[pytest.mark.slow] * (each == "go")) for each in ECOSYSTEMS]
+)
 def test_other_ecosystems(attempt, pullwright, model, tmp_path, ecosystem):
     program, files, add_test = ECOSYSTEMS[ecosystem]
     require(program)
