@@ -84,6 +84,7 @@ def test_a_visual_bug_is_seen_and_fixed(browser, work, model, environ, tmp_path,
     assert asked == []
 
 
+@pytest.mark.slow
 def test_every_protocol_gets_the_image_and_a_blind_model_the_text(browser, work, pullwright, model, environ):
     blind = {"PULLWRIGHT_MODEL": "ollama:qwen3:8b", "OLLAMA_BASE_URL": f"{model.url}/v1"}
     done, _ = work(SITE, START + OPEN + SHOOT + shell("true"))

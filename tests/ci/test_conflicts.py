@@ -15,6 +15,7 @@ def parents(hosted, commit):
     return git(hosted, "log", "-1", "--format=%P", commit).split()
 
 
+@pytest.mark.slow
 def test_the_base_is_merged_and_no_marker_is_pushed(watched, model, github, hosted):
     head = watched.open()
     watched.push("main", {"README.md": "Calc\n=======\n"})

@@ -68,6 +68,7 @@ def test_what_is_not_our_fault_or_not_our_head_starts_nothing(watched, model, gi
     assert "/pull/1 was merged on 2030-0" in pullwright("show", watched.thread).out
 
 
+@pytest.mark.slow
 def test_it_gives_up_after_two_rounds_until_a_follow_up_and_obeys_stop(watched, model, github):
     head = watched.open()
     model.play(*lint("ONE"))

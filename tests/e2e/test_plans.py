@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests import projects
 from tests.fakes.model import call, error, say, shell, submit
 from tests.fakes.server import Response
@@ -105,6 +107,7 @@ def test_an_issue_shows_the_plan_and_its_progress(pullwright, model, github, hos
     assert len(github.issues) == 1, json.dumps(github.issues)
 
 
+@pytest.mark.slow
 def test_a_merge_neither_erases_an_approval_nor_skips_a_plan(pullwright, model, github, hosted, environ):
     def merge(reply):
         github.pulls[-1].update(state="closed", merged=True)

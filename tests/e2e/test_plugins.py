@@ -207,6 +207,7 @@ def test_a_channel_gets_durability_and_follow_ups(service, model, calc, configur
     assert (model.conversation().count("It gives -1."), "hidden" in model.conversation()) == (1, False)
 
 
+@pytest.mark.slow
 def test_a_task_from_code(model, calc, environ):
     model.play(say("Change the sign."), shell(SOLVE), submit())
     done = subprocess.run(

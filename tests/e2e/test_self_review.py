@@ -68,6 +68,7 @@ def test_only_a_major_finding_holds_the_change_up(pullwright, model, calc, reply
     assert shown in done.out
 
 
+@pytest.mark.slow
 def test_nor_can_a_new_label_after_no_submission_or_across_a_spent_budget(pullwright, model, calc):
     model.play(shell(FIX_ALONE), say("Done."), report("Call it a chore."), submit("chore"), report())
     done = pullwright.run(calc, PULLWRIGHT_REPAIR_ROUNDS="0")

@@ -31,6 +31,7 @@ def tasks(repo, base, tmp_path):
     return write_tasks
 
 
+@pytest.mark.slow
 def test_it_keeps_to_its_budget_goes_on_and_counts_a_wrong_verdict(pullwright, model, tasks, repo, tmp_path):
     out = tmp_path / "out"
     command = ["eval", "run", tasks("right", "overfits"), "--out", out, "--jobs", 1, "--json"]

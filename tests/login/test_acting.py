@@ -28,6 +28,7 @@ def private_link(slack, user):
     return re.search(r"<http://localhost:8000/link\?code=(\w+)\|", sent["blocks"][0]["text"]["text"])[1]
 
 
+@pytest.mark.slow
 def test_a_linked_person_is_one_person_and_their_pull_requests_are_theirs(
     service, model, github, slack, hosted, environ
 ):

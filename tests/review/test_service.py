@@ -287,6 +287,7 @@ def test_on_our_own_pull_request_a_stop_stops_both_and_a_reply_decides_nothing(s
     assert github.answers()[-1][1] == "> Good."
 
 
+@pytest.mark.slow
 def test_another_worker_goes_on_with_a_review(new_process, environ, postgres, model, github, hosted, calc):
     environ["PULLWRIGHT_DATABASE_URL"] = postgres
     regress(calc)

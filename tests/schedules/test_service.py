@@ -48,6 +48,7 @@ def add(service, **fields):
     return service.api("POST", "/schedules", body).raise_for_status().json()["id"]
 
 
+@pytest.mark.slow
 def test_a_schedule_keeps_one_pull_request_and_its_report_takes_replies(
     service, model, slack, github, hosted, fire, sql, environ, tmp_path
 ):

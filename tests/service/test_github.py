@@ -124,6 +124,7 @@ def test_a_fork(service, model, github, hosted, calc, may_edit):
         assert "```diff\n" in final and "\n+    return a + b\n" in final
 
 
+@pytest.mark.slow
 def test_its_own_pull_request_continues_the_thread_and_after_a_merge_a_new_one_starts(
     service, model, github, hosted, slack, calc
 ):

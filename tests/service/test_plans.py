@@ -35,6 +35,7 @@ def test_what_counts_as_a_decision(text, expected):
     assert decision_in(text) == expected
 
 
+@pytest.mark.slow
 def test_the_api_plans_across_a_restart_and_the_service_reviews_by_default(service, model, calc):
     def decide(decision, **more):
         return service.api("POST", f"/threads/{thread}/plan", {"decision": decision, **more})

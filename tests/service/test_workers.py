@@ -70,6 +70,7 @@ def test_a_frozen_workers_run_is_taken_over_and_it_does_nothing_more(shared, new
     assert model.heard().split()[:2] == ["1", "end"]
 
 
+@pytest.mark.slow
 def test_a_waiting_change_outlasts_every_disk(shared, pullwright, model, github, environ, tmp_path, monkeypatch):
     hosted = github.host(with_lfs(tmp_path / "calc", CALC))
     environ["PULLWRIGHT_PUSH_APPROVAL"] = "always"

@@ -20,6 +20,7 @@ def called(model):
     return [each.json["model"] for each in model.requests]
 
 
+@pytest.mark.slow
 def test_choices_reach_the_next_run_and_not_one_under_way(service, model, github, hosted, slack, linear, calc, environ):
     Path(environ["PULLWRIGHT_HOME"]).mkdir()
     Path(environ["PULLWRIGHT_HOME"], "config.toml").write_text("repair_rounds = 0\n")
