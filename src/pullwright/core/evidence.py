@@ -2,10 +2,12 @@
 
 from typing import Literal
 
+from pullwright.core.protection import Protection
 from pullwright.core.record import Record
 from pullwright.core.text import listing, one_line
 
 CheckStatus = Literal["passed", "failed", "already_failing", "not_run"]
+Grade = Literal["verified", "checked", "unverified"]
 UNTOUCHED = "none of its paths changed"
 AWAITS_CI = "awaiting the forge's CI"
 
@@ -39,8 +41,19 @@ class Weakening(Record):
     new: str = ""
 
 
+class Expectation(Record):
+    """An old test that now expects something else, and still asserts as much."""
+
+    test: str
+    old: str = ""  # only the lines that differ
+    new: str = ""
+    reason: str = ""  # the author's words, which nobody has checked
+    accepted_by: str = ""
+    digest: str = ""  # of the whole edit. A reason and an acceptance hold for as long as it stays the same.
+
+
 class Problem(Record):
-    """One thing that stands between a change and `verified`."""
+    """One thing that makes a change `unverified`."""
 
     text: str  # for people
     advice: str = ""  # for the agent; empty when it can do nothing about it
@@ -70,6 +83,10 @@ class Verdict(Record):
     configuration: str = ""  # as TOML, if a model worked it out
     skipped_tests: tuple[str, ...] = ()  # of those that the change adds
     stopped_early: bool = False  # A check failed, so nothing more was run.
+    protection: Protection | None = None  # None if the code was not broken on purpose
+    expectations: tuple[Expectation, ...] = ()
+    special_cases: tuple[str, ...] = ()  # as path:line, where the code compares against a new test's own inputs
+    unproven: str = ""  # why the tests that fail before do not vouch for all of it
 
     @property
     def remarks(self) -> list[str]:
@@ -94,5 +111,46 @@ class Verdict(Record):
         return "; ".join(gaps[:5]) + (f"; and {len(gaps) - 5} more." if len(gaps) > 5 else ".")
 
     @property
+    def unaccepted(self) -> list[Expectation]:
+        return [each for each in self.expectations if not each.accepted_by]
+
+    @property
+    def to_judge(self) -> list[str]:
+        """What only a person can decide, in words."""
+        tests = listing([one_line(each.test, 120) for each in self.unaccepted])
+        points = [f"it changes what an existing test expects ({tests})"] if tests else []
+        if places := listing(list(self.special_cases)):
+            points.append(f"the code compares against its new test's own inputs ({places})")
+        if self.unproven:
+            points.append(self.unproven)
+        elif not self.fails_before:
+            points.append("no test shows a difference")
+        elif not self.needs_proof:
+            points.append("it is not submitted as a fix or a feature")
+        return points
+
+    @property
+    def status(self) -> Grade:
+        return "unverified" if self.gaps else "checked" if self.to_judge else "verified"
+
+    @property
     def verified(self) -> bool:
-        return not self.gaps
+        return self.status == "verified"
+
+    @property
+    def awaits_acceptance(self) -> bool:
+        """Whether a person's `approve` would accept changed expectations."""
+        return bool(self.unaccepted) and not self.gaps
+
+    @property
+    def headline(self) -> str:
+        """The first line of a result, where its status needs one."""
+        if self.gaps:
+            return f"Unverified: {self.shortfall}"
+        return f"Checked, and a person must judge it: {'; '.join(self.to_judge)}." if self.to_judge else ""
+
+    def accepted(self, person: str) -> "Verdict":
+        expectations = (
+            each.model_copy(update={"accepted_by": each.accepted_by or person}) for each in self.expectations
+        )
+        return self.model_copy(update={"expectations": tuple(expectations)})

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pullwright.core.channels import Firing, Place
 from pullwright.core.evidence import Verdict
 from pullwright.core.plans import Plan
+from pullwright.core.protection import Protection
 from pullwright.core.record import Record
 from pullwright.core.repo_config import Kind
 from pullwright.core.reviews import Report, Reviewing
@@ -14,7 +15,7 @@ from pullwright.core.text import one_line
 from pullwright.core.upkeep import Merge, Upkeep
 
 Status = Literal[
-    "queued", "running", "verified", "answered", "unverified", "failed", "cancelled", "waiting", "reviewed"
+    "queued", "running", "verified", "checked", "answered", "unverified", "failed", "cancelled", "waiting", "reviewed"
 ]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 BUSY: tuple[Status, ...] = (*UNFINISHED, "waiting")
@@ -179,24 +180,28 @@ class Result(Record):
     @property
     def settled(self) -> bool:
         """Whether the run left nothing to publish."""
-        return self.status in ("verified", "unverified", "answered")
+        return self.status in ("verified", "checked", "unverified", "answered")
 
     def public(self) -> dict[str, Any]:
         """The object that `--json` prints."""
         verdict = self.verdict or Verdict()
-        cost = self.usage.cost_usd
+        cost, protection = self.usage.cost_usd, verdict.protection or Protection()
+        opening = [self.reason, verdict.warning, protection.summary if protection.untested else ""]
         doubts = [f"Self-review: {each.place}: {each.problem}" for each in self.review.findings] if self.review else []
         return {
             "thread": self.thread,
             "status": self.status,
-            "summary": "\n\n".join(
-                part for part in (self.reason, verdict.warning, self.summary, *verdict.remarks, *doubts) if part
-            ),
+            "summary": "\n\n".join(filter(None, [*opening, self.summary, *verdict.remarks, *doubts])),
             "branch": self.branch,
             "commit": self.commit,
             "pull_request": self.pull_request,
             "checks": [{"name": check.name, "status": check.status} for check in verdict.checks],
-            "proof": {"fails_before": verdict.fails_before, "weakened_tests": [each.test for each in verdict.weakened]},
+            "proof": {
+                "fails_before": verdict.fails_before,
+                "weakened_tests": [each.test for each in verdict.weakened],
+                "untested": protection.untested,
+                "changed_expectations": [each.test for each in verdict.expectations],
+            },
             "usage": {
                 "input_tokens": self.usage.input_tokens,
                 "output_tokens": self.usage.output_tokens,

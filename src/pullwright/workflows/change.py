@@ -42,6 +42,7 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
 
     reviewed: Candidate | None = None
     told: set[str] = set()  # the weakened tests that the agent has heard about
+    told_places = False  # It hears once which places no test protects.
     turn, races, model_is_due = 0, 0, not candidate
 
     while True:
@@ -57,10 +58,12 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
             return Ending(status="answered", submission=submission)
 
         verdict = candidate.verdict
-        if candidate != run.approved and repairs_left and _repairable(verdict, told):
+        places = () if told_places or not verdict.protection else tuple(verdict.protection.to_send_back)
+        if candidate != run.approved and repairs_left and (places or _repairable(verdict, told)):
             repairs_left -= 1
-            feedback = Feedback(verdict=verdict, told=tuple(sorted(told)), last=not repairs_left)
+            feedback = Feedback(verdict=verdict, told=tuple(sorted(told)), places=places, last=not repairs_left)
             told |= {each.test for each in verdict.weakened}
+            told_places = told_places or bool(places)
             candidate, model_is_due = None, True
             continue
 

@@ -218,8 +218,7 @@ class ChangeSteps:
             if not (thread.adopted and thread.adopted.fork):
                 raise
             return await unpushed(f"We cannot push to the fork {thread.adopted.fork}. {error}")
-        unverified = {"status": "unverified", "reason": f"Unverified: {verdict.shortfall}"}
-        return ending.model_copy(update={"pushed": True, **({} if verdict.verified else unverified)})
+        return ending.model_copy(update={"pushed": True, "status": verdict.status, "reason": verdict.headline})
 
     async def keep_work(self) -> None:
         # If this fails, the sandbox still has the files, and the run must report what stopped it in the first place.

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pullwright.agent.prompts import render
 from pullwright.core.evidence import Verdict
+from pullwright.core.protection import ChangedPlace
 from pullwright.core.record import Record
 from pullwright.core.self_review import Finding, SelfReview
 from pullwright.core.threads import Status, Submission, Wait
@@ -23,6 +24,7 @@ class Feedback(Record):
 
     verdict: Verdict | None = None
     told: tuple[str, ...] = ()
+    places: tuple[ChangedPlace, ...] = ()  # that no test protects
     last: bool = False
     conflicts: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -36,7 +38,7 @@ class Feedback(Record):
         if not self.verdict:
             return render("moved", conflicts=self.conflicts)
         weakened = [each for each in self.verdict.weakened if each.test not in self.told]
-        return render("repair", verdict=self.verdict, weakened=weakened, last=self.last)
+        return render("repair", verdict=self.verdict, weakened=weakened, places=self.places, last=self.last)
 
 
 class Ending(Record):

@@ -37,7 +37,7 @@ class Publisher:
         verdict = candidate.verdict
         waiting = [each.name for each in verdict.checks if each.detail == AWAITS_CI]
         passed = f"Verified{f'; {listing(waiting)} left to CI' if waiting else ''}. {verdict.warning}"
-        words = one_line(passed if verdict.verified else f"Unverified: {verdict.gaps[0]}", 140)
+        words = one_line(passed if verdict.verified else verdict.headline, 140)
         await self._forge.post_status(candidate.commit, verified=verdict.verified, description=words, link=address)
         await self._store.update_thread(thread.id, pull_request=address, pull_request_outdated=False)
         return True

@@ -37,8 +37,8 @@ async def judge(services: Services, subject: Subject, config: str | None, emit: 
     await emit(GatesFinished(commit=head, verdict=verdict))
     return Result(
         thread="",
-        status="verified" if verdict.verified else "unverified",
-        reason="" if verdict.verified else f"Unverified: {verdict.shortfall}",
+        status=verdict.status,
+        reason=verdict.headline,
         commit=head if subject.committed else None,
         pull_request=subject.pull_request,
         verdict=verdict,
