@@ -38,36 +38,40 @@ class Bench:
     """One commit in a sandbox, ready for its checks unless there is a `failure`."""
 
     def __init__(self, sandbox: Sandbox, profile: Profile, label: str, failure: Failure | None, emit: Emit) -> None:
-        self._sandbox, self._profile, self._label, self.failure, self._emit = sandbox, profile, label, failure, emit
+        self.sandbox, self._profile, self._label, self.failure, self._emit = sandbox, profile, label, failure, emit
         self._hooks = Hooks(sandbox, profile.ecosystems)
         self._tried: set[tuple[str, bool]] = set()
 
-    async def run(self, name: str, selection: Selection | None = None) -> Outcome:
+    async def run(self, name: str, selection: Selection | None = None, *, timeout: float | None = None) -> Outcome:
+        """`timeout` takes the place of the check's own time limit."""
         if self.failure:
             return Outcome(error=self.failure.what, started=False, unprepared=True, log=self.failure.log)
         check = self._profile.checks[name]
+        if timeout is not None:
+            check = check.model_copy(update={"timeout": timeout})
         again = ", again" if (name, bool(selection)) in self._tried else ""
         self._tried.add((name, bool(selection)))
         purpose = f"{'part of ' if selection else ''}{name} on {self._label}{again}"
         await self._emit(CommandStarted(purpose=purpose, command=check.run))
 
         if check.junit:  # A report that is in the commit, or left from the run before, is no evidence.
-            await self._sandbox.run(f'{_list_reports(check)}; rm -f -- "${{reports[@]}}"', timeout=60)
+            await self.sandbox.run(f'{_list_reports(check)}; rm -f -- "${{reports[@]}}"', timeout=60)
         unwanted = [*FOR_THE_AGENT, *([] if check.proxy else PROXY_VARIABLES)]
         ours = " ".join(name for name in unwanted if name not in self._profile.env)
         before = f"cd {shlex.quote(check.cwd)} || exit 126\nunset {ours}\n{await self._hooks.install(selection)}"
         started = time.monotonic()
-        output = await self._sandbox.run(
+        output = await self.sandbox.run(
             before + _marked(check.run), timeout=check.timeout, env={"CI": "true"}, limit=LARGEST_OUTPUT
         )
         seconds = time.monotonic() - started
         archive = await self._hooks.collect(check.cwd)
         own = await self._own_reports(check) if check.junit else []
-        return await asyncio.to_thread(self._read, name, output, seconds, archive, own)
+        return await asyncio.to_thread(self._read, name, check, output, seconds, archive, own)
 
-    def _read(self, name: str, output: Output, seconds: float, archive: bytes | None, own: list[bytes]) -> Outcome:
-        check = self._profile.checks[name]
-        text = printable(output.text).replace(f"{self._sandbox.workdir}/", "/workspace/")
+    def _read(
+        self, name: str, check: Check, output: Output, seconds: float, archive: bytes | None, own: list[bytes]
+    ) -> Outcome:
+        text = printable(output.text).replace(f"{self.sandbox.workdir}/", "/workspace/")
         cut_short = "&&" in check.run and _LAST_PART not in text
         text = text.replace(f"{_LAST_PART}\n", "")
         log = clip(text, LOG_LENGTH).strip()
@@ -91,16 +95,16 @@ class Bench:
         )
 
     def _junit(self, files: list[bytes]) -> TestReport | None:
-        root = f"{self._sandbox.workdir}/".encode()
+        root = f"{self.sandbox.workdir}/".encode()
         reports = [read_junit(each.replace(root, b"/workspace/")) for each in files]
         return merge(reports) if any(each.complete or each.names for each in reports) else None
 
     async def _own_reports(self, check: Check) -> list[bytes]:
-        joined = f"{self._sandbox.scratch}/reports-{uuid.uuid4().hex}"
+        joined = f"{self.sandbox.scratch}/reports-{uuid.uuid4().hex}"
         script = f"""for each in "${{reports[@]::{MOST_REPORTS}}}"; do cat -- "$each" && printf '\\0'; done"""
-        await self._sandbox.run(f"{_list_reports(check)}; {script} > {shlex.quote(joined)}", timeout=120)
+        await self.sandbox.run(f"{_list_reports(check)}; {script} > {shlex.quote(joined)}", timeout=120)
         try:
-            return (await self._sandbox.download(joined, limit=LARGEST_REPORT)).split(b"\0")[:-1]
+            return (await self.sandbox.download(joined, limit=LARGEST_REPORT)).split(b"\0")[:-1]
         except OSError:
             return []
 
