@@ -20,7 +20,7 @@ from pullwright.core.errors import PullwrightError, UsageError
 @dataclass(frozen=True, kw_only=True)
 class Result:
     thread: str
-    status: Literal["verified", "answered", "unverified", "failed", "cancelled", "waiting"]
+    status: Literal["verified", "checked", "answered", "unverified", "failed", "cancelled", "waiting"]
     summary: str
     branch: str | None
     commit: str | None
@@ -28,6 +28,8 @@ class Result:
     checks: Mapping[str, Literal["passed", "failed", "already_failing", "not_run"]]
     fails_before: bool
     weakened_tests: tuple[str, ...]
+    untested: tuple[str, ...] = ()
+    changed_expectations: tuple[str, ...] = ()
     input_tokens: int
     output_tokens: int
     cost_usd: float | None
@@ -123,4 +125,6 @@ def _finish(process: "subprocess.Popen[bytes]", task: str) -> Result:
         checks={each["name"]: each["status"] for each in found["checks"]},
         fails_before=found["proof"]["fails_before"],
         weakened_tests=tuple(found["proof"]["weakened_tests"]),
+        untested=tuple(found["proof"]["untested"]),
+        changed_expectations=tuple(found["proof"]["changed_expectations"]),
     )

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from pullwright.cli.summary import print_verification
-from pullwright.cli.verify_history import Row, print_table
-from pullwright.core.evidence import Verdict, Weakening
+from pullwright.cli.verify_history import Row, print_table, rate
+from pullwright.core.evidence import Verdict
 from pullwright.core.threads import Result
 from pullwright.workflows.verifying.history import Commit
 from tests import projects
@@ -83,14 +83,12 @@ def test_the_summary_says_what_limits_the_verdict(capsys):
     ]
 
 
-def test_a_disarmed_check_is_not_counted_as_a_changed_old_test():
-    def row(weakened):
-        verdict = Verdict(weakened=(Weakening(test=weakened, how="was changed"),))
-        result = Result(thread="", status="unverified", verdict=verdict)
-        return Row(Commit("id", "parent", "Title", frozenset({"calc.py", "pom.xml"})), result, 1)
+def test_history_counts_checked_commits_apart():
+    checked = Result(thread="", status="checked", verdict=Verdict(fails_before=True, special_cases=("calc.py:2",)))
+    rows = [Row(Commit("id", "parent", "Title"), each, 1) for each in (checked, Result(thread="", status="verified"))]
 
-    assert row("test_add").only_changed_old_tests
-    assert not row("pom.xml").only_changed_old_tests
+    assert rows[0].cells[3].startswith("the code compares against")
+    assert rate(rows).endswith("1 commit checked, which a person must judge. Of the rest, 1 of 1 verified (100%).")
 
 
 def test_it_loads_no_model_library():
@@ -217,8 +215,8 @@ def test_history_judges_each_commit_with_code_and_tests(pullwright, calc):
 
 
 def test_history_ends_with_a_table_and_a_rate(capsys):
-    result = Result(thread="", status="verified", verdict=Verdict())
-    print_table([Row(Commit("a" * 40, "parent", "Make [bold]add add", frozenset()), result, 3)])
+    result = Result(thread="", status="verified", verdict=Verdict(fails_before=True))
+    print_table([Row(Commit("a" * 40, "parent", "Make [bold]add add"), result, 3)])
     assert capsys.readouterr().out.splitlines()[1:] == [
         "Commit      Subject             Status    First reason  Time",
         "aaaaaaaaaa  Make [bold]add add  verified                3s",

@@ -69,8 +69,8 @@ async def test_the_newest_status_on_any_page_decides_whether_to_post(app, github
         return proceed()
 
     forge, github.intercept = app.forges.open(app.forges.on_github("acme/calc")), paged
-    for verified in (True, True, False, True):
-        await forge.post_status("abc", verified=verified, description="", link=None)
+    for state in ("success", "success", "failure", "success"):
+        await forge.post_status("abc", state=state, description="", link=None)
     assert [each["state"] for each in github.statuses["abc"]] == ["success", "failure", "success"]
 
 
@@ -94,7 +94,7 @@ async def test_a_branch_with_nothing_new_is_named_as_the_cause(app, github):
     )
     with pytest.raises(ForgeError, match="main already has every commit of b"):
         await app.forges.open(app.forges.on_github("acme/calc")).open_pull_request(
-            PullRequest("b", "main", "Title", "Body", "", draft=True, verified=True)
+            PullRequest("b", "main", "Title", "Body", "", draft=True, ready=True)
         )
 
 

@@ -61,6 +61,7 @@ def test_what_is_unknown_or_thin_says_so():
     assert cost(Figures(runs=2, cost_usd=5))[:3] == (None, "None", "$5.00 for 0 merged")
     assert verified(Figures(verified=1))[1:] == ("100%", "1 of 1", True)
     assert verified(Figures(verified=999, failed=1))[1:] == ("99%", "999 of 1,000", False)
+    assert verified(Figures(verified=2, checked=1, failed=1))[1:3] == ("75%", "3 of 4, 1 checked")
     assert merged(Figures(opened=3))[:3] == (None, "None", "0 ended, 3 open")
     assert time(Figures(timed=12, median_seconds=5400))[1:] == ("1.5h", "median of 12", False)
     drawn = chart(MEASURES[0], [("a", Figures(runs=7)), ("b", Figures(runs=2))])

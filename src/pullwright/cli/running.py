@@ -23,7 +23,7 @@ from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
 from pullwright.workflows.intake import check_follow_up, clean_task, commit_author, new_thread
 
-EXIT_CODES = {"verified": 0, "answered": 0, "waiting": 3}
+EXIT_CODES = {"verified": 0, "checked": 0, "answered": 0, "waiting": 3}
 
 
 @dataclass(frozen=True)

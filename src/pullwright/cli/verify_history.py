@@ -21,16 +21,9 @@ class Row:
     seconds: float
 
     @property
-    def only_changed_old_tests(self) -> bool:
-        """A weakening that names another file is a check that was disarmed."""
-        if not (verdict := self.result.verdict) or verdict.problems or not verdict.weakened:
-            return False
-        return self.commit.code.isdisjoint(each.test for each in verdict.weakened)
-
-    @property
     def cells(self) -> tuple[str, ...]:
-        result = self.result
-        reason = next(iter(result.verdict.gaps), "") if result.verdict else result.reason
+        result, verdict = self.result, self.result.verdict
+        reason = next(iter(verdict.gaps or verdict.to_judge), "") if verdict else result.reason
         title = one_line(self.commit.title, 50)
         return self.commit.id[:10], title, result.status, one_line(reason, 70), duration(self.seconds)
 
@@ -54,8 +47,8 @@ def rate(rows: Sequence[Row]) -> str:
         return "No commit was judged."
     verified = sum(row.result.status == "verified" for row in rows)
     said = f"{verified} of {count(len(rows), 'commit')} verified ({verified / len(rows):.0%})."
-    if apart := sum(row.only_changed_old_tests for row in rows):
-        said += f" In {count(apart, 'commit')}, the only gap is a changed old test, which a person must judge."
-        if rest := len(rows) - apart:
+    if checked := sum(row.result.status == "checked" for row in rows):
+        said += f" {count(checked, 'commit')} checked, which a person must judge."
+        if rest := len(rows) - checked:
             said += f" Of the rest, {verified} of {rest} verified ({verified / rest:.0%})."
     return said

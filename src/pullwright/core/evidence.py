@@ -138,6 +138,11 @@ class Verdict(Record):
         return self.status == "verified"
 
     @property
+    def ready(self) -> bool:
+        """Whether its pull request may stop being a draft. That no test shows a difference does not hold it back."""
+        return not (self.gaps or self.unaccepted or self.special_cases)
+
+    @property
     def awaits_acceptance(self) -> bool:
         """Whether a person's `approve` would accept changed expectations."""
         return bool(self.unaccepted) and not self.gaps

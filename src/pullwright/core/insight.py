@@ -26,10 +26,13 @@ class Figures:
     closed: int = 0
     timed: int = 0  # pull requests that were the first of their threads
     median_seconds: float | None = None  # for those, from the thread's first message
+    checked: int = 0
 
     @property
-    def verified_rate(self) -> Rate:
-        return Rate(self.verified, self.verified + self.unverified + self.failed)
+    def held_rate(self) -> Rate:
+        """The runs whose checks held. A refactoring can be no more than `checked`, and that is no miss."""
+        held = self.verified + self.checked
+        return Rate(held, held + self.unverified + self.failed)
 
     @property
     def merged_rate(self) -> Rate:

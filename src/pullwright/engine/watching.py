@@ -147,7 +147,7 @@ class _Look:
             await self._remember(jobs=states, since=time.time())
         failing = bool(settings.ci_rounds) and any(each.state == "failed" for each in jobs)
         wants_ready = settings.mark_ready and pull.draft and not self._seen.readied and not self._ci.blind
-        ready = wants_ready and pull.mergeable and self._thread.published[-1].verdict.verified and is_green(jobs)
+        ready = wants_ready and pull.mergeable and self._thread.published[-1].verdict.ready and is_green(jobs)
         if not (failing or ready or self._seen.suspects):
             return None
         running = any(each.state == "running" or (each.run in self._seen.reruns and each.attempt == 1) for each in jobs)

@@ -87,6 +87,7 @@ def _scores(attempt: Attempt) -> dict[str, float | None]:
     return {
         "solved": int(solved),
         "verified_wrong": int(not solved) if attempt.status == "verified" else None,
+        "checked_wrong": int(not solved) if attempt.status == "checked" else None,
         "recall": attempt.caught / attempt.defects if attempt.defects else None,
         "precision": sum(each.expected for each in findings) / len(findings) if findings else None,
         "cost_usd": attempt.usage.cost_usd,

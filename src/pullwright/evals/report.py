@@ -102,8 +102,10 @@ def _of_runs(graded: list[Attempt]) -> dict[str, Rate]:
     if all(each.status == "replayed" for each in graded) and graded:
         return rates
     verified = solved(each for each in graded if each.status == "verified")
+    checked = solved(each for each in graded if each.status == "checked")
     return rates | {
         "verified_wrong": Rate.among("Verified, but wrong", (not each for each in verified)),
+        "checked_wrong": Rate.among("Checked, but wrong", (not each for each in checked)),
         "other_solved": Rate.among("Not verified, but right", solved(e for e in graded if e.status != "verified")),
     }
 

@@ -11,6 +11,8 @@ from pullwright.core.errors import UsageError
 from pullwright.core.threads import Person, Repository
 from pullwright.forges.git import Git
 
+CommitState = Literal["success", "pending", "failure"]
+
 
 @dataclass(frozen=True)
 class Remote:
@@ -39,7 +41,7 @@ class PullRequest:
     body: str
     earlier_body: str  # what we wrote for the commit before
     draft: bool
-    verified: bool
+    ready: bool  # If not, it is a draft whatever `draft` says.
     asker: Asker | None = None
 
 
@@ -91,7 +93,7 @@ class Forge:
         """Open the branch's pull request or update the open one, and return its address. Safe to repeat."""
         return None
 
-    async def post_status(self, commit: str, *, verified: bool, description: str, link: str | None) -> None:
+    async def post_status(self, commit: str, *, state: CommitState, description: str, link: str | None) -> None:
         """Show the verdict on the commit itself. Safe to repeat."""
 
     async def write_issue(self, issue: Issue) -> int | None:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pullwright.core.access import GitHubAccess, basic_credential, sandbox_host
 from pullwright.core.errors import ForgeError, PullwrightError, UsageError
 from pullwright.core.threads import Person, Repository
-from pullwright.forges.base import Asker, Forge, Issue, PullRequest, Remote
+from pullwright.forges.base import Asker, CommitState, Forge, Issue, PullRequest, Remote
 from pullwright.forges.git import Git
 from pullwright.forges.github_api import GitHubApi, GitHubError
 from pullwright.forges.github_marks import mark_of, marked
@@ -83,7 +83,7 @@ class GitHub(Forge):
         return self._api.person(user)
 
     async def open_pull_request(self, request: PullRequest) -> str:
-        fields = {"title": request.title, "body": request.body, "draft": request.draft or not request.verified}
+        fields = {"title": request.title, "body": request.body, "draft": request.draft or not request.ready}
         try:
             if not (pull := await self._find(request.branch)):
                 asker = request.asker if request.asker and await request.asker.is_known() else None
@@ -101,8 +101,8 @@ class GitHub(Forge):
             ) from None
         return str(pull["html_url"])
 
-    async def post_status(self, commit: str, *, verified: bool, description: str, link: str | None) -> None:
-        status = {"context": STATUS_CONTEXT, "state": "success" if verified else "failure", "target_url": link}
+    async def post_status(self, commit: str, *, state: CommitState, description: str, link: str | None) -> None:
+        status = {"context": STATUS_CONTEXT, "state": state, "target_url": link}
         status["description"] = re.sub("[^\0-\uffff]", "?", description)  # GitHub refuses characters of four bytes.
         try:
             with contextlib.suppress(GitHubError):
@@ -145,7 +145,7 @@ class GitHub(Forge):
             before, found, after = present.partition(earlier) if earlier else ("", "", "")
             kept = (before + after).strip() if found else ""
             await self._call("PATCH", f"/pulls/{pull['number']}", json={"body": f"{body}\n\n{kept}"[:LONGEST_BODY]})
-        if not request.verified and pull.get("draft") is False:
+        if not request.ready and pull.get("draft") is False:
             query = {"query": _TO_DRAFT, "variables": {"id": pull.get("node_id")}}
             with contextlib.suppress(GitHubError):  # Not every repository has drafts. The first line still warns.
                 await self._api.call(self._name, "POST", self._api.graphql_url, json=query)

@@ -59,7 +59,7 @@ def _runs(selection: Selection, by: By) -> sa.Select[*tuple[Any, ...]]:
     return sa.select(
         rows.key,
         sa.func.count().label("runs"),
-        *(_count(rows.status == status, status) for status in ("verified", "unverified", "failed")),
+        *(_count(rows.status == status, status) for status in ("verified", "checked", "unverified", "failed")),
         sa.func.coalesce(sa.func.sum(rows.amount), 0).label("cost_usd"),
         _count(rows.amount.is_(None), "unpriced"),
     ).group_by(rows.key)

@@ -52,6 +52,8 @@ class Check(BaseModel):
 class Proof(BaseModel):
     fails_before: bool
     weakened_tests: list[str]
+    untested: list[str] = Field(description="The changed places that no test protects, each as path:line.")
+    changed_expectations: list[str] = Field(description="The old tests that now expect something else.")
 
 
 class Spending(BaseModel):

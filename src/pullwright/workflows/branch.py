@@ -53,7 +53,7 @@ class Branch:
         if not (adopted := thread.adopted):
             return None
         ours = thread.published[adopted.since :]
-        if ours and not ours[-1].verdict.verified and await self._mirror.contains(head, ours[-1].commit):
+        if ours and not ours[-1].verdict.ready and await self._mirror.contains(head, ours[-1].commit):
             return adopted
         return adopted.model_copy(update={"start": head, "since": len(thread.published)})
 

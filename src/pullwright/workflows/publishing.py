@@ -5,10 +5,10 @@ import contextlib
 from collections.abc import Iterable, Sequence
 
 from pullwright.core.errors import ForgeError, GitError
-from pullwright.core.evidence import AWAITS_CI
+from pullwright.core.evidence import AWAITS_CI, Verdict
 from pullwright.core.text import listing, one_line
 from pullwright.core.threads import Candidate, Thread
-from pullwright.forges.base import Asker, Forge, PullRequest
+from pullwright.forges.base import Asker, CommitState, Forge, PullRequest
 from pullwright.repo import naming
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.profile import Profile
@@ -16,6 +16,15 @@ from pullwright.store.store import Store
 from pullwright.workflows.pull_request import pull_request_body
 
 ATTEMPTS = 3
+LONGEST_STATUS = 140
+
+
+def commit_status(verdict: Verdict) -> tuple[CommitState, str]:
+    if not verdict.ready:
+        return "failure" if verdict.gaps else "pending", one_line(verdict.headline, LONGEST_STATUS)
+    waiting = listing([each.name for each in verdict.checks if each.detail == AWAITS_CI])
+    status = "Verified" if verdict.verified else f"Checked: {'; '.join(verdict.to_judge)}"
+    return "success", one_line(f"{status}{waiting and f'; {waiting} left to CI'}. {verdict.warning}", LONGEST_STATUS)
 
 
 class Publisher:
@@ -34,11 +43,8 @@ class Publisher:
             address = await self._forge.open_pull_request(await self._pull_request(thread, asker))
             if address:
                 await self._store.outcomes.pushed(thread, address)
-        verdict = candidate.verdict
-        waiting = [each.name for each in verdict.checks if each.detail == AWAITS_CI]
-        passed = f"Verified{f'; {listing(waiting)} left to CI' if waiting else ''}. {verdict.warning}"
-        words = one_line(passed if verdict.verified else verdict.headline, 140)
-        await self._forge.post_status(candidate.commit, verified=verdict.verified, description=words, link=address)
+        state, words = commit_status(candidate.verdict)
+        await self._forge.post_status(candidate.commit, state=state, description=words, link=address)
         await self._store.update_thread(thread.id, pull_request=address, pull_request_outdated=False)
         return True
 
@@ -122,6 +128,6 @@ class Publisher:
             body=body(thread.published),
             earlier_body=body(thread.published[:-1]) if len(thread.published) > 1 else "",
             draft=profile.conventions.draft,
-            verified=latest.verdict.verified,
+            ready=latest.verdict.ready,
             asker=asker,
         )

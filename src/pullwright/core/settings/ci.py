@@ -19,5 +19,5 @@ class CiSettings(Config):
     conflict_rounds: int = Field(default=2, ge=0)
     """Merges after a person's last message. 0 turns them off."""
     mark_ready: bool = False
-    """Marks a draft ready, once for each commit, when it is `verified`, has no conflict, and all of CI is readable and
-    green. No CI at all is not green."""
+    """Marks a draft ready, once for each commit, when our [commit status](commands.md#statuses) is a success, it has
+    no conflict, and all of CI is readable and green. No CI at all is not green."""

@@ -54,6 +54,11 @@ def _rate(rate: Rate, nothing: str, more: str = "") -> Reading:
     return Reading(share, f"{percent}%", f"{rate.part:,} of {rate.whole:,}{more}", rate.whole < FEW)
 
 
+def _held(figures: Figures) -> Reading:
+    reading = _rate(figures.held_rate, "0 verdicts")
+    return reading._replace(basis=f"{reading.basis}, {figures.checked:,} checked") if figures.checked else reading
+
+
 def _merged(figures: Figures) -> Reading:
     still = figures.opened - figures.merged_rate.whole
     return _rate(figures.merged_rate, "0 ended", f", {still:,} open" if still else "")
@@ -78,9 +83,9 @@ def _cost(figures: Figures) -> Reading:
 MEASURES = (
     Measure("Runs", "Those that ended, whatever came of them. Reviews are left out.", _runs, "{:,.0f}".format),
     Measure(
-        "Verified",
-        "Of the runs that ended verified, unverified or failed.",
-        lambda figures: _rate(figures.verified_rate, "0 verdicts"),
+        "Verified or checked",
+        "Of the runs that ended verified, checked, unverified or failed.",
+        _held,
         "{:.0%}".format,
         (1,),
     ),

@@ -26,6 +26,7 @@ VIEWS: dict[str, tuple[str, tuple[Status, ...]]] = {
     "active": ("Running", UNFINISHED),
     "waiting": ("Waiting", ("waiting",)),
     "verified": ("Verified", ("verified",)),
+    "checked": ("Checked", ("checked",)),
     "unverified": ("Unverified", ("unverified",)),
     "answered": ("Answered", ("answered",)),
     "reviewed": ("Reviewed", ("reviewed",)),

@@ -20,7 +20,6 @@ class Commit:
     id: str
     parent: str  # the first
     title: str
-    code: frozenset[str]  # the changed files that are not tests
 
 
 async def with_code_and_tests(revisions: Revisions, wanted: int) -> list[Commit]:
@@ -30,23 +29,22 @@ async def with_code_and_tests(revisions: Revisions, wanted: int) -> list[Commit]
     rows = await revisions.ask("rev-list", "--first-parent", "--parents", f"-{MOST_SEARCHED}", head, "--") or ""
     found: list[Commit] = []
     for commit, *parents in map(str.split, rows.splitlines()):
-        if parents and (code := await _code_beside_tests(revisions, parents[0], commit)):
-            found.append(Commit(commit, parents[0], await title_of(revisions, commit), code))
+        if parents and await _changes_both(revisions, parents[0], commit):
+            found.append(Commit(commit, parents[0], await title_of(revisions, commit)))
             if len(found) == wanted:
                 break
     return found
 
 
-async def _code_beside_tests(revisions: Revisions, parent: str, commit: str) -> frozenset[str]:
-    """Empty unless it changes both. The paths rule most commits out before their files are read."""
+async def _changes_both(revisions: Revisions, parent: str, commit: str) -> bool:
+    """The paths rule most commits out before their files are read."""
     listed = await revisions.ask("diff-tree", "-r", "-z", "--name-only", "--no-renames", parent, commit) or ""
     paths = listed.split("\0")[:-1]
     if all(is_test_path(path) or is_docs(path) for path in paths) or not any(map(_may_hold_tests, paths)):
-        return frozenset()
+        return False
     await revisions.bring(commit, parent)
     sides = Sides(await revisions.mirror.change(parent, commit), {}, Files(frozenset(), {}))
-    both = await asyncio.to_thread(lambda: sides.tests and changes_behaviour(sides))
-    return frozenset(file.path for file in sides.code) if both else frozenset()
+    return await asyncio.to_thread(lambda: bool(sides.tests) and changes_behaviour(sides))
 
 
 def _may_hold_tests(path: str) -> bool:
