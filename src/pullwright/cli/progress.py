@@ -43,10 +43,8 @@ def describe(event: events.Event) -> Text | None:
             verb = "approved" if event.approved else "rejected"
             return Text(f"> {event.by} {verb} plan {event.number}{event.text and ': '}{event.text}", "bold")
         case events.SelfReviewed():
-            found = [f"  ✗ {each.place}: {one_line(each.problem, 300)}" for each in event.review.findings]
-            return Text(
-                "\n".join(found) or f"  {event.review.unfinished or 'No finding.'}", "yellow" if found else "dim"
-            )
+            lines = [f"  {one_line(each, 400)}" for each in (event.review.summary, *event.review.lines)]
+            return Text("\n".join(lines), "yellow" if event.review.remarks else "dim")
         case events.ScreenshotTaken():
             return Text(f"    screenshot {event.attachment} of {one_line(event.url, 160)}", "dim")
         case events.Notice():

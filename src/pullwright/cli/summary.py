@@ -90,8 +90,7 @@ def _evidence(verdict: Verdict) -> Iterator[tuple[str, str]]:
 
 def _places(result: Result, thread: Thread) -> Iterator[tuple[str, str]]:
     if review := result.review:
-        doubts = [f"{each.place}: {each.problem}" for each in review.findings]
-        yield "Self-review", "\n".join(doubts) or review.unfinished or "no open finding (a model's opinion)"
+        yield review.title, "\n".join([review.summary, *review.lines])
     if result.verdict and result.verdict.weakened:
         yield "Reason given", result.notes or "none"
     elif result.notes:

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Protocol
 
 from pydantic import Field
 
+from pullwright.core.challenge import Challenge
 from pullwright.core.evidence import Verdict
 from pullwright.core.record import Record
-from pullwright.core.self_review import SelfReview
 from pullwright.core.threads import Result, Usage
 
 AGENT_TOOLS = ("task", "delegate")  # Each runs another agent, whose events name the call as their `parent`.
@@ -98,9 +98,11 @@ class TodosWritten(Record):
 
 
 class SelfReviewed(Record):
+    """The challenge has ended. The API knows the event by the name of its setting."""
+
     type: Literal["self_reviewed"] = "self_reviewed"
     commit: str
-    review: SelfReview
+    review: Challenge
 
 
 class ScreenshotTaken(Record):

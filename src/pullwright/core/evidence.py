@@ -86,6 +86,7 @@ class Verdict(Record):
     protection: Protection | None = None  # None if the code was not broken on purpose
     expectations: tuple[Expectation, ...] = ()
     special_cases: tuple[str, ...] = ()  # as path:line, where the code compares against a new test's own inputs
+    disputed: tuple[str, ...] = ()  # the challenge's tests that showed a change of behaviour, and were then withdrawn
     unproven: str = ""  # why the tests that fail before do not vouch for all of it
 
     @property
@@ -121,6 +122,8 @@ class Verdict(Record):
         points = [f"it changes what an existing test expects ({tests})"] if tests else []
         if places := listing(list(self.special_cases)):
             points.append(f"the code compares against its new test's own inputs ({places})")
+        if tests := listing(list(self.disputed)):
+            points.append(f"it changes behaviour that a withdrawn test of the challenge relied on ({tests})")
         if self.unproven:
             points.append(self.unproven)
         elif not self.fails_before:

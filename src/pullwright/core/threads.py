@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from pullwright.core.challenge import Challenge
 from pullwright.core.channels import Firing, Place
 from pullwright.core.evidence import Verdict
 from pullwright.core.plans import Plan
@@ -10,7 +11,6 @@ from pullwright.core.protection import Protection
 from pullwright.core.record import Record
 from pullwright.core.repo_config import Kind
 from pullwright.core.reviews import Report, Reviewing
-from pullwright.core.self_review import SelfReview
 from pullwright.core.text import one_line
 from pullwright.core.upkeep import Merge, Upkeep
 
@@ -76,7 +76,7 @@ class Candidate(Record):
     commit: str
     submission: Submission
     verdict: Verdict
-    review: SelfReview | None = None
+    review: Challenge | None = None
     plan: Plan | None = None  # the approved one that it follows
 
 
@@ -172,7 +172,7 @@ class Result(Record):
     waits_for: Wait | None = None
     screenshots: int = 0  # that the thread keeps
     plan: int = 0  # the number of the one that `summary` proposes
-    review: SelfReview | None = None
+    review: Challenge | None = None
     report: Report | None = None  # of a review's thread
     pushed: bool = False  # by this run
     patch: str = ""  # what a person must read, since it is not pushed
@@ -187,7 +187,7 @@ class Result(Record):
         verdict = self.verdict or Verdict()
         cost, protection = self.usage.cost_usd, verdict.protection or Protection()
         opening = [self.reason, verdict.warning, protection.summary if protection.untested else ""]
-        doubts = [f"Self-review: {each.place}: {each.problem}" for each in self.review.findings] if self.review else []
+        doubts = [f"{review.title}: {each}" for each in review.remarks] if (review := self.review) else []
         return {
             "thread": self.thread,
             "status": self.status,

@@ -23,7 +23,7 @@ _DOING = {
     "plan": "Planning",
     "merge": "Merging the base",
     "implement": "Working",
-    "self-review": "Reviewing its own change",
+    "challenge": "Trying to break its own change",
     "gates": "Running the checks",
     "repair": "Mending what was found",
     "publish": "Publishing",

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Sequence
 
+from pullwright.core.challenge import Challenge
 from pullwright.core.errors import Cancelled, ForgeError, PullwrightError
 from pullwright.core.events import (
     Emit,
@@ -15,7 +16,6 @@ from pullwright.core.events import (
     TodosWritten,
 )
 from pullwright.core.repo_config import Kind
-from pullwright.core.self_review import SelfReview
 from pullwright.core.text import printable
 from pullwright.core.threads import NEEDS_PROOF, Candidate, Message, Result, Run, Submission, Thread
 from pullwright.repo.committer import Committer
@@ -161,10 +161,10 @@ class ChangeSteps:
             await self._drop_work()
         return candidate
 
-    async def self_review(self, candidate: Candidate, earlier: SelfReview | None) -> Candidate:
+    async def self_review(self, candidate: Candidate, earlier: Challenge | None) -> Candidate:
         if candidate in (thread := await self._thread()).published:
             return candidate
-        await self._emit(StepStarted(step="self-review"))
+        await self._emit(StepStarted(step="challenge"))
         reviewer = SelfReviewer(self._services, self._tree, self._agents, self._emit)
         # Named by what it reads, so that it goes on in a later run, as after a spent budget.
         heard = [each.id for each in await self._store.messages(thread.id) if each.text]

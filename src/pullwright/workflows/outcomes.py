@@ -3,10 +3,10 @@
 from typing import Literal
 
 from pullwright.agent.prompts import render
+from pullwright.core.challenge import Challenge, Finding
 from pullwright.core.evidence import Verdict
 from pullwright.core.protection import ChangedPlace
 from pullwright.core.record import Record
-from pullwright.core.self_review import Finding, SelfReview
 from pullwright.core.threads import Status, Submission, Wait
 
 
@@ -48,7 +48,7 @@ class Ending(Record):
     verdict: Verdict | None = None
     waits_for: Wait | None = None
     plan: int = 0
-    review: SelfReview | None = None
+    review: Challenge | None = None
     pushed: bool = False
     patch: str = ""
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from pullwright.core.challenge import Challenge
 from pullwright.core.evidence import UNTOUCHED, Verdict
 from pullwright.core.plans import Plan
 from pullwright.core.repo_config import FILE_NAME, Section
-from pullwright.core.self_review import SelfReview
-from pullwright.core.text import count, listing, without_upstream
+from pullwright.core.text import count, listing
 from pullwright.core.threads import Candidate
 from pullwright.repo.naming import prose
 from pullwright.workflows.markdown import block, code, inert, plain
@@ -39,15 +39,11 @@ def pull_request_body(
     )
 
 
-def self_review(review: SelfReview | None) -> str:
+def self_review(review: Challenge | None) -> str:
     if not review:
         return ""
-    if review.unfinished:
-        return f"**Self-review did not finish.** {plain(without_upstream(review.unfinished), 300)}"
-    earlier = f" Before that, it sent {count(review.earlier, 'finding')} back." if review.earlier else ""
-    found = f"has {count(len(review.findings), 'open finding')}" if review.findings else "found nothing to mend"
-    lines = "".join(f"\n- {plain(each.place, 100)}: {plain(each.problem, 400)}" for each in review.findings)
-    return f"**Self-review** (a model's opinion, not evidence) {found}.{earlier}{lines}"
+    lines = "".join(f"\n- {plain(each, 500)}" for each in review.lines[:10])
+    return f"**{review.title}:** {plain(review.summary, 600)}{lines}"
 
 
 def _plan(plan: Plan | None) -> str:

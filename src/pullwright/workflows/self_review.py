@@ -1,9 +1,9 @@
 """Has a fresh context read a checked change, in a sandbox of its own. What it finds never touches the verdict."""
 
 from pullwright.agent.prompts import render
+from pullwright.core.challenge import Challenge, Finding
 from pullwright.core.errors import BudgetSpent, LimitReached, ModelError
 from pullwright.core.events import Emit
-from pullwright.core.self_review import Finding, SelfReview
 from pullwright.core.text import clip, one_line, printable
 from pullwright.core.threads import Candidate, Message, Thread
 from pullwright.repo.profile import Profile
@@ -20,8 +20,8 @@ class SelfReviewer:
         self._services, self._tree, self._agents, self._emit = services, tree, agents, emit
 
     async def review(
-        self, name: str, thread: Thread, profile: Profile, candidate: Candidate, earlier: SelfReview | None
-    ) -> SelfReview:
+        self, name: str, thread: Thread, profile: Profile, candidate: Candidate, earlier: Challenge | None
+    ) -> Challenge:
         """`name` is the conversation's, which goes on after a crash."""
         patch = await self._services.mirror(thread.repository).patch(thread.start, candidate.commit, binary=False)
         sent_back = earlier.earlier + len(earlier.findings) if earlier else 0
@@ -46,9 +46,9 @@ class SelfReviewer:
             except BudgetSpent:
                 raise
             except (ModelError, LimitReached) as error:  # The change has its evidence, and is not lost over this.
-                return SelfReview(earlier=sent_back, unfinished=str(error))
+                return Challenge(earlier=sent_back, unfinished=str(error))
         if not closing.tool:
-            return SelfReview(earlier=sent_back, unfinished="The reviewer ended without a report.")
+            return Challenge(earlier=sent_back, unfinished="The reviewer ended without a report.")
         reported = self._services.secrets.redact_all(closing.arguments["findings"])
         findings = [
             Finding(
@@ -59,4 +59,4 @@ class SelfReviewer:
             for each in reported
             if each["severity"] == "major" and each["problem"].strip()
         ]
-        return SelfReview(findings=tuple(findings[:MOST_FINDINGS]), earlier=sent_back)
+        return Challenge(findings=tuple(findings[:MOST_FINDINGS]), earlier=sent_back)
