@@ -4,7 +4,7 @@ from typing import Literal
 
 from pullwright.core.protection import Protection
 from pullwright.core.record import Record
-from pullwright.core.text import listing, one_line
+from pullwright.core.text import listing, named
 
 CheckStatus = Literal["passed", "failed", "already_failing", "not_run"]
 Grade = Literal["verified", "checked", "unverified"]
@@ -92,7 +92,7 @@ class Verdict(Record):
     @property
     def remarks(self) -> list[str]:
         """What a reader should know besides the gaps, in whole sentences."""
-        tests = listing([one_line(each, 120) for each in self.skipped_tests])
+        tests = listing([named(each) for each in self.skipped_tests])
         skipped = (
             [f"Of the new tests, these were skipped and show nothing: {tests}."] if tests and self.fails_before else []
         )
@@ -102,7 +102,7 @@ class Verdict(Record):
     @property
     def gaps(self) -> list[str]:
         """Everything that is missing, in words."""
-        weakened = [f"a test was weakened: {each.test} {each.how}" for each in self.weakened]
+        weakened = [f"a test was weakened: {named(each.test)} {each.how}" for each in self.weakened]
         return [problem.text for problem in self.problems] + weakened
 
     @property
@@ -118,9 +118,9 @@ class Verdict(Record):
     @property
     def to_judge(self) -> list[str]:
         """What only a person can decide, in words."""
-        tests = listing([one_line(each.test, 120) for each in self.unaccepted])
+        tests = listing([named(each.test) for each in self.unaccepted])
         points = [f"it changes what an existing test expects ({tests})"] if tests else []
-        if places := listing(list(self.special_cases)):
+        if places := listing([named(each) for each in self.special_cases]):
             points.append(f"the code compares against its new test's own inputs ({places})")
         if tests := listing(list(self.disputed)):
             points.append(f"it changes behaviour that a withdrawn test of the challenge relied on ({tests})")

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pullwright.core.record import Record
-from pullwright.core.text import count, listing, one_line
+from pullwright.core.text import count, listing, named, one_line
 
 
 class ChangedPlace(Record):
@@ -51,7 +51,7 @@ class Protection(Record):
         protected = len(self.places) - len(self.unprotected) - len(self.untried)
         sentences = [f"Tests protect {protected:,} of {count(len(self.places), 'changed place')}."]
         for words, places in (("Not protected", self.unprotected), ("Not tried", self.untried)):
-            sentences += [f"{words}: {listing([each.label for each in places], 8)}."] if places else []
+            sentences += [f"{words}: {listing([named(each.label) for each in places], 8)}."] if places else []
         if self.unread_files:
             sentences.append(f"That is a sample, which leaves out {count(self.unread_files, 'changed file')}.")
         return " ".join(sentences)

@@ -66,3 +66,19 @@ def count(number: int, noun: str) -> str:
 def listing(names: list[str], most: int = 3) -> str:
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def ticked(text: str, limit: int = 200) -> str:
+    """One line between backticks, which nothing in it can end. Every medium shows that as code."""
+    line = one_line(visible(text), limit).replace("`", "'")
+    return f"`{line}`" if line else ""
+
+
+def named(name: str, limit: int = 120) -> str:
+    """A test's or a file's name within a sentence of ours. Its author chose it, so more than one word is set apart."""
+    return name if len(name) <= limit and re.fullmatch(r"[\w./:\[\]-]+", name, re.ASCII) else ticked(name, limit)
+
+
+def quote(text: str, mark: str = "> ") -> str:
+    """Each line behind the mark, whichever character ended the line before it."""
+    return "\n".join(f"{mark}{line}".rstrip() for line in text.splitlines())

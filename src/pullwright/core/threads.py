@@ -6,12 +6,13 @@ from typing import Any, Literal
 from pullwright.core.challenge import Challenge
 from pullwright.core.channels import Firing, Place
 from pullwright.core.evidence import Verdict
+from pullwright.core.lead import AGENTS_WORDS
 from pullwright.core.plans import Plan
 from pullwright.core.protection import Protection
 from pullwright.core.record import Record
 from pullwright.core.repo_config import Kind
 from pullwright.core.reviews import Report, Reviewing
-from pullwright.core.text import one_line
+from pullwright.core.text import one_line, quote
 from pullwright.core.upkeep import Merge, Upkeep
 
 Status = Literal[
@@ -187,11 +188,15 @@ class Result(Record):
         verdict = self.verdict or Verdict()
         cost, protection = self.usage.cost_usd, verdict.protection or Protection()
         opening = [self.reason, verdict.warning, protection.summary if protection.untested else ""]
-        doubts = [f"{review.title}: {each}" for each in review.remarks] if (review := self.review) else []
+        remarks = "\n".join(self.review.remarks) if self.review else ""
+        doubts = f"{self.review.title}, in part a model's words:\n{quote(remarks)}" if self.review and remarks else ""
+        ours = [*opening, *verdict.remarks, doubts]
+        # An answer or a plan stays as it was written. Beside evidence, each line is marked too.
+        theirs = self.summary and f"{AGENTS_WORDS}:\n{quote(self.summary) if self.verdict else self.summary}"
         return {
             "thread": self.thread,
             "status": self.status,
-            "summary": "\n\n".join(filter(None, [*opening, self.summary, *verdict.remarks, *doubts])),
+            "summary": "\n\n".join(filter(None, [*ours, theirs])),
             "branch": self.branch,
             "commit": self.commit,
             "pull_request": self.pull_request,
