@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,19 +23,22 @@ class Line(NamedTuple):
     old: int | None
     new: int | None
     code: Markup
+    mark: str = ""  # the state of the changed place that it is in
 
 
 @dataclass(frozen=True)
 class File:
-    path: str
+    name: str  # as the repository has it
+    path: str  # as it is shown
     remarks: list[str]
     body: list[str]
 
     def count(self, sign: str) -> int:
         return sum(line.startswith(sign) for line in self.body)
 
-    def lines(self, start: int, end: int, secrets: Secrets) -> Iterator[Line]:
+    def lines(self, start: int, end: int, secrets: Secrets, marks: Mapping[int, str] | None = None) -> Iterator[Line]:
         """Each side is coloured as the text that it is, so a string that spans lines keeps its colour."""
+        marks = marks or {}
         lexer = lexer_for(file=posixpath.basename(self.path))
         shown = [line[0] + _legible(secrets.redact_code(line[1:])) for line in self.body[start:end]]
         before = iter(coloured([line[1:] for line in shown if line[:1] in "- "], lexer))
@@ -51,10 +54,10 @@ class File:
             if sign == "-":
                 yield Line("removed", old, None, next(before))
             elif sign == "+":
-                yield Line("added", None, new, next(after))
+                yield Line("added", None, new, next(after), marks.get(new, ""))
             elif sign == " ":
                 next(before)
-                yield Line("same", old, new, next(after))
+                yield Line("same", old, new, next(after), marks.get(new, ""))
             else:
                 yield Line("hunk", None, None, escape(shown[index - start]))
 
@@ -71,8 +74,16 @@ def files_of(patch: str) -> list[File]:
             for line in about
             if line.startswith(_REMARKS)
         ]
-        files.append(File(_legible(path), remarks, [line or " " for line in f"@@{body}".split("\n")] if marker else []))
+        lines = [line or " " for line in f"@@{body}".split("\n")] if marker else []
+        files.append(File(_unquoted(path), _legible(path), remarks, lines))
     return files
+
+
+def _unquoted(path: str) -> str:
+    """Git writes an unusual name as a C string."""
+    if not (path.startswith('"') and path.endswith('"')):
+        return path
+    return path[1:-1].encode().decode("unicode_escape", "replace").encode("latin-1", "replace").decode(errors="replace")
 
 
 def _legible(line: str) -> str:

@@ -1,11 +1,13 @@
 """What the gates found, apart from what models said."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, get_args
 
 from fastapi import APIRouter, Query, Response
 
 from pullwright.core.events import GatesFinished, RunFinished, ScreenshotTaken, SelfReviewed, ToolStarted
+from pullwright.core.evidence import Grade
+from pullwright.core.threads import Result
 from pullwright.engine.service import Service
 from pullwright.web.pages.rendering import page
 from pullwright.web.pages.state import state_of
@@ -39,6 +41,9 @@ def router(service: Service) -> APIRouter:
         if not judged and report:
             verdict = next(each.verdict for each in results if each.report is report and each.verdict)
             judged = GatesFinished(commit=report.head, verdict=verdict)
+        grade: str = judged.verdict.status if judged else ""
+        if judged and (final := _final(results, judged.commit)) and final.verdict:
+            grade, judged = final.status, GatesFinished(commit=judged.commit, verdict=final.verdict)
         outdated, account = "", None
         if moment and moment.number != attempts[0].number:
             outdated = "This is an earlier attempt. The change has been checked again since."
@@ -59,6 +64,7 @@ def router(service: Service) -> APIRouter:
             state=state,
             regions=await state.regions(viewer),
             judged=judged,
+            grade=grade,
             number=moment and moment.number,
             attempts=attempts,
             outdated=outdated,
@@ -71,3 +77,8 @@ def router(service: Service) -> APIRouter:
         )
 
     return routes
+
+
+def _final(results: list[Result], commit: str) -> Result | None:
+    """The latest that was published with the commit. It knows of an acceptance, and keeps the status that it got."""
+    return next((each for each in results if each.commit == commit and each.status in get_args(Grade)), None)

@@ -14,6 +14,7 @@ class Reading(NamedTuple):
     text: str
     basis: str  # what it rests on
     shaky: bool = False
+    checked: float = 0  # the share of the value that is `checked`
 
 
 class Measure(NamedTuple):
@@ -56,7 +57,10 @@ def _rate(rate: Rate, nothing: str, more: str = "") -> Reading:
 
 def _held(figures: Figures) -> Reading:
     reading = _rate(figures.held_rate, "0 verdicts")
-    return reading._replace(basis=f"{reading.basis}, {figures.checked:,} checked") if figures.checked else reading
+    if not figures.checked:
+        return reading
+    basis = f"{reading.basis}, {figures.checked:,} checked"
+    return reading._replace(basis=basis, checked=figures.checked / figures.held_rate.part)
 
 
 def _merged(figures: Figures) -> Reading:
@@ -84,7 +88,7 @@ MEASURES = (
     Measure("Runs", "Those that ended, whatever came of them. Reviews are left out.", _runs, "{:,.0f}".format),
     Measure(
         "Verified or checked",
-        "Of the runs that ended verified, checked, unverified or failed.",
+        "Of the runs that ended verified, checked, unverified or failed. The narrow part of a bar is checked.",
         _held,
         "{:.0%}".format,
         (1,),

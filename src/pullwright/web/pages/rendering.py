@@ -10,6 +10,7 @@ import jinja2
 from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup, escape
 
+from pullwright.core import lead
 from pullwright.core.events import AGENT_TOOLS
 from pullwright.core.text import clip, count, duration, one_line
 from pullwright.web.pages.assets import static
@@ -53,7 +54,7 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.globals |= {"static": static, "AGENT_TOOLS": AGENT_TOOLS}
+templates.globals |= {"static": static, "AGENT_TOOLS": AGENT_TOOLS, "lead": lead}
 templates.tests["web_address"] = is_web_address
 templates.filters |= {
     "ago": ago,

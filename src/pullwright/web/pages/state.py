@@ -31,6 +31,12 @@ class State:
     def waits_for(self) -> Wait | None:
         return self.run.result.waits_for if self.run.result else None
 
+    @property
+    def awaits_acceptance(self) -> bool:
+        """It outlasts a later run that only answers a question."""
+        published = self.thread.published
+        return not (self.working or self.waits_for) and bool(published) and published[-1].verdict.awaits_acceptance
+
     async def regions(self, viewer: Viewer) -> dict[str, Markup]:
         names = ("controls", "facts", "decision", "prompt")
         return await asyncio.to_thread(lambda: {name: macro(REGIONS, name)(self, viewer) for name in names})
