@@ -1,10 +1,9 @@
 """A review's closing summary, and its exit code."""
 
-import textwrap
-
 from rich.console import Console
 from rich.text import Text
 
+from pullwright.cli.margins import barred, print_wrapped
 from pullwright.cli.progress import spending
 from pullwright.core.evidence import Verdict
 from pullwright.core.reviews import Finding, Report
@@ -22,9 +21,9 @@ def print_review(result: Result, report: Report, seconds: float) -> None:
     colour = "green" if is_clean(report, verdict) else "yellow"
     console.print(Text.assemble("\n", ("Reviewed", f"bold {colour}"), f": {result.reason or headline(report)}"))
     if report.summary:
-        console.print(Text(f"\n{_quoted(report.summary)}"))
+        print_wrapped(console, Text(f"\n{barred(report.summary, 2)}"))
     for finding in report.findings:
-        console.print(_finding(finding))
+        print_wrapped(console, _finding(finding))
     rows = [
         ("Check", f"{each.name}: {each.status.replace('_', ' ')}{each.detail and f' ({each.detail})'}")
         for each in verdict.checks
@@ -51,13 +50,8 @@ def _finding(finding: Finding) -> Text:
     ]
     return Text.assemble(
         (f"\n{finding.severity.capitalize()} ", "bold"),
-        f"{finding.place}: {finding.title}\n{_quoted(finding.scenario)}\n  ",
+        f"{finding.place}: {finding.title}\n{barred(finding.scenario, 2)}\n  ",
         label,
         f": {finding.trial.why}.",
-        *(Text(f"\n  {name}:\n{_quoted(text.rstrip())}", "dim") for name, text in details if text),
+        *(Text(f"\n  {name}:\n{barred(text.rstrip(), 2)}", "dim") for name, text in details if text),
     )
-
-
-def _quoted(text: str) -> str:
-    """So that others' words cannot pass for ours."""
-    return textwrap.indent(text, "  │ ", lambda _: True)

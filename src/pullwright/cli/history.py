@@ -10,6 +10,7 @@ from pathlib import Path
 from rich.console import Console
 
 from pullwright.app import open_app
+from pullwright.cli.margins import print_wrapped
 from pullwright.cli.progress import describe
 from pullwright.cli.summary import print_summary
 from pullwright.core.errors import UsageError
@@ -87,7 +88,7 @@ async def show_thread(
                     print_summary(entry.event.result, thread, (entry.at - started[entry.run]).total_seconds())
                     print()
                 elif line := describe(entry.event):
-                    console.print(line)
+                    print_wrapped(console, line)
             for outcome in reversed(await store.outcomes.find(thread=thread.id)):
                 print(outcome.in_words())
             if run and await _interrupted(app.services, run):

@@ -88,6 +88,9 @@ def verify(
     history: Annotated[
         int | None, typer.Option(metavar="N", help="Verify the last N commits that changed both code and tests.")
     ] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also append the report to this file, as Markdown.")
+    ] = None,
     json: Json = False,
     env_file: EnvFile = None,
 ) -> None:
@@ -95,7 +98,7 @@ def verify(
     settings = _settings(context, env_file)
     from pullwright.cli.verify import Options, verify
 
-    _finish(verify(settings, os.environ, Options(target, repo, base, config, history, as_json=json)))
+    _finish(verify(settings, os.environ, Options(target, repo, base, config, history, as_json=json, markdown=markdown)))
 
 
 @app.command()

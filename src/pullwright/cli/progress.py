@@ -8,8 +8,9 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from pullwright.cli.margins import BAR, print_wrapped
 from pullwright.core import events
-from pullwright.core.text import duration, one_line
+from pullwright.core.text import duration, named, one_line
 from pullwright.core.threads import Usage
 
 
@@ -26,24 +27,27 @@ def describe(event: events.Event) -> Text | None:
         case events.StepStarted():
             return Text(f"[{event.step}]", "bold cyan")
         case events.ModelReplied() if event.text.strip():
-            return Text(f"  {one_line(event.text, 300)}", "italic")
+            return Text(f"  {BAR}{one_line(event.text, 300)}", "italic")
         case events.ToolStarted():
-            return Text(f"  {'$' if event.tool == 'execute' else event.tool} {one_line(event.detail, 160)}", "dim")
+            return Text(
+                f"  {'$' if event.tool == 'execute' else named(event.tool)} {one_line(event.detail, 160)}", "dim"
+            )
         case events.ToolFinished() if not event.ok:
-            return Text(f"    {one_line(event.output, 160)}", "yellow")
+            return Text(f"    {BAR}{one_line(event.output, 160)}", "yellow")
         case events.CommandStarted():
             return Text(f"  {one_line(event.purpose)}: {one_line(event.command, 160)}", "dim")
-        case events.GatesFinished() if not event.verdict.verified:
+        case events.GatesFinished() if event.verdict.gaps:
             return Text("\n".join(f"  ✗ {one_line(gap, 300)}" for gap in event.verdict.gaps[:10]), "red")
         case events.GatesFinished():
-            return Text("  ✓ verified", "green")
+            return Text("  ✓ verified" if event.verdict.verified else "  ✓ the checks hold", "green")
         case events.ReviewAnswered():
             return Text(f"  To review thread {event.review}: {one_line(event.text, 300)}", "italic")
         case events.PlanDecided():
             verb = "approved" if event.approved else "rejected"
             return Text(f"> {event.by} {verb} plan {event.number}{event.text and ': '}{event.text}", "bold")
         case events.SelfReviewed():
-            lines = [f"  {one_line(each, 400)}" for each in (event.review.summary, *event.review.lines)]
+            lines = [f"  {one_line(event.review.summary, 400)}"]
+            lines += [f"  {BAR}{one_line(each, 400)}" for each in event.review.lines]
             return Text("\n".join(lines), "yellow" if event.review.remarks else "dim")
         case events.ScreenshotTaken():
             return Text(f"    screenshot {event.attachment} of {one_line(event.url, 160)}", "dim")
@@ -94,7 +98,7 @@ class Progress:
             case events.ToolFinished():
                 self._doing = "waiting for the model"
         if line and self._console.is_terminal:
-            self._console.print(line)
+            print_wrapped(self._console, line)
         elif line:  # Rich would lay out what has no colour and no width.
             print(line.plain, file=self._console.file, flush=True)
 

@@ -1,26 +1,41 @@
 """A run's closing summary: what happened, the evidence, and what to do next."""
 
 import shlex
-import textwrap
 from collections.abc import Iterator
 
 from rich.console import Console
 from rich.text import Text
 
 from pullwright.cli.findings import print_review
+from pullwright.cli.margins import barred, print_wrapped
 from pullwright.cli.progress import spending
 from pullwright.core.evidence import Verdict
+from pullwright.core.lead import (
+    AGENTS_NOTES,
+    AGENTS_WORDS,
+    AUTHORS_REASON,
+    difference,
+    first_line,
+    lead_lines,
+    mutants,
+    standing,
+)
 from pullwright.core.repo_config import FILE_NAME
-from pullwright.core.text import count, duration, listing, one_line, printable
+from pullwright.core.text import count, duration, listing, named, one_line, printable
 from pullwright.core.threads import Result, Thread
 
-_COLOURS = {"verified": "green", "answered": "green", "unverified": "yellow", "waiting": "yellow"}
+MOST_TESTS = 10
+_COLOURS = {"verified": "green", "checked": "cyan", "answered": "green", "unverified": "yellow", "waiting": "yellow"}
+_MARGIN = 16
+_COMMANDS = ("Accept", "Approve", "Reject", "Go on", "Revise", "Work kept", "Follow up", "Read it", "Pull request")
+
+Row = tuple[str, str]
 
 
 def print_summary(result: Result, thread: Thread, seconds: float) -> None:
     if result.report:
         return print_review(result, result.report, seconds)
-    rows = [*(_evidence(result.verdict) if result.verdict else ()), *_places(result, thread)]
+    rows = list(_places(result, thread))
     rows.append(("Used", f"{spending(result.usage)}, {duration(seconds)}"))
     kept = "Work kept" if result.status in ("failed", "cancelled") else "Follow up"
     if result.waits_for == "plan":
@@ -30,36 +45,61 @@ def print_summary(result: Result, thread: Thread, seconds: float) -> None:
     elif result.waits_for == "budget":
         rows.append(("Go on", f"pullwright approve {thread.id}"))
     rows.append((kept, f'pullwright run "…" --thread {thread.id}'))
-    return _print(result, rows)
+    accepts = result.status == "checked" and result.verdict and result.verdict.awaits_acceptance
+    return _print(result, [("Accept", f"pullwright approve {thread.id}")] if accepts else [], rows)
 
 
 def print_verification(result: Result, change: str, seconds: float) -> None:
     """For `verify`, which has no thread, no branch and no model."""
-    rows = [("Change", change), *(_evidence(result.verdict) if result.verdict else ())]
-    if result.pull_request:
-        rows.append(("Pull request", result.pull_request))
-    _print(result, [*rows, ("Took", duration(seconds))])
+    rows = [("Change", change), *([("Pull request", result.pull_request)] if result.pull_request else [])]
+    _print(result, [], [*rows, ("Took", duration(seconds))])
 
 
 def colour_of(status: str) -> str:
     return _COLOURS.get(status, "red")
 
 
-def _print(result: Result, rows: list[tuple[str, str]]) -> None:
-    console = Console(soft_wrap=True, highlight=False)
-    reason = result.reason.removeprefix("Unverified: ")
-    status = result.status.capitalize(), f"bold {colour_of(result.status)}"
-    console.print(Text.assemble("\n", status, f": {reason}" if reason else ""))
-    if result.verdict and result.verdict.warning:
-        console.print(Text(f"Warning: {result.verdict.warning}", "yellow"))
-    if result.summary:  # Quoted, so that the model's account cannot pass for ours.
-        console.print(Text("\n" + textwrap.indent(result.summary, "  │ ", lambda _: True)))
+def _print(result: Result, decision: list[Row], closing: list[Row]) -> None:
+    """The status, the lead and the checks are ours. Whatever the model wrote comes after them, behind a bar."""
+    console, verdict = Console(soft_wrap=True, highlight=False), result.verdict
+    label, reason = first_line(result.status, result.reason)
+    status = label.rstrip(".:,"), f"bold {colour_of(result.status)}"
+    console.print()
+    print_wrapped(console, Text.assemble(status, reason and f"{label[-1]} " + reason.replace("\n", "\n    ")))
+    if verdict:
+        _print_rows(console, [*lead_lines(verdict), *_expectations(verdict), *decision])
+        _print_rows(console, [*_evidence(verdict), *_challenge(result)], "dim")
+    for source, words in ((AGENTS_WORDS, result.summary), (AGENTS_NOTES, result.notes)):
+        if words:
+            print_wrapped(console, Text.assemble((f"\n  {source}:\n", "dim"), barred(words, 2)))
+    _print_rows(console, closing)
+
+
+def _print_rows(console: Console, rows: list[Row], style: str = "") -> None:
     console.print()
     for label, value in rows:
-        console.print(Text.assemble((f"  {label:<14}", "bold"), value.replace("\n", "\n" + " " * 16)))
+        value = value.replace("\n", "\n" + " " * _MARGIN)
+        row = Text.assemble((f"  {label}".ljust(_MARGIN), "bold"), value, style=style)
+        if label in _COMMANDS:  # They stay on one line, to be copied.
+            console.print(row)
+        else:
+            print_wrapped(console, row, _MARGIN)
 
 
-def _evidence(verdict: Verdict) -> Iterator[tuple[str, str]]:
+def _expectations(verdict: Verdict) -> Iterator[Row]:
+    expectations = sorted(verdict.expectations, key=lambda each: bool(each.accepted_by))
+    for each in expectations[:MOST_TESTS]:
+        reason = [f"{AUTHORS_REASON}:", barred(one_line(each.reason, 600))] if each.reason else []
+        lines = [f"{named(each.test, 200)}, {standing(each)}", *difference(each.old, each.new), *reason]
+        yield "Expectation", "\n".join(lines)
+    if rest := expectations[MOST_TESTS:]:
+        yield "Expectation", f"and {len(rest):,} more: {listing([named(each.test) for each in rest], MOST_TESTS)}"
+    for weakened in verdict.weakened[:MOST_TESTS]:
+        lines = [f"{named(weakened.test, 200)} {one_line(weakened.how)}", *difference(weakened.old, weakened.new)]
+        yield "Weakened", "\n".join(lines)
+
+
+def _evidence(verdict: Verdict) -> Iterator[Row]:
     size = verdict.size
     yield "Diff", f"{count(size.files, 'file')}, +{size.added:,} -{size.removed:,}"
     if verdict.source:
@@ -67,34 +107,22 @@ def _evidence(verdict: Verdict) -> Iterator[tuple[str, str]]:
     if verdict.configuration:
         yield "To keep it", f"commit this as {FILE_NAME}:\n{printable(verdict.configuration).strip()}"
     for check in verdict.checks:
-        detail = f" ({check.detail})" if check.detail else ""
-        yield "Check", f"{one_line(check.name)}: {check.status.replace('_', ' ')}{detail}"
-        if check.flaky:
-            yield "Flaky", f"{listing(list(check.flaky))} failed in one of two runs"
-    if verdict.fails_before:
-        yield "Fails before", listing(list(verdict.proving_tests))
-    elif verdict.needs_proof and (verdict.stopped_early or not verdict.publishable):
-        yield "Fails before", "not tried"
-    else:
-        yield "Fails before", "no test" if verdict.needs_proof else "not needed; this shows only that nothing broke"
+        detail = f" ({one_line(check.detail, 2000)})" if check.detail else ""
+        yield "Check", f"{named(check.name)}: {check.status.replace('_', ' ')}{detail}"
+    if method := mutants(verdict):
+        yield "Mutants", method
     if verdict.skipped_tests:
-        yield "Skipped", f"{listing([one_line(each, 120) for each in verdict.skipped_tests])}: new, and not run here"
+        yield "Skipped", f"{listing([named(each) for each in verdict.skipped_tests])}: new, and not run here"
     yield from (("Environment", note) for note in verdict.environment)
     yield from (("Note", note) for note in verdict.notes)
-    for each in verdict.weakened[:10]:
-        versions = [
-            textwrap.indent(text, sign, lambda _: True) for sign, text in (("- ", each.old), ("+ ", each.new)) if text
-        ]
-        yield "Weakened", "\n".join([f"{each.test} {each.how}", *versions])
 
 
-def _places(result: Result, thread: Thread) -> Iterator[tuple[str, str]]:
+def _challenge(result: Result) -> Iterator[Row]:
     if review := result.review:
-        yield review.title, "\n".join([review.summary, *review.lines])
-    if result.verdict and result.verdict.weakened:
-        yield "Reason given", result.notes or "none"
-    elif result.notes:
-        yield "Notes", result.notes
+        yield review.title, "\n".join([review.summary, *(barred(one_line(each, 600)) for each in review.lines)])
+
+
+def _places(result: Result, thread: Thread) -> Iterator[Row]:
     if result.screenshots:
         yield "Screenshots", f"{result.screenshots}: pullwright show {thread.id} --screenshots FOLDER"
     if result.branch and result.commit:

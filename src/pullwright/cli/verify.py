@@ -19,6 +19,7 @@ from pullwright.core.errors import PullwrightError, UsageError
 from pullwright.core.events import Event
 from pullwright.core.settings import Settings
 from pullwright.core.threads import Repository, Result
+from pullwright.workflows.report import job_summary
 from pullwright.workflows.verifying import subjects
 from pullwright.workflows.verifying.history import MOST_SEARCHED, Commit, with_code_and_tests
 from pullwright.workflows.verifying.judging import judge
@@ -39,6 +40,7 @@ class Options:
     config: Path | None
     history: int | None
     as_json: bool
+    markdown: Path | None
 
 
 async def verify(settings: Settings, environ: Mapping[str, str], options: Options) -> int:
@@ -46,6 +48,8 @@ async def verify(settings: Settings, environ: Mapping[str, str], options: Option
         raise UsageError("--history takes a number of commits, 1 or more.")
     if options.history and (options.target is not None or options.base is not None):
         raise UsageError("--history compares each recent commit with its parent. Give it no revision or --base.")
+    if options.history and options.markdown:
+        raise UsageError("--markdown reports on one change. Give it without --history.")
     config = read_config(options.config)
     async with open_app(settings, environ) as app:
         await app.git.check()
@@ -59,6 +63,16 @@ async def verify(settings: Settings, environ: Mapping[str, str], options: Option
         return await work
 
 
+def _append(path: Path | None, text: str) -> None:
+    if not path:
+        return
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written: {error.strerror}. Name another file.") from None
+
+
 class _Verifier:
     def __init__(self, app: App, options: Options, config: str | None) -> None:
         self._app, self._services, self._options, self._config = app, app.services, options, config
@@ -70,12 +84,14 @@ class _Verifier:
             await check_machine(self._app)
         except asyncio.CancelledError:
             raise PullwrightError("Stopped before anything was verified.") from None
+        _append(self._options.markdown, "")  # Better to learn before the checks that it cannot be written.
         with self._progress:
             result = await self._result(subject)
         if self._options.as_json:
             print(json.dumps(result.public()))
         else:
             print_verification(result, self._described(subject), self._progress.elapsed)
+        _append(self._options.markdown, job_summary(result, self._described(subject)))
         return EXIT_CODES.get(result.status, 1)
 
     async def history(self, wanted: int) -> int:

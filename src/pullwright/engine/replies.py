@@ -1,13 +1,14 @@
-"""What the service says, as Markdown. The verdict and the evidence are ours; the model's words are made inert."""
+"""What the service says, as Markdown. The verdict and the evidence are ours; the model's words stand in quotes."""
 
 import re
-from collections.abc import Iterator
 
-from pullwright.core.evidence import UNTOUCHED, Verdict
-from pullwright.core.text import count, listing, without_upstream
+from pullwright.core.evidence import Verdict
+from pullwright.core.lead import AGENTS_NOTES, mutants
+from pullwright.core.text import count, without_upstream
 from pullwright.core.threads import Result, Run, Thread, Usage
-from pullwright.workflows.markdown import block, code, inert, plain
-from pullwright.workflows.pull_request import self_review, validation
+from pullwright.workflows.markdown import block, code, plain, quoted
+from pullwright.workflows.pull_request import self_review
+from pullwright.workflows.report import lead, status_line, validation
 
 LONGEST_SUMMARY = 20_000
 WHICH_REPOSITORY = "Which repository is this for? Reply here with its name, as in `owner/name`."
@@ -31,7 +32,6 @@ _DOING = {
     "reproduce": "Trying a finding",
     "post": "Posting the review",
 }
-_HEADINGS = {"answered": "Answered", "failed": "Failed", "cancelled": "Stopped"}
 
 
 def ours(text: str) -> str:
@@ -55,21 +55,18 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
     link = f"<{result.pull_request}>" if result.pull_request else ""
     if result.pushed and result.commit and (thread.adopted or not link):
         link = f"Pushed {code(result.commit[:10])} to {code(result.branch or '')}. {link}"
-    verdict, commit = result.verdict, result.commit
+    verdict = result.verdict
+    accept = f"with write permission, say {code(f'{tag} approve')} here." if result.status == "checked" else ""
     paragraphs = [
         f"{_headline(result, tag)} {link}".strip(),
-        verdict.warning and f"⚠️ {plain(verdict.warning, 600)}" if verdict else "",
+        lead(verdict, accept, folds=evidence) if verdict else "",
+        *(_the_rest(verdict, result, folds=evidence) if verdict else ()),
+        self_review(result.review, folds=evidence),
         f"{_cost(result.usage).capitalize()} · {tokens} · thread {code(thread.id)}",
         *(f"⚠️ {plain(part, 400)}" for part in unread.splitlines()),
-        inert(result.summary, LONGEST_SUMMARY),
-        result.notes and f"Notes:\n{inert(result.notes, 3000)}",
+        quoted(result.summary, LONGEST_SUMMARY, tables=not verdict),
+        quoted(result.notes, 3000, source=AGENTS_NOTES),
     ]
-    if verdict and commit and evidence and result.pushed:
-        paragraphs.append("Here, the base is the pull request as it was before the agent's commits.")
-        paragraphs.append(validation(verdict, commit, result.notes))
-    elif verdict:
-        paragraphs.append("\n".join(_evidence(verdict)))
-    paragraphs.append(self_review(result.review))
     if result.screenshots:
         paragraphs.append(f"The thread keeps {count(result.screenshots, 'screenshot')} of the agent's sandbox.")
     if result.patch:
@@ -83,10 +80,9 @@ def after_review(result: Result, tag: str) -> str:
     """Empty where the review, or the answer in a finding's thread, says it all."""
     if not result.reason:
         return ""
-    heading = _HEADINGS.get(result.status, result.status.capitalize())
     again = "" if result.status == "answered" else f" Say {code(f'{tag} review')} to go on."
     footer = f"{_cost(result.usage).capitalize()} · thread {code(result.thread)}"
-    return f"**{heading}:** {ours(result.reason)}{again}\n\n{footer}"
+    return f"{status_line(result.status, result.reason)}{again}\n\n{footer}"
 
 
 def short(result: Result, tag: str) -> str:
@@ -108,18 +104,16 @@ def _headline(result: Result, tag: str) -> str:
     if result.waits_for == "approval":
         why = re.sub(r" Read it with `pullwright show .*", "", result.reason)
         return f"**Waiting for approval.** {ours(why)} Say {code(f'{tag} approve')} to push it."
-    heading = _HEADINGS.get(result.status, result.status.capitalize())
-    reason = ours(result.reason.removeprefix("Unverified: "))
     goes_on = result.status in ("failed", "cancelled", "waiting") and not result.patch
-    return f"**{heading}{':' if reason else '.'}** {reason}{' A follow-up here continues.' if goes_on else ''}".strip()
+    return f"{status_line(result.status, result.reason)}{' A follow-up here continues.' if goes_on else ''}"
 
 
-def _evidence(verdict: Verdict) -> Iterator[str]:
-    for check in sorted(verdict.checks, key=lambda each: each.detail == UNTOUCHED)[:15]:
-        yield f"- {plain(check.name)}: {check.status.replace('_', ' ')}{check.detail and f' ({plain(check.detail)})'}"
-    if verdict.fails_before:
-        yield f"- Fails without the change: {listing([code(test) for test in verdict.proving_tests])}"
-    yield from (f"- {plain(note, 600)}" for note in verdict.remarks)
+def _the_rest(verdict: Verdict, result: Result, *, folds: bool) -> list[str]:
+    """The evidence itself on someone else's pull request, whose body is not ours to write. Elsewhere, where it is."""
+    if folds and result.commit and result.pushed:
+        base = "Here, the base is the pull request as it was before the agent's commits."
+        return [base, validation(verdict, result.commit, result.notes)]
+    return [f"{mutants(verdict)} {code(f'pullwright show {result.thread}')} has each check's result.".strip()]
 
 
 def _repository(thread: Thread) -> str:

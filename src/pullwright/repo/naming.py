@@ -5,8 +5,9 @@ import textwrap
 import unicodedata
 from collections.abc import Collection, Sequence
 
+from pullwright.core.lead import AGENTS_WORDS
 from pullwright.core.repo_config import Conventions, Kind
-from pullwright.core.text import one_line, printable
+from pullwright.core.text import one_line, printable, quote, visible
 from pullwright.core.threads import Submission
 from pullwright.repo.title_rules import TitleRules
 
@@ -36,6 +37,10 @@ _ATTRIBUTION = re.compile(
 _CLOSING = re.compile(
     r"(?i)\b(?:clos(?:e[sd]?)|fix(?:e[sd])?|resolve[sd]?):?\s+(?=(?:[\w.-]+/[\w.-]+)?#\d|GH-\d|https?://\S+/issues/\d)"
 )
+# What a forge or git reads as more than prose: a heading, a line in bold, a table or a rule, a tag, or a trailer.
+_STRUCTURE = re.compile(r"(?m)^(?: {0,3}(?:#+ |\*\*|__|<)|[ \t|:]*[-=][ \t|:=-]*$|\w+-[\w-]*:)")
+_TRAILER = re.compile(r"[\w-]+ ?:\s")
+_PICTURES = re.compile("[\u2300-\u2bff\ufe0f\U0001f000-\U0001faff]")  # A forge shows a status as one, beside the title.
 _ISSUE = re.compile(
     r"https?://([^/\s]+)/([\w.-]+/[\w.-]+)/issues/(\d+)|(?<![\w&/])([\w.-]{1,100}+/[\w.-]{1,100}+)?#([1-9]\d*)\b"
 )
@@ -64,6 +69,7 @@ def _imperative(title: str) -> str:
 
 def _description(submission: Submission) -> str:
     title = one_line(re.sub(r"(?i)\b(fix(?:e[sd])?|close[sd]?|resolve[sd]?):? #(?=\d)", r"\1 issue ", submission.title))
+    title = one_line(_PICTURES.sub("", visible(title)))
     title = prose(_TYPED.sub("", title, count=1) if _TYPED.match(title) else title).rstrip(". ")
     return _imperative(title or "Update the repository")
 
@@ -95,6 +101,7 @@ def title(submission: Submission, rules: TitleRules | None, limit: int = 200, pa
 
 
 def commit_message(subject: str, submission: Submission, task: str, trailers: Sequence[str]) -> str:
+    """The body is the author's prose. One that is laid out like a report, or ends in trailers, is quoted."""
     paragraphs = re.split(r"\n\s*\n", (prose(submission.summary) or f"Requested: {prose(task)}")[:4000])
     plain = [
         each
@@ -102,7 +109,10 @@ def commit_message(subject: str, submission: Submission, task: str, trailers: Se
         else textwrap.fill(each, 72, break_long_words=False, break_on_hyphens=False)
         for each in paragraphs
     ]
-    return "\n\n".join(filter(None, [subject, *plain, "\n".join(trailers)])) + "\n"
+    body = "\n\n".join(plain)
+    if prose(submission.summary) and (_STRUCTURE.search(body) or _TRAILER.match(plain[-1])):
+        body = f"{AGENTS_WORDS}:\n{quote(body)}"
+    return "\n\n".join(filter(None, [subject, body, "\n".join(trailers)])) + "\n"
 
 
 def ticket(task: str) -> str:

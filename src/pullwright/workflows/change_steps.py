@@ -272,9 +272,8 @@ class ChangeSteps:
             await track(self._services, self._run.thread)
 
     async def _publisher(self) -> Publisher:
-        return Publisher(
-            self._store, self._forge, self._branch.remote(await self._thread()), await self._judge.conventions()
-        )
+        remote, profile = self._branch.remote(await self._thread()), await self._judge.conventions()
+        return Publisher(self._store, self._forge, remote, profile, self._services.settings.tag)
 
     async def _leave_an_ended_branch(self) -> bool:
         if not (ended := await self._branch.ended(await self._thread())):

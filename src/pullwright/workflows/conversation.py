@@ -14,7 +14,7 @@ from pullwright.repo.thread_tree import ThreadTree
 from pullwright.sandboxes.base import Sandbox
 from pullwright.store.ledger import new_id
 from pullwright.workflows.agents import Agents, Turn
-from pullwright.workflows.markdown import inert
+from pullwright.workflows.markdown import quoted
 from pullwright.workflows.services import Services
 from pullwright.workflows.template import headings
 
@@ -125,7 +125,9 @@ class Conversation:
 
         async def post(text: str) -> None:
             if origin:
-                await self._store.outbox.add(Post(id=new_id(), kind="note", place=origin, text=inert(text)))
+                await self._store.outbox.add(
+                    Post(id=new_id(), kind="note", place=origin, text=quoted(text, tables=True))
+                )
 
         async def open_reviews() -> set[int]:
             places = [each.place for each in await self._store.messages(thread.id)]

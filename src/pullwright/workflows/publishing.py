@@ -13,7 +13,7 @@ from pullwright.repo import naming
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.profile import Profile
 from pullwright.store.store import Store
-from pullwright.workflows.pull_request import pull_request_body
+from pullwright.workflows.pull_request import accepting, pull_request_body
 
 ATTEMPTS = 3
 LONGEST_STATUS = 140
@@ -28,9 +28,10 @@ def commit_status(verdict: Verdict) -> tuple[CommitState, str]:
 
 
 class Publisher:
-    def __init__(self, store: Store, forge: Forge, mirror: Mirror, profile: Profile) -> None:
+    def __init__(self, store: Store, forge: Forge, mirror: Mirror, profile: Profile, tag: str) -> None:
         """`mirror` reaches the repository that holds the branch."""
         self._store, self._forge, self._mirror, self._profile = store, forge, mirror, profile
+        self._tag = tag
 
     async def publish(self, thread: Thread, candidate: Candidate, asker: Asker | None = None) -> bool:
         """False when someone has pushed to the branch since the candidate was built."""
@@ -119,7 +120,8 @@ class Publisher:
             if (plan := published[-1].plan) and plan.issue:
                 keyword = profile.conventions.closes_keyword if closes else profile.conventions.refs_keyword
                 references = [*references, f"{keyword} #{plan.issue}"]
-            return pull_request_body(published, references, profile.conventions.sections, profile.template)
+            accept = accepting(thread.id, self._tag)
+            return pull_request_body(published, references, profile.conventions.sections, profile.template, accept)
 
         return PullRequest(
             branch=thread.branch or "",

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pullwright.core.fences import pieces
 from pullwright.repo.naming import prose
-from pullwright.workflows.markdown import block, inert
+from pullwright.workflows.markdown import block, quoted
 
 ROOM_FOR_SECTIONS = 8000
 _HEADING = re.compile(r"(?m)^(#{1,6} +\S.*|\*\*[^*\n]+\*\*:? *)$")
@@ -27,7 +27,7 @@ def filled(template: str, summary: str, sections: Sequence[str]) -> str:
     for section in sections:
         for name in filter(None, names):
             if found := re.match(rf"(?is)[#* ]*{re.escape(name)}[?* ]*(?::|\n|(?<=\?) )(.*)", section):
-                given[name.casefold()] = inert(prose(found[1]), ROOM_FOR_SECTIONS // len(names))
+                given[name.casefold()] = quoted(prose(found[1]), ROOM_FOR_SECTIONS // len(names))
     fitting = [index for index, name in enumerate(names) if _FOR_THE_SUMMARY.match(name)]
     home = next((index for index in fitting if names[index].casefold() not in given), fitting[0] if fitting else None)
     written = [f"## Summary\n\n{summary}"] if home is None and summary else []

@@ -9,7 +9,7 @@ from pullwright.core.plans import Plan
 from pullwright.core.text import one_line
 from pullwright.core.threads import Result, Thread
 from pullwright.forges.base import Issue
-from pullwright.workflows.markdown import code, inert, plain
+from pullwright.workflows.markdown import code, plain, quoted
 from pullwright.workflows.services import Services
 
 log = logging.getLogger(__name__)
@@ -45,9 +45,9 @@ def _body(thread: Thread, plan: Plan, todos: tuple[Todo, ...], result: Result | 
     ]
     if plan.state == "proposed":
         paragraphs[0] += " Decide where the task was given: a reply here starts another thread."
-    paragraphs.append(inert(plan.text, 20_000))
+    paragraphs.append(quoted(plan.text, 20_000, source="The plan", tables=True))
     if plan.changes:
-        paragraphs.append(f"**Approved with these changes:**\n\n{inert(plan.changes)}")
+        paragraphs.append(quoted(plan.changes, source="Approved with these changes", tables=True))
     if plan.state == "approved":
         status = f"The run ended as **{result.status}**." if result else "The work is under way."
         boxes = "\n".join(f"- [{'x' if each.status == 'completed' else ' '}] {plain(each.content)}" for each in todos)

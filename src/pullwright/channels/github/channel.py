@@ -26,7 +26,7 @@ from pullwright.forges.github_api import MAY_WRITE
 from pullwright.forges.github_marks import mark_of, marked
 from pullwright.forges.locate import Forges
 from pullwright.store.bookmarks import Bookmarks
-from pullwright.workflows.markdown import inert
+from pullwright.workflows.markdown import quoted
 
 PERMISSIONS = {"contents": "write", "issues": "write", "pull_requests": "write", "metadata": "read"}
 CATCH_UP_SECONDS = 300
@@ -171,11 +171,11 @@ class GitHubChannel(Channel):
 
 def _answer(place: Place, review: int, outcome: Outcome) -> str:
     """The model's words are posted only beside what really happened to the branch."""
-    result, words = outcome.result, inert(outcome.answers.get(review, ""), 4000)
+    result, words = outcome.result, quoted(outcome.answers.get(review, ""), 4000)
     if result.pushed:
         words = words or "The agent gave no answer of its own to this thread. Its summary is in the conversation."
-        return f"{words}\n\nPushed {result.commit} ({result.status})."
+        return f"Pushed {result.commit} ({result.status}).\n\n{words}"
     asked_here = place.address.get("review") == str(review)
     if result.settled and (words or asked_here):
-        return f"{words or inert(result.summary, 4000)}\n\nNo file changed."
+        return f"No file changed.\n\n{words or quoted(result.summary, 4000)}".strip()
     return "Nothing was pushed. The reason is in the conversation." if asked_here else ""

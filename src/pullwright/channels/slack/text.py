@@ -1,13 +1,15 @@
 """Slack's text format, both ways."""
 
+import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from pullwright.core.text import visible
+from pullwright.core.fences import pieces
+from pullwright.core.text import quote, visible
 
 LONGEST_SECTION = 3000
 LONGEST_MESSAGE = 9000  # Slack states no limit for the sum of the blocks, but refuses from about 11,000.
@@ -18,6 +20,7 @@ _MARKDOWN = (
 )  # It can take quadratic time.
 _WRAPS = {"strong": "*", "em": "_", "s": "~"}
 _FENCE = "```"
+_QUOTE = "&gt; "
 
 
 def unwrap(text: str, names: Mapping[str, str]) -> str:
@@ -43,7 +46,7 @@ def unwrap(text: str, names: Mapping[str, str]) -> str:
 def messages(markdown: str, mark: str) -> dict[str, dict[str, Any]]:
     """The fields of each message that the text needs, by its own mark."""
     groups: list[list[str]] = [[]]
-    for section in _sections(SyntaxTreeNode(_MARKDOWN.parse(markdown)).children):
+    for section in _sections(markdown):
         if sum(map(len, groups[-1])) + len(section) > LONGEST_MESSAGE:
             groups.append([])
         groups[-1].append(section)
@@ -71,19 +74,40 @@ def _escape(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _sections(nodes: Sequence[SyntaxTreeNode]) -> Iterator[str]:
-    """A code block that is too long for one section is closed, and opened again in the next."""
-    section = ""
-    for node in nodes:
-        is_code = node.type in ("fence", "code_block")
-        for piece in _cut(_code(node) if is_code else _render(node), _LONGEST_PIECE):
-            piece = f"{_FENCE}\n{piece}\n{_FENCE}" if is_code else piece
+def _sections(markdown: str) -> Iterator[str]:
+    """A quote has sections of its own, so that no markup that it leaves open reaches our words."""
+    for is_quote, text in _quotes(markdown):
+        section = ""
+        for piece in _blocks(text, is_quote):
             if section and len(section) + len(piece) + 2 > LONGEST_SECTION:
                 yield section
                 section = ""
             section = f"{section}\n\n{piece}" if section else piece
-    if section:
-        yield section
+        if section:
+            yield section
+
+
+def _quotes(markdown: str) -> Iterator[tuple[bool, str]]:
+    """The text in parts, each with whether it was a quote at the margin."""
+    lines = (
+        (piece.code is None and line.startswith(">"), line)
+        for piece in pieces(markdown)
+        for line in piece.text.removesuffix("\n").split("\n")
+    )
+    for is_quote, part in itertools.groupby(lines, key=lambda each: each[0]):
+        yield is_quote, "\n".join(line[1:].removeprefix(" ") if is_quote else line for _, line in part)
+
+
+def _blocks(markdown: str, is_quote: bool) -> Iterator[str]:
+    """A code block or a quote that is too long for one section is opened again in the next. Slack quotes no code."""
+    for node in SyntaxTreeNode(_MARKDOWN.parse(markdown)).children:
+        if node.type in ("fence", "code_block"):
+            yield from (f"{_FENCE}\n{piece}\n{_FENCE}" for piece in _cut(_code(node), _LONGEST_PIECE))
+        elif is_quote:
+            text = quote(_without_fences(_render(node)), _QUOTE)
+            yield from (_QUOTE + piece.removeprefix(_QUOTE) for piece in _cut(text, _LONGEST_PIECE))
+        else:
+            yield from _cut(_render(node), _LONGEST_PIECE)
 
 
 def _cut(text: str, limit: int) -> Iterator[str]:
@@ -100,7 +124,11 @@ def _cut(text: str, limit: int) -> Iterator[str]:
 
 
 def _code(node: SyntaxTreeNode) -> str:
-    return _escape(node.content.removesuffix("\n")).replace(_FENCE, "`\u200b``")  # Slack has no longer fence.
+    return _without_fences(_escape(node.content.removesuffix("\n")))
+
+
+def _without_fences(text: str) -> str:
+    return re.sub("`(?=``)", "`\u200b", text)  # Slack has no longer fence.
 
 
 def _render(node: SyntaxTreeNode) -> str:
