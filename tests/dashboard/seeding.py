@@ -42,11 +42,11 @@ class Seeder:
 
     def thread(self, task, *statuses, key="github.com/acme/calc", asker="terminal", history=(), **fields):
         """With a run for each status. The history is the last one's."""
-        repository = Repository(forge="github", address=key.partition("/")[2], key=key)
+        repository = fields.pop("repository", Repository(forge="github", address=key.partition("/")[2], key=key))
         thread = Thread(
             id=uuid.uuid4().hex[:12], repository=repository, task=task, created_at=datetime.now(UTC), **fields
         )
-        self._add(schema.threads, {"id": thread.id, "repository": key, "data": thread.model_dump(mode="json")})
+        self._add(schema.threads, {"id": thread.id, "repository": repository.key, "data": thread.model_dump(mode="json")})
         for status in statuses:
             waits_for = "answer" if status == "waiting" else None
             result = Result(thread=thread.id, status=status, waits_for=waits_for, usage=USAGE)

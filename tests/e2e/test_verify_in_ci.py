@@ -68,8 +68,8 @@ def action(environ, origin, tmp_path):
 def test_the_action_verifies_the_merge_and_writes_the_summary(action, tmp_path):
     assert action(STEPS[1]).returncode == 0
     summary = (tmp_path / "summary.md").read_text()
-    assert "\n    Verified\n" in summary
-    assert "2 files" in summary
+    assert "\n**Verified.**\n" in summary
+    assert "<details><summary>Checks: 1 passed." in summary
 
 
 def test_the_action_fails_with_the_reason_in_the_summary(action, tmp_path):
@@ -124,4 +124,4 @@ def test_the_gitlab_job_installs_pullwright_and_verifies_the_merge_request(with_
         "CI_MERGE_REQUEST_DIFF_BASE_SHA": git(origin, "merge-base", "main", "topic"),
     }
     assert bash("\n".join(JOB["script"]), clone, with_registries | variables).returncode == 0
-    assert "\n    Verified\n" in (clone / JOB["artifacts"]["paths"][0]).read_text()
+    assert "\n**Verified.**\n" in (clone / JOB["artifacts"]["paths"][0]).read_text()

@@ -90,7 +90,9 @@ class _Renderer(RendererHTML):
 
 
 _PARSER = MarkdownIt("js-default", {"html": False, "maxNesting": 20}, renderer_cls=_Renderer)
+_FLAT = MarkdownIt("js-default", {"html": False, "maxNesting": 20}, renderer_cls=_Renderer).disable("table")
 
 
-def markdown(text: str) -> Markup:
-    return Markup(_PARSER.render(clip(text, LONGEST_MARKDOWN)))
+def markdown(text: str, *, tables: bool = True) -> Markup:
+    """Beside our evidence, a model's table would look like more of it."""
+    return Markup((_PARSER if tables else _FLAT).render(clip(text, LONGEST_MARKDOWN)))
