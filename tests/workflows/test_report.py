@@ -168,6 +168,7 @@ def every_report(text):
 @example(FORGERY)
 @example(f"[a](`)</blockquote>` {MARK}")
 @example(f"[a `]: b` {MARK}")
+@example(f"a\u2028[a]: {MARK}")
 @given(hostile.filter(lambda text: text.strip() != MARK))
 def test_the_models_words_stand_only_in_quotes_and_code(text):
     for markdown in every_report(text):

@@ -20,7 +20,7 @@ def inert(text: str, limit: int = LONGEST_PROSE, *, tables: bool = True) -> str:
     Each code block is fenced anew at the margin, where nothing but our own fence can end it.
     """
     written = []
-    for piece in pieces(clip(printable(text), limit)):
+    for piece in pieces(clip("\n".join(printable(text).splitlines()), limit)):  # as a quote will split it
         if piece.code is not None:
             written.append(block(piece.code, piece.language))
             continue
