@@ -73,9 +73,15 @@ async def arun(
         raise
 
 
-def approve(thread: str, *, changes: str = "", settings: Mapping[str, str] | None = None) -> Result:
-    """Go on with the plan, the push or the spending that a thread is waiting with."""
-    return _call(["approve", "--json", f"--but={changes}", "--", thread], "", settings)
+def approve(
+    thread: str, *, changes: str = "", commit: str | None = None, settings: Mapping[str, str] | None = None
+) -> Result:
+    """Go on with the plan, the push or the spending that a thread is waiting with, or accept its changed expectations.
+
+    With `commit`, it accepts those of that commit or raises `UsageError`.
+    """
+    only = [] if commit is None else [f"--commit={commit}"]
+    return _call(["approve", "--json", f"--but={changes}", *only, "--", thread], "", settings)
 
 
 def _arguments(

@@ -57,7 +57,7 @@ class FakeGitHub(Server):
         self.pulls, self.statuses = [], {}
         self.lfs = {}  # (repository, oid): content
         self.tokens = {TOKEN: None}  # token: the request that narrowed it
-        self.drafts_supported = True
+        self.drafts_supported, self.may_mark_ready, self.readied = True, True, []
         self.intercept = lambda request, proceed: proceed()
         self._app_key, self._numbering = None, threading.Lock()
 
@@ -100,6 +100,8 @@ class FakeGitHub(Server):
         if route == "POST /api/graphql" and "convertPullRequestToDraft" in request.json["query"]:
             next(pull for pull in self.pulls if pull["node_id"] == request.json["variables"]["id"])["draft"] = True
             return Response({"data": {"convertPullRequestToDraft": {"clientMutationId": None}}})
+        if route == "POST /api/graphql" and "markPullRequestReadyForReview" in request.json["query"]:
+            return self._mark_ready(request.json["variables"]["id"])
         if route == "POST /api/graphql":
             issue = {"__typename": "Issue", "number": 1, "title": "add() subtracts", "state": "OPEN"}
             return Response({"data": {"repository": {"hasIssuesEnabled": True, "issue": issue}}})
@@ -109,6 +111,16 @@ class FakeGitHub(Server):
         if not found or not (self.root / f"{found[2].lower()}.git").exists():
             return _error(404, "Not Found")
         return self._repository(f"{found[1]} {found[3]}".strip(), found[2], request)
+
+    def _mark_ready(self, node):
+        """GraphQL refuses with 200 and `errors`."""
+        pull = next((each for each in self.pulls if each["node_id"] == node), None)
+        if not (pull and pull["state"] == "open" and self.may_mark_ready):
+            error = {"type": "FORBIDDEN", "message": "Resource not accessible by integration"}
+            return Response({"data": {"markPullRequestReadyForReview": None}, "errors": [error]})
+        self.readied.append(node)
+        pull["draft"] = False
+        return Response({"data": {"markPullRequestReadyForReview": {"clientMutationId": None}}})
 
     def _as_app(self, route, request, token):
         claims = jwt.decode(token, self._app_key.public_key(), ["RS256"], issuer=APP_ID)
@@ -151,6 +163,8 @@ class FakeGitHub(Server):
         if found := re.fullmatch(r"GET /pulls/(\d+)", route):
             return Response(self.pulls[int(found[1]) - 1])
         if found := re.fullmatch(r"PATCH /pulls/(\d+)", route):
+            if len(request.json.get("body") or "") > 65536:
+                return _error(422, "Validation Failed", errors=[{"code": "custom", "message": "body is too long"}])
             self.pulls[int(found[1]) - 1].update(_sent("ReposOwnerRepoPullsPullNumberPatchBody", request))
             return Response(self.pulls[int(found[1]) - 1])
         return _error(404, "Not Found")

@@ -29,7 +29,7 @@ class FakeGitHubCi(FakeGitHubTalk):
     def __init__(self, root):
         super().__init__(root)
         self.runs, self.jobs, self.checks, self.annotations, self.logs = [], {}, [], {}, {}
-        self.reruns, self.readied, self.may_rerun = [], [], True
+        self.reruns, self.may_rerun = [], True
         self.events = EVENTS
         self.undecided = 0  # how often it will say that it has not worked out whether a pull request can be merged
 
@@ -114,10 +114,6 @@ class FakeGitHubCi(FakeGitHubTalk):
     def _answer(self, request):
         if found := re.fullmatch(r"/log-storage/(\d+)", request.path):
             return Response(status=400) if "authorization" in request.headers else Response(self.logs[int(found[1])])
-        if request.path == "/api/graphql" and "markPullRequestReadyForReview" in request.json["query"]:
-            self.readied.append(node := request.json["variables"]["id"])
-            next(pull for pull in self.pulls if pull["node_id"] == node)["draft"] = False
-            return Response({"data": {"markPullRequestReadyForReview": {"clientMutationId": None}}})
         return super()._answer(request)
 
     def _app(self, route, request):

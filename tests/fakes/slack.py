@@ -108,9 +108,9 @@ class FakeSlack(Server):
         return [each for each in posted if each["blocks"][-1]["type"] == "actions"]
 
     def pressing(self, message, label, typed=None, user="UADA"):
-        field, row = message["blocks"]
+        *fields, row = message["blocks"]
         button = next(each for each in row["elements"] if each["text"]["text"] == label)
-        value = {field["element"]["action_id"]: {"type": "plain_text_input", "value": typed}}
+        entered = {"type": "plain_text_input", "value": typed}
         return {
             "type": "block_actions",
             "user": {"id": user, "username": user.lower(), "team_id": "TACME"},
@@ -118,7 +118,7 @@ class FakeSlack(Server):
             "channel": {"id": message["channel"], "name": "dev"},
             "container": {"type": "message", "message_ts": message["ts"], "channel_id": message["channel"]},
             "message": self._listed(message),
-            "state": {"values": {field["block_id"]: value}},
+            "state": {"values": {each["block_id"]: {each["element"]["action_id"]: entered} for each in fields}},
             "actions": [button | {"block_id": row["block_id"], "action_ts": f"{time.time():.6f}"}],
         }
 

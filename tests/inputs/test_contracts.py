@@ -94,7 +94,7 @@ async def test_a_branch_with_nothing_new_is_named_as_the_cause(app, github):
     )
     with pytest.raises(ForgeError, match="main already has every commit of b"):
         await app.forges.open(app.forges.on_github("acme/calc")).open_pull_request(
-            PullRequest("b", "main", "Title", "Body", "", draft=True, ready=True)
+            PullRequest("b", "main", "Title", "Body", (), draft=True, ready=True)
         )
 
 

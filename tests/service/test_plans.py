@@ -20,6 +20,8 @@ from tests.serving import eventually, finals
         ("Approve, but skip step 3", Said("approve", None, "but skip step 3")),
         ("reject: too risky", Said("reject", None, "too risky")),
         ("revise plan 1: shorter", Said("revise", 1, "shorter")),
+        ("Approve commit `ABC1234`.", Said("approve", None, "", "abc1234")),
+        ("approve commit abc1234 once CI is green", None),
         ("Accept: application/json is missing from step 2.", None),
         ("Accept, reject and defer should be the states", None),
         ("approve: no", None),

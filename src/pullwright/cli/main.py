@@ -108,14 +108,17 @@ def approve(
     edit: Annotated[bool, typer.Option("--edit", help="Edit the plan in $EDITOR first.")] = False,
     but: Annotated[str, typer.Option(metavar="TEXT", help="Changes that outweigh the plan.")] = "",
     plan: Annotated[int | None, typer.Option(metavar="NUMBER", help="Only if this is the plan that waits.")] = None,
+    commit: Annotated[str | None, typer.Option(metavar="HASH", help="Only this commit's changed expectations.")] = None,
     json: Json = False,
     env_file: EnvFile = None,
 ) -> None:
-    """Go on with the plan, the push or the spending that a thread is waiting with."""
+    """Go on with the plan, the push or the spending that a thread waits with, or accept its changed expectations."""
     from pullwright.cli.running import approve_thread
 
     settings = _settings(context, env_file)
-    _finish(approve_thread(settings, os.environ, thread, edit=edit, changes=but, number=plan, as_json=json))
+    _finish(
+        approve_thread(settings, os.environ, thread, edit=edit, changes=but, number=plan, commit=commit, as_json=json)
+    )
 
 
 @app.command()

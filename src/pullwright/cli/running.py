@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,11 +17,12 @@ from pullwright.cli.progress import Progress
 from pullwright.cli.reading import read_config, read_task
 from pullwright.cli.summary import print_summary
 from pullwright.core.errors import UsageError
-from pullwright.core.plans import Decision
+from pullwright.core.plans import COMMIT, Decision
 from pullwright.core.settings import Settings
 from pullwright.core.threads import TERMINAL, UNFINISHED, Person, Request, Thread
 from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
+from pullwright.workflows.accepting import with_commit
 from pullwright.workflows.intake import check_follow_up, clean_task, commit_author, new_thread
 
 EXIT_CODES = {"verified": 0, "checked": 0, "answered": 0, "waiting": 3}
@@ -67,18 +69,25 @@ async def approve_thread(
     edit: bool,
     changes: str,
     number: int | None,
+    commit: str | None,
     as_json: bool,
 ) -> int:
     if edit and changes:
         raise UsageError("Give --edit or --but, not both.")
+    if commit is not None and not re.fullmatch(COMMIT, commit):
+        raise UsageError("--commit takes a commit's hash, or at least its first 7 digits.")
     async with open_app(settings, environ) as app:
         store = app.services.store
         thread, latest = await store.thread(thread_id), await store.latest_run(thread_id)
         if not latest:
             raise UsageError(f"Thread {thread.id} has nothing to approve. See `pullwright show {thread.id}`.")
         author = await terminal_author(app, thread)
-        decision = Decision(by=author.name, plan=number, text=changes.strip() and clean_task(changes))
-        if latest.status not in UNFINISHED:
+        text = changes.strip() and clean_task(changes)
+        decision = Decision(by=author.name, plan=number, commit=commit or "", text=text)
+        resumes = latest.status in UNFINISHED and (latest.request.decided or latest.request.approved)
+        if not resumes:
+            decision = await with_commit(app.services, thread, latest, decision)
+        if latest.status not in UNFINISHED and not decision.commit:
             wait = await store.change(thread.id, lambda ledger: ledger.awaited(decision))
             if wait != "approval":
                 check_models(await app.services.keyed_for(TERMINAL), latest.request.model)
@@ -89,7 +98,10 @@ async def approve_thread(
                 decision = Decision(by=author.name, plan=thread.plan.number, text=text, replaces=True)
         if edit and not decision.replaces:
             raise UsageError(f"Thread {thread.id} has no plan to edit. Leave out --edit.")
-        await check_follow_up(app.services, thread, None, None)
+        if decision.commit or (resumes and latest.request.accepted_by):  # No branch moves, so it may be checked out.
+            await app.services.forges.open(thread.repository).check()
+        else:
+            await check_follow_up(app.services, thread, None, None)
         request = latest.request.model_copy(update={"served": False, "asker": ""})
         return await execute(app, thread, request, decision, as_json=as_json)
 

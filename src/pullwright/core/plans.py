@@ -4,6 +4,8 @@ from typing import Literal
 
 from pullwright.core.record import Record
 
+COMMIT = "[0-9a-f]{7,64}"  # as a person names one
+
 
 class Plan(Record):
     state: Literal["wanted", "proposed", "approved", "rejected", "waived", "done"]  # done: its pull request has ended
@@ -25,5 +27,6 @@ class Decision(Record):
 
     by: str
     plan: int | None = None  # the number of the one that they read, if they say
+    commit: str = ""  # or the start of the commit whose changed expectations they accept
     text: str = ""  # changes to the plan, or why not
     replaces: bool = False  # The text is the whole plan, edited.

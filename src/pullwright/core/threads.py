@@ -222,6 +222,7 @@ class Request(Record):
     author: Person
     model: str | None = None
     approved: Candidate | None = None  # publish this instead of asking the model
+    accepted_by: str = ""  # The run only records that they accept the published commit's changed expectations.
     served: bool = False  # for the service to execute, not a terminal
     asker: str = ""  # channel:person
     mapped: bool = False  # Only an admin says that whoever asked is `asker`.

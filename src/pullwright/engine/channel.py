@@ -173,6 +173,10 @@ class Channel(ABC):
         """After the reply that proposes a plan, where there are buttons. Pressing one says what a person would type."""
         return
 
+    async def offer_acceptance(self, place: Place, mark: str, commit: str, *, again: bool) -> None:
+        """Likewise, after the reply that shows a commit's changed expectations."""
+        return
+
     async def listen(self, accept: Accept) -> None:
         """Runs while the service does, for triggers that no webhook brings. It is started again if it fails."""
         return

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pullwright.core.channels import Trigger
+from pullwright.core.plans import COMMIT
 
 STOP = re.compile(r"(?i)\W*(?:please\W+)?(?:stop|cancel|abort)(?:\W+(?:it|now|please|working))*\W*")
 # An approval's words must be plain: "Accept: application/json is missing from step 2" asks for a change.
@@ -14,6 +15,7 @@ _DECISION = re.compile(
     r"(?:[*_`\s.!]*|[*_`]*(?:\s*[:,\n]|\s+(?=but\b|with\b))\s*(?P<text>\S.*))",
     re.IGNORECASE | re.DOTALL,
 )
+_OF_A_COMMIT = re.compile(rf"(?i)[*_`\s]*(?:approved?|accept(?:ed)?) commit `?({COMMIT})[*_`\s.!]*")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Said:
     verb: Literal["approve", "reject", "revise"]
     plan: int | None
     text: str
+    commit: str = ""
 
 
 def may_be_stop(trigger: Trigger) -> bool:
@@ -29,7 +32,9 @@ def may_be_stop(trigger: Trigger) -> bool:
 
 
 def decision_in(text: str) -> Said | None:
-    """A verb, perhaps with a plan's number, and with changes or a reason. A question is no decision."""
+    """A verb, perhaps with a commit, or a plan's number and changes or a reason. A question is no decision."""
+    if found := _OF_A_COMMIT.fullmatch(text):
+        return Said("approve", None, "", found[1].lower())
     if not (found := _DECISION.fullmatch(text)):
         return None
     verb, plan, rest = (

@@ -3,10 +3,10 @@
 import hashlib
 import logging
 
-from pullwright.core.channels import Post
+from pullwright.core.channels import Place, Post
 from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.events import ReviewAnswered, RunFinished, StepStarted
-from pullwright.core.threads import Run
+from pullwright.core.threads import Result, Run
 from pullwright.engine import replies, reports
 from pullwright.engine.channel import Channel, Outcome
 from pullwright.engine.lanes import age
@@ -70,11 +70,17 @@ class Delivery:
             return receipt
         if run and post.kind == "result":
             place = await reports.take_replies(self._store, channel, run, place, receipt)
-        if run and run.result and run.result.plan and post.kind == "result":
-            await channel.offer_choices(place, f"{mark}-choices", run.result.plan, again=row.tried)
+        if run and run.result and post.kind == "result":
+            await self._offer_buttons(place, f"{mark}-choices", run.result, again=row.tried)
         if post.kind == "status" and row.tried:  # What an earlier try posted is outdated too.
             await channel.edit(place, receipt, mark, text)
         return receipt
+
+    async def _offer_buttons(self, place: Place, mark: str, result: Result, *, again: bool) -> None:
+        if result.plan:
+            await self._channel.offer_choices(place, mark, result.plan, again=again)
+        elif result.status == "checked" and result.commit and result.verdict and result.verdict.awaits_acceptance:
+            await self._channel.offer_acceptance(place, mark, result.commit, again=again)
 
     async def _status(self, run: Run) -> str:
         steps = await self._store.history(run.thread, types=["step_started"])

@@ -23,6 +23,7 @@ from pullwright.core.threads import Result, Run, Thread
 from pullwright.engine.steps import DurableSteps
 from pullwright.store.database import beside, connect_arguments
 from pullwright.store.transactions import is_passing
+from pullwright.workflows.accepting import AcceptSteps, accept
 from pullwright.workflows.change import VERSION, change
 from pullwright.workflows.change_steps import ChangeSteps
 from pullwright.workflows.handover import take_over
@@ -100,7 +101,8 @@ class Executor:
 
     async def _start_or_resume(self, run: Run, execution: _Execution) -> None:
         if not (status := await DBOS.get_workflow_status_async(run.id)):
-            workflow = self._workflows["review" if (await self._store.thread(run.thread)).reviewing else "change"]
+            reviews = (await self._store.thread(run.thread)).reviewing
+            workflow = self._workflows["review" if reviews else "accept" if run.request.accepted_by else "change"]
             with SetWorkflowID(run.id):
                 await workflow(run.id)
         elif status.status not in ("SUCCESS", "ERROR"):
@@ -141,7 +143,11 @@ class Executor:
         async def review_workflow(run_id: str) -> None:
             await self._enter(run_id, self._review)
 
-        self._workflows = {"change": change_workflow, "review": review_workflow}
+        @DBOS.workflow(name="accept")
+        async def accept_workflow(run_id: str) -> None:
+            await self._enter(run_id, self._accept)
+
+        self._workflows = {"change": change_workflow, "review": review_workflow, "accept": accept_workflow}
         DBOS.listen_queues([self._name])
         DBOS.launch()
 
@@ -178,6 +184,10 @@ class Executor:
         await review(
             steps, ReviewSteps(services, run, thread, functools.partial(self.emit, run, secrets=services.secrets))
         )
+
+    async def _accept(self, steps: Steps, run: Run, _: Thread) -> None:
+        services = await self._services.for_run(run)
+        await accept(steps, AcceptSteps(services, run, functools.partial(self.emit, run, secrets=services.secrets)))
 
     async def _listen_for_stops(self) -> None:
         while True:

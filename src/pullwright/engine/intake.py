@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from pullwright.core.acceptance import is_about_the_verdict
 from pullwright.core.channels import Place, Post, Trigger
 from pullwright.core.errors import ChannelError, ForgeError, NotAllowed, TooMany, Unavailable, UsageError
 from pullwright.core.plans import Decision
@@ -96,7 +97,7 @@ class _Handling:
             return await self._triggers.discard(self._row.number)
         self._for_us = True
         said = decision_in(words.text)
-        person = await self._admit(said, run)
+        person = await self._admit(said, thread, run)
         name, sender = one_line(person.name, 80), Sender(id=self._identity, email=person.email)
         stop = bool(STOP.fullmatch(words.text))
         self.asker = await self._linking.recognise(self._channel, trigger, person)
@@ -134,6 +135,8 @@ class _Handling:
                 await self._store.change(thread.id, lambda ledger: ledger.awaited(Decision(by=name, plan=said.plan)))
             elif said and is_decision(said, thread, latest):
                 return await self._steering.decide(thread, latest, request, said, sender.signed(name), sender)
+        if said and said.commit:
+            raise UsageError("There is nothing to approve here. Say that on the pull request, or where its task began.")
 
         message = Message(
             id=new_id(),
@@ -220,11 +223,12 @@ class _Handling:
         await self._channel.brief(briefing)
         return briefing
 
-    async def _admit(self, said: Said | None, run: Run | None) -> Person:
+    async def _admit(self, said: Said | None, thread: Thread | None, run: Run | None) -> Person:
         try:
             return await self._channel.admit(self._trigger)
         except NotAllowed as refusal:
-            if said and run and run.status == "waiting":  # They must not think that it counted.
+            waits = run and (run.status == "waiting" or (thread and is_about_the_verdict(thread, run)))
+            if said and waits:  # They must not think that it counted.
                 raise NotAllowed(f"That decision does not count. {str(refusal) or replies.WHO_DECIDES}") from None
             raise
 

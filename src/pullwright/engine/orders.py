@@ -16,6 +16,7 @@ from pullwright.engine.access import Viewer
 from pullwright.engine.limits import check_rate
 from pullwright.models.catalog import choose_models
 from pullwright.store.ledger import new_id
+from pullwright.workflows.accepting import with_commit
 from pullwright.workflows.intake import clean_task, commit_author
 from pullwright.workflows.services import Services
 from pullwright.workflows.tracking import track
@@ -94,6 +95,8 @@ class Orders:
 
     async def approve(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:
         request, decision = await self._request(viewer, thread_id), await self._storable(viewer, decision)
+        latest = await self.latest(viewer, thread_id)
+        decision = await with_commit(self._services, await self._store.thread(thread_id), latest, decision)
         return await self._store.change(thread_id, lambda ledger: ledger.approve(request, decision, viewer.sender))
 
     async def reject(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:

@@ -60,7 +60,7 @@ class ReviewIntake:
             return None if requests.asks_for_change(asked or words.text) or STOP.fullmatch(words.text) else words.text
         if not words.addressed or requests.asks_for_change(asked):
             return None
-        if (said := decision_in(words.text)) and not (said.text or said.plan):
+        if (said := decision_in(words.text)) and not (said.text or said.plan or said.commit):
             return words.text if await self._waits_alone(trigger) else None
         whole = "" if asked and trigger.details.get("event") == "pull_request" else words.text
         return next(filter(requests.asks_for_review, [asked, whole]), None)
@@ -81,7 +81,7 @@ class ReviewIntake:
         async with self._counting:
             await check_rate(self._store.triggers, self._services.settings, asker, thread)
             done, decision = (seen, handling(asker=asker, thread=thread)), Decision(by=sender.signed(message.author))
-            if is_reply or not (said := decision_in(text)) or said.text:
+            if is_reply or not (said := decision_in(text)) or said.text or said.commit:
                 await self._submit(trigger, request, message, *done)
             elif said.verb == "approve":
                 await self._store.change(thread, lambda ledger: ledger.approve(request, decision, sender), *done)

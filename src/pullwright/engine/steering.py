@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from pullwright.core.acceptance import is_about_the_verdict
 from pullwright.core.channels import Post, Trigger
 from pullwright.core.errors import UsageError
 from pullwright.core.plans import Decision
@@ -11,6 +12,7 @@ from pullwright.engine.commands import Said
 from pullwright.engine.reviews import ReviewIntake
 from pullwright.store.transactions import Row
 from pullwright.store.triggers import Memory
+from pullwright.workflows.accepting import with_commit
 from pullwright.workflows.intake import clean_task
 from pullwright.workflows.services import Services
 from pullwright.workflows.tracking import track
@@ -50,7 +52,11 @@ class Steering:
         if latest.status == "waiting":
             await self._check_timely(thread, "approval" if said.verb == "approve" else "rejection")
         text = said.text and await self._services.without_keys(sender.id, clean_task(said.text))
-        decision = Decision(by=name, plan=said.plan, text=text)
+        decision = Decision(by=name, plan=said.plan, commit=said.commit, text=text)
+        if said.verb == "approve":
+            decision = await with_commit(self._services, thread, latest, decision)
+        if decision.commit and not said.commit:
+            await self._check_timely(thread, "approval")
         done = self._triggers.handling(self._row.number, asker=request.asker, thread=thread.id)
         if said.verb == "approve":
             await self._store.change(thread.id, lambda ledger: ledger.approve(request, decision, sender), done)
@@ -73,7 +79,9 @@ class Steering:
 def is_decision(said: Said, thread: Thread, latest: Run) -> bool:
     """Otherwise the words are for the model, as in "reject: any name over 80 characters"."""
     wait = latest.result.waits_for if latest.result else None
-    if wait == "plan" or (said.plan and thread.plan):
+    if wait == "plan" or (said.plan and thread.plan) or said.commit:
+        return True
+    if not (said.text or said.plan) and is_about_the_verdict(thread, latest):
         return True
     late = thread.plan and thread.plan.text and wait != "answer"  # It gets the reason why it is too late.
     return not said.text and bool(late or wait == "budget" or (latest.status == "waiting" and thread.awaiting_approval))

@@ -43,7 +43,7 @@ class TerminalEngine:
                 message = Message(id=new_id(), text=said, sender=Sender(id=TERMINAL), context=context)
                 run = await self._store.submit(thread_id, request, [message])
             elif interrupted and (interrupted.request.decided or interrupted.request.approved):
-                if said.text or said.plan:
+                if said.text or said.plan or (said.commit and not interrupted.request.accepted_by):
                     raise UsageError(
                         "That was approved already, and its run was interrupted. Approve it with no option to go on."
                     )

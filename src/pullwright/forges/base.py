@@ -39,7 +39,7 @@ class PullRequest:
     base: str
     title: str
     body: str
-    earlier_body: str  # what we wrote for the commit before
+    earlier_bodies: tuple[str, ...]  # what we may have written before, the latest first
     draft: bool
     ready: bool  # If not, it is a draft whatever `draft` says.
     asker: Asker | None = None
@@ -93,8 +93,13 @@ class Forge:
         """Open the branch's pull request or update the open one, and return its address. Safe to repeat."""
         return None
 
-    async def post_status(self, commit: str, *, state: CommitState, description: str, link: str | None) -> None:
-        """Show the verdict on the commit itself. Safe to repeat."""
+    async def post_status(self, commit: str, *, state: CommitState, description: str, link: str | None) -> bool:
+        """Show the verdict on the commit itself. Safe to repeat. False if that failed, and may work later."""
+        return True
+
+    async def mark_ready(self, pull_request: str) -> bool:
+        """Make it stop being a draft. Safe to repeat. False if the forge refuses."""
+        return True
 
     async def write_issue(self, issue: Issue) -> int | None:
         """Open or update it, where there are issues, and return its number. Safe to repeat."""

@@ -15,6 +15,7 @@ from pullwright.forges.github_marks import mark_of, marked
 
 LONGEST_BODY = 65_536
 STATUS_CONTEXT = "pullwright/verdict"
+TO_READY = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }"
 _TICKED = re.compile(r"(?m)^( *[-*+] )\[[xX]\](.*)$")
 _TO_DRAFT = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }"
 
@@ -101,7 +102,7 @@ class GitHub(Forge):
             ) from None
         return str(pull["html_url"])
 
-    async def post_status(self, commit: str, *, state: CommitState, description: str, link: str | None) -> None:
+    async def post_status(self, commit: str, *, state: CommitState, description: str, link: str | None) -> bool:
         status = {"context": STATUS_CONTEXT, "state": state, "target_url": link}
         status["description"] = re.sub("[^\0-\uffff]", "?", description)  # GitHub refuses characters of four bytes.
         try:
@@ -109,10 +110,24 @@ class GitHub(Forge):
                 pages = self._api.pages(self._name, f"/repos/{self._name}/commits/{commit}/statuses", once=True)
                 ours = [each["state"] async for page in pages for each in page if each["context"] == STATUS_CONTEXT]
                 if ours[:1] == [status["state"]]:  # The newest is first, and it alone is shown.
-                    return
+                    return True
             await self._call("POST", f"/statuses/{commit}", json=status)
         except GitHubError as error:  # The pull request has the verdict anyway.
             log.warning("The verdict was not posted as a status. %s That needs write access to statuses.", error)
+            return error.refused
+        return True
+
+    async def mark_ready(self, pull_request: str) -> bool:
+        pull = await self._call("GET", f"/pulls/{pull_request.rpartition('/')[2]}")
+        if not pull.get("draft"):
+            return True
+        query = {"query": TO_READY, "variables": {"id": pull.get("node_id")}}
+        try:
+            return not (await self._api.call(self._name, "POST", self._api.graphql_url, json=query)).get("errors")
+        except GitHubError as error:
+            if not error.refused:
+                raise
+            return False
 
     async def write_issue(self, issue: Issue) -> int:
         body = marked(issue.body[: LONGEST_BODY - 100], issue.mark)
@@ -136,14 +151,14 @@ class GitHub(Forge):
     async def _update(self, pull: Any, request: PullRequest) -> None:
         """The title stays, and so does what people have written around our text."""
         present = (pull.get("body") or "").replace("\r\n", "\n")
-        earlier, body = request.earlier_body.strip(), request.body.strip()
+        texts = [each.strip() for each in (request.body, *request.earlier_bodies)]
         for start, rest in _TICKED.findall(present):  # A template's boxes stay as people have ticked them.
             line = re.compile(rf"(?m)^{re.escape(start)}\[ \]{re.escape(rest)}$")
             ticked = next(each for mark in "xX" if (each := f"{start}[{mark}]{rest}") in present).replace("\\", r"\\")
-            earlier, body = line.sub(ticked, earlier), line.sub(ticked, body)
+            texts = [line.sub(ticked, each) for each in texts]
+        body, *earlier = texts
         if body not in present:
-            before, found, after = present.partition(earlier) if earlier else ("", "", "")
-            kept = (before + after).strip() if found else ""
+            kept = next((present.replace(each, "", 1).strip() for each in earlier if each and each in present), "")
             await self._call("PATCH", f"/pulls/{pull['number']}", json={"body": f"{body}\n\n{kept}"[:LONGEST_BODY]})
         if not request.ready and pull.get("draft") is False:
             query = {"query": _TO_DRAFT, "variables": {"id": pull.get("node_id")}}

@@ -9,12 +9,11 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pullwright.core.text import one_line, printable
-from pullwright.forges.github import STATUS_CONTEXT
+from pullwright.forges.github import STATUS_CONTEXT, TO_READY
 from pullwright.forges.github_api import GitHubApi, GitHubError
 from pullwright.forges.job_logs import Excerpt
 
 JobState = Literal["running", "passed", "failed", "skipped", "undecided"]
-TO_READY = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }"
 MOST_JOBS = 1000
 # Any other is undecided: it was cancelled, or waits for a person.
 _STATES: dict[str, JobState] = {

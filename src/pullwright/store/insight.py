@@ -98,6 +98,8 @@ def _facts(kind: Kind, since: int) -> sa.Select[*tuple[Any, ...]]:
         query = query.select_from(events.join(runs, runs.c.id == events.c.run))
         query = query.join(threads, threads.c.id == runs.c.thread)
         query = query.where(ENDINGS, events.c.at >= datetime.fromtimestamp(since, UTC))
+        # An acceptance is left out, since the run that made its change is counted.
+        query = query.where(sa.func.coalesce(runs.c.request["accepted_by"].as_string(), "") == "")
         return query.where(threads.c.data["reviewing"].as_string().is_(None))
     others, earlier = runs.alias(), outcomes.alias()
     began = sa.select(sa.extract("epoch", events.c.at)).where(events.c.thread == outcomes.c.thread)

@@ -10,11 +10,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from pullwright.core.acceptance import NOT_REJECTED, is_about_the_verdict, to_accept
 from pullwright.core.channels import Place, Post
 from pullwright.core.errors import Conflict, UsageError
-from pullwright.core.events import Event, MessageReceived, PlanDecided, RunFinished
+from pullwright.core.events import Event, MessageReceived, Notice, PlanDecided, RunFinished
 from pullwright.core.plans import Decision, Plan
 from pullwright.core.secrets import Secrets
+from pullwright.core.text import listing, one_line
 from pullwright.core.threads import BUSY, UNFINISHED, Message, Request, Result, Run, Sender, Thread, Wait
 from pullwright.store import schema
 from pullwright.store.outbox import Outbox
@@ -128,12 +130,15 @@ class Ledger:
         raise Conflict(f"Thread {self._thread.id} has nothing to approve or reject.")
 
     def approve(self, request: Request, decision: Decision, sender: Sender) -> Run:
-        """Go on with the plan, the push or the spending that waits."""
+        """Go on with the plan, the push or the spending that waits. With a commit, accept its changed expectations."""
+        request = request.model_copy(update={"approved": None, "accepted_by": "", "plan": None, "decided": True})
+        if decision.commit and self.latest:
+            return self._accept(request, self.latest, decision)
         wait = self.awaited(decision)
         if decision.text and wait != "plan":
             raise UsageError("Only a plan can be approved with changes. Send them as a message instead.")
         approved = self._thread.awaiting_approval if wait == "approval" else None
-        run = self.submit(request.model_copy(update={"approved": approved, "plan": None, "decided": True}), ())
+        run = self.submit(request.model_copy(update={"approved": approved}), ())
         if wait == "plan":
             self._decide(run, decision, approved=True)
         if wait != "approval":  # The model gets any text with the plan. As a message, it counts for who has spoken.
@@ -143,6 +148,10 @@ class Ledger:
         return run
 
     def reject(self, decision: Decision, place: Place | None = None) -> Run | None:
+        thread = self._thread
+        published = self.latest and decision.plan is None and is_about_the_verdict(thread, self.latest)
+        if published and thread.published[-1].verdict.awaits_acceptance:
+            raise Conflict(NOT_REJECTED)
         self.awaited(decision)
         return self.stop(decision, served=False, place=place)
 
@@ -157,7 +166,7 @@ class Ledger:
                 self._update(self.latest, stop_requested=True)
             return None
         self._change_thread(awaiting_approval=None)
-        run = self._start(self.latest.request.model_copy(update={"approved": None, "place": place}))
+        run = self._start(self.latest.request.model_copy(update={"approved": None, "accepted_by": "", "place": place}))
         if rejected := bool(self.latest.result and self.latest.result.waits_for == "plan"):
             self._decide(run, decision, approved=False)
         self._end(run, Result(thread=run.thread, status="cancelled", reason=REJECTED if rejected else STOPPED), [])
@@ -177,6 +186,13 @@ class Ledger:
             moved = schema.messages.update().where(schema.messages.c.id.in_([row.id for row in late]))
             self._execute(moved.values(run=following.id))
             self._show_status(following, [as_message(row).place for row in late])
+
+    def _accept(self, request: Request, latest: Run, decision: Decision) -> Run:
+        candidate = to_accept(self._thread, latest, decision)
+        run = self.submit(request.model_copy(update={"accepted_by": decision.by or "an unnamed person"}), ())
+        if tests := listing([one_line(each.test, 120) for each in candidate.verdict.unaccepted]):
+            self._append(run, Notice(text=f"{decision.by} approved what {candidate.commit[:10]} expects in {tests}."))
+        return run
 
     def _decide(self, run: Run, decision: Decision, *, approved: bool) -> None:
         text = self._secrets.redact(decision.text)

@@ -11,7 +11,7 @@ from fastapi.responses import Response, StreamingResponse
 from fastapi.security import HTTPBearer
 
 from pullwright.core import plans
-from pullwright.core.errors import NotFound
+from pullwright.core.errors import NotFound, UsageError
 from pullwright.core.events import Event, RunFinished, seen_by
 from pullwright.core.threads import Result, Run
 from pullwright.engine.service import Service
@@ -83,7 +83,9 @@ def api(service: Service) -> APIRouter:
 
     @router.post("/threads/{id}/plan", status_code=202, response_model=ThreadState)
     async def decide(viewer: SignedIn, id: str, body: Decision) -> Any:
-        """Decide on the plan, the push or the spending that the thread is waiting with."""
+        """Decide on the plan, the push or the spending that the thread is waiting with, or on changed expectations."""
+        if body.commit and body.decision != "approve":
+            raise UsageError("`commit` goes only with `approve`. Leave it out.")
         text = clean_task(body.text) if body.text and body.text.strip() else ""
         if (
             body.decision == "approve"
@@ -91,7 +93,9 @@ def api(service: Service) -> APIRouter:
             and result.waits_for != "plan"
         ):
             text = ""
-        decision = plans.Decision(by=viewer.signature, plan=body.number, text=text, replaces=body.replace)
+        decision = plans.Decision(
+            by=viewer.signature, plan=body.number, commit=body.commit or "", text=text, replaces=body.replace
+        )
         carry_out = {"approve": orders.approve, "revise": orders.revise, "reject": orders.reject}[body.decision]
         return await state(await carry_out(viewer, id, decision))
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from pullwright.core.evidence import CheckStatus
+from pullwright.core.plans import COMMIT
 from pullwright.core.record import Config
 from pullwright.core.threads import Status
 
@@ -34,6 +35,11 @@ class Decision(_Body):
     text: str | None = Field(default=None, description="What to change, or why not. `revise` needs it.")
     replace: bool = Field(default=False, description="With `approve`: the text is the whole plan, edited.")
     number: int | None = Field(default=None, description="The plan that you read. Any other is left undecided.")
+    commit: str | None = Field(
+        default=None,
+        pattern=f"^{COMMIT}$",
+        description="With `approve`: accept the changed expectations of this commit, and approve nothing else.",
+    )
 
 
 class PlanState(BaseModel):

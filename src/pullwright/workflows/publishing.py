@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Iterable, Sequence
 
+from pullwright.core.acceptance import as_pushed
 from pullwright.core.errors import ForgeError, GitError
 from pullwright.core.evidence import AWAITS_CI, Verdict
 from pullwright.core.text import listing, one_line
@@ -27,6 +28,14 @@ def commit_status(verdict: Verdict) -> tuple[CommitState, str]:
     return "success", one_line(f"{status}{waiting and f'; {waiting} left to CI'}. {verdict.warning}", LONGEST_STATUS)
 
 
+def _earlier_states(published: Sequence[Candidate]) -> list[Sequence[Candidate]]:
+    """What the pull request may still describe: this commit or the one before, with or without its acceptance."""
+    states = [(*published[:-1], as_pushed(published))]
+    if before := published[:-1]:
+        states += [tuple(before), (*before[:-1], as_pushed(before))]
+    return [each for each in states if each != tuple(published)]
+
+
 class Publisher:
     def __init__(self, store: Store, forge: Forge, mirror: Mirror, profile: Profile, tag: str) -> None:
         """`mirror` reaches the repository that holds the branch."""
@@ -39,15 +48,19 @@ class Publisher:
             if not await self._push(thread.id, candidate):
                 return False
             thread = await self._record(thread, candidate)
-        address = thread.pull_request  # Someone else's text is left alone. The evidence goes into our reply.
-        if not thread.adopted:
-            address = await self._forge.open_pull_request(await self._pull_request(thread, asker))
-            if address:
-                await self._store.outcomes.pushed(thread, address)
+        address = await self.describe(thread, asker)
         state, words = commit_status(candidate.verdict)
         await self._forge.post_status(candidate.commit, state=state, description=words, link=address)
         await self._store.update_thread(thread.id, pull_request=address, pull_request_outdated=False)
         return True
+
+    async def describe(self, thread: Thread, asker: Asker | None = None) -> str | None:
+        """Open or update the pull request for what is published, and return its address."""
+        if thread.adopted:  # Someone else's text is left alone. The evidence goes into our reply.
+            return thread.pull_request
+        if address := await self._forge.open_pull_request(await self._pull_request(thread, asker)):
+            await self._store.outcomes.pushed(thread, address)
+        return address
 
     async def settle(self, thread: Thread) -> None:
         """An earlier run may have ended without learning that its push had landed."""
@@ -128,7 +141,7 @@ class Publisher:
             base=thread.base_branch,
             title=naming.title(first, profile.title_rules, 100, paths),
             body=body(thread.published),
-            earlier_body=body(thread.published[:-1]) if len(thread.published) > 1 else "",
+            earlier_bodies=tuple(map(body, _earlier_states(thread.published))),
             draft=profile.conventions.draft,
             ready=latest.verdict.ready,
             asker=asker,

@@ -1,6 +1,6 @@
-"""The buttons under a plan. Pressing one makes the trigger that typing the same would."""
+"""The buttons under a plan or changed expectations. Pressing one makes the trigger that typing the same would."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,39 +10,39 @@ from pullwright.core.text import printable
 
 _BUTTONS = (("approve", "Approve", "primary"), ("revise", "Ask for changes", None), ("reject", "Reject", "danger"))
 _NO_CHANGES_NAMED = "ask me what to change."
+_ACCEPT = "accept_expectations"
 
 
 def choices(mark: str, plan: int) -> dict[str, Any]:
-    def words(text: str) -> dict[str, str]:
-        return {"type": "plain_text", "text": text}
-
     field = {"type": "plain_text_input", "action_id": "changes", "multiline": True}
     buttons = [
-        {"type": "button", "action_id": f"plan_{action}", "text": words(label), "value": str(plan)}
+        {"type": "button", "action_id": f"plan_{action}", "text": _words(label), "value": str(plan)}
         | ({"style": style} if style else {})
         for action, label, style in _BUTTONS
     ]
     blocks = [
-        {"type": "input", "block_id": f"{mark}-0", "optional": True, "label": words("Changes"), "element": field},
+        {"type": "input", "block_id": f"{mark}-0", "optional": True, "label": _words("Changes"), "element": field},
         {"type": "actions", "block_id": f"{mark}-1", "elements": buttons},
     ]
-    metadata = {"event_type": "pullwright_post", "event_payload": {"mark": mark}}
-    return {"text": f"Decide on plan {plan}.", "blocks": blocks, "metadata": metadata}
+    return _message(mark, f"Decide on plan {plan}.", blocks)
+
+
+def acceptance(mark: str, commit: str) -> dict[str, Any]:
+    label = _words("Accept the changed expectations")
+    button = {"type": "button", "action_id": _ACCEPT, "text": label, "value": commit, "style": "primary"}
+    blocks = [{"type": "actions", "block_id": f"{mark}-0", "elements": [button]}]
+    return _message(mark, f"Decide on the changed expectations of {commit[:10]}.", blocks)
 
 
 def pressed(payload: Mapping[str, Any]) -> Trigger | None:
     action: Any = next(iter(payload.get("actions") or ()), {})
-    if (verb := action.get("action_id", "").removeprefix("plan_")) not in (each[0] for each in _BUTTONS):
+    if (verb := action.get("action_id", "").removeprefix("plan_")) not in (_ACCEPT, *(each[0] for each in _BUTTONS)):
         return None
     message, container, user = payload.get("message") or {}, payload.get("container") or {}, payload["user"]
     channel = (payload.get("channel") or {}).get("id") or container["channel_id"]
     ts = message.get("ts") or container["message_ts"]
     thread = message.get("thread_ts") or container.get("thread_ts") or ts
-    fields = ((payload.get("state") or {}).get("values") or {}).values()
-    typed = printable("".join((each.get("changes") or {}).get("value") or "" for each in fields)).strip()
-    typed = typed.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")  # as in a message
-    typed = typed or (_NO_CHANGES_NAMED if verb == "revise" else "")
-    text = f"{verb} plan {int(action['value'])}{typed and ': '}{typed}"
+    text = f"approve commit {action['value']}" if verb == _ACCEPT else _on_a_plan(verb, int(action["value"]), payload)
     at = action.get("action_ts") or ts
     return Trigger(
         key=f"{message_key(channel, ts)} {verb} {user['id']} {at}",
@@ -55,3 +55,20 @@ def pressed(payload: Mapping[str, Any]) -> Trigger | None:
         direct=True,
         details={"team": user.get("team_id"), "files": [], "shared": ""},
     )
+
+
+def _on_a_plan(verb: str, plan: int, payload: Mapping[str, Any]) -> str:
+    fields = ((payload.get("state") or {}).get("values") or {}).values()
+    typed = printable("".join((each.get("changes") or {}).get("value") or "" for each in fields)).strip()
+    typed = typed.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")  # as in a message
+    typed = typed or (_NO_CHANGES_NAMED if verb == "revise" else "")
+    return f"{verb} plan {plan}{typed and ': '}{typed}"
+
+
+def _message(mark: str, text: str, blocks: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    metadata = {"event_type": "pullwright_post", "event_payload": {"mark": mark}}
+    return {"text": text, "blocks": blocks, "metadata": metadata}
+
+
+def _words(text: str) -> dict[str, str]:
+    return {"type": "plain_text", "text": text}

@@ -141,6 +141,9 @@ class SlackChannel(Channel):
     async def offer_choices(self, place: Place, mark: str, plan: int, *, again: bool) -> None:
         await self._post(place, {mark: buttons.choices(mark, plan)}, again=again)
 
+    async def offer_acceptance(self, place: Place, mark: str, commit: str, *, again: bool) -> None:
+        await self._post(place, {mark: buttons.acceptance(mark, commit)}, again=again)
+
     async def _post(self, place: Place, by_mark: Mapping[str, dict[str, Any]], *, again: bool) -> str:
         """With no thread, the first message begins one, and the rest go under it."""
         if email := place.address.get("email"):  # for a direct message

@@ -103,6 +103,9 @@ def router(service: Service) -> APIRouter:
 
         async def order() -> None:
             await check_current(viewer, id, sent)
+            if (await orders.latest(viewer, id)).request.accepted_by:
+                await orders.approve(viewer, id, Decision(by=viewer.signature))
+                return
             said = [
                 each.text
                 for each in await store.messages(id)
