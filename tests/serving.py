@@ -15,7 +15,7 @@ import httpx
 import psycopg
 
 API_TOKEN = "the-operators-api-token"
-FINAL = re.compile(r"\*+(?:Verified|Unverified|Answered|Failed|Stopped|Waiting|A question)")
+FINAL = re.compile(r"\*+(?:Verified|Checked|Unverified|Answered|Failed|Stopped|Waiting|A question)")
 
 # Forking a process that has imported the libraries spares ten seconds at each start.
 _processes = multiprocessing.get_context("forkserver")

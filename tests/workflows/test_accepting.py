@@ -1,6 +1,7 @@
 """`approve` on changed expectations. The published commit's verdict is made by hand, so no check has to run."""
 
 import asyncio
+import re
 import time
 from contextlib import closing
 
@@ -13,7 +14,8 @@ from pullwright.core.channels import Place
 from pullwright.core.errors import Conflict, UsageError
 from pullwright.core.evidence import Expectation, Problem, Verdict
 from pullwright.core.plans import Decision
-from pullwright.core.threads import TERMINAL, Adopted, Candidate, Person, Request, Result, Sender, Submission
+from pullwright.core.threads import TERMINAL, Adopted, Candidate, Person, Request, Result, Sender, Submission, Thread
+from pullwright.engine.replies import final
 from pullwright.engine.steering import CLOCKS_DIFFER
 from pullwright.repo.rules import load_profile
 from pullwright.store.insight import Selection
@@ -44,7 +46,8 @@ async def publish(services, thread, verdict=CHANGED, **fields):
     made = await mirror.commit(await mirror.tree(thread.parent), thread.parent, "Triple", ADA)
     candidate = Candidate(commit=made, submission=Submission(title="Triple", summary="It triples."), verdict=verdict)
     profile = await load_profile(mirror, "main", thread.base_commit, services.settings.conventions, thread.config)
-    await Publisher(store, services.forges.open(thread.repository), mirror, profile).publish(thread, candidate)
+    forge = services.forges.open(thread.repository)
+    await Publisher(store, forge, mirror, profile, services.settings.tag).publish(thread, candidate)
     await store.update_thread(thread.id, **fields)
     await end_a_run(store, thread.id, verdict.status, verdict=verdict, reason=verdict.headline, pushed=True)
     return await store.thread(thread.id)
@@ -209,6 +212,7 @@ async def test_what_has_moved_on_or_is_unverified_cannot_be_accepted(open_servic
         await decide(services, thread)
 
 
+@pytest.mark.slow
 def test_on_github_only_someone_who_may_write_accepts(service, using, model, github, hosted):
     thread = using(checked, "acme/calc")
     service.start().settle(github.comment(1, "@pullwright approve", "reader"))
@@ -221,6 +225,15 @@ def test_on_github_only_someone_who_may_write_accepts(service, using, model, git
     assert len(finals(github.ours(1))) == 1
     assert "grace" in github.pulls[0]["body"]
     assert model.requests == []
+
+
+def test_the_reply_on_someone_elses_pull_request_speaks_of_no_unpushed_change():
+    thread = Thread.model_construct(id="t", adopted=Adopted(number=1))
+    reply = final(
+        thread, Result(thread="t", status="verified", verdict=CHANGED.accepted("Ada")), "", "@p", evidence=True
+    )
+    assert "accepted by Ada" in reply
+    assert "too long" not in reply
 
 
 async def heard_in(services, thread, place):
@@ -267,9 +280,10 @@ def test_the_api_the_dashboard_and_linear_accept(service, using, model, linear, 
     assert post(decision="approve", commit="0" * 7) == 409
     assert post(decision="reject", commit=by_api.parent) == 400
     assert post(decision="approve", commit=by_api.parent) == 202
-    run = using(lambda services: services.store.latest_run(by_page.id))
+    using(lambda services: end_a_run(services.store, by_page.id, "failed"))
     with closing(service.log_in()) as browser:
-        assert browser.post(f"/threads/{by_page.id}/decision", data={"decision": "approve", "run": run.id}).is_redirect
+        form = dict(re.findall(r'name="(run|commit)" value="(\w+)"', browser.get(f"/threads/{by_page.id}").text))
+        assert browser.post(f"/threads/{by_page.id}/decision", data={"decision": "approve", **form}).is_redirect
     service.settle(linear.comment(ticket, "@pullwright approve"))
     assert [each["status"] for each in service.threads()] == ["verified"] * 3
     assert (

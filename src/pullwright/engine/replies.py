@@ -71,7 +71,7 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
         paragraphs.append(f"The thread keeps {count(result.screenshots, 'screenshot')} of the agent's sandbox.")
     if result.patch:
         paragraphs.append(block(result.patch.removesuffix("\n"), "diff"))
-    elif result.waits_for == "approval" or (thread.adopted and verdict and verdict.publishable and not result.pushed):
+    elif result.waits_for == "approval" or (thread.adopted and verdict and verdict.publishable and not result.settled):
         paragraphs.append(f"The change is too long to show. {code(f'pullwright show {thread.id} --diff')} prints it.")
     return "\n\n".join(filter(None, paragraphs))
 

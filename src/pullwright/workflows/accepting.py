@@ -91,7 +91,7 @@ class AcceptSteps:
         state, words = commit_status(candidate.verdict)
         address, leaves_draft = thread.pull_request, candidate.verdict.ready and not profile.conventions.draft
         try:
-            await Publisher(self._store, forge, mirror, profile).describe(thread)
+            await Publisher(self._store, forge, mirror, profile, services.settings.tag).describe(thread)
             if not await forge.post_status(candidate.commit, state=state, description=words, link=address):
                 raise ForgeError("The commit status could not be posted.")
             if address and leaves_draft and not thread.adopted and not await forge.mark_ready(address):

@@ -20,7 +20,7 @@ def choices(mark: str, plan: int) -> dict[str, Any]:
         | ({"style": style} if style else {})
         for action, label, style in _BUTTONS
     ]
-    blocks = [
+    blocks: list[dict[str, Any]] = [
         {"type": "input", "block_id": f"{mark}-0", "optional": True, "label": _words("Changes"), "element": field},
         {"type": "actions", "block_id": f"{mark}-1", "elements": buttons},
     ]

@@ -27,6 +27,7 @@ class Sent(BaseModel):
     decision: Literal["approve", "replace", "reject"] | None = None
     number: int | None = None  # the plan that was on the page
     run: str = ""  # or else the run
+    commit: str = Field(default="", max_length=64)  # whose changed expectations were on it
     key: str = Field(default="", max_length=200)
 
 
@@ -124,7 +125,7 @@ def router(service: Service) -> APIRouter:
                 await check_current(viewer, id, sent)
             replaces = sent.decision == "replace"
             text = _words(sent, "The plan is empty. Write it, or reject it.") if replaces else ""
-            decision = Decision(by=viewer.signature, plan=sent.number, text=text, replaces=replaces)
+            decision = Decision(by=viewer.signature, plan=sent.number, commit=sent.commit, text=text, replaces=replaces)
             await (orders.reject if sent.decision == "reject" else orders.approve)(viewer, id, decision)
 
         return await steer(viewer, id, sent, order)
