@@ -8,7 +8,7 @@ import pytest
 
 from pullwright.channels.github.channel import REACT
 from pullwright.channels.github.context import REVIEW_THREADS
-from pullwright.forges.github_ci import TO_READY
+from pullwright.forges.github import TO_READY
 from tests.conftest import require
 from tests.fakes.slack import APP_TOKEN, BOT
 
