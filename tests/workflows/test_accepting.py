@@ -1,4 +1,4 @@
-"""`approve` on changed expectations. The published commit's verdict is made by hand, so no check has to run."""
+"""`approve` on changed expectations. The published commit's verdict is mostly made by hand, so that no check runs."""
 
 import asyncio
 import re
@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+import pullwright as api
 from pullwright.app import open_app
 from pullwright.cli.configuration import load_settings
 from pullwright.core.acceptance import NOT_REJECTED
@@ -23,9 +24,10 @@ from pullwright.store.triggers import Memory
 from pullwright.workflows.accepting import STILL_A_DRAFT, with_commit
 from pullwright.workflows.intake import new_thread
 from pullwright.workflows.publishing import Publisher, commit_status
+from tests.fakes.model import shell, submit
 from tests.fakes.server import Response
 from tests.fakes.slack import BOT
-from tests.projects import CALC, commit, git
+from tests.projects import CALC, SOLVE, commit, git
 from tests.serving import finals
 
 ADA = Person(name="Ada", email="ada@example.com")
@@ -339,3 +341,24 @@ def test_a_queued_acceptance_looks_again_and_can_be_stopped(service, using, gith
     assert service.result(stopped.id)["status"] == "cancelled"
     assert states(github, closed) + states(github, stopped) == ["pending", "pending"]
     assert len(github.pulls) == 2
+
+
+@pytest.mark.slow
+def test_a_real_change_is_accepted_from_python_and_stays_so(pullwright, model, github, hosted, environ):
+    triple = "sed -i 's/a \\* 2/a * 3/' calc.py && sed -i 's/== 4/== 6/' tests/test_calc.py"
+    model.play(shell(triple), *[submit(title="Triple", notes="The task asks for three times as much.")] * 3)
+    done = pullwright.run("acme/calc", task="double() must triple")
+    assert done["status"] == "checked"
+    assert done.code == 0
+
+    calls = len(model.requests)
+    accepted = api.approve(done["thread"], commit=done["commit"], settings=environ)
+    assert accepted.status == "verified"
+    assert list(accepted.changed_expectations) == done["proof"]["changed_expectations"]
+    assert len(model.requests) == calls
+
+    github.pulls[0]["body"] += "\nA reviewer's note."
+    model.play(shell(SOLVE), submit())
+    assert pullwright.follow_up(done, "Mend add() too")["status"] == "verified"
+    assert "accepted by Asker" in github.pulls[0]["body"]
+    assert github.pulls[0]["body"].endswith("A reviewer's note.")
