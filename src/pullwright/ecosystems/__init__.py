@@ -14,6 +14,7 @@ from pullwright.ecosystems.php import Php
 from pullwright.ecosystems.python import Python
 from pullwright.ecosystems.ruby import Ruby
 from pullwright.ecosystems.rust import Rust
+from pullwright.ecosystems.syntax import Grammar
 
 # Python and Makefiles often serve a project in another language, so they come last and see what was found before.
 ECOSYSTEMS: tuple[Ecosystem, ...] = (Node(), Go(), Rust(), Jvm(), Ruby(), Php(), Dotnet(), Python(), Native())
@@ -21,6 +22,11 @@ ECOSYSTEMS: tuple[Ecosystem, ...] = (Node(), Go(), Rust(), Jvm(), Ruby(), Php(),
 
 def of_source(path: str) -> Ecosystem | None:
     return next((each for each in ECOSYSTEMS if re.fullmatch(each.sources, path, re.DOTALL)), None)
+
+
+def grammar_of(path: str) -> Grammar | None:
+    grammars = (grammar for each in ECOSYSTEMS for grammar in each.grammars)
+    return next((each for each in grammars if re.fullmatch(each.files, path, re.DOTALL)), None)
 
 
 def used_by(paths: Iterable[str]) -> list[Ecosystem]:

@@ -20,6 +20,7 @@ from pullwright.ecosystems.reports.events import read_events
 from pullwright.ecosystems.reports.junit import read_junit
 from pullwright.ecosystems.reports.report import UNFINISHED, TestReport
 from pullwright.ecosystems.reports.tap import read_tap
+from pullwright.ecosystems.syntax import Grammar
 
 
 class Selection(Record):
@@ -84,6 +85,7 @@ class Ecosystem:
 
     name: ClassVar[str]
     sources: ClassVar[str]  # its source files. A repository with none of them, and no manifest, does not use it.
+    grammars: ClassVar[tuple[Grammar, ...]] = ()  # A source file that none reads is broken only by undoing its edits.
     manifests: ClassVar[str] = NOTHING  # the files that `Files.contents` must hold for detection
     dependency_files: ClassVar[str] = NOTHING  # A change to one calls for running set-up again.
     test_files: ClassVar[str] = NOTHING  # tests and their helpers, beside those in the usual folders

@@ -7,6 +7,7 @@ from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case, CaseReader
 from pullwright.ecosystems.dotnet import ci, disarming, recipe
+from pullwright.ecosystems.dotnet.grammars import GRAMMARS
 from pullwright.ecosystems.dotnet.trx import read_trx
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
@@ -27,6 +28,7 @@ _CASES = CaseReader(
 class Dotnet(Ecosystem):
     name = "dotnet"
     sources = r".*\.(?:cs|fs|vb)"
+    grammars = GRAMMARS
     manifests = PROJECT_FOLDER + rf"(?:{recipe.PROJECT}|global\.json|Directory\.Build\.props)"
     dependency_files = ANY_FOLDER + (
         rf"(?:{recipe.PROJECT}|[^/]+\.slnx?|global\.json|Directory\.(?:Build|Packages)\.(?:props|targets)"

@@ -8,6 +8,7 @@ from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case, CaseReader
 from pullwright.ecosystems.go import commands, modules, report
+from pullwright.ecosystems.go.grammars import GRAMMARS
 from pullwright.ecosystems.invocations import Invocation
 from pullwright.ecosystems.jobs import Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
@@ -28,6 +29,7 @@ _LINTERS = {"golangci-lint": (r"\.golangci\.\w+", ()), "staticcheck": (r"staticc
 class Go(Ecosystem):
     name = "go"
     sources = r".*\.go"
+    grammars = GRAMMARS
     manifests = PROJECT_FOLDER + r"go\.mod|go\.work|\.go-version"
     dependency_files = ANY_FOLDER + r"(?:go\.(?:mod|sum|work|work\.sum)|\.go-version)"
     test_files = test_modules = r".*_test\.go"

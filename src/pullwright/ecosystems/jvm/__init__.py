@@ -9,6 +9,7 @@ from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.jvm import builds, cases, disarms, gradle, maven, results, versions, words
+from pullwright.ecosystems.jvm.grammars import GRAMMARS
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, resolve
 from pullwright.ecosystems.reports.report import TestReport
@@ -23,6 +24,7 @@ _NOT_MAIN = r"(?!(?:.*/)?src/\w*[mM]ain/)"
 class Jvm(Ecosystem):
     name = "jvm"
     sources = rf".*{_LANGUAGES}"
+    grammars = GRAMMARS
     manifests = rf"{PROJECT_FOLDER}(?:{_BUILD_FILES}|[\w.-]+\.gradle(?:\.kts)?|\.java-version|\.sdkmanrc)"
     dependency_files = rf"{ANY_FOLDER}(?:{_BUILD_FILES}|gradle\.lockfile)"
     test_files = rf"{_NOT_MAIN}{ANY_FOLDER}(?:{_TEST_SOURCE_SET}/.*|[^/]*(?:Tests?|[a-z0-9]IT){_LANGUAGES})"

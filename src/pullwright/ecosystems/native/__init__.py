@@ -10,6 +10,7 @@ from pullwright.ecosystems.cases import Case
 from pullwright.ecosystems.invocations import Invocation, on_own_files
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.native import builds, commands, make, makefile, report, source
+from pullwright.ecosystems.native.grammars import GRAMMARS
 from pullwright.ecosystems.native.jobs import in_our_folder
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, Recipe
@@ -30,6 +31,7 @@ _FORMAT = on_own_files("clang-format --version", "*.[ch]|*.cc|*.hh|*.[ch]pp|*.[c
 class Native(Ecosystem):
     name = "native"
     sources = r".*\.(?:[ch]|cc|hh|[ch]pp|[ch]xx|sh|bash|bats)"
+    grammars = GRAMMARS
     manifests = PROJECT_FOLDER + (
         r"(?:GNUmakefile|[Mm]akefile(?:\.am)?|[\w.-]+\.mk|CMakeLists\.txt|meson\.build|meson\.options|meson_options\.txt)"
     )

@@ -9,6 +9,7 @@ from pullwright.ecosystems.base import Ecosystem, Edit
 from pullwright.ecosystems.cases import Case, CaseReader
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.node import ci, disarming, formatters, installing, recipe, reports, versions, workspaces
+from pullwright.ecosystems.node.grammars import GRAMMARS
 from pullwright.ecosystems.node.scripts import reached_scripts, scripts_of
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, manifests
@@ -30,6 +31,7 @@ _CASES = CaseReader(
 class Node(Ecosystem):
     name = "node"
     sources = rf".*{_SUFFIX}"
+    grammars = GRAMMARS
     manifests = PROJECT_FOLDER + r"(?:package\.json|pnpm-(?:workspace|lock)\.yaml|\.nvmrc|\.node-version)"
     dependency_files = ANY_FOLDER + (
         r"(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|yarn\.lock|bun\.lockb?"

@@ -10,6 +10,7 @@ from pullwright.ecosystems.cases import Case
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.php import cases, ci, disarming, recipe, reports, scripts
+from pullwright.ecosystems.php.grammars import GRAMMARS
 from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.reports.report import TestReport, function_of
 
@@ -17,6 +18,7 @@ from pullwright.ecosystems.reports.report import TestReport, function_of
 class Php(Ecosystem):
     name = "php"
     sources = r".*\.php"
+    grammars = GRAMMARS
     manifests = PROJECT_FOLDER + r"(?:composer\.json|phpunit(?:\.dist\.xml|\.xml(?:\.dist)?)|\.php-version)"
     dependency_files = ANY_FOLDER + r"(?:composer\.(?:json|lock)|\.php-version)"
     test_files = ANY_FOLDER + r"(?:[^/]*Test\.php|[^/]*\.phpt|Tests?/.*\.php|Tests/Fixtures/.*)"

@@ -20,6 +20,7 @@ from pullwright.ecosystems.python import (
     versions,
 )
 from pullwright.ecosystems.python.ci import commands, jobs
+from pullwright.ecosystems.python.grammars import GRAMMARS
 
 _SETUP_ACTIONS = (
     "actions/setup-python",
@@ -33,6 +34,7 @@ _SETUP_ACTIONS = (
 class Python(Ecosystem):
     name = "python"
     sources = r".*\.py"
+    grammars = GRAMMARS
     manifests = PROJECT_FOLDER + (
         r"(?:pyproject\.toml|setup\.(?:py|cfg)|tox\.(?:ini|toml)|noxfile\.py|hatch\.toml|Pipfile|\.python-version"
         r"|(?:manage|test|run_?tests)\.py|\.?pytest\.(?:ini|toml)|\.flake8|\.?mypy\.ini|\.?ruff\.toml|\.isort\.cfg"

@@ -9,11 +9,13 @@ from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.ruby import cases, ci, disarming, rake, recipe
+from pullwright.ecosystems.ruby.grammars import GRAMMARS
 
 
 class Ruby(Ecosystem):
     name = "ruby"
     sources = r".*\.(?:rb|rake)"
+    grammars = GRAMMARS
     manifests = PROJECT_FOLDER + r"(?:Gemfile(?:\.lock)?|gems\.rb|[^/]+\.gemspec|[Rr]akefile(?:\.rb)?|\.ruby-version)"
     dependency_files = ANY_FOLDER + (
         r"(?:Gemfile(?:\.lock)?|gems\.(?:rb|locked)|[^/]+\.gem(?:spec|file(?:\.lock)?)|\.bundle/config|\.ruby-version)"

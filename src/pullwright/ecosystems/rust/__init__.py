@@ -13,6 +13,7 @@ from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.reports.report import TestReport
 from pullwright.ecosystems.rust import commands, packages, report, source
+from pullwright.ecosystems.rust.grammars import GRAMMARS
 
 _TOOLS = {
     "clippy": (r"\.?clippy\.toml", ("lints/clippy", "workspace/lints/clippy")),
@@ -34,6 +35,7 @@ _FORMAT = """for file; do [[ $file = *.rs ]] || continue; (
 class Rust(Ecosystem):
     name = "rust"
     sources = r".*\.rs"
+    grammars = GRAMMARS
     manifests = PROJECT_FOLDER + r"(?:Cargo\.toml|rust-toolchain(?:\.toml)?)"
     dependency_files = ANY_FOLDER + r"(?:Cargo\.(?:toml|lock)|rust-toolchain(?:\.toml)?)"
     test_modules = ANY_FOLDER + r"tests/(?!(?:common|helpers?|support|utils?|mod|main)\.rs)[^/]+\.rs"

@@ -1,0 +1,17 @@
+"""How its code is read, and broken on purpose."""
+
+import tree_sitter_python
+
+from pullwright.ecosystems.syntax import Grammar
+
+GRAMMARS = (
+    Grammar(
+        r".*\.py",
+        tree_sitter_python.language,
+        nothing=lambda _: "None",
+        skip="pass",
+        crash="raise SystemError()",
+        words=("True", "False", "and", "or", "not "),
+        inert="type|type_alias_statement|type_parameter",
+    ),
+)

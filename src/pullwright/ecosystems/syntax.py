@@ -1,0 +1,160 @@
+"""Reads source with tree-sitter. The grammars name their nodes alike, so one set of rules serves every language."""
+
+import bisect
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Language, Node, Parser
+
+from pullwright.ecosystems.patterns import NOTHING
+
+LARGEST_PARSED = 1 << 20
+
+_BLOCK = re.compile(
+    r"module|program|source_file|translation_unit|compilation_unit|block|statement_(?:block|list)|compound_statement"
+    r"|(?:class|constructor|block|enum_class)_body|body_statement|then|else|begin|(?:field_)?declaration_list"
+    r"|switch_(?:case|default|section|block_statement_group)|(?:case|default)_statement|match_block"
+    r"|preproc_(?:if|ifdef|else|elif)"
+)
+_FUNCTION = re.compile(
+    r"(?:generator_|local_|anonymous_|arrow_)?function(?:_(?:definition|declaration|item|expression|statement))?"
+    r"|(?:singleton_)?method(?:_definition|_declaration)?|(?:constructor|accessor)_declaration|func_literal"
+    r"|lambda(?:_expression|_literal)?|closure_expression|do_block"
+)
+_STRING = re.compile(r"(?:\w+_)?string(?:_literal)?|char(?:acter)?_literal|rune_literal|simple_symbol|regex")
+_NUMBER = re.compile(r"integer|float|number|(?:\w+_)?(?:int|integer|float|floating_point|number|real)_literal")
+_CALL = re.compile(r"call|\w*call_expression|method_invocation|invocation_expression|macro_invocation")
+_NAME = re.compile(r"\w*identifier|name|constant|(?:instance|class)_variable")
+_INERT = r"\w*comment|import(?:_\w+)?|future_import_statement|(?:namespace_)?use_declaration|using_directive"
+_INERT += r"|preproc_include|package_(?:clause|declaration|header)|php_tag"
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """A parser, and the few words that a mutant needs in its language."""
+
+    files: str  # the paths that it reads
+    language: Callable[[], object]
+    nothing: Callable[[str], str]  # the emptiest value for a function to return, given its declared type
+    skip: str = "if (false) {{ {} }}"  # Makes a statement do nothing. Its variables still count as used.
+    crash: str = ""  # a statement that throws, after which the compiler lets others follow
+    words: tuple[str, str, str, str, str] = ("true", "false", "&&", "||", "!")
+    inert: str = NOTHING  # further nodes that do nothing when the program runs, such as types that are erased
+
+
+class Source:
+    """One version of a file. Positions are in bytes, and lines count from 0."""
+
+    def __init__(self, grammar: Grammar, content: bytes) -> None:
+        self.grammar, self.content = grammar, content
+        self.root = Parser(Language(grammar.language())).parse(content).root_node
+        self._inert = re.compile(f"{_INERT}|{grammar.inert}")
+        self._starts = line_starts(content)
+
+    def line_of(self, position: int) -> int:
+        return bisect.bisect_right(self._starts, position) - 1
+
+    def text(self, node: Node) -> str:
+        return self.content[node.start_byte : node.end_byte].decode(errors="surrogateescape")
+
+    def walk(self, start: int, end: int) -> Iterator[tuple[Node, int]]:
+        """The nodes that overlap a range, each with its depth, in order. A string is one node."""
+        waiting = [(self.root, 0)]
+        while waiting:
+            node, depth = waiting.pop()
+            if self.is_inert(node):
+                continue
+            yield node, depth
+            if not is_string(node):
+                children = node.children
+                first = bisect.bisect_right(children, start, key=lambda each: each.end_byte)
+                last = bisect.bisect_left(children, end, key=lambda each: each.start_byte)
+                waiting += [(each, depth + 1) for each in reversed(children[first:last])]
+
+    def within(self, node: Node) -> list[Node]:
+        start, end = node.start_byte, node.end_byte
+        return [each for each, _ in self.walk(start, end) if start <= each.start_byte and each.end_byte <= end]
+
+    def is_inert(self, node: Node) -> bool:
+        is_docstring = node.type == "expression_statement" and node.child_count == 1 and is_string(node.children[0])
+        return is_docstring or bool(node.is_named and self._inert.fullmatch(node.type))
+
+    def value(self, token: Node) -> str:
+        """Its text, however a string is quoted or a number is grouped."""
+        text = self.text(token)
+        return f'"{text.strip(_QUOTES)}"' if is_string(token) else text.replace("_", "") if is_number(token) else text
+
+
+_QUOTES = "'\"`"
+
+
+def line_starts(content: bytes) -> list[int]:
+    return [0, *(found.end() for found in re.finditer(b"\n", content))]
+
+
+def is_token(node: Node) -> bool:
+    return node.end_byte > node.start_byte and (not node.child_count or is_string(node))
+
+
+def is_string(node: Node) -> bool:
+    return node.is_named and node.type != "concatenated_string" and bool(_STRING.fullmatch(node.type))
+
+
+def is_number(node: Node) -> bool:
+    return node.is_named and bool(_NUMBER.fullmatch(node.type))
+
+
+def is_literal(node: Node) -> bool:
+    return is_string(node) or is_number(node)
+
+
+def is_name(node: Node) -> bool:
+    return node.is_named and bool(_NAME.fullmatch(node.type))
+
+
+def is_call(node: Node) -> bool:
+    return node.is_named and bool(_CALL.fullmatch(node.type))
+
+
+def is_function(node: Node) -> bool:
+    return node.is_named and bool(_FUNCTION.fullmatch(node.type))
+
+
+def is_block(node: Node) -> bool:
+    return node.is_named and bool(_BLOCK.fullmatch(node.type))
+
+
+def is_statement(node: Node) -> bool:
+    return node.is_named and bool(node.parent and is_block(node.parent)) and not is_block(node)
+
+
+def around(node: Node) -> Iterator[Node]:
+    """The node, and those that hold it, from the inside out."""
+    each: Node | None = node
+    while each:
+        yield each
+        each = each.parent
+
+
+def function_around(node: Node) -> Node | None:
+    return next((each for each in around(node) if each != node and is_function(each)), None)
+
+
+def name_of(function: Node) -> Node | None:
+    """A function that has no name of its own takes that of the variable which it is given to."""
+    for holder in filter(None, [function, function.parent]):
+        node = holder.child_by_field_name("name") or holder.child_by_field_name("declarator")
+        while node and (inner := node.child_by_field_name("declarator")):
+            node = inner
+        if node:
+            return node
+    return None
+
+
+def condition_of(node: Node) -> Node | None:
+    """What an `if`, a loop or a `?:` tests, without its brackets."""
+    condition = None if re.match(r"switch|when|preproc", node.type) else node.child_by_field_name("condition")
+    if condition and condition.type in ("parenthesized_expression", "condition_clause") and condition.named_children:
+        condition = condition.named_children[-1]
+    return condition if condition and not re.match(r"let_|empty_|declaration", condition.type) else None

@@ -1,0 +1,1 @@
+"""Breaks changed code on purpose, to see whether the tests notice."""

@@ -1,0 +1,162 @@
+"""The stretches in which two versions of a file differ, and what kind of edit each one is."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tree_sitter import Node
+
+from pullwright.core.change import ChangedFile
+from pullwright.ecosystems import grammar_of, of_source, syntax
+from pullwright.ecosystems.syntax import Source
+from pullwright.gates.mutants.mutations import OPPOSITES
+
+MOST_LINES_COMPARED = 5000  # Comparing takes the square of this at worst. A longer stretch is one hunk.
+_PUNCTUATION = re.compile(r"[(){}\[\];,:\s]*|end")
+_DECIDES = {*OPPOSITES, "!", "not", "??", "?.", "if", "unless", "raise", "throw", "break", "continue"}
+
+
+class Side:
+    """One version of a changed file. `source` is None where no grammar reads it."""
+
+    def __init__(self, path: str, content: bytes) -> None:
+        self.path, self.content, self._starts = path, content, syntax.line_starts(content)
+        grammar = grammar_of(path) if len(content) <= syntax.LARGEST_PARSED else None
+        self.source = Source(grammar, content) if grammar else None
+        self.lines = [line.rstrip() for line in content.removesuffix(b"\n").split(b"\n")] if content else []
+
+    def span(self, lines: range) -> tuple[int, int]:
+        start, end = (
+            self._starts[n] if n < len(self._starts) else len(self.content) for n in (lines.start, lines.stop)
+        )
+        return start, end
+
+    def tokens(self, lines: range) -> list[tuple[Node, int]]:
+        """With their depths. Comments, imports, brackets and the file's own tests have none."""
+        if not (self.source and lines):
+            return []
+        return [
+            (node, depth)
+            for node, depth in self.source.walk(*self.span(lines))
+            if syntax.is_token(node) and not _PUNCTUATION.fullmatch(node.type)
+            if self.source.line_of(node.start_byte) not in self._not_code
+        ]
+
+    def values(self, tokens: Sequence[tuple[Node, int]]) -> list[str]:
+        return [self.source.value(node) for node, _ in tokens] if self.source else []
+
+    def shape(self, nodes: Sequence[Node]) -> str:
+        """Its tokens without their names, so that code which was moved or renamed is known again."""
+        source = self.source
+        tokens = (each for each in nodes if syntax.is_token(each) and not _PUNCTUATION.fullmatch(each.type))
+        return "".join(f"\0{'_' if syntax.is_name(each) else source.value(each)}\0" for each in tokens if source)
+
+    @cached_property
+    def _not_code(self) -> set[int]:
+        if not (ecosystem := of_source(self.path)):
+            return set()
+        code = iter(line.rstrip() for line in ecosystem.halves(self.content)[0].split(b"\n"))
+        found, wanted = set(), next(code)
+        for number, line in enumerate(self.lines):
+            if line != wanted:
+                found.add(number)
+                continue
+            wanted = next(code, b"")
+            if re.match(ecosystem.imports, line.decode(errors="replace")):
+                found.add(number)
+        return found
+
+
+@dataclass(frozen=True)
+class Hunk:
+    old: Side
+    new: Side
+    removed: range  # lines, from 0
+    added: range
+
+    @cached_property
+    def old_tokens(self) -> list[tuple[Node, int]]:
+        return self.old.tokens(self.removed)
+
+    @cached_property
+    def new_tokens(self) -> list[tuple[Node, int]]:
+        return self.new.tokens(self.added)
+
+    @property
+    def changes_code(self) -> bool:
+        """Brackets and indentation count where they change what holds what."""
+        if not self.new.source:
+            old, new = (
+                b"".join(side.lines[n] for n in at) for side, at in ((self.old, self.removed), (self.new, self.added))
+            )
+            return old != new
+        old_depths, new_depths = ([depth for _, depth in each] for each in (self.old_tokens, self.new_tokens))
+        return any(self._difference) or old_depths != new_depths
+
+    @property
+    def swaps_one_token(self) -> bool:
+        return all(len(each) == 1 for each in self._difference)
+
+    @property
+    def only_adds(self) -> bool:
+        return not self._difference[0] and bool(self._difference[1])
+
+    @property
+    def only_removes(self) -> bool:
+        return not self._difference[1] and bool(self._difference[0])
+
+    @property
+    def lost(self) -> list[Node]:
+        return self._difference[0]
+
+    @property
+    def alters_behaviour(self) -> bool:
+        """Whether it can hardly be a refactoring: it swaps one operator or constant for another, or only removes some."""
+        if self.swaps_one_token:
+            return all(
+                _decides(side, each[0]) for side, each in zip((self.old, self.new), self._difference, strict=True)
+            )
+        return self.only_removes and any(_decides(self.old, each) for each in self.lost)
+
+    @cached_property
+    def _difference(self) -> tuple[list[Node], list[Node]]:
+        """The tokens that it loses and those that it gains."""
+        lost, gained = list[Node](), list[Node]()
+        for old, new in _differing(self.old.values(self.old_tokens), self.new.values(self.new_tokens)):
+            lost += [self.old_tokens[index][0] for index in old]
+            gained += [self.new_tokens[index][0] for index in new]
+        return lost, gained
+
+
+def hunks_of(file: ChangedFile) -> list[Hunk]:
+    old, new = (Side(file.path, (each.content or b"") if each else b"") for each in (file.old, file.new))
+    whole = (Hunk(old, new, removed, added) for removed, added in _differing(old.lines, new.lines))
+    return [part for hunk in whole for part in _line_by_line(hunk) if part.changes_code]
+
+
+def _line_by_line(hunk: Hunk) -> list[Hunk]:
+    """Small edits of neighbouring lines are apart, so that a tested one does not vouch for the next."""
+    if len(hunk.removed) != len(hunk.added) or not 1 < len(hunk.added) <= 20:
+        return [hunk]
+    pairs = zip(hunk.removed, hunk.added, strict=True)
+    parts = [Hunk(hunk.old, hunk.new, range(old, old + 1), range(new, new + 1)) for old, new in pairs]
+    return parts if any(each.swaps_one_token and each.alters_behaviour for each in parts) else [hunk]
+
+
+def _decides(side: Side, token: Node) -> bool:
+    return syntax.is_literal(token) or bool(side.source and side.source.text(token) in _DECIDES)
+
+
+def _differing(old: Sequence[bytes | str], new: Sequence[bytes | str]) -> Iterator[tuple[range, range]]:
+    shorter = min(len(old), len(new))
+    head = next((n for n in range(shorter) if old[n] != new[n]), shorter)
+    tail = next((n for n in range(shorter - head) if old[-1 - n] != new[-1 - n]), shorter - head)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    if max(len(old), len(new)) > MOST_LINES_COMPARED:
+        yield range(head, head + len(old)), range(head, head + len(new))
+        return
+    for tag, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if tag != "equal":
+            yield range(head + old_start, head + old_end), range(head + new_start, head + new_end)

@@ -1,0 +1,154 @@
+"""Divides a change into places, and gives each the mutants that would show whether tests protect it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from tree_sitter import Node
+
+from pullwright.core.change import ChangedFile
+from pullwright.ecosystems import syntax
+from pullwright.gates.mutants.hunks import Hunk, hunks_of
+from pullwright.gates.mutants.mutations import Mutant, Mutations, Way
+from pullwright.repo.mirror import digest
+
+MOST_FILES = 100
+MOST_PLACES = 200
+MOST_NODES = 2000  # of one place, that are looked at for mutants
+MOST_MUTANTS = 6  # of each of a place's two lists
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str
+    lines: tuple[int, ...]  # from 1
+    undo: Mutant | None = None
+    undo_decides: bool = False  # The edit is so small that it is untested if its undoing goes unnoticed.
+    new: tuple[Mutant, ...] = ()  # Each takes away logic that the base does not have.
+    others: tuple[Mutant, ...] = ()
+    optional: bool = False  # It counts only if a test notices it: code that was deleted may have been dead.
+
+
+@dataclass(frozen=True)
+class Sample:
+    places: list[Place]
+    left_out: int  # files that are not in it, or not wholly
+    hunks: list[Hunk] = field(default_factory=list)
+
+
+def sample(files: Sequence[ChangedFile], *, proven: bool) -> Sample:
+    """Where the change is `proven` to differ from the base, undoing any part of it may be noticed."""
+    readable = [
+        each for each in files if all(version.content is not None for version in (each.old, each.new) if version)
+    ]
+    chosen = sorted(readable, key=lambda each: digest(each.path))[:MOST_FILES]
+    hunks = {file.path: hunks_of(file) for file in sorted(chosen, key=lambda each: each.path)}
+    every = [hunk for found in hunks.values() for hunk in found]
+    finder = _Finder(every, proven=proven)
+    share = max(MOST_PLACES // max(len(chosen), 1), 2)
+    places, cut = list[Place](), 0
+    for index, file in enumerate(each for each in chosen if each.new):
+        room = max(share, MOST_PLACES - len(places) - share * (len(chosen) - index - 1))
+        found = (place for hunk in hunks[file.path] for place in finder.places(hunk))
+        places += [place for _, place in zip(range(room), found, strict=False)]
+        cut += next(found, None) is not None
+    places.sort(key=lambda each: (each.path, each.lines))
+    return Sample(places, len(files) - len(chosen) + cut, every)
+
+
+class _Finder:
+    def __init__(self, hunks: Sequence[Hunk], *, proven: bool) -> None:
+        self._proven = proven
+        self._removed = "\n".join(each.old.shape([node for node, _ in each.old_tokens]) for each in hunks)
+        self._added = "\n".join(each.new.shape([node for node, _ in each.new_tokens]) for each in hunks)
+
+    def places(self, hunk: Hunk) -> Iterator[Place]:
+        groups = _by_statement(hunk)
+        if len(groups) > 1:
+            yield from filter(_can_be_broken, (self._place(hunk, lines, statement) for statement, lines in groups))
+            return
+        place = self._place(hunk, groups[0][1], groups[0][0]) if groups else _bare(hunk)
+        if (place := self._with_undo(hunk, place)).undo or _can_be_broken(place):
+            yield place
+
+    def _with_undo(self, hunk: Hunk, place: Place) -> Place:
+        start, end = hunk.new.span(hunk.added)
+        old = hunk.old.content[slice(*hunk.old.span(hunk.removed))]
+        undone = replace(place, undo=Mutant(place.path, start, end, old, Way.UNDO, "the edit was undone"))
+        if not hunk.new.source:
+            return replace(undone, undo_decides=True)
+        deletes_definitions = not hunk.new_tokens and not syntax.function_around(_statement_of(hunk.old_tokens[0][0]))
+        moved = hunk.only_removes and hunk.old.shape(hunk.lost) in self._added
+        if not self._proven:
+            alters = hunk.alters_behaviour and not (deletes_definitions or moved)
+            return replace(undone, undo_decides=True) if alters else place
+        if not hunk.old_tokens and _can_be_broken(place) and _defines_a_name(hunk):
+            return place  # Its undoing would show only that the name is used.
+        small = hunk.swaps_one_token or hunk.only_adds or hunk.only_removes
+        optional = deletes_definitions or moved or not (_can_be_broken(place) or hunk.alters_behaviour or small)
+        return replace(undone, undo_decides=small or not _can_be_broken(place), optional=optional)
+
+    def _place(self, hunk: Hunk, lines: list[int], statement: Node) -> Place:
+        side, source = hunk.new, hunk.new.source
+        assert source
+        mutations, own = Mutations(side.path, source), set(lines)
+        nodes = (node for node, _ in source.walk(*side.span(range(lines[0], lines[-1] + 1))))
+        found = [pair for _, node in zip(range(MOST_NODES), nodes, strict=False) for pair in mutations.of(node)]
+        here = [(mutant, subject) for mutant, subject in found if source.line_of(mutant.start) in own]
+        # Only one line of a long statement may have changed, and then the statement is broken as a whole.
+        here = here or [(mutant, subject) for mutant, subject in found if mutant.start >= statement.start_byte]
+        here.sort(key=lambda pair: pair[0].way)
+        new = _varied(
+            mutant
+            for mutant, subject in here[: 10 * MOST_MUTANTS]
+            if mutant.way < Way.FLIP and side.shape(source.within(subject)) not in self._removed
+        )
+        others = _varied(mutant for mutant, _ in here if mutant not in new)
+        crash = None if syntax.is_function(statement) else mutations.crash(statement)
+        lines = [line + 1 for line in lines]
+        return Place(side.path, tuple(lines), new=new, others=(*others, *filter(None, [crash])))
+
+
+def _by_statement(hunk: Hunk) -> list[tuple[Node, list[int]]]:
+    """The hunk's lines in groups, each with its first statement. In a function, a block's statements go together."""
+    groups: dict[int, tuple[Node, list[int]]] = {}
+    seen: set[int] = set()
+    for token, _ in hunk.new_tokens if (source := hunk.new.source) else ():
+        assert source
+        spanned = range(source.line_of(token.start_byte), source.line_of(token.end_byte - 1) + 1)
+        if not (lines := [line for line in spanned if line in hunk.added and line not in seen]):
+            continue
+        seen.update(lines)
+        statement = _statement_of(token)
+        together = statement.parent and statement.parent.type != "match_block" and syntax.function_around(statement)
+        key = statement.parent if statement.parent and together else statement
+        groups.setdefault(key.id, (statement, []))[1].extend(lines)
+    return list(groups.values())
+
+
+def _statement_of(token: Node) -> Node:
+    return next(each for each in syntax.around(token) if syntax.is_statement(each) or not each.parent)
+
+
+def _bare(hunk: Hunk) -> Place:
+    """For lines that were only removed, and for a file that no grammar reads."""
+    lines = hunk.added or [min(hunk.added.start, max(len(hunk.new.lines) - 1, 0))]
+    return Place(hunk.new.path, tuple(line + 1 for line in lines[:MOST_NODES]))
+
+
+def _defines_a_name(hunk: Hunk) -> bool:
+    statement = _statement_of(hunk.new_tokens[0][0])
+    return not syntax.function_around(statement) and statement.start_byte >= hunk.new.span(hunk.added)[0]
+
+
+def _can_be_broken(place: Place) -> bool:
+    return bool(place.new or place.others)
+
+
+def _varied(mutants: Iterable[Mutant]) -> tuple[Mutant, ...]:
+    """One of each way, then a second of each, and so on."""
+    turns: dict[Way, int] = {}
+    ranked = []
+    for mutant in dict.fromkeys(mutants):
+        turns[mutant.way] = turn = turns.get(mutant.way, 0) + 1
+        ranked.append((turn, mutant))
+    return tuple(mutant for _, mutant in sorted(ranked, key=lambda pair: pair[0])[:MOST_MUTANTS])
