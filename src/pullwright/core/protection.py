@@ -53,7 +53,9 @@ class Protection(Record):
         for words, places in (("Not protected", self.unprotected), ("Not tried", self.untried)):
             sentences += [f"{words}: {listing([named(each.label) for each in places], 8)}."] if places else []
         if self.unread_files:
-            sentences.append(f"That is a sample, which leaves out {count(self.unread_files, 'changed file')}.")
+            sentences.append(
+                f"That is a sample, which leaves out all or part of {count(self.unread_files, 'changed file')}."
+            )
         return " ".join(sentences)
 
     @property

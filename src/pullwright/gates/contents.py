@@ -1,19 +1,26 @@
 """What is wrong with a change on its face, before anything runs."""
 
 import asyncio
+import posixpath
+import re
 from collections.abc import Iterator
 
 from pullwright.core.change import SUBMODULE, Change, ChangedFile, Version
 from pullwright.core.evidence import Problem
+from pullwright.core.files import Files
 from pullwright.core.repo_config import Kind
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import decode, listing, printable
-from pullwright.ecosystems import is_dependency_file, of_source
+from pullwright.ecosystems import in_any, is_dependency_file, of_source
 from pullwright.ecosystems.base import without_comments
 from pullwright.gates.sides import Sides, is_docs
 from pullwright.repo.mirror import Mirror
 
 LARGEST_FILE = 100 << 20  # GitHub's own limit
+_PROSE = re.compile(r"(?i)change|news|release|licen[cs]e|notice|readme|authors")
+_BUILDS = re.compile(
+    r"(?is)(?:docker|container|make|just|jenkins|rake|nox)file.*|.*\.(?:config\.\w+|mk|cmake)|codeowners"
+)
 
 
 async def added_credentials(change: Change, mirror: Mirror, secrets: Secrets) -> list[Problem]:
@@ -42,10 +49,33 @@ async def added_credentials(change: Change, mirror: Mirror, secrets: Secrets) ->
 
 def changed_code(sides: Sides) -> list[str]:
     """The files whose change can alter behaviour."""
-    return [printable(file.path) for file in sides.code if not is_docs(file.path) and not _only_comments(file)]
+    return [printable(file.path) for file in sides.code if not is_docs(file.path) and not only_comments(file)]
 
 
-def content_problems(change: Change, code: list[str], kind: Kind) -> Iterator[Problem]:
+def program_files(sides: Sides, base: Files) -> list[ChangedFile]:
+    """Those that tests are to protect: not docs, comments, dependencies, or the settings of tools and builds."""
+    projects = {"", *map(posixpath.dirname, filter(is_dependency_file, [*base.paths, *sides.paths]))}
+    return [file for file in sides.code if _is_in_the_program(file.path, projects) and not only_comments(file)]
+
+
+def settings_files(sides: Sides) -> list[ChangedFile]:
+    return [file for file in sides.code if not (is_docs(file.path) or is_dependency_file(file.path))]
+
+
+def _is_in_the_program(path: str, projects: set[str]) -> bool:
+    """Tools' settings are hidden, or lie in a project's own folder, as its `docs` do. JSON further down is data."""
+    folder, name = posixpath.split(path)
+    if is_dependency_file(path) or _BUILDS.fullmatch(name) or any(part.startswith(".") for part in path.split("/")):
+        return False
+    # A package may be called `docs`, and a text file may be a template or a list of words.
+    if is_docs(path) and not (of_source(path) or (name.endswith(".txt") and not _PROSE.search(path))):
+        return False
+    if is_docs(path) or is_settings(path):
+        return re.split(r"(?:^|/)docs?(?:/|$)", folder)[0] not in projects
+    return not (in_any("manifests").fullmatch(path) and not of_source(path))
+
+
+def content_problems(change: Change, code: list[str], kind: Kind | None) -> Iterator[Problem]:
     for file in change.files:
         name = printable(file.path)
         if any(line.startswith("<<<<<<< ") for line in file.added_lines) and "\n>>>>>>> " in file.new_text:
@@ -70,7 +100,9 @@ def is_settings(path: str) -> bool:
     )
 
 
-def _only_comments(file: ChangedFile) -> bool:
+def only_comments(file: ChangedFile) -> bool:
+    if any(each and each.content is None for each in (file.old, file.new)):
+        return False  # It is too large to read, or a submodule.
     if ecosystem := of_source(file.path):
         return ecosystem.same_code(file)
     return without_comments(file.old_text) == without_comments(file.new_text)

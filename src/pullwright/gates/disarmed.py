@@ -12,8 +12,8 @@ from pullwright.core.text import printable
 from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.ecosystems.base import Edit
 from pullwright.gates.commands import command_lines, executed, runs_tests
+from pullwright.gates.expectations import excerpt
 from pullwright.gates.sides import Sides, is_docs
-from pullwright.gates.weakened import excerpt
 
 
 def disarmed(change: Change, sides: Sides, checks: Mapping[str, Check], base: Files) -> list[Weakening]:

@@ -1,22 +1,24 @@
 """The verdict on a commit."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+import contextlib
+from collections.abc import Iterator
 
 from pullwright.core.change import Change
-from pullwright.core.evidence import AWAITS_CI, UNTOUCHED, CheckResult, Problem, Verdict, Weakening
-from pullwright.core.repo_config import FILE_NAME, Check, Kind, as_toml
+from pullwright.core.evidence import AWAITS_CI, UNTOUCHED, CheckResult, Problem, Verdict
+from pullwright.core.repo_config import FILE_NAME, Check, as_toml
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import listing, one_line, printable
-from pullwright.core.threads import NEEDS_PROOF, Candidate
 from pullwright.gates.baseline import Baseline
+from pullwright.gates.claims import Account, Claim
 from pullwright.gates.commands import runs_tests
 from pullwright.gates.compare import is_environments_fault, judge, tests_passed
 from pullwright.gates.contents import added_credentials, changed_code, content_problems
+from pullwright.gates.data_files import read_only_by_tests
 from pullwright.gates.disarmed import disarmed
 from pullwright.gates.health import Health, mostly_failing, why_unusable
 from pullwright.gates.proof import no_proof, skipped_new_tests, unrun_tests
-from pullwright.gates.selection import new_tests
+from pullwright.gates.proving import Prover
 from pullwright.gates.sides import Sides
 from pullwright.gates.trees import Runs, Trees
 from pullwright.gates.weakened import Weakenings
@@ -26,9 +28,9 @@ from pullwright.repo.profile import Profile
 from pullwright.repo.setup_inputs import inputs
 
 _EXCUSED = "it does not work here, on the base either"
-_NO_TEST_OF_ITS_OWN = Problem(
-    text="the latest commit changes code and no test",
-    advice="The tests on the branch passed without it. Add one that shows what it does.",
+_NO_REPORT = (
+    "`{}` gives no test results that can be read, and an exit code alone shows nothing; have it write JUnit XML, and "
+    f"name that file as the check's `junit` in {FILE_NAME}"
 )
 
 
@@ -37,19 +39,28 @@ class Gates:
         self.baseline, self.profile = baseline, baseline.profile
         self._environments, self._mirror, self._secrets = environments, environments.mirror, secrets
 
-    async def judge(self, commit: str, parent: str, kind: Kind, published: Sequence[Candidate]) -> Verdict:
-        """The verdict is on the whole branch, so a fix that is on it already still needs its proof."""
-        profile = self.profile
-        needs_proof = any(each in NEEDS_PROOF for each in [kind, *(each.submission.kind for each in published)])
-        change = await self._mirror.change(profile.commit, commit)
-        sides = Sides(change, profile.checks, profile.files)
-        latest = Sides(await self._mirror.change(parent, commit), profile.checks, profile.files) if published else sides
-        code = changed_code(latest)
+    async def judge(self, commit: str, parent: str, account: Account) -> Verdict:
+        """Changed expectations come without their reasons, which `with_reasons` adds."""
+        sides = await self._sides(self.profile.commit, commit)
+        latest = await self._sides(parent, commit) if account.published else sides
+        return await self._judge(Claim(account, sides, latest, self.profile.files), proves=True)
+
+    async def check(self, commit: str) -> Verdict:
+        """Only how the checks fare, and which tests were weakened or expect something else."""
+        sides = await self._sides(self.profile.commit, commit)
+        return await self._judge(Claim(Account("chore"), sides, sides, self.profile.files), proves=False)
+
+    async def _sides(self, base: str, commit: str) -> Sides:
+        change = await self._mirror.change(base, commit)
+        return Sides(change, self.profile.checks, self.profile.files, await read_only_by_tests(change, self._mirror))
+
+    async def _judge(self, claim: Claim, *, proves: bool) -> Verdict:
+        profile, change = self.profile, claim.sides.change
         verdict = Verdict(
-            needs_proof=needs_proof,
-            changes_code=bool(code),
+            needs_proof=claim.needs_proof,
+            changes_code=bool(claim.code),
             size=change.size,
-            changed_tests=tuple(printable(file.path) for file in sides.tests),
+            changed_tests=tuple(printable(file.path) for file in claim.sides.tests),
             source=profile.source,
             environment=profile.notes,
             configuration=as_toml(profile.configuration.config) if profile.configuration.by_model else "",
@@ -63,8 +74,27 @@ class Gates:
         applying = [
             name for name, check in profile.checks.items() if not check.paths or matching(check.paths, change.paths)
         ]
-        names = [name for name in applying if not profile.checks[name].ci_only]
-        runs = await Trees(self.baseline, self._environments, change, sides).run(names, needs_proof=needs_proof)
+        async with contextlib.aclosing(Trees(self.baseline, self._environments, claim.sides)) as trees:
+            names = [name for name in applying if not profile.checks[name].ci_only]
+            runs = await trees.run(names, seeks_proof=claim.needs_proof or not claim.account.kind)
+            verdict, holds = await asyncio.to_thread(self._with_checks, verdict, claim, runs, applying)
+            if not (holds and proves):
+                return verdict
+            shown = await Prover(claim, trees, self._mirror, is_lost=bool(verdict.gaps)).show()
+        update = {
+            "needs_proof": claim.needs_proof or (not claim.account.kind and bool(shown.proving)),
+            "fails_before": bool(shown.proving),
+            "proving_tests": tuple(shown.proving[:50]),
+            "problems": (*verdict.problems, *shown.problems),
+            "protection": shown.protection,
+            "special_cases": tuple(shown.special_cases),
+            "unproven": shown.unproven,
+        }
+        return verdict.model_copy(update=update)
+
+    def _with_checks(self, verdict: Verdict, claim: Claim, runs: Runs, applying: list[str]) -> tuple[Verdict, bool]:
+        """And whether tests ran and held, so that a proof can be sought among them."""
+        profile, sides, change = self.profile, claim.sides, claim.sides.change
         excused = _excuse(profile, runs)
         results = [
             _not_run(name, check, _EXCUSED)
@@ -73,56 +103,55 @@ class Gates:
             for name, check in profile.checks.items()
         ]
         suites = [name for name, head in runs.head.items() if runs_tests(name, profile.checks[name]) or head.tests]
-        proving = runs.proving or _tested_new_modules(sides, runs)
-
+        failing = runs.stopped_by or any(_check_problems([each for each in results if each.name in suites], runs))
+        holds = not failing and any(runs.head[name].passed_tests for name in suites)
         problems = [
-            *content_problems(change, code, kind),
+            *content_problems(change, claim.code, claim.account.kind),
             *_check_problems(results, runs),
             *_out_of_reach(profile, change, runs),
+            *([] if failing else _unseen(claim, results, suites, runs)),
         ]
-        if runs.stopped_by:
-            if needs_proof and not sides.tests and all(each.passed for each in runs.base.values()):
-                problems.append(no_proof(sides, {}))  # That is certain too, and one repair can mend both.
-        elif not any(_check_problems([each for each in results if each.name in suites], runs)):
-            if not any(tests_passed(runs.head[name], runs.base[name]) for name in suites):
-                problems.append(_no_tests(sides, results, suites, runs))
-            elif needs_proof and not proving:
-                problems.append(unrun_tests(sides, runs.head, runs.base) or no_proof(sides, runs.before))
-            elif kind in NEEDS_PROOF and code and not latest.tests and published and published[-1].verdict.verified:
-                problems.append(_NO_TEST_OF_ITS_OWN)
+        if (
+            runs.stopped_by
+            and claim.needs_proof
+            and not sides.tests
+            and all(each.passed for each in runs.base.values())
+        ):
+            problems.append(no_proof(sides, {}))  # That is certain too, and one repair can mend both.
+        weakenings = _weakenings(sides, suites, runs)
+        tampering = disarmed(change, sides, profile.checks, profile.files) if runs.head else []
         update = {
             "checks": tuple(results),
             "environment": (*profile.notes, *excused.values()),
-            "fails_before": bool(proving),
-            "proving_tests": tuple(proving[:50]),
             "skipped_tests": tuple(skipped_new_tests(runs.head, runs.base)[:50]),
             "stopped_early": bool(runs.stopped_by),
-            "weakened": await asyncio.to_thread(self._weakened, change, sides, suites, runs),
+            "weakened": (*tampering, *weakenings.found),
+            "expectations": tuple(weakenings.expectations),
             "problems": tuple(problems),
             "warning": " ".join(
                 filter(None, (mostly_failing(each, runs.head[each], runs.base[each]) for each in suites))
             ),
         }
-        return verdict.model_copy(update=update)
+        return verdict.model_copy(update=update), holds
 
     def _result(self, name: str, runs: Runs, change: Change, *, applies: bool) -> CheckResult:
         check = self.profile.checks[name]
         if name not in runs.head:
             why = UNTOUCHED if not applies else AWAITS_CI if check.ci_only else f"`{runs.stopped_by}` failed first"
             return _not_run(name, check, why)
-        trees = {"before": runs.base, "with_new_tests": runs.before, "after": runs.head}
+        trees = {"before": runs.base, "with_new_tests": runs.proof.outcomes, "after": runs.head}
         evidence = {tree: outcomes[name].as_evidence() for tree, outcomes in trees.items() if name in outcomes}
         result = judge(name, check, runs.head[name], runs.base[name], change.moved)
-        return result.model_copy(update={**evidence, "narrowed": name in runs.narrowed})
+        return result.model_copy(update={**evidence, "narrowed": name in runs.proof.narrowed})
 
-    def _weakened(self, change: Change, sides: Sides, suites: list[str], runs: Runs) -> tuple[Weakening, ...]:
-        weakenings = Weakenings(sides.tests)
-        for name in suites:
-            weakenings.from_head(runs.base[name], runs.head[name], change.moved)
-        for name, outcome in runs.old.items():
-            weakenings.from_old_tests(name, outcome, runs.base[name], runs.head[name])
-        tampering = disarmed(change, sides, self.profile.checks, self.profile.files) if runs.head else []
-        return (*tampering, *weakenings.found)
+
+def _weakenings(sides: Sides, suites: list[str], runs: Runs) -> Weakenings:
+    weakenings = Weakenings(sides.tests)
+    for name in suites:
+        weakenings.from_head(runs.base[name], runs.head[name], sides.change.moved)
+    for name in filter(runs.old.__contains__, suites):
+        weakenings.from_old_tests(name, runs.old[name], runs.base[name], runs.head[name], runs.proof.outcomes.values())
+    return weakenings
 
 
 def _not_run(name: str, check: Check, why: str) -> CheckResult:
@@ -139,11 +168,6 @@ def _excuse(profile: Profile, runs: Runs) -> dict[str, str]:
         name: f"The check `{name}` is left out, since it does not work on the base ({why_unusable(runs.base[name])})."
         for name in names
     }
-
-
-def _tested_new_modules(sides: Sides, runs: Runs) -> list[str]:
-    gained = any(new_tests(runs.head[name], runs.base[name]) for name in runs.before)
-    return sides.new_modules_with_tests() if gained else []
 
 
 def _check_problems(results: list[CheckResult], runs: Runs) -> Iterator[Problem]:
@@ -177,6 +201,16 @@ def _out_of_reach(profile: Profile, change: Change, runs: Runs) -> Iterator[Prob
         yield Problem(
             text=f"it changes {listing(list(map(printable, read)))}, and a set-up that fails in part cannot check that"
         )
+
+
+def _unseen(claim: Claim, results: list[CheckResult], suites: list[str], runs: Runs) -> list[Problem]:
+    """Only a change to docs can do with an exit code."""
+    if any(runs.head[name].passed_tests for name in suites):
+        return []
+    if not (silent := [name for name in suites if tests_passed(runs.head[name], runs.base[name])]):
+        return [_no_tests(claim.sides, results, suites, runs)]
+    harmless = not (claim.needs_proof or claim.sides.tests or changed_code(claim.sides) or claim.program)
+    return [] if harmless else [Problem(text=_NO_REPORT.format(silent[0]))]
 
 
 def _no_tests(sides: Sides, results: list[CheckResult], suites: list[str], runs: Runs) -> Problem:

@@ -42,8 +42,10 @@ class Bench:
         self._hooks = Hooks(sandbox, profile.ecosystems)
         self._tried: set[tuple[str, bool]] = set()
 
-    async def run(self, name: str, selection: Selection | None = None, *, timeout: float | None = None) -> Outcome:
-        """`timeout` takes the place of the check's own time limit."""
+    async def run(
+        self, name: str, selection: Selection | None = None, *, timeout: float | None = None, label: str = ""
+    ) -> Outcome:
+        """`timeout` takes the place of the check's own time limit, and `label` that of the commit's name."""
         if self.failure:
             return Outcome(error=self.failure.what, started=False, unprepared=True, log=self.failure.log)
         check = self._profile.checks[name]
@@ -51,7 +53,7 @@ class Bench:
             check = check.model_copy(update={"timeout": timeout})
         again = ", again" if (name, bool(selection)) in self._tried else ""
         self._tried.add((name, bool(selection)))
-        purpose = f"{'part of ' if selection else ''}{name} on {self._label}{again}"
+        purpose = f"{'part of ' if selection else ''}{name} on {label or self._label + again}"
         await self._emit(CommandStarted(purpose=purpose, command=check.run))
 
         if check.junit:  # A report that is in the commit, or left from the run before, is no evidence.

@@ -1,7 +1,7 @@
 """Splits a change into its tests and the rest, so that each can be laid on the other commit."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from pullwright.core.change import Change, ChangedFile, Version
@@ -53,23 +53,24 @@ def _is_code(path: str, line: str) -> bool:
 
 
 class Sides:
-    def __init__(self, change: Change, checks: Mapping[str, Check], base: Files) -> None:
-        self._change, self.paths = change, change.paths
+    def __init__(self, change: Change, checks: Mapping[str, Check], base: Files, data: Iterable[str] = ()) -> None:
+        """`data` are further files that belong to the tests."""
+        self.change, self.commit, self.paths = change, change.commit, change.paths
         scripts = [path for name, check in checks.items() if runs_tests(name, check) for path in executed(check, base)]
-        self._scripts = set(filter(_TEST_SCRIPT.search, scripts))  # Any other is the program under test.
+        self._others = {*data, *filter(_TEST_SCRIPT.search, scripts)}  # Any other script is the program under test.
 
     def is_test(self, path: str) -> bool:
-        return path in self._scripts or is_test_path(path)
+        return path in self._others or is_test_path(path)
 
     @cached_property
     def tests(self) -> list[ChangedFile]:
-        return [file for file in self._change.files if any(map(self.is_test, file.paths)) or self._inline(file)]
+        return [file for file in self.change.files if any(map(self.is_test, file.paths)) or self._inline(file)]
 
-    @property
+    @cached_property
     def code(self) -> list[ChangedFile]:
         return [
             file
-            for file in self._change.files
+            for file in self.change.files
             if not self.is_test(file.path)
             and not (self._inline(file) and _halves(file.old)[0].strip() == _halves(file.new)[0].strip())
         ]

@@ -7,14 +7,16 @@ change's tests  fails before     the change
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from pullwright.core.change import Change
 from pullwright.ecosystems.base import Selection
+from pullwright.ecosystems.reports.report import function_of
 from pullwright.gates.baseline import Baseline
 from pullwright.gates.commands import in_order, is_linter, runs_tests
 from pullwright.gates.compare import fails_only_as_the_base, is_environments_fault, judge
+from pullwright.gates.mutants.trial import LABEL, Trial
 from pullwright.gates.outcome import Outcome, Outcomes
 from pullwright.gates.proof import proving_tests
 from pullwright.gates.repeating import confirmed, repeated
@@ -25,64 +27,101 @@ from pullwright.repo.environments import Environments
 
 
 @dataclass
+class Proof:
+    """The change's tests on the code before it."""
+
+    outcomes: Outcomes = field(default_factory=dict)
+    narrowed: set[str] = field(default_factory=set)  # the checks of which only a part ran
+    tests: list[str] = field(default_factory=list)  # those that fail there and pass on the change
+
+
+@dataclass
 class Runs:
     """By the check's name. A check is missing from a tree where it did not need to run."""
 
     base: Outcomes = field(default_factory=dict)
     head: Outcomes = field(default_factory=dict)
-    before: Outcomes = field(default_factory=dict)  # the change's tests on the base's code
     old: Outcomes = field(default_factory=dict)  # the base's tests on the change's code
-    narrowed: set[str] = field(default_factory=set)  # those of which `before` is a part
-    proving: list[str] = field(default_factory=list)
+    proof: Proof = field(default_factory=Proof)
     stopped_by: str = ""  # the check whose failure made the rest needless
 
 
 class Trees:
-    def __init__(self, baseline: Baseline, environments: Environments, change: Change, sides: Sides) -> None:
+    """The change's own sandbox stays open until `aclose`, since mutants gain from what its checks have built."""
+
+    def __init__(self, baseline: Baseline, environments: Environments, sides: Sides) -> None:
         self._baseline, self._runner, self._profile = baseline, baseline.runner, baseline.profile
-        self._environments, self._change, self._sides = environments, change, sides
-        self._set_up = self._profile.needs_setup(change.paths)
-        self._runs = Runs()
+        self._environments, self._sides = environments, sides
+        self._set_up = self._profile.needs_setup(sides.paths)
+        self._stack = contextlib.AsyncExitStack()
+        self._bench: Bench | None = None
+        self._suites: list[str] = []  # that hold on the change. Those that gain tests come first.
+        self.runs = Runs()
 
-    async def run(self, names: list[str], *, needs_proof: bool) -> Runs:
-        runs = await self._run(names, needs_proof=needs_proof)
-        trees = (runs.head, runs.before, runs.old)
+    async def aclose(self) -> None:
+        self._bench = None
+        await self._stack.aclose()
+
+    async def run(self, names: list[str], *, seeks_proof: bool) -> Runs:
+        await self._run(names, seeks_proof=seeks_proof)
+        trees = (self.runs.head, self.runs.proof.outcomes, self.runs.old)
         if self._baseline.without_overlays(each for tree in trees for each in tree.values()):
-            self._runs = Runs()
-            return await self._run(names, needs_proof=needs_proof)
-        return runs
+            self.runs = Runs()
+            await self.aclose()
+            await self._run(names, seeks_proof=seeks_proof)
+        return self.runs
 
-    async def _run(self, names: list[str], *, needs_proof: bool) -> Runs:
-        runs = self._runs
+    async def proof_against(self, latest: Sides) -> Proof:
+        """The same as `runs.proof`, against the commit before the last."""
+        selection, alone = await self._selection(latest), asyncio.Future[Outcome | None]()
+        alone.set_result(await (await self._on_the_change()).run(self._suites[0], selection) if selection else None)
+        await self._make_room()
+        return await self._before(latest, selection, alone, "the commit before", seeks_proof=True)
+
+    @cached_property
+    def trial(self) -> Trial:
+        head = {name: self.runs.head[name] for name in self._suites if self.runs.head[name].passed_tests}
+        return Trial(self._on_the_change, self._rebuild, self._sides.change, head)
+
+    async def _run(self, names: list[str], *, seeks_proof: bool) -> None:
+        runs, sides = self.runs, self._sides
         if not names:
-            return runs
+            return
         names = in_order({name: self._profile.checks[name] for name in names})
         runs.base = await self._baseline.of(names)
-        async with contextlib.AsyncExitStack() as stack:
-            bench = await stack.enter_async_context(
-                self._runner.on(self._change.commit, "the change", set_up=self._set_up)
-            )
-            await self._on_the_change(bench, names)
-            # The other two trees say something only about suites that hold on the change.
-            suites = [] if runs.stopped_by else [name for name in names if self._is_suite(name) and self._holds(name)]
-            if not (suites and self._sides.tests):
-                runs.proving = [test for name in suites for test in self._proven(name, runs.base[name])]
-                return runs
-            suites.sort(key=lambda name: not new_tests(runs.head[name], runs.base[name]))
-            first, alone = suites[0], asyncio.Future[Outcome | None]()
-            selection = await asyncio.to_thread(for_the_proof, self._sides, runs.head[first], runs.base[first])
+        await self._check(bench := await self._on_the_change(), names)
+        # The other trees say something only about suites that hold on the change.
+        suites = [] if runs.stopped_by else [name for name in names if self._is_suite(name) and self._holds(name)]
+        self._suites = sorted(suites, key=lambda name: not new_tests(runs.head[name], runs.base[name]))
+        if not (suites and sides.tests):
+            runs.proof.tests = [test for name in suites for test in self._proven(name, sides, runs.base[name])]
+            return
+        selection, alone = await self._selection(sides), asyncio.Future[Outcome | None]()
 
-            async def on_new_code() -> None:
-                alone.set_result(await bench.run(first, selection) if selection else None)
-                await stack.aclose()
-                await self._with_the_old_tests(suites)
+        async def on_new_code() -> None:
+            alone.set_result(await bench.run(self._suites[0], selection) if selection else None)
+            await self._make_room()
+            await self._with_the_old_tests()
 
-            await self._both(on_new_code, lambda: self._before(suites, selection, alone, needs_proof=needs_proof))
-        return runs
+        async def on_old_code() -> None:
+            runs.proof = await self._before(sides, selection, alone, "the base", seeks_proof=seeks_proof)
 
-    async def _on_the_change(self, bench: Bench, names: list[str]) -> None:
+        await self._both(on_new_code, on_old_code)
+        await self._with_the_edited_tests()
+
+    async def _on_the_change(self) -> Bench:
+        if not self._bench:
+            opening = self._runner.on(self._sides.commit, "the change", set_up=self._set_up)
+            self._bench = await self._stack.enter_async_context(opening)
+        return self._bench
+
+    async def _make_room(self) -> None:
+        if not self._environments.side_by_side:
+            await self.aclose()
+
+    async def _check(self, bench: Bench, names: list[str]) -> None:
         """Every linter runs, so that one round of repair can mend all that they find."""
-        runs, moved = self._runs, self._change.moved
+        runs, moved = self.runs, self._sides.change.moved
         for name in names:
             if runs.stopped_by and not is_linter(name, self._profile.checks[name]):
                 continue
@@ -94,48 +133,94 @@ class Trees:
             if failed and not (bench.failure or runs.stopped_by or is_environments_fault(head, base)):
                 runs.stopped_by = name
 
-    async def _before(
-        self, suites: list[str], selection: Selection | None, alone: Awaitable[Outcome | None], *, needs_proof: bool
-    ) -> None:
-        """One proof is enough. `selection` is for the first suite, and `alone` is how it fares on the change."""
-        runs, profile = self._runs, self._profile
-        laid = await self._environments.mirror.overlay(profile.commit, self._sides.new_tests_on_old_code())
-        async with self._runner.on(laid, "the base with the new tests", set_up=profile.builds) as bench:
-            await self._build_for(bench, suites)
-            if selection:
-                name = suites[0]
-                runs.before[name] = await confirmed(bench, name, selection)
-                runs.proving = self._proven(name, runs.before[name], await alone)
-                runs.narrowed.add(name)
-            for name in suites:
-                if runs.proving or (runs.before and not needs_proof):
-                    return
-                runs.before[name] = await confirmed(bench, name)
-                runs.proving = self._proven(name, runs.before[name])
-                runs.narrowed.discard(name)
+    async def _selection(self, sides: Sides) -> Selection | None:
+        first = self._suites[0]
+        return await asyncio.to_thread(for_the_proof, sides, self.runs.head[first], self.runs.base[first])
 
-    async def _with_the_old_tests(self, suites: list[str]) -> None:
-        runs, wanted = self._runs, dict[str, Selection | None]()
-        for name in suites:
+    @contextlib.asynccontextmanager
+    async def _with_the_new_tests(self, sides: Sides, where: str) -> AsyncIterator[Bench]:
+        laid = await self._environments.mirror.overlay(sides.change.base, sides.new_tests_on_old_code())
+        set_up = self._profile.builds if sides is self._sides else self._set_up
+        async with self._runner.on(laid, f"{where} with the new tests", set_up=set_up) as bench:
+            await self._build(bench)
+            yield bench
+
+    async def _before(
+        self,
+        sides: Sides,
+        selection: Selection | None,
+        alone: Awaitable[Outcome | None],
+        where: str,
+        *,
+        seeks_proof: bool,
+    ) -> Proof:
+        """One proof is enough. `selection` is for the first suite, and `alone` is how it fares on the change."""
+        proof = Proof()
+        async with self._with_the_new_tests(sides, where) as bench:
+            if selection:
+                name = self._suites[0]
+                proof.outcomes[name] = await confirmed(bench, name, selection)
+                proof.tests = self._proven(name, sides, proof.outcomes[name], await alone)
+                proof.narrowed.add(name)
+            for name in self._suites:
+                if proof.tests or (proof.outcomes and not seeks_proof):
+                    break
+                proof.outcomes[name] = await confirmed(bench, name)
+                proof.tests = self._proven(name, sides, proof.outcomes[name])
+                proof.narrowed.discard(name)
+        return proof
+
+    async def _with_the_old_tests(self) -> None:
+        runs, wanted = self.runs, dict[str, Selection | None]()
+        for name in self._suites:
             selection = await asyncio.to_thread(for_the_old_tests, self._sides, runs.head[name])
             if runs.base[name].started and not runs.base[name].found_no_tests and (not selection or selection.files):
                 wanted[name] = selection
         if not wanted:
             return
-        laid = await self._environments.mirror.overlay(self._change.commit, self._sides.old_tests_on_new_code())
+        laid = await self._environments.mirror.overlay(self._sides.commit, self._sides.old_tests_on_new_code())
         async with self._runner.on(laid, "the change with the old tests", set_up=self._set_up) as bench:
-            await self._build_for(bench, suites)
+            await self._build(bench)
             for name, selection in wanted.items():
                 part = await bench.run(name, selection) if selection else None
                 if not (part and part.passed_tests and _no_worse(part, runs.head[name])):
                     runs.old[name] = await confirmed(bench, name, like=runs.head[name])
 
-    async def _build_for(self, bench: Bench, suites: list[str]) -> None:
+    async def _with_the_edited_tests(self) -> None:
+        """An old test that fails on the change must be seen to fail on the base in its new form."""
+        runs, proof = self.runs, self.runs.proof
+        if any(not each.passed and not (each.tests and each.tests.failed) for each in proof.outcomes.values()):
+            return  # The change's tests do not even load there.
+        seen = {function_of(test) for each in proof.outcomes.values() for test in each.failed_tests}
+        wanted = [
+            name
+            for name, old in runs.old.items()
+            if name in proof.narrowed or name not in proof.outcomes
+            if set(map(function_of, set(old.failed_tests) - set(runs.head[name].failed_tests))) - seen
+        ]
+        if wanted:
+            async with self._with_the_new_tests(self._sides, "the base") as bench:
+                for name in wanted:
+                    proof.outcomes[name] = await confirmed(bench, name)
+                    proof.tests += [
+                        each
+                        for each in self._proven(name, self._sides, proof.outcomes[name])
+                        if each not in proof.tests
+                    ]
+                    proof.narrowed.discard(name)
+
+    async def _build(self, bench: Bench, label: str = "") -> bool:
         """A check that comes before a suite, and is no linter, may make what the suite needs."""
-        names = list(self._runs.head)
-        for name in names[: max(map(names.index, suites))]:
+        names, built = list(self.runs.head), True
+        for name in names[: max(names.index(each) for each in self._suites if each in names)]:
             if not (self._is_suite(name) or is_linter(name, self._profile.checks[name])):
-                await bench.run(name)
+                built = ((await bench.run(name, label=label)).passed or not self.runs.head[name].passed) and built
+        return built
+
+    async def _rebuild(self, bench: Bench) -> bool:
+        if self._profile.builds and await self._environments.set_up(bench.sandbox, self._profile):
+            return False
+        return await self._build(bench, LABEL)
 
     async def _both(self, first: Callable[[], Awaitable[None]], second: Callable[[], Awaitable[None]]) -> None:
         if not self._environments.side_by_side:
@@ -149,19 +234,19 @@ class Trees:
             other.cancel()
             await asyncio.gather(other, return_exceptions=True)
 
-    def _proven(self, name: str, before: Outcome, alone: Outcome | None = None) -> list[str]:
-        runs = self._runs
-        return proving_tests(name, self._sides, before, runs.head[name], runs.base[name], alone, set_up=self._set_up)
+    def _proven(self, name: str, sides: Sides, before: Outcome, alone: Outcome | None = None) -> list[str]:
+        runs = self.runs
+        return proving_tests(name, sides, before, runs.head[name], runs.base[name], alone, set_up=self._set_up)
 
     def _is_suite(self, name: str) -> bool:
-        outcomes = (self._runs.base[name], self._runs.head.get(name, Outcome()))
+        outcomes = (self.runs.base[name], self.runs.head.get(name, Outcome()))
         return runs_tests(name, self._profile.checks[name]) or any(each.tests for each in outcomes)
 
     def _holds(self, name: str) -> bool:
-        head, base = self._runs.head[name], self._runs.base[name]
+        head, base = self.runs.head[name], self.runs.base[name]
         if head.found_no_tests or is_environments_fault(head, base):
             return False
-        return head.passed or fails_only_as_the_base(head, base, self._change.moved)
+        return head.passed or fails_only_as_the_base(head, base, self._sides.change.moved)
 
 
 def _no_worse(part: Outcome, head: Outcome) -> bool:

@@ -3,10 +3,12 @@
 import functools
 
 from pullwright.core.events import Emit, GatesFinished, Notice, StepStarted
-from pullwright.core.evidence import Verdict
+from pullwright.core.evidence import Expectation, Verdict
 from pullwright.core.text import listing, one_line
 from pullwright.core.threads import Candidate, Run, Submission, Thread
 from pullwright.core.upkeep import Upkeep
+from pullwright.gates.claims import Account
+from pullwright.gates.expectations import with_reasons
 from pullwright.gates.gates import Gates
 from pullwright.gates.plugged import with_plugged_checks
 from pullwright.repo import naming
@@ -88,21 +90,27 @@ class Judge:
             into = thread.merging.head if thread.merging else None
             commit = await self._mirror.commit(tree, thread.parent, message, author, self._committer, into=into)
             await SavedWork(self._store, self._mirror, thread.id).keep(commit)
-            verdict = await gates.judge(
-                commit,
-                thread.parent,
-                submission.kind,
-                thread.published[thread.adopted.since if thread.adopted else 0 :],
-            )
+            published = thread.published[thread.adopted.since if thread.adopted else 0 :]
+            verdict = await gates.judge(commit, thread.parent, Account(submission.kind, published, bool(upkeep)))
             checks, address = self._services.plugins.checks, thread.repository.address
             verdict = await with_plugged_checks(verdict, checks, self._mirror, address, profile.commit, commit)
             self._judged[key] = commit, verdict
         commit, verdict = self._judged[key]
         verdict = verdict.model_copy(update={"notes": (*_limits(thread, upkeep), *self.notes)})
+        verdict = with_reasons(verdict, submission.notes, await self._expectations(thread), ask="in its notes")
         verdict = await judge_merge(self._mirror, thread, commit, submission, verdict)
         verdict = Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
         await self._emit(GatesFinished(commit=commit, verdict=verdict))
         return Candidate(commit=commit, submission=submission, verdict=verdict, plan=plan)
+
+    async def _expectations(self, thread: Thread) -> list[Expectation]:
+        """Those that have had their reasons: in a round of this run, or in a commit that a person may have accepted."""
+        judged = await self._store.latest_event(thread.id, "gates_finished")
+        verdicts = [
+            *([judged.verdict] if isinstance(judged, GatesFinished) else []),
+            *(c.verdict for c in thread.published),
+        ]
+        return [each for verdict in verdicts for each in verdict.expectations]
 
     async def _gates(self) -> Gates:
         """On someone else's pull request the rules are still the base's, but our commits are compared with its head."""

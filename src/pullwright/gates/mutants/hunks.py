@@ -113,7 +113,7 @@ class Hunk:
 
     @property
     def alters_behaviour(self) -> bool:
-        """Whether it can hardly be a refactoring: it swaps one operator or constant for another, or only removes some."""
+        """Whether it can hardly be a refactoring: it swaps one operator or constant, or only removes some."""
         if self.swaps_one_token:
             return all(
                 _decides(side, each[0]) for side, each in zip((self.old, self.new), self._difference, strict=True)

@@ -32,6 +32,7 @@ _DOES_SOMETHING = re.compile(
     r"(?:expression|assignment|inc|dec|send|defer|go|raise|throw|delete|break|continue|assert|echo|unset)_statement"
     r"|call|call_expression|(?:operator_)?assignment|(?:if|unless)_modifier"
 )
+_LAST_DIGIT = re.compile(r"((?:0[xXbBoO][a-fA-F]*)?[\d_]*)(\d)")  # before any point, exponent or suffix
 _RETURN = re.compile(r"return(?:_statement|_expression)?")
 
 
@@ -117,8 +118,8 @@ class Mutations:
         text = self._source.text(node) if syntax.is_token(node) else ""
         if text in _TRUTHS:
             other = OPPOSITES[text]
-        elif syntax.is_number(node) and (found := re.fullmatch(r"(0[xXbBoO]?(?=\w))?([\d_]*?)(\d)(\D.*)?", text)):
-            other = f"{found[1] or ''}{found[2]}{int(found[3]) ^ 1 if found[1] else (int(found[3]) + 1) % 10}{found[4] or ''}"
+        elif syntax.is_number(node) and (digit := _LAST_DIGIT.match(text)):
+            other = f"{digit[1]}{int(digit[2]) ^ 1}{text[digit.end() :]}"
         elif (
             syntax.is_string(node) and "string" in node.type and (quote := re.match(r"\w*#*(\"{3}|'{3}|[\"'`])", text))
         ):

@@ -1,7 +1,7 @@
 """Divides a change into places, and gives each the mutants that would show whether tests protect it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
@@ -11,6 +11,7 @@ from pullwright.gates.mutants.hunks import Hunk, hunks_of
 from pullwright.gates.mutants.mutations import Mutant, Mutations, Way
 from pullwright.repo.mirror import digest
 
+LINK = "120000"
 MOST_FILES = 100
 MOST_PLACES = 200
 MOST_NODES = 2000  # of one place, that are looked at for mutants
@@ -27,18 +28,28 @@ class Place:
     others: tuple[Mutant, ...] = ()
     optional: bool = False  # It counts only if a test notices it: code that was deleted may have been dead.
 
+    @property
+    def mutants(self) -> tuple[Mutant, ...]:
+        return (*filter(None, [self.undo]), *self.new, *self.others)
+
+    @property
+    def crash(self) -> Mutant | None:
+        return next((each for each in self.others if each.way == Way.CRASH), None)
+
 
 @dataclass(frozen=True)
 class Sample:
     places: list[Place]
     left_out: int  # files that are not in it, or not wholly
-    hunks: list[Hunk] = field(default_factory=list)
+    hunks: list[Hunk]
 
 
 def sample(files: Sequence[ChangedFile], *, proven: bool) -> Sample:
     """Where the change is `proven` to differ from the base, undoing any part of it may be noticed."""
     readable = [
-        each for each in files if all(version.content is not None for version in (each.old, each.new) if version)
+        each
+        for each in files
+        if all(version.content is not None and version.mode != LINK for version in (each.old, each.new) if version)
     ]
     chosen = sorted(readable, key=lambda each: digest(each.path))[:MOST_FILES]
     hunks = {file.path: hunks_of(file) for file in sorted(chosen, key=lambda each: each.path)}
@@ -85,7 +96,7 @@ class _Finder:
             return place  # Its undoing would show only that the name is used.
         small = hunk.swaps_one_token or hunk.only_adds or hunk.only_removes
         optional = deletes_definitions or moved or not (_can_be_broken(place) or hunk.alters_behaviour or small)
-        return replace(undone, undo_decides=small or not _can_be_broken(place), optional=optional)
+        return replace(undone, undo_decides=small or place.mutants in ((), (place.crash,)), optional=optional)
 
     def _place(self, hunk: Hunk, lines: list[int], statement: Node) -> Place:
         side, source = hunk.new, hunk.new.source
@@ -95,7 +106,7 @@ class _Finder:
         found = [pair for _, node in zip(range(MOST_NODES), nodes, strict=False) for pair in mutations.of(node)]
         here = [(mutant, subject) for mutant, subject in found if source.line_of(mutant.start) in own]
         # Only one line of a long statement may have changed, and then the statement is broken as a whole.
-        here = here or [(mutant, subject) for mutant, subject in found if mutant.start >= statement.start_byte]
+        here = here or [(mutant, subject) for mutant, subject in found if _statement_of(subject) == statement]
         here.sort(key=lambda pair: pair[0].way)
         new = _varied(
             mutant

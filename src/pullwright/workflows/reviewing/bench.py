@@ -65,8 +65,7 @@ class Bench:
         return Reproducer(self.name, self.environments, self.profile, self.emit, set_up=self._set_up, timeout=timeout)
 
     async def judge(self) -> Verdict:
-        """As a chore, since nobody has told us that the change needs a failing test."""
-        verdict = await self.gates.judge(self.change.commit, self.change.base, "chore", ())
+        verdict = await self.gates.check(self.change.commit)
         if verdict.publishable:  # The other problems are advice for an agent of ours, or repeat the checks.
             verdict = verdict.model_copy(update={"problems": ()})
         return Verdict.model_validate(self.services.secrets.redact_all(verdict.model_dump()))

@@ -7,7 +7,11 @@ from pullwright.core.errors import UsageError
 from pullwright.core.events import Emit, GatesFinished, StepStarted
 from pullwright.core.evidence import Verdict
 from pullwright.core.threads import Result
+from pullwright.gates.claims import Account
+from pullwright.gates.contents import program_files
+from pullwright.gates.expectations import with_reasons
 from pullwright.gates.plugged import with_plugged_checks
+from pullwright.gates.sides import Sides
 from pullwright.repo.environments import Environments
 from pullwright.store.ledger import new_id
 from pullwright.workflows.checking import open_gates
@@ -25,11 +29,13 @@ async def judge(services: Services, subject: Subject, config: str | None, emit: 
     )
     try:
         await emit(StepStarted(step="gates"))
-        change, profile = await mirror.change(start, head), gates.profile
-        kind = await asyncio.to_thread(kind_of, change, profile.checks, profile.files)
-        verdict = await gates.judge(head, start, kind, ())
+        sides = Sides(await mirror.change(start, head), gates.profile.checks, gates.profile.files)
+        program = await asyncio.to_thread(program_files, sides, gates.profile.files)
+        verdict = await gates.judge(head, start, Account(kind_of(subject.title, changes_the_program=bool(program))))
     finally:
         await gates.baseline.aclose()
+    ask = "in its description" if subject.committed else "yet; commit it with a message that says why"
+    verdict = with_reasons(verdict, subject.description, ask=ask)
     checks, address = services.plugins.checks, subject.repository.address
     verdict = await with_plugged_checks(verdict, checks, mirror, address, start, head)
     verdict = verdict.model_copy(update={"notes": (*verdict.notes, *subject.notes)})

@@ -27,6 +27,7 @@ async def pull_request(services: Services, revisions: Revisions, number: int, pu
         branch=branch,
         sealed=scope.sealed,
         pull_request=pull.address,
+        description=f"{pull.title}\n\n{pull.body}".strip(),
     )
 
 

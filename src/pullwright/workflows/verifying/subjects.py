@@ -27,6 +27,7 @@ class Subject:
     sealed: bool = False  # a stranger's code
     pull_request: str | None = None
     notes: tuple[str, ...] = ()
+    description: str = ""  # its author's own words
 
 
 async def uncommitted(revisions: Revisions, base: str | None) -> Subject:
@@ -87,11 +88,17 @@ async def between(revisions: Revisions, start: str, head: str, bases: list[str])
         base=start,
         branch=await _branch_of(revisions, start, bases),
         sealed=await revisions.is_foreign(head),
+        description=await _messages(revisions, start, head),
     )
 
 
 async def title_of(revisions: Revisions, commit: str) -> str:
     return one_line((await revisions.ask("rev-list", "-1", "--format=%s", commit, "--") or "").partition("\n")[2])
+
+
+async def _messages(revisions: Revisions, start: str, head: str) -> str:
+    listed = await revisions.ask("rev-list", "-10", "--format=%B", head, f"^{start}", "--") or ""
+    return re.sub(r"(?m)^commit [0-9a-f]{40,64}\n?", "", listed).strip()
 
 
 async def require_change(revisions: Revisions, start: str, head: str) -> None:

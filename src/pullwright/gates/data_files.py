@@ -1,0 +1,41 @@
+"""Finds the edited files that only tests read, wherever they lie. They hold what a test expects."""
+
+import posixpath
+import re
+
+from pullwright.core.change import Change
+from pullwright.ecosystems import is_dependency_file, of_source
+from pullwright.gates.sides import is_docs, is_test_path
+from pullwright.repo.mirror import Mirror
+
+MOST_NAMES = 200
+_PLAIN = re.compile(r"[A-Za-z0-9][\w.-]{2,80}", re.ASCII)
+
+
+async def read_only_by_tests(change: Change, mirror: Mirror) -> frozenset[str]:
+    """Going by which of the base's files name them, or else their folder."""
+    edited = [file.old.path for file in change.files if file.old and _may_be_data(file.old.path)]
+    names = {path: [posixpath.basename(path), posixpath.basename(posixpath.dirname(path))] for path in edited}
+    words = list(dict.fromkeys(word for each in names.values() for word in each if _PLAIN.fullmatch(word)))[:MOST_NAMES]
+    if not words:
+        return frozenset()
+    pattern = f"""["'/]({"|".join(each.replace(".", "[.]") for each in words)})["'/]"""
+    readers: dict[str, set[bool]] = {}
+    for path, line in await mirror.grep(change.base, pattern):
+        if is_test_path(path) or not (is_docs(path) or _is_hidden(path)):
+            for word in set(re.split(r"""["'/]""", line)).intersection(words):
+                readers.setdefault(word, set()).add(is_test_path(path))
+    return frozenset(
+        path
+        for path, each in names.items()
+        if {is_test for word in each for is_test in readers.get(word, ())} == {True}
+    )
+
+
+def _may_be_data(path: str) -> bool:
+    is_data = re.search(r"\.(?:json\w?|ya?ml|xml|csv|tsv|txt|out|log|dat|bin|png|svg|diff|html|\w*snap\w*)$", path)
+    return bool(is_data) and not (of_source(path) or is_dependency_file(path) or is_test_path(path) or _is_hidden(path))
+
+
+def _is_hidden(path: str) -> bool:
+    return any(part.startswith(".") for part in path.split("/"))

@@ -1,0 +1,105 @@
+"""Finds out which places of a change its tests protect."""
+
+import asyncio
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pullwright.core.change import ChangedFile
+from pullwright.core.protection import ChangedPlace, Protection
+from pullwright.core.text import printable
+from pullwright.ecosystems.reports.report import function_of
+from pullwright.gates.mutants.hunks import Hunk
+from pullwright.gates.mutants.mutations import OPPOSITES, Mutant, Way
+from pullwright.gates.mutants.places import Place, Sample, sample
+from pullwright.gates.mutants.search import Search
+from pullwright.gates.mutants.trial import Trial
+from pullwright.gates.sides import Sides, is_docs
+
+_MAY_READ_SOURCE = re.compile(r"(?i)open\b|read|source|__file__|__code__|include_|toString|\b(?:cat|grep|dis|ast)\b")
+_SAYS_NOTHING = {"index", "init", "__init__", "main", "mod", "lib", "src", "source", "internal", "pkg", "util", "utils"}
+
+
+@dataclass(frozen=True)
+class Protected:
+    protection: Protection
+    noticing: list[str]  # the witnesses that noticed a mutant
+
+
+async def protect(
+    trial: Trial,
+    files: Sequence[ChangedFile],
+    sides: Sides,
+    passing: Sequence[str],
+    witnesses: Sequence[str] = (),
+    failed_before: Sequence[str] = (),
+) -> Protected:
+    """`witnesses` fail without the change. Those of them in `failed_before` loaded there, and failed by name."""
+    witnesses = list(dict.fromkeys(map(function_of, witnesses)))
+    chosen = await asyncio.to_thread(sample, files, proven=bool(witnesses))
+    if not chosen.places:
+        return Protected(Protection(unread_files=chosen.left_out), [])
+    search = Search(trial, chosen.places, witnesses, _nearby(passing, sides))
+    may_read = any(_MAY_READ_SOURCE.search(line) for file in sides.tests for line in file.added_lines)
+    failed = [test for test in map(function_of, failed_before) if test in witnesses]
+    if failed and (undo := _whole_undo(chosen, sides)):
+        search.know(undo, failed, sound=not may_read)
+    if may_read and witnesses:
+        search.disregard(await _not_running(trial, chosen.places, witnesses))
+    await search.run(list(_respaced(chosen.hunks)) if may_read else [])
+    places = tuple(filter(None, (_recorded(place, search) for place in chosen.places)))
+    found = Protection(places=places, unread_files=chosen.left_out, mutants=search.mutants, narrowed=search.narrowed)
+    return Protected(found, search.noticing)
+
+
+def _recorded(place: Place, search: Search) -> ChangedPlace | None:
+    """A declaration that cannot be broken without breaking the build is no place."""
+    found, record = search.finding(place), ChangedPlace(path=printable(place.path), lines=place.lines)
+    if found == "protected":
+        return record.model_copy(update={"state": found})
+    if place.optional or (found == "unbreakable" and not place.crash):
+        return None
+    if found == "unprotected":
+        return record.model_copy(update={"state": found, "missed": printable(search.missed(place)[0].description)})
+    return record
+
+
+def _whole_undo(chosen: Sample, sides: Sides) -> Mutant | None:
+    """Where the change is one edit, to undo that gives the base, on which its tests have run already."""
+    others = [file for file in sides.code if not is_docs(file.path)]
+    return chosen.places[0].undo if len(chosen.hunks) == len(chosen.places) == len(others) == 1 else None
+
+
+async def _not_running(trial: Trial, places: Sequence[Place], witnesses: Sequence[str]) -> set[str]:
+    """The witnesses that still pass when every place throws."""
+    crashes = {each.crash for each in places if not each.optional}
+    if None in crashes or not crashes:
+        return set()
+    failing = await trial.failing(list(filter(None, crashes)), trial.selecting(witnesses))
+    return set() if failing is None else set(witnesses) - set(failing)
+
+
+def _respaced(hunks: Sequence[Hunk]) -> Iterator[Mutant]:
+    """More space between the changed tokens. Only a test that reads the source can tell."""
+    for hunk in hunks:
+        content, spots = hunk.new.content, set[int]()
+        for token, _ in hunk.new_tokens:
+            start, holder = token.start_byte, token.parent.type if token.parent else ""
+            if token.type in OPPOSITES and re.match("binary|comparison", holder):
+                spots |= {start, token.end_byte}
+            elif re.fullmatch(rb"\S ", content[max(start - 2, 0) : start]) and not re.match("jsx|heredoc", holder):
+                spots.add(start)
+        yield from (Mutant(hunk.new.path, spot, spot, b" ", Way.UNDO, "") for spot in spots)
+
+
+def _nearby(passing: Sequence[str], sides: Sides) -> list[str]:
+    """The tests that are named like a changed file, or else like its folder."""
+    paths = [file.path for file in (*sides.tests, *sides.code) if not is_docs(file.path)][:200]
+    names = [re.sub(r"[\W_]", "", each.lower()) for each in passing]
+    for level in (paths, map(posixpath.dirname, paths)):
+        stems = {posixpath.basename(path).partition(".")[0].lower() for path in level} - _SAYS_NOTHING
+        words = [word for each in stems if len(word := re.sub(r"[\W_]", "", each)) > 2]
+        if found := [test for test, name in zip(passing, names, strict=True) if any(each in name for each in words)]:
+            return found
+    return []

@@ -1,0 +1,161 @@
+"""Spends a time budget on finding out which places the tests protect.
+
+Each mutant first meets only the tests that are likely to reach it. Those that go unnoticed then meet the rest of the
+suite all at once. Any test that fails there reaches one of them, so only such tests need run to tell which.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from pullwright.gates.mutants.assessing import Finding, assess
+from pullwright.gates.mutants.mutations import Mutant, Way, overlap
+from pullwright.gates.mutants.places import Place
+from pullwright.gates.mutants.trial import HANGS, Tests, Trial
+
+SHORTEST_BUDGET = 20  # seconds
+OVERTIME = 3  # times the budget, while the status hangs on it. A slow machine must not make a change unverified.
+MOST_NOTICING = 10  # tests that are kept for each mutant
+
+
+class Search:
+    def __init__(self, trial: Trial, places: Sequence[Place], witnesses: Sequence[str], nearby: Sequence[str]) -> None:
+        """`witnesses` are the tests that fail without the change. With none, the rules are strict."""
+        self._trial, self._places, self._witnesses, self._strict = trial, places, set(witnesses), not witnesses
+        self._nearby = trial.selecting([*witnesses, *nearby])
+        self._first = trial.selecting(witnesses) if witnesses else self._nearby
+        self._failing: dict[Mutant, list[str] | None] = {}
+        self._met: dict[Mutant, Tests] = {}
+        self._final: set[Mutant] = set()  # No further test is to be run on these.
+        self._sound: set[str] = {HANGS}  # the tests that pass on a harmless rewrite
+        self._void: set[str] = set()  # and those whose failures show nothing
+        self._budget, self._started = max(SHORTEST_BUDGET, trial.suite_seconds), time.monotonic()
+        self.narrowed = False
+
+    @property
+    def mutants(self) -> int:
+        return sum(each is not None for each in self._failing.values())
+
+    @property
+    def noticing(self) -> list[str]:
+        """The witnesses that have noticed a mutant."""
+        tests = dict.fromkeys(test for each in self._failing for test in self._noticed_by(each))
+        return [test for test in tests if test in self._witnesses] or sorted(self._witnesses) * (HANGS in tests)
+
+    def finding(self, place: Place) -> Finding | None:
+        found = self._assess(place)
+        return None if isinstance(found, Mutant) else found
+
+    def missed(self, place: Place) -> list[Mutant]:
+        return [each for each in place.mutants if self._noticed(each) is False]
+
+    def know(self, mutant: Mutant, failing: Sequence[str], *, sound: bool) -> None:
+        """For one that the gates have run already."""
+        self._failing[mutant], self._met[mutant] = list(failing), self._first
+        self._sound |= set(failing) if sound else set()
+
+    def disregard(self, tests: Iterable[str]) -> None:
+        self._void.update(tests)
+
+    async def run(self, harmless: Sequence[Mutant]) -> None:
+        """`harmless` rewrites the changed lines and leaves what they do."""
+        while True:
+            await self._settle(self._first)
+            await self._find_a_witness()
+            while reaching := await self._reaching_the_missed():
+                await self._settle(reaching)
+            if not await self._weed_out(harmless):
+                return
+
+    async def _settle(self, tests: Tests) -> None:
+        """A mutant for each place in turn, so that all have had one if the time runs out."""
+        while waiting := [each for place in self._places if (each := self._next(place, tests))]:
+            for mutant in dict.fromkeys(waiting):
+                if not self._has_time(tests):
+                    return
+                await self._try(mutant, tests)
+
+    def _next(self, place: Place, tests: Tests) -> Mutant | None:
+        if place.optional:
+            return None
+        found = self._assess(place)
+        if found != "protected" and tests != self._first:
+            again = (each for each in self.missed(place) if self._met[each] != tests and each not in self._final)
+            return next(again, found if isinstance(found, Mutant) else None)
+        return found if isinstance(found, Mutant) else None
+
+    async def _find_a_witness(self) -> None:
+        """Other tests may have noticed the first mutants, and a witness only a later one."""
+        untried = (each for place in self._places for each in place.mutants if each not in self._failing)
+        for mutant in sorted((each for each in untried if each.way != Way.CRASH), key=lambda each: each.way):
+            if self._strict or self.noticing or not self._has_time(self._first):
+                return
+            await self._try(mutant, self._first)
+
+    async def _reaching_the_missed(self) -> Tests | None:
+        group: list[Mutant] = []
+        for place in self._places:
+            for mutant in self.missed(place) if not place.optional and self._assess(place) != "protected" else ():
+                if mutant not in self._final and not any(overlap(mutant, each) for each in group):
+                    group.append(mutant)
+        if not group:
+            return None
+        tests = self._trial.everything
+        if not (self._has_time(tests) or self._strict):
+            tests, self.narrowed = self._nearby, True
+        is_new = any(self._met[each] != tests for each in group) and self._has_time(tests, needed=self._strict)
+        failing = await self._trial.failing(group, tests) if is_new else None
+        self.narrowed |= failing is None
+        failing = [test for test in failing or () if test not in self._void]
+        if len(group) == 1 and failing:
+            self._keep(group[0], failing, tests)
+        elif failing:
+            reaching = tests if HANGS in failing else self._trial.selecting(failing)
+            await self._settle(reaching)
+            self._failing = {
+                m: found for m, found in self._failing.items() if m not in group or self._met[m] == reaching
+            }
+            self._final.update(group)
+            return reaching
+        self._final.update(each for place in self._places for each in self.missed(place) if not failing)
+        return tests if failing else None
+
+    async def _weed_out(self, harmless: Sequence[Mutant]) -> bool:
+        """Whether any test has to be disregarded, since it fails alone, or reads the source instead of running it."""
+        doubted = {test for each in self._failing for test in self._noticed_by(each)} - self._sound
+        if not doubted:
+            return False
+        tests = self._trial.selecting(doubted)
+        failing = await self._trial.failing(harmless, tests)
+        if failing is None and harmless:  # A check of the layout has stopped the tests.
+            failing = await self._trial.failing((), tests)
+        void = doubted if failing is None or HANGS in failing else doubted & set(failing)
+        self._void |= void
+        self._sound |= doubted - void
+        return bool(void)
+
+    async def _try(self, mutant: Mutant, tests: Tests) -> None:
+        self._keep(mutant, await self._trial.failing([mutant], tests), tests)
+
+    def _keep(self, mutant: Mutant, failing: list[str] | None, tests: Tests) -> None:
+        ranked = sorted(set(failing or ()) - self._void, key=lambda test: (test not in self._witnesses, test))
+        self._failing[mutant], self._met[mutant] = None if failing is None else ranked[:MOST_NOTICING], tests
+        if tests.whole:
+            self._final.add(mutant)
+
+    def _has_time(self, tests: Tests, *, needed: bool = False) -> bool:
+        ends = time.monotonic() - self._started + self._trial.expected_seconds(tests)
+        if self._strict:
+            open_ = not any(self.finding(each) == "unprotected" for each in self._places)
+        else:
+            open_ = not self.noticing
+        return not self._failing or ends <= self._budget * (OVERTIME if needed or open_ else 1)
+
+    def _assess(self, place: Place) -> Finding | Mutant:
+        noticed = {each: self._noticed(each) for each in place.mutants if each in self._failing}
+        return assess(place, noticed, strict=self._strict)
+
+    def _noticed(self, mutant: Mutant) -> bool | None:
+        return None if self._failing.get(mutant) is None else bool(self._noticed_by(mutant))
+
+    def _noticed_by(self, mutant: Mutant) -> list[str]:
+        return [test for test in self._failing[mutant] or () if test not in self._void]
