@@ -1,29 +1,32 @@
-"""Which changes `pullwright verify` asks a proof of."""
+"""Which changed files the tests are to protect."""
 
 import pytest
 
 from pullwright.core.change import Change, ChangedFile, Version
 from pullwright.core.evidence import DiffSize
 from pullwright.core.files import Files
-from pullwright.workflows.verifying.kinds import kind_of
+from pullwright.gates.contents import program_files
+from pullwright.gates.sides import Sides
 
 BASE = Files(frozenset({"pyproject.toml", "web/package.json"}), {})
 
 
-def kind(path, old=b"a = 1\n", new=b"a = 2\n"):
+def is_code(path, old=b"a = 1\n", new=b"a = 2\n"):
     file = ChangedFile(Version(path, "100644", "1", old), Version(path, "100644", "2", new))
-    return kind_of(Change("base", "head", (file,), DiffSize()), {}, BASE)
+    return bool(program_files(Sides(Change("base", "head", (file,), DiffSize()), {}, BASE), BASE))
 
 
 @pytest.mark.parametrize("path", ["calc/rates.json", "web/src/routes.yml", "calc/docs/views.py", "calc/words.txt"])
-def test_the_programs_data_needs_a_proof(path):
-    assert kind(path) == "fix"
+def test_the_programs_data_counts_as_code(path):
+    assert is_code(path)
 
 
 @pytest.mark.parametrize(
     "path",
     [
         "ruff.toml",
+        "Dockerfile",
+        "eslint.config.js",
         "web/tsconfig.json",
         ".github/workflows/ci.yml",
         "docs/conf.py",
@@ -32,9 +35,9 @@ def test_the_programs_data_needs_a_proof(path):
         "changelog/12.txt",
     ],
 )
-def test_settings_and_docs_need_none(path):
-    assert kind(path) == "chore"
+def test_settings_and_docs_do_not(path):
+    assert not is_code(path)
 
 
-def test_a_file_too_large_to_read_needs_a_proof():
-    assert kind("calc/tables.py", None, None) == "fix"
+def test_a_file_too_large_to_read_counts_as_code():
+    assert is_code("calc/tables.py", None, None)
