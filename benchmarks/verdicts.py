@@ -2,7 +2,8 @@
 
 The verdict is that of `pullwright verify`. Then, with the base warm, a scripted model hands in the same change, and the
 time from there to the verdict stands beside one plain run of the same checks in the same sandbox. The target is a
-median of at most 1.5 times that run, plus 5 s. The repositories' code is run, so set PULLWRIGHT_EGRESS_MODE=listed.
+median of at most 1.5 times that run plus 5 s until the first mutant, and 2.5 times plus 10 s in all.
+The repositories' code is run, so set PULLWRIGHT_EGRESS_MODE=listed.
 """
 
 import argparse
@@ -22,13 +23,14 @@ import repositories
 from pullwright.app import open_app
 from pullwright.cli.configuration import load_settings
 from pullwright.core.events import unheard
+from pullwright.gates.mutants.trial import LABEL as MUTANT
 from pullwright.repo.patterns import matching
 from pullwright.repo.surroundings import WithVariables, start_services
 from pullwright.workflows.checking import open_gates
 from tests.fakes.model import shell, submit
 from tests.projects import git
 
-TIMES, PLUS = 1.5, 5
+ALLOWANCES = {"the gates": (1.5, 5), "with mutants": (2.5, 10)}  # times one plain run, plus seconds
 THINKING = 5  # seconds, in which the service copies the environment for the next thread
 
 
@@ -41,10 +43,10 @@ def at_the_parent(source, folder):
     return commit
 
 
-def verify(environ, repo, commit):
+def verify(environ, repo, commit, log="commit"):
     command = [Path(sys.executable).with_name("pullwright"), "verify", commit, "--repo", repo, "--json"]
     done = subprocess.run(command, env=environ, capture_output=True, text=True, check=False)
-    repo.with_name(f"{repo.name}.log").write_text(done.stderr + done.stdout)
+    repo.with_name(f"{repo.name}.{log}.log").write_text(done.stderr + done.stdout)
     return json.loads(done.stdout) if done.stdout else {"status": "error", "summary": done.stderr[-200:]}
 
 
@@ -54,7 +56,8 @@ def from_submit_to_verdict(service, model, repo, commit):
     model.play(applying, lambda _: time.sleep(THINKING) or submit())
     events = repositories.run(service, repo, None)
     submitted = max(each["at"] for each in events if each["type"] == "tool_finished")
-    return next(each["at"] for each in events if each["type"] == "gates_finished") - submitted
+    ends = [each for each in events if each["type"] == "gates_finished" or MUTANT in each.get("purpose", "")]
+    return ends[0]["at"] - submitted, ends[-1]["at"] - submitted
 
 
 async def plain_run(environ, repo, commit):
@@ -82,25 +85,29 @@ def judge_all(sources, folder):
     for source in sources:
         started, repo = time.perf_counter(), folder / source.name
         result = verify(repositories.environment(folder), repo, commit := at_the_parent(source, repo))
-        reason = "" if result["status"] == "verified" else result["summary"].partition("\n")[0][:160]
+        reason = result["summary"].partition("\n")[0][:160]
         print(f"{source.name:<16} {result['status']:<11} {time.perf_counter() - started:5.0f} s  {reason}", flush=True)
-        verified |= {repo: commit} if result["status"] == "verified" else {}
-    print(f"verified: {len(verified)} of {len(sources)}")
+        verified |= {repo: commit} if result["status"] in ("verified", "checked") else {}
+    print(f"verified or checked: {len(verified)} of {len(sources)}")
     return verified
 
 
 def time_all(verified, folder):
-    """Only verified changes are timed, since the gates stop early on the others."""
-    shares = []
+    """Only changes that hold are timed, since the gates stop early on the others."""
+    shares = {name: [] for name in ALLOWANCES}
     with repositories.serving(folder, PULLWRIGHT_SELF_REVIEW="off", PULLWRIGHT_REPAIR_ROUNDS="0") as (service, model):
         for repo, commit in verified.items():
             plain = asyncio.run(plain_run(repositories.environment(folder), repo, commit))
-            ours = from_submit_to_verdict(service, model, repo, commit)
-            shares.append(ours / (TIMES * plain + PLUS))
-            print(f"{repo.name:<16} plain {plain:6.1f} s, the gates {ours:6.1f} s: {shares[-1]:.2f}", flush=True)
-    within = sum(share <= 1 for share in shares)
-    print(f"the gates take a median of {statistics.median(shares):.2f} of their allowance; {within} are within it")
-    return statistics.median(shares) <= 1
+            line = f"{repo.name:<16} plain {plain:6.1f} s"
+            for name, ours in zip(ALLOWANCES, from_submit_to_verdict(service, model, repo, commit), strict=True):
+                shares[name].append(ours / (ALLOWANCES[name][0] * plain + ALLOWANCES[name][1]))
+                line += f", {name} {ours:6.1f} s ({shares[name][-1]:.2f})"
+            print(line, flush=True)
+    for name, each in shares.items():
+        print(
+            f"{name}: a median of {statistics.median(each):.2f} of the allowance; {sum(s <= 1 for s in each)} within it"
+        )
+    return all(statistics.median(each) <= 1 for each in shares.values())
 
 
 def main():

@@ -21,7 +21,7 @@ _CASES = CaseReader(
     r"|\bt\.(?:Error|Fatal|Fail)\w*\(|\b(?:s|suite|r|is|c)\.(?:Require|Assert|Equal|True|False|NoErr|Nil|Len)\w*\(",
     skip=r"\b(?:[tf]|T\(\))\.Skip",
 )
-_CONSTRAINT = r"^// ?(?:go:|\+)build "
+_CONSTRAINT = re.compile(r"(?m)^// ?(?:go:|\+)build (.*)")
 _MEANINGFUL_COMMENT = re.compile(r"(?m)^[ \t]*+(?://(?:go:|export | \+build ).*|\*\S.*)")
 _LINTERS = {"golangci-lint": (r"\.golangci\.\w+", ()), "staticcheck": (r"staticcheck\.conf", ())}
 
@@ -86,7 +86,16 @@ class Go(Ecosystem):
     def disarms(self, edit: Edit) -> Iterator[str]:
         yield from edit.reconfigures(_LINTERS)
         if edit.name.endswith("_test.go"):
-            if edit.adds(r"\bfunc TestMain\b|\bos\.Exit\(0\)") or (edit.file.old and edit.adds(_CONSTRAINT)):
+            if edit.adds(r"\bfunc TestMain\b|\bos\.Exit\(0\)") or (edit.file.old and _gains_a_constraint(edit)):
                 yield "can change which tests run or what they report"
         elif edit.name.endswith(".go") and edit.adds(r'\btesting\.Testing\(\)|Lookup\("test\.'):
             yield "reaches into the test runner"
+
+
+def _gains_a_constraint(edit: Edit) -> bool:
+    """gofmt adds the new spelling of one beside the old."""
+    old, new = (
+        {*re.findall(r"!?[\w.]+", " ".join(_CONSTRAINT.findall(text)))}
+        for text in (edit.file.old_text, edit.file.new_text)
+    )
+    return bool(new - old)

@@ -65,10 +65,10 @@ class Rust(Ecosystem):
         return packages.projects(files)
 
     def steps(self, command: str, files: Files) -> list[Step] | None:
-        return commands.steps(Invocation.of(command))
+        return commands.steps(Invocation.of(command), files)
 
     def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return commands.action(name, inputs)
+        return commands.action(name, inputs, files)
 
     def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
         return commands.prepare(steps, files)

@@ -21,12 +21,13 @@ _SHARED_OPTION = re.compile(
     r"|(?:-p|--package|--exclude|--features|-F|--test|--manifest-path)[ =]"
     r"""(?:'[^']*+'|"[^"]*+"|\$\([^()]*+\)|\S++))"""
 )
+_EXCLUDED_FEATURES = re.compile(r"""--(?:exclude-features|skip|mutually-exclusive-features)[ =]('[^']*'|"[^"]*"|\S+)""")
 _THIS_PLATFORM = re.compile(r" --target[ =]x86_64-unknown-linux-gnu(?!\S)")
 _CARGO_ACTIONS = ("actions-rs/cargo", "clechasseur/rs-cargo")
 _CLIPPY_ACTIONS = ("actions-rs/clippy-check", "actions-rs/clippy", "clechasseur/rs-clippy-check")
 
 
-def steps(call: Invocation) -> list[Step] | None:
+def steps(call: Invocation, files: Files) -> list[Step] | None:
     if call.program not in ("cargo", "cross", "rustup", "rustc", "wasm-pack"):
         return None
     toolchain = "".join(word for word in call.words[1:2] if word.startswith("+"))
@@ -38,17 +39,21 @@ def steps(call: Invocation) -> list[Step] | None:
     if _TEST_PLUGINS.match(own):
         test = " ".join([f"{call.variables}cargo test", *_SHARED_OPTION.findall(own)])
         every_feature = re.search(r"--each-feature|--feature-powerset|^(?:test-)?all-features", own)
-        variants = [test, f"{test} --all-features"] if every_feature and "--all-features" not in test else [test]
+        excluded = re.findall(r"[\w+.-]+", " ".join(_EXCLUDED_FEATURES.findall(own)))
+        features = all_features([files.toml("Cargo.toml")], excluded) if excluded else "--all-features"
+        variants = (
+            [test, f"{test} {features}"] if every_feature and features and "--all-features" not in test else [test]
+        )
         return [Step("test", each, "rust") for each in variants]
     return [Step(_kind(arguments), f"{call.variables}cargo {arguments}", "rust")]
 
 
-def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
+def action(name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
     if name in _CARGO_ACTIONS or name in _CLIPPY_ACTIONS:
         program = "cross" if inputs.get("use-cross") == "true" or inputs.get("tool") == "cross" else "cargo"
         toolchain = f"+{inputs['toolchain']}" if inputs.get("toolchain") else ""
         subcommand = inputs.get("command", "") if name in _CARGO_ACTIONS else "clippy"
-        return steps(Invocation.of_literal(f"{program} {toolchain} {subcommand} {inputs.get('args', '')}"))
+        return steps(Invocation.of_literal(f"{program} {toolchain} {subcommand} {inputs.get('args', '')}"), files)
     return [Step("lint", "cargo fmt --all --check", "rust")] if name == "actions-rust-lang/rustfmt" else None
 
 

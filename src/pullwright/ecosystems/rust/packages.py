@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 
 from pullwright.core.files import Files, Table, dig, strings, table
 from pullwright.ecosystems.jobs import Job, Step, Wanted
@@ -79,7 +80,7 @@ def _test(manifest: Table) -> str:
     return "cargo test --no-fail-fast" + " --workspace" * ("workspace" in manifest)
 
 
-def all_features(manifests: list[Table]) -> str:
+def all_features(manifests: list[Table], excluded: Sequence[str] = ()) -> str:
     """The option that turns on all that is off by default and can build on stable Rust, if there is any."""
     off = [
         name
@@ -88,6 +89,7 @@ def all_features(manifests: list[Table]) -> str:
         if name not in ("default", *strings(manifest, "features", "default"))
     ]
     stable = [name for name in off if re.fullmatch(r"\w[\w+.-]*", name) and not _NIGHTLY_FEATURE.search(name)]
+    stable = [name for name in stable if name not in excluded]
     if stable == off:
         return "--all-features" if off else ""
     return f"--features {','.join(dict.fromkeys(stable))}" if stable else ""
