@@ -22,6 +22,7 @@ from pullwright.core.protection import ChangedPlace, Protection
 from pullwright.core.repo_config import Conventions
 from pullwright.core.threads import Candidate, Repository, Result, Submission, Thread
 from pullwright.engine import replies
+from pullwright.forges.bodies import added_by_people
 from pullwright.repo import naming
 from pullwright.workflows.markdown import inert, plain
 from pullwright.workflows.pull_request import accepting, pull_request_body
@@ -128,6 +129,16 @@ def test_the_evidence_is_folded_under_the_sections_that_a_repository_asks_for():
     assert re.findall("(?m)^## (.*)", written) == ["Validation", "Summary"]
     assert "3 passed" in written
     assert "3 passed" not in re.sub("(?s)<details>.*</details>", "", written)
+
+
+@pytest.mark.parametrize("opening", ["", "**Unverified:** no test fails before the change.\n\n"])
+def test_what_people_added_to_a_body_of_the_release_is_kept(opening):
+    released = (
+        f"{opening}## Summary\n\nIt subtracted.\n\n## Validation\n\n**Fails before:** `test_add` failed without this "
+        "change.\n\n## Tests\n\nNo test was added or changed.\n\n## Notes\n\nIt subtracted."
+    )
+    assert added_by_people(f"For Ada.\n\n{released}\n\nShip it.", [body(PROVED)]) == "For Ada.\n\nShip it."
+    assert added_by_people(released, [body(PROVED)]) == ""
 
 
 def outside_quotes(markdown):

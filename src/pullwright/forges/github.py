@@ -9,6 +9,7 @@ from pullwright.core.access import GitHubAccess, basic_credential, sandbox_host
 from pullwright.core.errors import ForgeError, PullwrightError, UsageError
 from pullwright.core.threads import Person, Repository
 from pullwright.forges.base import Asker, CommitState, Forge, Issue, PullRequest, Remote
+from pullwright.forges.bodies import added_by_people
 from pullwright.forges.git import Git
 from pullwright.forges.github_api import GitHubApi, GitHubError
 from pullwright.forges.github_marks import mark_of, marked
@@ -158,7 +159,7 @@ class GitHub(Forge):
             texts = [line.sub(ticked, each) for each in texts]
         body, *earlier = texts
         if body not in present:
-            kept = next((present.replace(each, "", 1).strip() for each in earlier if each and each in present), "")
+            kept = added_by_people(present, earlier)
             await self._call("PATCH", f"/pulls/{pull['number']}", json={"body": f"{body}\n\n{kept}"[:LONGEST_BODY]})
         if not request.ready and pull.get("draft") is False:
             query = {"query": _TO_DRAFT, "variables": {"id": pull.get("node_id")}}
