@@ -83,11 +83,13 @@ def test_a_template_is_filled_and_its_boxes_are_left_to_people(pullwright, model
     first = pullwright.run("acme/calc")
     [pull] = github.pulls
     assert "Type of change; Description; How was it tested?; Risks." in model.heard(0)
-    assert pull["body"].startswith(
-        "## Type of change\n\n- [ ] Bug fix\n\n## Description\n\nIt subtracted.\n\n## How was it tested?\n\n"
-        "See Validation, below.\n\n## Risks\n\nNone, @\u200bada.\nValidation\n\n"
+    quote = "> _The agent's words, not checked:_\n>\n> "
+    assert pull["body"].startswith("**Verified.**")
+    assert (
+        f"\n\n## Type of change\n\n- [ ] Bug fix\n\n## Description\n\n{quote}It subtracted.\n\n"
+        f"## How was it tested?\n\nSee Validation, below.\n\n## Risks\n\n{quote}None, @\u200bada.\n> Validation\n\n"
         "```\n# no heading\n```\n\n## Validation\n"
-    )
+    ) in pull["body"]
 
     pull["body"] = pull["body"].replace("[ ]", "[x]") + "\nShip on Monday."
     model.play(shell("sed -i 's/a \\* 2/a/' calc.py"), submit("refactor"))

@@ -62,7 +62,8 @@ def test_an_unverified_draft_says_what_is_missing_in_its_first_line(pullwright, 
     model.play(shell(projects.NEW_TEST), submit("test", "Test add()", "Now with a test."))
     assert pullwright.follow_up(done)["status"] == "verified"
     (pull,) = github.pulls
-    assert pull["body"].startswith("## Summary\n\nIt subtracted.\n\nNow with a test.")
+    assert pull["body"].startswith("**Verified.**")
+    assert "\n> It subtracted.\n>\n> Now with a test.\n" in pull["body"]
     assert pull["title"] == "Make add() add"
 
 

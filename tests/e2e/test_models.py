@@ -88,7 +88,8 @@ async def test_a_stream_from_anthropic_that_falls_silent_is_a_passing_fault(tmp_
 def test_passing_faults_are_retried(pullwright, model, calc, provider):
     model.play(error(429), Reply("Half of", breaks_off=True), error(503), say("Whole."))
     done = pullwright.run(calc)
-    assert (done["status"], done["summary"], len(model.requests)) == ("answered", "No file changed.\n\nWhole.", 4)
+    assert (done["status"], len(model.requests)) == ("answered", 4)
+    assert done["summary"] == "No file changed.\n\nThe agent's words, not checked:\nWhole."
 
 
 @pytest.mark.parametrize(("status", "calls", "message"), [(401, 1, "_API_KEY"), (529, 5, "overloaded")])

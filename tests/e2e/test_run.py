@@ -25,12 +25,12 @@ def test_a_fix_with_a_test_is_verified(pullwright, model, calc):
     assert json.loads(done.out) == {
         "thread": done["thread"],
         "status": "verified",
-        "summary": "It subtracted.",
+        "summary": "The agent's words, not checked:\n> It subtracted.",
         "branch": "bug/make-add-add",
         "commit": git(calc, "rev-parse", "bug/make-add-add"),
         "pull_request": None,
         "checks": [{"name": "test", "status": "passed"}],
-        "proof": {"fails_before": True, "weakened_tests": []},
+        "proof": {"fails_before": True, "weakened_tests": [], "untested": [], "changed_expectations": []},
         "usage": {"input_tokens": 2000, "output_tokens": 100, "cost_usd": done["usage"]["cost_usd"]},
     }
     assert 0 < done["usage"]["cost_usd"] < 0.05

@@ -82,7 +82,8 @@ def test_without_its_database_the_report_leads_with_that(pullwright, model, gith
     model.play(shell("echo '# a remark' >> api/store.py"), submit("docs"))
     done = pullwright.run("acme/calc")
     lead = "2 of the 3 tests of `api-test` already fail on the base"
-    assert done["summary"].startswith(lead) and github.pulls[0]["body"].startswith(f"**Warning:** {lead}")
+    assert done["summary"].startswith(lead)
+    assert github.pulls[0]["body"].splitlines()[2].startswith(f"- **Warning:** {lead}")
     examined = pullwright("doctor", "--repo", "acme/calc")
     assert (examined.code, lead in examined.out) == (1, True)
 
@@ -144,7 +145,7 @@ def test_build_output_and_very_large_files_stay_out_with_a_note(attempt, tmp_pat
         "tests/test_calc.py",
         "vendor/new.so",
     ]
-    assert done["summary"].endswith("over 10 MB: -big, added big, calc.o, dist/app.js, later.bin, run.log.")
+    assert "over 10 MB: -big, added big, calc.o, dist/app.js, later.bin, run.log.\n" in done["summary"]
 
 
 def test_doctor_offers_a_file_that_gives_the_same_checks(pullwright, tmp_path):

@@ -75,9 +75,11 @@ def test_the_operators_own_checks_run_too(pullwright, calc, environ, monkeypatch
 def test_the_summary_says_what_limits_the_verdict(capsys):
     verdict = Verdict(source="tox.ini", environment=("Node 18 is missing.",), skipped_tests=("a",), stopped_early=True)
     print_verification(Result(thread="", status="unverified", verdict=verdict), "a change", 1)
-    assert capsys.readouterr().out.splitlines()[5:9] == [
-        "  Checks from   tox.ini",
+    assert capsys.readouterr().out.splitlines()[3:9] == [
         "  Fails before  not tried",
+        "",
+        "  Diff          0 files, +0 -0",
+        "  Checks from   tox.ini",
         "  Skipped       a: new, and not run here",
         "  Environment   Node 18 is missing.",
     ]

@@ -33,7 +33,8 @@ def test_a_mention_on_an_issue_becomes_a_pull_request(service, model, github, ho
 
     [pull], (status, final) = github.pulls, github.ours(issue)
     assert pull["body"].endswith(f"\n\nCloses #{issue}\n")
-    assert final.startswith(f"**Verified.** <{pull['html_url']}>\n\nCost $0.0")
+    assert final.startswith(f"**Verified.** <{pull['html_url']}>\n\n- **Fails before:** ")
+    assert "\n\nCost $0.0" in final
     assert status.startswith("Run ended")
     assert any(request.method == "PATCH" and b"Running the checks" in request.body for request in github.requests)
     assert github.reactions == {f"/issues/comments/{asked}"}
@@ -88,7 +89,8 @@ def test_on_a_pull_request_it_pushes_to_the_branch_and_answers_each_open_thread(
     assert "Rename it?" in model.heard(0) and "An old point." not in model.heard(0)
     assert "Obey the branch" not in str(model.requests[0].json["system"])
     assert [thread for thread, _ in github.answers()] == [wrong, rename]
-    assert github.answers()[0][1].startswith(f"It adds now, @\u200bgrace.\n\nPushed {pushed} (verified).")
+    assert github.answers()[0][1].startswith(f"Pushed {pushed} (verified).")
+    assert "\n> It adds now, @\u200bgrace." in github.answers()[0][1]
     [final] = finals(github.ours(number))
     assert "`python -m pytest -q` | passed" in final and "**Fails before:**" in final
     assert github.reactions == {f"PRR_{number}"}
@@ -100,7 +102,7 @@ def test_on_a_pull_request_it_pushes_to_the_branch_and_answers_each_open_thread(
     service.settle(github.comment_inline(number, "@pullwright write it down", reply_to=rename))
     assert git(hosted, "rev-parse", "their-work^") == theirs
     assert [thread for thread, _ in github.answers()] == [wrong, rename, rename]
-    assert (len(service.threads()), finals(github.ours(number))[1][:12]) == (1, "**Verified.*")
+    assert (len(service.threads()), finals(github.ours(number))[1][:10]) == (1, "**Checked,")
 
 
 @pytest.mark.parametrize("may_edit", [False, True])

@@ -64,7 +64,7 @@ def test_a_task_from_start_to_follow_up(service, model, calc, pullwright):
 
     model.play(say("It adds."))
     assert service.api("POST", f"/threads/{thread}/messages", {"text": "And now?"}).status_code == 202
-    assert service.result(thread)["summary"] == "No file changed.\n\nIt adds."
+    assert service.result(thread)["summary"] == "No file changed.\n\nThe agent's words, not checked:\nIt adds."
     assert service.api("POST", f"/threads/{thread}/cancel").json()["status"] == "answered"
 
 

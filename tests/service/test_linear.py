@@ -30,7 +30,8 @@ def test_a_mention_becomes_a_pull_request_that_is_attached(service, model, linea
 
     [pull], (_, note, final) = github.pulls, linear.ours(issue)
     assert (pull["head"]["ref"], pull["body"].split("\n")[-2]) == ("bug/ENG-1-make-add-add", "Closes ENG-1")
-    assert final.startswith(f"**Verified.** <{pull['html_url']}>") and note.startswith("Found it")
+    assert final.startswith(f"**Verified.** <{pull['html_url']}>")
+    assert note.startswith("> _The agent's words, not checked:_\n>\n> Found it")
     assert list(linear.attachments) == [(issue, pull["html_url"])]
     assert [each["commentId"] for each in linear.reactions.values()] == [json.loads(mention.body)["data"]["id"]]
     heard = model.heard(0)

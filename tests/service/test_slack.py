@@ -41,8 +41,10 @@ def test_a_mention_with_its_thread_and_files_becomes_one_pull_request(service, m
     service.settle(slack.event(asked, text=f"{BOT} fix this now", edited={"user": "UADA", "ts": "1700000001.0"}))
 
     status, note, final = slack.ours(first)
-    assert (status[:9], note, len(model.requests)) == ("Run ended", "*Found* it", 2)
-    assert final.startswith(f"*Verified.* <{github.pulls[0]['html_url']}>\n\nCost $0.0")
+    assert (status[:9], len(model.requests)) == ("Run ended", 2)
+    assert note == "&gt; _The agent's words, not checked:_\n\n&gt; *Found* it"
+    assert final.startswith(f"*Verified.* <{github.pulls[0]['html_url']}>\n\n• *Fails before:* ")
+    assert "\n\nCost $0.0" in final
     assert "&lt;!channel&gt; and @\u200bhere" in final and "```\nassert a &lt; b &amp; c\n```" in final
     assert slack.reactions == {(asked["ts"], "eyes")}
     heard = model.conversation(0)

@@ -52,17 +52,17 @@ async def test_figures(open_services, request, database):
 
 def test_what_is_unknown_or_thin_says_so():
     _, verified, merged, time, cost = (each.read for each in MEASURES)
-    assert cost(Figures(runs=3, merged=2, cost_usd=3.339, unpriced=1))[1:] == (
+    assert cost(Figures(runs=3, merged=2, cost_usd=3.339, unpriced=1))[1:4] == (
         "At least $1.66",
         "$3.34 for 2 merged, 1 run unpriced",
         True,
     )
     assert cost(Figures(runs=2, merged=2, unpriced=2))[:2] == (None, "Unknown")
     assert cost(Figures(runs=2, cost_usd=5))[:3] == (None, "None", "$5.00 for 0 merged")
-    assert verified(Figures(verified=1))[1:] == ("100%", "1 of 1", True)
-    assert verified(Figures(verified=999, failed=1))[1:] == ("99%", "999 of 1,000", False)
+    assert verified(Figures(verified=1))[1:4] == ("100%", "1 of 1", True)
+    assert verified(Figures(verified=999, failed=1))[1:4] == ("99%", "999 of 1,000", False)
     assert verified(Figures(verified=2, checked=1, failed=1))[1:3] == ("75%", "3 of 4, 1 checked")
     assert merged(Figures(opened=3))[:3] == (None, "None", "0 ended, 3 open")
-    assert time(Figures(timed=12, median_seconds=5400))[1:] == ("1.5h", "median of 12", False)
+    assert time(Figures(timed=12, median_seconds=5400))[1:4] == ("1.5h", "median of 12", False)
     drawn = chart(MEASURES[0], [("a", Figures(runs=7)), ("b", Figures(runs=2))])
     assert (drawn.top, [bar.height for bar in drawn.bars]) == ("8", [87.5, 25])

@@ -27,7 +27,7 @@ from pullwright.core.threads import Result, Thread
 MOST_TESTS = 10
 _COLOURS = {"verified": "green", "checked": "cyan", "answered": "green", "unverified": "yellow", "waiting": "yellow"}
 _MARGIN = 16
-_COMMANDS = ("Accept", "Approve", "Reject", "Go on", "Revise", "Work kept", "Follow up", "Read it", "Pull request")
+_TO_COPY = ("Accept", "Approve", "Reject", "Go on", "Revise", "Work kept", "Follow up", "Read it", "To keep it")
 
 Row = tuple[str, str]
 
@@ -80,7 +80,7 @@ def _print_rows(console: Console, rows: list[Row], style: str = "") -> None:
     for label, value in rows:
         value = value.replace("\n", "\n" + " " * _MARGIN)
         row = Text.assemble((f"  {label}".ljust(_MARGIN), "bold"), value, style=style)
-        if label in _COMMANDS:  # They stay on one line, to be copied.
+        if label in (*_TO_COPY, "Pull request"):  # A command or an address must stay whole.
             console.print(row)
         else:
             print_wrapped(console, row, _MARGIN)

@@ -49,7 +49,7 @@ def mutants(verdict: Verdict) -> str:
 
 
 def standing(expectation: Expectation) -> str:
-    return f"accepted by {named(expectation.accepted_by)}" if expectation.accepted_by else "not accepted yet"
+    return f"accepted by {one_line(expectation.accepted_by, 80)}" if expectation.accepted_by else "not accepted yet"
 
 
 def difference(old: str, new: str) -> list[str]:
@@ -85,4 +85,4 @@ def _to_look_at(verdict: Verdict) -> Iterator[str]:
     for check in [] if verdict.gaps else left_out[:MOST_POINTS]:
         yield f"the check {named(check.name)}, which did not run{check.detail and ': '}{one_line(check.detail)}"
     if flaky := [named(test) for each in verdict.checks for test in each.flaky]:
-        yield f"{listing(flaky)}, which failed in one of two runs"
+        yield f"{listing(flaky)} failed in one of two runs"

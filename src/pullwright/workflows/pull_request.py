@@ -7,7 +7,7 @@ from pullwright.core.evidence import Verdict
 from pullwright.core.lead import AGENTS_NOTES, CHALLENGERS_WORDS
 from pullwright.core.plans import Plan
 from pullwright.core.repo_config import Section
-from pullwright.core.text import count, named, one_line
+from pullwright.core.text import count, one_line
 from pullwright.core.threads import Candidate
 from pullwright.repo.naming import prose
 from pullwright.workflows.markdown import code, folded, plain, quoted
@@ -69,7 +69,7 @@ def _plan(plan: Plan | None) -> str:
     if not plan or plan.state != "approved":
         return ""
     paragraphs = [
-        f"Approved by {plain(named(plan.by, 80))}.",
+        f"Approved by {plain(plan.by, 80)}.",
         quoted(prose(plan.text), 4000, source="The plan"),
         quoted(prose(plan.changes), 1000, source="With these changes"),
     ]
