@@ -46,7 +46,9 @@ class Seeder:
         thread = Thread(
             id=uuid.uuid4().hex[:12], repository=repository, task=task, created_at=datetime.now(UTC), **fields
         )
-        self._add(schema.threads, {"id": thread.id, "repository": repository.key, "data": thread.model_dump(mode="json")})
+        self._add(
+            schema.threads, {"id": thread.id, "repository": repository.key, "data": thread.model_dump(mode="json")}
+        )
         for status in statuses:
             waits_for = "answer" if status == "waiting" else None
             result = Result(thread=thread.id, status=status, waits_for=waits_for, usage=USAGE)

@@ -33,7 +33,7 @@ VERDICT = Verdict(
     protection=Protection(
         mutants=7,
         places=(
-            ChangedPlace(path="bills.py", lines=(2, 3), state="unprotected", missed="people < 1 became people <= 1"),
+            ChangedPlace(path="bills.py", lines=(2, 3), state="unprotected", missed="`<` became `<=`"),
             ChangedPlace(path="bills.py", lines=(4,), state="protected"),
             ChangedPlace(path="bills.py", lines=(9,)),
         ),

@@ -20,6 +20,7 @@ from pullwright.core.evidence import CheckResult, Expectation, Problem, Verdict,
 from pullwright.core.plans import Plan
 from pullwright.core.protection import ChangedPlace, Protection
 from pullwright.core.repo_config import Conventions
+from pullwright.core.text import ticked
 from pullwright.core.threads import Candidate, Repository, Result, Submission, Thread
 from pullwright.engine import replies
 from pullwright.forges.bodies import added_by_people
@@ -42,7 +43,7 @@ THREAD = Thread(
 )
 PLACES = (
     ChangedPlace(path="calc.py", lines=(2,), state="protected"),
-    ChangedPlace(path="calc.py", lines=(14, 15), state="unprotected", missed="a < b became a <= b"),
+    ChangedPlace(path="calc.py", lines=(14, 15), state="unprotected", missed="`<` became `<=`"),
 )
 PROVED = Verdict(
     checks=(CheckResult(name="test", command="pytest", status="passed", detail="3 passed"),),
@@ -93,7 +94,7 @@ def test_the_lead_comes_first_and_the_models_words_after_it(report):
         "Verified",
         "test_add",
         "Tests protect 1 of 2 changed places. Not protected: calc.py:14",
-        "no test noticed this break",
+        "no test noticed when",
         "It subtracted.",
     ]
     written = report(PROVED)
@@ -164,7 +165,7 @@ def every_report(text):
         special_cases=(text,),
         weakened=(Weakening(test=text, how="was deleted", old=text),),
         expectations=(Expectation(test=text, old=text, new=text, reason=text),),
-        protection=Protection(places=(ChangedPlace(path=text, lines=(1,), state="unprotected", missed=text),)),
+        protection=Protection(places=(ChangedPlace(path=text, lines=(1,), state="unprotected", missed=ticked(text)),)),
     )
     review = Challenge(findings=(Finding(place=text, problem=text, evidence=text),))
     plan, result = Plan(state="approved", number=1, text=text, by="ada"), result_of(verdict, text, review=review)

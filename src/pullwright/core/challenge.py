@@ -4,7 +4,7 @@ from typing import Literal
 
 from pullwright.core.evidence import Problem, Verdict
 from pullwright.core.record import Record
-from pullwright.core.text import count, one_line, without_upstream
+from pullwright.core.text import count, named, one_line, without_upstream
 
 State = Literal[
     "passes",
@@ -120,8 +120,8 @@ class Challenge(Record):
     def applied_to(self, verdict: Verdict) -> Verdict:
         """The gates' verdict on `commit`, lowered by what the tests show."""
         problems = [
-            *(Problem(text=f"the challenge's test {each.path} {each.why}") for each in self.open),
-            *(Problem(text=f"the challenge's test {each.path} was deleted or gutted") for each in self.missing),
+            *(Problem(text=f"the challenge's test {named(each.path)} {each.why}") for each in self.open),
+            *(Problem(text=f"the challenge's test {named(each.path)} was deleted or gutted") for each in self.missing),
         ]
         withdrawn = (each for each in self.tests if each.state == "withdrawn" and each.found_in)
         disputed = tuple(each.path for each in withdrawn if each.on_base == "passes")

@@ -122,7 +122,7 @@ class Verdict(Record):
         points = [f"it changes what an existing test expects ({tests})"] if tests else []
         if places := listing([named(each) for each in self.special_cases]):
             points.append(f"the code compares against its new test's own inputs ({places})")
-        if tests := listing(list(self.disputed)):
+        if tests := listing([named(each) for each in self.disputed]):
             points.append(f"it changes behaviour that a withdrawn test of the challenge relied on ({tests})")
         if self.unproven:
             points.append(self.unproven)

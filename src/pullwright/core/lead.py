@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pullwright.core.evidence import UNTOUCHED, Expectation, Verdict
-from pullwright.core.text import count, listing, named, one_line, printable, ticked
+from pullwright.core.text import count, listing, named, one_line, printable
 
 AGENTS_WORDS = "The agent's words, not checked"
 AGENTS_NOTES = "The agent's notes, not checked"
@@ -75,7 +75,7 @@ def _to_look_at(verdict: Verdict) -> Iterator[str]:
     """What the first line leaves out, and a reviewer should not miss."""
     missed = [each for each in verdict.protection.unprotected if each.missed] if verdict.protection else []
     for place in missed[:MOST_POINTS]:
-        yield f"{named(place.label)}, where no test noticed this break: {ticked(place.missed, 160)}"
+        yield f"{named(place.label)}, where no test noticed when {one_line(place.missed, 300)}"
     if verdict.gaps and verdict.special_cases:  # Without a gap, the first line names them.
         places = listing([named(each) for each in verdict.special_cases])
         yield f"{places}, where the code compares against its new test's own inputs"

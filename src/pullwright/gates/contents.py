@@ -10,7 +10,7 @@ from pullwright.core.evidence import Problem
 from pullwright.core.files import Files
 from pullwright.core.repo_config import Kind
 from pullwright.core.secrets import Secrets
-from pullwright.core.text import decode, listing, printable
+from pullwright.core.text import decode, listing, named, printable
 from pullwright.ecosystems import in_any, is_dependency_file, of_source
 from pullwright.ecosystems.base import without_comments
 from pullwright.gates.sides import Sides, is_docs
@@ -77,7 +77,7 @@ def _is_in_the_program(path: str, projects: set[str]) -> bool:
 
 def content_problems(change: Change, code: list[str], kind: Kind | None) -> Iterator[Problem]:
     for file in change.files:
-        name = printable(file.path)
+        name = named(file.path, 300)
         if any(line.startswith("<<<<<<< ") for line in file.added_lines) and "\n>>>>>>> " in file.new_text:
             yield Problem(
                 text=f"{name} holds conflict markers", advice="Resolve the conflict, keeping both sides' intent."
@@ -87,7 +87,7 @@ def content_problems(change: Change, code: list[str], kind: Kind | None) -> Iter
             yield Problem(text=f"{name} is a nested git repository", advice=advice)
     if kind in ("docs", "test") and (code := [path for path in code if not is_settings(path)]):
         yield Problem(
-            text=f"it is submitted as {kind}, but it changes code in {listing(code)}",
+            text=f"it is submitted as {kind}, but it changes code in {listing([named(path) for path in code])}",
             advice="Submit it again as the kind that it is. A fix or a feature needs a test that fails without it.",
         )
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from pullwright.core.evidence import Expectation, Problem, Verdict
-from pullwright.core.text import clip, listing, one_line, printable
+from pullwright.core.text import clip, listing, named, printable
 from pullwright.ecosystems.cases import Case
 from pullwright.repo.mirror import digest
 
@@ -47,7 +47,7 @@ def with_reasons(verdict: Verdict, reason: str, earlier: Iterable[Expectation] =
     given = {"reason": clip(printable(reason).strip(), LONGEST_REASON)}
     expectations = tuple(known.get(each.digest) or each.model_copy(update=given) for each in verdict.expectations)
     problems = verdict.problems
-    if tests := [one_line(each.test, 120) for each in expectations if not each.reason]:
+    if tests := [named(each.test) for each in expectations if not each.reason]:
         text = f"it changes what an existing test expects ({listing(tests)}), and gives no reason {ask}"
         advice = "Restore the test, or say in `notes` why the task demands that. A person will be asked to accept it."
         problems = (*problems, Problem(text=text, advice=advice))

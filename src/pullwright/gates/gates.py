@@ -8,7 +8,7 @@ from pullwright.core.change import Change
 from pullwright.core.evidence import AWAITS_CI, UNTOUCHED, CheckResult, Problem, Verdict
 from pullwright.core.repo_config import FILE_NAME, Check, as_toml
 from pullwright.core.secrets import Secrets
-from pullwright.core.text import listing, one_line, printable
+from pullwright.core.text import listing, named, one_line, printable
 from pullwright.gates.baseline import Baseline
 from pullwright.gates.claims import Account, Claim
 from pullwright.gates.commands import runs_tests
@@ -181,7 +181,11 @@ def _check_problems(results: list[CheckResult], runs: Runs) -> Iterator[Problem]
                 text=f"the check `{result.name}` does not work here, on the base either ({why_unusable(head)})"
             )
         elif result.status == "failed":
-            which = f": {listing(list(result.failures))}" if result.failures else tail * bool(head.error)
+            which = (
+                f": {listing([named(each, 300) for each in result.failures])}"
+                if result.failures
+                else tail * bool(head.error)
+            )
             yield Problem(text=f"the check `{result.name}` failed ({result.detail}{which})", advice="Make it pass.")
         elif head.error:
             yield Problem(text=f"the check `{result.name}` could not run ({why_unusable(head)})")
@@ -199,7 +203,7 @@ def _out_of_reach(profile: Profile, change: Change, runs: Runs) -> Iterator[Prob
         and (read := inputs(profile.setup, profile.files, change.paths, profile.setup_inputs))
     ):
         yield Problem(
-            text=f"it changes {listing(list(map(printable, read)))}, and a set-up that fails in part cannot check that"
+            text=f"it changes {listing(list(map(named, read)))}, and a set-up that fails in part cannot check that"
         )
 
 

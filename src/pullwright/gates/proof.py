@@ -3,7 +3,7 @@
 import re
 
 from pullwright.core.evidence import Problem
-from pullwright.core.text import listing, one_line
+from pullwright.core.text import listing, named
 from pullwright.ecosystems import in_any
 from pullwright.ecosystems.reports.report import function_of, leaf_of
 from pullwright.gates.outcome import Outcome, Outcomes
@@ -75,7 +75,7 @@ def no_proof(sides: Sides, before: Outcomes) -> Problem:
 
 
 def _the_new(tests: list[str]) -> str:
-    names = listing([one_line(each, 120) for each in tests])
+    names = listing([named(each) for each in tests])
     return f"the new test {names} was" if len(tests) == 1 else f"the new tests {names} were"
 
 

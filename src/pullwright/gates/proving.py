@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pullwright.core.change import ChangedFile
 from pullwright.core.evidence import Problem
 from pullwright.core.protection import Protection
-from pullwright.core.text import listing, one_line, printable
+from pullwright.core.text import listing, named, printable
 from pullwright.ecosystems.reports.report import function_of, leaf_of
 from pullwright.gates.claims import LATER_REFACTORING, Claim
 from pullwright.gates.contents import changed_code, only_comments, settings_files
@@ -145,7 +145,7 @@ def _no_proof_of_its_own(latest: Sides) -> Problem:
 
 def _asserts_nothing(tests: Sequence[str]) -> Problem:
     return Problem(
-        text=f"its test asserts nothing ({listing([one_line(each, 120) for each in tests])})",
+        text=f"its test asserts nothing ({listing([named(each) for each in tests])})",
         advice="Assert what the changed code returns or does.",
     )
 
@@ -161,7 +161,7 @@ def _unnoticed(protection: Protection) -> Problem:
 
 def _unprotected(protection: Protection) -> list[Problem]:
     """With no test that shows a difference, only the old tests vouch for the change, so they must guard all of it."""
-    if places := listing([each.label for each in protection.unprotected], 5):
+    if places := listing([named(each.label) for each in protection.unprotected], 5):
         text = f"no test runs the changed code at {places}, or none notices when it is broken"
         return [Problem(text=text, advice="Add tests for that code. If it now behaves otherwise, submit it as a fix.")]
     if protection.places and len(protection.untried) == len(protection.places):

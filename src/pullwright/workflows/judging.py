@@ -4,7 +4,7 @@ import functools
 
 from pullwright.core.events import Emit, GatesFinished, Notice, StepStarted
 from pullwright.core.evidence import Expectation, Verdict
-from pullwright.core.text import listing, one_line
+from pullwright.core.text import listing, named
 from pullwright.core.threads import Candidate, Run, Submission, Thread
 from pullwright.core.upkeep import Upkeep
 from pullwright.gates.claims import Account
@@ -140,7 +140,7 @@ class Judge:
                 await workspace.sandbox.upload(path, content)
             thread, notes = await self._tree.save() if fixed.files else thread, fixed.notes
         if workspace.left_out:
-            names = listing([one_line(each, 80) for each in workspace.left_out], 8)
+            names = listing([named(each, 80) for each in workspace.left_out], 8)
             notes.append(f"Left out of the commit, as generated or over {LARGEST_NEW_FILE >> 20} MB: {names}.")
         notes += workspace.notes
         self.notes = list(map(self._services.secrets.redact, notes))

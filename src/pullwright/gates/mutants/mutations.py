@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from tree_sitter import Node
 
-from pullwright.core.text import one_line
+from pullwright.core.text import ticked
 from pullwright.ecosystems import syntax
 from pullwright.ecosystems.syntax import Source
 
@@ -126,7 +126,7 @@ class Mutations:
             other = f"{quote[0]}X{text[quote.end() :]}"
         else:
             return
-        yield self._put(node, other, Way.CONSTANT, f"{self._shown(node)} became `{one_line(other, 60)}`"), node
+        yield self._put(node, other, Way.CONSTANT, f"{self._shown(node)} became {ticked(other, 60)}"), node
 
     def _returned(self, node: Node) -> Iterator[tuple[Mutant, Node]]:
         if not node.is_named or not (value := _value_returned(node)):
@@ -166,7 +166,7 @@ class Mutations:
         return Mutant(self._path, node.start_byte, node.end_byte, encoded, way, description)
 
     def _shown(self, node: Node) -> str:
-        return f"`{one_line(self._source.content[node.start_byte : node.end_byte][:200].decode(errors='replace'), 60)}`"
+        return ticked(self._source.content[node.start_byte : node.end_byte][:200].decode(errors="replace"), 60)
 
 
 def _value_returned(node: Node) -> Node | None:
