@@ -21,7 +21,7 @@ from pullwright.core.lead import (
     standing,
 )
 from pullwright.core.repo_config import FILE_NAME
-from pullwright.core.text import count, duration, listing, named, one_line, printable
+from pullwright.core.text import clip, count, duration, listing, named, one_line, printable
 from pullwright.core.threads import Result, Thread
 
 MOST_TESTS = 10
@@ -89,7 +89,7 @@ def _print_rows(console: Console, rows: list[Row], style: str = "") -> None:
 def _expectations(verdict: Verdict) -> Iterator[Row]:
     expectations = sorted(verdict.expectations, key=lambda each: bool(each.accepted_by))
     for each in expectations[:MOST_TESTS]:
-        reason = [f"{AUTHORS_REASON}:", barred(one_line(each.reason, 600))] if each.reason else []
+        reason = [f"{AUTHORS_REASON}:", barred(clip(each.reason, 600))] if each.reason else []
         lines = [f"{named(each.test, 200)}, {standing(each)}", *difference(each.old, each.new), *reason]
         yield "Expectation", "\n".join(lines)
     if rest := expectations[MOST_TESTS:]:
