@@ -49,6 +49,7 @@ def environ(tmp_path):
         "HOME": str(tmp_path / "user"),
         "PULLWRIGHT_HOME": str(tmp_path / "home"),
         "PULLWRIGHT_EGRESS_MODE": "listed",
+        "PULLWRIGHT_SELF_REVIEW": "off",  # The challenge would ask every script for more replies.
         "DOCKER_HOST": f"unix://{tmp_path}/no-engine",
         "CONTAINER_HOST": f"unix://{tmp_path}/no-engine",
         "LANG": "C.UTF-8",

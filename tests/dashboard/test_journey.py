@@ -61,6 +61,7 @@ def test_from_login_through_a_plan_to_the_evidence(browser, service, model, calc
         say("The operator is wrong, so I will change it. ") + shell(SOLVE) + shell("exit 3"),
         todos("completed", "completed"),
         submit(summary=f"`add()` subtracted. {HOSTILE}"),
+        call("report_findings"),
         call("report_findings", findings=[doubt]),
     )
     page.goto(service.start(PULLWRIGHT_SELF_REVIEW="on", PULLWRIGHT_SELF_REVIEW_ROUNDS="0").login_link)

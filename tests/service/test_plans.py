@@ -38,12 +38,12 @@ def test_what_counts_as_a_decision(text, expected):
 
 
 @pytest.mark.slow
-def test_the_api_plans_across_a_restart_and_the_service_reviews_by_default(service, model, calc):
+def test_the_api_plans_across_a_restart_and_the_service_challenges_by_default(service, model, calc):
     def decide(decision, **more):
         return service.api("POST", f"/threads/{thread}/plan", {"decision": decision, **more})
 
     revising = Held(say("Plan B."))
-    model.play(say("Plan A."), revising, shell(SOLVE), submit(), call("report_findings", findings=[]))
+    model.play(say("Plan A."), revising, shell(SOLVE), submit(), *[call("report_findings")] * 2)
     thread = service.start(PULLWRIGHT_SELF_REVIEW="", PULLWRIGHT_MAX_RUNS="1").begin(calc, plan=True)
     assert service.result(thread)["status"] == "waiting"
     assert decide("revise").status_code == 400

@@ -54,7 +54,7 @@ def test_every_page(browser, service, model, github, hosted, environ):
     browser.inspect("settings-own")
 
     visit("Defaults")
-    expect(page.get_by_label("Self-review")).to_be_disabled()
+    expect(page.get_by_label("Challenge")).to_be_disabled()
     with browser.refused(400):
         send("Save", {"Model": "sonnet", "Repair rounds": "3"}, "Nothing was saved")
     expect(page.get_by_label("Repair rounds")).to_have_value("3")

@@ -132,10 +132,10 @@ def test_a_terminal_follows_them_too(service, pullwright, model, github, hosted,
     operator = service.start(PULLWRIGHT_SELF_REVIEW="").log_in()
     models = {f"{role}_model": f"anthropic:{role}" for role in ("review", "advise", "fallback")}
     save(operator, "/defaults", model="anthropic:team", self_review="on", repair_rounds="0", **models)
-    advice, clean = call("ask_advisor", question="How?"), call("report_findings", findings=[])
-    model.play(advice, say("Add."), shell(SOLVE), submit(), clean)
+    advice, clean = call("ask_advisor", question="How?"), call("report_findings")
+    model.play(advice, say("Add."), shell(SOLVE), submit(), clean, clean)
     assert pullwright.run(calc)["status"] == "verified"
-    assert called(model) == ["team", "advise", "team", "team", "review"]
+    assert called(model) == ["team", "advise", "team", "team", "review", "review"]
 
     save(operator, "/defaults", self_review="off")
     model.play(shell(FIX), submit())

@@ -10,16 +10,15 @@ from pullwright.agent.prompts import render
 from pullwright.agent.servers.extension import server_tools
 from pullwright.agent.tools.advisor import advisor_tool
 from pullwright.agent.tools.skills import skills
-from pullwright.agent.tools.submit import ask, propose_plan, report_findings, submit
+from pullwright.agent.tools.submit import ask, propose_plan, submit
 from pullwright.agent.tools.wake import wake_tool
 from pullwright.core.threads import Thread
 
 
 async def extend(kit: Kit) -> list[Extension]:
     conventions = [await guides(kit), await skills(kit), plugged_middleware(kit)]
-    if kit.role == "review":
-        ending = [] if kit.thread.reviewing else [report_findings]  # A review's thread brings its own.
-        return [Extension(ending, leaves=("execute", "load_skill", *FILE_TOOLS)), *conventions]
+    if kit.role == "review":  # The reviewer and the challenger bring the tool that ends their turn.
+        return [Extension(leaves=("execute", "load_skill", *FILE_TOOLS)), *conventions]
     extensions = [Extension([submit, ask, advisor_tool(kit)]), *conventions]
     if kit.role == "plan":
         extensions.append(Extension([propose_plan]))

@@ -26,7 +26,7 @@ async def serve_demo(settings: Settings, environ: Mapping[str, str], port: int) 
     sandbox = {name: getattr(settings, name) for name in settings.model_fields_set if name.startswith(kept)}
     with tempfile.TemporaryDirectory(prefix="pullwright-demo-", ignore_cleanup_errors=True) as folder:
         own = demo.settings_for(Settings(home=Path(folder).resolve(), **sandbox))
-        own = own.model_copy(update={"self_review": "off", "drain_seconds": 0})
+        own = own.model_copy(update={"drain_seconds": 0})
         async with open_app(own, environ) as app:
             await check_machine(app)
             project = await _queue_task(app)

@@ -34,6 +34,7 @@ class ChallengeTest(Record):
     state: State = "set_aside"
     why: str = ""  # ours, for its state
     on_base: Literal["passes", "fails"] | None = None  # of its cases that fail on the change, if any do
+    suite: str = ""  # the check that runs it
     names: tuple[str, ...] = ()  # of its cases, as the runner reports them
     log: str = ""  # of its failure on the change
     found_in: str = ""  # the commit in which it first showed a fault

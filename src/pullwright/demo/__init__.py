@@ -71,12 +71,12 @@ def recorded_model(pace: float = 0) -> Model:
 
 
 def settings_for(settings: Settings) -> Settings:
-    """The recording fits the default limits."""
+    """The recording fits the default limits, and holds no challenge."""
     defaults = {
         name: Settings.model_fields[name].default
-        for name in ("repair_rounds", "max_steps", "plan", "self_review", "delegate", "context_tokens")
+        for name in ("repair_rounds", "max_steps", "plan", "delegate", "context_tokens")
     }
-    return settings.model_copy(update=defaults)
+    return settings.model_copy(update={**defaults, "self_review": "off"})
 
 
 async def create_project(home: Path, git: Git) -> Path:

@@ -1,9 +1,10 @@
-"""The change workflow: prepare, merge, plan, implement, gates, self-review, publish, report.
+"""The change workflow: prepare, merge, plan, implement, gates, challenge, publish, report.
 
 Unfinished runs are replayed through this file, so a change to the order of its steps needs a new `VERSION`. A new path
 needs none if it is taken only on a step's result that earlier releases never stored.
 """
 
+from pullwright.core.challenge import Challenge
 from pullwright.core.errors import BudgetSpent, Cancelled, PullwrightError
 from pullwright.core.evidence import Verdict
 from pullwright.core.steps import Steps
@@ -41,6 +42,7 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
         return await _plan(steps, run)
 
     reviewed: Candidate | None = None
+    restored = False  # The challenge's tests are put back once.
     told: set[str] = set()  # the weakened tests that the agent has heard about
     told_places = False  # It hears once which places no test protects.
     turn, races, model_is_due = 0, 0, not candidate
@@ -68,16 +70,23 @@ async def _attempt(steps: Steps, run: ChangeSteps) -> Ending:
             continue
 
         if candidate != run.approved and reviews_left is not None and verdict.publishable:
-            if reviewed and (not model_is_due or candidate.commit == reviewed.commit):  # There is nothing new to read.
-                candidate = candidate.model_copy(update={"review": reviewed.review})
+            earlier = reviewed.review if reviewed else None
+            is_new = not reviewed or (model_is_due and _differ(candidate, reviewed))
+            if earlier and not earlier.commit and not is_new:  # Release c0161c3 took no step here.
+                candidate = candidate.model_copy(update={"review": earlier})
             else:
-                candidate = reviewed = await steps.run(
-                    run.self_review, candidate, reviewed.review if reviewed else None
-                )
-                if reviews_left and candidate.review and candidate.review.findings:
+                candidate = reviewed = await steps.run(run.self_review, candidate, earlier, is_new=is_new)
+                challenge = candidate.review or Challenge()
+                if reviews_left and challenge.goes_back:
                     reviews_left -= 1
-                    feedback = Feedback(verdict=verdict, findings=candidate.review.findings)
+                    if challenge.open:
+                        await steps.run(run.add_tests, [*challenge.open, *challenge.missing])
+                    feedback = Feedback(verdict=verdict, challenge=challenge)
                     candidate, model_is_due = None, True
+                    continue
+                if challenge.missing and not restored:  # That makes another commit, which the gates must judge.
+                    await steps.run(run.add_tests, challenge.missing)
+                    candidate, model_is_due, restored = None, False, True
                     continue
 
         if (ending := await steps.run_whole(run.publish, candidate)) == MESSAGE_WAITS:
@@ -96,6 +105,12 @@ async def _plan(steps: Steps, run: ChangeSteps) -> Ending:
     if proposal.question:
         return Ending(status="waiting", reason=ASKS, submission=proposal, waits_for="answer")
     return await steps.run_whole(run.propose, proposal.plan)
+
+
+def _differ(candidate: Candidate, reviewed: Candidate) -> bool:
+    """The agent may change nothing, and dispute a challenge's test in its notes."""
+    disputes = bool(reviewed.review and reviewed.review.open) and candidate.submission != reviewed.submission
+    return candidate.commit != reviewed.commit or disputes
 
 
 def _repairable(verdict: Verdict, told: set[str]) -> bool:

@@ -4,14 +4,13 @@ import asyncio
 import contextlib
 from collections.abc import Sequence
 
-from pullwright.core.challenge import Challenge
+from pullwright.core.challenge import Challenge, ChallengeTest
 from pullwright.core.errors import Cancelled, ForgeError, PullwrightError
 from pullwright.core.events import (
     Emit,
     Event,
     GatesFinished,
     Notice,
-    SelfReviewed,
     StepStarted,
     TodosWritten,
 )
@@ -20,10 +19,10 @@ from pullwright.core.text import printable
 from pullwright.core.threads import NEEDS_PROOF, Candidate, Message, Result, Run, Submission, Thread
 from pullwright.repo.committer import Committer
 from pullwright.repo.guarded import guarded
-from pullwright.repo.mirror import digest
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.workflows.agents import Agents
 from pullwright.workflows.branch import Branch
+from pullwright.workflows.challenging.steps import Challenges
 from pullwright.workflows.conversation import Conversation
 from pullwright.workflows.judging import Judge
 from pullwright.workflows.merging import begin_merge, decided_by_us
@@ -31,7 +30,6 @@ from pullwright.workflows.opening import AsAsker
 from pullwright.workflows.outcomes import MESSAGE_WAITS, PLAN_WANTED, Course, Ending, Feedback
 from pullwright.workflows.planning import propose, require_a_plan
 from pullwright.workflows.publishing import Publisher
-from pullwright.workflows.self_review import SelfReviewer
 from pullwright.workflows.services import Services
 from pullwright.workflows.tracking import track
 
@@ -50,6 +48,7 @@ class ChangeSteps:
         self._agents = Agents(services, run, thread.repository, self._tree, self._emit_and_track)
         self._conversation = Conversation(services, run, self._tree, self._agents, emit)
         self._judge = Judge(services, run, self._environments, self._tree, self._agents, emit)
+        self._challenges = Challenges(services, self._environments, self._tree, self._agents, emit)
         self.approved = run.request.approved
 
     async def aclose(self) -> None:
@@ -86,12 +85,11 @@ class ChangeSteps:
             elif trouble := (await self._judge.profile()).trouble:
                 await self._emit(Notice(text=trouble))
         await track(self._services, thread.id)
-        settings, served = self._services.settings, self._run.request.served or bool(self._run.request.place)
-        reviews = (settings.self_review or ("on" if served else "off")) == "on"
+        settings = self._services.settings
         unheard = await self._store.messages(thread.id, undelivered=True)
         return Course(
             repairs=settings.repair_rounds,
-            reviews=settings.self_review_rounds if reviews else None,
+            reviews=settings.self_review_rounds if settings.self_review == "on" else None,
             plans=(await self._thread()).planning and not self.approved,
             merges=not self.approved and any(each.upkeep and each.upkeep.duty == "merge" for each in unheard),
         )
@@ -161,17 +159,15 @@ class ChangeSteps:
             await self._drop_work()
         return candidate
 
-    async def self_review(self, candidate: Candidate, earlier: Challenge | None) -> Candidate:
+    async def self_review(self, candidate: Candidate, earlier: Challenge | None, *, is_new: bool) -> Candidate:
+        """The challenge. Unfinished runs know the step by this name."""
         if candidate in (thread := await self._thread()).published:
             return candidate
-        await self._emit(StepStarted(step="challenge"))
-        reviewer = SelfReviewer(self._services, self._tree, self._agents, self._emit)
-        # Named by what it reads, so that it goes on in a later run, as after a spent budget.
-        heard = [each.id for each in await self._store.messages(thread.id) if each.text]
-        name = f"{thread.id}-review-{digest(await self._mirror.tree(candidate.commit), candidate.submission, heard)}"
-        review = await reviewer.review(name, thread, await self._judge.profile(), candidate, earlier)
-        await self._emit(SelfReviewed(commit=candidate.commit, review=review))
-        return candidate.model_copy(update={"review": review})
+        return await self._challenges.challenge(thread, await self._judge.profile(), candidate, earlier, is_new=is_new)
+
+    async def add_tests(self, tests: Sequence[ChallengeTest]) -> None:
+        """A step of its own, so that a repair that starts over does not undo what the agent has done to them."""
+        await self._challenges.add_to_the_work(await self._judge.profile(), tests)
 
     async def publish(self, candidate: Candidate) -> Ending | None:
         """None when the branch has moved, and nothing was pushed."""
@@ -251,7 +247,7 @@ class ChangeSteps:
         return await self._store.thread(self._run.thread)
 
     async def _kind_to_keep(self, feedback: Feedback | None, earlier: Submission | None) -> Kind | None:
-        """A new label is no way round the proof: not in a repair, after a review, or after a wait for more budget."""
+        """A new label is no way round the proof: not in a repair, after a challenge, or after a wait for budget."""
         verdict = feedback.verdict if feedback else None
         if not earlier and self._run.request.decided:
             judged = await self._store.latest_event(self._run.thread, "gates_finished", after="message_received")
@@ -259,7 +255,7 @@ class ChangeSteps:
                 (await self._thread()).described,
                 judged.verdict if isinstance(judged, GatesFinished) else None,
             )
-        named = earlier and (earlier.explicit or (feedback and feedback.findings))
+        named = earlier and (earlier.explicit or (feedback and feedback.challenge))
         return (
             earlier.kind
             if earlier and named and earlier.kind in NEEDS_PROOF and verdict and verdict.changes_code

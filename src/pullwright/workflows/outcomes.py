@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pullwright.agent.prompts import render
-from pullwright.core.challenge import Challenge, Finding
+from pullwright.core.challenge import Challenge
 from pullwright.core.evidence import Verdict
 from pullwright.core.protection import ChangedPlace
 from pullwright.core.record import Record
@@ -14,25 +14,25 @@ class Course(Record):
     """What a run is to do. A replay must not see a setting that has changed since."""
 
     repairs: int
-    reviews: int | None = None  # how often findings may go back; None for no self-review
+    reviews: int | None = None  # how often the challenge's tests may go back; None for no challenge
     plans: bool = False
     merges: bool = False
 
 
 class Feedback(Record):
-    """What the agent must hear next: findings, a verdict, news of a merge, or else that the branch has moved."""
+    """What the agent must hear next: a challenge, a verdict, news of a merge, or else that the branch has moved."""
 
     verdict: Verdict | None = None
     told: tuple[str, ...] = ()
     places: tuple[ChangedPlace, ...] = ()  # that no test protects
     last: bool = False
     conflicts: tuple[str, ...] = ()
-    findings: tuple[Finding, ...] = ()
+    challenge: Challenge | None = None
     merge: Literal["begun", "dropped"] | None = None
 
     def text(self) -> str:
-        if self.findings:
-            return render("findings", findings=self.findings)
+        if self.challenge:
+            return render("challenge_failed", tests=self.challenge.open, findings=self.challenge.findings)
         if self.merge:
             return render(f"merge_{self.merge}", conflicts=self.conflicts)
         if not self.verdict:

@@ -149,8 +149,8 @@ class ReviewSteps:
 
         fixed, moved_on = [], scope.head != (await self._state()).head
         for old in (each for each in earlier if moved_on and each.state != "dismissed"):
-            tried = old.trial.shown in ("reproduced", "new_code")
-            passes = await bench.reproducer.is_fixed(old, scope.head) if tried else None
+            tried, timeout = old.trial.shown in ("reproduced", "new_code"), self._services.settings.review_timeout
+            passes = await bench.reproducer.is_fixed(old, scope.head, timeout) if tried else None
             if passes or (passes is None and old.id in said_fixed):
                 why = "its command passes now" if passes else "so the model reads it, and no command confirms that"
                 fixed.append(old.model_copy(update={"state": "fixed", "why": why}))
@@ -172,7 +172,7 @@ class ReviewSteps:
         if finding.command:
             await self._emit(StepStarted(step="reproduce"))
         bench = (await self._open(scope))[0]
-        trial = await bench.reproducer.reproduce(finding, bench.change)
+        trial = await bench.reproducer.reproduce(finding, bench.change, self._services.settings.review_timeout)
         trial = trial.model_copy(update={"log": self._services.secrets.redact(trial.log)})
         return finding.model_copy(update={"trial": trial})
 

@@ -1,11 +1,11 @@
-"""How the agent ends its turn: with its work, a question, a plan or, as a reviewer, its findings."""
+"""How the agent ends its turn: with its work, a question or a plan."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from langchain_core.tools import tool
 from pydantic import Field
-from typing_extensions import TypedDict
 
+from pullwright.agent.tools.challenge import report_tool
 from pullwright.agent.tools.configuration import propose_configuration
 from pullwright.agent.tools.review import answer_reply, finish_review
 from pullwright.core.repo_config import Kind
@@ -39,20 +39,7 @@ async def propose_plan(plan: Annotated[str, Field(min_length=1, description="Mar
     return "Proposed. A person will decide."
 
 
-class Finding(TypedDict):
-    severity: Annotated[Literal["major", "minor"], Field(description="`major` if it must be mended before merging.")]
-    place: Annotated[str, Field(description="path:line, or the claim or requirement.")]
-    problem: str
-    evidence: Annotated[str, Field(description="What you ran or read, and what it showed.")]
-
-
-@tool(return_direct=True)
-async def report_findings(findings: list[Finding]) -> str:
-    """End your review. The list is empty if the change is sound. Call it alone."""
-    return "Reported."
-
-
 ENDINGS = {
     each.name: each
-    for each in (submit, ask, propose_plan, report_findings, finish_review, answer_reply, propose_configuration)
+    for each in (submit, ask, propose_plan, report_tool(), finish_review, answer_reply, propose_configuration)
 }

@@ -17,10 +17,10 @@ class ChangeSettings(Config):
     """Whether [a plan](plans.md) must be approved first."""
     plan_issue: bool = False
     """Whether a plan gets an issue."""
-    self_review: Annotated[Literal["on", "off"] | None, BeforeValidator(switch)] = None
-    """By default on in the service, and off in a terminal."""
+    self_review: Annotated[Literal["on", "off"], BeforeValidator(switch)] = "on"
+    """Whether a fresh context tries to break each change with tests: [the challenge](challenge.md)."""
     self_review_rounds: int = Field(default=1, ge=0)
-    """How often its findings go back. With 0 they are only listed."""
+    """How often its failing tests go back to the agent. One that still fails then makes the change `unverified`."""
     push_approval: Literal["ci", "always"] = "ci"
     """Which pushes [wait for approval](commands.md#approval): those that change CI, or all."""
     author_name: str | None = None

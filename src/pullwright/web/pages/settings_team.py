@@ -32,7 +32,7 @@ class Sheet(NamedTuple):
 
 
 _PLANNING = [("off", "When asked"), ("auto", "When the agent sees fit"), ("on", "Always")]
-_REVIEWING = [("", "In the service, not in a terminal"), ("on", "Always"), ("off", "Never")]
+_REVIEWING = [("on", "Always"), ("off", "Never")]
 SHEETS = {
     "defaults": Sheet(
         "Defaults",
@@ -45,7 +45,7 @@ SHEETS = {
             Field("advise_model", "Model for advice", "The agent may ask it when it is stuck.", "None"),
             Field("fallback_model", "Fallback model", "Takes over when a model fails.", "None"),
             Field("plan", "Plan first", "A repository's own setting comes first.", options=_PLANNING),
-            Field("self_review", "Self-review", "Before a change is published.", options=_REVIEWING),
+            Field("self_review", "Challenge", "A fresh context tries to break each change.", options=_REVIEWING),
             Field("repair_rounds", "Repair rounds", "How often the agent may mend failed checks.", "2"),
         ],
     ),

@@ -61,8 +61,7 @@ class Bench:
 
     @property
     def reproducer(self) -> Reproducer:
-        timeout = self.services.settings.review_timeout
-        return Reproducer(self.name, self.environments, self.profile, self.emit, set_up=self._set_up, timeout=timeout)
+        return Reproducer(self.name, self.environments, self.profile, self.emit, set_up=self._set_up)
 
     async def judge(self) -> Verdict:
         verdict = await self.gates.check(self.change.commit)
