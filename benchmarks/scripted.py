@@ -24,6 +24,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.environ = {"ANTHROPIC_API_KEY": "scripted", "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self.server_port}"}
+        self.environ["PULLWRIGHT_SELF_REVIEW"] = "off"
         self.play(0)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

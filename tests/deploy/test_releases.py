@@ -140,6 +140,7 @@ def secret(model):
     return {
         "PULLWRIGHT_API_TOKEN": API_TOKEN,
         "PULLWRIGHT_EGRESS_MODE": "listed",
+        "PULLWRIGHT_SELF_REVIEW": "off",
         "ANTHROPIC_API_KEY": KEY,
         "ANTHROPIC_BASE_URL": model.url,
     }

@@ -45,7 +45,7 @@ class User:
             self._account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(home, nobody.pw_uid, nobody.pw_gid)
         given = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "GITHUB_SERVER_URL", "SLACK_API_URL", "LANG")
-        given += ("PULLWRIGHT_EGRESS_MODE", "DOCKER_HOST", "CONTAINER_HOST")
+        given += ("PULLWRIGHT_EGRESS_MODE", "DOCKER_HOST", "CONTAINER_HOST", "PULLWRIGHT_SELF_REVIEW")
         self._environ = {name: environ[name] for name in given} | {"HOME": str(home), "PATH": os.defpath}
 
         self.install("uv", "build", "--wheel", "--out-dir", folder, ROOT)
@@ -120,7 +120,7 @@ def test_from_a_wheel_to_a_pull_request_from_slack(user, model, github, slack, p
         succeeds(user.start("doctor"))
 
         model.play(shell(projects.FIX), submit())
-        serve = user.start("serve", "--port", "0", PULLWRIGHT_SELF_REVIEW="off")
+        serve = user.start("serve", "--port", "0")
         dashboard = browser.get(line_with(r"within an hour: (\S+)", serve), follow_redirects=True).raise_for_status()
         browser.get(dashboard.url.join(re.search(r'"(/static/[^"]+)"', dashboard.text)[1])).raise_for_status()
 

@@ -71,6 +71,8 @@ class Results:
         if (folder / "setup.json").exists():
             earlier = cls.read(folder).setup
             was, now = ({"the command": each.kind} | each.settings for each in (earlier, setup))
+            if was.get("PULLWRIGHT_SELF_REVIEW", "") is None:  # Release c0161c3's default, which meant off.
+                was["PULLWRIGHT_SELF_REVIEW"] = "off"
             if changed := [name for name in was if was[name] != now.get(name, was[name])]:
                 raise UsageError(
                     f"{folder} holds an evaluation that differs in {', '.join(changed)}. "

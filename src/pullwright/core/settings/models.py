@@ -35,7 +35,7 @@ class ModelSettings(Config):
     plan_model: str | None = None
     """The model that plans. By default the coding model."""
     review_model: str | None = None
-    """The model that reviews, our own changes too. By default the coding model."""
+    """The model that reviews, and that challenges our own changes. By default the coding model."""
     advise_model: str | None = None
     """The model of [the advisor](agent.md#the-advisor)."""
     channel_models: RolesBy

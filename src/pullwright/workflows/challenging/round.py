@@ -27,7 +27,7 @@ def carried(earlier: Challenge | None, thread: Thread, *, same_task: bool) -> li
         # Once a test has been published in the suite, a person may ask for it to be changed like any other.
         settled = {"state": "passes", "found_in": "", "in_suite": False}
         tests = [
-            each.model_copy(update=settled) if each.state == "mended" and each.in_suite else each for each in tests
+            each.model_copy(update=settled) if each.in_suite else each for each in tests
         ]
     return [each for each in tests if each.found_in or (each.stands and same_task)]
 

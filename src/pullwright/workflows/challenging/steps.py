@@ -31,7 +31,8 @@ class Challenges:
         self, thread: Thread, profile: Profile, candidate: Candidate, earlier: Challenge | None, *, is_new: bool
     ) -> Candidate:
         """Unless the agent's work `is_new` since the `earlier` challenge, only that one's tests are run."""
-        messages = [each for each in await self._store.messages(thread.id) if each.text]
+        unheard = {each.id for each in await self._store.messages(thread.id, undelivered=True)}  # by the agent, as yet
+        messages = [each for each in await self._store.messages(thread.id) if each.text and each.id not in unheard]
         task = Task([each for each in messages if not (each.ours or each.upkeep)], candidate.plan)
         playing = await self._round(thread, profile, candidate, task)
         stored = None if earlier else await self._latest(thread)
@@ -39,7 +40,7 @@ class Challenges:
             challenge = stored
         else:
             await self._emit(StepStarted(step="challenge"))
-            earlier, upkeep = earlier or stored, bool(messages[-1].upkeep)
+            earlier, upkeep = earlier or stored, any(each.upkeep for each in messages[-1:])
             earlier = earlier if earlier and earlier.restarts == len(thread.ended) else None
             skipped = earlier.skipped if earlier and not is_new else _why_skipped(candidate.verdict, upkeep=upkeep)
             attacks, written_for = is_new and not skipped, earlier.task if earlier else ""
