@@ -102,3 +102,7 @@ def test_directives_are_code(line, same):
 )
 def test_disarming(path, line):
     assert disarmed(GO, path, "", line, "golangci-lint run")
+
+
+def test_the_new_spelling_of_a_build_constraint_disarms_nothing():
+    assert not disarmed(GO, "a_test.go", "// +build linux\n", "//go:build linux\n// +build linux\n", "go test")

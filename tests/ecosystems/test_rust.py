@@ -64,6 +64,12 @@ def test_commands(command, taken):
     assert [step.command for step in RUST.steps(command, view({})) if step.kind != "skip"] == taken
 
 
+def test_features_that_ci_leaves_out_stay_off():
+    files = view({"Cargo.toml": "[features]\nkv = []\nquiet = []\nloud = []"})
+    steps = RUST.steps("cargo hack test --feature-powerset --exclude-features quiet,loud", files)
+    assert [step.command for step in steps] == ["cargo test", "cargo test --features kv"]
+
+
 def test_one_entry_of_a_matrix_of_features_is_not_enough():
     job = [Step("build", "cargo build"), *(Step("test", f"cargo test{how} --features a") for how in ("", " --release"))]
     steps = RUST.prepare(job, view({"Cargo.toml": "[features]\na = []\nb = []"}))

@@ -18,9 +18,13 @@ from pullwright.gates.selection import new_tests
 from pullwright.gates.sides import Sides
 from pullwright.gates.special_cases import special_cases
 from pullwright.gates.trees import Proof, Trees
-from pullwright.gates.witnesses import asserting, asserts
+from pullwright.gates.witnesses import asserting, asserts, read_the_source
 from pullwright.repo.mirror import Mirror
 
+_NO_NEW_CODE = Problem(
+    text="only comments or docs change, so the test that fails before reads the source and runs no new code",
+    advice="Change what the code does, and test that by calling it.",
+)
 _NOTHING_TO_BREAK = "a test fails without it, but it changes no code that could be broken to try that test"
 
 
@@ -55,8 +59,7 @@ class Prover:
         if not (witnesses := await asyncio.to_thread(asserting, named, sides)):
             return Shown(proving=named, problems=[_asserts_nothing(named)])
         if not changed_code(claim.sides) and sides.tests and (claim.needs_proof or any(map(only_comments, sides.code))):
-            text = "only comments or docs change, so the test that fails before reads the source and runs no new code"
-            return Shown(proving=witnesses, problems=[Problem(text=text, advice="Change what the code does.")])
+            return Shown(proving=witnesses, problems=[_NO_NEW_CODE])
         if self._is_lost:
             return Shown(proving=witnesses)
         files = claim.program or settings_files(claim.sides)
@@ -68,6 +71,8 @@ class Prover:
             protection=self._with_earlier_places(found.protection),
             special_cases=await asyncio.to_thread(special_cases, claim.program, claim.sides),
         )
+        if not found.protection.places and read_the_source(sides):
+            return replace(shown, problems=[_NO_NEW_CODE])
         if not found.protection.places:
             return replace(shown, unproven=_NOTHING_TO_BREAK)
         return shown if found.noticing else replace(shown, problems=[_unnoticed(found.protection)])

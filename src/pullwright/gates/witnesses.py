@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pullwright.core.change import ChangedFile
-from pullwright.ecosystems import grammar_of, syntax
+from pullwright.ecosystems import grammar_of, of_source, syntax
 from pullwright.ecosystems.cases import Case
 from pullwright.ecosystems.reports.report import leaf_of
 from pullwright.gates.sides import Sides, cases_in
@@ -15,6 +15,8 @@ _ASSERTS = re.compile(
     r"|\b(?:[st]|st|tt|suite)\.(?!test|end|plan|log|skip|pass|run|parallel|helper|cleanup|setenv|tempdir)\w+\(|\(t,"
     r"|\b(?:fail|raise|throw|panic)\w*\b|\.(?:raises|warns|match_snapshot)\b"
 )
+_READS = re.compile(r"(?i)open\b|read|include_|file_get|\b(?:cat|grep)\b")
+_NOT_CODE = re.compile(r"""(?m)"[^"\n]*"|'[^'\n]*'|(?<!\S)(?:#(?![\[\w])|//|/\*).*|^[ \t]*\* .*""")
 _TRIVIAL = re.compile(r"(?i)\bassert\w*[ !(]*(?:true|1)\b[ );]*$")
 
 
@@ -32,25 +34,32 @@ def asserts(case: Case, sides: Sides) -> bool:
     return bool(case.assertions) or _has_assertions(case.source.replace(case.leaf, "", 1), file)
 
 
+def read_the_source(sides: Sides) -> bool:
+    """Whether a new line of a test opens a changed source file by its name."""
+    names = [file.path.rpartition("/")[2] for file in sides.code if of_source(file.path)][:100]
+    lines = (line for file in sides.tests for line in file.added_lines if _READS.search(line))
+    return any(name in line for line in lines for name in names)
+
+
 def _only_gain_empty_tests(sides: Sides) -> bool:
     sources = [file for file in sides.tests if file.new and grammar_of(file.path)]
     if len(sources) < len(sides.tests) or not any(
         _functions(file).keys() - _functions(file, old=True).keys() for file in sources
     ):
         return False
-    gained = (
-        sum(len(case.assertions) for case in cases_in(file.path, text)) for file in sources for text in [file.new_text]
+    had, have = (
+        sum(len(case.assertions) for file in sources for case in cases_in(file.path, getattr(file, version)))
+        for version in ("old_text", "new_text")
     )
-    had = sum(len(case.assertions) for file in sources for case in cases_in(file.path, file.old_text))
-    return sum(gained) <= had and not any(_has_assertions("\n".join(file.added_lines), file) for file in sources)
+    return have <= had and not any(_has_assertions("\n".join(file.added_lines), file) for file in sources)
 
 
 def _has_assertions(text: str, file: ChangedFile) -> bool:
     """By itself, or through the functions of its file."""
     functions, waiting = _functions(file), [text]
     while waiting:
-        lines = [line for line in waiting.pop().splitlines() if not re.match(r"\s*(?:#(?!\[)|//|/?\*)", line)]
-        code = "\n".join(re.sub(r'"[^"]*"|\'[^\']*\'', '""', line) for line in lines if not _TRIVIAL.search(line))
+        lines = _NOT_CODE.sub("", waiting.pop()).splitlines()
+        code = "\n".join(line for line in lines if not _TRIVIAL.search(line))
         if _ASSERTS.search(code):
             return True
         waiting += [functions.pop(name) for name in re.findall(r"\w+", code) if name in functions]

@@ -14,7 +14,7 @@ from pullwright.ecosystems.syntax import Source
 from pullwright.gates.mutants.mutations import OPPOSITES
 
 MOST_LINES_COMPARED = 5000  # Comparing takes the square of this at worst. A longer stretch is one hunk.
-_PUNCTUATION = re.compile(r"[(){}\[\];,:\s]*|end")
+_PUNCTUATION = re.compile(r"[(){}\[\];,:\s]*|end|->")
 _DECIDES = {*OPPOSITES, "!", "not", "??", "?.", "if", "unless", "raise", "throw", "break", "continue"}
 
 

@@ -1,0 +1,137 @@
+"""How a change is divided into places, and how each is broken."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pullwright.ecosystems import grammar_of
+from pullwright.ecosystems.syntax import Source
+from pullwright.gates.mutants.assessing import assess
+from pullwright.gates.mutants.mutations import Way, applied
+from pullwright.gates.mutants.places import MOST_FILES, MOST_PLACES, sample
+from tests.gates.changes import edited
+
+_C = 'int f(int a) {\n  if (a > 2 && ok(a)) {\n    say("big");\n  }\n  return a + 7;\n}\n'
+_JS = 'function f(a) {\n  if (a > 2 && ok(a)) {\n    say("big")\n  }\n  return a + 7\n}\n'
+SOURCES = {
+    "a.py": 'def f(a):\n    if a > 2 and ok(a):\n        say("big")\n\n    return a + 7\n',
+    "a.js": _JS,
+    "a.ts": _JS.replace("(a) {", "(a: number): number {", 1),
+    "a.tsx": _JS,
+    "a.go": 'func f(a int) int {\n\tif a > 2 && ok(a) {\n\t\tsay("big")\n\t}\n\treturn a + 7\n}\n',
+    "a.rs": 'fn f(a: u8) -> u8 {\n    if a > 2 && ok(a) {\n        say("big");\n    }\n    a + 7\n}\n',
+    "A.java": f"class A {{ {_C}}}\n",
+    "A.cs": f"class A {{ {_C}}}\n",
+    "a.kt": _JS.replace("function f(a)", "fun f(a: Int): Int"),
+    "a.rb": 'def f(a)\n  if a > 2 && ok(a)\n    say("big")\n  end\n  return a + 7\nend\n',
+    "a.php": '<?php function f($a) {\n  if ($a > 2 && ok($a)) {\n    say("big");\n  }\n  return $a + 7;\n}\n',
+    "a.c": _C,
+    "a.cpp": _C,
+}
+
+
+def places(path, old, new, *, proven=True):
+    return sample([edited(path, old, new)], proven=proven).places
+
+
+@pytest.mark.parametrize("path", SOURCES)
+def test_each_block_of_a_new_function_is_a_place(path):
+    assert [each.lines for each in places(path, None, SOURCES[path])] == [(2, 5), (3,)]
+
+
+@pytest.mark.parametrize("path", SOURCES)
+def test_every_language_is_broken_in_every_way(path):
+    ways = {mutant.way for place in places(path, None, SOURCES[path]) for mutant in place.mutants}
+    assert ways == set(Way) - {Way.UNDO, Way.DROP_ITEM}
+
+
+@pytest.mark.parametrize("path", SOURCES)
+def test_each_mutant_parses_and_differs(path):
+    content = SOURCES[path].encode()
+    for mutant in (mutant for place in places(path, None, SOURCES[path]) for mutant in place.mutants):
+        assert (broken := applied(content, [mutant])) != content
+        assert not Source(grammar_of(path), broken).root.has_error, broken
+
+
+@pytest.mark.parametrize("path", [*SOURCES, "a.lua"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_undoing_a_small_edit_gives_the_base_and_decides(path, ending):
+    old = SOURCES.get(path, SOURCES["a.rb"]).replace("\n", ending).replace("big", "größer")
+    (place,) = places(path, old, new := old.replace("a + 7", "a - 7"), proven=False)
+    assert place.lines == (5,)
+    assert applied(new.encode(), [place.undo]) == old.encode()
+    assert assess(place, {place.undo: False}, strict=True) == "unprotected"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        (
+            "a.py",
+            'def f():\n    """Old."""\n    return 1\n',
+            'import os\ndef f() -> int:\n    """New."""\n    return 1  # one\n',
+        ),
+        ("a.js", "f('a', 1000)\n", 'f(\n  "a",\n  1_000,\n);\n'),
+        ("a.ts", "type A = 1\n", "type A = 2\n"),
+        (
+            "a.rs",
+            "fn f() {}\n",
+            "fn f() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        g(1);\n    }\n}\n",
+        ),
+    ],
+    ids=["comments, imports and hints", "layout", "types", "a file's own tests"],
+)
+def test_what_does_nothing_is_no_place(path, old, new):
+    assert places(path, old, new) == []
+
+
+def test_indentation_counts_where_it_changes_what_runs():
+    old = "def f(a):\n    if a:\n        g()\n        h()\n"
+    assert [each.lines for each in places("a.py", old, old.replace("        h", "    h"))] == [(4,)]
+
+
+def test_neighbouring_small_edits_are_apart():
+    old = "def f(a):\n    b = a + 1\n    return b * 2\n"
+    assert [each.lines for each in places("a.py", old, old.replace("+", "-").replace("2", "3"))] == [(2,), (3,)]
+
+
+def test_a_refactoring_may_delete_a_function_but_not_a_guard():
+    old = "def f(a):\n    if a < 0:\n        raise ValueError\n    return a\n\n\ndef unused():\n    return 1\n"
+    assert [each.lines for each in places("a.py", old, "def f(a):\n    return a\n", proven=False)] == [(2,)]
+
+
+def test_code_that_was_only_moved_has_no_new_logic():
+    guard = "    if a < 0:\n        return 5\n"
+    old, new = f"def f(a):\n{guard}    g(a)\n    h(a)\n    i(a)\n", f"def f(a):\n    g(a)\n    h(a)\n    i(a)\n{guard}"
+    assert [each.new for each in places("a.py", old, new, proven=False)] == [(), ()]
+
+
+def test_one_noticed_mutant_protects_a_fix_but_not_a_refactoring():
+    (place,) = places("a.py", "def f(a):\n    return g(a)\n", "def f(a):\n    return a > 5 or h(a)\n", proven=False)
+    noticed = dict.fromkeys(place.mutants, False) | {place.new[0]: True}
+    assert assess(place, noticed, strict=False) == "protected"
+    assert assess(place, noticed, strict=True) == "unprotected"
+
+
+def test_a_mutant_that_does_not_build_shows_nothing():
+    (place, _) = places("a.c", None, _C)
+    assert assess(place, dict.fromkeys(place.mutants), strict=False) == "unbreakable"
+
+
+def test_a_change_of_5000_files_is_sampled():
+    files = [edited(f"m{n}.py", "", SOURCES["a.py"] * 3) for n in range(5000)]
+    chosen = sample(files, proven=True)
+    assert len(chosen.places) == MOST_PLACES
+    assert len({each.path for each in chosen.places}) == MOST_FILES
+    assert chosen.left_out == 5000
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(sorted(SOURCES)), st.data(), st.booleans())
+def test_any_edit_gives_places_inside_the_file(path, data, proven):
+    old = SOURCES[path]
+    start, end = sorted(data.draw(st.tuples(*[st.integers(0, len(old))] * 2)))
+    new = old[:start] + data.draw(st.text('ab1 \n\r{}()"#é\0=+;', max_size=12)) + old[end:]
+    for place in places(path, *data.draw(st.permutations([old, new])), proven=proven):
+        assert 1 <= place.lines[0] <= max(old.count("\n"), new.count("\n")) + 1
+        assert all(0 <= each.start <= each.end for each in place.mutants)

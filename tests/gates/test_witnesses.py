@@ -1,0 +1,40 @@
+"""Which new tests assert something."""
+
+import pytest
+
+from pullwright.gates.witnesses import asserting
+from tests.gates.changes import edited, sides_of
+
+GO = "package a\nfunc TestIt(t *testing.T) {{\n\t{}\n}}\n"
+RUST = "#[test]\n{}fn test_it() {{\n    f(1).unwrap();\n}}\n"
+C = "static void it(void)\n{{\n    {};\n}}\nint main(void) {{ RUN_TEST(it); }}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "name", "asserts"),
+    [
+        ("test_a.py", "def test_it():\n    assert f(1) == 2\n", "test_a.py::test_it[one]", True),
+        ("test_a.py", "def same(a):\n    assert a\ndef test_it():\n    same(f(1))\n", "test_a.py::test_it", True),
+        ("test_a.py", "def test_it():\n    f(1)  # should not raise\n", "test_a.py::test_it", False),
+        (
+            "test_a.py",
+            "def test_should_work():\n    f('expected')\n    assert True\n",
+            "test_a.py::test_should_work",
+            False,
+        ),
+        ("a.test.js", "it('should work', () => {\n  f(1)\n})\n", "a.test.js::should work", False),
+        ("a.test.js", "test('works', t => {\n  t.is(f(1), 2)\n})\n", "a.test.js::works", True),
+        ("a_test.go", GO.format("same(t, F(1), 2)"), "a::TestIt", True),
+        ("a_test.go", GO.format("t.Log(F(1))"), "a::TestIt", False),
+        ("tests/a.rs", RUST.format("#[should_panic]\n"), "tests/a.rs::test_it", True),
+        ("tests/a.rs", RUST.format(""), "tests/a.rs::test_it", False),
+        ("tests/a.c", C.format("TEST_ASSERT_NULL(f(1))"), "program", True),
+        ("tests/a.c", C.format("f(1)"), "program", False),
+    ],
+)
+def test_only_a_test_that_asserts_is_a_witness(path, text, name, asserts):
+    assert asserting([name], sides_of(edited(path, None, text))) == [name] * asserts
+
+
+def test_an_old_test_that_a_change_mends_is_one():
+    assert asserting(["test_a.py::test_old"], sides_of()) == ["test_a.py::test_old"]
