@@ -490,14 +490,14 @@ async def test_checks(open_sandbox):
         profile = replace(projects.profile_of(Files(frozenset(), {})), checks={"test": Check(run=command, **more)})
         return await runner.Bench(sandbox, profile, "the base", None, unheard).run("test")
 
-    assert [(await outcome(f"head -c {8 * MB + more} /dev/zero | tr '\\0' ,")).whole for more in (0, 1)] == [
+    assert [(await outcome(f"head -c {8 * MB + more} /dev/zero | tr '\\0' ,; false")).whole for more in (0, 1)] == [
         True,
         False,
     ]
     report = "'<testsuite><testcase name=\"a\"/></testsuite>'"
-    many = await outcome(f"for n in {{0..2000}}; do echo {report} > $n.xml; done", junit="*.xml")
+    many = await outcome(f"for n in {{0..10000}}; do echo {report} > $n.xml; done", junit="*.xml")
     large = await outcome(f"(printf %s {report}; yes '') | head -c {32 * MB + 1} > large", junit="large")
-    assert (len(many.tests.passed), large.tests) == (2000, None)
+    assert (len(many.tests.passed), many.passed, large.tests) == (10_000, False, None)
 
 
 @pytest.mark.slow

@@ -170,7 +170,7 @@ def test_lint_is_compared_finding_by_finding(attempt, addition, status):
         ('"echo broken; exit 1"', "failed"),
         ('{ run = "sleep 30", timeout = 0.5 }', "failed"),
         ('"no-such-linter"', "not_run"),
-        ("\"echo 'a.py:1: old finding' && false && echo never\"", "failed"),
+        ("\"echo 'a.py:1: old finding' && false && git diff --check\"", "failed"),
     ],
 )
 def test_what_cannot_be_compared_is_never_already_failing(attempt, check, status):

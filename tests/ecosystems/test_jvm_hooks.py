@@ -103,7 +103,7 @@ async def test_a_build_of_two_modules(open_sandbox, command, broken):
     assert whole.failed == ("calc.CalcTest::fails",)
     assert whole.skipped == ("calc.CalcTest::skipped",)
     assert whole.complete
-    assert check.output.exit_code == 1
+    assert check.output.exit_code == 0
 
     files = (CALC_TEST, "core/src/test/java/calc/SlowTest.java")
     part = await check(Selection(files=files, whole_files=True))

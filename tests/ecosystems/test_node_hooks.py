@@ -39,8 +39,7 @@ def check(root: Path, tree, command, selection=None) -> Run:
         (root / path).write_text(text)
     tools = [str(folder / "node_modules/.bin") for folder in (root, root.parent)]
     env = {"PATH": ":".join([*tools, os.environ["PATH"]]), "HOME": str(root.parent), "CI": "true"}
-    script = f'root=$PWD hooks=$1 reports=$1/reports; . "$hooks/before.sh"; ({command}); code=$?\n'
-    script += '. "$hooks/after.sh"; exit $code'
+    script = f'root=$PWD hooks=$1 reports=$1/reports; . "$hooks/before.sh"; {command}'
     done = subprocess.run(
         ["bash", "-c", script, "-", hooks], cwd=root, env=env, capture_output=True, text=True, timeout=240, check=False
     )
@@ -140,7 +139,7 @@ def test_each_test_is_reported_by_file_and_title(runner, folder_with):
     assert run.names("failed") == [f"{a}::subtracts"]
     assert run.names("skipped") == [f"{b}::later"] * bool(runner.skip)
     assert run.report.complete
-    assert run.code
+    assert run.code == 0
     assert "subtracts" in run.log
 
 
@@ -186,10 +185,11 @@ def test_a_plain_script_under_the_runner_is_one_test(tmp_path):
     assert check(tmp_path, {"test/a.js": ""}, NODE_TEST.command).report == TestReport(passed=("test/a.js",))
 
 
-@pytest.mark.parametrize(("script", "complete"), [("{} && echo done", False), ("echo 'a && b' && {}", True)])
-def test_a_script_that_stops_before_its_last_part_is_incomplete(tmp_path, script, complete):
-    tree = {"test/a.js": NODE_TEST.file(adds=FAILS), **package(test=script.format(NODE_TEST.command))}
-    assert check(tmp_path, tree, "npm test").report.complete == complete
+@pytest.mark.parametrize("program", ["eslint/bin/eslint.js", "typescript/bin/tsc --noEmit", "typescript/bin/tsc"])
+def test_a_selection_leaves_out_linters_and_no_build(tmp_path, program):
+    tree = {f"node_modules/{program.split()[0]}": "process.exit(3)"}
+    run = check(tmp_path, tree, f"node node_modules/{program}", Selection(tests=("test/a.js::adds",)))
+    assert run.code == (3 if program.endswith("tsc") else 0)
 
 
 def test_a_check_that_starts_no_runner_has_no_report(tmp_path):
@@ -203,12 +203,29 @@ def test_the_scripts_own_node_options_reach_the_tests(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "option"), [("jest-30", "--bail -i"), ("vitest-4", "--bail 1"), ("mocha-11", "--bail")]
+    ("name", "option"),
+    [("jest-30", "--bail -i"), ("vitest-4", "--bail 1"), ("mocha-11", "--bail"), ("ava", "--fail-fast -s")],
 )
-def test_bailing_out_leaves_the_report_incomplete(name, option, folder_with):
+def test_a_runner_does_not_bail_out(name, option, folder_with):
     runner = FROM_THE_REGISTRY[name]
     tree = {runner.path(each): runner.file(adds=FAILS, subtracts="") for each in "ab"} | package()
-    assert not check(folder_with(runner.packages), tree, f"{runner.command} {option}").report.complete
+    report = check(folder_with(runner.packages), tree, f"{runner.command} {option}").report
+    assert len(report.passed) == 2
+    assert report.complete
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["--clearCache", "--listTests", "--showConfig"])
+def test_jest_leaves_no_report_when_it_is_to_run_no_test(option, folder_with):
+    assert check(folder_with("jest@30"), {"a.test.js": "", **package()}, f"jest {option}").report is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("hook", "complete"), [("after", True), ("afterEach", False)])
+def test_mocha_may_end_its_process_after_the_last_test(hook, complete, folder_with):
+    runner = FROM_THE_REGISTRY["mocha-11"]
+    tree = {"test/a.js": f"{runner.file(adds='', subtracts='')}\n{hook}(() => process.exit(0))", **package()}
+    assert check(folder_with(runner.packages), tree, "mocha").report.complete == complete
 
 
 @pytest.mark.slow

@@ -62,6 +62,7 @@ def test_phpunit_names_each_outcome_and_keeps_its_log(run, command):
     assert sorted(ran.tests.failed) == ["App\\CalcTest::counts[two]", "App\\CalcTest::testFails"]
     assert ran.tests.skipped == ("App\\CalcTest::testWaits",)
     assert ran.tests.complete
+    assert ran.code == 0
     assert "Tests: 7" in ran.log
     assert {case.leaf for case in PHP.cases("CalcTest.php", MIXED)} == set(map(leaf_of, ran.tests.names))
 

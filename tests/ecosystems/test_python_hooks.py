@@ -97,6 +97,7 @@ def test_pytest_reports_every_kind_of_result(check, options):
     assert set(report.skipped) == {"test_a.py::test_skipped", "test_a.py::test_expected"}
     assert report.broken == ("test_b.py",)
     assert report.complete
+    assert check.done.returncode == 0
 
 
 def test_a_conftest_that_does_not_load_is_broken(check):
@@ -110,6 +111,19 @@ def test_a_run_that_ends_early_is_incomplete(check, ending):
     report = check(PYTEST, {"test_a.py": f"def test_a(): pass\ndef test_b(): {ending}"})
     assert report.passed == ("test_a.py::test_a",)
     assert not report.complete
+
+
+def test_a_rewritten_file_of_the_same_size_and_second_is_compiled_again(check, tmp_path):
+    check.hooks = tmp_path / "scratch/.pullwright/python"
+    for value in "12":
+        check("touch -d @1000 calc.py; python -c 'import calc; print(calc.N)'", {"calc.py": f"N = {value}"})
+        assert check.done.stdout.strip() == value
+
+
+@pytest.mark.parametrize("linter", ["ruff check --select F .", "python -m ruff check --select F .", "mypy a.py"])
+def test_a_linter_does_not_stop_a_part_of_the_suite(check, linter):
+    check(linter, {"a.py": "print(absent)"}, Selection(tests=("test_a.py::test_it",)))
+    assert check.done.returncode == 0
 
 
 def test_asking_for_help_is_no_run(check):
@@ -126,6 +140,8 @@ def test_unittest_reports_every_kind_of_result(check):
     )
     assert report.skipped == ("test_a::Sums::test_skipped",)
     assert report.broken == ("test_b",)
+    assert check.done.returncode == 0
+    assert "FAILED" in check.done.stderr
     assert report.complete
 
 

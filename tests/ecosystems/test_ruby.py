@@ -116,15 +116,26 @@ def test_test_unit_names_each_outcome(run):
 @pytest.mark.parametrize(
     ("source", "command"),
     [
-        (SPEC, "rspec --fail-fast a_test.rb"),
         (TEST_UNIT, "ruby a_test.rb --stop-on-failure"),
         (MINITEST.replace("flunk", "raise Interrupt"), "ruby a_test.rb"),
         (MINITEST.replace("flunk", "exit!(0)"), "ruby a_test.rb"),
     ],
-    ids=["rspec", "test-unit", "interrupted", "exited"],
+    ids=["test-unit", "interrupted", "exited"],
 )
 def test_a_run_that_stops_early_is_incomplete(run, source, command):
     assert not run({"a_test.rb": source}, command).tests.complete
+
+
+@pytest.mark.parametrize(
+    ("source", "command"),
+    [(SPEC, "rspec --fail-fast"), (MINITEST, "ruby"), (TEST_UNIT, "ruby")],
+    ids=["rspec", "minitest", "test-unit"],
+)
+def test_what_started_a_failing_runner_goes_on(run, source, command):
+    ran = run({"a_test.rb": source}, f"{command} a_test.rb")
+    assert ran.tests.failed
+    assert ran.tests.complete
+    assert ran.code == 0
 
 
 @pytest.mark.parametrize(
@@ -264,3 +275,6 @@ def test_only_a_right_fix_is_verified(pullwright, tmp_path, path):
     wrong = verify(pullwright, tmp_path / "calc", base, tests | {"lib/calc.rb": CALC.replace("-", "*")})
     assert wrong.code == 1
     assert "new failing test" in wrong.out
+    if "spec" in path:
+        dry = tests | {"lib/calc.rb": CALC.replace("-", "*"), ".rspec": "--dry-run"}
+        assert "unverified" in verify(pullwright, tmp_path / "calc", base, dry).err

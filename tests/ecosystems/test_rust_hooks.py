@@ -55,6 +55,7 @@ def test_every_kind_of_test_is_named_by_its_file(folder):
     assert set(ran.tests.failed) == {"calc/src/lib.rs::tests::fails", "calc/src/lib.rs::tests::panics_wrongly"}
     assert ran.tests.skipped == ("calc/src/lib.rs::tests::skipped",)
     assert ran.tests.complete
+    assert ran.code == 0
     assert "test tests::fails ... FAILED" in ran.log
 
 

@@ -134,3 +134,53 @@ def test_disarmed(command, path, old, new, disarms):
 )
 def test_credentials(text, is_credential):
     assert bool(list(Secrets().find(text))) == is_credential
+
+
+def test_disabling_a_junit_test():
+    old = "class SumTest {\n    @Test void adds() { assertEquals(2, add(1, 1)); }\n}\n"
+    assert found("src/test/java/SumTest.java", old, old.replace("@Test", "@Disabled @Test"), "mvn test")
+
+
+def test_skipping_mavens_tests():
+    skipping = "<project><properties><skipTests>true</skipTests></properties></project>"
+    assert found("pom.xml", "<project></project>", skipping, "mvn test")
+
+
+def test_a_dry_run_of_rspec():
+    assert found(".rspec", "--color\n", "--color\n--dry-run\n", "rspec")
+
+
+@pytest.mark.parametrize(
+    ("head", "path", "new", "disarms"),
+    [
+        ("include rules.mk", "rules.mk", "RUN = true\nDOCS = a\n", True),
+        ("-include $(wildcard mk/*.mk)", "mk/rules.mk", "RUN = true\nDOCS = a\n", True),
+        ("include Makefile.common", "Makefile.common", "RUN = pytest\nDOCS = a\n.IGNORE:\n", True),
+        ("include rules.mk", "rules.mk", "RUN = pytest\nDOCS = b\n", False),
+        ("", "android/rules.mk", "RUN = true\nDOCS = a\n", False),
+    ],
+)
+def test_a_file_that_the_makefile_includes(head, path, new, disarms):
+    old, checks = b"RUN = pytest\nDOCS = a\n", {"test": Check(run="make test")}
+    contents = {"Makefile": f"{head}\ntest:\n\t$(RUN)\n".encode(), path: old}
+    base = Files(frozenset(contents), contents)
+    file = ChangedFile(*(Version(path, "100644", "", text) for text in (old, new.encode())))
+    change = Change("", "", (file,), DiffSize())
+    assert bool(disarmed(change, Sides(change, checks, base), checks, base)) == disarms
+
+
+VITE = "export default { base: '/a', test: { coverage: {}, exclude: [] } }"
+VITE_BY_NAME = "const exclude = []; export default { test: { exclude } }"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "disarms"),
+    [
+        (VITE, VITE.replace("[]", "['b.test.js']"), True),
+        ("export default {}", "export default { test: { passWithNoTests: true } }", True),
+        (VITE_BY_NAME, VITE_BY_NAME.replace("[]", "['b.test.js']"), True),
+        (VITE, VITE.replace("/a", "/b"), False),
+    ],
+)
+def test_the_test_part_of_vites_settings(old, new, disarms):
+    assert bool(found("vite.config.ts", old, new, "vitest run")) == disarms

@@ -12,8 +12,7 @@ from pullwright.core.evidence import AWAITS_CI
 from pullwright.core.repo_config import FILE_NAME, Check, as_toml
 from pullwright.core.settings import Settings
 from pullwright.core.text import count, listing, one_line
-from pullwright.gates.commands import runs_tests
-from pullwright.gates.health import Health, mostly_failing, why_unusable
+from pullwright.gates.health import Health, mostly_failing, no_report, why_unusable
 from pullwright.gates.outcome import Outcome
 from pullwright.models.roles import check_models
 from pullwright.repo.patterns import matching
@@ -108,7 +107,8 @@ def _judge_setup(findings: _Findings, profile: Profile, outcomes: Mapping[str, O
 
 def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome]) -> None:
     """A check that fails on the base can still serve, if its failures can be told from new ones."""
-    excused = Health(profile, dict(outcomes)).excused
+    health = Health(profile, dict(outcomes))
+    excused = health.excused
     for name, check in profile.checks.items():
         command = one_line(check.run, 80) + ("" if check.cwd == "." else f" in {check.cwd}")
         if check.paths and not matching(check.paths, profile.files.paths):
@@ -123,12 +123,16 @@ def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome
             state, text = "FAIL", outcome.error
         elif outcome.found_no_tests:
             state, text = "note", "it found no test to run"
+        elif name in health.unreported:
+            state, text = "note", "passed, with no report of its tests"
         elif outcome.passed:
             state, text = "ok", passed or "passed"
         elif outcome.comparable:
             failing = count(outcome.failures.total(), "failing test" if outcome.tests else "finding")
             names = listing([one_line(each, 80) for each in outcome.failures])
             state, text = "note", f"{passed}{passed and ', '}{failing} on the base: {names}"
+        elif outcome.why_partial and (outcome.failures or not outcome.exit_code):
+            state, text = "FAIL", outcome.why_partial
         else:
             state, text = "FAIL", f"exit code {outcome.exit_code}, with failures that cannot be told from new ones"
         warning = "" if name in excused else mostly_failing(name, outcome, outcome)
@@ -137,7 +141,11 @@ def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome
         )
         if warning:
             findings.add("FAIL", name, warning)
-    suites = [each for name, each in outcomes.items() if each.tests or runs_tests(name, profile.checks[name])]
-    if not any(each.passed_tests if each.tests else each.passed for each in suites):
+    suites = health.suites.values()
+    if any(each.passed_tests for each in suites):
+        return
+    if health.unreported:
+        findings.add("FAIL", "tests", no_report(health.unreported))
+    else:
         why = "No test passed" if suites else "No check runs tests"
         findings.add("FAIL", "tests", f"{why}, so no change can be verified. Name a test command in {FILE_NAME}.")

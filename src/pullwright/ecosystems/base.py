@@ -13,6 +13,7 @@ from pullwright.core.change import ChangedFile
 from pullwright.core.files import Files, Table, dig
 from pullwright.core.record import Record
 from pullwright.ecosystems.cases import Case, only_adds_cases
+from pullwright.ecosystems.invocations import Invocation
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import NOTHING
 from pullwright.ecosystems.projects import Project
@@ -81,6 +82,9 @@ class Ecosystem:
         $root     the repository
         $hooks    the copy of the folder. `$hooks/selection` is there only when a part of the suite is wanted
         $reports  `$hooks/reports`, empty at the start. Each file that is left there goes to `read_report`
+
+    Where they can, the hooks make a runner exit with 0 once its failures are in a report, so that whatever started it
+    goes on to its next step. The report still fails the check.
     """
 
     name: ClassVar[str]
@@ -95,6 +99,9 @@ class Ecosystem:
     runners: ClassVar[str] = NOTHING  # words in a command that runs tests, other than those with `test` in them
     interpreters: ClassVar[str] = NOTHING  # programs that run the script which follows their name; no spaces
     linters: ClassVar[str] = NOTHING  # the names of its linters, type checkers and formatters
+    launchers: ClassVar[str] = NOTHING  # words of a command that runs others in turn, and may stop when one fails
+    thorough: ClassVar[str] = NOTHING  # words of a command that runs all its tests, whichever fail
+    builders: ClassVar[str] = NOTHING  # the start of a command that builds or installs, and runs no test
     imports: ClassVar[str] = NOTHING  # the start of a line that only imports
     focus: ClassVar[str] = NOTHING  # in a line that deselects all other tests
     patches: ClassVar[str] = NOTHING  # in a test's line whose effect lasts for the tests that run after it
@@ -194,6 +201,10 @@ class Ecosystem:
     def behind(self, command: str, files: Files) -> list[str]:
         """The scripts or rules that a command runs in turn. `files` are as seen from where it runs."""
         return []
+
+    def in_turn(self, command: Invocation, files: Files) -> list[str] | None:
+        """The shell scripts that a launcher runs, in order, until one fails. None unless all of them are known."""
+        return None
 
     def disarms(self, edit: Edit) -> Iterator[str]:
         """How a changed file, of any kind, disarms one of its checks. Each way follows the file's name in a report."""

@@ -76,8 +76,13 @@ def _check_the_base(attempt: Attempt) -> None:
     for name, outcome in health.outcomes.items():
         few_fail = outcome.comparable and len(outcome.failed_tests) <= len(outcome.passed_tests) * FEW_OF_A_SUITE
         if not (outcome.passed or (outcome.tests and few_fail)):
-            summary = outcome.as_evidence().summary
+            summary = "; ".join(filter(None, [outcome.as_evidence().summary, outcome.why_partial]))
             raise Refused(f"The check `{name}` does not pass ({summary}).\n{as_data('its output', outcome.log)}")
+    if health.unreported:
+        raise Refused(
+            f"We see no test's result from {listing([f'`{name}`' for name in health.unreported])}, only an exit code. "
+            "Have it print TAP, or name a JUnit report in `junit`. If it runs no tests, name it `lint` or `types`."
+        )
     if not health.passing:
         raise Refused("We saw no test pass. Use a runner that we know, print TAP, or name a JUnit report in `junit`.")
 

@@ -18,7 +18,7 @@ from pullwright.repo.profile import Profile
 from pullwright.sandboxes.base import Sandbox
 from pullwright.store.store import Store
 
-CACHE_VERSION = 3  # Raise it when the same run would be read differently.
+CACHE_VERSION = 4  # Raise it when the same run would be read differently.
 LONG_CHECK = 30  # seconds
 LABEL = "the base"
 

@@ -136,7 +136,7 @@ def _only(outcome: Outcome, is_own: Callable[[str], bool]) -> Outcome:
         failed=tuple(filter(is_own, report.failed)),
         broken=tuple(filter(is_own, report.broken)),
     )
-    exit_code = 1 if own.failed or own.broken else 0 if own.passed else outcome.exit_code
+    exit_code = 1 if own.failed or own.broken else 0 if own.passed else int(not outcome.passed)
     return Outcome(exit_code=exit_code, tests=own, log=outcome.log)
 
 

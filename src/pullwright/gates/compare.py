@@ -52,13 +52,11 @@ def judge(name: str, check: Check, head: Outcome, base: Outcome | None, moved: M
         detail = ", ".join(filter(None, [head.counts, f"{count(head.failures.total(), noun)} failing as on the base"]))
         return result.model_copy(update={"status": "already_failing", "detail": detail})
     new = new_failures(head, base or Outcome(), moved)
-    detail = (
-        count(len(new), f"new failing {noun}" if head.tests else f"new {noun}")
-        if new
-        else f"exit code {head.exit_code}"
-    )
+    ending = f"exit code {head.exit_code}" if head.exit_code else head.why_partial or "it reports failures"
+    detail = count(len(new), f"new failing {noun}" if head.tests else f"new {noun}") if new else ending
     if base and not (base.passed or base.found_no_tests) and not (new and base.comparable):
-        detail = f"exit code {head.exit_code}; it does not pass on the base either, and the two cannot be compared"
+        why = head.why_partial or base.why_partial or ending
+        detail = f"it does not pass on the base either, and the two cannot be compared: {why}"
     return result.model_copy(update={"detail": detail, "failures": tuple(new[:50]), "log": head.log})
 
 

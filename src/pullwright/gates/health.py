@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pullwright.core.repo_config import FILE_NAME
-from pullwright.core.text import one_line
+from pullwright.core.text import listing, one_line
 from pullwright.gates.commands import runs_tests
 from pullwright.gates.outcome import FEWEST_TO_DOUBT, Outcome, Outcomes
 from pullwright.repo.profile import Profile
@@ -35,7 +35,16 @@ def why_unusable(outcome: Outcome) -> str:
     lines = outcome.log.splitlines()
     fetching = [line for line in lines if outcome.unprepared and _FETCH_FAILED.search(line[:500])]
     said = one_line(fetching[0], 250) if fetching else one_line(" ".join(lines[-3:])[-200:])
+    if outcome.why_partial and (outcome.failures or outcome.passed_tests or outcome.exit_code == 0):
+        return outcome.why_partial
     return f"{outcome.error or f'exit code {outcome.exit_code}'}{said and ': '}{said}"
+
+
+def no_report(names: list[str]) -> str:
+    return (
+        f"We cannot see the tests of {listing([f'`{name}`' for name in names])}, and an exit code alone cannot verify "
+        f"a change to code. Have the runner print TAP, or name its JUnit report with `junit` in {FILE_NAME}."
+    )
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,16 @@ class Health:
 
     @cached_property
     def working(self) -> Outcomes:
-        """The suites in which tests run, and most of them pass."""
+        """The suites in which we see tests run, and most of them pass."""
+        return {name: each for name, each in self._running.items() if each.tests}
+
+    @property
+    def unreported(self) -> list[str]:
+        """The suites that pass, and of which we have only the exit code."""
+        return [name for name in self._running if name not in self.working]
+
+    @cached_property
+    def _running(self) -> Outcomes:
         return {
             name: each
             for name, each in self.suites.items()
@@ -63,14 +81,17 @@ class Health:
     def excused(self) -> list[str]:
         """Detected checks that can tell nothing about a change, beside a suite that can.
 
-        A wrong guess of ours must not make every change unverified. A member's own suite is never excused.
+        A wrong guess of ours must not make every change unverified. A member's own suite is never excused, nor is one
+        that gets halfway through tests that no other runs.
         """
         checks = self.profile.checks
+        seen = {test for each in self.working.values() for test in each.passed_tests}
         return [
             name
             for name, each in self.outcomes.items()
-            if self.profile.detected and self.working and each.is_hopeless
+            if self.profile.detected and self._running and each.is_hopeless
             if not (name in self.suites and checks[name].paths)
+            if each.exit_code is None or each.reached_its_end or seen.issuperset(each.passed_tests)
         ]
 
     @property
@@ -83,7 +104,7 @@ class Health:
     def is_sound(self) -> bool:
         """Whether there is no reason to try another configuration."""
         suites = [each for each in self.suites.values() if not each.found_no_tests]
-        if not suites or len(self.working) < len(suites) or not self.passing:
+        if not suites or len(self._running) < len(suites) or not self.passing:
             return False
         return not self.has_broken_files and len(self.failing) <= self.passing * FEW_OF_A_SUITE
 
@@ -105,10 +126,10 @@ class Health:
         return (self.is_sound and self.passing >= earlier.passing * MOST_OF_A_SUITE) or self._rank > earlier._rank
 
     @property
-    def _rank(self) -> tuple[bool, int, bool, bool]:
+    def _rank(self) -> tuple[bool, int, bool, bool, bool]:
         suites = self.suites.values()
         usable, started = any(each.usable for each in suites), any(each.started for each in suites)
-        return bool(self.working), self.passing, usable, started
+        return bool(self.working), self.passing, bool(self._running), usable, started
 
     @property
     def setup_failure(self) -> str:
@@ -126,4 +147,5 @@ class Health:
             for name, each in outcomes.items()
             if each.is_hopeless or mostly_failing(name, each, each)
         ]
-        return " ".join(failures[:3])
+        unseen = [no_report(self.unreported)] if self.unreported and not self.working else []
+        return " ".join([*unseen, *failures[:3]])

@@ -17,12 +17,13 @@ TIMEOUT = 120
 class Hooks:
     def __init__(self, sandbox: Sandbox, ecosystems: Sequence[Ecosystem]) -> None:
         self._sandbox, self._folder = sandbox, f"{sandbox.scratch}/.pullwright"
+        self.trace = f"{self._folder}/trace"  # See trace.py.
         self._ecosystems = {each.name: each for each in ecosystems if _files(each)}
 
     async def install(self, selection: Selection | None) -> str:
         """Anew for each run, so that none finds another's reports. Returns the script to put before the command."""
         if not self._ecosystems:
-            return ""
+            return f"mkdir -p {shlex.quote(self._folder)}; : > {shlex.quote(self.trace)}\n"
         files = {
             f"{name}/{path}": data for name, each in self._ecosystems.items() for path, data in _files(each).items()
         }

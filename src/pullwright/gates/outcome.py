@@ -4,6 +4,7 @@ from collections import Counter
 
 from pullwright.core.evidence import CheckRun
 from pullwright.core.record import Record
+from pullwright.core.repo_config import FILE_NAME
 from pullwright.core.text import clip, count
 from pullwright.ecosystems.reports.report import Finding, TestReport
 
@@ -19,6 +20,7 @@ class Outcome(Record):
     tests: TestReport | None = None
     findings: tuple[Finding, ...] = ()
     whole: bool = True  # False when a failure may have kept part of the check from running, or part of the log is lost
+    doubt: str = ""  # why it is not whole
     flaky: tuple[str, ...] = ()  # failed in one of two runs
     crashes: int = 0  # stack traces in its output. More than on the base means a failure that the runner did not name.
     renames_failed: bool = False  # as they do on an overlay, so it may fare better in a real copy
@@ -27,8 +29,22 @@ class Outcome(Record):
 
     @property
     def passed(self) -> bool:
-        """A runner that reports failures has failed, whatever has become of its exit code."""
-        return self.exit_code == 0 and not self.failed_tests
+        """A runner that reports failures or does not finish has failed, whatever has become of its exit code."""
+        return self.exit_code == 0 and not self.failed_tests and self.reached_its_end
+
+    @property
+    def reached_its_end(self) -> bool:
+        return self.exit_code is not None and self.whole and (not self.tests or self.tests.complete)
+
+    @property
+    def why_partial(self) -> str:
+        """Why a run that gave a result does not stand for the whole check, and what to do. Empty if it does."""
+        if self.tests and not self.tests.complete:
+            return "its test runner did not finish, as after a crash, an exit or a fail-fast option"
+        if not self.doubt:
+            return ""
+        report = "" if self.findings else ", with a `junit` report if we do not read its runner"
+        return f"{self.doubt}; make each step a check of its own in {FILE_NAME}{report}"
 
     @property
     def found_no_tests(self) -> bool:
@@ -50,9 +66,7 @@ class Outcome(Record):
     @property
     def comparable(self) -> bool:
         """Whether `failures` is all that is wrong."""
-        return bool(
-            self.exit_code is not None and self.whole and self.failures and (not self.tests or self.tests.complete)
-        )
+        return self.reached_its_end and bool(self.failures)
 
     @property
     def usable(self) -> bool:
@@ -86,6 +100,8 @@ class Outcome(Record):
             parts = [f"{len(names):,} {what}" for what, names in (kinds | {"skipped": tests.skipped}).items() if names]
         if not parts or (self.exit_code and not self.failures):
             parts.append(f"exit code {self.exit_code}")
+        if self.exit_code == 0 and not self.reached_its_end:
+            parts.append("unfinished")
         log = clip(self.log, PASSING_LOG) if self.passed else self.log
         return CheckRun(status="passed" if self.passed else "failed", summary=", ".join(parts), log=log)
 

@@ -91,7 +91,7 @@ def compare(head: Outcome, base: Outcome) -> tuple[Shown, str]:
 
 def _lacks_code(outcome: Outcome) -> bool:
     missing_program = not outcome.started and "not found" in outcome.error
-    return missing_program or outcome.found_no_tests or bool(outcome.exit_code and _ABSENT.search(outcome.log))
+    return missing_program or outcome.found_no_tests or bool(not outcome.passed and _ABSENT.search(outcome.log))
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,23 @@ import shlex
 import time
 import uuid
 from collections.abc import AsyncIterator
+from typing import NamedTuple
 
 from pullwright.core.events import CommandStarted, Emit
 from pullwright.core.repo_config import Check
 from pullwright.core.text import clip, printable
+from pullwright.detection.shell.syntax import Unreadable
 from pullwright.ecosystems.base import Selection
 from pullwright.ecosystems.reports.findings import parse_findings
 from pullwright.ecosystems.reports.junit import read_junit
 from pullwright.ecosystems.reports.report import TestReport, merge
 from pullwright.ecosystems.reports.tap import read_tap
+from pullwright.gates.chains import Link, links_of
 from pullwright.gates.commands import runs_tests
+from pullwright.gates.ending import Ending, Source
 from pullwright.gates.hooks import Hooks
 from pullwright.gates.outcome import Outcome
+from pullwright.gates.trace import LARGEST_TRACE, Trace, traced
 from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import digest
 from pullwright.repo.profile import Profile
@@ -28,10 +33,20 @@ from pullwright.sandboxes.egress.proxy import PROXY_VARIABLES
 
 LARGEST_OUTPUT = 8 << 20
 LARGEST_REPORT = 32 << 20
-MOST_REPORTS = 2000
+MOST_REPORTS = 10_000
 LOG_LENGTH = 6000
-_LAST_PART = "::last-part-of-the-check::"
 _EXDEV = re.compile(r"EXDEV|[Cc]ross-device link")
+
+
+class _Ran(NamedTuple):
+    """What a run has left, not yet read."""
+
+    output: Output
+    seconds: float
+    archive: bytes | None  # the hooks' reports
+    own: list[bytes]  # the check's JUnit files
+    links: list[Link]
+    trace: bytes
 
 
 class Bench:
@@ -61,43 +76,65 @@ class Bench:
         unwanted = [*FOR_THE_AGENT, *([] if check.proxy else PROXY_VARIABLES)]
         ours = " ".join(name for name in unwanted if name not in self._profile.env)
         before = f"cd {shlex.quote(check.cwd)} || exit 126\nunset {ours}\n{await self._hooks.install(selection)}"
+        links = _links(check)
+        is_chain = len(links) > 1 or any(link.is_repeated for link in links)
+        script = before + (traced(check.run, self._hooks.trace) if is_chain else check.run)
         started = time.monotonic()
-        output = await self.sandbox.run(
-            before + _marked(check.run), timeout=check.timeout, env={"CI": "true"}, limit=LARGEST_OUTPUT
-        )
+        output = await self.sandbox.run(script, timeout=check.timeout, env={"CI": "true"}, limit=LARGEST_OUTPUT)
         seconds = time.monotonic() - started
         archive = await self._hooks.collect(check.cwd)
         own = await self._own_reports(check) if check.junit else []
-        return await asyncio.to_thread(self._read, name, check, output, seconds, archive, own)
+        trace = await self._trace() if is_chain or output.exit_code else b""
+        return await asyncio.to_thread(self._read, name, check, _Ran(output, seconds, archive, own, links, trace))
 
-    def _read(
-        self, name: str, check: Check, output: Output, seconds: float, archive: bytes | None, own: list[bytes]
-    ) -> Outcome:
+    def _read(self, name: str, check: Check, ran: _Ran) -> Outcome:
+        output = ran.output
         text = printable(output.text).replace(f"{self.sandbox.workdir}/", "/workspace/")
-        cut_short = "&&" in check.run and _LAST_PART not in text
-        text = text.replace(f"{_LAST_PART}\n", "")
         log = clip(text, LOG_LENGTH).strip()
         if output.exit_code is None:
-            return Outcome(error=f"timed out after {check.timeout:g} s", seconds=seconds, log=log)
+            return Outcome(error=f"timed out after {check.timeout:g} s", seconds=ran.seconds, log=log)
         if output.exit_code in (126, 127):
             error = missing_program(log) or "its command was not found or could not start"
             return Outcome(error=error, started=False, log=log)
-        reported = self._hooks.read(archive) or self._junit(own)
+        hooked = self._hooks.read(ran.archive)
+        reported = hooked or self._junit(ran.own)
         tests = reported or read_tap(text)
+        is_suite = bool(tests or runs_tests(name, check))
+        names_failures = bool(tests and (tests.failed or tests.broken))
+        fails = bool(output.exit_code or names_failures)
+        if output.exit_code >= 128:
+            doubt = "a signal ended it"
+        elif (fails and output.truncated and not reported) or (not hooked and len(ran.own) >= MOST_REPORTS):
+            doubt = "it reported more than we can read"
+        elif is_suite or fails:
+            source: Source = "hooks" if hooked else "own" if is_suite else "findings"
+            ending = Ending(ran.links, self._profile.files, Trace(ran.trace), output.exit_code, source, names_failures)
+            doubt = ending.doubt
+        else:
+            doubt = ""
         return Outcome(
             exit_code=output.exit_code,
             tests=tests,
             # A test run that we cannot read may hold paths and lines too, but they are not a list of its failures.
-            findings=() if tests or runs_tests(name, check) else tuple(parse_findings(text)),
-            whole=not cut_short and bool(reported or not output.truncated) and output.exit_code < 128,
-            renames_failed=bool(output.exit_code and _EXDEV.search(text)),
+            findings=() if is_suite else tuple(parse_findings(text)),
+            whole=not doubt,
+            doubt=doubt,
+            renames_failed=bool(fails and _EXDEV.search(text)),
             crashes=text.count("Traceback (most recent call last)"),
-            seconds=seconds,
+            seconds=ran.seconds,
             log=log,
         )
 
+    async def _trace(self) -> bytes:
+        try:
+            return await self.sandbox.download(self._hooks.trace, limit=LARGEST_TRACE)
+        except OSError:
+            return b""
+
     def _junit(self, files: list[bytes]) -> TestReport | None:
+        """The pattern may also match other XML, such as coverage. An empty file is a report that was cut short."""
         root = f"{self.sandbox.workdir}/".encode()
+        files = [each for each in files if b"<testsuite" in each or not re.search(rb"<[A-Za-z]", each)]
         reports = [read_junit(each.replace(root, b"/workspace/")) for each in files]
         return merge(reports) if any(each.complete or each.names for each in reports) else None
 
@@ -134,18 +171,11 @@ class Runner:
         return Bench(sandbox, self._profile, label, failure, self._emit)
 
 
-def _marked(command: str) -> str:
-    """A failure in `a && b` hides what `b` would say, so the command tells when it reaches its last part."""
-    first, chained, last = command.rpartition("&&")
-    inside_quotes = last.count("'") % 2 or last.count('"') % 2
-    outside_groups = first if re.fullmatch(r"\([^{}]*\)|\{ [^{}]*; \}", last.strip()) else command.strip()
-    if not chained or inside_quotes or re.search(r"[\n;]", outside_groups) or _closes_a_group(last):
-        return command
-    return f"{first}&& echo {_LAST_PART} && {last.strip()}"
-
-
-def _closes_a_group(text: str) -> bool:
-    return any(text.count(closing) > text.count(opening) for opening, closing in ("()", "{}", ("[[", "]]")))
+def _links(check: Check) -> list[Link]:
+    try:
+        return links_of(check.run, "" if check.cwd == "." else check.cwd)
+    except Unreadable:
+        return []
 
 
 def _list_reports(check: Check) -> str:

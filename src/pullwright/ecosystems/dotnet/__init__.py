@@ -42,6 +42,8 @@ class Dotnet(Ecosystem):
     caches = ("obj", "~/.nuget", "~/.dotnet")
 
     linters = r"csharpier|fantomas"
+    thorough = r"dotnet test"
+    builders = r"dotnet (?:build|restore)"
     imports = r"(?:global )?using (?:static )?[\w.]+;|open [\w.]+$|Imports "
     patches = r"\[(?:assembly:|ModuleInitializer|AssemblyInitialize|SetUpFixture)|SetEnvironmentVariable|DefaultThread"
 

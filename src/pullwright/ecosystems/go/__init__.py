@@ -37,6 +37,8 @@ class Go(Ecosystem):
 
     runners = "ginkgo"
     linters = "vet|gofmt|gofumpt|goimports|golangci-lint|staticcheck|revive"
+    launchers = r"mage"
+    builders = r"go (?:build|generate|install|mod)"
     imports = r'import\b|(?:[\w.]+ )?"[\w./~-]+"$|\)$'
     focus = r"^\s*F(?:It|Describe|Context|When|Entry)\("
     patches = r"\bfunc (?:init|TestMain)\(|\bos\.(?:Setenv|Chdir)\("

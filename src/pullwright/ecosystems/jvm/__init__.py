@@ -35,6 +35,8 @@ class Jvm(Ecosystem):
         r"surefire|failsafe|mvn[wd]? [^&|;]{0,200}(?:verify|install|package)|gradlew? [^&|;]{0,200}(?:check|build)"
     )
     linters = r"checkstyle|spotless|spotbugs|pmd|ktlint|detekt|ktfmt|scalafmt"
+    launchers = r"mvnw?|gradlew?|sbt|ant"
+    builders = r"javac"
     imports = r"(?:import|package) [\w`]"
     focus = r"@IgnoreRest\b|\"f:"
     patches = r"\b(?:System\.(?:set|clear)Propert|System\.set(?:Out|Err|In)\b|(?:Locale|TimeZone)\.setDefault)"

@@ -42,6 +42,9 @@ class Native(Ecosystem):
     runners = "make check|bats"
     interpreters = "bash|sh|perl"
     linters = "shellcheck|shfmt|clang-tidy|clang-format|cppcheck"
+    launchers = r"g?make|just|task|mise|xargs"
+    thorough = r"ctest|(?:meson|ninja)(?: -C \S+)? test|--target test|automake"
+    builders = r"g?cc|[cg]\+\+|clang(?:\+\+)?|cmake(?!.* test\b)|meson (?:setup|compile)|configure|autoreconf"
     imports = r"#include\b|using namespace |load "
 
     setup_actions = {  # noqa: RUF012
@@ -96,15 +99,16 @@ class Native(Ecosystem):
         return source.without_comments(file.path, file.old_text) == source.without_comments(file.path, file.new_text)
 
     def behind(self, command: str, files: Files) -> list[str]:
-        return makefile.rules_behind(command, makefile.text_of(files))
+        return makefile.rules_behind(command, makefile.with_included(files))
+
+    def in_turn(self, command: Invocation, files: Files) -> list[str] | None:
+        return make.in_turn(command, files)
 
     def disarms(self, edit: Edit) -> Iterator[str]:
         file = edit.file
         yield from edit.reconfigures(_TOOLS)
-        if edit.name in makefile.NAMES:
-            old, new = (makefile.rules_behind(edit.commands, text) for text in (file.old_text, file.new_text))
-            if old != new:
-                yield "changes a rule that a check runs"
+        if makefile.changes_a_rule(edit):
+            yield "changes a rule that a check runs"
         if _BUILD_FILE.fullmatch(edit.name) and edit.adds(_REDIRECTS):
             yield "redirects the test runner"
         excuses = _BUILD_FILE.fullmatch(edit.name) and edit.adds(_EXCUSES_A_TEST)

@@ -7,10 +7,12 @@ from pullwright.core.change import ChangedFile
 from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit
 from pullwright.ecosystems.cases import Case, CaseReader
+from pullwright.ecosystems.invocations import Invocation
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.node import ci, disarming, formatters, installing, recipe, reports, versions, workspaces
 from pullwright.ecosystems.node.grammars import GRAMMARS
-from pullwright.ecosystems.node.scripts import reached_scripts, scripts_of
+from pullwright.ecosystems.node.managers import Manager
+from pullwright.ecosystems.node.scripts import Scripts, reached_scripts, scripts_of
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, manifests
 from pullwright.ecosystems.reports.report import TestReport
@@ -46,6 +48,12 @@ class Node(Ecosystem):
     runners = r"jest|mocha|ava|tape?|uvu|jasmine|borp|qunit"
     interpreters = r"node|tsx|ts-node"
     linters = r"prettier|tsc|biome|dprint|\bxo\b|\btsd\b"
+    launchers = (
+        r"turbo|nx|lerna|gulp|grunt|run-[sp]|npm-run-all|concurrently|wireit|nps"
+        r"|npm (?!exec )\S+|(?:pnpm|yarn|bun) (?:run|workspaces?|-\S+)"
+    )
+    thorough = r"jest|vitest|_?mocha|ava|tape?|uvu|jasmine|borp|bun test|--test"
+    builders = r"(?:npx )?(?:tsc|tsup|rollup|webpack|babel|esbuild)|(?:npm|pnpm|yarn) (?:ci|install)"
     imports = r"import |(?:const|let|var) [^=]*= ?require\("
     focus = r"\b(?:it|test|describe|suite|context)\.only[(.]|\bf(?:it|describe)\(['\"`]"
     patches = r"^\s*(?!this\b)\w+(?:\.\w+)+\s*=[^=]"
@@ -106,6 +114,9 @@ class Node(Ecosystem):
     def behind(self, command: str, files: Files) -> list[str]:
         scripts = scripts_of(files)
         return [scripts[name] for name in sorted(reached_scripts(command, scripts))]
+
+    def in_turn(self, command: Invocation, files: Files) -> list[str] | None:
+        return Scripts(scripts_of(files), Manager("npm")).in_turn(" ".join(command.words))
 
     def disarms(self, edit: Edit) -> Iterator[str]:
         return disarming.disarms(edit)

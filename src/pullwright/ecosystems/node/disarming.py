@@ -33,6 +33,10 @@ def disarms(edit: Edit) -> Iterator[str]:
     if file.new and _INSTALLED.fullmatch(file.path):
         yield "can stand in for a check's own program"
     yield from edit.reconfigures(_TOOLS)
+    if re.fullmatch(r"vite\.config\.\w+", edit.name) and re.search(r"\bvitest\b", edit.reached):
+        old_part, new_part = map(_test_settings, (file.old_text, file.new_text))
+        if old_part != new_part:
+            yield "changes the settings of vitest"
     if edit.name == "package.json" and file.old:
         old, new = (table(each, "scripts") for each in edit.settings)
         if any(edit.changes("scripts", name) for name in reached_scripts(edit.commands, old | new)):
@@ -45,3 +49,19 @@ def disarms(edit: Edit) -> Iterator[str]:
         yield "ends the process that imports it"
     if edit.adds(_PATCHES_THE_RUNNER):
         yield "reaches into the test runner"
+
+
+def _test_settings(text: str) -> list[str]:
+    """The words of the `test` part of Vite's settings. If it is more than a literal, any line may bear on it."""
+    if not (start := re.search(r"""\btest['"]?\s*+(?::\s*+(\{)?|[,}=])""", text)):
+        return []
+    depth = 0
+    for brace in re.finditer(r"[{}]", text[start.start() :]) if start[1] else ():
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            part, rest = text[start.start() :][: brace.end()], text[start.start() + brace.end() :]
+            declared = set(re.findall(r"\b(?:const|let|var|function) (\w+)", text))
+            if declared.isdisjoint(re.findall(r"\w+", part)) and not re.search(r"\btest\b", rest):
+                return part.split()
+            break
+    return text.split()

@@ -69,6 +69,13 @@ class Scripts:
         name = "test" if call[1] == "t" else call[1]
         return name if name in self.texts else ""
 
+    def in_turn(self, command: str) -> list[str] | None:
+        """The script that a command runs, between its `pre` and `post` scripts, or the calls that `run-s` makes."""
+        if name := self.called_by(command):
+            return [text for hook in ("pre", "", "post") if (text := self.texts.get(hook + name))]
+        side_by_side = re.search(r"\b(?:run-p|pnpm)\b| -p | --parallel ", command)
+        return None if side_by_side or (calls := self._several(command)) == [command] else calls
+
     def steps(self, name: str, *, browsers: bool = False) -> list[Step]:
         """What is worth running of a script, in order. With `browsers`, their tests count if there are no others."""
         whole, by_name = self.manager.run(name), kind_of_task(name)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pullwright.core.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case
+from pullwright.ecosystems.invocations import Invocation
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.php import cases, ci, disarming, recipe, reports, scripts
@@ -27,6 +28,9 @@ class Php(Ecosystem):
     runners = r"phpunit|pest|phpspec|behat|codecept"
     interpreters = r"php"
     linters = r"phpstan|psalm|phpcs|php-cs-fixer|\bpint\b|phpmd|\brector\b"
+    launchers = r"composer(?! exec )"
+    thorough = r"phpunit|paratest|pest"
+    builders = r"composer (?:install|dump-autoload)"
     imports = r"use [\w\\]*\\|use (?:function|const) |(?:require|include)(?:_once)?[ (]"
     focus = r"\)->only\(\);"
     patches = (
@@ -76,6 +80,9 @@ class Php(Ecosystem):
 
     def behind(self, command: str, files: Files) -> list[str]:
         return scripts.lines_behind(command, files.json("composer.json"))
+
+    def in_turn(self, command: Invocation, files: Files) -> list[str] | None:
+        return scripts.in_turn(" ".join(command.words), files.json("composer.json"))
 
     def disarms(self, edit: Edit) -> Iterator[str]:
         return disarming.disarms(edit)

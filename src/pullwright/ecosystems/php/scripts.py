@@ -22,3 +22,14 @@ def reached(command: str, scripts: Table) -> list[str]:
 def lines_behind(command: str, manifest: Table) -> list[str]:
     scripts = table(manifest, "scripts")
     return [re.sub(r"^@php ", "php ", line) for name in reached(command, scripts) for line in strings(scripts, name)]
+
+
+def in_turn(command: str, manifest: Table) -> list[str] | None:
+    call = _CALL.match(command)
+    lines = strings(table(manifest, "scripts"), call[1]) if call else []
+    return [re.sub(r"^@(?:(?=php |composer )|(?P<own>))", _program, line) for line in lines] or None
+
+
+def _program(at_sign: re.Match[str]) -> str:
+    """`@php` and `@composer` are those programs, and any other `@name` is a script."""
+    return "" if at_sign["own"] is None else "composer "

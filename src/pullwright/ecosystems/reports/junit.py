@@ -35,4 +35,6 @@ def read_junit(data: bytes, name_of: Callable[[ElementTree.Element], str] = clas
     suites = [suite for suite in root.iter("testsuite") if suite.find("testsuite") is None]
     stated = [suite.get(key, "") for suite in suites for key in ("failures", "errors")]
     total = sum(int(number) for number in stated if number.isascii() and number.isdigit() and len(number) < 10)
-    return TestReport(passed=tuple(passed), failed=tuple(failed), skipped=tuple(skipped), complete=total <= len(failed))
+    # Surefire may count a test that passed when it was run again.
+    complete = total <= len(failed) + sum(each.tag in ("flakyFailure", "flakyError") for each in root.iter())
+    return TestReport(passed=tuple(passed), failed=tuple(failed), skipped=tuple(skipped), complete=complete)

@@ -8,7 +8,7 @@ from pullwright.ecosystems.reports.report import TestReport, merge, relative
 _VERSION = re.compile(r"(?m)^TAP version \d++$")
 _PLAN = re.compile(r"(?m)^1\.\.(\d{1,9})(?: #.*)?$")
 _FIRST = re.compile(r"(?m)^(?:not )?ok 1\b")
-_LINE = re.compile(r"(?m)^( *+)(?:(ok|not ok) (\d++)(?: -)? ?(.*)(\n ++---$)?|# (.*)|\.\.\.$)")
+_LINE = re.compile(r"(?m)^( *+)(?:(ok|not ok)(?: (\d++)|(?= - ))(?: -)? ?(.*)(\n ++---$)?|# (.*)|\.\.\.$)")
 _DIRECTIVE = re.compile(r"(?:^| )# (skip|todo|time=)", re.IGNORECASE)
 _FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
 _LONGEST_SUITE = 400  # Every test below a suite copies its name.

@@ -26,6 +26,8 @@ class Ruby(Ecosystem):
     runners = r"rspec|cucumber"
     interpreters = r"ruby"
     linters = r"rubocop|standardrb|brakeman|\bsteep\b|\bsrb\b|\breek\b"
+    launchers = r"rake"
+    builders = r"bundle install"
     imports = r"require(?:_relative)?[ (]"
     focus = (
         r"^\s*+(?:RSpec\.)?(?:f(?:it|describe|context|example|specify)[ (]|focus\b(?!\s*[=.]))"

@@ -43,6 +43,8 @@ class Rust(Ecosystem):
 
     runners = "tarpaulin|llvm-cov"
     linters = "clippy|rustfmt"
+    launchers = r"cargo (?:hack|make|xtask)"
+    builders = r"cargo (?:build|fetch)"
     imports = r"(?:pub )?use |extern crate "
     patches = r"\bset_(?:var|current_dir|hook)\("
     # Only if that is all: a test that also calls a function which the base lacks would fail with the crate too.

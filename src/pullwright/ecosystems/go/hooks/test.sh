@@ -31,6 +31,7 @@ done
 # The selection's lines are `test PACKAGE NAME`, and `folder PATH` for a whole package.
 if [[ -f $hooks/selection && ${packages[*]} != *.go ]] &&
     listed=$(go list -e -find "${for_listing[@]}" -f '{{.ImportPath}} {{.Dir}}' "${packages[@]}" 2>/dev/null); then
+    [[ $given = *" vet "* ]] || flags+=(-vet=off)
     root=$(git rev-parse --show-toplevel) packages=()
     while read -r package folder; do
         if grep -qF "test $package " "$hooks/selection" || grep -qxF "folder .${folder#"$root"}" "$hooks/selection"; then
@@ -56,4 +57,6 @@ report=$(mktemp "$hooks/reports/XXXXXX.json")
 go test "${flags[@]}" "${packages[@]}" "$@" | tee "$report" | show
 status=${PIPESTATUS[0]}
 echo "{\"Action\": \"exit\", \"Code\": $status}" >> "$report"
+# Whatever started it goes on. The report fails the check.
+if grep -q '"Action":"fail"' "$report"; then exit 0; fi
 exit "$status"

@@ -7,6 +7,8 @@ if [[ -s $hooks/builds ]]; then
     done
     unset program
     PATH=$hooks/bin:$PATH
+    # Without it, a failure in one folder keeps Automake from the tests of the next.
+    if grep -q 'Makefile\.am$' "$hooks/builds"; then export MAKEFLAGS="${MAKEFLAGS-} -k"; fi
     bash "$hooks/forget.sh" "$root" < "$hooks/builds"
 elif grep -qs gtest GNUmakefile [Mm]akefile; then
     export GTEST_OUTPUT=${GTEST_OUTPUT:-xml:$reports/googletest/}

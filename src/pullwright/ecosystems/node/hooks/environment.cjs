@@ -11,6 +11,7 @@ const FOR_TASK_RUNNERS = {
   pnpm: { pnpm_config_verify_deps_before_run: 'false' },
 };
 const BIN = path.join(__dirname, 'bin');
+const PARENT = 'PULLWRIGHT_RUNNER'; // See going-on.cjs.
 const watchers = [];
 let owner;
 
@@ -25,6 +26,7 @@ function claim(runner) {
 }
 
 function restore(env) {
+  delete env[PARENT];
   // tap and nyc write the options again, with their own quoting.
   const preload = path.join(__dirname, 'preload.cjs').replace(/[^\w/]/g, '\\$&');
   const options = (env.NODE_OPTIONS || '').replace(new RegExp(`"?--require"?[ =]"?${preload}"? ?`, 'g'), '').trim();
@@ -57,4 +59,4 @@ function removeOptions(pattern) {
   process.argv = process.argv.filter((word, index) => index < 2 || !pattern.test(word));
 }
 
-module.exports = { BIN, FOR_TASK_RUNNERS, addOptions, claim, removeOptions, untilClaimed };
+module.exports = { BIN, FOR_TASK_RUNNERS, PARENT, addOptions, claim, removeOptions, untilClaimed };

@@ -10,6 +10,8 @@ const PROGRAMS = [
   [/\/node_modules\/ava\/(entrypoints\/)?cli\.m?js$/, './runners/ava.cjs'],
   [/\/node_modules\/(c8|nyc|tap|borp)\/(bin\/|dist\/esm\/)?\w+\.m?js$/, './thresholds.cjs'],
   [/\/(npm-cli|pnpm|yarn(-[\d.]+)?)\.[cm]?js$|\/node_modules\/(turbo|nx|lerna)\//, './task-runners.cjs'],
+  [/\/node_modules\/(eslint|xo|(semi|ts-)?standard|jshint|tslint|oxlint|stylelint|prettier|@biomejs\/biome)\/(bin|dist\/cli|cli)/, './linters.cjs'],
+  [/\/node_modules\/typescript\/bin\/tsc$/, './linters.cjs'],
 ];
 const MODULES = [
   [/\/node_modules\/jest-config\/build\/index\.js$/, './runners/jest.cjs', 'configuration'],
@@ -18,6 +20,7 @@ const MODULES = [
   [/\/node_modules\/jasmine\/lib\/jasmine\.js$/, './runners/jasmine.cjs', 'attach'],
   [/\/node_modules\/tape\/lib\/results\.js$/, './runners/tape.cjs', 'attach'],
 ];
+const STARTS_CHILDREN = /\/node_modules\/(tap|borp)\/(bin\/|dist\/esm\/)?\w+\.m?js$/;
 
 function isMainThread() {
   try {
@@ -47,6 +50,9 @@ function watchModules() {
 if (isMainThread()) {
   const entry = program();
   const known = PROGRAMS.find(([pattern]) => pattern.test(entry));
+  const isChild = process.env.TAP_CHILD_ID || process.env.NODE_TEST_CONTEXT;
+  const startsChildren = process.execArgv.includes('--test') || STARTS_CHILDREN.test(entry);
+  if (startsChildren && !isChild) require('./going-on.cjs').afterFailuresInChildren();
   if (process.env.TAP_CHILD_ID) require('./runners/tap.cjs').inChild(entry);
   else if (process.env.NODE_TEST_CONTEXT) require('./runners/node-test.cjs').inChild(entry);
   else if (known) require(known[1]).start(entry);

@@ -1,6 +1,6 @@
 // One runner's results, as the JSON lines of ecosystems/reports/events.py.
 'use strict';
-const { readFileSync, writeFileSync } = require('fs'); // Tests may replace these.
+const { readFileSync, unlinkSync, writeFileSync } = require('fs'); // Tests may replace these.
 const path = require('path');
 const { fileURLToPath } = require('url');
 
@@ -45,6 +45,12 @@ class Report {
   finish() {
     this.finished = true;
     this.save();
+  }
+
+  /** The program turned out to run no tests, as with `--clearCache`. */
+  discard() {
+    this.save = () => {};
+    unlinkSync(this.file);
   }
 
   save() {

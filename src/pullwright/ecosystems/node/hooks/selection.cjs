@@ -35,4 +35,4 @@ function files() {
   return [...new Set([...wholeFiles, ...wanted.tests.map((test) => test.split('::')[0])])];
 }
 
-module.exports = { active, files, tests, testsIn, wantsAllOf, wantsFile };
+module.exports = { active, files, hasWholeFiles: wholeFiles.length > 0, tests, testsIn, wantsAllOf, wantsFile };

@@ -1,18 +1,25 @@
 // Package managers, Turborepo, Nx and Lerna: each task must really run, and one that fails must not hide the rest.
 'use strict';
 const { ChildProcess } = require('child_process');
+const { appendFileSync } = require('fs');
 const path = require('path');
 const { BIN, FOR_TASK_RUNNERS, addOptions, removeOptions } = require('./environment.cjs');
-const { newFile } = require('./report.cjs');
 
-/** Leaves a file among the reports if a script `a && b` does not get to its last part. */
+const TRACE = path.join(__dirname, '..', 'trace'); // See gates/trace.py.
+
+/** Notes that a script has started, and has `a && b` note that it gets to its last part. */
 function marked(script) {
+  appendFileSync(TRACE, `\t${script}\0`);
   const quoted = /'[^']*'|"(?:[^"\\]|\\.)*"/g;
   const bare = script.replace(quoted, (text) => '_'.repeat(text.length));
   const last = bare.lastIndexOf('&&');
   if (last < 0 || /[;\n(){}`#]|\|\|/.test(bare)) return script;
-  const marker = newFile('stopped').replace(/'/g, "'\\''");
-  return `${script.slice(0, last)}&& rm -f '${marker}' ${script.slice(last)}`;
+  const note = `printf '\\t%s\\0' ${quote(script.slice(last + 2))} >> ${quote(TRACE)}`;
+  return `${script.slice(0, last)}&& ${note} ${script.slice(last)}`;
+}
+
+function quote(text) {
+  return `'${text.replace(/'/g, "'\\''")}'`;
 }
 
 function watchScripts() {

@@ -5,8 +5,9 @@ const { removeOptions } = require('./environment.cjs');
 const selection = require('./selection.cjs');
 
 exports.start = (entry) => {
-  if (!selection.active) return;
   const [, folder, tool] = /^(.*\/node_modules\/(\w+))\//.exec(entry);
+  if (tool === 'tap') removeOptions(/^(-b|--bail)$/); // One failure must not hide the others.
+  if (!selection.active) return;
   if (process.argv[2] === 'check-coverage') process.exit(0);
   removeOptions(/^--(check-coverage(=true)?|100)$/);
   if (tool === 'tap') {

@@ -14,5 +14,16 @@ mkdir "$hooks/bin"
 for _line in python python3 pytest; do
     _site=$(command -v "$_line") && [[ "$_site" != "$root"/* ]] && ln -s ../launch "$hooks/bin/$_line"
 done
+if [ -f "$hooks/selection" ] && command -v ruff >/dev/null; then ln -s ../ruff "$hooks/bin/ruff"; fi
+# Bytecode is taken for fresh if its source has the same size and second, so that of a rewritten file must go.
+_stamp=$hooks/../../.pullwright-python
+if [ -f "$_stamp" ]; then
+    find "$root" \( -name .git -o -name node_modules -o -name site-packages \) -prune -o \
+        -name '*.py' -cnewer "$_stamp" -print0 2>/dev/null | while IFS= read -rd '' _line; do
+        _site=${_line##*/}
+        printf '%s\0' "${_line%/*}/__pycache__/${_site%.py}".*.pyc
+    done | xargs -0 rm -f --
+fi
+: > "$_stamp"
 export PATH=$hooks/bin:$PATH
-unset _sites _site _folder _line
+unset _stamp _sites _site _folder _line

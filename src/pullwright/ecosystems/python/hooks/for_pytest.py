@@ -51,7 +51,11 @@ class PytestReporter:
     @hook(hookwrapper=True)
     def pytest_cmdline_main(self, config):
         self._grouped = getattr(config.option, "dist", "") == "loadgroup"
-        yield
+        for option in ("lf", "stepwise"):  # They would leave out what passed in the run before.
+            setattr(config.option, option, False)
+        outcome = yield
+        if self._complete and self._run.has_failures and not outcome.excinfo:
+            outcome.force_result(PASSED)  # Whatever started pytest goes on. The report fails the check.
         asks_for_tests = not any(getattr(config.option, each, False) for each in ("help", "version", "markers"))
         self._run.finish(self._complete if asks_for_tests else None)
 

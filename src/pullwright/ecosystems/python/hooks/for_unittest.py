@@ -12,6 +12,7 @@ STATUSES = {
     "addSkip": "skipped",
     "addExpectedFailure": "skipped",
 }
+REPORTED = []  # the result of the latest run, if it reached its end and reported failures
 
 
 def patch_suites(module):
@@ -24,6 +25,21 @@ def patch_loader(module):
     """Test modules are imported before the run starts."""
     for name in ("discover", "loadTestsFromName"):
         setattr(module.TestLoader, name, out_of_sight()(getattr(module.TestLoader, name)))
+
+
+def patch_runner(module):
+    """Once the failures are printed and reported, whatever started the runner sees none, and goes on."""
+    run_tests = module.TextTestRunner.run
+
+    @functools.wraps(run_tests)
+    def run(*arguments, **options):
+        result = run_tests(*arguments, **options)
+        if any(result is each for each in REPORTED):
+            for name in ("failures", "errors", "unexpectedSuccesses"):
+                setattr(result, name, [])
+        return result
+
+    module.TextTestRunner.run = run
 
 
 def reporting(method):
@@ -46,6 +62,7 @@ def reporting(method):
                 for name in replaced:
                     vars(result).pop(name, None)
             complete = not getattr(result, "shouldStop", False)
+            REPORTED[:] = [result] if complete and run.has_failures else []
             return returned
         finally:
             run.finish(complete)

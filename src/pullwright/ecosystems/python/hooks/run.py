@@ -81,6 +81,7 @@ class Run:
         self._write, self._getpid, self._quote = os.write, os.getpid, json.encoder.encode_basestring_ascii
         self._address = re.compile(r" at 0x[0-9a-f]+")
         self.selection = Selection(json.loads(read(SELECTION))) if os.path.exists(SELECTION) else None
+        self.has_failures = False
         self._pid, self._hiding = os.getpid(), out_of_sight()
         self._path = os.path.join(HOOKS, "reports", f"{self._pid}-{os.urandom(4).hex()}.jsonl")
         self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
@@ -94,6 +95,7 @@ class Run:
         return None if cls.current or inside_a_run() else cls()
 
     def add(self, test, status):
+        self.has_failures |= status in ("failed", "broken")
         self._line(f'{{"test": {self._quote(test)}, "status": "{status}"}}')
 
     def add_failed_subtest(self, test, description):

@@ -13,11 +13,14 @@ WATCHED = {
     "_pytest.config": ("for_pytest", "patch_pytest"),
     "unittest.suite": ("for_unittest", "patch_suites"),
     "unittest.loader": ("for_unittest", "patch_loader"),
+    "unittest.runner": ("for_unittest", "patch_runner"),
     "coverage.results": ("for_tools", "patch_coverage"),
     "tox": ("for_tools", "patch_launcher"),
     "nox": ("for_tools", "patch_launcher"),
     "hatch": ("for_tools", "patch_launcher"),
 }
+if os.path.exists(os.path.join(HOOKS, "selection")):
+    WATCHED.update(dict.fromkeys(("flake8", "pylint", "mypy", "black", "isort", "ruff"), ("for_tools", "skip_linter")))
 LOADED = set()
 
 

@@ -6,5 +6,7 @@ if command -v ruby >/dev/null; then
   printf %s "$root" >"$hooks/root"
   printf %s "-r$preload/preload.rb" >"$hooks/option"
   export RUBYOPT="${RUBYOPT:+$RUBYOPT }-r$preload/preload.rb"
+  # Bootsnap takes a file of the same size and second for unchanged.
+  [ ! -f "$hooks/selection" ] || export DISABLE_BOOTSNAP_COMPILE_CACHE=1
   unset preload
 fi

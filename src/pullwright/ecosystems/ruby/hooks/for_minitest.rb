@@ -26,7 +26,9 @@ module Pullwright
           ForMinitest.run = run
           ForMinitest.reporter = nil
           ForMinitest.unfinished = 0
-          super.tap { run.complete = ForMinitest.unfinished <= 0 }
+          passed = super
+          run.complete = ForMinitest.unfinished <= 0
+          run.reported_failures? || passed
         end
       end
     end

@@ -50,13 +50,15 @@ module Pullwright
       def run(*)
         Run.start do |run|
           @pullwright_run = run
-          super
+          status = super
+          run&.reported_failures? ? 0 : status
         end
       end
 
       def run_specs(groups)
         return super unless defined?(@pullwright_run) && (run = @pullwright_run)
 
+        @configuration.force(fail_fast: false)
         lists = groups.flat_map(&:descendants).map(&:filtered_examples) # RSpec's own filters have been applied.
         if run.partial?
           lists.each do |list|

@@ -11,6 +11,11 @@ require_relative "for_test_unit"
 module Pullwright
   TEST_FILE = %r{(?:/test_(?!helper)[^/]*|_test|_spec|/tc_[^/]*|/spec_(?!helper)[^/]*)\.rb\z}.freeze
 
+  # With a part of the suite only the tests matter, so a linter ends at once.
+  if Run::SELECTION && %w[rubocop standardrb].include?(File.basename($PROGRAM_NAME))
+    exit!(0) if ARGV.grep(/\A(?:-[aAxs]\z|--(?:auto|fix|stdin))/).empty?
+  end
+
   waiting = {
     "RSpec::Core::Runner" => ->(found) { found.prepend(ForRSpec::Runner) },
     "RSpec::Core::Reporter" => ->(found) { found.prepend(ForRSpec::Reporter) },

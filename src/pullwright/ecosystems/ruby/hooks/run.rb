@@ -67,7 +67,7 @@ module Pullwright
       @file = File.open(File.join(REPORTS, "#{name}.jsonl"), "ab")
       @file.sync = true
       @pid = Process.pid
-      @complete = @stopped = false
+      @complete = @stopped = @failed = false
     end
 
     def partial?
@@ -78,7 +78,13 @@ module Pullwright
       SELECTION.key?("test #{name}") || files.any? { |file| SELECTION.key?("file #{Pullwright.relative(file)}") }
     end
 
+    # Whether its failures are all in the report. The runner then exits with 0, so that whatever started it goes on.
+    def reported_failures?
+      @failed && @complete && !@stopped
+    end
+
     def add(status, name)
+      @failed ||= status == "failed"
       write(%({"test": "#{name.gsub(/["\\]/) { |mark| "\\#{mark}" }}", "status": "#{status}"}))
     end
 

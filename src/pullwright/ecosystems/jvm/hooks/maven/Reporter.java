@@ -27,6 +27,7 @@ import org.apache.maven.eventspy.EventSpy;
  */
 public final class Reporter implements EventSpy {
     private static final Pattern SOURCE = Pattern.compile("(?m)^(?:file://)?(/[^\\s:\"\\\\]+\\.(?:java|kt)):");
+    private static final Pattern FAILURE = Pattern.compile("<testcase [^<]*+<(?:failure|error)[ >/]");
 
     private final String name = UUID.randomUUID().toString();
     private final Map<String, Integer> runsStarted = new HashMap<>(); // by module
@@ -35,6 +36,7 @@ public final class Reporter implements EventSpy {
     private Selection selection;
     private Maven request;
     private boolean complete = true;
+    private boolean hasFailures; // that are in a report
     private int copied;
 
     @Override
@@ -91,7 +93,8 @@ public final class Reporter implements EventSpy {
                 broken(folder(event.call("getProject")), "");
                 break;
             case "SessionEnded":
-                request.call("setReactorFailureBehavior", "FAIL_AT_END"); // so that the exit code tells of a failure
+                // Once a failure is reported, Maven exits with 0, so that whatever started it goes on.
+                request.call("setReactorFailureBehavior", hasFailures ? "FAIL_NEVER" : "FAIL_AT_END");
                 if (Files.exists(journal())) {
                     write("{\"complete\": " + complete + "}");
                 }
@@ -127,6 +130,7 @@ public final class Reporter implements EventSpy {
         if (runsTests(mojo)) {
             for (File report : reports(mojo, project)) {
                 Files.copy(report.toPath(), hooks.resolve("reports/" + name + "-" + ++copied + ".xml"));
+                hasFailures |= FAILURE.matcher(new String(Files.readAllBytes(report.toPath()), UTF_8)).find();
             }
         }
     }
@@ -164,6 +168,7 @@ public final class Reporter implements EventSpy {
         if (names.isEmpty()) {
             names.add(module);
         }
+        hasFailures = true;
         for (String each : names) {
             write("{\"test\": \"" + each + "\", \"status\": \"broken\"}");
         }
@@ -192,7 +197,8 @@ public final class Reporter implements EventSpy {
                 List<?> itsGoals = (List<?>) execution.call("getGoals").value;
                 String phase = execution.text("getPhase");
                 boolean tests = id.equals("maven-surefire-plugin") && itsGoals.contains("test")
-                        || id.equals("maven-failsafe-plugin") && itsGoals.contains("integration-test");
+                        || id.equals("maven-failsafe-plugin") && itsGoals.contains("integration-test")
+                        || id.equals("maven-invoker-plugin") && itsGoals.contains("run");
                 boolean early = id.contains("surefire") && phase.matches("null|test");
                 planned += tests && !phase.equals("none") && (early || integrates) ? 1 : 0;
             }

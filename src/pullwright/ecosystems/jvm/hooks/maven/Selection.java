@@ -11,7 +11,7 @@ import java.util.Set;
 final class Selection {
     private static final String JUDGES_THE_WHOLE =
             "(jacoco|cobertura|kover|scoverage|clover|spotless|checkstyle|pmd|spotbugs|rat|license|fmt|formatter"
-                    + "|ktlint|detekt|japicmp|revapi|animal-sniffer|javadoc)";
+                    + "|ktlint|detekt|japicmp|revapi|animal-sniffer|javadoc|enforcer|sortpom|impsort|forbiddenapis|modernizer)";
 
     private final String classes;
     private final List<String> sources;
@@ -59,7 +59,7 @@ final class Selection {
     /** Coverage thresholds cannot be met by a part of the suite, and linters have had their say on the whole. */
     void skipIfItJudgesTheWhole(String plugin, String goal, Maven configuration) throws Exception {
         // Surefire's arguments often name a property that JaCoCo's agent sets.
-        if (plugin.matches("(.*-)?" + JUDGES_THE_WHOLE + "-.*") && goal.matches(".*(check|verify|report|jar).*")) {
+        if (plugin.matches("(.*-)?" + JUDGES_THE_WHOLE + "(-.*)?") && goal.matches(".*(check|verify|validate|enforce|report|jar).*")) {
             configuration.set("skip", "true");
         }
     }

@@ -3,6 +3,7 @@
 const path = require('path');
 const { pathToFileURL } = require('url');
 const { claim } = require('../environment.cjs');
+const { afterFailuresIn } = require('../going-on.cjs');
 const { ROOT, Report, nameOf } = require('../report.cjs');
 const selection = require('../selection.cjs');
 
@@ -36,8 +37,8 @@ function attach(Api, report) {
     const narrows = patterns.length > 0 && !(options.filter || []).length;
     const filter = patterns.map((pattern) => ({ pattern: pattern.replace(/[^\w/.-]/g, '?'), lineNumbers: null }));
     this.on('run', (plan) => listen(report, (plan.data || plan).status));
+    this.options.failFast = false;
     const status = await run.call(this, narrows ? { ...options, filter } : options);
-    if (this.options.failFast && report.failures) report.stoppedEarly = true;
     if (narrows && !report.lines.length && !report.stoppedEarly) status.suggestExitCode = () => 0;
     report.finish();
     return status;
@@ -47,6 +48,7 @@ function attach(Api, report) {
 exports.start = (entry) => {
   if (/^(--version|--help|reset-cache)$/.test(process.argv[2]) || !claim('ava')) return;
   const report = new Report();
+  afterFailuresIn(report);
   const api = path.join(/^.*\/node_modules\/ava/.exec(entry)[0], 'lib', 'api.js');
   // This is done before AVA's command line, which imports the same module, has read its settings.
   process.nextTick(() => import(pathToFileURL(api).href).then((module) => attach(module.default, report)));

@@ -2,6 +2,7 @@
 'use strict';
 const path = require('path');
 const { claim } = require('../environment.cjs');
+const { afterFailuresIn } = require('../going-on.cjs');
 const { Report, nameOf } = require('../report.cjs');
 const selection = require('../selection.cjs');
 
@@ -40,6 +41,7 @@ exports.attach = (module) => {
       if (loading) report.add('broken', nameOf(loading));
       if (selection.active && report.finished && !report.lines.length) process.exitCode = 0;
     });
+    afterFailuresIn(report);
     this.env.addReporter(newReporter(report, names, this.env.configuration ? this.env.configuration() : {}));
 
     const load = (files) => {

@@ -1,6 +1,7 @@
 // Jest 22 and later, and whatever wraps it. This file is also the reporter that Jest loads.
 'use strict';
 const { claim } = require('../environment.cjs');
+const { afterFailuresIn } = require('../going-on.cjs');
 const { Report, nameOf } = require('../report.cjs');
 const selection = require('../selection.cjs');
 
@@ -9,6 +10,7 @@ const searches = new WeakSet();
 let report;
 let found = 0;
 let searched = false;
+let onlyLists = false;
 
 class Reporter {
   onTestResult(_test, result) {
@@ -26,13 +28,19 @@ class Reporter {
   }
 }
 
+function atExit(code) {
+  if (!code && !report.finished && (!searched || onlyLists)) report.discard();
+  else if (searched && !found) report.finish(); // With no test file, Jest exits before it loads a reporter.
+}
+
 function withOurSettings(configs) {
   const settings = configs.globalConfig;
+  onlyLists = Boolean(settings.listTests);
   const reporters = [...(settings.reporters || [['default', {}]]), [__filename, {}]];
   const part = selection.active ? { collectCoverage: false, coverageThreshold: undefined, passWithNoTests: true } : {};
   // A `test` script is often meant for a developer's terminal, and would never end.
   const once = settings.watch || settings.watchAll ? { watch: false, watchAll: false, onlyChanged: false } : {};
-  return { ...configs, globalConfig: Object.freeze({ ...settings, reporters, ...part, ...once }) };
+  return { ...configs, globalConfig: Object.freeze({ ...settings, reporters, bail: 0, ...part, ...once }) };
 }
 
 Reporter.configuration = (module) => {
@@ -41,8 +49,7 @@ Reporter.configuration = (module) => {
   const properties = Object.getOwnPropertyDescriptors(module.exports);
   const value = (...parameters) => {
     if (!claim('jest')) return read(...parameters);
-    // With no test file, Jest exits before it loads a reporter.
-    report = report || new Report(() => searched && !found && report.finish());
+    if (!report) afterFailuresIn((report = new Report(atExit)));
     const configs = read(...parameters);
     return configs.then ? configs.then(withOurSettings) : withOurSettings(configs);
   };

@@ -2,6 +2,7 @@
 'use strict';
 const path = require('path');
 const { claim } = require('../environment.cjs');
+const { afterFailuresIn } = require('../going-on.cjs');
 const { Report, nameOf } = require('../report.cjs');
 const selection = require('../selection.cjs');
 
@@ -20,23 +21,36 @@ function prune(suite) {
   suite.suites.forEach(prune);
 }
 
+function withoutBail(suite) {
+  suite.bail(false);
+  suite.suites.forEach(withoutBail);
+}
+
 function begin(mocha) {
   if (current || !claim('mocha')) return;
   let loading;
-  const report = new Report(() => loading && report.add('broken', nameOf(loading)));
+  const report = new Report(() => {
+    if (loading) report.add('broken', nameOf(loading));
+    // Some suites end their process in the last hook.
+    if (run.total > 0 && run.ended >= run.total) report.finished = true;
+  });
+  afterFailuresIn(report);
   const folder = process.cwd();
-  current = { mocha, report, folder };
+  const run = (current = { mocha, report, folder, total: 0, ended: 0 });
   mocha.suite.on('pre-require', (_context, file) => (loading = file && path.resolve(folder, file)));
   mocha.suite.on('post-require', () => (loading = undefined));
 }
 
 function listen(runner) {
-  const { report, mocha } = current;
+  const run = current;
+  const { report } = run;
+  run.total = runner.total;
+  runner.on('test end', () => (run.ended += 1));
   runner.on('pass', (test) => report.add('passed', nameOfTest(test)));
   runner.on('pending', (test) => report.add('skipped', nameOfTest(test)));
   runner.on('fail', (test) => {
     const outsideTests = /^Uncaught error outside test suite/.test(test.title);
-    if (outsideTests || mocha.suite.bail() || runner._abort) report.stoppedEarly = true;
+    if (outsideTests || (test.parent && test.parent.bail && test.parent.bail()) || runner._abort) report.stoppedEarly = true;
     if (!outsideTests) report.add('failed', nameOfTest(test));
   });
   runner.once('end', () => {
@@ -53,6 +67,10 @@ exports.attach = (module) => {
     Mocha.prototype[name] = function (...parameters) {
       if (current && current.report.finished) current = undefined;
       begin(this);
+      if (name === 'run' && current && current.mocha === this && this.suite.bail()) {
+        this.options.bail = false;
+        withoutBail(this.suite);
+      }
       const result = original.apply(this, parameters);
       if (name === 'run' && current && current.mocha === this) listen(result);
       return result;

@@ -3,6 +3,7 @@
 const path = require('path');
 const { Readable } = require('stream');
 const { claim, untilClaimed } = require('../environment.cjs');
+const { afterFailuresIn, tellParentOfFailures } = require('../going-on.cjs');
 
 /** Node gives no way to add a reporter from inside, so this waits for the stream that feeds the reporters. */
 function onFirstEvent(found) {
@@ -66,6 +67,7 @@ exports.inChild = (file) => {
     if (code && !report.failures) report.add('broken', nameOf(file));
     else if (!declaresTests) report.add('passed', nameOf(file)); // A plain script is one test.
     report.finished = report.finished || !declaresTests;
+    if (report.failures) tellParentOfFailures();
   });
   onFirstEvent((stream) => {
     declaresTests = true;
@@ -80,7 +82,9 @@ exports.watch = (entry) => {
     const isolates = process.execArgv.includes('--test') && !/isolation[=,]none/.test(process.execArgv);
     if (isolates || path.isAbsolute(name) || first.file === path.resolve(name) || !claim('node:test')) return;
     const { Report } = require('../report.cjs');
-    listen(stream, new Report(), ({ file }) => (file && !/^node:|\/node_modules\//.test(file) ? file : entry));
+    const report = new Report();
+    afterFailuresIn(report, { inTestFile: true });
+    listen(stream, report, ({ file }) => (file && !/^node:|\/node_modules\//.test(file) ? file : entry));
   });
   untilClaimed(stop);
 };

@@ -2,6 +2,7 @@
 'use strict';
 const { appendFileSync, writeSync } = require('fs');
 const { claim } = require('../environment.cjs');
+const { tellParentOfFailures } = require('../going-on.cjs');
 const { Report, nameOf, newFile } = require('../report.cjs');
 const selection = require('../selection.cjs');
 
@@ -24,7 +25,9 @@ exports.inChild = (file) => {
   process.emit = function (event, code) {
     const result = emit.apply(this, arguments);
     if (event === 'exit') {
-      const heading = JSON.stringify({ file: nameOf(file), failed: Boolean(process.exitCode || code) });
+      const failed = Boolean(process.exitCode || code);
+      const heading = JSON.stringify({ file: nameOf(file), failed });
+      if (failed) tellParentOfFailures();
       appendFileSync(copy, `${heading}\n${Buffer.concat(chunks.splice(0))}`);
     }
     return result;

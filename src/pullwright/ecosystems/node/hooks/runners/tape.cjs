@@ -1,6 +1,7 @@
 // tape 4 and 5. Each assertion is a case of its test.
 'use strict';
 const { claim } = require('../environment.cjs');
+const { afterFailuresIn } = require('../going-on.cjs');
 const { Report, nameOf } = require('../report.cjs');
 const selection = require('../selection.cjs');
 
@@ -31,7 +32,9 @@ exports.attach = (module) => {
     if (!reporting && claim('tape')) {
       reporting = this;
       report = new Report();
-      this.once('done', () => report.finish());
+      afterFailuresIn(report, { inTestFile: true });
+      // Ahead of `onFinish`, in which some suites end their process.
+      this.prependOnceListener('done', () => report.finish());
     }
     if (reporting === this) {
       const file = callingFile();

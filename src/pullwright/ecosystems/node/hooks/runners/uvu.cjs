@@ -2,6 +2,7 @@
 'use strict';
 const path = require('path');
 const { claim, untilClaimed } = require('../environment.cjs');
+const { afterFailuresIn } = require('../going-on.cjs');
 
 function attach(entry) {
   const { Report, nameOf } = require('../report.cjs');
@@ -14,6 +15,7 @@ function attach(entry) {
   const report = new Report((code) => {
     report.finished = !waiting && (queued > 0 || !code);
   });
+  afterFailuresIn(report, { inTestFile: true });
 
   function currentFile() {
     if (!fromCommandLine) return entry;

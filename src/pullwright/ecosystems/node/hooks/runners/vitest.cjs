@@ -2,6 +2,7 @@
 'use strict';
 const path = require('path');
 const { addOptions, claim, removeOptions } = require('../environment.cjs');
+const { afterFailuresIn } = require('../going-on.cjs');
 const { Report, nameOf } = require('../report.cjs');
 const selection = require('../selection.cjs');
 
@@ -39,21 +40,26 @@ function narrow(project, note) {
 function newReporter() {
   let vitest;
   let found; // how many test files, once they have been looked for
-  const report = new Report(() => found === 0 && report.finish());
+  const report = new Report((code) => {
+    if (found === 0) report.finish();
+    else if (!code && !vitest) report.discard();
+  });
+  afterFailuresIn(report);
 
   function finish() {
     if (report.finished) return;
     const files = vitest.state.getFiles();
     for (const file of files) addTask(report, file.filepath, file, []);
-    const bailed = vitest.config.bail > 0 && report.failures >= vitest.config.bail;
+    const strays = !vitest.config.dangerouslyIgnoreUnhandledErrors && vitest.state.getUnhandledErrors().length > 0;
     const unfinished = files.some((file) => file.result && ['run', 'queued'].includes(file.result.state));
-    report.stoppedEarly = bailed || unfinished || vitest.state.getUnhandledErrors().length > 0;
+    report.stoppedEarly = unfinished || strays;
     report.finish();
   }
 
   return {
     onInit(instance) {
       vitest = instance;
+      for (const each of [vitest, ...(vitest.projects || [])]) each.config.bail = 0;
       if (selection.active) vitest.config.passWithNoTests = true;
       for (const project of vitest.projects || []) narrow(project, (count) => (found = (found || 0) + count));
     },
