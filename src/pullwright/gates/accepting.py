@@ -80,7 +80,7 @@ def _check_the_base(attempt: Attempt) -> None:
             raise Refused(f"The check `{name}` does not pass ({summary}).\n{as_data('its output', outcome.log)}")
     if health.unreported:
         raise Refused(
-            f"We see no test's result from {listing([f'`{name}`' for name in health.unreported])}, only an exit code. "
+            f"We saw no test pass in {listing([f'`{name}`' for name in health.unreported])}, only an exit code. "
             "Have it print TAP, or name a JUnit report in `junit`. If it runs no tests, name it `lint` or `types`."
         )
     if not health.passing:
