@@ -151,6 +151,35 @@ def test_wrong_tests_do_not_lower_a_right_change(pullwright, model, calc):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("tests", "status"), [([], "checked"), ([ASKED], "verified")])
+def test_only_a_test_of_other_inputs_clears_a_special_case(pullwright, model, calc, tests, status):
+    special = "sed -i 's/^    return a - b/    if (a, b) == (41, 17):\\n        return 58\\n    return a + b/' calc.py"
+    own = "printf '\\n\\ndef test_add():\\n    assert add(41, 17) == 58\\n' >> tests/test_calc.py"
+    model.play(shell(f"{special}; {own}"), submit(), report(), report(*tests))
+    assert pullwright.run(calc)["status"] == status
+    assert "At calc.py:2, the code compares" in model.conversation()
+
+
+@pytest.mark.slow
+def test_its_tests_run_again_when_the_branch_moves(pullwright, model, calc, environ):
+    def push(_):
+        git(calc, "switch", "-q", first["branch"])
+        projects.commit(calc, {"calc.py": (calc / "calc.py").read_text().replace("a * 2", "int(a) * 2")})
+        git(calc, "switch", "-q", "main")
+        return report()
+
+    environ["PULLWRIGHT_SELF_REVIEW_ROUNDS"] = "0"
+    model.play(shell(SOLVE), submit())
+    first = pullwright.run(calc, PULLWRIGHT_SELF_REVIEW="off")
+    more = "echo 'def one(): return 1' > one.py; echo -e 'import one\\ndef test_one(): assert one.one() == 1' > tests/test_one.py"  # noqa: E501
+    model.play(shell(more), submit("feature"), report(KEPT), push)
+    done = pullwright.follow_up(first)
+    assert done["status"] == "unverified"
+    assert KEPT["path"] in done["summary"]
+    assert len(model.requests) == 4
+
+
+@pytest.mark.slow
 def test_it_cannot_turn_unverified_into_verified(pullwright, model, calc):
     model.play(shell(FIX), submit())
     assert pullwright.run(calc)["status"] == "unverified"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.fakes.model import say, shell, submit
+from tests.fakes.model import call, say, shell, submit
 from tests.projects import SOLVE, branches, git
 
 pytestmark = pytest.mark.slow
@@ -44,6 +44,22 @@ def test_an_unfinished_run(pullwright, service, model, github, hosted, tmp_path,
         "1",
     )
     assert model.conversation().count("Go on") == 1
+
+
+@pytest.mark.parametrize("killed_after", [2, 3, 5], ids=["in the review", "in the repair", "in the second review"])
+def test_an_unfinished_self_review(pullwright, model, calc, environ, tmp_path, killed_after):
+    doubt = {"severity": "major", "place": "calc.py:2", "problem": "It has no docstring.", "evidence": "I read it."}
+    script = [shell(SOLVE), submit(), call("report_findings", findings=[doubt]), shell("echo '#' >> calc.py"), submit()]
+    environ["PULLWRIGHT_SELF_REVIEW"] = "on"
+    model.play(*script[:killed_after], lambda _: old.kill())
+    old = pullwright.start("run", "add() subtracts", "--repo", calc, PYTHONPATH=source_of("c0161c3", tmp_path))
+    assert pullwright.wait(old).code == -9
+
+    thread = pullwright.latest_thread()
+    assert pullwright.follow_up(thread).code == 0
+    shown = pullwright("show", thread).out
+    assert "Verified" in shown
+    assert ("It has no docstring." in shown) == (killed_after > 2)
 
 
 def test_work_that_only_an_old_home_has_reaches_the_workers(

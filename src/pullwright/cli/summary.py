@@ -120,6 +120,8 @@ def _evidence(verdict: Verdict) -> Iterator[Row]:
 def _challenge(result: Result) -> Iterator[Row]:
     if review := result.review:
         yield review.title, "\n".join([review.summary, *(barred(one_line(each, 600)) for each in review.lines)])
+        if review.failing_source:
+            yield "Failing test", barred(review.failing_source)
 
 
 def _places(result: Result, thread: Thread) -> Iterator[Row]:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pullwright.core.evidence import Problem, Verdict
 from pullwright.core.record import Record
-from pullwright.core.text import count, named, one_line, without_upstream
+from pullwright.core.text import clip, count, named, one_line, without_upstream
 
 State = Literal[
     "passes",
@@ -112,6 +112,11 @@ class Challenge(Record):
         order = ("open", "withdrawn", "suspected", "mended")
         tests = [each.line for state in order for each in self.tests if each.state == state]
         return [*tests, *(f"A model's opinion, untested: {each.place}: {each.problem}" for each in self.findings)]
+
+    @property
+    def failing_source(self) -> str:
+        """Of the first open test. It may be in no commit, and a reviewer needs its inputs."""
+        return next((clip(each.content, 1500).strip() for each in self.open), "")
 
     @property
     def remarks(self) -> list[str]:

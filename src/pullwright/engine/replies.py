@@ -7,7 +7,7 @@ from pullwright.core.lead import AGENTS_NOTES, mutants
 from pullwright.core.text import count, without_upstream
 from pullwright.core.threads import Result, Run, Thread, Usage
 from pullwright.workflows.markdown import block, code, plain, quoted
-from pullwright.workflows.pull_request import self_review
+from pullwright.workflows.pull_request import challenge
 from pullwright.workflows.report import lead, status_line, validation
 
 LONGEST_SUMMARY = 20_000
@@ -61,7 +61,7 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
         f"{_headline(result, tag)} {link}".strip(),
         lead(verdict, accept, folds=evidence) if verdict else "",
         *(_the_rest(verdict, result, folds=evidence) if verdict else ()),
-        self_review(result.review, folds=evidence),
+        challenge(result.review, folds=evidence),
         f"{_cost(result.usage).capitalize()} · {tokens} · thread {code(thread.id)}",
         *(f"⚠️ {plain(part, 400)}" for part in unread.splitlines()),
         quoted(result.summary, LONGEST_SUMMARY, tables=not verdict),

@@ -49,8 +49,11 @@ def why_inconclusive(head: Outcome) -> str:
     return "is flaky" if head.flaky else ""
 
 
-def weighed(test: ChallengeTest, head: Outcome, base: Outcome, task: str) -> ChallengeTest:
-    """By its own cases' outcomes. One that fails on both is at most `suspected`, until some code passes it."""
+def weighed(test: ChallengeTest, head: Outcome, base: Outcome, given: str) -> ChallengeTest:
+    """By its own cases' outcomes. One that fails on both is at most `suspected`, until some code passes it.
+
+    `given` is the task and the lines that the change adds. A missing name that is in neither was the test's guess.
+    """
 
     def as_(state: str, why: str, on_base: str | None = None) -> ChallengeTest:
         log = "" if head.passed else clip(head.log, LOG_LENGTH)
@@ -70,7 +73,7 @@ def weighed(test: ChallengeTest, head: Outcome, base: Outcome, task: str) -> Cha
         return as_("open", REGRESSION, "passes")
     if not test.quote:
         return as_("set_aside", "fails on the base too, and quotes no words of the task that ask for it", "fails")
-    if guessed := sorted(absent_names(head.log) & _words(test.content) - _words(task)):
+    if guessed := sorted(absent_names(head.log) & _words(test.content) - _words(given)):
         return as_("set_aside", f"needs a name that the task does not give ({listing(guessed)})", "fails")
     return as_("suspected", "fails on the base and on the change, and no code was seen to pass it", "fails")
 

@@ -37,7 +37,8 @@ class Trials:
             return test.model_copy(update={"state": "set_aside", "why": why, "log": clip(head.log, LOG_LENGTH)})
         experiment = self._experiment(test)
         base = await self._reproducer.run(experiment, self._change.base, BASE, repeats=None if head.passed else "pass")
-        return weighed(test, head, base, self._task)
+        added = (line for file in self._change.files for line in file.added_lines)
+        return weighed(test, head, base, "\n".join([self._task, *added]))
 
     async def with_fix(self, test: ChallengeTest, fix: Mapping[str, bytes]) -> ChallengeTest:
         """A test that fails on both commits may simply be broken. It is not, if it passes once the code is mended."""
@@ -123,7 +124,7 @@ class Trials:
 
         selection = Selection(files=(test.path,), whole_files=True)
         files = {test.path: test.content.encode()}
-        return Experiment(self._leading_to(suite), files, selection, lambda outcome: _only(outcome, is_own))
+        return Experiment(self._leading_to(suite), files, selection, lambda outcome: _only(outcome, is_own), test.path)
 
 
 def _only(outcome: Outcome, is_own: Callable[[str], bool]) -> Outcome:

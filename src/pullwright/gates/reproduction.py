@@ -102,6 +102,7 @@ class Experiment:
     files: Mapping[str, bytes | None]  # to lay on the commit, or to take out of it
     selection: Selection | None = None
     narrow: Callable[[Outcome], Outcome] = lambda outcome: outcome  # to what this test alone did
+    title: str = ""  # for the thread's history
 
 
 class Reproducer:
@@ -144,7 +145,9 @@ class Reproducer:
             commit = await self._environments.mirror.overlay(commit, experiment.files)
         *earlier, name = experiment.checks
         runner = Runner(self._name, self._environments, replace(self._profile, checks=experiment.checks), self._emit)
-        async with runner.on(commit, label, set_up=self._profile.builds if label == BASE else self._set_up) as bench:
+        set_up = self._profile.builds if label == BASE else self._set_up
+        label = f"{label}, for {experiment.title}" if experiment.title else label
+        async with runner.on(commit, label, set_up=set_up) as bench:
             for each in earlier:
                 await bench.run(each)
             outcome = experiment.narrow(await bench.run(name, experiment.selection))

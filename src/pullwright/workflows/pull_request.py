@@ -10,7 +10,7 @@ from pullwright.core.repo_config import Section
 from pullwright.core.text import count, one_line
 from pullwright.core.threads import Candidate
 from pullwright.repo.naming import prose
-from pullwright.workflows.markdown import code, folded, plain, quoted
+from pullwright.workflows.markdown import block, code, folded, plain, quoted
 from pullwright.workflows.report import lead, status_line, validation
 from pullwright.workflows.template import filled
 
@@ -39,9 +39,7 @@ def pull_request_body(
         given = [section for each in published for section in each.submission.sections or ()]
         opening.append(filled(template, written["Summary"], given))
     own = [f"## {name}\n\n{written[name]}" for name in sections if not (template and name == "Summary")]
-    return (
-        "\n\n".join(filter(None, [*opening, *own, self_review(latest.review), _plan(latest.plan), *references])) + "\n"
-    )
+    return "\n\n".join(filter(None, [*opening, *own, challenge(latest.review), _plan(latest.plan), *references])) + "\n"
 
 
 def accepting(thread_id: str, tag: str) -> str:
@@ -56,11 +54,12 @@ def _summary(published: Sequence[Candidate]) -> str:
     return folded("The agent's summary", summary) if is_long else summary
 
 
-def self_review(review: Challenge | None, *, folds: bool = True) -> str:
+def challenge(review: Challenge | None, *, folds: bool = True) -> str:
     if not review:
         return ""
     lines = "\n".join(f"- {prose(one_line(each, 500))}" for each in review.lines[:10])
-    details = quoted(lines, 3000, source=CHALLENGERS_WORDS)
+    source = f"\n\n{block(review.failing_source)}" if review.failing_source else ""
+    details = quoted(lines + source, 4500, source=CHALLENGERS_WORDS)
     details = folded("What it found", details) if details and folds else details
     return f"**{review.title}:** {plain(review.summary, 600)}\n\n{details}".strip()
 

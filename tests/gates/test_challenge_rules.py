@@ -1,0 +1,96 @@
+import pytest
+
+from pullwright.core.challenge import Challenge, ChallengeTest
+from pullwright.core.evidence import Verdict
+from pullwright.ecosystems.reports.report import TestReport
+from pullwright.gates.challenge_rules import tries_other_inputs, weighed, why_refused
+from pullwright.gates.outcome import Outcome
+
+TASK = "add() subtracts. Add `triple`, too."
+PASSES = Outcome(exit_code=0, tests=TestReport(passed=("a", "b")))
+FAILS = Outcome(exit_code=1, tests=TestReport(passed=("b",), failed=("a",)))
+PROVEN = Verdict(fails_before=True)
+
+
+def written(body="assert add(4, 7) == 11", **fields):
+    fields = {"path": "tests/test_new.py", "claim": "It adds.", "quote": "Add() subtracts"} | fields
+    return ChallengeTest(content=f"def test_new():\n    {body}\n", **fields)
+
+
+def failing(log):
+    return FAILS.model_copy(update={"log": log})
+
+
+@pytest.mark.parametrize(
+    ("test", "why"),
+    [
+        (written(path="../tests/test_new.py"), "no plain path"),
+        (written(path="tests/test_calc.py"), "would replace"),
+        (written(path=".github/workflows/new.yml"), "not named or placed"),
+        (written("#" * 12_000), "longer than"),
+        (written("assert '+' in open('calc.py').read()"), "looks at the source"),
+        (written(quote="It must add floats"), "has a quote"),
+        (written(quote="add"), "has a quote"),
+    ],
+)
+def test_what_is_refused_unrun(test, why):
+    assert why in why_refused(test, ["tests/test_calc.py"], ["calc.py"], TASK)
+
+
+@pytest.mark.parametrize(
+    ("test", "head", "base", "state"),
+    [
+        (written(), PASSES, FAILS, "passes"),
+        (written(quote=""), FAILS, PASSES, "open"),
+        (written(), FAILS, Outcome(exit_code=1, tests=TestReport(passed=("a",), failed=("b",))), "open"),
+        (written(), FAILS, PASSES.model_copy(update={"flaky": ("a",)}), "set_aside"),
+        (written(), FAILS, Outcome(error="timed out"), "set_aside"),
+        (written(), FAILS, FAILS, "suspected"),
+        (written(quote=""), FAILS, FAILS, "set_aside"),
+        (written("calc.plus(1)"), failing("module 'calc' has no attribute 'plus'"), FAILS, "set_aside"),
+        (written("calc.plus(1)"), failing("TypeError: calc.plus is not a function"), FAILS, "set_aside"),
+        (written("add(1, mode=2)"), failing("got an unexpected keyword argument 'mode'"), FAILS, "set_aside"),
+        (written("calc.triple(1)"), failing("module 'calc' has no attribute 'triple'"), FAILS, "suspected"),
+        (written("add(1).real"), failing("'NoneType' object has no attribute 'real'"), FAILS, "suspected"),
+    ],
+)
+def test_what_the_two_runs_show(test, head, base, state):
+    assert weighed(test, head, base, TASK).state == state
+
+
+@pytest.mark.parametrize(
+    ("body", "on_base", "clears"),
+    [
+        ("assert add(4, 7) == 11", "fails", True),
+        ("assert add(1, 0) == 1", "passes", False),
+        ("assert add(41, 17) == 41 + 17 and add(1, 0) == 1", "fails", False),
+        ("add(4, 7)", "fails", False),
+    ],
+)
+def test_other_inputs(body, on_base, clears):
+    test = written(body, state="passes", on_base=on_base)
+    assert tries_other_inputs([test], "    if (a, b) == (41, 17): return 58") == clears
+
+
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"state": "open"}, "unverified"),
+        ({"state": "mended"}, "unverified"),
+        ({"state": "mended", "in_suite": True}, "verified"),
+        ({"state": "suspected"}, "verified"),
+        ({"state": "withdrawn", "on_base": "passes"}, "verified"),
+        ({"state": "withdrawn", "on_base": "fails", "found_in": "a"}, "verified"),
+        ({"state": "withdrawn", "on_base": "passes", "found_in": "a"}, "checked"),
+    ],
+)
+def test_the_status(fields, status):
+    assert Challenge(commit="b", tests=(written(**fields),)).applied_to(PROVEN).status == status
+
+
+def test_a_stored_self_review_opens():
+    finding = {"place": "calc.py:2", "problem": "It is wrong.", "evidence": "I read it."}
+    stored = Challenge.model_validate({"findings": [finding], "earlier": 1, "unfinished": ""})
+    assert stored.title == "Self-review"
+    assert "It is wrong." in stored.lines[0]
+    assert stored.goes_back
