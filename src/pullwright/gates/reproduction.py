@@ -98,7 +98,7 @@ def _lacks_code(outcome: Outcome) -> bool:
 class Experiment:
     """A model's test, and how to run it."""
 
-    checks: Mapping[str, Check]  # The last one counts. Those before it make what it needs.
+    checks: dict[str, Check]  # The last one counts. Those before it make what it needs.
     files: Mapping[str, bytes | None]  # to lay on the commit, or to take out of it
     selection: Selection | None = None
     narrow: Callable[[Outcome], Outcome] = lambda outcome: outcome  # to what this test alone did

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pullwright.core.challenge import Challenge, ChallengeTest, Finding
 from pullwright.core.change import Change
-from pullwright.core.errors import BudgetSpent, LimitReached, ModelError, SandboxError
+from pullwright.core.errors import BudgetSpent, GitError, LimitReached, ModelError, SandboxError
 from pullwright.core.evidence import Verdict
 from pullwright.core.hand_in import HandIn
 from pullwright.core.text import one_line
@@ -50,9 +50,9 @@ class Round:
                 unfinished, failed = await self._play(tests, blind=blind, attacks=attacks), False
             except BudgetSpent:
                 raise
-            except (ModelError, LimitReached, SandboxError) as error:
+            except (ModelError, LimitReached, SandboxError, GitError) as error:
                 unfinished, failed = str(error), True
-                if isinstance(error, SandboxError) and not is_last:
+                if isinstance(error, SandboxError | GitError) and not is_last:
                     continue
             break
         commit = self._change.commit
@@ -97,10 +97,10 @@ class Round:
         if not given:
             return NO_REPORT
         self._findings = opinions(given)
-        for each in given.withdrawn:
-            if (test := self._tests.get(each.path)) and test.state not in ("passes", "mended", "withdrawn"):
-                reason = one_line(each.reason, 300)
-                self._tests[each.path] = test.model_copy(update={"state": "withdrawn", "reason": reason})
+        reasons = {each.path: one_line(each.reason, 300) for each in given.withdrawn}
+        for test in self._tests.values():
+            if test.path in reasons and test.state not in ("passes", "mended", "withdrawn"):
+                self._tests[test.path] = test.model_copy(update={"state": "withdrawn", "reason": reasons[test.path]})
         await self._try(given)
         fix, _ = await vetting.fixed(given.fix)
         for test in self._tests.values():

@@ -53,7 +53,7 @@ class Vetting:
             found.append("Two files have the same path.")
         known = {each.path for each in self.earlier}
         found += [f"{each.path} is not an earlier test of yours." for each in given.withdrawn if each.path not in known]
-        handled = {each.path for each in (*given.tests, *given.withdrawn)}
+        handled = {each.path for each in given.tests} | {each.path for each in given.withdrawn}
         found += [
             f"{each.path} fails on both commits. Give a `fix` under which it passes, replace it or withdraw it."
             for each in self.earlier
