@@ -70,6 +70,7 @@ async def test_a_failure_is_comparable_only_if_it_hid_nothing(bench):
         "(n=0; ./bad || n=$((n + 1)); ./good || n=$((n + 1)); exit $n)": True,
         "if [ -f absent ]; then ./good; else ./bad; fi": True,
         "for each in bad good; do ./$each || code=1; done; exit $code": True,
+        "for n in 1 2; do if ./crash; then echo ok $n; else echo not ok $n; fi; done; echo 1..$n": True,
         "sh last.sh": True,
         "make last": True,
         "./bad && ./good": False,
@@ -86,6 +87,8 @@ async def test_a_failure_is_comparable_only_if_it_hid_nothing(bench):
         "sh -c './bad && ./good'": False,
         "sh -c './bad && ./good; true'": False,
         "make first": False,
+        ". ./first.sh": False,
+        'out=$(sh first.sh); code=$?; echo "$out"; exit $code': False,
     }
     assert {command: (await run(command)).comparable for command in expected} == expected
 

@@ -53,7 +53,13 @@ class Link:
     @property
     def is_harmless(self) -> bool:
         """Whether nothing is lost if it does not run."""
-        return self._is_builtin(_HARMLESS) and not re.search(r"=\"?(?:\$\((?!\()|`)", self.text)
+        return self._is_builtin(_HARMLESS) and not self.is_opaque
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether this very shell runs commands for it that we do not follow."""
+        keeps_output = self._is_builtin(_HARMLESS) and re.search(r"=\"?(?:\$\((?!\()|`)", self.text)
+        return bool(keeps_output) or self.invocation.program in ("source", ".", "eval")
 
     @property
     def is_quiet(self) -> bool:
@@ -69,7 +75,7 @@ class Link:
         builds = re.match(rf"(?:{in_any('builders').pattern})(?: |$)", start)
         return bool(builds) or is_linter("", Check(run=start.strip() or "-"))
 
-    @property
+    @cached_property
     def may_run_tests(self) -> bool:
         if self.only_prepares:
             return False

@@ -70,7 +70,10 @@ class Ending:
             answers = following and following.is_fallback and following.branch != link.branch
             if answers and following and (following.may_run_tests or _asks_for_the_code(following)):
                 continue
-            if code and not link.is_quiet and self._matters(link):
+            # The command may make its own report, as in `if ./one-test; then echo ok ...`.
+            if link.is_condition and self.source == "own" and self.names_failures:
+                continue
+            if code and (link.is_opaque or not link.is_quiet) and self._matters(link):
                 found.append(link)
         return found
 
@@ -96,7 +99,7 @@ class Ending:
 
     def _hides_nothing(self, link: Link) -> bool:
         """Whether the first of its commands that may have reported is also the last that matters."""
-        if link.is_repeated and _may_leave_a_loop(self.links):
+        if link.is_opaque or (link.is_repeated and _may_leave_a_loop(self.links)):
             return False
         if (inner := opened(link, self.files)) is None:
             return False
