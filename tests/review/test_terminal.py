@@ -40,10 +40,10 @@ def test_a_hang_a_flake_and_a_missing_program_do_not_reproduce(pullwright, model
     commands.append(f"[ ! -e ran ] || sleep 60; touch ran; {FAILS}")
     model.play(finish(*(claim(each, command=each) for each in commands)))
     found = pullwright("review", "--repo", calc, "--json", PULLWRIGHT_REVIEW_TIMEOUT="5")["findings"]
-    assert [(each["reproduced"], each["trial"]["why"]) for each in found] == [
+    assert [(each["reproduced"], each["trial"]["why"].partition("; install")[0]) for each in found] == [
         (False, "on the head, its command timed out after 5 s; it passes on the base"),
         (False, "its command passed in one of two runs on the head"),
-        (False, "on the head, its command was not found or could not start"),
+        (False, "on the head, `no-such-program` is not installed"),
         (False, "on the head, its command failed once, and then timed out after 5 s; it passes on the base"),
     ]
 
