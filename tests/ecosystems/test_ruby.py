@@ -277,4 +277,4 @@ def test_only_a_right_fix_is_verified(pullwright, tmp_path, path):
     assert "new failing test" in wrong.out
     if "spec" in path:
         dry = tests | {"lib/calc.rb": CALC.replace("-", "*"), ".rspec": "--dry-run"}
-        assert "unverified" in verify(pullwright, tmp_path / "calc", base, dry).err
+        assert "Unverified" in verify(pullwright, tmp_path / "calc", base, dry).out

@@ -11,15 +11,18 @@ const parent = process.env[PARENT]; // read before a runner's claim takes it awa
 
 /** `hasFailures` is asked after the runner's own exit handlers, some of which set the code or exit again. */
 function exitWithZeroIf(hasFailures) {
-  const { emit, reallyExit } = process;
+  const { emit } = process;
   process.emit = function (event) {
     const result = emit.apply(this, arguments);
     if (event === 'exit' && hasFailures()) process.exitCode = 0;
     return result;
   };
-  process.reallyExit = function (code) {
-    return reallyExit.call(this, hasFailures() ? 0 : code);
-  };
+  // signal-exit may put back the `emit` that it found before ours.
+  process.once('beforeExit', () => process.on('exit', () => hasFailures() && (process.exitCode = 0)));
+  for (const name of ['exit', 'reallyExit']) {
+    const exit = process[name];
+    process[name] = (...code) => exit.apply(process, hasFailures() ? [0] : code);
+  }
 }
 
 /** For a runner that reports from this process. With `inTestFile`, a test file may be the program. */
