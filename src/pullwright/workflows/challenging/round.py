@@ -26,9 +26,7 @@ def carried(earlier: Challenge | None, thread: Thread, *, same_task: bool) -> li
     if any(each.commit == earlier.commit for each in thread.published):
         # Once a test has been published in the suite, a person may ask for it to be changed like any other.
         settled = {"state": "passes", "found_in": "", "in_suite": False}
-        tests = [
-            each.model_copy(update=settled) if each.in_suite else each for each in tests
-        ]
+        tests = [each.model_copy(update=settled) if each.in_suite else each for each in tests]
     return [each for each in tests if each.found_in or (each.stands and same_task)]
 
 
