@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from pullwright.core.change import ChangedFile
 from pullwright.core.protection import ChangedPlace, Protection
 from pullwright.core.text import printable
-from pullwright.ecosystems.reports.report import function_of
+from pullwright.ecosystems.reports.report import function_of, leaf_of
 from pullwright.gates.mutants.hunks import Hunk
 from pullwright.gates.mutants.mutations import OPPOSITES, Mutant, Way
 from pullwright.gates.mutants.places import Place, Sample, sample
-from pullwright.gates.mutants.search import Search
+from pullwright.gates.mutants.search import Likely, Search
 from pullwright.gates.mutants.trial import Trial
 from pullwright.gates.sides import Sides, is_docs
 
+MOST_WRITTEN = 100  # of the change's own tests, that every mutant meets
 _MAY_READ_SOURCE = re.compile(r"(?i)open\b|read|source|__file__|__code__|include_|toString|\b(?:cat|grep|dis|ast)\b")
 _SAYS_NOTHING = {"index", "init", "__init__", "main", "mod", "lib", "src", "source", "internal", "pkg", "util", "utils"}
 
@@ -40,7 +41,7 @@ async def protect(
     chosen = await asyncio.to_thread(sample, files, proven=bool(witnesses))
     if not chosen.places:
         return Protected(Protection(unread_files=chosen.left_out), [])
-    search = Search(trial, chosen.places, witnesses, _nearby(passing, sides))
+    search = Search(trial, chosen.places, Likely(witnesses, _written(passing, sides), _nearby(passing, sides)))
     may_read = any(_MAY_READ_SOURCE.search(line) for file in sides.tests for line in file.added_lines)
     failed = [test for test in map(function_of, failed_before) if test in witnesses]
     if failed and (undo := _whole_undo(chosen, sides)):
@@ -91,6 +92,11 @@ def _respaced(hunks: Sequence[Hunk]) -> Iterator[Mutant]:
             elif re.fullmatch(rb"\S ", content[max(start - 2, 0) : start]) and not re.match("jsx|heredoc", holder):
                 spots.add(start)
         yield from (Mutant(hunk.new.path, spot, spot, b" ", Way.UNDO, "") for spot in spots)
+
+
+def _written(passing: Sequence[str], sides: Sides) -> list[str]:
+    names = {case.leaf for case in sides.changed_cases}
+    return [test for test in passing if leaf_of(test) in names][:MOST_WRITTEN]
 
 
 def _nearby(passing: Sequence[str], sides: Sides) -> list[str]:

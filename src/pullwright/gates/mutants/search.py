@@ -6,6 +6,7 @@ suite all at once. Any test that fails there reaches one of them, so only such t
 
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from pullwright.gates.mutants.assessing import Finding, assess
 from pullwright.gates.mutants.mutations import Mutant, Way, overlap
@@ -17,12 +18,22 @@ OVERTIME = 3  # times the budget, while the status hangs on it. A slow machine m
 MOST_NOTICING = 10  # tests that are kept for each mutant
 
 
+@dataclass(frozen=True)
+class Likely:
+    """The tests that are likely to reach the changed code."""
+
+    witnesses: Sequence[str]  # They fail without the change.
+    written: Sequence[str]  # The change adds or edits them.
+    nearby: Sequence[str]  # They are named like a changed file.
+
+
 class Search:
-    def __init__(self, trial: Trial, places: Sequence[Place], witnesses: Sequence[str], nearby: Sequence[str]) -> None:
-        """`witnesses` are the tests that fail without the change. With none, the rules are strict."""
-        self._trial, self._places, self._witnesses, self._strict = trial, places, set(witnesses), not witnesses
-        self._nearby = trial.selecting([*witnesses, *nearby])
-        self._first = trial.selecting(witnesses) if witnesses else self._nearby
+    def __init__(self, trial: Trial, places: Sequence[Place], likely: Likely) -> None:
+        """With no witness, the rules are strict."""
+        self._trial, self._witnesses, self._strict = trial, set(likely.witnesses), not likely.witnesses
+        self._places = sorted(places, key=lambda each: not each.crash)  # Code in functions goes before declarations.
+        self._nearby = trial.selecting([*likely.witnesses, *likely.written, *likely.nearby])
+        self._first = self._nearby if self._strict else trial.selecting([*likely.witnesses, *likely.written])
         self._failing: dict[Mutant, list[str] | None] = {}
         self._met: dict[Mutant, Tests] = {}
         self._final: set[Mutant] = set()  # No further test is to be run on these.
