@@ -20,9 +20,9 @@ def new_failures(head: Outcome, base: Outcome, moved: Mapping[str, str]) -> list
 
 
 def fails_only_as_the_base(head: Outcome, base: Outcome, moved: Mapping[str, str]) -> bool:
-    # Some scripts exit with their number of findings.
-    same_ending = head.exit_code == base.exit_code or head.failures.total() < base.failures.total()
-    same_ending = same_ending and head.crashes <= base.crashes
+    # Some scripts exit with their number of findings. But where the base exits with 0, another step has failed anew.
+    counts_fewer = bool(base.exit_code) and head.failures.total() < base.failures.total()
+    same_ending = (head.exit_code in (0, base.exit_code) or counts_fewer) and head.crashes <= base.crashes
     return head.comparable and base.comparable and same_ending and not new_failures(head, base, moved)
 
 
@@ -42,7 +42,7 @@ def judge(name: str, check: Check, head: Outcome, base: Outcome | None, moved: M
         never_ran = not head.started and not (base and base.started)
         update = {"status": "not_run" if never_ran else "failed", "detail": head.error, "log": head.log}
         return result.model_copy(update=update)
-    if head.found_no_tests and (head.passed or not base or base.found_no_tests):
+    if head.found_no_tests and (head.passed or not base or _is_as_empty(head, base)):
         skipped = len(head.tests.skipped) if head.tests else 0
         detail = f"it ran no test, and skipped {skipped:,}" if skipped else "it found no test to run"
         return result.model_copy(update={"status": "not_run", "detail": detail})
@@ -58,6 +58,11 @@ def judge(name: str, check: Check, head: Outcome, base: Outcome | None, moved: M
         why = head.why_partial or base.why_partial or ending
         detail = f"it does not pass on the base either, and the two cannot be compared: {why}"
     return result.model_copy(update={"detail": detail, "failures": tuple(new[:50]), "log": head.log})
+
+
+def _is_as_empty(head: Outcome, base: Outcome) -> bool:
+    """Some runners fail when they find no test. A failure that the base does not have is of another step."""
+    return base.found_no_tests and not base.passed and head.exit_code == base.exit_code
 
 
 def tests_passed(head: Outcome, base: Outcome | None) -> bool:
