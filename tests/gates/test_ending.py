@@ -122,6 +122,12 @@ async def test_other_xml_beside_a_junit_report_is_passed_over(bench):
     assert (await run("cp a.txt a.xml; cp b.txt b.xml", junit="*.xml")).passed
 
 
+async def test_a_runner_that_we_read_does_not_hide_the_failures_in_a_junit_report(bench):
+    run = await bench(PYTHON | {"a.txt": '<testsuite><testcase name="a"><failure/></testcase></testsuite>'})
+    assert not (await run(f"{GOOD}; cp a.txt a.xml", junit="a.xml")).passed
+    assert (await run(f"{BAD}; cp a.txt a.xml", junit="a.xml")).comparable
+
+
 async def test_whatever_started_a_runner_that_we_read_goes_on(bench):
     driver = f"import subprocess\nfor each in {[BAD, GOOD]}: subprocess.run(each.split(), check=True)"
     run = await bench(PYTHON | {"Makefile": f"test:\n\t{BAD}\n\tpython3 drive.py", "drive.py": driver})

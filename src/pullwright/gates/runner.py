@@ -97,7 +97,8 @@ class Bench:
             error = missing_program(log) or "its command was not found or could not start"
             return Outcome(error=error, started=False, log=log)
         hooked = self._hooks.read(ran.archive)
-        reported = hooked or self._junit(ran.own)
+        own = self._junit(ran.own)
+        reported = hooked or own
         tests = reported or read_tap(text)
         is_suite = bool(tests or runs_tests(name, check))
         names_failures = bool(tests and (tests.failed or tests.broken))
@@ -106,6 +107,8 @@ class Bench:
             doubt = "a signal ended it"
         elif (fails and output.truncated and not reported) or (not hooked and len(ran.own) >= MOST_REPORTS):
             doubt = "it reported more than we can read"
+        elif hooked and own and len(set(own.failed)) > len(hooked.failed) + len(hooked.broken):
+            doubt = "its `junit` report has failures that the runner which we read does not"
         elif is_suite or fails:
             source: Source = "hooks" if hooked else "own" if is_suite else "findings"
             ending = Ending(ran.links, self._profile.files, Trace(ran.trace), output.exit_code, source, names_failures)
