@@ -109,8 +109,9 @@ class GitHub(Forge):
         try:
             with contextlib.suppress(GitHubError):
                 pages = self._api.pages(self._name, f"/repos/{self._name}/commits/{commit}/statuses", once=True)
-                ours = [each["state"] async for page in pages for each in page if each["context"] == STATUS_CONTEXT]
-                if ours[:1] == [status["state"]]:  # The newest is first, and it alone is shown.
+                ours = [each async for page in pages for each in page if each["context"] == STATUS_CONTEXT]
+                # The newest is first, and it alone is shown.
+                if ours and all(ours[0].get(key) == status[key] for key in ("state", "description")):
                     return True
             await self._call("POST", f"/statuses/{commit}", json=status)
         except GitHubError as error:  # The pull request has the verdict anyway.
