@@ -14,6 +14,7 @@ from pullwright.core.acceptance import NOT_REJECTED
 from pullwright.core.channels import Place
 from pullwright.core.errors import Conflict, UsageError
 from pullwright.core.evidence import Expectation, Problem, Verdict
+from pullwright.core.people import Link
 from pullwright.core.plans import Decision
 from pullwright.core.threads import TERMINAL, Adopted, Candidate, Person, Request, Result, Sender, Submission, Thread
 from pullwright.engine.replies import final
@@ -129,6 +130,17 @@ def test_a_local_branch_may_be_checked_out_and_something_else_may_be_left_to_jud
     assert done["status"] == "checked"
     assert "calc.py:2" in done["summary"]
     assert "existing test expects" not in done["summary"]
+
+
+async def test_a_status_that_stays_pending_says_what_is_left(open_services, github, hosted):
+    services, verdict = await open_services(), CHANGED.model_copy(update={"special_cases": ("calc.py:2",)})
+    thread = await checked(services, "acme/calc", verdict)
+    state, words = commit_status(verdict.accepted("Ada"))
+    for _ in range(2):
+        await services.forges.open(thread.repository).post_status(
+            thread.parent, state=state, description=words, link=None
+        )
+    assert [each["description"] for each in github.statuses[thread.parent][1:]] == [words]
 
 
 @pytest.mark.slow
@@ -267,6 +279,24 @@ def test_slacks_button_names_its_commit(service, using, model, slack, calc):
     assert "Verified" in finals(slack.ours(asked))[-1]
     assert len(slack.choices(asked)) == 2
     assert model.requests == []
+
+
+@pytest.mark.slow
+def test_on_a_github_repository_a_workspace_member_needs_write_permission(service, using, linear, github, hosted):
+    thread, ticket = using(checked, "acme/calc"), linear.open_issue()
+    using(heard_in, thread, Place(channel="linear", key=f"linear:{ticket}", address={"issue": ticket}))
+    service.start(PULLWRIGHT_DEFAULT_REPO="acme/calc")
+
+    def approve_as(login):
+        link = Link(identity="linear:ada", person=login and f"github:{login}", how="admin")
+        using(lambda services: services.store.people.set_link(link))
+        service.settle(linear.comment(ticket, "@pullwright approve"))
+        return states(github, thread)[-1]
+
+    assert approve_as(None) == "pending"
+    assert "not linked to a GitHub account" in linear.ours(ticket)[-1]
+    assert approve_as("reader") == "pending"
+    assert approve_as("grace") == "success"
 
 
 @pytest.mark.slow

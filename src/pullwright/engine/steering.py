@@ -9,6 +9,7 @@ from pullwright.core.plans import Decision
 from pullwright.core.threads import BUSY, Request, Run, Sender, Thread
 from pullwright.engine import replies
 from pullwright.engine.commands import Said
+from pullwright.engine.linking import LINKABLE
 from pullwright.engine.reviews import ReviewIntake
 from pullwright.store.transactions import Row
 from pullwright.store.triggers import Memory
@@ -55,6 +56,8 @@ class Steering:
         decision = Decision(by=name, plan=said.plan, commit=said.commit, text=text)
         if said.verb == "approve":
             decision = await with_commit(self._services, thread, latest, decision)
+        if decision.commit:
+            self._check_linked(thread, request, sender)
         if decision.commit and not said.commit:
             await self._check_timely(thread, "approval")
         done = self._triggers.handling(self._row.number, asker=request.asker, thread=thread.id)
@@ -67,6 +70,18 @@ class Steering:
     def note(self, markdown: str, once_for: str | None = None) -> sa.Executable:
         name = f"note {self._place.key} {once_for or self._trigger.key}"
         return self._store.outbox.adding(Post(id=name, kind="note", place=self._place, text=markdown))
+
+    def _check_linked(self, thread: Thread, request: Request, sender: Sender) -> None:
+        """An acceptance turns our commit status green, which membership of a workspace must not be enough for.
+
+        Intake has checked the write permission of whoever is linked. No other forge can be asked for it.
+        """
+        if thread.repository.forge == "github" and self._place.channel in LINKABLE and request.asker == sender.id:
+            raise UsageError(
+                f"That approval does not count. It takes write permission on {thread.repository.address}, and you are "
+                f"not linked to a GitHub account. Approve on the pull request, or say `{self._services.settings.tag} "
+                "link` and then approve again."
+            )
 
     async def _check_timely(self, thread: Thread, what: str) -> None:
         """A delivery can be late, and by then something else may be waiting."""
