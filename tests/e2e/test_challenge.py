@@ -182,8 +182,13 @@ def test_its_tests_run_again_when_the_branch_moves(pullwright, model, calc, envi
 @pytest.mark.slow
 def test_it_cannot_turn_unverified_into_verified(pullwright, model, calc):
     model.play(shell(FIX), submit())
-    assert pullwright.run(calc)["status"] == "unverified"
+    done = pullwright.run(calc)
+    assert done["status"] == "unverified"
     assert len(model.requests) == 2
+
+    model.play(shell(NEW_TEST), submit("test"), report(), report())  # The code is challenged once it has its proof.
+    assert pullwright.follow_up(done)["status"] == "verified"
+    assert len(model.requests) == 4
 
 
 @pytest.mark.slow

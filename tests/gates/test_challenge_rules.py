@@ -1,10 +1,13 @@
 import pytest
 
 from pullwright.core.challenge import Challenge, ChallengeTest
-from pullwright.core.evidence import Verdict
+from pullwright.core.evidence import Problem, Verdict
+from pullwright.core.threads import Candidate, Submission
 from pullwright.ecosystems.reports.report import TestReport
-from pullwright.gates.challenge_rules import tries_other_inputs, weighed, why_refused
+from pullwright.gates.challenge_rules import tries_other_inputs, weighed, why_inconclusive, why_refused
+from pullwright.gates.challenge_trials import _only
 from pullwright.gates.outcome import Outcome
+from pullwright.workflows.challenging.steps import why_skipped
 
 TASK = "add() subtracts. Add `triple`, too."
 PASSES = Outcome(exit_code=0, tests=TestReport(passed=("a", "b")))
@@ -94,3 +97,29 @@ def test_a_stored_self_review_opens():
     assert stored.title == "Self-review"
     assert "It is wrong." in stored.lines[0]
     assert stored.goes_back
+
+
+def test_a_file_whose_runner_died_after_one_case_has_not_passed():
+    died = Outcome(exit_code=1, tests=TestReport(passed=("a",), complete=False))
+    assert "did not finish" in why_inconclusive(_only(died, lambda name: True))
+
+
+def unverified(*, changes_code=True, skipped="it is unverified"):
+    verdict = Verdict(problems=(Problem(text="no proof"),), changes_code=changes_code)
+    return Candidate(commit="a", submission=Submission(), verdict=verdict, review=Challenge(skipped=skipped))
+
+
+@pytest.mark.parametrize("upkeep", [False, True])
+@pytest.mark.parametrize(
+    ("published", "is_asked"),
+    [
+        ([], False),
+        ([unverified()], True),
+        ([unverified(), unverified(changes_code=False)], True),
+        ([unverified(changes_code=False)], False),
+        ([unverified(), unverified(skipped="")], False),
+    ],
+)
+def test_code_that_was_passed_over_is_challenged_with_a_later_commit(published, is_asked, upkeep):
+    only_tests = Verdict(fails_before=True, changes_code=False)
+    assert (not why_skipped(only_tests, published, upkeep=upkeep)) == is_asked

@@ -137,6 +137,8 @@ def _only(outcome: Outcome, is_own: Callable[[str], bool]) -> Outcome:
         failed=tuple(filter(is_own, report.failed)),
         broken=tuple(filter(is_own, report.broken)),
     )
+    if own.passed and not (report.complete or own.failed or own.broken):  # The case that ended it is in no report.
+        return Outcome(error="its test runner did not finish", log=outcome.log)
     exit_code = 1 if own.failed or own.broken else 0 if own.passed else int(not outcome.passed)
     return Outcome(exit_code=exit_code, tests=own, log=outcome.log)
 

@@ -42,7 +42,8 @@ class Challenges:
             await self._emit(StepStarted(step="challenge"))
             earlier, upkeep = earlier or stored, any(each.upkeep for each in messages[-1:])
             earlier = earlier if earlier and earlier.restarts == len(thread.ended) else None
-            skipped = earlier.skipped if earlier and not is_new else _why_skipped(candidate.verdict, upkeep=upkeep)
+            skipped = why_skipped(candidate.verdict, thread.published, upkeep=upkeep)
+            skipped = earlier.skipped if earlier and not is_new else skipped
             attacks, written_for = is_new and not skipped, earlier.task if earlier else ""
             same_task = written_for == task.id or not candidate.verdict.changes_code
             tests = carried(earlier, thread, same_task=same_task)
@@ -85,9 +86,21 @@ class Challenges:
         return event.review if isinstance(event, SelfReviewed) else None
 
 
-def _why_skipped(verdict: Verdict, *, upkeep: bool) -> str:
-    if upkeep:
-        return "this commit only keeps the pull request up to date"
+def why_skipped(verdict: Verdict, published: Sequence[Candidate], *, upkeep: bool) -> str:
     if verdict.gaps:
         return "the change is unverified already"
+    if _is_overdue(published):
+        return ""
+    if upkeep:
+        return "this commit only keeps the pull request up to date"
     return "" if verdict.changes_code else "no code changed"
+
+
+def _is_overdue(published: Sequence[Candidate]) -> bool:
+    """Whether the branch has code that went unchallenged because it was unverified."""
+    for each in reversed(published):
+        if not each.verdict.gaps or (each.review and not each.review.skipped):
+            return False
+        if each.verdict.changes_code:
+            return True
+    return False
