@@ -138,7 +138,8 @@ def test_what_people_added_to_a_body_of_the_release_is_kept(opening):
         f"{opening}## Summary\n\nIt subtracted.\n\n## Validation\n\n**Fails before:** `test_add` failed without this "
         "change.\n\n## Tests\n\nNo test was added or changed.\n\n## Notes\n\nIt subtracted."
     )
-    assert added_by_people(f"For Ada.\n\n{released}\n\nShip it.", [body(PROVED)]) == "For Ada.\n\nShip it."
+    theirs = "**Ada:** read this first."
+    assert added_by_people(f"{theirs}\n\n{released}\n\nShip it.", [body(PROVED)]) == f"{theirs}\n\nShip it."
     assert added_by_people(released, [body(PROVED)]) == ""
 
 

@@ -1,6 +1,9 @@
 """Finds what people have written around our text in a pull request's body."""
 
+import re
 from collections.abc import Sequence
+
+_OPENING = re.compile(r"\*\*(?:Verified\.|Checked,|Unverified:|Warning:)\*\*")
 
 
 def added_by_people(present: str, earlier: Sequence[str]) -> str:
@@ -18,7 +21,7 @@ def _around(present: str, ours: str) -> str:
     if not ends:
         return ""
     known = set(own)
-    start = next(index for index, line in enumerate(lines) if _words(line) in known or line.startswith("**"))
+    start = next(index for index, line in enumerate(lines) if _words(line) in known or _OPENING.match(line))
     after = "\n".join(lines[ends[-1] + 1 :]).strip().removeprefix("</details>")
     return "\n\n".join(filter(None, ["\n".join(lines[:start]).strip(), after.strip()]))
 
