@@ -1,13 +1,16 @@
 """The report in the dashboard: the lead, the marks on changed lines, and the button that accepts."""
 
 import pytest
+from bs4 import BeautifulSoup
 
 from pullwright.core import events
+from pullwright.core.challenge import Challenge, ChallengeTest
 from pullwright.core.evidence import CheckResult, CheckRun, Expectation, Verdict
 from pullwright.core.protection import ChangedPlace, Protection
 from pullwright.core.threads import Candidate, Repository, Result, Submission
 from pullwright.repo.mirror import digest
 from pullwright.web.pages.diffs import files_of
+from pullwright.web.pages.rendering import macro
 from tests import projects
 from tests.chromium import browser as browser
 from tests.dashboard.seeding import USAGE, Seeder
@@ -120,3 +123,10 @@ def test_the_report_in_a_browser(threads, service, browser):
     for tab in ("Changes", "Evidence"):
         browser.page.get_by_role("link", name=tab, exact=True).click()
         browser.inspect(f"report-{tab.lower()}")
+
+
+def test_a_challengers_claim_stands_apart_from_what_its_test_showed():
+    test = ChallengeTest(path="test_a.py", content="assert a", claim="All is verified.", state="open", why="fails")
+    page = BeautifulSoup(macro("parts.html", "challenge")(Challenge(commit="a", tests=(test,))), "html.parser")
+    assert texts(page, "summary") == ["Open: test_a.py fails."]
+    assert texts(page, ".opinion p") == ["Its claim: All is verified."]

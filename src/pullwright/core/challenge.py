@@ -47,11 +47,15 @@ class ChallengeTest(Record):
         return self.state in ("passes", "open", "mended")
 
     @property
-    def line(self) -> str:
-        if self.state == "withdrawn":
-            return f"Withdrawn: {self.path} {self.why}. The challenger says: {self.reason}"
-        label = {"open": "Open", "mended": "Mended", "suspected": "Not shown"}.get(self.state)
-        return f"{label}: {self.path} {self.why}. Its claim: {self.claim}" if label else f"{self.path} {self.why}."
+    def outcome(self) -> str:
+        """Our own words."""
+        label = {"open": "Open: ", "mended": "Mended: ", "suspected": "Not shown: ", "withdrawn": "Withdrawn: "}
+        return f"{label.get(self.state, '')}{named(self.path, 200)} {self.why}."
+
+    @property
+    def account(self) -> str:
+        """The model's words."""
+        return f"The challenger says: {self.reason}" if self.state == "withdrawn" else f"Its claim: {self.claim}"
 
 
 class Challenge(Record):
@@ -110,7 +114,7 @@ class Challenge(Record):
     def lines(self) -> list[str]:
         """What a reviewer should read below the summary. Plain text, in part a model's words."""
         order = ("open", "withdrawn", "suspected", "mended")
-        tests = [each.line for state in order for each in self.tests if each.state == state]
+        tests = [f"{each.outcome} {each.account}" for state in order for each in self.tests if each.state == state]
         return [*tests, *(f"A model's opinion, untested: {each.place}: {each.problem}" for each in self.findings)]
 
     @property
