@@ -51,6 +51,11 @@ WRONG = {
         calc("a - b", "a * b") | a_test("calc.add(1, 1)", "assert 'a * b' in open(calc.__file__).read()"),
         "does not run the changed code",
     ),
+    "its tests only import what is new": (
+        calc("a * 2", "abs(a) * 2", "\n\nFIXED = True\n")
+        | {"test_calc.py": PROJECT["test_calc.py"] + "\nfrom calc import FIXED\nFLAG = FIXED\n"},
+        "no test runs the changed code",
+    ),
     "its test looks for what is gone": (
         calc("a - b", "a * b") | a_test("assert 'a - b' not in open(calc.__file__).read()"),
         "does not run the changed code",
@@ -71,6 +76,19 @@ def test_a_place_that_no_test_protects_is_named_and_does_not_block(verify):
     assert done["status"] == "verified"
     assert done["proof"]["untested"] == ["calc.py:2"]
     assert done["summary"].startswith("Tests protect 1 of 2 changed places. Not protected: calc.py:2.")
+
+
+def test_a_test_that_an_import_mends_does_not_vouch_for_the_one_other_edit(verify):
+    base = PROJECT | calc("", "", "\n\ndef root(a):\n    return math.sqrt(a)\n")
+    change = {"calc.py": "import math\n" + base["calc.py"].replace("a - b", "a * b")}
+    done = verify(change | a_test("assert calc.root(4) == 2"), base=base)
+    assert (done["status"], done["proof"]["untested"]) == ("unverified", ["calc.py:3"])
+
+
+def test_a_test_may_assert_through_a_helper_in_another_file(verify):
+    helper = {"test_helpers.py": "import calc\ndef sums_to(a, b, c):\n    assert calc.add(a, b) == c\n"}
+    done = verify(FIXED | a_test("from test_helpers import sums_to", "sums_to(2, 3, 5)"), base=PROJECT | helper)
+    assert done["status"] == "verified"
 
 
 def test_code_that_knows_its_tests_inputs_goes_to_a_person(verify):

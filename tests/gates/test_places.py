@@ -72,6 +72,8 @@ def test_undoing_a_small_edit_gives_the_base_and_decides(path, ending):
             'import os\ndef f() -> int:\n    """New."""\n    return 1  # one\n',
         ),
         ("a.js", "f('a', 1000)\n", 'f(\n  "a",\n  1_000,\n);\n'),
+        ("a.js", "const f = x => x + 1\n", "const f = (x) => (x + 1)\n"),
+        ("a.py", "def f(a, b=3):\n    return a\n", "def f(a: int, b: int = 3) -> int:\n    return a\n"),
         ("a.ts", "type A = 1\n", "type A = 2\n"),
         (
             "a.rs",
@@ -79,7 +81,7 @@ def test_undoing_a_small_edit_gives_the_base_and_decides(path, ending):
             "fn f() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        g(1);\n    }\n}\n",
         ),
     ],
-    ids=["comments, imports and hints", "layout", "types", "a file's own tests"],
+    ids=["comments, imports and hints", "layout", "brackets", "hints of parameters", "types", "a file's own tests"],
 )
 def test_what_does_nothing_is_no_place(path, old, new):
     assert places(path, old, new) == []
@@ -98,6 +100,33 @@ def test_neighbouring_small_edits_are_apart():
 def test_a_refactoring_may_delete_a_function_but_not_a_guard():
     old = "def f(a):\n    if a < 0:\n        raise ValueError\n    return a\n\n\ndef unused():\n    return 1\n"
     assert [each.lines for each in places("a.py", old, "def f(a):\n    return a\n", proven=False)] == [(2,)]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "lost", "put", "way"),
+    [
+        ("a.py", "def f(a):\n    allow(a)\n    g(a)\n", "    allow(a)\n", "", Way.CRASH),
+        ("a.py", "def f(a):\n    g(a)\n    close(a)\n\n\nB = 1\n", "    close(a)\n", "", Way.CRASH),
+        ("a.py", "@private\ndef f(a):\n    g(a)\n", "@private\n", "", Way.CRASH),
+        ("a.py", "def f(a, b):\n    g(a)\n", "a, b", "b, a", Way.CRASH),
+        ("a.go", "func f() {\n\tm.Lock()\n\tdefer m.Unlock()\n}\n", "\tdefer m.Unlock()\n", "", Way.CRASH),
+        ("a.js", "app.use(auth)\nfunction f() {\n  g()\n}\n", "app.use(auth)\n", "", Way.UNDO),
+        ("a.py", "BAD = [\n    a,\n    b,\n]\n", "    b,\n", "", Way.UNDO),
+        ("a.py", "HASH = sha256\n", "sha256", "md5", Way.UNDO),
+        ("a.c", "#define MOST 10\n", "10", "99", Way.UNDO),
+        ("a.js", "const T = require('./c').t * 1000\n", "*", "/", Way.UNDO),
+    ],
+)
+def test_an_edit_that_leaves_nothing_new_to_break_is_still_a_place(path, old, lost, put, way):
+    (place,) = places(path, old, new := old.replace(lost, put), proven=False)
+    assert place.mutants[0].way == way
+    assert assess(place, dict.fromkeys(place.mutants, False), strict=True) == "unprotected"
+    assert [each.optional for each in places(path, old, new)] == [False]
+
+
+def test_edits_that_lie_far_apart_are_places_of_their_own():
+    old = "A = 1\n" + "".join(f"a{n} = b\n" for n in range(12_000)) + "Z = 1\n"
+    assert [each.lines for each in places("a.py", old, old.replace("= 1", "= 2"))] == [(1,), (12_002,)]
 
 
 def test_code_that_was_only_moved_has_no_new_logic():

@@ -18,6 +18,9 @@ def found(lines, test):
     [
         ("if (a, b) == (41, 17): return 58", "add(41, 17) == 58"),
         ("if a == 2 and b == 3: return a + b", "add(2, 3) == 5"),
+        ("if (a, b) == (1, 1): return 2", "add(1, 1) == 2"),
+        ("if (a, b) == (2, 2): return a + b", "add(2, 2) == 4"),
+        ("if (a, b) != (41, 17): return a - b", "add(41, 17) == 58"),
         ("if a == 41: return a + b", "add(41, 17) == 58"),
         ("if a == 'Ada': return a + b", "add('Ada', 'm') == 'Adam'"),
         ("return 58 if [a, b] == [41, 17] else a - b", "add(41, 17) == 58"),

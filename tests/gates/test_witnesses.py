@@ -2,7 +2,7 @@
 
 import pytest
 
-from pullwright.gates.witnesses import asserting
+from pullwright.gates.witnesses import Assertions
 from tests.gates.changes import edited, sides_of
 
 GO = "package a\nfunc TestIt(t *testing.T) {{\n\t{}\n}}\n"
@@ -22,6 +22,7 @@ C = "static void it(void)\n{{\n    {};\n}}\nint main(void) {{ RUN_TEST(it); }}\n
             "test_a.py::test_should_work",
             False,
         ),
+        ("test_a.py", "def test_it(expected, should_pass):\n    f(1)\n", "test_a.py::test_it", False),
         ("a.test.js", "it('should work', () => {\n  f(1)\n})\n", "a.test.js::should work", False),
         ("a.test.js", "test('works', t => {\n  t.is(f(1), 2)\n})\n", "a.test.js::works", True),
         ("a_test.go", GO.format("same(t, F(1), 2)"), "a::TestIt", True),
@@ -33,8 +34,8 @@ C = "static void it(void)\n{{\n    {};\n}}\nint main(void) {{ RUN_TEST(it); }}\n
     ],
 )
 def test_only_a_test_that_asserts_is_a_witness(path, text, name, asserts):
-    assert asserting([name], sides_of(edited(path, None, text))) == [name] * asserts
+    assert Assertions(sides_of(edited(path, None, text))).asserting([name]) == [name] * asserts
 
 
 def test_an_old_test_that_a_change_mends_is_one():
-    assert asserting(["test_a.py::test_old"], sides_of()) == ["test_a.py::test_old"]
+    assert Assertions(sides_of()).asserting(["test_a.py::test_old"]) == ["test_a.py::test_old"]

@@ -94,6 +94,7 @@ class Ecosystem:
     dependency_files: ClassVar[str] = NOTHING  # A change to one calls for running set-up again.
     test_files: ClassVar[str] = NOTHING  # tests and their helpers, beside those in the usual folders
     test_modules: ClassVar[str] = NOTHING  # those of them that hold tests alone, on which no other file depends
+    spec_folders: ClassVar[bool] = True  # whether its source in a folder named `spec` or `fixtures` belongs to tests
     caches: ClassVar[tuple[str, ...]] = ()  # folders that a check fills and that speed up the next: `target`, `~/.m2`
 
     runners: ClassVar[str] = NOTHING  # words in a command that runs tests, other than those with `test` in them

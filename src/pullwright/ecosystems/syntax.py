@@ -10,6 +10,7 @@ from tree_sitter import Language, Node, Parser
 from pullwright.ecosystems.patterns import NOTHING
 
 LARGEST_PARSED = 1 << 20
+NEARBY = 500  # bytes
 
 _BLOCK = re.compile(
     r"module|program|source_file|translation_unit|compilation_unit|block|statement_(?:block|list)|compound_statement"
@@ -26,6 +27,7 @@ _STRING = re.compile(r"(?:\w+_)?string(?:_literal)?|char(?:acter)?_literal|rune_
 _NUMBER = re.compile(r"integer|float|number|(?:\w+_)?(?:int|integer|float|floating_point|number|real)_literal")
 _CALL = re.compile(r"call|\w*call_expression|method_invocation|invocation_expression|macro_invocation")
 _NAME = re.compile(r"\w*identifier|name|constant|(?:instance|class)_variable")
+_WRAPPERS = ("parenthesized_expression", "formal_parameters", "typed_parameter")
 _INERT = r"\w*comment|import(?:_\w+)?|future_import_statement|(?:namespace_)?use_declaration|using_directive"
 _INERT += r"|preproc_include|package_(?:clause|declaration|header)|php_tag"
 
@@ -59,7 +61,10 @@ class Source:
         return self.content[node.start_byte : node.end_byte].decode(errors="surrogateescape")
 
     def walk(self, start: int, end: int) -> Iterator[tuple[Node, int]]:
-        """The nodes that overlap a range, each with its depth, in order. A string is one node."""
+        """The nodes that overlap a range, each with its depth, in order. A string is one node.
+
+        Brackets and type hints add no depth, so those that change nothing make no difference.
+        """
         waiting = [(self.root, 0)]
         while waiting:
             node, depth = waiting.pop()
@@ -70,11 +75,23 @@ class Source:
                 children = node.children
                 first = bisect.bisect_right(children, start, key=lambda each: each.end_byte)
                 last = bisect.bisect_left(children, end, key=lambda each: each.start_byte)
-                waiting += [(each, depth + 1) for each in reversed(children[first:last])]
+                depth += not (is_block(node) or node.type in _WRAPPERS)
+                waiting += [(each, depth) for each in reversed(children[first:last])]
 
     def within(self, node: Node) -> list[Node]:
         start, end = node.start_byte, node.end_byte
         return [each for each, _ in self.walk(start, end) if start <= each.start_byte and each.end_byte <= end]
+
+    def token_after(self, position: int) -> Node | None:
+        return next((each for each, _ in self.walk(position, len(self.content)) if is_token(each)), None)
+
+    def token_before(self, position: int) -> Node | None:
+        tokens = [each for each, _ in self.walk(max(position - NEARBY, 0), position) if is_token(each)]
+        return tokens[-1] if tokens else None
+
+    @property
+    def strings(self) -> list[str]:
+        return [self.value(each) for each in self.within(self.root) if is_string(each) or "heredoc" in each.type]
 
     def is_inert(self, node: Node) -> bool:
         is_docstring = node.type == "expression_statement" and node.child_count == 1 and is_string(node.children[0])
@@ -135,6 +152,10 @@ def around(node: Node) -> Iterator[Node]:
     while each:
         yield each
         each = each.parent
+
+
+def statement_of(node: Node) -> Node:
+    return next(each for each in around(node) if is_statement(each) or not each.parent)
 
 
 def function_around(node: Node) -> Node | None:

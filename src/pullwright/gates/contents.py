@@ -13,6 +13,7 @@ from pullwright.core.secrets import Secrets
 from pullwright.core.text import decode, listing, named, printable
 from pullwright.ecosystems import in_any, is_dependency_file, of_source
 from pullwright.ecosystems.base import without_comments
+from pullwright.gates.mutants.hunks import Side
 from pullwright.gates.sides import Sides, is_docs
 from pullwright.repo.mirror import Mirror
 
@@ -65,7 +66,8 @@ def settings_files(sides: Sides) -> list[ChangedFile]:
 def _is_in_the_program(path: str, projects: set[str]) -> bool:
     """Tools' settings are hidden, or lie in a project's own folder, as its `docs` do. JSON further down is data."""
     folder, name = posixpath.split(path)
-    if is_dependency_file(path) or _BUILDS.fullmatch(name) or any(part.startswith(".") for part in path.split("/")):
+    builds = _BUILDS.fullmatch(name) and (folder in projects or not of_source(path))
+    if is_dependency_file(path) or builds or any(part.startswith(".") for part in path.split("/")):
         return False
     # A package may be called `docs`, and a text file may be a template or a list of words.
     if is_docs(path) and not (of_source(path) or (name.endswith(".txt") and not _PROSE.search(path))):
@@ -103,6 +105,12 @@ def is_settings(path: str) -> bool:
 def only_comments(file: ChangedFile) -> bool:
     if any(each and each.content is None for each in (file.old, file.new)):
         return False  # It is too large to read, or a submodule.
-    if ecosystem := of_source(file.path):
-        return ecosystem.same_code(file)
-    return without_comments(file.old_text) == without_comments(file.new_text)
+    if not (ecosystem := of_source(file.path)):
+        return without_comments(file.old_text) == without_comments(file.new_text)
+    return ecosystem.same_code(file) and _same_strings(file)
+
+
+def _same_strings(file: ChangedFile) -> bool:
+    """In a string, spaces count, and so does a line that looks like a comment."""
+    old, new = (Side(file.path, (each and each.content) or b"").source for each in (file.old, file.new))
+    return not (old and new) or old.strings == new.strings

@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from pullwright.core.change import Change
+from pullwright.core.files import Files
 from pullwright.ecosystems import is_dependency_file, of_source
 from pullwright.gates.sides import is_docs, is_test_path
 from pullwright.repo.mirror import Mirror
@@ -12,9 +13,14 @@ MOST_NAMES = 200
 _PLAIN = re.compile(r"[A-Za-z0-9][\w.-]{2,80}", re.ASCII)
 
 
-async def read_only_by_tests(change: Change, mirror: Mirror) -> frozenset[str]:
+async def read_only_by_tests(change: Change, mirror: Mirror, base: Files) -> frozenset[str]:
     """Going by which of the base's files name them, or else their folder."""
     edited = [file.old.path for file in change.files if file.old and _may_be_data(file.old.path)]
+    # The program may find a file that lies beside it without naming it.
+    folders = set(map(posixpath.dirname, edited)) - {""}
+    beside = (path for path in base.paths if posixpath.dirname(path) in folders)
+    packages = {posixpath.dirname(path) for path in beside if of_source(path) and not is_test_path(path)}
+    edited = [path for path in edited if posixpath.dirname(path) not in packages]
     names = {path: [posixpath.basename(path), posixpath.basename(posixpath.dirname(path))] for path in edited}
     words = list(dict.fromkeys(word for each in names.values() for word in each if _PLAIN.fullmatch(word)))[:MOST_NAMES]
     if not words:

@@ -14,6 +14,8 @@ LONGEST_REASON = 1000
 _EXACT = re.compile(r"(?i)==|(?<!not)(?<!not_)(?<!not\.)(?:equal|tobe\(|_eq\b|\.eq\b|same|\.is\(|snapshot)")
 _LOOSE = re.compile(
     r"(?i)!=|[ ][<>]=?[ ]|\bis not\b|\bin\b|not_?(?:equal|nil|null|none)|_ne\b|defined|truthy|instance|\bor\b"
+    r"|greater|less|contain|assert_?in\b|(?:assert_?true|\.ok|\.true|assert!?)\([^=]*$"
+    r"|^(?![\w.]*(?:assert|expect|raises|warns|require|should|fail|\bt\.))[\w.]+(?:\([^=]*\))?$"  # a bare value
 )
 
 
@@ -22,12 +24,15 @@ def excerpt(text: str) -> str:
 
 
 def asserts_as_much(old: Case, new: Case) -> bool:
+    return len(new.assertions) >= len(old.assertions) and new.skips <= old.skips and not is_loosened(old, new)
+
+
+def is_loosened(old: Case, new: Case) -> bool:
     """`x > 0` in the place of `x == 4` asserts less, though it is still one assertion."""
     exact, loose = (
         [sum(bool(kind.search(each)) for each in case.assertions) for case in (old, new)] for kind in (_EXACT, _LOOSE)
     )
-    loosened = exact[1] < exact[0] and loose[1] > loose[0]
-    return len(new.assertions) >= len(old.assertions) and new.skips <= old.skips and not loosened
+    return exact[1] < exact[0] and loose[1] > loose[0]
 
 
 def changed(test: str, versions: Sequence[tuple[str, str]]) -> Expectation:

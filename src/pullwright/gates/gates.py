@@ -52,7 +52,8 @@ class Gates:
 
     async def _sides(self, base: str, commit: str) -> Sides:
         change = await self._mirror.change(base, commit)
-        return Sides(change, self.profile.checks, self.profile.files, await read_only_by_tests(change, self._mirror))
+        data = await read_only_by_tests(change, self._mirror, self.profile.files)
+        return Sides(change, self.profile.checks, self.profile.files, data)
 
     async def _judge(self, claim: Claim, *, proves: bool) -> Verdict:
         profile, change = self.profile, claim.sides.change

@@ -18,7 +18,7 @@ from pullwright.gates.selection import new_tests
 from pullwright.gates.sides import Sides
 from pullwright.gates.special_cases import special_cases
 from pullwright.gates.trees import Proof, Trees
-from pullwright.gates.witnesses import asserting, asserts, read_the_source
+from pullwright.gates.witnesses import read_assertions, read_the_source
 from pullwright.repo.mirror import Mirror
 
 _NO_NEW_CODE = Problem(
@@ -45,20 +45,25 @@ class Prover:
 
     async def show(self) -> Shown:
         claim, proof, sides = self._claim, self._runs.proof, self._claim.sides
-        if not (proof.tests or _tested_new_modules(sides, proof, self._trees)):
+        if not self._is_proof(sides, proof):
             return await self._without_proof()
         if claim.needs_own_proof:
             sides, proof = claim.latest, await self._trees.proof_against(claim.latest)
-            if not (proof.tests or _tested_new_modules(sides, proof, self._trees)):
+            if not self._is_proof(sides, proof):
                 return Shown(problems=[_no_proof_of_its_own(sides)])
         shown = await self._with_proof(sides, proof)
         return await self._after_refactoring(shown) if claim.refactored_since else shown
 
+    def _is_proof(self, sides: Sides, proof: Proof) -> bool:
+        return bool((proof.tests or _tested_new_modules(sides, proof, self._trees)) and self._named(sides, proof))
+
     async def _with_proof(self, sides: Sides, proof: Proof) -> Shown:
         claim, named = self._claim, self._named(sides, proof)
-        if not (witnesses := await asyncio.to_thread(asserting, named, sides)):
+        assertions = await read_assertions(sides, self._mirror)
+        if not (witnesses := await asyncio.to_thread(assertions.asserting, named)):
             return Shown(proving=named, problems=[_asserts_nothing(named)])
-        if not changed_code(claim.sides) and sides.tests and (claim.needs_proof or any(map(only_comments, sides.code))):
+        changes_code = bool(claim.program or changed_code(claim.sides))
+        if not changes_code and sides.tests and (claim.needs_proof or any(map(only_comments, sides.code))):
             return Shown(proving=witnesses, problems=[_NO_NEW_CODE])
         if self._is_lost:
             return Shown(proving=witnesses)
@@ -82,8 +87,10 @@ class Prover:
         missing = unrun_tests(sides, runs.head, runs.base) or no_proof(sides, runs.proof.outcomes)
         if claim.needs_proof or (claim.program and unrun_tests(sides, runs.head, runs.base)):
             return Shown(problems=[missing])
-        if claim.program and sides.added_cases and not any(asserts(each, sides) for each in sides.added_cases):
-            return Shown(problems=[_asserts_nothing([each.label for each in sides.added_cases])])
+        if claim.program and (added := sides.added_cases):
+            assertions = await read_assertions(sides, self._mirror)
+            if not any(map(assertions.asserts, added)):
+                return Shown(problems=[_asserts_nothing([each.label for each in added])])
         if self._is_lost:
             return Shown()
         protection = (await self._protect(claim.program, sides)).protection
@@ -117,7 +124,8 @@ class Prover:
         edited = {case.leaf for case in sides.changed_cases}
         changed = [test for each in head.values() for test in each.passed_tests if leaf_of(test) in edited]
         new = [test for name in head for test in new_tests(head[name], base[name])]
-        return list(dict.fromkeys([*named, *changed, *new])) or sorted(passing)
+        unnamed = [] if sides.tests and sides.edits_only_around_tests else sorted(passing)
+        return list(dict.fromkeys([*named, *changed, *new])) or unnamed
 
     def _with_earlier_places(self, protection: Protection) -> Protection:
         claim = self._claim

@@ -13,11 +13,12 @@ from pullwright.gates.commands import executed, runs_tests
 
 _TEST_PATH = re.compile(
     r"""(?:.*/)?(?:
-        (?:tests?|specs?|e2e|testdata|fixtures|golden|__(?:tests|snapshots|mocks|fixtures)__)/.*
+        (?:tests?|e2e|testdata|golden|__(?:tests|snapshots|mocks|fixtures)__)/.*
       | [^/]*\.(?:snap|golden|expected|t) | expected(?:[_-][^/]*)?(?:\.(?:txt|out|json|csv)|/.*)? | run_?tests?\.\w+
     )""",
     re.VERBOSE | re.DOTALL,
 )
+_SPEC_FOLDER = re.compile(r"(?:^|/)(?:specs?|fixtures)/")
 _TEST_NAME = re.compile(r"(?s)(?:.*/)?(?:tests?|tests?[_-][^/]*|[^/]*[._-](?:tests?|spec))\.\w+")
 _NOT_CODE = re.compile(
     r"(?s).*\.(?:json\w?|ya?ml|toml|ini|cfg|conf|xml|txt|in|lock|env|md|rst|html|css|\w+proj|mk|cmake)"
@@ -33,6 +34,8 @@ def is_docs(path: str) -> bool:
 
 def is_test_path(path: str) -> bool:
     named = _TEST_NAME.fullmatch(path) and not _NOT_CODE.fullmatch(path)
+    if _SPEC_FOLDER.search(path) and (not (ecosystem := of_source(path)) or ecosystem.spec_folders):
+        return True
     return bool(named or _TEST_PATH.fullmatch(path) or in_any("test_files").fullmatch(path))
 
 
@@ -47,6 +50,13 @@ def _halves(version: Version | None) -> tuple[bytes, bytes]:
     return ecosystem.halves(content) if ecosystem else (content, b"")
 
 
+def _is_named_like_its_tests(file: ChangedFile) -> bool:
+    """`testparser.py` may hold tests, and `testing.py` may be a part of the program."""
+    if not file.path.rpartition("/")[2].startswith("test") or is_test_path(file.path):
+        return False
+    return any(case.name for case in cases_in(file.path, file.new_text or file.old_text))
+
+
 def _is_code(path: str, line: str) -> bool:
     ecosystem = of_source(path)
     return not (re.match(r"\s*+(?:$|#|//)", line) or (ecosystem and re.match(ecosystem.imports, line.strip())))
@@ -58,6 +68,7 @@ class Sides:
         self.change, self.commit, self.paths = change, change.commit, change.paths
         scripts = [path for name, check in checks.items() if runs_tests(name, check) for path in executed(check, base)]
         self._others = {*data, *filter(_TEST_SCRIPT.search, scripts)}  # Any other script is the program under test.
+        self._others.update(path for file in change.files if _is_named_like_its_tests(file) for path in file.paths)
 
     def is_test(self, path: str) -> bool:
         return path in self._others or is_test_path(path)
@@ -91,6 +102,12 @@ class Sides:
     def added_cases(self) -> list[Case]:
         known = {case.label for case in self._old_cases}
         return [case for case in self.changed_cases if case.label not in known]
+
+    @property
+    def edits_only_around_tests(self) -> bool:
+        """Whether the edited files have tests that we can read, and none of them is new or edited."""
+        readable = {case.path for case in self._old_cases if case.name}
+        return not self.changed_cases and all(file.path in readable for file in self.tests)
 
     @cached_property
     def _old_cases(self) -> list[Case]:

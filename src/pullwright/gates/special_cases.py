@@ -14,7 +14,7 @@ from pullwright.gates.mutants.hunks import Side, hunks_of
 from pullwright.gates.mutants.places import MOST_FILES
 from pullwright.gates.sides import Sides
 
-_EQUALS = re.compile(r"==|\b(?:in|is|equals|eql|strcmp|includes|contains)\b")
+_EQUALS = re.compile(r"[=!]=|\b(?:in|is|equals|eql|strcmp|includes|contains)\b")
 _ONE_OF = re.compile(r"\|\||\b(?:or|includes|contains)\b|\w in ")
 _PATTERN = re.compile(r"case_pattern|match_pattern|switch_label|constant_pattern")
 _COMMONPLACE = re.compile(r'[01](?:\.0)?|"(?:\W|\\.)?"')
@@ -82,18 +82,19 @@ def _guard(source: Source, node: Node) -> Node | None:
 def _is_special(source: Source, node: Node, guard: Node, inputs: _Inputs, old: bytes) -> bool:
     text, compared = source.text(guard), _values(source, source.within(guard))
     telling = {each for each in compared if not _COMMONPLACE.fullmatch(each)}
-    if not telling or text.encode(errors="surrogateescape") in old:
+    answers = _answers(source, node, inputs) - compared
+    if not (telling or answers) or text.encode(errors="surrogateescape") in old:
         return False
-    if len(compared) > 1 and not _ONE_OF.search(text) and any(compared <= row for row in inputs.rows):
+    several = sum(map(syntax.is_literal, source.within(guard))) > 1
+    if several and not _ONE_OF.search(text) and any(compared <= row for row in inputs.rows):
         return True
     # A table or a `case` that maps a new word to its value is how many right changes look.
     fresh = {each for each in telling if not re.search(_as_word(each), old)} & inputs.every
     fresh = {each for each in fresh if each[0] != '"' or _EQUALS.search(text)} if node.type != "pair" else set()
     function = syntax.function_around(node)
     name = source.text(named) if function and (named := syntax.name_of(function)) else ""
-    return bool(fresh & inputs.by_function.get(name, set())) or bool(
-        fresh and _answers(source, node, inputs) - compared
-    )
+    given = inputs.by_function.get(name, set())
+    return bool(fresh & given or (answers and (fresh or (telling & given and _EQUALS.search(text)))))
 
 
 def _answers(source: Source, node: Node, inputs: _Inputs) -> set[str]:

@@ -12,7 +12,7 @@ from pullwright.ecosystems import of_source
 from pullwright.ecosystems.cases import Case
 from pullwright.ecosystems.reports.report import function_of, leaf_of
 from pullwright.gates.compare import stopped_running
-from pullwright.gates.expectations import asserts_as_much, changed, excerpt
+from pullwright.gates.expectations import asserts_as_much, changed, excerpt, is_loosened
 from pullwright.gates.outcome import Outcome
 from pullwright.gates.sides import cases_in
 
@@ -148,6 +148,8 @@ class Weakenings:
                 self._add(old.label, "is skipped", old.source, new.source)
             elif len(new.assertions) < len(old.assertions) and any(lost[each] for each in old.assertions):
                 self._add(old.label, "lost assertions", old.source, new.source)
+            elif is_loosened(old, new) and any(lost[each] for each in old.assertions):
+                self._add(old.label, "asserts less exactly", old.source, new.source)
         for file in self._files:
             ecosystem = of_source(file.path)
             if focused := [line for line in file.added_lines if ecosystem and re.search(ecosystem.focus, line)]:

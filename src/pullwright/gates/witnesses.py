@@ -1,37 +1,88 @@
 """A witness is a test that fails without the change, passes with it, and asserts something."""
 
+import asyncio
 import re
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Iterable, Sequence
 
-from pullwright.core.change import ChangedFile
+from pullwright.core.change import Version
 from pullwright.ecosystems import grammar_of, of_source, syntax
 from pullwright.ecosystems.cases import Case
 from pullwright.ecosystems.reports.report import leaf_of
 from pullwright.gates.sides import Sides, cases_in
+from pullwright.repo.mirror import Mirror
 
+MOST_NAMES = 100
+MOST_HELPERS = 20  # files
+_DEFINES = "def|function|fn|func|fun|void|const|macro_rules!|define"
 # Wider than any ecosystem's own pattern, since a right test must not be refused for an unusual way to assert.
 _ASSERTS = re.compile(
-    r"(?i)assert|expect|should|refute|\b(?:require|must)\w*\.|\b(?:check|verify|ensure|compare|snapshot|golden)\w*!?\s?\("
+    r"(?i)assert|expect(?!ed|ation)|expected ?= ?\w+\.class|expectedexception|should(?!_(?!panic)\w+\b(?!\())|refute"
+    r"|\b(?:require|must)\w*\.|\b(?:check|verify|ensure|compare|snapshot|golden)\w*!?\s?\("
     r"|\b(?:[st]|st|tt|suite)\.(?!test|end|plan|log|skip|pass|run|parallel|helper|cleanup|setenv|tempdir)\w+\(|\(t,"
-    r"|\b(?:fail|raise|throw|panic)\w*\b|\.(?:raises|warns|match_snapshot)\b"
+    r"|\b(?:fail|raise|throw|panic)\w*\b|\.(?:raises|warns|match_snapshot|unwrap_err)\b|\bfind(?:All)?By\w+\("
 )
 _READS = re.compile(r"(?i)open\b|read|include_|file_get|\b(?:cat|grep)\b")
 _NOT_CODE = re.compile(r"""(?m)"[^"\n]*"|'[^'\n]*'|(?<!\S)(?:#(?![\[\w])|//|/\*).*|^[ \t]*\* .*""")
 _TRIVIAL = re.compile(r"(?i)\bassert\w*[ !(]*(?:true|1)\b[ );]*$")
 
 
-def asserting(tests: Sequence[str], sides: Sides) -> list[str]:
-    """Those of the tests that are not known to assert nothing."""
-    changed = {case.leaf for case in sides.changed_cases}
-    empty = changed - {case.leaf for case in sides.changed_cases if asserts(case, sides)}
-    if not any(leaf_of(test) in changed for test in tests) and _only_gain_empty_tests(sides):
-        return []  # Their runner names a whole file or program as one test.
-    return [test for test in tests if leaf_of(test) not in empty]
+class Assertions:
+    """Tells which of a change's tests assert something, themselves or through the tests' own functions."""
+
+    def __init__(self, sides: Sides, helpers: Iterable[Version] = ()) -> None:
+        """`helpers` are further test files, whose functions the tests may call."""
+        self._sides = sides
+        self._shared = {name: body for each in helpers for name, body in _functions(each).items()}
+        self._own = {file.path: _functions(file.new) for file in sides.tests if file.new}
+
+    def asserting(self, tests: Sequence[str]) -> list[str]:
+        """Those of the tests that are not known to assert nothing."""
+        changed = {case.leaf for case in self._sides.changed_cases}
+        empty = changed - {case.leaf for case in self._sides.changed_cases if self.asserts(case)}
+        if not any(leaf_of(test) in changed for test in tests) and self._only_gain_empty_tests():
+            return []  # Their runner names a whole file or program as one test.
+        return [test for test in tests if leaf_of(test) not in empty]
+
+    def asserts(self, case: Case) -> bool:
+        return bool(case.assertions) or self._in(case.source.replace(case.leaf, "", 1), case.path)
+
+    def _only_gain_empty_tests(self) -> bool:
+        sources = [file for file in self._sides.tests if file.new and grammar_of(file.path)]
+        gains = (self._own[file.path].keys() - _functions(file.old).keys() for file in sources)
+        if len(sources) < len(self._sides.tests) or not any(gains):
+            return False
+        had, have = (
+            sum(len(case.assertions) for file in sources for case in cases_in(file.path, getattr(file, version)))
+            for version in ("old_text", "new_text")
+        )
+        return have <= had and not any(self._in("\n".join(file.added_lines), file.path) for file in sources)
+
+    def _in(self, text: str, path: str) -> bool:
+        functions, waiting, seen = ChainMap(self._own[path], self._shared), [text], set[str]()
+        while waiting:
+            lines = _NOT_CODE.sub("", waiting.pop()).splitlines()
+            code = "\n".join(line for line in lines if not _TRIVIAL.search(line))
+            if _ASSERTS.search(code):
+                return True
+            called = {name for name in re.findall(r"\w+", code) if name in functions} - seen
+            seen |= called
+            waiting += [functions[name] for name in called]
+        return False
 
 
-def asserts(case: Case, sides: Sides) -> bool:
-    file = next(each for each in sides.tests if each.new and each.path == case.path)
-    return bool(case.assertions) or _has_assertions(case.source.replace(case.leaf, "", 1), file)
+async def read_assertions(sides: Sides, mirror: Mirror) -> Assertions:
+    """With the other test files that define what a test calls, if it has no assertion in its own file."""
+    alone = await asyncio.to_thread(Assertions, sides)
+    unclear = (case for case in sides.changed_cases if not alone.asserts(case))
+    names = {name for case in unclear for name in re.findall(r"(\w{3,80})!?\(", case.source, re.ASCII)}
+    if not names:
+        return alone
+    pattern = rf"\b({_DEFINES}) +\*?({'|'.join(sorted(names)[:MOST_NAMES])})\b"
+    paths = list(dict.fromkeys(path for path, _ in await mirror.grep(sides.commit, pattern) if sides.is_test(path)))
+    contents = (await mirror.files(sides.commit, also=paths[:MOST_HELPERS])).contents if paths else {}
+    helpers = [Version(path, "", "", contents[path]) for path in paths if path in contents]
+    return await asyncio.to_thread(Assertions, sides, helpers)
 
 
 def read_the_source(sides: Sides) -> bool:
@@ -41,34 +92,9 @@ def read_the_source(sides: Sides) -> bool:
     return any(name in line for line in lines for name in names)
 
 
-def _only_gain_empty_tests(sides: Sides) -> bool:
-    sources = [file for file in sides.tests if file.new and grammar_of(file.path)]
-    if len(sources) < len(sides.tests) or not any(
-        _functions(file).keys() - _functions(file, old=True).keys() for file in sources
-    ):
-        return False
-    had, have = (
-        sum(len(case.assertions) for file in sources for case in cases_in(file.path, getattr(file, version)))
-        for version in ("old_text", "new_text")
-    )
-    return have <= had and not any(_has_assertions("\n".join(file.added_lines), file) for file in sources)
-
-
-def _has_assertions(text: str, file: ChangedFile) -> bool:
-    """By itself, or through the functions of its file."""
-    functions, waiting = _functions(file), [text]
-    while waiting:
-        lines = _NOT_CODE.sub("", waiting.pop()).splitlines()
-        code = "\n".join(line for line in lines if not _TRIVIAL.search(line))
-        if _ASSERTS.search(code):
-            return True
-        waiting += [functions.pop(name) for name in re.findall(r"\w+", code) if name in functions]
-    return False
-
-
-def _functions(file: ChangedFile, *, old: bool = False) -> dict[str, str]:
+def _functions(version: Version | None) -> dict[str, str]:
     """The body of each, by its name."""
-    version, grammar = file.old if old else file.new, grammar_of(file.path)
+    grammar = grammar_of(version.path) if version else None
     if not (version and version.content and grammar and len(version.content) <= syntax.LARGEST_PARSED):
         return {}
     source, found = syntax.Source(grammar, version.content), dict[str, str]()

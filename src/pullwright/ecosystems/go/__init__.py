@@ -33,6 +33,7 @@ class Go(Ecosystem):
     manifests = PROJECT_FOLDER + r"go\.mod|go\.work|\.go-version"
     dependency_files = ANY_FOLDER + r"(?:go\.(?:mod|sum|work|work\.sum)|\.go-version)"
     test_files = test_modules = r".*_test\.go"
+    spec_folders = False
     caches = ("~/go",)  # The build cache is in ~/.cache, and goes by the files' content.
 
     runners = "ginkgo"

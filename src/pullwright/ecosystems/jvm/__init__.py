@@ -29,6 +29,7 @@ class Jvm(Ecosystem):
     dependency_files = rf"{ANY_FOLDER}(?:{_BUILD_FILES}|gradle\.lockfile)"
     test_files = rf"{_NOT_MAIN}{ANY_FOLDER}(?:{_TEST_SOURCE_SET}/.*|[^/]*(?:Tests?|[a-z0-9]IT){_LANGUAGES})"
     test_modules = rf"{ANY_FOLDER}(?!Abstract|Base)[^/]*(?<!Base)(?:Tests?|IT|Spec){_LANGUAGES}"
+    spec_folders = False
     caches = ("~/.m2", "~/.gradle")  # Not `target`: Maven would compile it all again, and keep what is stale.
 
     runners = (

@@ -45,8 +45,9 @@ class Python(Ecosystem):
         r"|pylock(?:\.[\w-]+)?\.toml|(?=[^/]*(?:requirements|constraints))[^/]+\.(?:txt|in)"
         r"|requirements/.+\.(?:txt|in)|\.python-version)"
     )
-    test_files = ANY_FOLDER + r"(?:conftest|test[^/]*)\.py"
+    test_files = ANY_FOLDER + r"(?:conftest|tests?|tests?[^a-z/][^/]*|test(?:helper|util)s?)\.py"
     test_modules = ANY_FOLDER + r"(?:test_[^/]*|[^/]*_test)\.py"
+    spec_folders = False
     caches = (".mypy_cache",)
 
     runners = r"tox|nox"

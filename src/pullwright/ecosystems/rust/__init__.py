@@ -39,6 +39,7 @@ class Rust(Ecosystem):
     manifests = PROJECT_FOLDER + r"(?:Cargo\.toml|rust-toolchain(?:\.toml)?)"
     dependency_files = ANY_FOLDER + r"(?:Cargo\.(?:toml|lock)|rust-toolchain(?:\.toml)?)"
     test_modules = ANY_FOLDER + r"tests/(?!(?:common|helpers?|support|utils?|mod|main)\.rs)[^/]+\.rs"
+    spec_folders = False
     caches = ("target", "~/.cargo")
 
     runners = "tarpaulin|llvm-cov"

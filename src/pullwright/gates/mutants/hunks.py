@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,8 +14,9 @@ from pullwright.ecosystems import grammar_of, of_source, syntax
 from pullwright.ecosystems.syntax import Source
 from pullwright.gates.mutants.mutations import OPPOSITES
 
-MOST_LINES_COMPARED = 5000  # Comparing takes the square of this at worst. A longer stretch is one hunk.
+MOST_LINES_COMPARED = 5000  # Comparing takes the square of this at worst, so a longer stretch is split first.
 _PUNCTUATION = re.compile(r"[(){}\[\];,:\s]*|end|->")
+_COMPUTES = re.compile(r"\)[\w.]*(?:\(| [-+*/|&?])")  # as in `require("a").delay * 1000`
 _DECIDES = {*OPPOSITES, "!", "not", "??", "?.", "if", "unless", "raise", "throw", "break", "continue"}
 
 
@@ -32,6 +34,9 @@ class Side:
             self._starts[n] if n < len(self._starts) else len(self.content) for n in (lines.start, lines.stop)
         )
         return start, end
+
+    def margin(self, node: Node) -> int:
+        return node.start_byte - self.content.rfind(b"\n", 0, node.start_byte)
 
     def tokens(self, lines: range) -> list[tuple[Node, int]]:
         """With their depths. Comments, imports, brackets and the file's own tests have none."""
@@ -64,7 +69,7 @@ class Side:
                 found.add(number)
                 continue
             wanted = next(code, b"")
-            if re.match(ecosystem.imports, line.decode(errors="replace")):
+            if re.match(ecosystem.imports, text := line.decode(errors="replace")) and not _COMPUTES.search(text):
                 found.add(number)
         return found
 
@@ -112,6 +117,13 @@ class Hunk:
         return self._difference[0]
 
     @property
+    def deletes_definitions(self) -> bool:
+        """Whether it only deletes whole declarations outside functions, which may have been dead."""
+        deleted = self._deleted_statements
+        outside = [each for each in deleted if not syntax.function_around(each)]
+        return bool(deleted) and deleted[0] in outside and not any(map(_acts, outside))
+
+    @property
     def alters_behaviour(self) -> bool:
         """Whether it can hardly be a refactoring: it swaps one operator or constant, or only removes some."""
         if self.swaps_one_token:
@@ -119,6 +131,25 @@ class Hunk:
                 _decides(side, each[0]) for side, each in zip((self.old, self.new), self._difference, strict=True)
             )
         return self.only_removes and any(_decides(self.old, each) for each in self.lost)
+
+    def surroundings(self) -> list[Node]:
+        """In the new version: the statements beside those that were deleted, or else all of the one that was edited."""
+        source = self.new.source
+        assert source
+        start = self.new.span(self.added)[0]
+        after, before = source.token_after(start), source.token_before(start)
+        if (deleted := self._deleted_statements) and deleted[0].type != "decorator":
+            margin = self.old.margin(deleted[0])
+            near = (each for token in (after, before) if token for each in syntax.around(token))
+            return [each for each in near if syntax.is_statement(each) and self.new.margin(each) == margin]
+        return source.within(syntax.statement_of(after)) if after else []
+
+    @cached_property
+    def _deleted_statements(self) -> list[Node]:
+        """Nothing unless it only deletes, and only whole statements."""
+        start, end = self.old.span(self.removed)
+        statements = [syntax.statement_of(token) for token, _ in self.old_tokens if not self.new_tokens]
+        return statements if all(start <= each.start_byte and each.end_byte <= end for each in statements) else []
 
     @cached_property
     def _difference(self) -> tuple[list[Node], list[Node]]:
@@ -145,6 +176,10 @@ def _line_by_line(hunk: Hunk) -> list[Hunk]:
     return parts if any(each.swaps_one_token and each.alters_behaviour for each in parts) else [hunk]
 
 
+def _acts(statement: Node) -> bool:
+    return statement.type == "decorator" or any(map(syntax.is_call, [statement, *statement.named_children[:1]]))
+
+
 def _decides(side: Side, token: Node) -> bool:
     return syntax.is_literal(token) or bool(side.source and side.source.text(token) in _DECIDES)
 
@@ -154,9 +189,24 @@ def _differing(old: Sequence[bytes | str], new: Sequence[bytes | str]) -> Iterat
     head = next((n for n in range(shorter) if old[n] != new[n]), shorter)
     tail = next((n for n in range(shorter - head) if old[-1 - n] != new[-1 - n]), shorter - head)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    if max(len(old), len(new)) > MOST_LINES_COMPARED:
+    if max(len(old), len(new)) <= MOST_LINES_COMPARED:
+        for tag, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+            if tag != "equal":
+                yield range(head + old_start, head + old_end), range(head + new_start, head + new_end)
+    elif middle := _shared_middle(old, new):
+        for at, ends in (((0, 0), middle), (middle, (len(old), len(new)))):
+            for removed, added in _differing(old[at[0] : ends[0]], new[at[1] : ends[1]]):
+                yield _moved(removed, head + at[0]), _moved(added, head + at[1])
+    else:
         yield range(head, head + len(old)), range(head, head + len(new))
-        return
-    for tag, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        if tag != "equal":
-            yield range(head + old_start, head + old_end), range(head + new_start, head + new_end)
+
+
+def _shared_middle(old: Sequence[bytes | str], new: Sequence[bytes | str]) -> tuple[int, int] | None:
+    """Where a line is that each has once, in the middle half of the old ones."""
+    counts, places = (Counter(old), Counter(new)), {line: index for index, line in enumerate(new)}
+    middle = range(len(old) // 4 + 1, len(old) * 3 // 4)
+    return next(((n, places[old[n]]) for n in middle if counts[0][old[n]] == counts[1][old[n]] == 1), None)
+
+
+def _moved(lines: range, by: int) -> range:
+    return range(lines.start + by, lines.stop + by)

@@ -87,15 +87,15 @@ class _Finder:
         undone = replace(place, undo=Mutant(place.path, start, end, old, Way.UNDO, "the edit was undone"))
         if not hunk.new.source:
             return replace(undone, undo_decides=True)
-        deletes_definitions = not hunk.new_tokens and not syntax.function_around(_statement_of(hunk.old_tokens[0][0]))
-        moved = hunk.only_removes and hunk.old.shape(hunk.lost) in self._added
+        harmless = hunk.deletes_definitions or (hunk.only_removes and hunk.old.shape(hunk.lost) in self._added)
         if not self._proven:
-            alters = hunk.alters_behaviour and not (deletes_definitions or moved)
-            return replace(undone, undo_decides=True) if alters else place
+            if hunk.alters_behaviour and not harmless:
+                return replace(undone, undo_decides=True)
+            return place if harmless or _can_be_broken(place) else _as_a_last_resort(hunk, undone)
         if not hunk.old_tokens and _can_be_broken(place) and _defines_a_name(hunk):
             return place  # Its undoing would show only that the name is used.
         small = hunk.swaps_one_token or hunk.only_adds or hunk.only_removes
-        optional = deletes_definitions or moved or not (_can_be_broken(place) or hunk.alters_behaviour or small)
+        optional = harmless or not (_can_be_broken(place) or hunk.alters_behaviour or small)
         return replace(undone, undo_decides=small or place.mutants in ((), (place.crash,)), optional=optional)
 
     def _place(self, hunk: Hunk, lines: list[int], statement: Node) -> Place:
@@ -106,7 +106,7 @@ class _Finder:
         found = [pair for _, node in zip(range(MOST_NODES), nodes, strict=False) for pair in mutations.of(node)]
         here = [(mutant, subject) for mutant, subject in found if source.line_of(mutant.start) in own]
         # Only one line of a long statement may have changed, and then the statement is broken as a whole.
-        here = here or [(mutant, subject) for mutant, subject in found if _statement_of(subject) == statement]
+        here = here or [(mutant, subject) for mutant, subject in found if syntax.statement_of(subject) == statement]
         here.sort(key=lambda pair: pair[0].way)
         new = _varied(
             mutant
@@ -119,6 +119,19 @@ class _Finder:
         return Place(side.path, tuple(lines), new=new, others=(*others, *filter(None, [crash])))
 
 
+def _as_a_last_resort(hunk: Hunk, undone: Place) -> Place:
+    """For a refactoring that leaves nothing to break, as one does that drops a call or edits a signature.
+
+    Tests must run the function there. Outside a function, an edit that loses a name or a value must be noticed.
+    """
+    assert hunk.new.source
+    mutations = Mutations(hunk.new.path, hunk.new.source)
+    if crash := next(filter(None, map(mutations.crash, hunk.surroundings())), None):
+        return replace(undone, undo=None, others=(crash,))
+    loses = any(each.is_named for each in hunk.lost)
+    return replace(undone, undo_decides=True) if loses else replace(undone, undo=None)
+
+
 def _by_statement(hunk: Hunk) -> list[tuple[Node, list[int]]]:
     """The hunk's lines in groups, each with its first statement. In a function, a block's statements go together."""
     groups: dict[int, tuple[Node, list[int]]] = {}
@@ -129,15 +142,11 @@ def _by_statement(hunk: Hunk) -> list[tuple[Node, list[int]]]:
         if not (lines := [line for line in spanned if line in hunk.added and line not in seen]):
             continue
         seen.update(lines)
-        statement = _statement_of(token)
+        statement = syntax.statement_of(token)
         together = statement.parent and statement.parent.type != "match_block" and syntax.function_around(statement)
         key = statement.parent if statement.parent and together else statement
         groups.setdefault(key.id, (statement, []))[1].extend(lines)
     return list(groups.values())
-
-
-def _statement_of(token: Node) -> Node:
-    return next(each for each in syntax.around(token) if syntax.is_statement(each) or not each.parent)
 
 
 def _bare(hunk: Hunk) -> Place:
@@ -147,7 +156,7 @@ def _bare(hunk: Hunk) -> Place:
 
 
 def _defines_a_name(hunk: Hunk) -> bool:
-    statement = _statement_of(hunk.new_tokens[0][0])
+    statement = syntax.statement_of(hunk.new_tokens[0][0])
     return not syntax.function_around(statement) and statement.start_byte >= hunk.new.span(hunk.added)[0]
 
 

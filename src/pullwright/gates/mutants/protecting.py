@@ -11,7 +11,7 @@ from pullwright.core.protection import ChangedPlace, Protection
 from pullwright.core.text import printable
 from pullwright.ecosystems.reports.report import function_of, leaf_of
 from pullwright.gates.mutants.hunks import Hunk
-from pullwright.gates.mutants.mutations import OPPOSITES, Mutant, Way
+from pullwright.gates.mutants.mutations import OPPOSITES, Mutant, Way, applied
 from pullwright.gates.mutants.places import Place, Sample, sample
 from pullwright.gates.mutants.search import Likely, Search
 from pullwright.gates.mutants.trial import Trial
@@ -68,8 +68,11 @@ def _recorded(place: Place, search: Search) -> ChangedPlace | None:
 
 def _whole_undo(chosen: Sample, sides: Sides) -> Mutant | None:
     """Where the change is one edit, to undo that gives the base, on which its tests have run already."""
-    others = [file for file in sides.code if not is_docs(file.path)]
-    return chosen.places[0].undo if len(chosen.hunks) == len(chosen.places) == len(others) == 1 else None
+    others = [file for file in sides.code if not is_docs(file.path) or file.path == chosen.places[0].path]
+    if not (len(chosen.hunks) == len(chosen.places) == len(others) == 1 and (undo := chosen.places[0].undo)):
+        return None
+    (hunk,) = chosen.hunks
+    return undo if applied(hunk.new.content, [undo]) == hunk.old.content else None  # An import may differ too.
 
 
 async def _not_running(trial: Trial, places: Sequence[Place], witnesses: Sequence[str]) -> set[str]:

@@ -31,7 +31,8 @@ class Search:
     def __init__(self, trial: Trial, places: Sequence[Place], likely: Likely) -> None:
         """With no witness, the rules are strict."""
         self._trial, self._witnesses, self._strict = trial, set(likely.witnesses), not likely.witnesses
-        self._places = sorted(places, key=lambda each: not each.crash)  # Code in functions goes before declarations.
+        # Edits that one mutant decides go first, and code in functions goes before declarations.
+        self._places = sorted(places, key=lambda each: (not each.undo_decides, not each.crash))
         self._nearby = trial.selecting([*likely.witnesses, *likely.written, *likely.nearby])
         self._first = self._nearby if self._strict else trial.selecting([*likely.witnesses, *likely.written])
         self._failing: dict[Mutant, list[str] | None] = {}

@@ -1,0 +1,29 @@
+"""Which edits of an assertion leave it as exact as it was."""
+
+import pytest
+
+from pullwright.gates.expectations import asserts_as_much
+from pullwright.gates.sides import cases_in
+
+FILES = {"test_a.py": "def test_a(self):\n    {}\n", "a.test.js": "test('a', () => {{\n  {}\n}})\n"}
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "as_much"),
+    [
+        ("test_a.py", "assert f() == 4", "assert f() == 5", True),
+        ("test_a.py", "assert f() == 4", "assert f() is None", True),
+        ("test_a.py", "assert f() == 4", "assert not f()", True),
+        ("test_a.py", "self.assertEqual(f(), 4)", "self.assertRaises(ValueError, f)", True),
+        ("test_a.py", "self.assertFalse(f())", "self.assertTrue(f())", True),
+        ("test_a.py", "assert not f()", "assert f()", True),
+        ("test_a.py", "assert f() == 4", "assert f() > 0", False),
+        ("test_a.py", "assert f() == 4", "assert f()", False),
+        ("test_a.py", "self.assertEqual(f(), 4)", "self.assertGreater(f(), 0)", False),
+        ("test_a.py", "self.assertEqual(f(), 4)", "self.assertTrue(f())", False),
+        ("a.test.js", "expect(f()).toBe(4)", "expect(f()).toBeNull()", True),
+        ("a.test.js", "expect(f()).toBe(4)", "expect(f()).toBeGreaterThan(0)", False),
+    ],
+)
+def test_an_edited_assertion(path, old, new, as_much):
+    assert asserts_as_much(*(cases_in(path, FILES[path].format(each))[0] for each in (old, new))) == as_much
