@@ -85,6 +85,12 @@ def test_a_test_that_an_import_mends_does_not_vouch_for_the_one_other_edit(verif
     assert (done["status"], done["proof"]["untested"]) == ("unverified", ["calc.py:3"])
 
 
+def test_a_missing_import_is_a_fix(verify):
+    base = PROJECT | calc("", "", "\n\ndef root(a):\n    return math.sqrt(a)\n")
+    done = verify({"calc.py": "import math\n" + base["calc.py"]} | a_test("assert calc.root(4) == 2"), base=base)
+    assert done["status"] == "verified"
+
+
 def test_a_test_may_assert_through_a_helper_in_another_file(verify):
     helper = {"test_helpers.py": "import calc\ndef sums_to(a, b, c):\n    assert calc.add(a, b) == c\n"}
     done = verify(FIXED | a_test("from test_helpers import sums_to", "sums_to(2, 3, 5)"), base=PROJECT | helper)

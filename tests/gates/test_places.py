@@ -97,6 +97,11 @@ def test_neighbouring_small_edits_are_apart():
     assert [each.lines for each in places("a.py", old, old.replace("+", "-").replace("2", "3"))] == [(2,), (3,)]
 
 
+def test_neighbouring_statements_that_are_each_rewritten_are_apart():
+    old, new = (f"def f(a):\n    fee = {fee}\n    tax = {tax}\n" for fee, tax in (("5", "2"), ("a * 3", "a * a")))
+    assert [each.lines for each in places("a.py", old, new)] == [(2,), (3,)]
+
+
 def test_a_refactoring_may_delete_a_function_but_not_a_guard():
     old = "def f(a):\n    if a < 0:\n        raise ValueError\n    return a\n\n\ndef unused():\n    return 1\n"
     assert [each.lines for each in places("a.py", old, "def f(a):\n    return a\n", proven=False)] == [(2,)]

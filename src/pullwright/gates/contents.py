@@ -12,8 +12,6 @@ from pullwright.core.repo_config import Kind
 from pullwright.core.secrets import Secrets
 from pullwright.core.text import decode, listing, named, printable
 from pullwright.ecosystems import in_any, is_dependency_file, of_source
-from pullwright.ecosystems.base import without_comments
-from pullwright.gates.mutants.hunks import Side
 from pullwright.gates.sides import Sides, is_docs
 from pullwright.repo.mirror import Mirror
 
@@ -50,13 +48,13 @@ async def added_credentials(change: Change, mirror: Mirror, secrets: Secrets) ->
 
 def changed_code(sides: Sides) -> list[str]:
     """The files whose change can alter behaviour."""
-    return [printable(file.path) for file in sides.code if not is_docs(file.path) and not only_comments(file)]
+    return [printable(file.path) for file in sides.beyond_comments if not is_docs(file.path)]
 
 
 def program_files(sides: Sides, base: Files) -> list[ChangedFile]:
     """Those that tests are to protect: not docs, comments, dependencies, or the settings of tools and builds."""
     projects = {"", *map(posixpath.dirname, filter(is_dependency_file, [*base.paths, *sides.paths]))}
-    return [file for file in sides.code if _is_in_the_program(file.path, projects) and not only_comments(file)]
+    return [file for file in sides.beyond_comments if _is_in_the_program(file.path, projects)]
 
 
 def settings_files(sides: Sides) -> list[ChangedFile]:
@@ -100,17 +98,3 @@ def is_settings(path: str) -> bool:
         or path.rpartition("/")[2].startswith(".")
         or path.endswith((".toml", ".cfg", ".ini", ".json", ".lock", ".yml", ".yaml"))
     )
-
-
-def only_comments(file: ChangedFile) -> bool:
-    if any(each and each.content is None for each in (file.old, file.new)):
-        return False  # It is too large to read, or a submodule.
-    if not (ecosystem := of_source(file.path)):
-        return without_comments(file.old_text) == without_comments(file.new_text)
-    return ecosystem.same_code(file) and _same_strings(file)
-
-
-def _same_strings(file: ChangedFile) -> bool:
-    """In a string, spaces count, and so does a line that looks like a comment."""
-    old, new = (Side(file.path, (each and each.content) or b"").source for each in (file.old, file.new))
-    return not (old and new) or old.strings == new.strings

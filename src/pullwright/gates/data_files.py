@@ -40,7 +40,9 @@ async def read_only_by_tests(change: Change, mirror: Mirror, base: Files) -> fro
 
 def _may_be_data(path: str) -> bool:
     is_data = re.search(r"\.(?:json\w?|ya?ml|xml|csv|tsv|txt|out|log|dat|bin|png|svg|diff|html|\w*snap\w*)$", path)
-    return bool(is_data) and not (of_source(path) or is_dependency_file(path) or is_test_path(path) or _is_hidden(path))
+    if not is_data or "src" in path.split("/")[:-1]:
+        return False
+    return not (of_source(path) or is_dependency_file(path) or is_test_path(path) or _is_hidden(path))
 
 
 def _is_hidden(path: str) -> bool:

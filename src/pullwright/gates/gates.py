@@ -53,7 +53,9 @@ class Gates:
     async def _sides(self, base: str, commit: str) -> Sides:
         change = await self._mirror.change(base, commit)
         data = await read_only_by_tests(change, self._mirror, self.profile.files)
-        return Sides(change, self.profile.checks, self.profile.files, data)
+        sides = Sides(change, self.profile.checks, self.profile.files, data)
+        await asyncio.to_thread(changed_code, sides)  # It parses the files once, which must not hold up other runs.
+        return sides
 
     async def _judge(self, claim: Claim, *, proves: bool) -> Verdict:
         profile, change = self.profile, claim.sides.change

@@ -8,9 +8,10 @@ from pullwright.core.change import ChangedFile
 from pullwright.core.evidence import Problem
 from pullwright.core.protection import Protection
 from pullwright.core.text import listing, named, printable
+from pullwright.ecosystems import of_source
 from pullwright.ecosystems.reports.report import function_of, leaf_of
 from pullwright.gates.claims import LATER_REFACTORING, Claim
-from pullwright.gates.contents import changed_code, only_comments, settings_files
+from pullwright.gates.contents import changed_code, settings_files
 from pullwright.gates.mutants.hunks import hunks_of
 from pullwright.gates.mutants.protecting import Protected, protect
 from pullwright.gates.proof import no_proof, unrun_tests
@@ -63,7 +64,7 @@ class Prover:
         if not (witnesses := await asyncio.to_thread(assertions.asserting, named)):
             return Shown(proving=named, problems=[_asserts_nothing(named)])
         changes_code = bool(claim.program or changed_code(claim.sides))
-        if not changes_code and sides.tests and (claim.needs_proof or any(map(only_comments, sides.code))):
+        if not changes_code and sides.tests and (claim.needs_proof or len(sides.beyond_comments) < len(sides.code)):
             return Shown(proving=witnesses, problems=[_NO_NEW_CODE])
         if self._is_lost:
             return Shown(proving=witnesses)
@@ -94,7 +95,7 @@ class Prover:
         if self._is_lost:
             return Shown()
         protection = (await self._protect(claim.program, sides)).protection
-        problems = _unprotected(protection)
+        problems = _unprotected(protection) or _too_large(claim.program)
         problems = [missing, *problems] if problems and not claim.account.kind else problems
         return Shown(problems=problems, protection=self._with_earlier_places(protection))
 
@@ -170,6 +171,11 @@ def _unnoticed(protection: Protection) -> Problem:
         text="the test that fails before does not run the changed code, or does not notice when that is broken",
         advice="Add a test that calls the code which you changed, and asserts what it returns or does.",
     )
+
+
+def _too_large(program: Sequence[ChangedFile]) -> list[Problem]:
+    unread = [named(each.path) for each in program if each.new and each.new.content is None and of_source(each.path)]
+    return [Problem(text=f"{listing(unread)} is too large to break, so no test is known to run it")] if unread else []
 
 
 def _unprotected(protection: Protection) -> list[Problem]:

@@ -10,6 +10,7 @@ from pullwright.core.repo_config import Check
 from pullwright.ecosystems import in_any, is_dependency_file, of_source
 from pullwright.ecosystems.cases import Case
 from pullwright.gates.commands import executed, runs_tests
+from pullwright.gates.comments import with_only_comments
 
 _TEST_PATH = re.compile(
     r"""(?:.*/)?(?:
@@ -85,6 +86,12 @@ class Sides:
             if not self.is_test(file.path)
             and not (self._inline(file) and _halves(file.old)[0].strip() == _halves(file.new)[0].strip())
         ]
+
+    @cached_property
+    def beyond_comments(self) -> list[ChangedFile]:
+        """Those of `code` in which more than comments and layout differ."""
+        same = with_only_comments(self.code)
+        return [file for file in self.code if file.path not in same]
 
     @property
     def adds_test_code(self) -> bool:

@@ -68,8 +68,10 @@ class Weakenings:
         failing = {test for each in before if each.tests for test in each.tests.failed}
         unloadable = any(not each.tests or each.tests.broken or not each.tests.failed for each in before)
         broken = set(old.tests.broken if old.tests else ())
+        passing = {function_of(test) for each in before for test in each.passed_tests}
         for test in sorted(set(old.failed_tests) - {*head.failed_tests, *head.flaky}):
-            if not (unloadable and self._edited() if test in broken else self._expects_else(test, failing, unloadable)):
+            unseen = unloadable and function_of(test) not in passing
+            if not (unseen and self._edited() if test in broken else self._expects_else(test, failing, unseen)):
                 self._add_by_name(test, "fails on this change as the base has it")
         edited = [file for file in self._files if file.old]
         if not old.failed_tests and (base.passed or edited) and not (old.started and unloadable and self._edited()):

@@ -86,10 +86,14 @@ async def read_assertions(sides: Sides, mirror: Mirror) -> Assertions:
 
 
 def read_the_source(sides: Sides) -> bool:
-    """Whether a new line of a test opens a changed source file by its name."""
+    """Whether the new lines of a test file open a changed source file by its name."""
     names = [file.path.rpartition("/")[2] for file in sides.code if of_source(file.path)][:100]
-    lines = (line for file in sides.tests for line in file.added_lines if _READS.search(line))
-    return any(name in line for line in lines for name in names)
+    added = ([line for line in file.added_lines if not _is_import(file.path, line)] for file in sides.tests)
+    return any(_READS.search(text) and any(name in text for name in names) for text in map("\n".join, added))
+
+
+def _is_import(path: str, line: str) -> bool:
+    return bool((ecosystem := of_source(path)) and re.match(ecosystem.imports, line.strip()))
 
 
 def _functions(version: Version | None) -> dict[str, str]:

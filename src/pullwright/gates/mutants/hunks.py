@@ -11,6 +11,7 @@ from tree_sitter import Node
 
 from pullwright.core.change import ChangedFile
 from pullwright.ecosystems import grammar_of, of_source, syntax
+from pullwright.ecosystems.patterns import NOTHING
 from pullwright.ecosystems.syntax import Source
 from pullwright.gates.mutants.mutations import OPPOSITES
 
@@ -162,9 +163,22 @@ class Hunk:
 
 
 def hunks_of(file: ChangedFile) -> list[Hunk]:
+    return [part for hunk in _whole_hunks(file) for part in _line_by_line(hunk) if part.changes_code]
+
+
+def import_hunks(file: ChangedFile) -> list[Hunk]:
+    """Those that add an import, or edit one."""
+    imports = ecosystem.imports if (ecosystem := of_source(file.path)) else NOTHING
+    return [
+        hunk
+        for hunk in _whole_hunks(file)
+        if any(re.match(imports, hunk.new.lines[n].strip().decode(errors="replace")) for n in hunk.added)
+    ]
+
+
+def _whole_hunks(file: ChangedFile) -> list[Hunk]:
     old, new = (Side(file.path, (each.content or b"") if each else b"") for each in (file.old, file.new))
-    whole = (Hunk(old, new, removed, added) for removed, added in _differing(old.lines, new.lines))
-    return [part for hunk in whole for part in _line_by_line(hunk) if part.changes_code]
+    return [Hunk(old, new, removed, added) for removed, added in _differing(old.lines, new.lines)]
 
 
 def _line_by_line(hunk: Hunk) -> list[Hunk]:
@@ -173,7 +187,17 @@ def _line_by_line(hunk: Hunk) -> list[Hunk]:
         return [hunk]
     pairs = zip(hunk.removed, hunk.added, strict=True)
     parts = [Hunk(hunk.old, hunk.new, range(old, old + 1), range(new, new + 1)) for old, new in pairs]
-    return parts if any(each.swaps_one_token and each.alters_behaviour for each in parts) else [hunk]
+    apart = any(each.swaps_one_token and each.alters_behaviour for each in parts) or all(map(_edits_a_statement, parts))
+    return parts if apart else [hunk]
+
+
+def _edits_a_statement(line: Hunk) -> bool:
+    """Whether it holds a whole statement that begins as the old one did."""
+    if not (line.old_tokens and line.new_tokens):
+        return False
+    statement, (start, end) = syntax.statement_of(line.new_tokens[0][0]), line.new.span(line.added)
+    begins_alike = line.old.values(line.old_tokens[:1]) == line.new.values(line.new_tokens[:1])
+    return begins_alike and start <= statement.start_byte and statement.end_byte <= end
 
 
 def _acts(statement: Node) -> bool:

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from pullwright.core.change import ChangedFile
 from pullwright.ecosystems import syntax
-from pullwright.gates.mutants.hunks import Hunk, hunks_of
+from pullwright.gates.mutants.hunks import Hunk, hunks_of, import_hunks
 from pullwright.gates.mutants.mutations import Mutant, Mutations, Way
 from pullwright.repo.mirror import digest
 
@@ -66,6 +66,12 @@ def sample(files: Sequence[ChangedFile], *, proven: bool) -> Sample:
     return Sample(places, len(files) - len(chosen) + cut, every)
 
 
+def imports(files: Sequence[ChangedFile]) -> list[Place]:
+    """For a fix that changes nothing else."""
+    hunks = (hunk for file in files[:MOST_FILES] for hunk in import_hunks(file))
+    return [replace(_bare(hunk), undo=_undo(hunk), undo_decides=True) for hunk in hunks][:MOST_PLACES]
+
+
 class _Finder:
     def __init__(self, hunks: Sequence[Hunk], *, proven: bool) -> None:
         self._proven = proven
@@ -82,9 +88,7 @@ class _Finder:
             yield place
 
     def _with_undo(self, hunk: Hunk, place: Place) -> Place:
-        start, end = hunk.new.span(hunk.added)
-        old = hunk.old.content[slice(*hunk.old.span(hunk.removed))]
-        undone = replace(place, undo=Mutant(place.path, start, end, old, Way.UNDO, "the edit was undone"))
+        undone = replace(place, undo=_undo(hunk))
         if not hunk.new.source:
             return replace(undone, undo_decides=True)
         harmless = hunk.deletes_definitions or (hunk.only_removes and hunk.old.shape(hunk.lost) in self._added)
@@ -117,6 +121,11 @@ class _Finder:
         crash = None if syntax.is_function(statement) else mutations.crash(statement)
         lines = [line + 1 for line in lines]
         return Place(side.path, tuple(lines), new=new, others=(*others, *filter(None, [crash])))
+
+
+def _undo(hunk: Hunk) -> Mutant:
+    old = hunk.old.content[slice(*hunk.old.span(hunk.removed))]
+    return Mutant(hunk.new.path, *hunk.new.span(hunk.added), old, Way.UNDO, "the edit was undone")
 
 
 def _as_a_last_resort(hunk: Hunk, undone: Place) -> Place:

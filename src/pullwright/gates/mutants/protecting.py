@@ -4,7 +4,7 @@ import asyncio
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pullwright.core.change import ChangedFile
 from pullwright.core.protection import ChangedPlace, Protection
@@ -12,7 +12,7 @@ from pullwright.core.text import printable
 from pullwright.ecosystems.reports.report import function_of, leaf_of
 from pullwright.gates.mutants.hunks import Hunk
 from pullwright.gates.mutants.mutations import OPPOSITES, Mutant, Way, applied
-from pullwright.gates.mutants.places import Place, Sample, sample
+from pullwright.gates.mutants.places import Place, Sample, imports, sample
 from pullwright.gates.mutants.search import Likely, Search
 from pullwright.gates.mutants.trial import Trial
 from pullwright.gates.sides import Sides, is_docs
@@ -39,10 +39,12 @@ async def protect(
     """`witnesses` fail without the change. Those of them in `failed_before` loaded there, and failed by name."""
     witnesses = list(dict.fromkeys(map(function_of, witnesses)))
     chosen = await asyncio.to_thread(sample, files, proven=bool(witnesses))
+    may_read = any(_MAY_READ_SOURCE.search(line) for file in sides.tests for line in file.added_lines)
+    if witnesses and not (chosen.places or may_read):
+        chosen = replace(chosen, places=await asyncio.to_thread(imports, files))
     if not chosen.places:
         return Protected(Protection(unread_files=chosen.left_out), [])
     search = Search(trial, chosen.places, Likely(witnesses, _written(passing, sides), _nearby(passing, sides)))
-    may_read = any(_MAY_READ_SOURCE.search(line) for file in sides.tests for line in file.added_lines)
     failed = [test for test in map(function_of, failed_before) if test in witnesses]
     if failed and (undo := _whole_undo(chosen, sides)):
         search.know(undo, failed, sound=not may_read)

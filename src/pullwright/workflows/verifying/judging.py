@@ -31,7 +31,8 @@ async def judge(services: Services, subject: Subject, config: str | None, emit: 
         await emit(StepStarted(step="gates"))
         sides = Sides(await mirror.change(start, head), gates.profile.checks, gates.profile.files)
         program = await asyncio.to_thread(program_files, sides, gates.profile.files)
-        verdict = await gates.judge(head, start, Account(kind_of(subject.title, changes_the_program=bool(program))))
+        kind = kind_of(subject.titles or [subject.title], changes_the_program=bool(program))
+        verdict = await gates.judge(head, start, Account(kind))
     finally:
         await gates.baseline.aclose()
     ask = "in its description" if subject.committed else "yet; commit it with a message that says why"

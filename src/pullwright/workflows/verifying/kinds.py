@@ -1,20 +1,21 @@
-"""The kind that a commit's message names. It can only lower the status."""
+"""The kind that the titles of a change's commits name. It can only lower the status."""
 
 import re
+from collections.abc import Sequence
 
 from pullwright.core.repo_config import Kind
 from pullwright.gates.contents import changed_code, is_settings
 from pullwright.gates.sides import Sides
 
 _FIX = re.compile(r"(?i)\W*(?:(?:hot|bug)?fix(?:e[sd])?|feat(?:ure)?)\b")
-_NO_FIX = re.compile(r"(?i)\W*(?:refactor|chore)\b")
+_NO_FIX = re.compile(r"(?i)\W*(?:refactor\w*|chore|upgrade[sd]?|bump(?:s|ed)?|build\(deps)\b")
 
 
-def kind_of(title: str, *, changes_the_program: bool) -> Kind | None:
+def kind_of(titles: Sequence[str], *, changes_the_program: bool) -> Kind | None:
     """A fix of a typo in the docs needs no test."""
-    if _NO_FIX.match(title):
+    if all(map(_NO_FIX.match, titles)):
         return "refactor"
-    return "fix" if changes_the_program and _FIX.match(title) else None
+    return "fix" if changes_the_program and any(map(_FIX.match, titles)) else None
 
 
 def changes_behaviour(sides: Sides) -> bool:

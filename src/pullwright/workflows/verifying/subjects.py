@@ -28,6 +28,7 @@ class Subject:
     pull_request: str | None = None
     notes: tuple[str, ...] = ()
     description: str = ""  # its author's own words
+    titles: tuple[str, ...] = ()  # of all its commits, where they and not `title` say what it is
 
 
 async def uncommitted(revisions: Revisions, base: str | None) -> Subject:
@@ -89,11 +90,17 @@ async def between(revisions: Revisions, start: str, head: str, bases: list[str])
         branch=await _branch_of(revisions, start, bases),
         sealed=await revisions.is_foreign(head),
         description=await _messages(revisions, start, head),
+        titles=await _titles(revisions, start, head),
     )
 
 
 async def title_of(revisions: Revisions, commit: str) -> str:
     return one_line((await revisions.ask("rev-list", "-1", "--format=%s", commit, "--") or "").partition("\n")[2])
+
+
+async def _titles(revisions: Revisions, start: str, head: str) -> tuple[str, ...]:
+    listed = await revisions.ask("rev-list", "-1000", "--no-merges", "--format=>%s", head, f"^{start}", "--") or ""
+    return tuple(line[1:] for line in listed.split("\n") if line.startswith(">"))
 
 
 async def _messages(revisions: Revisions, start: str, head: str) -> str:
