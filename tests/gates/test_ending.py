@@ -80,6 +80,7 @@ async def test_a_failure_is_comparable_only_if_it_hid_nothing(bench):
         "set -e\n./bad\n./good": False,
         "{ ./bad && ./good; }; echo done": False,
         "(./bad && ./good) | cat": False,
+        "(sleep 0.2; ./good && ./bad) | cat": True,
         "(cd . && ./bad) && (cd . && ./bad)": False,
         "./bad; ./crash": False,
         "for each in bad good; do ./$each || exit; done": False,
@@ -91,6 +92,12 @@ async def test_a_failure_is_comparable_only_if_it_hid_nothing(bench):
         'out=$(sh first.sh); code=$?; echo "$out"; exit $code': False,
     }
     assert {command: (await run(command)).comparable for command in expected} == expected
+
+
+@pytest.mark.parametrize("records", ["0\ta|0\tb|0\tc", "0\ta|0\tc|0\tb", "0\tc|0\ta|0\tb"])
+def test_a_group_in_a_pipeline_is_read_in_whatever_order_it_was_recorded(records):
+    trace = Trace(f"{records}|1 0\texit $?|".replace("|", "\0").encode())
+    assert trace.exit_codes(links_of("(a && b && d) | c", ""), 0) == [(0, 0), (1, 1), (3, 0)]
 
 
 async def test_exit_code_0_is_no_pass_when_a_runner_did_not_finish(bench):

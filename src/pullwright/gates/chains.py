@@ -33,6 +33,7 @@ class Link:
     words: tuple[str, ...]  # as they were written
     cwd: str | None  # from the root; None if we cannot tell
     pipe: tuple[int, int] = (0, 1)  # its place in its pipeline, and the pipeline's length
+    beside: int = 0  # how many commands of a group, as in `(a && b) | c`, run while it starts
     branch: int = 0  # the same for the commands of one arm of `if` or `case`, or to the right of one `||`
     is_fallback: bool = False  # It is to the right of `||`.
     is_condition: bool = False
@@ -153,8 +154,12 @@ class _Walk:
     def block(self, block: syntax.Block, like: Link) -> Iterator[Link]:
         for pipeline in block:
             here = replace(self._arm(like), is_fallback=True) if pipeline.after == "||" else like
+            earlier, grouped = 0, False
             for place, node in enumerate(pipeline.parts):
-                yield from self._node(node, here, (place, len(pipeline.parts)))
+                links = list(self._node(node, here, (place, len(pipeline.parts))))
+                is_simple = isinstance(node, syntax.Simple)
+                yield from [replace(links[0], beside=earlier)] if is_simple and grouped else links
+                earlier, grouped = earlier + len(links), grouped or not is_simple
 
     def _arm(self, like: Link) -> Link:
         return replace(like, branch=next(self._branches))

@@ -47,13 +47,27 @@ class Trace:
             elif same := places.get(_first_words(text)):  # Any other is inside a `$(...)`, or heads a loop.
                 order.append(at := next((each for each in same if each > at), same[0]))
                 before.append(codes)
+        _groups_first(links, order, before)
         found = []
         for number, at in enumerate(order):
             place, length = links[at].pipe
+            if number + 1 < len(order) and (reader := links[order[number + 1]]).beside and not links[at].beside:
+                place, length = reader.pipe[0] - 1, reader.pipe[1]  # A group ends as its last command does.
             codes = before[number + length - place] if number + length - place < len(before) else [str(last)]
             # The end of a subshell leaves one code for all of a pipeline.
             found.append((at, int(codes[place] if len(codes) == length else codes[0] if length == 1 else codes[-1])))
         return found
+
+
+def _groups_first(links: Sequence[Link], order: list[int], before: list[list[str]]) -> None:
+    """In `(a && b) | c`, the record of `c` comes at any time. This puts it after those of the group."""
+    for start in reversed(range(len(order))):
+        at, end = order[start], start
+        group = range(at - links[at].beside, at)
+        while end + 1 < len(order) and order[end + 1] in group and not links[order[end + 1]].beside:
+            end += 1
+        order.insert(end, order.pop(start))
+        before.insert(end, before.pop(start))
 
 
 def _first_words(text: str) -> tuple[str, ...]:
