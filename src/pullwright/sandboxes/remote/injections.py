@@ -34,7 +34,7 @@ class Injections:
         self._applied: dict[str, Injection] | None = None if resumed else {}
         self._placeholders: Mapping[str, Placeholder] = {}
         self._lent: list[Injection] = []
-        self._changing = asyncio.Lock()
+        self._changing, self._released = asyncio.Lock(), False
 
     @contextlib.asynccontextmanager
     async def held(self) -> AsyncIterator[None]:
@@ -44,6 +44,7 @@ class Injections:
             await self._apply()
             yield
         finally:
+            self._released = True
             renewing.cancel()
             await asyncio.gather(renewing, return_exceptions=True)
             self._github, self._lent = None, []
@@ -103,7 +104,7 @@ class Injections:
 
     async def _renew(self) -> None:
         box, provider = self._sandbox.box, self._calls.provider
-        while True:
+        while not self._released:  # A provider's client may swallow the cancellation.
             await asyncio.sleep(RENEW_EVERY)
             await self._try(self._calls("keep a sandbox awake", lambda: provider.keep_alive(box), box=box))
             await self._try(self._apply())
