@@ -96,7 +96,8 @@ class Judge:
             verdict = await with_plugged_checks(verdict, checks, self._mirror, address, profile.commit, commit)
             self._judged[key] = commit, verdict
         commit, verdict = self._judged[key]
-        verdict = verdict.model_copy(update={"notes": (*_limits(thread, upkeep), *self.notes)})
+        warning = " ".join(filter(None, [*_limits(thread, upkeep), verdict.warning]))
+        verdict = verdict.model_copy(update={"warning": warning, "notes": tuple(self.notes)})
         verdict = with_reasons(verdict, submission.notes, await self._expectations(thread), ask="in its notes")
         verdict = await judge_merge(self._mirror, thread, commit, submission, verdict)
         verdict = Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
