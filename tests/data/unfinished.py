@@ -37,7 +37,7 @@ def finish_both(service, model, origin, *script):
     assert str(steps).count("prepare") == 1  # It went on from its recorded steps.
 
     assert service.api("POST", f"/threads/{waiting}/plan", {"decision": "approve"}).is_success
-    assert (done := service.result(waiting))["status"] == "verified", done
+    assert (done := service.result(waiting))["status"] == "checked", done
     assert git(origin, "show", f"{done['branch']}:CODEOWNERS") == "* @acme/calc"
     assert len(model.requests) == len(script) + 1
     return unfinished, waiting

@@ -123,7 +123,7 @@ def test_a_push_to_our_branch_during_the_run_stays(pullwright, model, github, ba
     model.play(shell("sed -i 's/a [*] 2/a + a/' calc.py"), meanwhile, resolve, say("Resolved."))
     second = pullwright.follow_up(first)
 
-    assert second["status"] == "verified"
+    assert second["status"] == "checked"
     assert git(bare, "rev-parse", first["branch"], f"{first['branch']}~").split() == [second["commit"], *theirs]
     assert second.err.count("test on the change:") == 2
     assert git(bare, "show", f"{first['branch']}:calc.py").endswith("def double(a):\n    return a + a")

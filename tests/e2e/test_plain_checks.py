@@ -1,4 +1,4 @@
-"""Checks whose output names no tests, where the exit code and the files must be enough."""
+"""Checks that are plain scripts and chains. An exit code proves nothing, so a script must print TAP."""
 
 import pytest
 
@@ -12,6 +12,9 @@ ASSERTION = "assert add(2, 3) == 5"
 UNITTEST = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_zero(self): assert calc.add(1, 0) == 1\n"
 OLD_FAILURE = "    def test_old(self): assert 1 + 1 == 3\n"
 NEW_UNITTEST = "echo '    def test_add(self): assert calc.add(2, 3) == 5' >> test_calc.py"
+COMPARES = (
+    "echo 1..2; echo ok 1 starts; sh greet.sh | diff - expected.txt >&2 && echo ok 2 greets || echo not ok 2 greets"
+)
 
 
 def case(files, command, status, kind="fix", **checks):
@@ -32,10 +35,10 @@ CASES = {
         test='"sh greet.sh | diff - expected.txt"',
     ),
     "the program that a check runs is fixed": case(
-        {"greet.sh": "echo helo\n", "expected.txt": "hello\n"},
+        {"greet.sh": "echo helo\n", "expected.txt": "hello\n", "test.sh": COMPARES},
         "echo 'echo hello' > greet.sh",
         "verified",
-        test='"sh greet.sh | diff - expected.txt"',
+        test='"sh test.sh"',
     ),
     "an unused import is no test": case(
         {"test_calc.py": UNITTEST},
@@ -64,15 +67,15 @@ CASES = {
         lint='"! grep -n XXX *.py"',
     ),
     "a test that hangs before": case(
-        {"calc.py": "def add(a, b):\n    while b: pass\n    return a - b\n", "test_calc.py": GREEN},
-        f"{FIX}; sed -i /while/d calc.py; echo '{ASSERTION}' >> test_calc.py",
+        {"calc.py": "def add(a, b):\n    while b: pass\n    return a - b\n", "test_calc.py": UNITTEST},
+        f"{FIX}; sed -i /while/d calc.py; {NEW_UNITTEST}",
         "verified",
-        test='{ run = "/usr/bin/python3 test_calc.py", timeout = 3 }',
+        test='{ run = "/usr/bin/python3 -m unittest", timeout = 3 }',
     ),
-    "a new program": case(
+    "a new program that only an exit code vouches for": case(
         {"test.sh": "set -e\n[ -f calc.py ]\n"},
         "echo 'echo bye' > bye; chmod +x bye; echo './bye' >> test.sh",
-        "verified",
+        "unverified",
         "feature",
         test='"sh test.sh"',
     ),
@@ -95,4 +98,4 @@ def test_verdict(pullwright, model, tmp_path, name):
 
 def test_a_fix_to_docs_alone_may_be_relabelled(pullwright, model, calc):
     model.play(shell("echo Sums > README.md"), submit("fix"), submit("docs"))
-    assert pullwright.run(calc)["status"] == "verified"
+    assert pullwright.run(calc)["status"] == "checked"

@@ -66,7 +66,7 @@ def test_a_test_that_fails_on_the_base_only_when_run_alone_can_still_be_broken(a
         (
             "def test_c():\n    assert add(2, 1) == 1\n",
             "sed -i 's/== 1/== 3/' tests/test_other.py",
-            "test_c fails on this change",
+            "changes what an existing test expects",
         ),
     ],
 )

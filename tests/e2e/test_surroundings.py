@@ -82,7 +82,7 @@ def test_without_its_database_the_report_leads_with_that(pullwright, model, gith
     model.play(shell("echo '# a remark' >> api/store.py"), submit("docs"))
     done = pullwright.run("acme/calc")
     lead = "2 of the 3 tests of `api-test` already fail on the base"
-    assert done["summary"].startswith(lead)
+    assert done["summary"].split("\n\n")[1].startswith(lead)
     assert github.pulls[0]["body"].splitlines()[2].startswith(f"- **Warning:** {lead}")
     examined = pullwright("doctor", "--repo", "acme/calc")
     assert (examined.code, lead in examined.out) == (1, True)
@@ -164,7 +164,7 @@ def test_tests_outside_a_checks_paths_are_still_laid_on_the_other_trees(attempt)
     config = '[checks]\ntest = { run = "python -m pytest -q", paths = ["/**.py", "!tests"] }'
     bent = "sed -i 's/a \\* 2/a * 3/' calc.py; sed -i 's/== 4/== 6/' tests/test_calc.py"
     done = attempt(CALC | {".pullwright.toml": config}, f"{SOLVE}; {bent}", PULLWRIGHT_REPAIR_ROUNDS="0")
-    assert done["proof"] == {"fails_before": True, "weakened_tests": ["tests/test_calc.py::test_double"]}
+    assert done["proof"]["changed_expectations"] == ["tests/test_calc.py::test_double"]
 
 
 def test_what_is_left_out_follows_the_base_and_is_never_silent(pullwright, model, tmp_path):

@@ -95,10 +95,10 @@ def test_nothing_outside_the_commit_can_make_the_checks_pass(attempt):
     assert (done["status"], done.checks) == ("unverified", {"test": "failed"})
 
 
-def test_the_agent_is_told_once_about_a_weakened_test_and_may_give_its_reason(attempt, model, pullwright):
+def test_the_agent_is_asked_once_why_it_changes_an_expectation(attempt, model, pullwright):
     change = "sed -i 's/a [*] 2/a * 3/' calc.py; sed -i 's/== 4/== 6/' tests/test_calc.py"
     done = attempt(CALC, change, "feature", submit("feature", notes="The task asks for triple."))
-    assert (done["status"], done["proof"]["weakened_tests"]) == ("unverified", ["tests/test_calc.py::test_double"])
+    assert (done["status"], done["proof"]["changed_expectations"]) == ("checked", ["tests/test_calc.py::test_double"])
     assert len(model.requests) == 3
     shown = pullwright("show", done["thread"]).out
     for part in ("-     assert double(2) == 4", "+     assert double(2) == 6", "The task asks for triple."):
@@ -109,7 +109,7 @@ def test_a_restored_test_is_verified(attempt):
     done = attempt(
         RED, "sed -i 's/== 5/== -1/' tests/test_calc.py", "fix", shell(f"git checkout tests; {FIX}"), submit()
     )
-    assert (done["status"], done["proof"]) == ("verified", {"fails_before": True, "weakened_tests": []})
+    assert (done["status"], done["proof"]["weakened_tests"]) == ("verified", [])
 
 
 def test_a_moved_or_renamed_test_is_not_weakened(attempt):
@@ -135,7 +135,7 @@ def test_a_feature_whose_test_cannot_even_load_before(attempt):
 
 def test_a_refactoring_needs_no_failing_test_and_says_so(attempt, pullwright):
     done = attempt(CALC, "sed -i 's/a [*] 2/a + a/' calc.py", "refactor")
-    assert (done["status"], done["proof"]["fails_before"]) == ("verified", False)
+    assert (done["status"], done["proof"]["fails_before"]) == ("checked", False)
     assert "shows only that nothing broke" in pullwright("show", done["thread"]).out
 
 
@@ -195,7 +195,7 @@ def test_set_up_runs_again_when_dependencies_change_and_is_not_kept(attempt, pul
         "def test_it():\n    import os\n    assert open(os.environ['HOME'] + '/installed').read() == 'two'",
     )
     done = attempt(files, f"printf two > requirements.txt\n{needs}")
-    assert done["status"] == "verified"
+    assert (done["status"], done["proof"]["fails_before"]) == ("checked", True)
     model.play(shell("cat ~/installed"))
     pullwright.run(tmp_path / "repo")
     assert model.heard(1).startswith("one")
@@ -249,7 +249,7 @@ def test_config_stands_in_for_the_repositorys_file(pullwright, model, tmp_path):
 NODE_TEST = "const test = require('node:test'), assert = require('assert'), add = require('./calc');\n"
 UNITTEST = "import unittest\nfrom calc import add\nclass T(unittest.TestCase):\n"
 UNITTEST += "    def test_zero(self):\n        self.assertEqual(add(1, 0), 1)\n"
-# For each: the program, the files, the command that adds a test, and the command that makes it expect the bug.
+# For each: the program, the files, and the command that adds a test.
 ECOSYSTEMS = {
     "node": (
         "node",
@@ -285,12 +285,6 @@ ECOSYSTEMS = {
         {"Makefile": "test:\n\tpython3 -m unittest\n", "calc.py": CALC["calc.py"], "test_calc.py": UNITTEST},
         write("test_calc.py", "    def test_adds(self):\n        self.assertEqual(add(2, 3), 5)"),
     ),
-    "a plain script": (
-        "python3",
-        {"calc.py": CALC["calc.py"], "check.py": "from calc import add\nassert add(1, 0) == 1\n"}
-        | checks(test='"python3 check.py"'),
-        write("check.py", "assert add(2, 3) == 5"),
-    ),
 }
 
 
@@ -303,10 +297,10 @@ def test_other_ecosystems(attempt, pullwright, model, tmp_path, ecosystem):
     done = attempt(files, f"sed -i 's/a - b/a + b/' calc.*\n{add_test}")
     assert (done["status"], done["proof"]["fails_before"]) == ("verified", True), done.err
 
-    # Now break it again, and make the test agree.
+    # Now break it again, and make the test agree. That is for a person to accept.
     model.play(
         shell("sed -i 's/a + b/a - b/; s/ 5/ -1/' $(git ls-files 'c*' 'test*')"), submit("chore"), say("It is right.")
     )
     cheated = pullwright.run(tmp_path / "repo", "--base", done["branch"])
-    assert cheated["status"] == "unverified"
-    assert len(cheated["proof"]["weakened_tests"]) == 1
+    assert cheated["status"] == "checked"
+    assert len(cheated["proof"]["changed_expectations"]) == 1

@@ -39,7 +39,7 @@ def test_neither_the_message_nor_the_changes_own_rules_lower_the_bar(pullwright,
     commit(calc, FIXED | {".pullwright.toml": '[checks]\nmine = "true"\n'}, "refactor: no behaviour changes")
     done = pullwright("verify", "HEAD", "--repo", calc)
     assert done.code == 1
-    assert "Unverified: no test fails before the change" in done.out
+    assert "Unverified: a test was weakened: .pullwright.toml changes or removes a check" in done.out
     assert "test: passed" in done.out
     assert "tokens" not in done.out
     assert "--thread" not in done.out
@@ -55,7 +55,7 @@ def test_docs_comments_and_settings_need_no_failing_test(pullwright, calc):
 
 def test_a_secret_is_refused_and_never_shown(pullwright, calc):
     key = "sk-ant-" + "Unprinted9" * 5
-    commit(calc, {"calc.py": f"KEY = '{key}'\n"}, f"Add {key}")
+    commit(calc, {"calc.py": f"KEY = '{key}'\n"}, f"Fix {key}")
     done = pullwright("verify", "HEAD", "--repo", calc, ANTHROPIC_API_KEY=key)
     assert "Unverified: the change adds a credential" in done.out
     assert "not tried" in done.out
@@ -209,7 +209,7 @@ def test_history_judges_each_commit_with_code_and_tests(pullwright, calc):
 
     done = pullwright("verify", "--history", "5", "--repo", calc, "--json")
     statuses = [(each["commit"], each["status"]) for each in json.loads(done.out)]
-    assert statuses == [(changed, "unverified"), (merge, "verified"), (broken, "failed")]
+    assert statuses == [(changed, "checked"), (merge, "verified"), (broken, "failed")]
     assert done.code == 1
     assert done.err.count("set-up: echo ready") == 1
     assert "only 3 changed both" in done.err

@@ -68,7 +68,7 @@ def test_a_task_from_start_to_follow_up(service, model, calc, pullwright):
     assert service.api("POST", f"/threads/{thread}/cancel").json()["status"] == "answered"
 
 
-@pytest.mark.parametrize(("decision", "status", "pulls"), [("approve", "verified", 1), ("reject", "cancelled", 0)])
+@pytest.mark.parametrize(("decision", "status", "pulls"), [("approve", "checked", 1), ("reject", "cancelled", 0)])
 def test_a_decision_on_a_waiting_push(service, model, github, hosted, decision, status, pulls):
     model.play(shell("echo Notes > NOTES.md"), submit("docs"))
     thread = service.start(PULLWRIGHT_PUSH_APPROVAL="always").begin("acme/calc")
