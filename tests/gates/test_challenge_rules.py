@@ -55,6 +55,7 @@ def test_what_is_refused_unrun(test, why):
         (written("add(1, mode=2)"), failing("got an unexpected keyword argument 'mode'"), FAILS, "set_aside"),
         (written("calc.triple(1)"), failing("module 'calc' has no attribute 'triple'"), FAILS, "suspected"),
         (written("add(1).real"), failing("'NoneType' object has no attribute 'real'"), FAILS, "suspected"),
+        (written(), Outcome(exit_code=1, tests=TestReport(failed=("a[n=3]",))), PASSES, "open"),
     ],
 )
 def test_what_the_two_runs_show(test, head, base, state):

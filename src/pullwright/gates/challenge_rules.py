@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from pullwright.core.challenge import ChallengeTest
 from pullwright.core.text import clip, listing, one_line
+from pullwright.ecosystems.reports.report import function_of
 from pullwright.gates.outcome import Outcome
 from pullwright.gates.reproduction import (
     LOG_LENGTH,
@@ -69,7 +70,8 @@ def weighed(test: ChallengeTest, head: Outcome, base: Outcome, given: str) -> Ch
         return as_("set_aside", f"gave no result on the base ({base.error})")
     if base.flaky:
         return as_("set_aside", "is flaky")
-    if set(head.failed_tests) <= set(base.passed_tests) - set(base.failed_tests):
+    passed = set(base.passed_tests)  # Some runners name a subtest only when it fails.
+    if all(each not in base.failed_tests and {each, function_of(each)} & passed for each in head.failed_tests):
         return as_("open", REGRESSION, "passes")
     if not test.quote:
         return as_("set_aside", "fails on the base too, and quotes no words of the task that ask for it", "fails")
