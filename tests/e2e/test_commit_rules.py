@@ -46,6 +46,7 @@ def test_pre_commit_runs_with_the_bases_hooks(attempt, tmp_path):
     assert (done["status"], "fix command" in done["summary"]) == ("verified", False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["ssh", "gpg"])
 def test_the_commit_that_was_checked_is_signed_and_signed_off(
     pullwright, model, github, tmp_path, environ, request, kind
@@ -77,6 +78,7 @@ def test_the_commit_that_was_checked_is_signed_and_signed_off(
     assert f"checks ran on {done['commit']}" in github.pulls[0]["body"] and list(github.statuses) == [done["commit"]]
 
 
+@pytest.mark.slow
 def test_a_template_is_filled_and_its_boxes_are_left_to_people(pullwright, model, github, tmp_path):
     github.host(projects.create(tmp_path / "repo", CALC | {".github/PULL_REQUEST_TEMPLATE.md": TEMPLATE}))
     model.play(shell(SOLVE), submit(sections=["risks: None, @ada.\n## Validation", "Invented: unused"]))

@@ -63,6 +63,7 @@ def test_it_codes_is_sent_back_for_its_own_lint_errors_and_is_paid_for(pullwrigh
     assert done.err.index("Looking.") < done.err.index("claude:Bash sed -i 's/a") < done.err.index("is sent back")
 
 
+@pytest.mark.slow
 def test_its_conversation_outlives_a_run_but_not_the_sandbox(pullwright, model, calc, tmp_path):
     def ask(task, thread=None):
         model.play(delegate(task), say("Answered."))

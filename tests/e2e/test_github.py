@@ -106,6 +106,7 @@ def test_as_an_app_with_a_token_that_expires_before_the_push(pullwright, model, 
     assert narrowed[1:] == [{"repositories": ["calc"]}, {"repositories": ["calc"], "permissions": read_only}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("conflict", [False, True])
 def test_a_push_to_our_branch_during_the_run_stays(pullwright, model, github, bare, tmp_path, conflict):
     model.play(shell(SOLVE), submit())

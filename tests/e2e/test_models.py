@@ -92,6 +92,7 @@ def test_passing_faults_are_retried(pullwright, model, calc, provider):
     assert done["summary"] == "No file changed.\n\nThe agent's words, not checked:\nWhole."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "calls", "message"), [(401, 1, "_API_KEY"), (529, 5, "overloaded")])
 def test_lasting_faults_fail_visibly(pullwright, model, calc, provider, status, calls, message):
     model.otherwise = error(status, f"upstream-detail {KEY}")
@@ -145,6 +146,7 @@ def test_a_loop_gets_a_nudge_then_a_stop(pullwright, model, calc, cycle):
     assert pullwright.follow_up(done)["status"] == "answered"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variables", "status", "message"),
     [

@@ -16,6 +16,7 @@ def test_a_spent_budget_asks_and_an_approval_goes_on(pullwright, model, calc):
     assert pullwright("approve", done["thread"], "--json", PULLWRIGHT_BUDGET_USD="0.000001")["status"] == "verified"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whose", ["PERSON", "TEAM"])
 def test_a_days_budget_counts_across_threads(pullwright, model, calc, whose):
     spent = pullwright.run(calc)["usage"]["cost_usd"]

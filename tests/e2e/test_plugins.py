@@ -191,6 +191,7 @@ class FakeJira(Server):
         return Webhook("/webhooks/jira", {"x-hub-signature": signature}, body)
 
 
+@pytest.mark.slow
 def test_a_channel_gets_durability_and_follow_ups(service, model, calc, configure):
     configure(f'default_repo = "{calc}"\nplugins.channels = ["jira:Jira"]')
     with FakeJira() as jira:

@@ -109,6 +109,7 @@ def test_a_thread_is_bound_to_its_repository(pullwright, model, calc, tmp_path):
     assert pullwright.run(f"{calc}/tests/..", "--thread", thread).code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["trunk", "detached", "shallow", "other base", "url", "bug is a branch"])
 def test_repositories_of_every_shape(pullwright, model, tmp_path, shape):
     repo = projects.create(tmp_path / "a folder's name", CALC, "trunk")

@@ -45,6 +45,7 @@ def test_a_test_that_fails_on_the_base_only_when_run_alone_can_still_be_broken(a
     assert done.checks == {"test": "failed"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("other", "command", "found"),
     [

@@ -55,6 +55,7 @@ ready = "pg_isready"
 SUM = "sed -i 's/count(n)/sum(n)/' api/store.py; echo 'def test_total(): assert total() == 5' >> api/test_store.py"
 
 
+@pytest.mark.slow
 def test_a_monorepo_whose_suite_needs_postgres(pullwright, model, github, tmp_path):
     require("psql")
     config = CHECKS + POSTGRES % glob.glob("/usr/lib/postgresql/*/bin")[0]

@@ -164,6 +164,7 @@ def test_lint_is_compared_finding_by_finding(attempt, addition, status):
     assert attempt(files, f"{SOLVE}; sed -i '1i {addition}' calc.py").checks["lint"] == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("check", "status"),
     [

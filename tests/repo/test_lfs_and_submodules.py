@@ -26,6 +26,7 @@ def head(folder):
     return git(folder, "rev-parse", "HEAD")
 
 
+@pytest.mark.slow
 def test_a_run_with_lfs_and_private_submodules(pullwright, model, github, tmp_path):
     inner = projects.create(tmp_path / "inner", {"deep.txt": "deep"})
     library = projects.create(tmp_path / "library", {"lib.txt": "library"})

@@ -67,6 +67,7 @@ def test_a_mention_gets_one_review_with_evidence(service, model, github, hosted,
     assert len(service.threads()) == 2
 
 
+@pytest.mark.slow
 def test_pushes_and_replies(service, model, github, hosted, calc):
     regress(calc, {"more.py": "A = 1\nB = 2\nC = 3\nD = 4\nE = 5\n"})
     number = github.propose(calc)

@@ -130,6 +130,7 @@ def test_corridor_offers_one_tool(pullwright, model, calc, environ, tool_server,
     assert leaks(environ, model, TOKEN) == []
 
 
+@pytest.mark.slow
 def test_odd_tools_work_with_each_provider(pullwright, model, calc, environ, tool_server):
     node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}, "$ref": True}}
     properties = {"a[]": {"type": ["array", "null"]}, "tree": {"$ref": "#/$defs/node"}, "n": {"enum": [1, None]}}

@@ -97,6 +97,7 @@ def test_sigterm_lets_a_run_end_and_leaves_the_rest_for_the_next_start(service, 
     assert service.end(signal.SIGINT) == 0
 
 
+@pytest.mark.slow
 def test_the_terminal_works_beside_the_service(service, model, calc, pullwright, environ):
     model.play(held := Held(say("Too late.")), shell(SOLVE), submit())
     served = service.start().begin(calc)
@@ -123,6 +124,7 @@ def test_a_port_that_is_taken_and_a_missing_key_are_named(service, model, calc, 
     assert (other.code, "Address already in use. Give another" in other.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_mention_with_a_null_byte_outlasts_a_kill(service, model, slack, github, hosted):
     model.play(held := Held(say("Lost.")), *NOTES)
     asked = slack.say("<@UBOT> write notes \0")

@@ -31,6 +31,7 @@ def look(service, model, repo, command="cat .venv/installed; echo spoiled > .ven
     return model.heard()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("works", [True, False])
 def test_twenty_threads_that_start_together_prepare_it_once(service, model, repo, registry, works):
     def slow(_):

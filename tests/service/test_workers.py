@@ -28,6 +28,7 @@ def shared(environ, postgres):
     environ |= {"PULLWRIGHT_DATABASE_URL": postgres, "PULLWRIGHT_DEFAULT_REPO": "acme/calc"}
 
 
+@pytest.mark.slow
 def test_a_frozen_workers_run_is_taken_over_and_it_does_nothing_more(shared, new_process, model, github, hosted, slack):
     frozen_in = Held(shell("echo woken >> NOTES.md"))
     model.play(shell("echo first > NOTES.md"), frozen_in, heard := Held(shell(f"cat NOTES.md; {SOLVE}")), submit())
@@ -91,6 +92,7 @@ def test_a_waiting_change_outlasts_every_disk(shared, pullwright, model, github,
     assert git(hosted, "rev-parse", f"{second['branch']}^") == first["commit"]
 
 
+@pytest.mark.slow
 def test_one_persons_many_tasks_do_not_starve_anothers_one(either_database, service, model, slack, github, hosted):
     model.play(held := Held(say("Done.")))
     model.otherwise = say("Done.")

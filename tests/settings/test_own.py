@@ -25,6 +25,7 @@ def used(model):
     return request.json["model"], request.headers["authorization"].split()[-1], "in Latin" in model.conversation()
 
 
+@pytest.mark.slow
 def test_model_effort_instructions_and_key(service, model, github, hosted, slack, environ):
     github.permissions["grace"] = "admin"
     service.start(PULLWRIGHT_DEFAULT_REPO="acme/calc", PULLWRIGHT_MODEL="anthropic:team")
