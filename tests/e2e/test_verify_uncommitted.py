@@ -157,5 +157,6 @@ def test_lfs_files_old_and_new_reach_the_checks(pullwright, calc):
     reads = "assert open('old.bin').read() + open('new.bin').read() == 'oldnew'\n"
     write(calc, FIXED | {"test_add.py": PROOF["test_add.py"] + reads, "new.bin": "new"})
     before = state_of(calc)
-    assert pullwright("verify", "--repo", calc, "--json")["status"] == "verified"
+    done = pullwright("verify", "--repo", calc, "--json")
+    assert done["status"] == "verified", done.err
     assert state_of(calc) == before

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
-from pullwright.core.change import ChangedFile
+from pullwright.core.change import ChangedFile, Version
 from pullwright.ecosystems import syntax
 from pullwright.gates.mutants.hunks import Hunk, hunks_of, import_hunks
 from pullwright.gates.mutants.mutations import Mutant, Mutations, Way
 from pullwright.repo.mirror import digest
 
 LINK = "120000"
+LFS_POINTER = b"version https://git-lfs."
 MOST_FILES = 100
 MOST_PLACES = 200
 MOST_NODES = 2000  # of one place, that are looked at for mutants
@@ -47,9 +48,7 @@ class Sample:
 def sample(files: Sequence[ChangedFile], *, proven: bool) -> Sample:
     """Where the change is `proven` to differ from the base, undoing any part of it may be noticed."""
     readable = [
-        each
-        for each in files
-        if all(version.content is not None and version.mode != LINK for version in (each.old, each.new) if version)
+        each for each in files if all(_can_be_rewritten(version) for version in (each.old, each.new) if version)
     ]
     chosen = sorted(readable, key=lambda each: digest(each.path))[:MOST_FILES]
     hunks = {file.path: hunks_of(file) for file in sorted(chosen, key=lambda each: each.path)}
@@ -70,6 +69,11 @@ def imports(files: Sequence[ChangedFile]) -> list[Place]:
     """For a fix that changes nothing else."""
     hunks = (hunk for file in files[:MOST_FILES] for hunk in import_hunks(file))
     return [replace(_bare(hunk), undo=_undo(hunk), undo_decides=True) for hunk in hunks][:MOST_PLACES]
+
+
+def _can_be_rewritten(version: Version) -> bool:
+    """For a file in Git LFS, the work tree holds other bytes than the commit."""
+    return version.content is not None and version.mode != LINK and not version.content.startswith(LFS_POINTER)
 
 
 class _Finder:
