@@ -42,7 +42,11 @@ WITHOUT_ASSERTIONS = {
         (r"\.expect\(.*\)", ".timeout(9999)"),
         (r"(?<![\w.])(?:assert(?:\.\w+)?|s?t\.(?!test|end|plan|log|teardown)\w+)\(", "Array.of("),
     ],
-    r"go": [(r"\bt\.(?:Error|Fatal)(f?)\(", r"t.Log\1("), (r"\b(?:assert|require)\.\w+\(t,", "t.Log(")],
+    r"go": [
+        (r"\bt\.(?:Error|Fatal)(f?)\(", r"t.Log\1("),
+        (r"\b(?:assert|require)\.\w+\(t,", "t.Log("),
+        (r"^(\s+)\w+\((.*), t\b", r"\1t.Log(\2"),  # a helper that asserts
+    ],
     r"rs": [(r"\bassert(?:_eq|_ne)?!\(", "let _ = ("), (r"\.(?:success|stdout)\(.*\)", "")],
     r"java": [
         (r"\b(?:Assert\.)?assertThrows\(.*;", ";"),
@@ -120,7 +124,9 @@ class Variants:
                 lines = range(source.line_of(node.start_byte), source.line_of(node.end_byte) + 1)
                 in_tests = b"#[cfg(test)]" in content[: node.start_byte]
                 if syntax.is_function(node) and syntax.name_of(node) and edited.isdisjoint(lines) and not in_tests:
-                    yield named[source.text(syntax.name_of(node))], path, lines
+                    tokens = (each for each in source.within(node) if syntax.is_token(each))
+                    code = sorted({source.line_of(each.start_byte) for each in tokens})  # not its docs
+                    yield named[source.text(syntax.name_of(node))], path, code
 
     def broken(self, *, tested):
         """The fix with one more line wrong, and that line. The likeliest to be `tested`, or not to be, come first."""
