@@ -118,6 +118,7 @@ def test_a_refactoring_may_delete_a_function_but_not_a_guard():
         ("a.js", "app.use(auth)\nfunction f() {\n  g()\n}\n", "app.use(auth)\n", "", Way.UNDO),
         ("a.py", "BAD = [\n    a,\n    b,\n]\n", "    b,\n", "", Way.UNDO),
         ("a.py", "HASH = sha256\n", "sha256", "md5", Way.UNDO),
+        ("a.py", "def f(a):\n    return isinstance(a, str)\n", "str", "(str, Path)", Way.UNDO),
         ("a.c", "#define MOST 10\n", "10", "99", Way.UNDO),
         ("a.js", "const T = require('./c').t * 1000\n", "*", "/", Way.UNDO),
     ],

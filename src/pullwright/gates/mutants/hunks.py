@@ -126,7 +126,11 @@ class Hunk:
 
     @property
     def alters_behaviour(self) -> bool:
-        """Whether it can hardly be a refactoring: it swaps one operator or constant, or only removes some."""
+        """Whether it can hardly be a refactoring: it swaps one operator or constant, only removes some,
+        or only adds to a statement of a function."""
+        if self.only_adds and self.old_tokens:
+            gained = (each for each in self._difference[1] if each.is_named)
+            return any(syntax.function_around(syntax.statement_of(each)) for each in gained)
         if self.swaps_one_token:
             return all(
                 _decides(side, each[0]) for side, each in zip((self.old, self.new), self._difference, strict=True)
