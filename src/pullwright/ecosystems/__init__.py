@@ -29,6 +29,10 @@ def grammar_of(path: str) -> Grammar | None:
     return next((each for each in grammars if re.fullmatch(each.files, path, re.DOTALL)), None)
 
 
+def is_import(path: str, line: str) -> bool:
+    return bool((ecosystem := of_source(path)) and re.match(ecosystem.imports, line.strip()))
+
+
 def used_by(paths: Iterable[str]) -> list[Ecosystem]:
     paths = list(paths)
     patterns = {each: re.compile(f"(?:{each.sources})|(?:{each.manifests})", re.DOTALL) for each in ECOSYSTEMS}

@@ -7,7 +7,7 @@ from functools import cached_property
 from pullwright.core.change import Change, ChangedFile, Version
 from pullwright.core.files import Files
 from pullwright.core.repo_config import Check
-from pullwright.ecosystems import in_any, is_dependency_file, of_source
+from pullwright.ecosystems import in_any, is_dependency_file, is_import, of_source
 from pullwright.ecosystems.cases import Case
 from pullwright.gates.commands import executed, runs_tests
 from pullwright.gates.comments import with_only_comments
@@ -59,8 +59,7 @@ def _is_named_like_its_tests(file: ChangedFile) -> bool:
 
 
 def _is_code(path: str, line: str) -> bool:
-    ecosystem = of_source(path)
-    return not (re.match(r"\s*+(?:$|#|//)", line) or (ecosystem and re.match(ecosystem.imports, line.strip())))
+    return not (re.match(r"\s*+(?:$|#|//)", line) or is_import(path, line))
 
 
 class Sides:

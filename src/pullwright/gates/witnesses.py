@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Iterable, Sequence
 
 from pullwright.core.change import Version
-from pullwright.ecosystems import grammar_of, of_source, syntax
+from pullwright.ecosystems import grammar_of, is_import, of_source, syntax
 from pullwright.ecosystems.cases import Case
 from pullwright.ecosystems.reports.report import leaf_of
 from pullwright.gates.sides import Sides, cases_in
@@ -88,12 +88,8 @@ async def read_assertions(sides: Sides, mirror: Mirror) -> Assertions:
 def read_the_source(sides: Sides) -> bool:
     """Whether the new lines of a test file open a changed source file by its name."""
     names = [file.path.rpartition("/")[2] for file in sides.code if of_source(file.path)][:100]
-    added = ([line for line in file.added_lines if not _is_import(file.path, line)] for file in sides.tests)
+    added = ([line for line in file.added_lines if not is_import(file.path, line)] for file in sides.tests)
     return any(_READS.search(text) and any(name in text for name in names) for text in map("\n".join, added))
-
-
-def _is_import(path: str, line: str) -> bool:
-    return bool((ecosystem := of_source(path)) and re.match(ecosystem.imports, line.strip()))
 
 
 def _functions(version: Version | None) -> dict[str, str]:

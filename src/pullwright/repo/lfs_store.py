@@ -21,8 +21,8 @@ MISSING_PROGRAM = (
     "The repository uses Git LFS, and git-lfs is not on PATH or not visible in the sandbox. "
     "Install it for the whole system, as in `sudo apt-get install git-lfs`."
 )
-_VERSION = "version https://git-lfs.github.com/spec/v1"
-_POINTER = re.compile(rf"(?m)^{re.escape(_VERSION)}\r?\noid sha256:([0-9a-f]{{64}})\r?\nsize (\d{{1,18}})\r?$")
+POINTER_VERSION = "version https://git-lfs.github.com/spec/v1"
+_POINTER = re.compile(rf"(?m)^{re.escape(POINTER_VERSION)}\r?\noid sha256:([0-9a-f]{{64}})\r?\nsize (\d{{1,18}})\r?$")
 
 
 class Pointer(NamedTuple):
@@ -79,7 +79,7 @@ class LfsStore:
             # git-lfs fetches only what a commit points to, so we make one of these pointers alone.
             stream = "commit refs/heads/wanted\ncommitter - <-> 0 +0000\ndata 0\n"
             for oid, size in wanted:
-                text = f"{_VERSION}\noid sha256:{oid}\nsize {size}\n"
+                text = f"{POINTER_VERSION}\noid sha256:{oid}\nsize {size}\n"
                 stream += f"M 100644 inline {oid}\ndata {len(text)}\n{text}\n"
             async with self._empty_repository() as folder:
                 await self._git(folder, "fast-import", "--quiet", stdin=stream.encode())

@@ -10,8 +10,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from pullwright.core.change import ChangedFile
-from pullwright.ecosystems import grammar_of, of_source, syntax
-from pullwright.ecosystems.patterns import NOTHING
+from pullwright.ecosystems import grammar_of, is_import, of_source, syntax
 from pullwright.ecosystems.syntax import Source
 from pullwright.gates.mutants.mutations import OPPOSITES
 
@@ -172,11 +171,10 @@ def hunks_of(file: ChangedFile) -> list[Hunk]:
 
 def import_hunks(file: ChangedFile) -> list[Hunk]:
     """Those that add an import, or edit one."""
-    imports = ecosystem.imports if (ecosystem := of_source(file.path)) else NOTHING
     return [
         hunk
         for hunk in _whole_hunks(file)
-        if any(re.match(imports, hunk.new.lines[n].strip().decode(errors="replace")) for n in hunk.added)
+        if any(is_import(file.path, hunk.new.lines[n].decode(errors="replace")) for n in hunk.added)
     ]
 
 

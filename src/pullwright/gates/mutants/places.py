@@ -9,10 +9,10 @@ from pullwright.core.change import ChangedFile, Version
 from pullwright.ecosystems import syntax
 from pullwright.gates.mutants.hunks import Hunk, hunks_of, import_hunks
 from pullwright.gates.mutants.mutations import Mutant, Mutations, Way
+from pullwright.repo.lfs_store import POINTER_VERSION
 from pullwright.repo.mirror import digest
 
 LINK = "120000"
-LFS_POINTER = b"version https://git-lfs."
 MOST_FILES = 100
 MOST_PLACES = 200
 MOST_NODES = 2000  # of one place, that are looked at for mutants
@@ -73,7 +73,8 @@ def imports(files: Sequence[ChangedFile]) -> list[Place]:
 
 def _can_be_rewritten(version: Version) -> bool:
     """For a file in Git LFS, the work tree holds other bytes than the commit."""
-    return version.content is not None and version.mode != LINK and not version.content.startswith(LFS_POINTER)
+    content = version.content
+    return content is not None and version.mode != LINK and not content.startswith(POINTER_VERSION.encode())
 
 
 class _Finder:
