@@ -25,7 +25,7 @@ from pullwright.forges.git import Git
 from pullwright.forges.locate import Forges
 from pullwright.loading import load_plugins, with_entry_points
 from pullwright.models.built import BuiltModels
-from pullwright.models.catalog import Model
+from pullwright.models.model import Model
 from pullwright.monitoring.logs import log_to_file
 from pullwright.monitoring.monitor import Monitor
 from pullwright.sandboxes.egress.addresses import AddressRules

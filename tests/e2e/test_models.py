@@ -6,8 +6,9 @@ import json
 import pytest
 
 from pullwright.cli.configuration import load_settings
-from pullwright.models.catalog import ModelName, build_model
+from pullwright.models.catalog import build_model
 from pullwright.models.failures import classify
+from pullwright.models.model import ModelName
 from tests.conftest import KEY
 from tests.fakes.model import FakeModel, Reply, call, error, say, shell, submit
 from tests.projects import SOLVE

@@ -1,4 +1,4 @@
-"""The shortcuts through LangChain, Deep Agents and Anthropic's SDK change nothing, and still apply after an upgrade."""
+"""The shortcuts through LangChain and Deep Agents change nothing, and still apply after an upgrade."""
 
 import json
 import re
@@ -23,14 +23,12 @@ def test_the_same_requests_are_sent_without_them(pullwright, model, calc, monkey
             *[shell("echo 2")] * 4,
             say("Done."),
         )
-        # The temperature travels in the SDK's `extra_body`, as the finished messages do.
         variables = {"PULLWRIGHT_MODEL": "anthropic:claude-sonnet-4-6", "PULLWRIGHT_TEMPERATURE": "0.5"}
         pullwright.follow_up(pullwright.run(calc, **variables), **variables)
         return [json.loads(re.sub(r"toolu_\w+", "", each.body.decode())) for each in model.requests]
 
     quick = requests()
     assert (len(quick), quick[-1]["temperature"], '"type": "image"' in json.dumps(quick[-1])) == (9, 0.5, True)
-    monkeypatch.setattr("pullwright.models.claude.Claude.finished", None)
     monkeypatch.setattr("pullwright.agent.tools.making._ARGUMENTS", {})
     monkeypatch.setattr("pullwright.agent.middleware.savings._converted", convert_to_openai_tool)
     monkeypatch.setattr(agent, "FilesystemMiddleware", FilesystemMiddleware)

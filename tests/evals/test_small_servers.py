@@ -3,8 +3,8 @@
 import pytest
 from langchain_openai import ChatOpenAI
 
-from pullwright.models.catalog import ModelName
 from pullwright.models.failures import classify, flaw
+from pullwright.models.model import ModelName
 from tests.fakes.server import Response
 
 

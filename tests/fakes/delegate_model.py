@@ -1,6 +1,7 @@
 """One scripted API for both the manager and the real Claude Code."""
 
-from tests.fakes.model import FakeModel, Reply, _anthropic, call, say
+from tests.fakes.model import FakeModel, Reply, call, say
+from tests.fakes.models import anthropic
 from tests.fakes.server import Response
 
 
@@ -31,4 +32,4 @@ class DelegateModel(FakeModel):
         self.coded.append(request)
         reply = self.coder.pop(0) if self.coder else say("All done.")
         reply = reply(request) if callable(reply) else reply
-        return _anthropic(reply, request.json) if isinstance(reply, Reply) else reply
+        return anthropic.answer(reply, request.json) if isinstance(reply, Reply) else reply

@@ -12,8 +12,8 @@ from pullwright.agent.meter import Meter
 from pullwright.core.errors import ModelError
 from pullwright.core.events import Emit, Notice
 from pullwright.core.ownership import confirm_ownership
-from pullwright.models.catalog import Model
 from pullwright.models.failures import answer_in, classify
+from pullwright.models.model import Model
 from pullwright.monitoring.monitor import watched
 
 LONGEST_WAIT = 60

@@ -10,7 +10,7 @@ from pullwright.core.events import Emit, ModelReplied
 from pullwright.core.settings import Settings, variable_name
 from pullwright.core.text import clip, printable
 from pullwright.core.threads import Usage
-from pullwright.models.catalog import ModelName
+from pullwright.models.model import ModelName
 from pullwright.models.prices import usage_of
 
 UNPRICED_TOKEN_LIMIT = 10_000_000  # No budget in dollars can hold a model whose price is unknown.

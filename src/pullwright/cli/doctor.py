@@ -20,7 +20,8 @@ from pullwright.core.settings import Settings
 from pullwright.core.text import count, listing
 from pullwright.engine.channel import Channel
 from pullwright.forges.github_api import NO_CREDENTIALS, GitHubError
-from pullwright.models.catalog import Model, choose_models
+from pullwright.models.catalog import choose_models
+from pullwright.models.model import Model
 from pullwright.sandboxes import kinds, local
 from pullwright.store.database import check_extra
 

@@ -18,7 +18,7 @@ from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.engine import memory
 from pullwright.engine.service import Service
-from pullwright.models.catalog import Model
+from pullwright.models.model import Model
 from pullwright.monitoring.logs import log_to_terminal
 from pullwright.store.database import check_extra
 from pullwright.web.app import web_app

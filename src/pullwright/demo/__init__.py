@@ -15,7 +15,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 
 from pullwright.core.settings import Settings
 from pullwright.forges.git import Git
-from pullwright.models.catalog import Model, ModelName
+from pullwright.models.model import Model, ModelName
 
 TASK = "split_bill(100, 3) loses a cent: the shares must add up to the total"
 INTRODUCTION = (

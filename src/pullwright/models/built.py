@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from pydantic import SecretStr
 
 from pullwright.core.settings import Settings
-from pullwright.models.catalog import Model, ModelName, build_model, choose_models
+from pullwright.models.catalog import build_model, choose_models
+from pullwright.models.model import Model, ModelName
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

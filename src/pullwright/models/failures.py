@@ -9,7 +9,8 @@ from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage
 
 from pullwright.core.text import one_line
-from pullwright.models.catalog import ModelName
+from pullwright.models.catalog import credentials_of
+from pullwright.models.model import ModelName
 
 _OVERFLOW = re.compile(
     r"prompt is too long|exceed context limit|context.length|maximum number of tokens allowed"
@@ -55,7 +56,7 @@ def classify(error: Exception, name: ModelName) -> Failure:
     if status is None:
         return Failure(f"the connection failed or the reply broke off ({type(error).__name__})", retry=True)
     if status in (401, 403) or "API_KEY_INVALID" in text:
-        return Failure(f"the key was refused ({status}); check {name.key_variable}", status)
+        return Failure(f"the key was refused ({status}); check {credentials_of(name)}", status)
     if status == 404:
         return Failure("the server does not know this model (404); check its name and the base URL", status)
     if "insufficient_quota" in text or "credit balance" in text:

@@ -5,7 +5,8 @@ import genai_prices.data  # Otherwise the first reply would load it, on the even
 from langchain_core.messages import AIMessage
 
 from pullwright.core.threads import Usage
-from pullwright.models.catalog import DEFAULTS, ModelName
+from pullwright.models.catalog import DEFAULTS
+from pullwright.models.model import ModelName
 
 
 def usage_of(reply: AIMessage, name: ModelName) -> Usage:

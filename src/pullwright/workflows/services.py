@@ -13,7 +13,7 @@ from pullwright.core.settings import Settings
 from pullwright.core.threads import Repository, Run, Thread
 from pullwright.forges.locate import Forges
 from pullwright.models.built import BuiltModels, OwnKeys, with_keys
-from pullwright.models.catalog import Model
+from pullwright.models.model import Model
 from pullwright.monitoring.monitor import Monitor
 from pullwright.repo.environments import Environments
 from pullwright.repo.mirror import Mirror

@@ -10,7 +10,7 @@ from pullwright.core.access import ModelCall
 from pullwright.core.errors import ModelError, PullwrightError
 from pullwright.core.ownership import confirm_ownership
 from pullwright.core.text import one_line
-from pullwright.models.catalog import ModelName
+from pullwright.models.model import ModelName
 from pullwright.models.prices import usage_of
 
 

@@ -12,8 +12,8 @@ from pullwright.agent.caller import Caller
 from pullwright.agent.prompts import render
 from pullwright.core.errors import ModelError
 from pullwright.core.events import Emit, Notice
-from pullwright.models.catalog import Model
 from pullwright.models.failures import flaw
+from pullwright.models.model import Model
 
 FLAWED_REPLIES = 3
 NOTE = "note-"

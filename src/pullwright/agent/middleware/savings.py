@@ -3,7 +3,6 @@
 import functools
 import itertools
 import json
-import operator
 from collections.abc import Sequence
 from contextvars import Context
 from typing import Any
@@ -12,7 +11,6 @@ from weakref import WeakKeyDictionary
 import langsmith
 from deepagents.middleware import filesystem
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-from langchain_core.messages import AnyMessage
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langsmith.utils import tracing_is_enabled
@@ -35,27 +33,13 @@ def trace_without_threads() -> None:
 
 
 class ConvertOnce(AgentMiddleware[Any, Any]):
-    """Hands a provider's adapter the tools' schemas, and Anthropic's all but the last step, in their finished form."""
+    """Hands a provider's adapter the tools' schemas in their finished form."""
 
     def __init__(self) -> None:
         self._schemas: dict[str, dict[str, Any]] = {}
-        self._start: list[AnyMessage] = []
-        self._finished: list[bytes] = []
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
-        request, messages = request.override(tools=list(map(self._schema, request.tools))), request.messages
-        last = next((index for index in range(len(messages) - 1, 0, -1) if messages[index].type == "ai"), 0)
-        if not (finish := getattr(request.model, "finished", None)) or not last or tracing_is_enabled():
-            return await handler(request)
-        known = len(self._start)
-        if known > last or messages[known].type != "ai" or not all(map(operator.is_, self._start, messages)):
-            known, self._finished = 0, []  # It has been compacted, or is another subagent's.
-        self._start, self._finished = (
-            messages[:last],
-            [*self._finished, *(finish(messages[known:last]) if known < last else ())],
-        )
-        settings = {**request.model_settings, "finished": self._finished}
-        return await handler(request.override(messages=messages[last:], model_settings=settings))
+        return await handler(request.override(tools=list(map(self._schema, request.tools))))
 
     def _schema(self, tool: BaseTool | dict[str, Any]) -> dict[str, Any]:
         if not isinstance(tool, BaseTool):
