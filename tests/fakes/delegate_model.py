@@ -32,4 +32,4 @@ class DelegateModel(FakeModel):
         self.coded.append(request)
         reply = self.coder.pop(0) if self.coder else say("All done.")
         reply = reply(request) if callable(reply) else reply
-        return anthropic.answer(reply, request.json) if isinstance(reply, Reply) else reply
+        return anthropic.answer(reply, request) if isinstance(reply, Reply) else reply

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from tests.fakes.models import anthropic, completions, gemini, responses
 from tests.fakes.server import Response, Server
 
+PROTOCOLS = {"/messages": anthropic, "/responses": responses, "/completions": completions, "Content": gemini}
+
 
 @dataclass
 class Reply:
@@ -14,13 +16,20 @@ class Reply:
     calls: list = field(default_factory=list)  # (name, arguments); arguments given as text are sent as they are
     cut_at_limit: bool = False
     breaks_off: bool = False
+    thinking: str = ""  # Each protocol shows it only where its vendor would.
+    declined: bool = False  # The vendor's safeguards end the reply, after any text and calls.
+    stalls: bool = False  # The stream never ends, and sends only what keeps a connection alive.
 
     def __add__(self, other):
-        return Reply(self.text + other.text, self.calls + other.calls)
+        return Reply(self.text + other.text, self.calls + other.calls, thinking=self.thinking + other.thinking)
 
 
 def say(text):
     return Reply(text)
+
+
+def think(text):
+    return Reply(thinking=text)
 
 
 def call(name, /, **arguments):
@@ -59,13 +68,19 @@ class Held:
 
 
 class FakeModel(Server):
-    """Answers with the script's next entry: a `Reply`, a `Response`, or a function of the request that gives one."""
+    """Answers with the script's next entry: a `Reply`, a `Response`, or a function of the request that gives one.
+
+    A request that the vendor would refuse is refused, and takes nothing from the script. That fails the test unless it
+    sets `expects_refusals`, since the product repairs a refused history and would hide the fault.
+    """
 
     def __init__(self):
         super().__init__()
         self.script = []
         self.otherwise = say("Done.")
         self.has_responses_api = True
+        self.refused = []  # the responses, over the whole test
+        self.expects_refusals = False
 
     def play(self, *script):
         self.script = list(script)
@@ -85,15 +100,31 @@ class FakeModel(Server):
     def tools(self):
         return {tool["name"] for tool in self.requests[-1].json["tools"]}
 
+    def protocol(self, request):
+        """A module with `refusal(request)`, which gives a `Response` or None, and `answer(reply, request)`."""
+        return next(each for ending, each in PROTOCOLS.items() if request.path.endswith(ending))
+
     def answer(self, request):
         if request.path.endswith("/responses") and not self.has_responses_api:
             return error(404)
-        protocols = {"/messages": anthropic, "/responses": responses, "/completions": completions, "Content": gemini}
-        protocol = next(each for ending, each in protocols.items() if request.path.endswith(ending))
-        if protocol is anthropic and (fault := anthropic.refusal(request.json["messages"])):
-            return error(400, fault)
-        reply = self.script.pop(0) if self.script else self.otherwise
-        reply = reply(request) if callable(reply) else reply
-        for name, _ in reply.calls if isinstance(reply, Reply) else ():
+        return self.refusal(request) or self.perform(self.script.pop(0) if self.script else self.otherwise, request)
+
+    def refusal(self, request):
+        protocol = self.protocol(request)
+        if response := hasattr(protocol, "refusal") and protocol.refusal(request):
+            self.refused.append(response)
+        return response
+
+    def perform(self, entry, request):
+        reply = entry(request) if callable(entry) else entry
+        if not isinstance(reply, Reply):
+            return reply
+        for name, _ in reply.calls:
             assert name == "invented" or f'"{name}"' in json.dumps(request.json["tools"]), f"{name} was not offered"
-        return protocol.answer(reply, request.json) if isinstance(reply, Reply) else reply
+        protocol = self.protocol(request)
+        return protocol.answer(reply, request if hasattr(protocol, "refusal") else request.json)
+
+    def __exit__(self, raised, *more):
+        super().__exit__(raised, *more)
+        if self.refused and not (self.expects_refusals or raised):
+            raise AssertionError(f"The vendor would refuse {len(self.refused)} requests: {self.refused[0].body}")

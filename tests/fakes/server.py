@@ -5,6 +5,7 @@ import sys
 import threading
 from dataclasses import dataclass, field
 from email.message import Message
+from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -19,7 +20,7 @@ class Request:
     def path(self):
         return self.target.partition("?")[0]
 
-    @property
+    @cached_property
     def json(self):
         return json.loads(self.body)
 
@@ -30,6 +31,7 @@ class Response:
     status: int = 200
     headers: dict = field(default_factory=dict)
     cut: bool = False  # promise the whole body, send half, and hang up
+    keep_alive: bytes = b""  # after the body, send this again and again until either side leaves
 
 
 @dataclass
@@ -45,6 +47,7 @@ class Server:
     def __init__(self, answer=None):
         self.requests = []
         self.answer = answer or self.answer
+        self._closed = threading.Event()
         server = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -73,10 +76,13 @@ class Server:
                     body, headers = json.dumps(body), {"content-type": "application/json", **headers}
                 body = body.encode() if isinstance(body, str) else body
                 self.send_response(response.status)
-                for name, value in {**headers, "content-length": len(body)}.items():
+                length = {} if response.keep_alive else {"content-length": len(body)}
+                for name, value in {**headers, **length}.items():
                     self.send_header(name, str(value))
                 self.end_headers()
                 self.wfile.write(body[: len(body) // 2] if response.cut else body)
+                while response.keep_alive and not server._closed.wait(0.05):
+                    self.wfile.write(response.keep_alive)
 
             do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = serve
 
@@ -99,5 +105,6 @@ class Server:
         return self
 
     def __exit__(self, *_):
+        self._closed.set()
         self._http.shutdown()
         self._http.server_close()

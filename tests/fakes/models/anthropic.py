@@ -6,7 +6,13 @@ from tests.fakes.models.common import as_text, new_id
 from tests.fakes.server import Response
 
 
-def refusal(messages):
+def refusal(request):
+    if message := _fault(request.json["messages"]):
+        return Response({"type": "error", "error": {"type": "invalid_request_error", "message": message}}, 400)
+    return None
+
+
+def _fault(messages):
     asked = []
     for message in messages:
         content = message["content"]
@@ -32,7 +38,7 @@ def answer(reply, request):
         "id": f"msg_{new_id()}",
         "type": "message",
         "role": "assistant",
-        "model": request["model"],
+        "model": request.json["model"],
         "usage": usage,
     }
     events = [{"type": "message_start", "message": {**message, "content": []}}]

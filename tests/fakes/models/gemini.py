@@ -5,6 +5,10 @@ import json
 from tests.fakes.server import Response
 
 
+def refusal(request):
+    return None
+
+
 def answer(reply, _):
     from google.genai.types import GenerateContentResponse
 

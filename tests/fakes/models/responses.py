@@ -4,6 +4,10 @@ from tests.fakes.models.common import as_text, new_id
 from tests.fakes.server import Response
 
 
+def refusal(request):
+    return None
+
+
 def answer(reply, request):
     from openai.types.responses import Response as Schema
 
@@ -27,7 +31,7 @@ def answer(reply, request):
         "id": f"resp_{new_id()}",
         "object": "response",
         "created_at": 1,
-        "model": request["model"],
+        "model": request.json["model"],
         "status": "incomplete" if reply.cut_at_limit else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if reply.cut_at_limit else None,
         "output": output,
