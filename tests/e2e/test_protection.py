@@ -114,6 +114,21 @@ def test_what_claims_no_difference_is_checked(verify, change, message):
     assert (done.code, done["status"]) == (0, "checked")
 
 
+def test_a_refactoring_is_unverified_where_time_runs_out_before_a_place_is_tried(verify, monkeypatch):
+    monkeypatch.setattr("pullwright.gates.mutants.search.OVERTIME", 0)
+    done = verify(calc("a * 2", "a + a", TRIPLE), "refactor: tidy")
+    assert (done["status"], done["proof"]["untested"]) == ("unverified", ["calc.py:10"])
+    assert "no test is known to run the changed code at calc.py:10" in done["summary"]
+
+
+def test_a_second_runner_that_prints_failures_and_exits_with_0_is_seen(verify):
+    tap = "import calc\nprint('1..1')\nprint('ok' if calc.add(2, 2) == 0 else 'not ok', '1 - old sums')\n"
+    checks = '[checks]\ntest = "python3 -m unittest && python3 tap.py"\n'
+    done = verify(SOLVED, "Fix add", base=PROJECT | {"tap.py": tap, ".pullwright.toml": checks})
+    assert done["status"] == "unverified"
+    assert "prints failing tests in TAP" in done["summary"]
+
+
 def test_a_commit_that_calls_itself_a_fix_needs_a_proof(verify):
     assert "no test fails before" in verify(calc("a * 2", "a + a"), "fix: double")["summary"]
 

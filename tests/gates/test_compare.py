@@ -29,6 +29,7 @@ def ran(code, *failed):
         (ran(0), ran(1), "failed"),
         (ran(5), ran(1), "failed"),
         (ran(5), ran(5), "not_run"),
+        (*[ran(1).model_copy(update={"whole": False})] * 2, "failed"),
         (ran(0), ran(0), "not_run"),
         (ran(0, "a", "b"), ran(1, "a"), "failed"),
         (ran(2, "a", "b"), ran(1, "a"), "already_failing"),

@@ -119,6 +119,10 @@ def test_a_refactoring_may_delete_a_function_but_not_a_guard():
         ("a.py", "BAD = [\n    a,\n    b,\n]\n", "    b,\n", "", Way.UNDO),
         ("a.py", "HASH = sha256\n", "sha256", "md5", Way.UNDO),
         ("a.py", "def f(a):\n    return isinstance(a, str)\n", "str", "(str, Path)", Way.UNDO),
+        ("a.rs", "struct A;\n", ";\n", ";\nunsafe impl Send for A {}\n", Way.UNDO),
+        ("a.rs", "struct A;\n", ";\n", ";\nunsafe impl Send for A {}\nunsafe impl Sync for A {}\n", Way.UNDO),
+        ("a.rs", "#[derive(Debug)]\nstruct A;\n", "Debug", "Debug, Clone", Way.UNDO),
+        ("a.py", "class A(B):\n    pass\n", "B", "Mixin, B", Way.UNDO),
         ("a.c", "#define MOST 10\n", "10", "99", Way.UNDO),
         ("a.js", "const T = require('./c').t * 1000\n", "*", "/", Way.UNDO),
     ],
@@ -128,6 +132,19 @@ def test_an_edit_that_leaves_nothing_new_to_break_is_still_a_place(path, old, lo
     assert place.mutants[0].way == way
     assert assess(place, dict.fromkeys(place.mutants, False), strict=True) == "unprotected"
     assert [each.optional for each in places(path, old, new)] == [False]
+
+
+def test_an_attribute_needs_only_its_function_to_run():
+    old = "fn f() {\n    g();\n}\n"
+    (place,) = places("a.rs", old, f"#[inline]\n{old}", proven=False)
+    assert [each.way for each in place.mutants] == [Way.CRASH]
+
+
+def test_an_operand_that_is_left_out_still_uses_its_variables_where_the_compiler_insists():
+    old = "func f(a int) bool {\n\t_, ok := m[a]\n\tif ok {\n\t\tg()\n\t}\n\treturn a > 2\n}\n"
+    (place,) = places("a.go", old, new := old.replace("a > 2", "a > 2 || ok"))
+    dropping = [applied(new.encode(), [each]) for each in place.mutants if each.way == Way.DROP_OPERAND]
+    assert b"return (false && (ok)) || a > 2\n" in b"".join(dropping)
 
 
 def test_edits_that_lie_far_apart_are_places_of_their_own():

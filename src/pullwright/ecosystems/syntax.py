@@ -42,6 +42,7 @@ class Grammar:
     skip: str = "if (false) {{ {} }}"  # Makes a statement do nothing. Its variables still count as used.
     crash: str = ""  # a statement that throws, after which the compiler lets others follow
     words: tuple[str, str, str, str, str] = ("true", "false", "&&", "||", "!")
+    must_use: bool = False  # A variable that is never used does not compile.
     inert: str = NOTHING  # further nodes that do nothing when the program runs, such as types that are erased
 
 

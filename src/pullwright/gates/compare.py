@@ -61,8 +61,8 @@ def judge(name: str, check: Check, head: Outcome, base: Outcome | None, moved: M
 
 
 def _is_as_empty(head: Outcome, base: Outcome) -> bool:
-    """Some runners fail when they find no test. A failure that the base does not have is of another step."""
-    return base.found_no_tests and not base.passed and head.exit_code == base.exit_code
+    """Some runners fail when they find no test. That excuses no failure which may be of another step."""
+    return head.whole and base.found_no_tests and not base.passed and head.exit_code == base.exit_code
 
 
 def tests_passed(head: Outcome, base: Outcome | None) -> bool:

@@ -183,8 +183,9 @@ def _unprotected(protection: Protection) -> list[Problem]:
     if places := listing([named(each.label) for each in protection.unprotected], 5):
         text = f"no test runs the changed code at {places}, or none notices when it is broken"
         return [Problem(text=text, advice="Add tests for that code. If it now behaves otherwise, submit it as a fix.")]
-    if protection.places and len(protection.untried) == len(protection.places):
-        return [
-            Problem(text="no mutant of the changed code could be built and tested here, so no test is known to run it")
-        ]
+    if places := listing([named(each.label) for each in protection.untried], 5):
+        text = (
+            f"no test is known to run the changed code at {places}, where no mutant could be built and tested in time"
+        )
+        return [Problem(text=text)]
     return []

@@ -109,6 +109,8 @@ class Bench:
             doubt = "it reported more than we can read"
         elif hooked and own and len(set(own.failed)) > len(hooked.failed) + len(hooked.broken):
             doubt = "its `junit` report has failures that the runner which we read does not"
+        elif reported and _fails_besides(read_tap(text), reported):
+            doubt = "it prints failing tests in TAP that its report does not have"
         elif is_suite or fails:
             source: Source = "hooks" if hooked else "own" if is_suite else "findings"
             ending = Ending(ran.links, self._profile.files, Trace(ran.trace), output.exit_code, source, names_failures)
@@ -172,6 +174,13 @@ class Runner:
             else await start_services(sandbox, self._profile.services, self._emit)
         )
         return Bench(sandbox, self._profile, label, failure, self._emit)
+
+
+def _fails_besides(printed: TestReport | None, reported: TestReport) -> bool:
+    """A runner that we read may print TAP too, with its tests' names quoted and nested in its own way."""
+    known = re.sub(r"[^\w\n]", "", "\n".join((*reported.failed, *reported.broken)))
+    failed = (*printed.failed, *printed.broken) if printed else ()
+    return any(not known or re.sub(r"\W", "", each.rpartition("::")[2]) not in known for each in failed[:200])
 
 
 def _links(check: Check) -> list[Link]:

@@ -11,5 +11,12 @@ def _zero_values(results: str) -> str:
 
 
 GRAMMARS = (
-    Grammar(r".*\.go", tree_sitter_go.language, _zero_values, skip="if false {{ {} }}", crash="if true { panic(1) };"),
+    Grammar(
+        r".*\.go",
+        tree_sitter_go.language,
+        _zero_values,
+        skip="if false {{ {} }}",
+        crash="if true { panic(1) };",
+        must_use=True,
+    ),
 )

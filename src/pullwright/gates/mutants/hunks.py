@@ -117,6 +117,10 @@ class Hunk:
         return self._difference[0]
 
     @property
+    def gained(self) -> list[Node]:
+        return self._difference[1]
+
+    @property
     def deletes_definitions(self) -> bool:
         """Whether it only deletes whole declarations outside functions, which may have been dead."""
         deleted = self._deleted_statements
@@ -128,7 +132,7 @@ class Hunk:
         """Whether it can hardly be a refactoring: it swaps one operator or constant, only removes some,
         or only adds to a statement of a function."""
         if self.only_adds and self.old_tokens:
-            gained = (each for each in self._difference[1] if each.is_named)
+            gained = (each for each in self.gained if each.is_named)
             return any(syntax.function_around(syntax.statement_of(each)) for each in gained)
         if self.swaps_one_token:
             return all(
@@ -146,7 +150,10 @@ class Hunk:
             margin = self.old.margin(deleted[0])
             near = (each for token in (after, before) if token for each in syntax.around(token))
             return [each for each in near if syntax.is_statement(each) and self.new.margin(each) == margin]
-        return source.within(syntax.statement_of(after)) if after else []
+        edited = syntax.statement_of(after) if after else None
+        while edited and "attribute" in edited.type:  # It stands before what it describes.
+            edited = edited.next_named_sibling
+        return source.within(edited) if edited else []
 
     @cached_property
     def _deleted_statements(self) -> list[Node]:

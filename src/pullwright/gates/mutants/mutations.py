@@ -109,7 +109,11 @@ class Mutations:
             if token.type in ("&&", "||", "and", "or", "??") and node.named_child_count == 2:
                 for kept, dropped in (node.named_children, node.named_children[::-1]):
                     words = f"{self._shown(dropped)} was left out"
-                    yield self._put(node, self._source.text(kept), Way.DROP_OPERAND, words), dropped
+                    text = self._source.text(kept)
+                    if self._grammar.must_use:
+                        never = "true ||" if token.type == "&&" else "false &&"
+                        text = f"({never} ({self._source.text(dropped)})) {token.type} {text}"
+                    yield self._put(node, text, Way.DROP_OPERAND, words), dropped
             for table, way in ((OPPOSITES, Way.SWAP), (_BOUNDARIES, Way.BOUNDARY)):
                 if other := table.get(token.type):
                     yield self._put(token, other, way, f"`{token.type}` became `{other}` in {self._shown(node)}"), node

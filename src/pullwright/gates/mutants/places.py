@@ -1,5 +1,6 @@
 """Divides a change into places, and gives each the mutants that would show whether tests protect it."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -86,8 +87,10 @@ class _Finder:
     def places(self, hunk: Hunk) -> Iterator[Place]:
         groups = _by_statement(hunk)
         if len(groups) > 1:
-            yield from filter(_can_be_broken, (self._place(hunk, lines, statement) for statement, lines in groups))
-            return
+            found = filter(_can_be_broken, (self._place(hunk, lines, statement) for statement, lines in groups))
+            if first := next(found, None):
+                yield from itertools.chain([first], found)
+                return
         place = self._place(hunk, groups[0][1], groups[0][0]) if groups else _bare(hunk)
         if (place := self._with_undo(hunk, place)).undo or _can_be_broken(place):
             yield place
@@ -136,14 +139,14 @@ def _undo(hunk: Hunk) -> Mutant:
 def _as_a_last_resort(hunk: Hunk, undone: Place) -> Place:
     """For a refactoring that leaves nothing to break, as one does that drops a call or edits a signature.
 
-    Tests must run the function there. Outside a function, an edit that loses a name or a value must be noticed.
+    Tests must run the function there. Elsewhere, an edit that loses or gains a name or a value must be noticed.
     """
     assert hunk.new.source
     mutations = Mutations(hunk.new.path, hunk.new.source)
     if crash := next(filter(None, map(mutations.crash, hunk.surroundings())), None):
         return replace(undone, undo=None, others=(crash,))
-    loses = any(each.is_named for each in hunk.lost)
-    return replace(undone, undo_decides=True) if loses else replace(undone, undo=None)
+    differs = any(each.is_named for each in (*hunk.lost, *hunk.gained))
+    return replace(undone, undo_decides=True) if differs else replace(undone, undo=None)
 
 
 def _by_statement(hunk: Hunk) -> list[tuple[Node, list[int]]]:

@@ -54,8 +54,12 @@ class Search:
         return [test for test in tests if test in self._witnesses] or sorted(self._witnesses) * (HANGS in tests)
 
     def finding(self, place: Place) -> Finding | None:
-        found = self._assess(place)
-        return None if isinstance(found, Mutant) else found
+        """Where the time has run out, a place whose mutants were all noticed so far is protected."""
+        if not isinstance(found := self._assess(place), Mutant):
+            return found
+        return (
+            "protected" if any(map(self._noticed, place.mutants)) and self.missed(place) in ([], [place.undo]) else None
+        )
 
     def missed(self, place: Place) -> list[Mutant]:
         return [each for each in place.mutants if self._noticed(each) is False]
