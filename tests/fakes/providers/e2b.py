@@ -6,11 +6,25 @@ import struct
 
 from aiohttp import web
 from e2b.api.client import models
+from e2b.api.client.types import UNSET
 
-from tests.fakes.providers.cloud import KEY, NOW, Cloud, uploaded
+from tests.fakes.providers.cloud import KEY, NOW, Cloud, Refusal, uploaded
+
+# The docstring of `AsyncSandbox.create_snapshot`, in e2b/sandbox_async/main.py. A full snapshot works in both cases.
+TEAM_LACKS_IT = Refusal(400, "filesystem-only snapshots are not enabled", "snapshot_filesystem_only_disabled")
+NODE_LACKS_IT = Refusal(409, "the node predates filesystem-only snapshots", "snapshot_filesystem_only_unsupported_node")
 
 
 class FakeE2B(Cloud):
+    filesystem_refusal = TEAM_LACKS_IT  # None for a team that has the feature
+
+    def __init__(self, folder, environ):
+        super().__init__(folder, environ)
+        self.snapshot_modes = []
+
+    def error(self, refusal):
+        return models.Error(refusal.status, refusal.message, refusal.code or UNSET).to_dict()
+
     @property
     def variables(self):
         return {"E2B_API_KEY": KEY, "E2B_API_URL": self.url, "E2B_SANDBOX_URL": self.url, "E2B_HTTP_VERSION": "1.1"}
@@ -74,7 +88,11 @@ class FakeE2B(Cloud):
         self.box(request).injected = {host: each[0]["transform"]["headers"] for host, each in rules.items()}
 
     async def capture(self, request):
-        name = (await request.json())["name"]
+        asked = models.SandboxSnapshotRequest.from_dict(await request.json())
+        name, mode = asked.name, "filesystem" if asked.memory is False else "full"
+        if mode == "filesystem" and self.filesystem_refusal:
+            raise self.filesystem_refusal
+        self.snapshot_modes.append(mode)
         await self.snapshot(request, name, id=f"team/{name}:default")
         return web.json_response({"snapshotID": f"team/{name}:default", "names": [f"team/{name}:default"]}, status=201)
 

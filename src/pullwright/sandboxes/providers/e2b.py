@@ -26,6 +26,7 @@ _STATUSES = {
     e2b.RateLimitException: 429,
     e2b.NotEnoughSpaceException: 507,
 }
+_NEEDS_FULL_SNAPSHOT = (400, 409)  # The team lacks snapshots of files alone; the sandbox's node is too old for them.
 
 
 class E2B(Provider):
@@ -86,7 +87,14 @@ class E2B(Provider):
             return await read_at_most(chunks, size)
 
     async def snapshot(self, box: str, label: str) -> str:
-        return (await AsyncSandbox.create_snapshot(box, label, mode="filesystem", **self._api)).snapshot_id
+        """Only the files are needed, but a full snapshot, with the memory, is all that some teams can take."""
+        try:
+            made = await AsyncSandbox.create_snapshot(box, label, mode="filesystem", **self._api)
+        except e2b.SandboxException as error:
+            if error.status_code not in _NEEDS_FULL_SNAPSHOT:
+                raise
+            made = await AsyncSandbox.create_snapshot(box, label, mode="full", **self._api)
+        return made.snapshot_id
 
     async def has_snapshot(self, snapshot: str) -> bool:
         return any(each.id == snapshot for each in await self._snapshots())
