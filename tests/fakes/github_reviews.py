@@ -11,6 +11,11 @@ from tests.fakes.server import Response
 from tests.projects import git
 
 
+def _comment_id(number, query):
+    """`fullDatabaseId` is a BigInt, which travels as a string: docs.github.com/en/graphql/reference/scalars#bigint."""
+    return {"fullDatabaseId": str(number)} if "fullDatabaseId" in query else {"databaseId": number}
+
+
 class FakeGitHubReviews(FakeGitHubTalk):
     def __init__(self, root):
         super().__init__(root)
@@ -62,7 +67,7 @@ class FakeGitHubReviews(FakeGitHubTalk):
         firsts = [each["id"] for at, each in self.inline if at == variables["number"] and "in_reply_to_id" not in each]
         end = int(variables["after"] or 0) + PAGE
         nodes = [
-            {"id": f"PRRT_{n}", "isResolved": n in self.resolved, "comments": {"nodes": [{"databaseId": n}]}}
+            {"id": f"PRRT_{n}", "isResolved": n in self.resolved, "comments": {"nodes": [_comment_id(n, query)]}}
             | {"resolvedBy": {"login": self.resolvers.get(n, "ada")} if n in self.resolved else None}
             for n in firsts[end - PAGE : end]
         ]

@@ -18,7 +18,7 @@ THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 100, after: $after) {
-      nodes { id resolvedBy { login } isResolved comments(first: 1) { nodes { databaseId } } }
+      nodes { id resolvedBy { login } isResolved comments(first: 1) { nodes { fullDatabaseId } } }
       pageInfo { hasNextPage endCursor }
     }
   } }
@@ -121,9 +121,9 @@ class Reviews:
             for each in page["nodes"]:
                 if (login := each["isResolved"] and (each["resolvedBy"] or {}).get("login")) and login not in writes:
                     writes[login] = await self._may_write(login)
-                threads |= {
-                    one["databaseId"]: (each["id"], writes.get(login, False)) for one in each["comments"]["nodes"]
-                }
+                for first in each["comments"]["nodes"]:
+                    if comment := first["fullDatabaseId"]:  # REST's id, as a string
+                        threads[int(comment)] = each["id"], writes.get(login, False)
             if not page["pageInfo"]["hasNextPage"]:
                 return threads
             after = page["pageInfo"]["endCursor"]
