@@ -95,7 +95,6 @@ ROWS = {
     "Waiting out": ("forges.github_api.LONGEST_WAIT", "test_a_long_rate_limit"),
     "Dollars": ("budget_usd", "test_a_spent_budget_asks_and_an_approval_goes_on"),
     "Model calls": ("max_steps", "test_limits_hold_inside_a_subagent_too"),
-    "Tokens": ("agent.meter.UNPRICED_TOKEN_LIMIT", "test_limits_hold_inside_a_subagent_too"),
     "Rounds": ("agent.middleware.loops.STOP_AT", "test_a_loop_gets_a_nudge_then_a_stop"),
     "One of the agent's": ("command_timeout agent.tools.shell.LONGEST_TIMEOUT", "test_commands"),
     "A command's output": ("sandboxes.base.OUTPUT_LIMIT", "test_commands"),

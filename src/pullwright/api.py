@@ -33,6 +33,7 @@ class Result:
     input_tokens: int
     output_tokens: int
     cost_usd: float | None
+    cost_estimated: bool = False
 
 
 def run(

@@ -30,7 +30,7 @@ async def history(app):
 
     async def old(fate, status="verified", pull=None, days=100, **more):
         thread = await add_thread(store, "a/one", **more)
-        await add_run(store, thread, "github:ada", status, 2.0, days, pull)
+        await add_run(store, thread, "github:ada", status, 2.0, days, pull, estimated=True)
         made[fate] = thread.id
         return thread
 

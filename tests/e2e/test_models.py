@@ -34,7 +34,7 @@ def test_a_turn_with_tools_and_settings(pullwright, model, calc, provider):
     model.play(shell("echo marker-$((6 * 7))"), say("It subtracts."))
     done = pullwright.run(calc, PULLWRIGHT_EFFORT="low", PULLWRIGHT_MAX_OUTPUT_TOKENS="777")
     assert (done["status"], done["usage"]["input_tokens"], done["usage"]["output_tokens"]) == ("answered", 2000, 100)
-    assert (done["usage"]["cost_usd"] is None) == (provider == "ollama")
+    assert (done["usage"]["cost_usd"] == 0) == (provider == "ollama")
     path, *sent = {
         "anthropic": ("/v1/messages", '"max_tokens": 777', '"effort": "low"'),
         "openai": (
@@ -154,11 +154,10 @@ def test_a_loop_gets_a_nudge_then_a_stop(pullwright, model, calc, cycle):
         ({"PULLWRIGHT_MAX_STEPS": "3"}, "failed", "step limit of 3"),
         ({"PULLWRIGHT_MAX_RUN_TOKENS": "3000"}, "failed", "3,000 tokens"),
         ({"PULLWRIGHT_MODEL": "anthropic:claude-sonnet-4-6", "PULLWRIGHT_BUDGET_USD": "0.006"}, "waiting", "budget"),
-        ({"PULLWRIGHT_MODEL": "anthropic:unpriced"}, "failed", "2,500 tokens"),
+        ({"PULLWRIGHT_MODEL": "anthropic:unpriced", "PULLWRIGHT_BUDGET_USD": "0.03"}, "waiting", "an estimate"),
     ],
 )
-def test_limits_hold_inside_a_subagent_too(pullwright, model, calc, monkeypatch, variables, status, message):
-    monkeypatch.setattr("pullwright.agent.meter.UNPRICED_TOKEN_LIMIT", 2500)
+def test_limits_hold_inside_a_subagent_too(pullwright, model, calc, variables, status, message):
     model.play(
         call("task", description="Count", subagent_type="general-purpose"), *(shell(f"echo {n}") for n in range(9))
     )

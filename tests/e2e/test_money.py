@@ -4,7 +4,7 @@ from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.threads import Person, Repository, Request
 from pullwright.models.roles import check_models, model_for
-from tests.fakes.model import call, say, shell, submit
+from tests.fakes.model import say, shell, submit
 from tests.projects import SOLVE
 
 
@@ -28,11 +28,13 @@ def test_a_days_budget_counts_across_threads(pullwright, model, calc, whose):
     assert len(model.requests) == 1
 
 
-def test_a_model_with_no_price_does_not_lift_the_budget(pullwright, model, calc):
-    each = pullwright.run(calc)["usage"]["cost_usd"]
-    model.play(call("ask_advisor", question="?"), say("Go on."), shell("echo 1"), shell("echo 2"))
-    done = pullwright.run(calc, PULLWRIGHT_ADVISE_MODEL="anthropic:unknown", PULLWRIGHT_BUDGET_USD=str(each * 1.5))
-    assert (done["status"], done["usage"]["cost_usd"], len(model.requests)) == ("waiting", None, 3)
+def test_a_model_with_no_price_spends_the_days_budget_as_an_estimate(pullwright, model, calc):
+    variables = {"PULLWRIGHT_MODEL": "anthropic:unknown", "PULLWRIGHT_TEAM_DAILY_BUDGET_USD": "0.001"}
+    model.play(shell("echo 1"), shell("echo 2"))
+    done = pullwright.run(calc, **variables)
+    assert (done["status"], len(model.requests)) == ("waiting", 1)
+    assert done["usage"]["cost_estimated"]
+    assert "Some of that is an estimate" in done["summary"]
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,12 @@ def test_a_fix_with_a_test_is_verified(pullwright, model, calc):
         "pull_request": None,
         "checks": [{"name": "test", "status": "passed"}],
         "proof": {"fails_before": True, "weakened_tests": [], "untested": [], "changed_expectations": []},
-        "usage": {"input_tokens": 2000, "output_tokens": 100, "cost_usd": done["usage"]["cost_usd"]},
+        "usage": {
+            "input_tokens": 2000,
+            "output_tokens": 100,
+            "cost_usd": done["usage"]["cost_usd"],
+            "cost_estimated": False,
+        },
     }
     assert 0 < done["usage"]["cost_usd"] < 0.05
     assert (git(calc, "status", "--porcelain", "--branch"), git(calc, "rev-parse", "main")) == before

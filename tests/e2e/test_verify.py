@@ -32,7 +32,7 @@ def test_a_commit_with_its_proof_is_verified_with_no_key(pullwright, calc):
     assert done["status"] == "verified"
     assert done["commit"] == head
     assert done["proof"]["fails_before"]
-    assert done["usage"] == {"input_tokens": 0, "output_tokens": 0, "cost_usd": 0}
+    assert done["usage"] == {"input_tokens": 0, "output_tokens": 0, "cost_usd": 0, "cost_estimated": False}
 
 
 def test_neither_the_message_nor_the_changes_own_rules_lower_the_bar(pullwright, calc):

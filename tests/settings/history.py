@@ -18,9 +18,11 @@ async def add_thread(store, name, host="github.com", **more):
     return thread
 
 
-async def add_run(store, thread, asker, status, cost, days_ago, pull=None, minutes=5):
+async def add_run(store, thread, asker, status, cost, days_ago, pull=None, minutes=5, estimated=False):
     run = await store.submit(thread.id, Request(author=ADA, asker=asker), [Message(id=new_id(), text="x")])
-    await store.finish_run(run, Result(thread=thread.id, status=status, usage=Usage(cost_usd=cost)))
+    await store.finish_run(
+        run, Result(thread=thread.id, status=status, usage=Usage(cost_usd=cost, estimated=estimated))
+    )
     at = TODAY - timedelta(days_ago)
     await store.commit(schema.events.update().filter_by(run=run.id).values(at=at))
     if pull:

@@ -19,7 +19,7 @@ async def test_figures(open_services, request, database):
     await store.people.set_link(Link(identity="slack:U1", person="github:ada", how="admin"))
     for name, *run in [
         ("a/one", "github:ada", "verified", 1.0, 0, "merged", 2),
-        ("a/one", "slack:U1", "verified", 2.0, 1, "merged", 4),
+        ("a/one", "slack:U1", "verified", 2.0, 1, "merged", 4, True),
         ("a/one", "github:bob", "unverified", None, 6, "closed", 60),
         ("a/one", "github:bob", "verified", 64.0, 7, "merged"),  # too old
         ("a/two", "", "failed", 0.5, 1),
@@ -31,7 +31,7 @@ async def test_figures(open_services, request, database):
     await add_run(store, review, "github:ada", "failed", 32.0, 0)
 
     week, figures = Selection(int(TODAY.timestamp()) - 6 * 86400, 86400, None), store.insight.figures
-    assert await figures(week, "nothing") == {"": Figures(6, 3, 1, 1, 7.75, 1, 5, 2, 1, 4, 420)}
+    assert await figures(week, "nothing") == {"": Figures(6, 3, 1, 1, 7.75, 1, 5, 2, 1, 4, 420, estimated=1)}
     assert {day: (each.runs, each.opened) for day, each in (await figures(week, "time")).items()} == {
         0: (1, 1),
         5: (3, 2),
@@ -44,7 +44,7 @@ async def test_figures(open_services, request, database):
         "terminal": (1, 0),
     }
     assert await figures(replace(week, person="github:ada"), "nothing") == {"": people["github:ada"]}
-    one = {"github.com/a/one": Figures(3, 2, 1, 0, 3, 1, 3, 2, 1, 3, 240)}
+    one = {"github.com/a/one": Figures(3, 2, 1, 0, 3, 1, 3, 2, 1, 3, 240, estimated=1)}
     assert await figures(replace(week, readable=list(one)), "repository") == one
     assert await figures(replace(week, readable=list(one), repository="github.com/a/two"), "nothing") == {}
     assert await figures(replace(week, readable=[]), "nothing") == {}
@@ -56,6 +56,10 @@ def test_what_is_unknown_or_thin_says_so():
         "At least $1.66",
         "$3.34 for 2 merged, 1 run unpriced",
         True,
+    )
+    assert cost(Figures(runs=3, merged=2, cost_usd=3, estimated=1))[1:3] == (
+        "About $1.50",
+        "$3.00 for 2 merged, 1 run estimated",
     )
     assert cost(Figures(runs=2, merged=2, unpriced=2))[:2] == (None, "Unknown")
     assert cost(Figures(runs=2, cost_usd=5))[:3] == (None, "None", "$5.00 for 0 merged")

@@ -155,6 +155,6 @@ class _Teller:
     def __call__(self, attempt: Attempt) -> None:
         status = f" ({attempt.status})" * bool(attempt.status)
         say(f"{attempt.instance_id}: {attempt.outcome}{status}. {attempt.why}")
-        if attempt.usage.cost_usd is None and not self._warned:
+        if attempt.usage.estimated and not self._warned:
             self._warned = True
-            say("Warning: the model has no known price, so --budget cannot hold. Set PULLWRIGHT_MAX_RUN_TOKENS.")
+            say("The cost is an estimate, and --budget goes by it. PULLWRIGHT_MODEL_PRICES sets a model's price.")

@@ -15,7 +15,7 @@ from pullwright.core.threads import Usage
 
 
 def spending(usage: Usage) -> str:
-    cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+    cost = "cost unknown" if usage.cost_usd is None else usage.marked(f"${usage.cost_usd:.2f}")
     return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, {cost}"
 
 

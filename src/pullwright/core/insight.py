@@ -27,6 +27,7 @@ class Figures:
     timed: int = 0  # pull requests that were the first of their threads
     median_seconds: float | None = None  # for those, from the thread's first message
     checked: int = 0
+    estimated: int = 0  # runs whose cost is an estimate
 
     @property
     def held_rate(self) -> Rate:

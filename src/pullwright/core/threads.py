@@ -45,7 +45,8 @@ class Usage(Record):
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
-    cost_usd: float | None = 0.0  # None once a model with no known price has been called
+    cost_usd: float | None = 0.0  # None only in what release c0161c3 stored, for a model with no known price
+    estimated: bool = False  # Some of the cost rests on a guessed price, or on guessed tokens.
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -53,7 +54,12 @@ class Usage(Record):
             input_tokens=self.input_tokens + other.input_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             cost_usd=None if self.cost_usd is None or other.cost_usd is None else self.cost_usd + other.cost_usd,
+            estimated=self.estimated or other.estimated,
         )
+
+    def marked(self, cost: str) -> str:
+        """Whatever shows the cost passes its own wording through here."""
+        return f"{cost} (estimated)" if self.estimated else cost
 
 
 class Submission(Record):
@@ -211,6 +217,7 @@ class Result(Record):
                 "input_tokens": self.usage.input_tokens,
                 "output_tokens": self.usage.output_tokens,
                 "cost_usd": None if cost is None else round(cost, 6),
+                "cost_estimated": self.usage.estimated,
             },
             **(self.report.public() if self.report else {}),
         }

@@ -124,4 +124,4 @@ def _repository(thread: Thread) -> str:
 def _cost(usage: Usage) -> str:
     if usage.cost_usd is None:
         return "cost unknown"
-    return f"cost ${usage.cost_usd:.{3 if 0 < usage.cost_usd < 0.1 else 2}f}"
+    return usage.marked(f"cost ${usage.cost_usd:.{3 if 0 < usage.cost_usd < 0.1 else 2}f}")

@@ -91,4 +91,5 @@ def _scores(attempt: Attempt) -> dict[str, float | None]:
         "recall": attempt.caught / attempt.defects if attempt.defects else None,
         "precision": sum(each.expected for each in findings) / len(findings) if findings else None,
         "cost_usd": attempt.usage.cost_usd,
+        "cost_estimated": 1 if attempt.usage.estimated else None,
     }

@@ -56,6 +56,7 @@ def page(shown: Report | Comparison) -> str:
         most=max(len(report.attempts) for report in reports),
         has_dots=bool(paid),
         priced=priced,
+        estimated=any(each.usage.estimated for each in paid),
         spending=spending,
         across=Axis.up_to(max((each.seconds for each in paid), default=0)),
         up=Axis.up_to(max(map(spending, paid), default=0)),

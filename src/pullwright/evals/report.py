@@ -71,7 +71,7 @@ class Report(Record):
     def facts(self) -> dict[str, str]:
         """The rest, in words."""
         usage, outcomes = self.usage, self.outcomes
-        cost = "unknown, as the model has no price" if usage.cost_usd is None else dollars(usage.cost_usd)
+        cost = "unknown, as the model has no price" if usage.cost_usd is None else usage.marked(dollars(usage.cost_usd))
         solved = self.setup.kind == "run" and self.cost_per_solved_usd
         each = f", {dollars(solved)} for each solved task" if solved else ""
         left_out = [count(outcomes["error"], "error")] * bool(outcomes["error"])

@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 
 DEFAULTS = {each.name: each.default for each in PROVIDERS.values() if each.default}
 _ALIASES = {alias: each.name for each in PROVIDERS.values() for alias in each.aliases}
-_PROTOCOLS: dict[str, Protocol] = {"anthropic": "messages", "google": "gemini"}  # of a plug-in's model
+# A plug-in's model is known by the package that its class comes from.
+_LIBRARIES: dict[str, tuple[str, Protocol]] = {
+    "langchain_anthropic": ("anthropic", "messages"),
+    "langchain_google_genai": ("google", "gemini"),
+    "langchain_openai": ("openai", "completions"),
+}
 
 
 def choose_models(settings: Settings, asked: str | None = None) -> list[ModelName]:
@@ -55,7 +60,12 @@ def credentials_of(name: ModelName) -> str:
 def build_model(name: ModelName, settings: Settings, ready: Mapping[str, BaseChatModel]) -> Model:
     if name.provider != "plugin":
         return PROVIDERS[name.provider].build(name, settings)
-    about = ready[name.model]._get_ls_params()  # By the name that it gives LangSmith, if we can price that.
-    provider = _ALIASES.get(provider := about.get("ls_provider", ""), provider)
-    own = ModelName(provider, about.get("ls_model_name") or name.model)
-    return Model(own if provider in DEFAULTS else name, ready[name.model], _PROTOCOLS.get(provider, "completions"))
+    chat = ready[name.model]
+    packages = [each.__module__.partition(".")[0] for each in type(chat).__mro__]
+    provider, protocol = next((_LIBRARIES[each] for each in packages if each in _LIBRARIES), ("", "completions"))
+    if getattr(chat, "use_responses_api", False):
+        protocol = "responses"
+    model = getattr(chat, "model_name", None) or getattr(chat, "model", None)
+    # Under its maker's name, it has a price.
+    own = ModelName(provider, model.removeprefix("models/")) if provider and isinstance(model, str) else name
+    return Model(own, chat, protocol)

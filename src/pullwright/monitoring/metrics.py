@@ -36,7 +36,10 @@ class Metrics:
             "http_request", "Time until the response began.", "method", "route", "status", buckets=_QUICK
         )
         self._tokens = Counter("pullwright_model_tokens", "Tokens used.", ["model", "direction"], registry=registry)
-        self._cost = Counter("pullwright_model_cost_usd", "Cost, where it is known.", ["model"], registry=registry)
+        self._cost = Counter("pullwright_model_cost_usd", "Cost, with the estimates.", ["model"], registry=registry)
+        self._estimated = Counter(
+            "pullwright_model_estimated_cost_usd", "The part that is estimated.", ["model"], registry=registry
+        )
 
     def timed(self, kind: str, name: str, outcome: str, seconds: float) -> None:
         self._durations[kind].labels(self._bounded(kind, name), outcome).observe(seconds)
@@ -49,6 +52,7 @@ class Metrics:
         self._tokens.labels(model, "input").inc(max(usage.input_tokens, 0))
         self._tokens.labels(model, "output").inc(max(usage.output_tokens, 0))
         self._cost.labels(model).inc(max(usage.cost_usd or 0, 0))
+        self._estimated.labels(model).inc(max(usage.cost_usd or 0, 0) if usage.estimated else 0)
 
     def render(self, vitals: Vitals | None, *, active: int, draining: bool) -> bytes:
         """Without `vitals`, the team's gauges are left out: a zero would pass for an empty queue."""

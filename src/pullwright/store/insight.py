@@ -17,7 +17,8 @@ Kind = Literal["run", "pull request"]
 Value = sa.ColumnElement[Any]
 
 
-_FACTS = ("at", "repository", "asker", "status", "amount")
+_FACTS = ("at", "repository", "asker", "status", "amount", "kind")
+_ESTIMATED = "estimated run"  # the kind of a run whose cost is an estimate
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,7 @@ class Insight:
 def keeping_figures(thread_ids: Collection[str]) -> list[sa.Executable]:
     """For the transaction that removes the threads."""
     kinds: tuple[Kind, ...] = ("run", "pull request")
-    return [
-        pruned.insert().from_select(
-            [*_FACTS, "kind"], _facts(kind, 0).where(threads.c.id.in_(thread_ids)).add_columns(sa.literal(kind))
-        )
-        for kind in kinds
-    ]
+    return [pruned.insert().from_select(_FACTS, _facts(kind, 0).where(threads.c.id.in_(thread_ids))) for kind in kinds]
 
 
 def _runs(selection: Selection, by: By) -> sa.Select[*tuple[Any, ...]]:
@@ -62,6 +58,7 @@ def _runs(selection: Selection, by: By) -> sa.Select[*tuple[Any, ...]]:
         *(_count(rows.status == status, status) for status in ("verified", "checked", "unverified", "failed")),
         sa.func.coalesce(sa.func.sum(rows.amount), 0).label("cost_usd"),
         _count(rows.amount.is_(None), "unpriced"),
+        _count(rows.kind == _ESTIMATED, "estimated"),
     ).group_by(rows.key)
 
 
@@ -88,13 +85,15 @@ def _times(selection: Selection, by: By) -> sa.Select[*tuple[Any, ...]]:
 def _facts(kind: Kind, since: int) -> sa.Select[*tuple[Any, ...]]:
     """A row for each run that has ended, or for each pull request, which counts for its thread's first asker."""
 
-    def select(at: Value, status: Value, amount: Value) -> sa.Select[*tuple[Any, ...]]:
+    def select(at: Value, status: Value, amount: Value, what: Value) -> sa.Select[*tuple[Any, ...]]:
         asker = runs.c.request["asker"].as_string()
-        values = (sa.cast(at, sa.Double), threads.c.repository, asker, status, sa.cast(amount, sa.Double))
+        values = (sa.cast(at, sa.Double), threads.c.repository, asker, status, sa.cast(amount, sa.Double), what)
         return sa.select(*(value.label(name) for name, value in zip(_FACTS, values, strict=True)))
 
     if kind == "run":
-        query = select(sa.extract("epoch", events.c.at), runs.c.status, runs.c.result[("usage", "cost_usd")].as_float())
+        cost = runs.c.result[("usage", "cost_usd")].as_float()
+        what = sa.case((runs.c.result[("usage", "estimated")].as_boolean(), _ESTIMATED), else_=kind)
+        query = select(sa.extract("epoch", events.c.at), runs.c.status, cost, what)
         query = query.select_from(events.join(runs, runs.c.id == events.c.run))
         query = query.join(threads, threads.c.id == runs.c.thread)
         query = query.where(ENDINGS, events.c.at >= datetime.fromtimestamp(since, UTC))
@@ -106,7 +105,7 @@ def _facts(kind: Kind, since: int) -> sa.Select[*tuple[Any, ...]]:
     seconds = outcomes.c.opened - began.order_by(events.c.number).limit(1).correlate(outcomes).scalar_subquery()
     is_first = ~sa.exists().where(earlier.c.thread == outcomes.c.thread, earlier.c.number < outcomes.c.number)
     first = sa.select(sa.func.min(others.c.number)).where(others.c.thread == outcomes.c.thread).scalar_subquery()
-    query = select(outcomes.c.opened, outcomes.c.state, sa.case((is_first, seconds)))
+    query = select(outcomes.c.opened, outcomes.c.state, sa.case((is_first, seconds)), sa.literal(kind))
     return query.select_from(outcomes.join(threads).join(runs, runs.c.number == first)).where(
         outcomes.c.opened >= since
     )
@@ -114,7 +113,10 @@ def _facts(kind: Kind, since: int) -> sa.Select[*tuple[Any, ...]]:
 
 def _keyed(kind: Kind, selection: Selection, by: By) -> sa.Subquery:
     """The facts that the selection allows, each with the `key` of its group."""
-    kept = sa.select(*(pruned.c[name] for name in _FACTS)).where(pruned.c.kind == kind, pruned.c.at >= selection.since)
+    kinds = (kind, _ESTIMATED) if kind == "run" else (kind,)
+    kept = sa.select(*(pruned.c[name] for name in _FACTS)).where(
+        pruned.c.kind.in_(kinds), pruned.c.at >= selection.since
+    )
     facts = sa.union_all(_facts(kind, selection.since), kept).subquery()
     linked = sa.select(links.c.person).where(links.c.identity == facts.c.asker).correlate(facts).scalar_subquery()
     person = sa.func.coalesce(linked, sa.func.nullif(facts.c.asker, ""), TERMINAL)
@@ -125,7 +127,7 @@ def _keyed(kind: Kind, selection: Selection, by: By) -> sa.Subquery:
         "repository": facts.c.repository,
         "person": person,
     }
-    query = sa.select(facts.c.status, facts.c.amount, keys[by].label("key"))
+    query = sa.select(facts.c.status, facts.c.amount, facts.c.kind, keys[by].label("key"))
     if selection.readable is not None:
         query = query.where(facts.c.repository.in_(selection.readable))
     if selection.repository:

@@ -66,6 +66,7 @@ class Spending(BaseModel):
     input_tokens: int
     output_tokens: int
     cost_usd: float | None
+    cost_estimated: bool = Field(description="Some of the cost rests on a guessed price, or on guessed tokens.")
 
 
 class ThreadState(BaseModel):

@@ -3,15 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from langchain_core.messages import AIMessage
-
 from pullwright.agent.meter import Meter
 from pullwright.core.access import ModelCall
 from pullwright.core.errors import ModelError, PullwrightError
 from pullwright.core.ownership import confirm_ownership
 from pullwright.core.text import one_line
 from pullwright.models.model import ModelName
-from pullwright.models.prices import usage_of
+from pullwright.models.prices import UNSEEN_PROMPT, Tokens
 
 
 class Spending:
@@ -63,12 +61,8 @@ class Spending:
         self._counted.update(tokens)
         read, written = tokens.get("cache_read_input_tokens", 0), tokens.get("cache_creation_input_tokens", 0)
         taken, given = tokens.get("input_tokens", 0) + read + written, tokens.get("output_tokens", 0)
-        counts = {
-            "input_tokens": taken,
-            "output_tokens": given,
-            "total_tokens": taken + given,
-            "input_token_details": {"cache_read": read, "cache_creation": written},
-        }
-        name = ModelName("anthropic", one_line(model, 100))
-        usage = usage_of(AIMessage("", usage_metadata=counts), name)
-        await self._meter.count(usage.model_copy(update={"calls": calls}), str(name))
+        guessed = bool(calls) and not taken  # A gateway may leave the usage out.
+        used = Tokens(UNSEEN_PROMPT if guessed else taken, given, read, written)
+        await self._meter.record_tokens(
+            used, ModelName("anthropic", one_line(model, 100)), calls=calls, guessed=guessed
+        )

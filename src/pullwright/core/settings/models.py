@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pullwright.core.record import Config
 from pullwright.core.settings.values import Key, Named, Url, tables
@@ -25,6 +25,33 @@ class Roles(Config):
 
 RolesBy = Annotated[dict[str, Roles], BeforeValidator(tables), Field(default_factory=dict)]
 Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Price(Config):
+    """Dollars for a million tokens."""
+
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _free(cls, data: Any) -> Any:
+        if not isinstance(data, dict | Price) and data != 0:
+            raise ValueError("write a price as 0, or as a table with input and output, in dollars a million tokens")
+        return {"input": 0, "output": 0} if data == 0 else data
+
+
+def _by_model(prices: dict[str, Price]) -> dict[str, Price]:
+    for name in prices:
+        if ":" not in name and name != "*":
+            raise ValueError(f"'{name}' must be provider:model, in which * stands for any text")
+    return prices
+
+
+Prices = Annotated[dict[str, Price], BeforeValidator(tables), AfterValidator(_by_model), Field(default_factory=dict)]
 
 
 class ModelSettings(Config):
@@ -78,7 +105,9 @@ class BudgetSettings(Config):
     max_steps: int = Field(default=2000, gt=0)
     """Model calls in a run. Past it, the run fails."""
     max_run_tokens: int | None = Field(default=None, gt=0)
-    """Input and output tokens in a run. By default no limit, or 10,000,000 if a price is unknown."""
+    """Input and output tokens in a run. By default no limit."""
+    model_prices: Prices
+    """[Your own prices](models.md#prices), by `provider:model`: a table in `config.toml`, or the same as JSON."""
     budget_usd: float = Field(default=10, gt=0)
     """For a run, which then waits for a person."""
     person_daily_budget_usd: Dollars | None = None

@@ -77,11 +77,13 @@ def _time(figures: Figures) -> Reading:
 def _cost(figures: Figures) -> Reading:
     unpriced = f", {count(figures.unpriced, 'run')} unpriced" if figures.unpriced else ""
     spent = f"{money(figures.cost_usd)} for " if figures.cost_usd else ""
-    basis = f"{spent}{figures.merged:,} merged{unpriced}"
+    estimated = f", {count(figures.estimated, 'run')} estimated" if figures.estimated else ""
+    basis = f"{spent}{figures.merged:,} merged{estimated}{unpriced}"
     if (cost := figures.cost_of_a_merge) is None:
         return Reading(None, "Unknown" if figures.merged else "None", basis)
     text = f"At least ${math.floor(cost * 100) / 100:,.2f}" if unpriced else money(cost)
-    return Reading(cost, text, basis, figures.merged < FEW or bool(unpriced))
+    text = f"About {money(cost)}" if estimated else text
+    return Reading(cost, text, basis, figures.merged < FEW or bool(unpriced or estimated))
 
 
 MEASURES = (
