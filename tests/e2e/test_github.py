@@ -9,6 +9,7 @@ from tests.conftest import KEY
 from tests.fakes.github import TOKEN
 from tests.fakes.model import say, shell, submit
 from tests.fakes.server import Response
+from tests.fakes.trial import passing
 from tests.projects import CALC, FIX, SOLVE, branches, git
 
 WORKFLOW = "mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml"
@@ -215,6 +216,7 @@ def test_history_is_fetched_once_for_each_repository(pullwright, model, github, 
 
 
 def test_doctor(pullwright, model, github):
+    model.otherwise = passing
     healthy = pullwright("doctor")
     assert healthy.code == 0
     for line in (r"ok +git ", r"ok +sandbox ", r"ok +model +anthropic:", r"ok +GitHub .* asker"):

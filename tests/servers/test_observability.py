@@ -12,6 +12,7 @@ from pullwright.store.credentials import Credential
 from tests.fakes.langsmith import CHILD, KEY, PROJECT, ROOT
 from tests.fakes.model import Held, call, say
 from tests.fakes.slack import BOT
+from tests.fakes.trial import passing
 from tests.servers.conftest import DD_KEYS, leaks, named, offered
 
 ALL = {"datadog_search_logs", "datadog_whoami", "langsmith_get_trace", "langsmith_list_runs"}
@@ -42,7 +43,7 @@ def test_stored_keys_from_setup_to_removal(pullwright, model, calc, environ, dat
     done = pullwright.run(calc, TOKEN_ENCRYPTION_KEY=wrong)
     assert (done["status"], offered(model)) == ("answered", set())
     assert "encrypted with another key than TOKEN_ENCRYPTION_KEY holds" in done.err
-    langsmith.projects_version = 1
+    langsmith.projects_version, model.otherwise = 1, passing
     doctor = pullwright("doctor", TOKEN_ENCRYPTION_KEY=f"{wrong},{key_file.read_text()}", CONFIGURED_ADMINS="ada")
     assert "ok    tools    Datadog: 2 tools" in doctor.out and "ok    tools    LangSmith: 2 tools" in doctor.out
     assert doctor.code == 0 and "no effect" not in doctor.out

@@ -21,8 +21,8 @@ class Checkup:
     async def __call__(self) -> list[Finding]:
         async with self._turn:
             if time.monotonic() >= self._until:
-                checks = basic_checks(self._app) | {"model": _model_is_set}
-                self._found = await asyncio.gather(*(self._try(*each) for each in checks.items()))
+                checks = basic_checks(self._app, [_model_is_set])
+                self._found = await asyncio.gather(*(self._try(*each) for each in checks))
                 self._until = time.monotonic() + KEPT_SECONDS
         return self._found
 

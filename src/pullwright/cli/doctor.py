@@ -1,10 +1,9 @@
 """`pullwright doctor`: tries each thing that a run needs, and says how to fix what is missing."""
 
-import asyncio
 import contextlib
 import functools
 import shutil
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -15,17 +14,15 @@ from pullwright.agent.servers.connection import Connection
 from pullwright.app import App, open_app
 from pullwright.channels.configured import configured_channels
 from pullwright.cli.configuration import variables_without_effect
-from pullwright.core.errors import ForgeError, ModelError, PullwrightError, UsageError
+from pullwright.cli.doctor_models import model_checks
+from pullwright.core.errors import ForgeError, PullwrightError, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text import count, listing
 from pullwright.engine.channel import Channel
 from pullwright.forges.github_api import NO_CREDENTIALS, GitHubError
-from pullwright.models.catalog import choose_models
-from pullwright.models.model import Model
 from pullwright.sandboxes import kinds, local
 from pullwright.store.database import check_extra
 
-MODEL_TIMEOUT = 60
 _CHANNELS = {"github": "webhooks", "slack": "Slack", "linear": "Linear"}
 
 Check = Callable[[App], Awaitable[str]]
@@ -40,22 +37,26 @@ class Finding(NamedTuple):
     name: str
     text: str
 
+    def __str__(self) -> str:
+        margin = f"{self.state:<5} {self.name:<8} "
+        return margin + self.text.replace("\n", "\n" + " " * len(margin))
 
-def basic_checks(app: App) -> dict[str, Check]:
-    checks: dict[str, Check] = {
-        "git": lambda app: app.git.check(),
-        "sandbox": _sandbox,
-        "ripgrep": _ripgrep,
-        "model": _models,
-        "GitHub": _github,
-    }
+
+def basic_checks(app: App, models: Sequence[Check]) -> list[tuple[str, Check]]:
+    checks: list[tuple[str, Check]] = [
+        ("git", lambda app: app.git.check()),
+        ("sandbox", _sandbox),
+        ("ripgrep", _ripgrep),
+        *(("model", each) for each in models),
+        ("GitHub", _github),
+    ]
     if app.services.store.is_shared:
-        checks["Postgres"] = _postgres
+        checks.append(("Postgres", _postgres))
     if app.services.settings.delegate != "off":
-        checks["delegate"] = lambda app: examine_delegation(app.services.settings, app.services.sandboxes)
+        checks.append(("delegate", lambda app: examine_delegation(app.services.settings, app.services.sandboxes)))
     for channel in configured_channels(app.services):
-        checks[_CHANNELS.get(channel.name, channel.name)] = functools.partial(_channel, channel)
-    return checks | {"routing": _routing}
+        checks.append((_CHANNELS.get(channel.name, channel.name), functools.partial(_channel, channel)))
+    return [*checks, ("routing", _routing)]
 
 
 async def finding(name: str, check: Check, app: App) -> Finding:
@@ -70,14 +71,14 @@ async def finding(name: str, check: Check, app: App) -> Finding:
 async def examine(settings: Settings, environ: Mapping[str, str], env_file: Path) -> int:
     failed = False
     async with open_app(settings, environ) as app:
-        checks = basic_checks(app)
+        checks = basic_checks(app, model_checks(app.services.settings))
         print(f"{'ok':<5} {'data':<8} {settings.home}, {app.database.get_backend_name()}")
         servers = await configured_servers(settings, app.services.store)
         tools: list[tuple[str, Check]] = [("tools", functools.partial(_server, each)) for each in servers]
-        for name, check in [*checks.items(), *tools]:
-            state, _, text = await finding(name, check, app)
-            failed |= state == "FAIL"
-            print(f"{state:<5} {name:<8} {text}", flush=True)
+        for name, check in [*checks, *tools]:
+            found = await finding(name, check, app)
+            failed |= found.state == "FAIL"
+            print(found, flush=True)
     if bool(settings.dd_api_key) != bool(settings.dd_app_key) and all(each.title != "Datadog" for each in servers):
         print(f"{'note':<5} {'tools':<8} Datadog: its tools need both DD_API_KEY and DD_APP_KEY.")
     if unused := variables_without_effect(environ, env_file):
@@ -102,26 +103,6 @@ async def _ripgrep(app: App) -> str:
     if not (found := shutil.which("rg", path=app.git.environ.get("PATH"))):
         raise Optional("The agent searches faster with it: `sudo apt-get install ripgrep`.")
     return found
-
-
-async def _models(app: App) -> str:
-    names = choose_models(app.services.settings)
-    for model in app.services.models(None):
-        await _greet(model)
-    return " and ".join(map(str, names)) + " answered"
-
-
-async def _greet(model: Model) -> None:
-    from pullwright.models.failures import classify
-
-    try:
-        await asyncio.wait_for(model.chat.ainvoke("Reply with the word ok."), MODEL_TIMEOUT)
-    except Exception as error:
-        failure = classify(error, model.name)
-        if failure.status in (404, 405) and model.older_api:
-            return await _greet(model.older_api)
-        fix = " Check the network and the base URL." if failure.status is None else ""
-        raise ModelError(f"{model.name}: {failure.message}.{fix}") from None
 
 
 async def _github(app: App) -> str:
