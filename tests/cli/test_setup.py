@@ -12,6 +12,7 @@ from tests.fakes import linear as fake_linear
 from tests.fakes import slack as fake_slack
 from tests.fakes.github_talk import EVENTS, SECRET
 from tests.fakes.model import say
+from tests.fakes.trial import passing
 
 
 def findings(done):
@@ -19,6 +20,7 @@ def findings(done):
 
 
 def test_the_github_app_is_made_from_a_manifest(pullwright, model, github, environ, tmp_path):
+    model.otherwise = passing
     process = pullwright.start("setup", "github", "--url", "https://agent.example.com/", "--org", "acme")
     address = next(found[0] for line in process.stdout if (found := re.search(r"http://127\S+", line)))
     with httpx.Client(trust_env=False) as browser:
@@ -43,6 +45,22 @@ def test_the_github_app_is_made_from_a_manifest(pullwright, model, github, envir
     assert findings(pullwright("doctor"))["webhooks"][1].startswith("The App lacks issues: write")
 
 
+def test_setup_asks_who_should_own_the_app(pullwright, github, monkeypatch):
+    owners = []
+
+    def create_app(api, name, url, org):
+        owners.append(org)
+        return {"html_url": "https://github.example.com/apps/ours"}
+
+    monkeypatch.setattr("pullwright.cli.setup.create_app", create_app)
+    for answers in ("\nhttps://github.com/acme\nacme\n", ""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(answers))
+        assert "only on the repositories of the account that owns it" in pullwright("setup", "github").out
+    assert "should own it" not in pullwright("setup", "github", "--org", "other").out
+    assert owners == ["acme", None, "other"]
+    assert "--org: give the organization's name" in pullwright("setup", "github", "--org", "acme/calc").err
+
+
 def test_slack_and_linear_are_walked_through(pullwright, environ, tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     (tmp_path / "home/.env").write_bytes("# ours\r\nPULLWRIGHT_MAX_RUNS=3".encode("utf-16"))
@@ -64,6 +82,7 @@ def test_slack_and_linear_are_walked_through(pullwright, environ, tmp_path, monk
 
 
 def test_doctor_tries_each_channel(pullwright, model, hosted, slack, linear):
+    model.otherwise = passing
     slack.say("Hello")
     old = {
         "DEFAULT_REPO_OWNER": "acme",

@@ -19,6 +19,7 @@ from tests import projects
 from tests.conftest import REAL_ENVIRONMENT
 from tests.fakes.model import shell, submit
 from tests.fakes.slack import APP_TOKEN, BOT, BOT_TOKEN
+from tests.fakes.trial import passing
 from tests.postgres_server import PostgresServer
 from tests.serving import eventually, finals
 
@@ -109,7 +110,7 @@ def postgres():
 
 def test_from_a_wheel_to_a_pull_request_from_slack(user, model, github, slack, postgres, tmp_path):
     hosted = github.host(projects.create(tmp_path / "calc", PROJECT))
-    setup = user.start("setup", "github", "slack", answers=f"\n{BOT_TOKEN}\n{APP_TOKEN}\nacme/calc\n")
+    setup = user.start("setup", "github", "slack", answers=f"\nacme\n{BOT_TOKEN}\n{APP_TOKEN}\nacme/calc\n")
     with httpx.Client(trust_env=False) as browser:
         page = browser.get(line_with(r"Open (http://127\S+)", setup)).text
         action, manifest = map(html.unescape, re.findall(r'(?:action|value)="(.*?)"', page))
@@ -117,6 +118,7 @@ def test_from_a_wheel_to_a_pull_request_from_slack(user, model, github, slack, p
         browser.get(json.loads(manifest)["redirect_url"], params=answer)
         succeeds(setup)
         slack.say("Hello")
+        model.play(*[passing] * 4)
         succeeds(user.start("doctor"))
 
         model.play(shell(projects.FIX), submit())

@@ -244,15 +244,15 @@ def setup(
     context: typer.Context,
     parts: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[github|slack|linear|api|datadog|langsmith]...", help="Default: the first four."),
+        typer.Argument(metavar="[model|github|slack|linear|api|datadog|langsmith]...", help="Default: the first five."),
     ] = None,
     url: Annotated[str | None, typer.Option(help="The service's public address, for webhooks.")] = None,
-    org: Annotated[str | None, typer.Option(help="The GitHub organization to own the App. Default: you.")] = None,
+    org: Annotated[str | None, typer.Option(help="The GitHub organization to own the App. Default: ask.")] = None,
     name: Annotated[str, typer.Option(help="The apps' name. On GitHub it must be unique.")] = "Pullwright",
     remove: Annotated[bool, typer.Option("--remove", help="Forget the stored keys of datadog or langsmith.")] = False,
     env_file: EnvFile = None,
 ) -> None:
-    """Connect GitHub, Slack and Linear, and save their credentials."""
+    """Connect a model, GitHub, Slack and Linear, and save their credentials."""
     from pullwright.cli.setup import Setup
 
     settings = _settings(context, env_file)
@@ -271,7 +271,7 @@ def doctor(
     ] = False,
     env_file: EnvFile = None,
 ) -> None:
-    """Check git, the sandbox, the model key and each connection, or else a repository."""
+    """Check git, the sandbox, each model and each connection, or else a repository."""
     settings = _settings(context, env_file)
     if repo is not None or base or config or agent:
         from pullwright.cli.doctor_repo import examine_repository

@@ -12,6 +12,10 @@ def ask(question: str) -> str:
     return answer
 
 
+def confirm(question: str) -> bool:
+    return ask(f"{question} [y/N]")[:1].lower() == "y"
+
+
 def ask_secret(name: str, prefix: str = "") -> str:
     question = f"   {name} (Enter skips it):"
     while True:

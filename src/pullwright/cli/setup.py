@@ -1,6 +1,7 @@
-"""`pullwright setup`: connects each service, and saves its credentials in the operator's `.env`."""
+"""`pullwright setup`: connects the model and each service, and saves their credentials in the operator's `.env`."""
 
 import json
+import os
 import re
 import secrets
 from collections.abc import Mapping, Sequence
@@ -11,8 +12,10 @@ import dotenv
 from pydantic import TypeAdapter, ValidationError
 
 from pullwright.channels.slack.manifest import manifest
+from pullwright.cli.configuration import load_settings
 from pullwright.cli.manifest_flow import create_app
-from pullwright.cli.questions import ask, ask_secret
+from pullwright.cli.questions import ask, ask_secret, confirm
+from pullwright.cli.setup_model import ask_for_model, model_in, overridden
 from pullwright.cli.stored_keys import remove_keys, store_keys
 from pullwright.core.access import LOOPBACK_NAMES
 from pullwright.core.errors import UsageError
@@ -22,53 +25,68 @@ from pullwright.core.settings.values import Url
 from pullwright.core.text import decode
 from pullwright.forges.github_api import GitHubApi
 
+_LOGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}")
+_LOGIN_HINT = "give the organization's name as in its address: acme for github.com/acme."
+
 
 class Setup:
     """A credential that is set is not asked for again. With no terminal, answers are read line by line."""
 
     def __init__(self, settings: Settings, env_file: Path, url: str | None, org: str | None, name: str) -> None:
-        self._settings, self._file, self._org, self._name = settings, env_file, org, name
+        self._settings, self._file, self._name = settings, env_file, name
+        if org and not _LOGIN.fullmatch(org):
+            raise UsageError(f"--org: {_LOGIN_HINT}")
+        self._org = org
         self._url = _public(url) if url else None
         self._saved: set[str] = set()
 
     def run(self, asked: Sequence[str]) -> None:
-        parts = {"github": self._github, "slack": self._slack, "linear": self._linear, "api": self._api}
-        if unknown := [each for each in asked if each not in parts and each not in SERVICES]:
-            known = ", ".join([*parts, *SERVICES])
+        connections = {"github": self._github, "slack": self._slack, "linear": self._linear, "api": self._api}
+        usual = ["model", *connections]
+        if unknown := [each for each in asked if each not in usual and each not in SERVICES]:
+            known = ", ".join([*usual, *SERVICES])
             raise UsageError(f"There is nothing called '{unknown[0]}' to set up. Choose from: {known}.")
-        if saves := not asked or bool(set(asked) & set(parts)):
+        parts = asked or usual
+        if saves := bool(set(parts) & set(usual)):
             self._save({})  # GitHub shows a key once, so a file that cannot be written must be known before.
-        if not self._url and (not asked or set(asked) - {"api", *SERVICES}):
+        if "model" in parts:
+            self._model(again=bool(asked))
+        if not self._url and set(parts) & {"github", "slack", "linear"}:
             print("GitHub and Linear send webhooks, so they need the service's public address. Slack works without.")
             answer = ask("The address, as in https://agent.example.com (Enter for none):")
             self._url = _public(answer) if answer else None
-        for name in asked or parts:
+        for name in (each for each in parts if each != "model"):
             print(f"\n== {name} ==")
-            if (
-                name == "github"
-                and not asked
-                and not self._settings.github_app_id
-                and ask("Create a GitHub App now? [y/N]")[:1].lower() != "y"
-            ):
-                print("Skipped. `pullwright setup github` creates it.")
-            elif name in SERVICES:
+            if name in SERVICES:
                 store_keys(name, self._settings)
+            elif name != "github" or asked or self._settings.github_app_id or confirm("Create a GitHub App now?"):
+                connections[name]()
             else:
-                parts[name]()
-        if {"slack", "linear"} & set(asked or parts):
+                print("Skipped. `pullwright setup github` creates it.")
+        if {"slack", "linear"} & set(parts):
             self._default_repository()
-        settings = self._settings
-        keys = (settings.anthropic_api_key, settings.openai_api_key, settings.google_api_key)
-        if saves and not (settings.model or any(keys)):
-            print(f"\nRuns need a model: add ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY to {self._file}.")
+        if saves and not model_in(self._settings):
+            print("\nRuns need a model: `pullwright setup model` asks for its key.")
         where = f"The settings are in {self._file}. " if saves else ""
-        print(f"\n{where}Next: `pullwright doctor`, then `pullwright serve`.")
+        then = 'run "TASK"' if set(parts) == {"model"} else "serve"
+        print(f"\n{where}Next: `pullwright doctor`, then `pullwright {then}`.")
 
     def remove(self, asked: Sequence[str]) -> None:
         if not asked or set(asked) - set(SERVICES):
             raise UsageError(f"--remove is for {' and '.join(SERVICES)}. The other credentials are in {self._file}.")
         for name in asked:
             remove_keys(name, self._settings)
+
+    def _model(self, *, again: bool) -> None:
+        print("== model ==")
+        if current := model_in(self._settings):
+            print(f"The model is {current}.{'' if again else ' `pullwright setup model` changes it.'}")
+        if (again or not current) and (values := ask_for_model(self._settings.model, self._file)):
+            self._save(values)
+            self._settings = load_settings(os.environ, self._file)
+            for name in overridden(values, self._file):
+                print(f"   Your environment or config.toml sets {name} too, and comes first. Remove it there.")
+        print()
 
     def _github(self) -> None:
         if self._settings.github_app_id:
@@ -77,7 +95,8 @@ class Setup:
             print("The App comes with a webhook secret of its own, which replaces GITHUB_WEBHOOK_SECRET.")
         if not self._url:
             print("With no public address, the App can publish pull requests but gets no mentions.")
-        app = create_app(GitHubApi(self._settings), self._name, self._url, self._org)
+        owner = self._org or _ask_for_owner()
+        app = create_app(GitHubApi(self._settings), self._name, self._url, owner)
         names = {
             "id": "APP_ID",
             "pem": "APP_PRIVATE_KEY",
@@ -89,7 +108,8 @@ class Setup:
         self._save({"DASHBOARD_BASE_URL": "" if self._settings.dashboard_base_url else self._url or ""})
         if not (self._settings.allowed_github_orgs or self._settings.configured_admins):
             print("To let people sign in to the dashboard, set ALLOWED_GITHUB_ORGS and CONFIGURED_ADMINS.")
-        return print(f"The App is created. Install it on your repositories: {app['html_url']}/installations/new")
+        whose = f"{owner}'s" if owner else "your own"
+        return print(f"The App is created. Install it on {whose} repositories: {app['html_url']}/installations/new")
 
     def _slack(self) -> None:
         settings = self._settings
@@ -141,7 +161,7 @@ class Setup:
     def _api(self) -> None:
         if self._settings.api_token:
             print("PULLWRIGHT_API_TOKEN is set.")
-        elif ask("Open the API, with a new token? [y/N]")[:1].lower() == "y":
+        elif confirm("Open the API, with a new token?"):
             self._save({"PULLWRIGHT_API_TOKEN": secrets.token_urlsafe(32)})
 
     def _save(self, values: Mapping[str, str]) -> None:
@@ -158,6 +178,15 @@ class Setup:
                     print(f"   Saved {name}.")
         except OSError as error:
             raise UsageError(f"{self._file} cannot be written: {error.strerror}. Give another --env-file.") from None
+
+
+def _ask_for_owner() -> str | None:
+    """The App is private, so that no stranger can install it."""
+    print("The App can be installed only on the repositories of the account that owns it.")
+    question = "The organization that should own it (Enter for your personal account):"
+    while (answer := ask(question)) and not _LOGIN.fullmatch(answer):
+        print(f"   That is not it: {_LOGIN_HINT}")
+    return answer or None
 
 
 def _public(url: str) -> str:

@@ -1,0 +1,107 @@
+"""`setup` gets a person to a working model before anything else."""
+
+import io
+import os
+import pty
+import subprocess
+
+import dotenv
+import pytest
+
+from tests.conftest import BIN, KEY
+from tests.fakes.model import error
+from tests.fakes.trial import passing
+
+WRONG_KEY = "sk-ant-" + "Wr0ngKey" * 5
+
+
+@pytest.fixture
+def keyless(environ, model):
+    """A provider that knows one key, which is not set."""
+    del environ["ANTHROPIC_API_KEY"]
+    model.otherwise = lambda request: error(401) if WRONG_KEY in str(request.headers) else passing(request)
+    return model
+
+
+@pytest.fixture
+def setup(pullwright, monkeypatch):
+    def answering(answers, *arguments, **variables):
+        monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(answers)))
+        return pullwright("setup", *arguments, **variables)
+
+    return answering
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return lambda: dotenv.dotenv_values(tmp_path / "home/.env")
+
+
+def test_it_begins_with_the_key_and_tries_it(setup, keyless, saved):
+    done = setup([KEY, "Anthropic", KEY])  # The first is pasted too early.
+    assert done.code == 0
+    assert done.out.index("called a tool") < done.out.index("public address")
+    assert KEY not in done.out + done.err
+    assert "Runs need a model" not in done.out
+    assert saved() == {"ANTHROPIC_API_KEY": KEY}
+
+    keyless.play()
+    assert "The model is anthropic:claude-sonnet-5-5." in setup([]).out
+    assert not keyless.requests
+
+
+def test_without_a_terminal_a_refused_key_ends_it_unsaved(setup, keyless, saved):
+    done = setup(["anthropic", WRONG_KEY], "model")
+    assert done.code == 1
+    assert "check ANTHROPIC_API_KEY" in done.err
+    assert saved() == {}
+
+
+def test_with_no_answers_it_says_what_is_missing(setup, keyless):
+    done = setup([])
+    assert done.code == 0
+    assert "Runs need a model: `pullwright setup model`" in done.out
+
+
+def test_a_server_of_ones_own_needs_no_key(setup, keyless, saved):
+    assert setup(["vllm", f"{keyless.url}/v1", "", "coder"], "model").code == 0
+    assert saved() == {"OPENAI_BASE_URL": f"{keyless.url}/v1", "PULLWRIGHT_MODEL": "vllm:coder"}
+
+
+def test_a_new_key_keeps_the_model_and_is_told_of_the_one_that_overrides_it(setup, keyless, saved):
+    chosen = {"PULLWRIGHT_MODEL": "anthropic:claude-haiku-5-5", "ANTHROPIC_API_KEY": WRONG_KEY}
+    done = setup(["anthropic", KEY], "model", **chosen)
+    assert "anthropic:claude-haiku-5-5 called a tool" in done.out
+    assert "sets ANTHROPIC_API_KEY too, and comes first" in done.out
+    assert saved() == {"ANTHROPIC_API_KEY": KEY}
+
+
+@pytest.mark.slow
+def test_a_terminal_never_shows_a_key_and_asks_again_after_a_wrong_one(environ, keyless, saved):
+    ours, theirs = pty.openpty()
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    process = subprocess.Popen([BIN / "pullwright", "setup", "model"], env=environ, start_new_session=True, **streams)
+    os.close(theirs)
+    screen = ""
+
+    def answer(question, text):
+        nonlocal screen
+        start = len(screen)
+        while question not in screen[start:]:
+            screen += os.read(ours, 4096).decode()
+        os.write(ours, f"{text}\n".encode())
+
+    try:
+        answer("Which one", "anthropic")
+        answer("ANTHROPIC_API_KEY (Enter skips it)", WRONG_KEY)
+        answer("Save it anyway?", "")
+        answer("Which one", "anthropic")
+        answer("ANTHROPIC_API_KEY (Enter skips it)", KEY)
+        while "Next:" not in screen:
+            screen += os.read(ours, 4096).decode()
+        assert process.wait(60) == 0
+    finally:
+        process.kill()
+        os.close(ours)
+    assert "sk-ant" not in screen
+    assert saved() == {"ANTHROPIC_API_KEY": KEY}
