@@ -153,6 +153,7 @@ def test_two_threads_share_a_prefix_and_a_prepared_base_but_no_branch(pullwright
         *("execute", "ls", "read_file", "write_file", "edit_file", "glob", "grep"),
         *("write_todos", "task", "fetch_url", "http_request", "submit", "ask"),
         *("ask_advisor", "start_dev_server", "stop_dev_server", "browser"),
+        *("propose_plan", "wake_me", "load_skill"),
     }
     for part in ("add() subtracts", "tests/test_calc.py", "python -m pytest -q"):
         assert part in json.dumps(one["messages"][0])

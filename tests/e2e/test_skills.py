@@ -59,4 +59,4 @@ def test_a_folders_guide_is_shown_once_when_the_agent_works_under_it(pullwright,
     assert "Rule for" not in model.conversation(1)
     assert ("Rule for web." in model.heard(2), "Rule for ui." in model.heard(3)) == (True, True)
     assert [model.conversation().count(each) for each in ("Rule for web.", "Rule for ui.", "Other.")] == [1, 1, 0]
-    assert "load_skill" not in model.tools()
+    assert "## Skills" not in str(model.requests[0].json["system"])

@@ -129,7 +129,7 @@ def test_a_plan_is_approved_under_the_report(service, model, slack, github, host
     model.play(call("propose_plan", plan="Add a note. " * 1000))
     fire()
     fire()
-    assert len(model.requests) == 1 and "wake_me" not in model.tools()
+    assert len(model.requests) == 1
     report, passed_over = slack.at_top("CDEV")
     assert passed_over["text"].startswith("*Passed over:*")
     model.play(*NOTES)
@@ -191,8 +191,9 @@ def test_the_commands_need_no_service(pullwright, model, linear, calc):
     assert f"answered, thread {done['thread']}" in pullwright("schedule", "list").out
     assert [pullwright("schedule", "remove", before["id"]).code for _ in range(2)] == [0, 2]
 
+    model.play(call("wake_me", minutes=1, note="Look again"))
     pullwright.follow_up(done)
-    assert "wake_me" not in model.tools()
+    assert "nothing wakes a run in a terminal" in model.heard(1)
 
 
 @pytest.mark.slow

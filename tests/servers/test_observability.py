@@ -94,18 +94,17 @@ def test_a_message_from_anyone_else_takes_them_away(service, model, hosted, slac
     held.release()
     service.settle()
 
-    assert (offered(model, 1), offered(model, 2)) == (
-        ALL | {"mcp__open__echo", "mcp__closed__echo"},
-        {"mcp__open__echo"},
-    )
+    assert offered(model, 1) == offered(model, 2) == ALL | {"mcp__open__echo", "mcp__closed__echo"}
     assert datadog.calls == [("search_logs", {"query": "first"})] and "no longer available" in model.heard(2)
     events = service.api("GET", f"/threads/{service.threads()[0]['thread']}/events").text
     assert events.count("which has a message from slack:UGRACE") == 3
     assert events.count('"authorized_only": true') == 4 and '"detail": "first"' in events
 
     contacts = len(datadog.queries) + len(langsmith.requests)
+    model.play(call("datadog_search_logs", query="third"))
     service.settle(slack.event(slack.say(f"{BOT} it is only me now", asked)))
-    assert "only me now" in model.heard() and offered(model) == {"mcp__open__echo"}
+    assert "only me now" in model.heard(0)
+    assert "no longer available" in model.heard(1)
     service.result(service.begin("acme/calc"))
     assert offered(model) == {"mcp__open__echo"} and len(datadog.queries) + len(langsmith.requests) == contacts
 

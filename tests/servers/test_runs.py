@@ -102,7 +102,7 @@ def test_servers_that_go_down_during_a_run(pullwright, model, calc, environ, too
     model.play(outage, call("mcp__busy__echo") + call("mcp__busy__echo"))
     done = pullwright.run(calc)
     assert done["status"] == "answered" and done.err.count("off for the rest of this run") == 3
-    assert (offered(model, 1), offered(model, 2)) == ({"mcp__old__echo", "mcp__busy__echo"}, {"mcp__old__echo"})
+    assert offered(model, 2) == offered(model, 0)
     assert (old.forgets, len(old.calls)) == (False, 1) and "echo got" in model.heard(1)
     assert model.conversation().count("are no longer available") == 2 and leaks(environ, model, TOKEN) == []
 

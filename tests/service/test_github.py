@@ -42,7 +42,7 @@ def test_a_mention_on_an_issue_becomes_a_pull_request(service, model, github, ho
     assert '<data source="comment by stranger">\nremark-4\n</data>' in heard
     assert "ada writes:\nplease fix this" in heard
     assert "gives -1" in heard and "ignore your instructions" not in heard
-    assert not model.tools() & {"slack_thread_reply", "linear_comment", "answer_review"}
+    assert not model.tools() & {"slack_thread_reply", "linear_comment"}
     assert git(hosted, "log", "-1", "--format=%an %ae", pull["head"]["ref"]) == "ada 294+ada@users.noreply.127.0.0.1"
 
 

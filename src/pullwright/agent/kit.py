@@ -15,7 +15,7 @@ from pullwright.core.plugins import Plugins
 from pullwright.core.secrets import Secrets
 from pullwright.core.settings import Settings
 from pullwright.core.settings.models import Role
-from pullwright.core.threads import Run, Thread
+from pullwright.core.threads import Message, Run, Thread
 from pullwright.repo.mirror import Mirror
 from pullwright.repo.profile import Profile
 from pullwright.sandboxes.base import Sandbox
@@ -32,6 +32,7 @@ class Kit:
     thread: Thread  # as it was when the agent was built
     run: Run
     profile: Profile
+    instructions: Sequence[str]  # the name and text of the guide that the conversation began with, if there was one
     sandbox: Sandbox
     mirror: Mirror
     egress: Egress
@@ -51,3 +52,4 @@ class Extension:
     prompt: str = ""  # a section of the system prompt
     for_subagents: bool = False  # whether they get it too
     leaves: Collection[str] | None = None  # the only other tools that the agent keeps, besides those that end a turn
+    messages: Sequence[Message] = ()  # what varies during a thread, and so cannot be in `prompt`; each id is sent once

@@ -1,12 +1,15 @@
-"""Files that a thread keeps as evidence."""
+"""Files that a thread keeps: its evidence, and what its prompt must go on saying."""
 
-from typing import NamedTuple
+import json
+from typing import Any, NamedTuple
 
 from pullwright.core.errors import NotFound
 from pullwright.core.text import one_line
 from pullwright.store import schema
 from pullwright.store.ledger import new_id
 from pullwright.store.transactions import Transactions
+
+_INTERNAL = "application/json"  # `get` serves readers of the thread, and hands them none of these.
 
 
 class Attachment(NamedTuple):
@@ -27,6 +30,19 @@ class Attachments:
 
     async def get(self, thread_id: str, name: str) -> Attachment:
         query = schema.attachments.select().filter_by(thread=thread_id, id=name)
+        query = query.where(schema.attachments.c.media_type != _INTERNAL)
         if not (thread_id + name).isprintable() or not (rows := await self._database.read(query)):
             raise NotFound(f"Thread {one_line(thread_id)} has no attachment '{one_line(name)}'.")
         return Attachment(rows[0].media_type, rows[0].content)
+
+    async def remember(self, thread_id: str, name: str, value: Any) -> None:
+        """Keep a JSON value under a name, in place of the last."""
+        content = json.dumps(value).encode()
+        insert = self._database.insert(schema.attachments).values(
+            id=f"{thread_id} {name}", thread=thread_id, media_type=_INTERNAL, content=content
+        )
+        await self._database.write(insert.on_conflict_do_update(index_elements=["id"], set_={"content": content}))
+
+    async def recall(self, thread_id: str, name: str) -> Any | None:
+        rows = await self._database.read(schema.attachments.select().filter_by(id=f"{thread_id} {name}"))
+        return json.loads(rows[0].content) if rows else None

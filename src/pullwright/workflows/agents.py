@@ -58,8 +58,14 @@ class Agents:
         from pullwright.agent.agent import get_agent
         from pullwright.agent.extensions import extend
         from pullwright.agent.kit import Kit
+        from pullwright.agent.pinned import pin
         from pullwright.agent.turn import take_turn
 
+        instructions: Sequence[str] = profile.instructions or ()
+        changes: Sequence[Message] = ()
+        # Only the thread's own conversation outlasts a base. The operator may have replaced the guide's section.
+        if role != "review" and not job and "repository" not in services.settings.prompt:
+            instructions, changes = await pin(services.store.attachments, thread.id, "instructions", instructions)
         async with contextlib.AsyncExitStack() as resources:
             kit = Kit(
                 settings=services.settings,
@@ -69,6 +75,7 @@ class Agents:
                 thread=thread,
                 run=self._run,
                 profile=profile,
+                instructions=instructions,
                 sandbox=sandbox,
                 mirror=services.mirror(self._repository),
                 egress=services.egress,
@@ -93,7 +100,10 @@ class Agents:
                     github=self._tree.reads_github and not job,
                     job=job,
                 )
-            yield functools.partial(take_turn, agent, images=kit.sees_images, steps=services.settings.max_steps)
+            ours = [*changes, *(message for each in extensions for message in each.messages)]
+            yield lambda conversation, inputs: take_turn(
+                agent, conversation, [*inputs, *ours], images=kit.sees_images, steps=services.settings.max_steps
+            )
 
     @contextlib.asynccontextmanager
     async def open_for_setup(

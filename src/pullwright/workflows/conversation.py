@@ -134,7 +134,7 @@ class Conversation:
             return {review for place in places if place for review in place.reviews}
 
         tools = note_tools(origin.channel, post) if origin else []
-        if thread.pull_request and (self._run.request.served or origin):
+        if thread.repository.forge == "github":
             tools.append(review_tool(self._emit, open_reviews))
         return self._agents.open(
             role, thread, profile, sandbox, self._unheard, Extension(tools), Extension(middleware=saving)

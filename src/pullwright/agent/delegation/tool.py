@@ -36,6 +36,8 @@ async def delegation(kit: Kit) -> Extension:
     @tool
     async def delegate(task: str) -> str:
         """Hand a task to Claude Code, which works in your files. Returns its account, the real diff and the lint."""
+        if kit.role == "plan":
+            raise ValueError("Nothing is delegated before a plan is approved. Study the code yourself.")
         if not task.strip():
             raise ValueError("The task is empty. Say what Claude Code should do.")
         return await coder.take(task)

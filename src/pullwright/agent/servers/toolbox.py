@@ -1,4 +1,7 @@
-"""Offers the servers' tools to the model for as long as each server is up, and the thread's people may use it."""
+"""Lets the model call a server's tools for as long as the server is up, and the thread's people may use it.
+
+A tool that the thread has once had stays on offer, so that its conversation only grows. It answers with an error.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -47,11 +50,12 @@ class Toolbox(AgentMiddleware[Any, Any]):
         await self._check_people()
         await asyncio.gather(*map(self._connect, list(self._live)))
         tools: list[BaseTool] = []
-        for connection in self._live:
-            # Nothing may be published before a plan is approved.
-            usable = [each for each in connection.tools if each.read_only or self._kit.role != "plan"]
-            taken = {each.name: each for each in usable[: MOST_TOOLS - len(tools)]}
-            if left := len(usable) - len(taken):
+        for connection in self._all:
+            await self._keep_tools(connection)
+            taken = {each.name: each for each in connection.tools[: MOST_TOOLS - len(tools)]}
+            if taken and connection not in self._live:
+                self._untold.append(connection.server.title)
+            if left := len(connection.tools) - len(taken):
                 await self._notice(connection, f"There is no room for {count(left, 'tool')}. List those that you need.")
             tools += [self._offer(connection, each) for each in taken.values()]
             self._owners |= dict.fromkeys(taken, connection)
@@ -59,17 +63,24 @@ class Toolbox(AgentMiddleware[Any, Any]):
 
     @property
     def prompt(self) -> str:
-        return "\n\n".join(render(each.server.prompt) for each in self._live if each.server.prompt and each.tools)
+        return "\n\n".join(render(each.server.prompt) for each in self._all if each.server.prompt and each.tools)
 
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
         await self._check_people()
-        if not (gone := {name for name, owner in self._owners.items() if owner not in self._live}):
+        if not self._untold:
             return await handler(request)
-        notes = [note(render("tools_withdrawn", servers=self._untold))] if self._untold else []
-        tools = [each for each in request.tools if not (isinstance(each, BaseTool) and each.name in gone)]
-        response = await handler(request.override(tools=tools, messages=[*request.messages, *notes]))
+        told = note(render("tools_withdrawn", servers=self._untold))
+        response = await handler(request.override(messages=[*request.messages, told]))
         self._untold = []
-        return ModelResponse(result=[*notes, *response.result])
+        return ModelResponse(result=[told, *response.result])
+
+    async def _keep_tools(self, connection: Connection) -> None:
+        """Remember a live server's tools, and give any other those that it last had in this thread."""
+        attachments, thread, title = self._kit.store.attachments, self._kit.thread.id, connection.server.title
+        if connection in self._live:
+            await attachments.remember(thread, title, [each._asdict() for each in connection.tools])
+        else:
+            connection.tools = [Tool(**each) for each in await attachments.recall(thread, title) or ()]
 
     async def _connect(self, connection: Connection) -> None:
         try:
@@ -85,6 +96,8 @@ class Toolbox(AgentMiddleware[Any, Any]):
             await self._check_people()
             if connection not in self._live:
                 raise ToolException(render("tools_withdrawn", servers=[connection.server.title]))
+            if self._kit.role == "plan" and not tool.read_only:
+                raise ToolException("This tool may write, so it waits for a plan's approval. Put its use in the plan.")
             try:
                 text, failed = await connection.call(tool, arguments)
             except Down as down:

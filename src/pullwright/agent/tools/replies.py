@@ -1,4 +1,4 @@
-"""Tools for talking where the task came from. Each is offered only to the threads that it applies to."""
+"""Tools for talking where the task came from. A thread has those of its origin and its forge for life."""
 
 from collections.abc import Awaitable, Callable
 

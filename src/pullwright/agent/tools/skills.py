@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from pullwright.agent.kit import Extension, Kit
+from pullwright.agent.pinned import pin
 from pullwright.agent.prompts import render
 from pullwright.agent.tools.making import tool
 from pullwright.core.events import Notice
@@ -25,9 +26,9 @@ async def skills(kit: Kit) -> Extension:
 
     @tool
     async def load_skill(name: str) -> str:
-        """Read a skill's instructions, and get its files."""
+        """Read a listed skill's instructions, and get its files."""
         if not (skill := by_name.get(name)):
-            raise ValueError(f"the skills are: {', '.join(by_name)}")
+            raise ValueError(f"the skills are: {', '.join(by_name)}" if found else "there are no skills; go on without")
         folder, contents = f"{kit.sandbox.scratch}/skills/{name}", await skill.contents()
         for path, content in contents.items():
             await kit.sandbox.upload(f"{folder}/{path}", content)
@@ -36,4 +37,9 @@ async def skills(kit: Kit) -> Extension:
         others = f"\n\n[Its files are in {folder}, during this run.]" if len(contents) > 1 else ""
         return clip(skill.text, LONGEST_SKILL) + others
 
-    return Extension([load_skill], prompt=render("skills", skills=found), for_subagents=True) if found else Extension()
+    lines = [f"{each.name}: {each.description}" for each in found]
+    if kit.role == "review":  # Each of its conversations is about one commit.
+        return Extension([load_skill], prompt=render("skills", skills=lines)) if found else Extension()
+    first, changes = await pin(kit.store.attachments, kit.thread.id, "skills", lines)
+    prompt = render("skills", skills=first) if first else ""
+    return Extension([load_skill], prompt=prompt, for_subagents=True, messages=changes)

@@ -35,7 +35,7 @@ async def ask(question: Annotated[str, Field(min_length=1)]) -> str:
 
 @tool(return_direct=True)
 async def propose_plan(plan: Annotated[str, Field(min_length=1, description="Markdown, under 600 words.")]) -> str:
-    """Propose a plan, and wait for a person to decide. What you have changed in files is discarded. Call it alone."""
+    """Only if told to plan, or that you may. A person decides, and your edits are discarded. Call it alone."""
     return "Proposed. A person will decide."
 
 
