@@ -101,13 +101,17 @@ ROWS = {
     "That file": ("sandboxes.process.LARGEST_LOG", "test_commands"),
     "Any other tool's": ("agent.middleware.tool_calls.LONGEST_RESULT", "test_what_the_agent_is_given"),
     "A file for": ("agent.backend.LARGEST_FILE", "test_file_tools"),
-    "An image for": ("agent.backend.LARGEST_IMAGE", "test_file_tools"),
+    "An image for": ("models.images.MOST_PIXELS", "test_what_is_no_usable_image_is_refused"),
+    "Images in": (
+        "models.history.MOST_IMAGES models.history.MOST_IMAGE_BYTES",
+        "test_the_oldest_images_leave_in_batches",
+    ),
     "Paths from": ("agent.backend.MOST_PATHS", "test_file_tools"),
     "A web page": ("agent.tools.web.LARGEST_PAGE agent.tools.web.PAGE_LENGTH", "test_web_pages"),
     "Files for the advisor": ("agent.tools.advisor.MOST_FILES", "test_what_the_agent_is_given"),
     "Screenshots": ("agent.browsing.screenshots.MOST_KEPT", "test_screenshots_are_bounded_in_number"),
-    "A screenshot's": (
-        "agent.browsing.images.LARGEST agent.browsing.images.LONGEST_SIDE",
+    "An image's size": (
+        "models.images.LARGEST models.images.LONGEST_SIDE",
         "test_an_image_is_made_small_enough_for_every_provider",
     ),
     "A wake-up": ("agent.tools.wake.LONGEST_DELAY agent.tools.wake.LONGEST_NOTE", "test_wake_ups"),
@@ -417,11 +421,8 @@ async def test_commands(open_sandbox, monkeypatch):
 async def test_file_tools(open_sandbox):
     files = SandboxFiles(sandbox := await open_sandbox(), images=True)
     script = f"truncate -s {32 * MB} fits; truncate -s {32 * MB + 1} over; mkdir d; touch d/{{1..500}}.a d/b"
-    for name, size in (("fits.png", 3 * MB), ("over.png", 3 * MB + 1)):
-        script += rf"; printf '\x89PNG\r\n\x1a\n' > {name}; truncate -s {size} {name}"
     assert (await sandbox.run(script, timeout=60)).ok
     assert ["32 MB" in (await files.aread(name)).error for name in ("fits", "over")] == [False, True]
-    assert [bool((await files.aread(name)).error) for name in ("fits.png", "over.png")] == [False, True]
     found = [await files.aglob(pattern, f"{sandbox.workdir}/d") for pattern in ("*.a", "*")]
     assert [(len(each.matches), each.truncated) for each in found] == [(500, False), (500, True)]
 

@@ -1,4 +1,6 @@
-from deepagents._messages_reducer import _messages_delta_reducer
+from typing import get_type_hints
+
+from deepagents.graph import DeepAgentState
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
@@ -13,8 +15,12 @@ messages = st.one_of(plain, plain.map(lambda each: {"role": "user", "content": e
 
 
 @settings(deadline=None)
-@given(st.none() | st.lists(plain, max_size=3), st.lists(st.lists(plain, max_size=2) | messages, max_size=3))
+@given(
+    st.none() | st.lists(plain, max_size=3, unique_by=lambda each: each.id),
+    st.lists(st.lists(plain, max_size=2) | messages, max_size=3),
+)
 def test_messages_are_added_as_deep_agents_would(state, writes):
     before = state and list(state)
-    assert add_messages(state, writes) == _messages_delta_reducer(state, writes)
+    theirs = get_type_hints(DeepAgentState, include_extras=True)["messages"].__args__[0].__metadata__[0].reducer
+    assert add_messages(state, writes) == theirs(state, writes)
     assert state == before

@@ -109,11 +109,10 @@ def test_every_protocol_gets_the_image_and_a_blind_model_the_text(browser, work,
 
 def test_screenshots_are_bounded_in_number(browser, work, model, environ, monkeypatch):
     monkeypatch.setattr(screenshots, "MOST_KEPT", 3)
-    monkeypatch.setattr(screenshots, "BATCH", 1)
     done, results = work(SITE, START + OPEN + SHOOT + SHOOT + SHOOT + SHOOT)
     assert "neither kept nor shown" in results[-1]
     assert 'button "Buy"' in results[-1]
-    assert (len(kept(environ, done)), len(shown(model.requests[-1]))) == (3, 2)
+    assert (len(kept(environ, done)), len(shown(model.requests[-1]))) == (3, 3)
 
 
 def test_a_dialog_can_be_answered_and_a_server_that_died_is_reported(browser, work):
@@ -189,7 +188,7 @@ def png(image):
 def test_an_image_is_made_small_enough_for_every_provider():
     noise = Image.frombytes("RGB", (2100, 700), random.Random(0).randbytes(2100 * 700 * 3))
     (kind, content), cut = images.bounded(png(noise))
-    assert (kind, len(content) <= images.LARGEST, cut) == ("image/jpeg", True, False)
+    assert (kind, len(content) <= 1 << 20, cut) == ("image/jpeg", True, False)
     assert Image.open(io.BytesIO(content)).width <= 2000
     (kind, content), cut = images.bounded(png(Image.new("RGB", (1000, 9000), RED)) + b"<script>")
     assert (kind, cut, Image.open(io.BytesIO(content)).size) == ("image/png", True, (667, 2000))
@@ -202,7 +201,7 @@ def test_an_image_is_made_small_enough_for_every_provider():
         (lambda: b"", "not a whole"),
         (lambda: b"\x89PNG\r\n\x1a\n<svg/>", "not a whole"),
         (lambda: png(Image.effect_noise((200, 200), 50))[:-2000], "not a whole"),
-        (lambda: png(Image.new("1", (7000, 7000))), "pixels"),
+        (lambda: png(Image.new("1", (8000, 8000))), "pixels"),
     ],
 )
 def test_what_is_no_usable_image_is_refused(data, reason):

@@ -82,7 +82,7 @@ async def test_a_stream_from_anthropic_that_falls_silent_is_a_passing_fault(tmp_
         with pytest.raises(Exception, match=r"(?i)^$|timed? ?out") as raised:
             await chat.ainvoke("Hello")
     failure = classify(raised.value, name)
-    assert failure.retry
+    assert failure.remedy == "wait"
     assert "Timeout" in failure.message
 
 

@@ -1,16 +1,20 @@
 """The shortcuts through LangChain and Deep Agents change nothing, and still apply after an upgrade."""
 
+import base64
+import io
 import json
 import re
 
 from deepagents.middleware.filesystem import FilesystemMiddleware
 from langchain.agents import factory
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from PIL import Image
 
 from pullwright.agent import agent
 from tests.fakes.model import call, say, shell
 
-IMAGE = r"printf '\x89PNG\r\n\x1a\n' > /tmp/é.png"
+Image.new("RGB", (2, 2)).save(PNG := io.BytesIO(), "png")
+IMAGE = f"echo {base64.b64encode(PNG.getvalue()).decode()} | base64 -d > /tmp/é.png"
 
 
 def test_the_same_requests_are_sent_without_them(pullwright, model, calc, monkeypatch):
@@ -30,7 +34,7 @@ def test_the_same_requests_are_sent_without_them(pullwright, model, calc, monkey
     quick = requests()
     assert (len(quick), quick[-1]["temperature"], '"type": "image"' in json.dumps(quick[-1])) == (9, 0.5, True)
     monkeypatch.setattr("pullwright.agent.tools.making._ARGUMENTS", {})
-    monkeypatch.setattr("pullwright.agent.middleware.savings._converted", convert_to_openai_tool)
+    monkeypatch.setattr("pullwright.agent.schemas._converted", convert_to_openai_tool)
     monkeypatch.setattr(agent, "FilesystemMiddleware", FilesystemMiddleware)
     assert quick == requests()
 
@@ -39,14 +43,14 @@ def test_a_step_has_no_hook_that_we_do_not_know_and_a_subagent_is_built_when_cal
     pullwright, model, calc, monkeypatch
 ):
     graphs, hooks = [], set()
-    create, traceable = agent.create_deep_agent, factory.traceable
+    create, traceable = agent.create_agent, factory.traceable
 
     def noting_the_hook(name, **options):
         hooks.add(name)
         return traceable(name=name, **options)
 
     monkeypatch.setattr(factory, "traceable", noting_the_hook)
-    monkeypatch.setattr(agent, "create_deep_agent", lambda *a, **k: graphs.append(create(*a, **k)) or graphs[-1])
+    monkeypatch.setattr(agent, "create_agent", lambda *a, **k: graphs.append(create(*a, **k)) or graphs[-1])
     done = pullwright.run(calc)
     assert [set(each.nodes) for each in graphs] == [
         {"__start__", "PatchToolCallsMiddleware.before_agent", "model", "tools"}

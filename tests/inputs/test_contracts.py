@@ -158,19 +158,19 @@ async def test_how_each_provider_fails(model, environ):
     addresses = {"OPENAI_BASE_URL": f"{model.url}/v1", "GOOGLE_BASE_URL": model.url}
     settings = load_settings(environ | addresses | {"OPENAI_API_KEY": KEY, "GOOGLE_API_KEY": KEY})
     for provider, answer, expected in (
-        ("anthropic", in_a_stream("prompt is too long"), (False, True, None)),
-        ("anthropic", in_a_stream("Overloaded"), (True, False, None)),
-        ("anthropic", error(529, **{"retry-after-ms": 1500}), (True, False, 1.5)),
-        ("openai", failed("context_length_exceeded"), (False, True, None)),
-        ("openai", failed("insufficient_quota"), (False, False, None)),
-        ("openai", failed("server_error"), (True, False, None)),
-        ("openai", error(429, "insufficient_quota"), (False, False, None)),
-        ("openai", error(409), (True, False, 0)),
-        ("google", Response(DELAY, 429), (True, False, 7.5)),
-        ("google", error(400, "exceeds the maximum number of tokens allowed"), (False, True, None)),
+        ("anthropic", in_a_stream("prompt is too long"), ("compact", None)),
+        ("anthropic", in_a_stream("Overloaded"), ("wait", None)),
+        ("anthropic", error(529, **{"retry-after-ms": 1500}), ("wait", 1.5)),
+        ("openai", failed("context_length_exceeded"), ("compact", None)),
+        ("openai", failed("insufficient_quota"), (None, None)),
+        ("openai", failed("server_error"), ("wait", None)),
+        ("openai", error(429, "insufficient_quota"), (None, None)),
+        ("openai", error(409), ("wait", 0)),
+        ("google", Response(DELAY, 429), ("wait", 7.5)),
+        ("google", error(400, "exceeds the maximum number of tokens allowed"), ("compact", None)),
     ):
         [name], model.otherwise = choose_models(settings, f"{provider}:any"), answer
         with pytest.raises(Exception) as raised:
             await build_model(name, settings, {}).chat.ainvoke("Hello")
         failure = classify(raised.value, name)
-        assert (failure.retry, failure.overflow, failure.wait) == expected, (provider, answer)
+        assert (failure.remedy, failure.wait) == expected, (provider, answer)

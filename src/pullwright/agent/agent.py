@@ -5,9 +5,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from deepagents import create_deep_agent
-from deepagents.middleware.subagents import CompiledSubAgent
+from deepagents.middleware.patch_tool_calls import PatchToolCallsMiddleware
+from deepagents.middleware.subagents import CompiledSubAgent, SubAgentMiddleware
+from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
+from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
 from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
@@ -20,7 +22,7 @@ from pullwright.agent.middleware.compactor import Compactor
 from pullwright.agent.middleware.inbox import Fetch, Inbox
 from pullwright.agent.middleware.loops import LoopDetector
 from pullwright.agent.middleware.model_calls import ModelCalls
-from pullwright.agent.middleware.savings import ConvertOnce, FilesystemMiddleware, fused, trace_without_threads, without
+from pullwright.agent.middleware.savings import FilesystemMiddleware, fused, trace_without_threads
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS, ToolCalls
 from pullwright.agent.prompts import system_prompt
 from pullwright.agent.shelf import Shelf
@@ -73,13 +75,14 @@ def get_agent(
 
     def build(job: str, given: Sequence[Extension], *own: Middleware, **options: Any) -> Agent:
         """A subagent inherits nothing, so it is given the same, with the same meter and limits."""
-        values = {"instructions": kit.profile.instructions, "team_instructions": team_instructions, "github": github}
+        instructions = kit.instructions if job == "change" else kit.profile.instructions
+        values = {"instructions": instructions, "team_instructions": team_instructions, "github": github}
         sections = [
             system_prompt(settings.prompt, job=job, **values),
             *(each.prompt for each in given if not each.tools or any(offered(tool.name) for tool in each.tools)),
         ]
         tools = [*basics, *(tool for each in given for tool in each.tools)]
-        return create_deep_agent(
+        return create_agent(
             caller.model.chat,
             system_prompt="\n\n".join(filter(None, sections)),
             tools=[tool for tool in tools if offered(tool.name)],
@@ -91,22 +94,16 @@ def get_agent(
                         custom_tool_descriptions=_FILE_TOOL_DESCRIPTIONS,
                         human_message_token_limit_before_evict=None,
                     ),
-                    without("SummarizationMiddleware"),
-                    without(
-                        "UnsupportedContentMiddleware"
-                    ),  # It reads every message for what our backend never returns.
-                    without("_ParentNotifierMiddleware"),  # It reports to LangGraph's server, and we have none.
+                    PatchToolCallsMiddleware(),
                     *own,
                     LoopDetector(),
                     Compactor(caller, settings.context_tokens, shelf, emit),
                     *(part for each in given for part in each.middleware),
                     ModelCalls(caller, emit, lambda: drafting(kit.store.drafts, kit.thread.id)),
-                    ConvertOnce(),
                     ToolCalls(sandbox.workdir, shelf, emit),
+                    AnthropicPromptCachingMiddleware(unsupported_model_behavior="ignore"),
                 ]
             ),
-            subagents=[subagent],
-            backend=files,
             state_schema=State,
             **options,
         )
@@ -114,10 +111,10 @@ def get_agent(
     @functools.cache
     def build_subagent() -> Agent:
         given = [each for each in extensions if each.for_subagents]
-        return build("subagent", given, without("SubAgentMiddleware"), name=subagent["name"])
+        return build("subagent", given, name=subagent["name"])
 
     async def when_needed(_: Any) -> Agent:
-        """Most runs never call it, and Deep Agents would build it twice for each. LangChain runs what this returns."""
+        """Most runs never call it. LangChain runs what this returns."""
         async with building:
             return await asyncio.to_thread(build_subagent)
 
@@ -127,7 +124,7 @@ def get_agent(
         "description": "Works in the same files, with the shell and the web. Use it for a wide search.",
         "runnable": RunnableLambda(when_needed),
     }
-    own: list[Middleware] = [Inbox(inbox, images=kit.sees_images)] if inbox else []
-    own += [] if offered("task") else [without("SubAgentMiddleware")]
+    own: list[Middleware] = [SubAgentMiddleware(backend=files, subagents=[subagent])] if offered("task") else []
+    own += [Inbox(inbox, images=kit.sees_images)] if inbox else []
     usual = "reviewer" if kit.thread.reviewing else "review" if kit.role == "review" else "change"
     return build(job or usual, extensions, *own, checkpointer=checkpoints)

@@ -4,6 +4,7 @@ Its own sandbox backend needs a working `python3` inside and reads only UTF-8. T
 a file's encoding, byte order mark and line endings.
 """
 
+import asyncio
 import base64
 import codecs
 import posixpath
@@ -29,12 +30,10 @@ from wcmatch import glob
 from pullwright.sandboxes.base import Sandbox
 
 LARGEST_FILE = 32 << 20
-LARGEST_IMAGE = 3 << 20
 LARGEST_LISTING = 8 << 20
 MOST_PATHS = 500
 COMMAND_TIMEOUT = 300
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
-_IMAGE_SIGNS = (b"\x89PNG", b"\xff\xd8", b"GIF8", b"RIFF")
 _SKIPPED = (".git", ".venv", "node_modules", "__pycache__")
 
 
@@ -78,14 +77,23 @@ class SandboxFiles(SandboxBackendProtocol):
         except OSError as error:
             return ReadResult(error=str(error))
         if file_path.lower().endswith(_IMAGES):
-            # An image that the provider rejects would stay in the conversation and fail every later call.
-            if not (self._images and data.startswith(_IMAGE_SIGNS) and len(data) <= LARGEST_IMAGE):
-                return ReadResult(error=f"{file_path} is not an image that you can be shown ({len(data):,} bytes)")
-            return ReadResult(file_data={"content": base64.b64encode(data).decode(), "encoding": "base64"})
+            return await self._image(file_path, data)
         text = data.decode(_encoding(data)).removeprefix("\ufeff")
         if "\0" in text[:8192] or text.startswith("%PDF"):
             return ReadResult(error=f"{file_path} is a binary file ({len(data):,} bytes). Inspect it with a command.")
         return slice_read_response({"content": text, "encoding": "utf-8"}, offset, limit)
+
+    async def _image(self, path: str, data: bytes) -> ReadResult:
+        """Scaled here already, so that the saved conversation stays small."""
+        from pullwright.models.images import acceptable  # Pillow takes memory that most runs do not need.
+
+        if not self._images:
+            return ReadResult(error=f"{path} is not an image that you can be shown")
+        try:
+            _, data = await asyncio.to_thread(acceptable, data)
+        except ValueError as error:
+            return ReadResult(error=f"{path} is not an image that you can be shown: {error}")
+        return ReadResult(file_data={"content": base64.b64encode(data).decode(), "encoding": "base64"})
 
     async def awrite(self, file_path: str, content: str) -> WriteResult:
         try:

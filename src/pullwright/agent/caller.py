@@ -12,8 +12,9 @@ from pullwright.agent.meter import Meter
 from pullwright.core.errors import ModelError
 from pullwright.core.events import Emit, Notice
 from pullwright.core.ownership import confirm_ownership
-from pullwright.models.failures import answer_in, classify
+from pullwright.models.failures import Failure, answer_in, classify
 from pullwright.models.model import Model
+from pullwright.models.replies import is_declined
 from pullwright.monitoring.monitor import watched
 
 LONGEST_WAIT = 60
@@ -33,38 +34,62 @@ class Caller:
     async def chat(self, system: str, text: str) -> str:
         """A plain call, with no tools and no history."""
         messages = [SystemMessage(system), HumanMessage(text)]
-        return (await self.call(lambda model: model.chat.ainvoke(messages), shown=False)).text.strip()
+        return (await self.call(lambda model: model.chat.ainvoke(messages), messages, shown=False)).text.strip()
 
-    async def call(self, invoke: Callable[[Model], Awaitable[BaseMessage]], *, shown: bool = True) -> AIMessage:
+    async def call(
+        self,
+        invoke: Callable[[Model], Awaitable[BaseMessage]],
+        sent: Sequence[BaseMessage],
+        *,
+        shown: bool = True,
+        repair: Callable[[Failure], Awaitable[bool]] | None = None,
+    ) -> AIMessage:
+        """`sent` is measured if the reply gives no usage. `repair` changes what `invoke` will send, if it can."""
         failures = 0
         while True:
             await self.meter.check()
             await confirm_ownership()
             model = self.model
-            try:
-                reply = await watched("model", str(model.name), invoke(model))
-            except Exception as error:
-                failure = classify(error, model.name)
-                log.warning("%s failed: %s", model.name, answer_in(error))
-            else:
-                assert isinstance(reply, AIMessage)
-                await self.meter.record(reply, model.name, shown=shown)
-                return reply
+            if isinstance(failure := await self._attempt(invoke, model, sent, shown=shown), AIMessage):
+                return failure
             message = f"The model {model.name} failed: {failure.message}."
-            if failure.overflow:
+            if failure.remedy == "compact":
                 raise ContextOverflowError(message)  # The compactor, further out, makes room and tries again.
-            wait = failure.wait if failure.wait is not None else 2**failures * random.uniform(0.75, 1)
+            has_fallback = len(self._models) > 1
             if model is not self.model:  # A subagent has moved on meanwhile.
                 failures = 0
             elif failure.status in (404, 405) and model.older_api:
                 self._models[0] = model.older_api
-            elif failure.retry and failures < self._retries:
+            elif failure.remedy == "wait" and failures < self._retries:
+                wait = failure.wait if failure.wait is not None else 2**failures * random.uniform(0.75, 1)
                 failures += 1
                 await self._emit(Notice(text=f"{message} Retry {failures} of {self._retries}."))
                 await asyncio.sleep(min(wait, LONGEST_WAIT))
-            elif len(self._models) > 1:
+            elif repair and not (failure.declined and has_fallback) and await repair(failure):
+                continue
+            elif has_fallback:
                 failures = 0
                 del self._models[0]
                 await self._emit(Notice(text=f"{message} Falling back to {self.model.name}."))
+            elif failure.declined:
+                raise ModelError(f"{message} Go on with another --model, or set PULLWRIGHT_FALLBACK_MODEL.")
             else:
                 raise ModelError(f"{message} Its answer is in pullwright.log.")
+
+    async def _attempt(
+        self,
+        invoke: Callable[[Model], Awaitable[BaseMessage]],
+        model: Model,
+        sent: Sequence[BaseMessage],
+        *,
+        shown: bool,
+    ) -> AIMessage | Failure:
+        try:
+            reply = await watched("model", str(model.name), invoke(model))
+        except Exception as error:
+            log.warning("%s failed: %s", model.name, answer_in(error))
+            return classify(error, model.name)
+        assert isinstance(reply, AIMessage)
+        declined = is_declined(reply)
+        await self.meter.record(reply, model.name, shown=shown and not declined, sent=sent)
+        return Failure("its provider's safeguards declined to answer", declined=True) if declined else reply

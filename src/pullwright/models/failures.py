@@ -1,37 +1,50 @@
-"""Tells apart the ways in which a model call fails, for every provider alike."""
+"""Names the cause of a model call's failure, and what can help, for every provider alike."""
 
-import json
 import re
+import ssl
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from langchain_core.exceptions import ContextOverflowError
-from langchain_core.messages import AIMessage
 
-from pullwright.core.text import one_line
+from pullwright.core.errors import PullwrightError
 from pullwright.models.catalog import credentials_of
 from pullwright.models.model import ModelName
 
+LONGEST_WORTH_WAITING = 600  # seconds
+
 _OVERFLOW = re.compile(
-    r"prompt is too long|exceed context limit|context.length|maximum number of tokens allowed"
-    r"|exceeds the available context size|max-model-len"  # llama.cpp, and `transformers serve`
+    r"(?i)(?:prompt|input) is too long|exceed context limit|context.length|maximum number of tokens allowed"
+    r"|exceeds the (?:available )?context (?:size|window)|max-model-len"
+    r"|request too large for .{0,200} tokens per min"  # It would be too large in any minute.
 )
-_CUT = ("max_tokens", "length", "max_output_tokens", "model_context_window_exceeded")
+_NO_CREDIT = re.compile(r"(?i)insufficient[_ ](?:quota|credits|balance)|credit balance|credits are depleted")
+_SPEND_LIMIT = re.compile(r"(?i)spend_limit|specified API usage limits|spending cap|billing_hard_limit|budget_exceeded")
+_DAILY_QUOTA = re.compile(r"PerDay|per day|limit: 0\b")
+_DECLINED = re.compile(r"(?i)content_filter|content_?policy|invalid_prompt|cyber_policy")
+_NO_MODEL = re.compile(r"(?i)model_not_found|model identifier is invalid|not a valid model|invalid model name")
+_NO_TOOLS = re.compile(r"(?i)does not support tools|enable-auto-tool-choice|requires --jinja|support tool use")
+_CHAT_TEMPLATE = re.compile(r"(?i)jinja|chat template|roles must alternate|image input is not supported")  # llama.cpp
+_SETTINGS = {
+    r"temperature": "PULLWRIGHT_TEMPERATURE",
+    r"(?:reasoning_|\b)effort|thinking.level|does not support thinking": "PULLWRIGHT_EFFORT",
+    r"max_?(?:output_?|completion_)?tokens": "PULLWRIGHT_MAX_OUTPUT_TOKENS",
+}
+# The clouds' libraries raise these before any request. They are named, not imported, since each is an extra.
+_NO_CREDENTIALS = re.compile(r"Credential|(?:Refresh|ClientAuthentication|TokenRetrieval|SSOToken\w*)Error")
+
+# What may help: waiting, a shorter conversation, leaving a part of it out, or leaving its images out.
+Remedy = Literal["wait", "compact", "repair", "fewer images"]
 
 
 @dataclass(frozen=True)
 class Failure:
     message: str  # in our words; an upstream body may echo a key or a prompt
     status: int | None = None
-    retry: bool = False
+    remedy: Remedy | None = None
     wait: float | None = None
-    overflow: bool = False
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        error = error.__cause__
+    declined: bool = False  # by the provider's safeguards, so another model is the first thing to try
 
 
 def answer_in(error: Exception) -> str:
@@ -40,74 +53,104 @@ def answer_in(error: Exception) -> str:
 
 
 def classify(error: Exception, name: ModelName) -> Failure:
+    if ours := next((each for each in _causes(error) if isinstance(each, PullwrightError)), None):
+        return Failure(str(ours).rstrip("."))
     # Google's SDK uses aiohttp, which gives a reply that broke off the code 400.
     answers = [each for each in _causes(error) if not type(each).__module__.startswith("aiohttp")]
     codes = (getattr(each, field, None) for each in answers for field in ("status_code", "code"))
     status = next((code for code in codes if isinstance(code, int) and code >= 400), None)
-    responses = (getattr(each, "response", None) for each in _causes(error))
-    headers: Mapping[str, str] = next(
-        (each.headers for each in responses if each is not None and hasattr(each, "headers")), {}
-    )
     text = answer_in(error)
-    if status is None and (
-        isinstance(error, ContextOverflowError) or _OVERFLOW.search(text) or "insufficient_quota" in text
-    ):
-        status = 400  # A refusal can also come within an answer that began with 200.
-    if status is None:
-        return Failure(f"the connection failed or the reply broke off ({type(error).__name__})", retry=True)
-    if status in (401, 403) or "API_KEY_INVALID" in text:
-        return Failure(f"the key was refused ({status}); check {credentials_of(name)}", status)
-    if status == 404:
-        return Failure("the server does not know this model (404); check its name and the base URL", status)
-    if "insufficient_quota" in text or "credit balance" in text:
-        return Failure(f"the account has no credit left ({status}); check its billing", status)
+    # A refusal can also come within an answer that began with 200, so its words count before its status.
+    if failure := _by_its_words(error, text, status):
+        return failure
+    return _by_its_status(status, text, _headers(error), name) if status else _with_no_answer(error, text, name)
+
+
+def _by_its_words(error: Exception, text: str, status: int | None) -> Failure | None:
+    code = f" ({status})" if status else ""
+    if _SPEND_LIMIT.search(text):
+        return Failure(f"the account has reached its spending limit{code}; raise that with the provider", status)
+    if _NO_CREDIT.search(text) or status == 402:
+        return Failure(f"the account has no credit left{code}; check its billing", status)
+    if status == 429 and _DAILY_QUOTA.search(text):
+        return Failure("the account's quota for this model is spent for today (429); check its plan", status)
     if isinstance(error, ContextOverflowError) or _OVERFLOW.search(text):
-        return Failure("the conversation does not fit its context window; start a new thread", status, overflow=True)
+        return Failure("the conversation does not fit its context window; start a new thread", status, "compact")
+    if _DECLINED.search(text):
+        return Failure(f"its provider's safeguards declined the request{code}", status, "repair", declined=True)
+    if _NO_TOOLS.search(text):
+        fix = "vLLM needs --enable-auto-tool-choice and --tool-call-parser, and llama.cpp --jinja"
+        return Failure(f"it cannot call tools{code}; {fix}", status)
+    return None
+
+
+def _by_its_status(status: int, text: str, headers: Mapping[str, str], name: ModelName) -> Failure:
+    if status == 401 or "API_KEY_INVALID" in text:
+        return Failure(f"the key was refused ({status}); check {credentials_of(name)}", status)
+    if status == 403:
+        return Failure(f"the key was refused, or may not use this model (403); check {credentials_of(name)}", status)
+    if status == 404 or _NO_MODEL.search(text):
+        return Failure(f"the server does not know this model ({status}); check its name and the base URL", status)
+    if status == 413:
+        return Failure("the request was too large (413)", status, "fewer images")
     told = headers.get("x-should-retry")
-    if told == "false" or not (told == "true" or status in (408, 409, 429) or status >= 500):
-        setting = re.search(r"temperature|effort|thinking|max_\w{0,20}tokens|tools", text)
-        about = f", naming `{one_line(setting[0])}`; check that the model supports it" if setting else ""
-        return Failure(f"the request was rejected ({status}){about}", status)
-    wait = None
+    may_pass = status in (408, 409, 429) or (status >= 500 and status != 501 and not _CHAT_TEMPLATE.search(text))
+    if told == "false" or not (told == "true" or may_pass):
+        return _rejected(status, text)
+    state, wait = "rate limited" if status == 429 else "overloaded or down", _wait(text, headers)
+    if wait and wait > LONGEST_WORTH_WAITING:
+        return Failure(f"it is {state} for another {wait / 60:.0f} minutes ({status})", status)
+    return Failure(f"it is {state} ({status})", status, "wait", wait)
+
+
+def _rejected(status: int, text: str) -> Failure:
+    if variable := _setting_in(text):
+        return Failure(f"it refuses a setting ({status}); unset or change {variable}", status)
+    if status not in (400, 422, 500):
+        return Failure(f"the request was rejected ({status})", status)
+    if re.search(r"(?i)image|multimodal|vision", text):
+        return Failure(f"it refuses an image ({status})", status, "fewer images")
+    return Failure(f"the request was rejected ({status})", status, "repair")
+
+
+def _with_no_answer(error: Exception, text: str, name: ModelName) -> Failure:
+    causes = list(_causes(error))
+    kinds = " ".join(kind.__name__ for each in causes for kind in type(each).__mro__)
+    if _NO_CREDENTIALS.search(kinds):
+        return Failure(f"no credential could be had; check {credentials_of(name)}")
+    if any(isinstance(each, ssl.SSLCertVerificationError) for each in causes):
+        return Failure("its server's certificate is not trusted; set SSL_CERT_FILE to your authority's")
+    if isinstance(error, UnicodeError):
+        return Failure("the conversation holds text that cannot be sent", remedy="repair")
+    if type(error) is ValueError and (variable := _setting_in(text)):  # The library knows that it would be refused.
+        return Failure(f"it refuses a setting; unset or change {variable}")
+    if "Timeout" in kinds:
+        return Failure("it gave no answer in time (PULLWRIGHT_MODEL_TIMEOUT)", remedy="wait")
+    if re.search(r"ConnectError|ClientConnectorError", kinds):
+        return Failure("the connection failed; check that its server is up, and its address", remedy="wait")
+    if re.search(r"overloaded|server_error|api_error|rate_limit", text):
+        return Failure("it is overloaded or down, and the reply broke off", remedy="wait")
+    return Failure(f"the connection failed or the reply broke off ({type(error).__name__})", remedy="wait")
+
+
+def _setting_in(text: str) -> str | None:
+    return next((variable for words, variable in _SETTINGS.items() if re.search(words, text, re.IGNORECASE)), None)
+
+
+def _wait(text: str, headers: Mapping[str, str]) -> float | None:
     if found := re.fullmatch(r"\d+(?:\.\d+)?", headers.get("retry-after-ms", "")):
-        wait = float(found[0]) / 1000
-    elif found := re.fullmatch(r"(\d+(?:\.\d+)?)", headers.get("retry-after", "")) or re.search(
-        r"retryDelay\W+(\d+(?:\.\d+)?)", text
-    ):
-        wait = float(found[1])
-    return Failure(f"it is {'rate limited' if status == 429 else 'overloaded or down'} ({status})", status, True, wait)
+        return float(found[0]) / 1000
+    found = re.fullmatch(r"(\d+(?:\.\d+)?)", headers.get("retry-after", ""))
+    found = found or re.search(r"retryDelay\W+(\d+(?:\.\d+)?)", text)
+    return float(found[1]) if found else None
 
 
-def flaw(reply: AIMessage, limit: int | None = None) -> str | None:
-    """Why a reply cannot be acted on. Some servers' Responses API calls one complete that `limit` has cut."""
-    details = reply.response_metadata
-    stop = (details.get("incomplete_details") or {}).get("reason") or details.get("stop_reason")
-    stop = str(stop or details.get("finish_reason") or "").lower()
-    used = reply.usage_metadata["output_tokens"] if reply.usage_metadata else 0
-    if stop in _CUT or (stop == "completed" and limit and used >= limit):
-        return "was cut off at the output token limit"
-    if reply.invalid_tool_calls or stop == "malformed_function_call" or _mended_json(reply):
-        return "held a tool call whose arguments were not valid JSON"
-    if any(_too_large(call["args"]) for call in reply.tool_calls):
-        return "held a tool call with an integer of over 64 bits; give it as a string"
-    if not reply.tool_calls and stop in ("refusal", "safety", "content_filter", "recitation"):
-        return f"was withheld by the provider ({stop})"
-    return None if reply.tool_calls or reply.text.strip() else "was empty"
+def _headers(error: Exception) -> Mapping[str, str]:
+    responses = (getattr(each, "response", None) for each in _causes(error))
+    return next((each.headers for each in responses if each is not None and hasattr(each, "headers")), {})
 
 
-def _too_large(value: object) -> bool:
-    """For a checkpoint, which could then not be saved."""
-    if isinstance(value, dict | list):
-        return any(map(_too_large, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, int) and not -(2**63) <= value < 2**64
-
-
-def _mended_json(reply: AIMessage) -> bool:
-    """LangChain closes the brackets of streamed arguments that break off, which would run half a command."""
-    for block in reply.content:
-        if isinstance(block, dict) and block.get("partial_json"):
-            try:
-                json.loads(block["partial_json"], strict=False)
-            except ValueError:
-                return True
-    return False
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__

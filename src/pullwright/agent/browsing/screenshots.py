@@ -1,4 +1,4 @@
-"""Keeps screenshots as evidence, and shows the latest to the model. The conversation holds only their ids."""
+"""Keeps screenshots as evidence, and shows them to the model. The conversation holds only their ids."""
 
 import asyncio
 import base64
@@ -16,7 +16,6 @@ from pullwright.core.events import ScreenshotTaken
 
 MOST_KEPT = 50  # in a run
 LARGEST_FILE = 32 << 20
-BATCH = 4  # The oldest leave the model's view this many at a time, since each change there spoils the prompt cache.
 
 
 class Screenshots:
@@ -51,8 +50,7 @@ class ShowScreenshots(AgentMiddleware[Any, Any]):
     async def awrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
         if not (names := list(filter(None, map(_attachment, request.messages)))):
             return await handler(request)
-        latest = names[max((len(names) - 1) // BATCH - 1, 0) * BATCH :]
-        self._shown = {name: self._shown.get(name) or await self._message(name) for name in latest}
+        self._shown = {name: self._shown.get(name) or await self._message(name) for name in names}
         messages: list[AnyMessage] = []
         waiting: list[HumanMessage] = []
         for message in request.messages:

@@ -1,0 +1,56 @@
+"""Whether a reply can be acted on."""
+
+import json
+
+from langchain_core.messages import AIMessage
+
+_CUT = ("max_tokens", "length", "max_output_tokens", "model_context_window_exceeded")
+_DECLINED = ("refusal", "content_filter", "safety", "image_safety", "prohibited_content", "blocklist", "spii")
+
+
+def is_declined(reply: AIMessage) -> bool:
+    """By the provider's safeguards. Its tool calls must not run, and the same model would decline again."""
+    blocked = (reply.response_metadata.get("prompt_feedback") or {}).get("block_reason")
+    refuses = any(isinstance(each, dict) and each.get("type") == "refusal" for each in reply.content)
+    return bool(_stop(reply) in _DECLINED or blocked or refuses or reply.additional_kwargs.get("refusal"))
+
+
+def flaw(reply: AIMessage, limit: int | None = None) -> str | None:
+    """Why to ask again. Some servers' Responses API calls a reply complete that `limit` has cut."""
+    stop = _stop(reply)
+    used = reply.usage_metadata["output_tokens"] if reply.usage_metadata else 0
+    if stop in _CUT or (stop == "completed" and limit and used >= limit):
+        return "was cut off at the output token limit"
+    if written := [call["error"] for call in reply.invalid_tool_calls if not call["name"] and call["error"]]:
+        return written[0]  # Our adapter's words, on a call that the model wrote as text.
+    if reply.invalid_tool_calls or stop == "malformed_function_call" or _mended_json(reply):
+        return "held a tool call that was malformed, or whose arguments were not valid JSON"
+    if any(_too_large(call["args"]) for call in reply.tool_calls):
+        return "held a tool call with an integer of over 64 bits; give it as a string"
+    if stop == "recitation":
+        return "was withheld by the provider, for reciting a published text"
+    return None if reply.tool_calls or reply.text.strip() else "was empty"
+
+
+def _stop(reply: AIMessage) -> str:
+    details = reply.response_metadata
+    stop = (details.get("incomplete_details") or {}).get("reason") or details.get("stop_reason")
+    return str(stop or details.get("finish_reason") or "").lower()
+
+
+def _too_large(value: object) -> bool:
+    """For a checkpoint, which could then not be saved."""
+    if isinstance(value, dict | list):
+        return any(map(_too_large, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, int) and not -(2**63) <= value < 2**64
+
+
+def _mended_json(reply: AIMessage) -> bool:
+    """LangChain closes the brackets of streamed arguments that break off, which would run half a command."""
+    for block in reply.content:
+        if isinstance(block, dict) and block.get("partial_json"):
+            try:
+                json.loads(block["partial_json"], strict=False)
+            except ValueError:
+                return True
+    return False
