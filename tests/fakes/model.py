@@ -105,6 +105,9 @@ class FakeModel(Server):
         return next(each for ending, each in PROTOCOLS.items() if request.path.endswith(ending))
 
     def answer(self, request):
+        if request.method == "GET":  # A question about the server, which is no model call.
+            self.requests.remove(request)
+            return error(404)
         if request.path.endswith("/responses") and not self.has_responses_api:
             return error(404)
         return self.refusal(request) or self.perform(self.script.pop(0) if self.script else self.otherwise, request)
