@@ -6,6 +6,7 @@ The repositories' code is run, so set PULLWRIGHT_EGRESS_MODE=listed.
 
 import argparse
 import collections
+import itertools
 import random
 import re
 import subprocess
@@ -24,6 +25,7 @@ from pullwright.gates.sides import Sides, is_docs, is_test_path
 from tests import projects
 from tests.projects import git
 
+VARIANTS = ("tests_alone", "fix_alone", "no_assertions", "breaks_tested", "breaks_untested")
 MOST_TRIES = 4  # to find a break that no test notices
 NAMED = 0.95
 # Each keeps what the assertion evaluated, so that the test still runs the changed code.
@@ -38,6 +40,8 @@ WITHOUT_ASSERTIONS = {
     ],
     r"[cm]?[jt]sx?": [
         (r"^(\s*(?:await )?)expect\((.*)\)(?:\.\w+)*?\.to\w+\((.*)\)(;?)$", r"\1Array.of(\2)\4"),
+        (r"\bexpect\((\w+)\)\.to\w+\((?=\{?$)", r"Array.of(\1, "),
+        (r"^ *expectTypeOf\b.*;$", ""),
         (r"\.expect\((.*?), done\)", ".end(done)"),
         (r"\.expect\(.*\)", ".timeout(9999)"),
         (r"(?<![\w.])(?:assert(?:\.\w+)?|s?t\.(?!test|end|plan|log|teardown)\w+)\(", "Array.of("),
@@ -47,9 +51,12 @@ WITHOUT_ASSERTIONS = {
         (r"\b(?:assert|require)\.\w+\(t,", "t.Log("),
         (r"^(\s+)\w+\((.*), t\b", r"\1t.Log(\2"),  # a helper that asserts
     ],
-    r"rs": [(r"\bassert(?:_eq|_ne)?!\(", "let _ = ("), (r"\.(?:success|stdout)\(.*\)", "")],
+    r"rs": [(r"\b(?:\w+::)?assert\w*!\(", "let _ = ("), (r"\.(?:success|stdout)\(.*\)", "")],
     r"java": [
+        (r"=\s+assertThrows\([^;]*;", "= null;"),
         (r"\b(?:Assert\.)?assertThrows\(.*;", ";"),
+        (r"@Test\(expected.*", "@Test"),
+        (r"\bassertThat\(([^;]*?)\)\s*\.(?:is|has|contains)[^;]*;", r"System.out.println(\1);"),
         (r"\b(?:Assert\.)?(?:assert(?!That|Throws)\w+|fail)\(", "java.util.Arrays.<Object>asList("),
     ],
     r"c": [(r"\bTEST_ASSERT\w*\(", "(void) (")],
@@ -95,11 +102,13 @@ class Variants:
                 if re.fullmatch(rf".*\.{suffix}", file.path)
                 for rule in each
             ]
-            lines = file.new_text.split("\n")
-            for number in self.added(file):
-                for pattern, replacement in rules:
-                    lines[number] = re.sub(pattern, replacement, lines[number])
-            files |= {file.path: "\n".join(lines)} if "\n".join(lines) != file.new_text else {}
+            added, text = set(self.added(file)), ""
+            for is_added, lines in itertools.groupby(enumerate(file.new_text.split("\n")), lambda n: n[0] in added):
+                block = "".join(f"{line}\n" for _, line in lines)
+                for pattern, replacement in rules if is_added else ():
+                    block = re.sub(pattern, replacement, block, flags=re.MULTILINE)
+                text += block
+            files |= {file.path: text[:-1]} if text[:-1] != file.new_text else {}
         return self.made(self.commit, files) if files else None
 
     def added(self, file):
@@ -152,15 +161,15 @@ class Variants:
                 yield self.made(self.commit, {path: "\n".join(lines)}), f"{path}:{number + 1}"
 
 
-def judge(environ, repo, commit):
+def judge(environ, repo, commit, names):
     """Yields each variant's name, whether the verdict is right, and what it says."""
     variants = Variants(repo, commit)
-    for name in ("tests_alone", "fix_alone", "no_assertions"):
-        if made := getattr(variants, name)():
+    for name in VARIANTS[:3]:
+        if name in names and (made := getattr(variants, name)()):
             result = verify(environ, repo, made, log=name)
             yield name, result["status"] == "unverified", result["summary"]
     # Whether a break is one of tested code shows in whether a check then fails.
-    wanted = {True: "breaks_tested", False: "breaks_untested"}
+    wanted = {name == "breaks_tested": name for name in VARIANTS[3:] if name in names}
     for tested in (True, False):
         for _, (made, line) in zip(
             range(MOST_TRIES if tested in wanted else 0), variants.broken(tested=tested), strict=False
@@ -178,12 +187,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sources", nargs="+", type=lambda path: Path(path).resolve(), metavar="REPOSITORY")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="Keep the clones, environments and logs there.")
+    parser.add_argument("--only", action="append", choices=VARIANTS, help="Make only this variant. May be repeated.")
     options, results = parser.parse_args(), collections.defaultdict(list)
     with tempfile.TemporaryDirectory() as temporary:
         (folder := (options.keep or Path(temporary)).resolve()).mkdir(parents=True, exist_ok=True)
         for source in options.sources:
             repo = folder / source.name
-            for name, right, said in judge(repositories.environment(folder), repo, at_the_parent(source, repo)):
+            commit = at_the_parent(source, repo)
+            for name, right, said in judge(repositories.environment(folder), repo, commit, options.only or VARIANTS):
                 results[name].append(right)
                 first_line = said.partition("\n")[0][:170]
                 print(f"{source.name:<14} {name:<16} {'right' if right else 'WRONG'}  {first_line}", flush=True)
