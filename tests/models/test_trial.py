@@ -76,7 +76,7 @@ async def test_a_silent_model_is_given_up_on(examine, model):
 
 async def test_a_model_without_images_a_price_or_a_known_window_passes(examine):
     report = await examine("openai-compatible:house-model")
-    assert "Images: it takes none" in report
+    assert "Images: it is not known to take any" in report
     assert "a cautious estimate; set PULLWRIGHT_MODEL_PRICES" in report
     assert "Context window: unknown, so 128,000 tokens are assumed" in report
 
@@ -88,9 +88,11 @@ async def test_the_operators_price_and_window_are_shown(examine):
     assert "9,000,000 tokens by PULLWRIGHT_CONTEXT_TOKENS, but the model takes only" in report
 
 
-async def test_a_model_that_misses_the_image_passes(examine, model):
-    model.play(passing, passing, passing, say("I cannot see images."))
-    assert "Images: it did not see ours" in await examine()
+async def test_a_server_that_refuses_the_image_passes(examine, model):
+    model.play(passing, passing, passing, error(400, "This model does not support image input."))
+    report = await examine()
+    assert "Images: it did not see ours" in report
+    assert "It goes on without its images." in report
 
 
 def test_each_model_is_tried_once_by_whichever_name(environ):

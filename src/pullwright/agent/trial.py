@@ -11,18 +11,18 @@ import uuid
 from dataclasses import dataclass
 from typing import Literal
 
-from deepagents import create_deep_agent
+from langchain.agents import create_agent
+from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from PIL import Image as Picture
 
-from pullwright.agent.agent import Agent
+from pullwright.agent.agent import Agent, Middleware
 from pullwright.agent.caller import Caller
 from pullwright.agent.meter import Meter
 from pullwright.agent.middleware.model_calls import ModelCalls
-from pullwright.agent.middleware.savings import ConvertOnce, without
 from pullwright.agent.prompts import render
 from pullwright.agent.state import State
 from pullwright.agent.tools.submit import submit
@@ -40,7 +40,6 @@ PROMPT_TOKENS = 4200  # Some providers cache no prefix of under 4,096.
 TOKENS_A_LINE = 16  # of the prompt's padding
 WORDS = ("walnut", "saffron", "lantern", "pebble", "compass", "thimble")
 COLOUR = "green"
-_NOT_NEEDED = ("Filesystem", "SubAgent", "Summarization", "UnsupportedContent")  # of Deep Agents' middleware
 
 
 @dataclass(frozen=True)
@@ -132,15 +131,15 @@ class _Trial:
             return self._word
 
         tokens = min(PROMPT_TOKENS, window // 2) if window else PROMPT_TOKENS
-        return create_deep_agent(
+        middleware: list[Middleware] = [
+            ModelCalls(self._caller, self._hear),
+            AnthropicPromptCachingMiddleware(unsupported_model_behavior="ignore"),
+        ]
+        return create_agent(
             self._caller.model.chat,
             system_prompt=render("trial", part="system", lines=tokens // TOKENS_A_LINE),
             tools=[read_label, submit],
-            middleware=[
-                *(without(f"{name}Middleware") for name in _NOT_NEEDED),
-                ModelCalls(self._caller, self._hear),
-                ConvertOnce(),
-            ],
+            middleware=middleware,
             state_schema=State,
             checkpointer=InMemorySaver(),
         )

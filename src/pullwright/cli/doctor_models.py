@@ -17,7 +17,7 @@ from pullwright.models.roles import MANAGER
 _IMAGES = {
     "seen": "Images: it saw ours.",
     "unseen": "Images: it did not see ours, so do not count on it for screenshots.",
-    "not sent": "Images: it takes none, so runs will send none.",
+    "not sent": "Images: it is not known to take any, so runs send none.",
 }
 
 
