@@ -30,6 +30,8 @@ class DelegateModel(FakeModel):
         if request.path.endswith("/count_tokens"):
             return Response({"input_tokens": 100})
         self.coded.append(request)
+        if refusal := self.refusal(request):
+            return refusal
         reply = self.coder.pop(0) if self.coder else say("All done.")
         reply = reply(request) if callable(reply) else reply
         return anthropic.answer(reply, request) if isinstance(reply, Reply) else reply

@@ -81,6 +81,7 @@ class FakeModel(Server):
         self.has_responses_api = True
         self.refused = []  # the responses, over the whole test
         self.expects_refusals = False
+        self.cache = None  # With a `PromptCache`, replies report usage by it, and not fixed figures.
 
     def play(self, *script):
         self.script = list(script)
@@ -101,7 +102,9 @@ class FakeModel(Server):
         return {tool["name"] for tool in self.requests[-1].json["tools"]}
 
     def protocol(self, request):
-        """A module with `refusal(request)`, which gives a `Response` or None, and `answer(reply, request)`."""
+        """A module with `refusal(request)`, which gives a `Response` or None, `answer(reply, request)`,
+        and for the cache `prompt(request)`.
+        """
         return next(each for ending, each in PROTOCOLS.items() if request.path.endswith(ending))
 
     def answer(self, request):
@@ -125,6 +128,8 @@ class FakeModel(Server):
         for name, _ in reply.calls:
             assert name == "invented" or f'"{name}"' in json.dumps(request.json["tools"]), f"{name} was not offered"
         protocol = self.protocol(request)
+        if self.cache and hasattr(protocol, "prompt"):
+            request.notes["cache"] = self.cache.use(protocol.prompt(request))
         return protocol.answer(reply, request if hasattr(protocol, "refusal") else request.json)
 
     def __exit__(self, raised, *more):

@@ -15,6 +15,7 @@ class Request:
     target: str
     headers: Message
     body: bytes
+    notes: dict = field(default_factory=dict, compare=False, repr=False)  # what a fake has worked out about it
 
     @property
     def path(self):
