@@ -90,7 +90,7 @@ def test_every_protocol_gets_the_image_and_a_blind_model_the_text(browser, work,
     done, _ = work(SITE, START + OPEN + SHOOT + shell("true"))
     for path, variables in {
         "/responses": {"PULLWRIGHT_MODEL": "openai:gpt-6.2-sol", "OPENAI_BASE_URL": f"{model.url}/v1"},
-        ":generateContent": {"PULLWRIGHT_MODEL": "google:gemini-3-pro", "GOOGLE_API_KEY": KEY},
+        ":streamGenerateContent": {"PULLWRIGHT_MODEL": "google:gemini-3-pro", "GOOGLE_API_KEY": KEY},
         "/completions": {"PULLWRIGHT_MODEL": "openai-compatible:gpt-6.2-sol", "OPENAI_BASE_URL": f"{model.url}/v1"},
     }.items():
         model.play()

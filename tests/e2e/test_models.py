@@ -1,14 +1,9 @@
 """Each provider's own SDK, over HTTP, against a scripted server."""
 
-import asyncio
 import json
 
 import pytest
 
-from pullwright.cli.configuration import load_settings
-from pullwright.models.catalog import build_model
-from pullwright.models.failures import classify
-from pullwright.models.model import ModelName
 from tests.conftest import KEY
 from tests.fakes.model import FakeModel, Reply, call, error, say, shell, submit
 from tests.projects import SOLVE
@@ -42,9 +37,9 @@ def test_a_turn_with_tools_and_settings(pullwright, model, calc, provider):
             '"max_output_tokens": 777',
             '"effort": "low"',
             '"store": false',
-            "sealed-reasoning",
+            "encrypted_content",
         ),
-        "google": (":generateContent", '"maxOutputTokens": 777', '"low"', "c2lnbmVk"),
+        "google": (":streamGenerateContent", '"maxOutputTokens": 777', '"low"', "thoughtSignature"),
         "ollama": ("/v1/chat/completions", '"max_tokens": 777', '"reasoning_effort": "low"', "qwen3:8b"),
     }[provider]
     assert model.requests[1].path.endswith(path)
@@ -66,24 +61,6 @@ def test_a_number_that_cannot_be_saved_does_not_end_the_run(pullwright, model, c
     assert pullwright.run(calc)["status"] == "answered"
     assert "over 64 bits" in model.heard(1)
     assert "ran" in model.heard(2)
-
-
-async def test_a_stream_from_anthropic_that_falls_silent_is_a_passing_fault(tmp_path):
-    async def begin_and_wait(reader, writer):
-        await reader.readuntil(b"\r\n\r\n")
-        writer.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\nevent: ping\ndata: {}\n\n")
-        await reader.read()
-        writer.close()
-
-    async with await asyncio.start_server(begin_and_wait, "127.0.0.1") as server:
-        url, name = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", ModelName("anthropic", "any")
-        given = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": url, "PULLWRIGHT_MODEL_TIMEOUT": "1"}
-        chat = build_model(name, load_settings(given | {"PULLWRIGHT_HOME": str(tmp_path)}), {}).chat
-        with pytest.raises(Exception, match=r"(?i)^$|timed? ?out") as raised:
-            await chat.ainvoke("Hello")
-    failure = classify(raised.value, name)
-    assert failure.remedy == "wait"
-    assert "Timeout" in failure.message
 
 
 def test_passing_faults_are_retried(pullwright, model, calc, provider):

@@ -9,7 +9,10 @@ from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
 
 from pullwright.agent.subagents import PARENT
+from pullwright.models.progress import reasoning_in
 from pullwright.store.drafts import Drafts
+
+TEXT = "text"
 
 
 class _Listener(AsyncCallbackHandler):
@@ -17,9 +20,18 @@ class _Listener(AsyncCallbackHandler):
 
     def __init__(self, parts: list[str]) -> None:
         self._parts = parts
+        self._passage: object = None  # the index of the reasoning that is shown, or TEXT
 
     async def on_llm_new_token(self, token: Any, *, chunk: Any = None, **_: Any) -> None:
-        self._parts.append(chunk.text if chunk else "")
+        """Reasoning is shown one passage at a time, until the text begins."""
+        if not chunk:
+            return
+        for passage, text in [*reasoning_in(chunk.message), (TEXT, chunk.text)]:
+            if passage != self._passage and self._passage != TEXT and text.strip():
+                self._passage = passage
+                self._parts.clear()
+            if passage == self._passage:
+                self._parts.append(text)
 
 
 _LISTENER: ContextVar[_Listener | None] = ContextVar("listener", default=None)
