@@ -5,6 +5,7 @@ from langchain_openai import ChatOpenAI
 
 from pullwright.models.failures import classify
 from pullwright.models.model import ModelName
+from pullwright.models.providers.compatible.chat import CompletionsChat
 from pullwright.models.replies import flaw
 from tests.fakes.server import Response
 
@@ -19,7 +20,7 @@ from tests.fakes.server import Response
 def test_a_full_window_is_known_by_their_words(model, body):
     model.play(Response(body, 400))
     with pytest.raises(Exception, match="400") as caught:
-        ChatOpenAI(model="small", base_url=model.url, api_key="none", use_responses_api=False).invoke("Hello")
+        CompletionsChat(model="small", base_url=model.url, api_key="none").invoke("Hello")
     assert classify(caught.value, ModelName("vllm", "small")).remedy == "compact"
 
 

@@ -17,14 +17,15 @@ def check(name: ModelName, settings: Settings) -> None:
 def build(name: ModelName, settings: Settings) -> Model:
     from langchain_openai import ChatOpenAI
 
+    from pullwright.models.providers.compatible.chat import CompletionsChat
+
     options = common_options(name, settings)
     if name.provider == "ollama":
         options |= {"base_url": settings.ollama_base_url, "api_key": NO_KEY}
     else:
         options |= {"base_url": settings.openai_base_url, "api_key": settings.openai_api_key or NO_KEY}
-    if limit := options.pop("max_tokens", None):  # LangChain would send `max_completion_tokens`, which Ollama ignores.
-        options["extra_body"] = {"max_tokens": limit}
-    return Model(name, ChatOpenAI(use_responses_api=False, **options), "completions")
+    profile = ChatOpenAI(model=name.model, api_key=NO_KEY).profile  # A gateway may serve a model of OpenAI's.
+    return Model(name, CompletionsChat(profile=profile, **options), "completions")
 
 
 PROVIDERS = [Provider(each, "OPENAI_API_KEY", check, build) for each in ("openai-compatible", "ollama", "vllm")]

@@ -1,0 +1,134 @@
+"""What small models write into a reply's text: their reasoning, and their tool calls."""
+
+import json
+
+import pytest
+
+from pullwright.models.providers.compatible.thinking import split_thinking
+from pullwright.models.providers.compatible.written_calls import UnclearCall, read_calls
+
+PROPERTIES = {"command": {"type": "string"}, "timeout": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}
+TOOLS = [{"type": "function", "function": {"name": "execute", "parameters": {"properties": PROPERTIES}}}]
+CALL = '{"name": "execute", "arguments": {"command": "ls"}}'
+TAGGED = f"<tool_call>\n{CALL}\n</tool_call>"
+LS = ("execute", {"command": "ls"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<think>secret</think>It adds.",
+        "\n<think>\nsecret\n</think>\n\nIt adds.",
+        "secret\n</think>\n\nIt adds.",
+        "A secret.</think>It adds.",
+        "A secret. </think>\nIt adds.",
+        "It adds.\n<think>\nsecret",
+        "It adds. <think>secret</think>",
+        "<think>secret</think><think>secret</think>\nIt adds.",
+        "<think>The tag `</think>` is secret.\n</think>It adds.",
+        '<think>A secret " mark.</think>It adds.<think>" secret</think>',
+        "<think>\n    secret</think>It adds.",
+        "</think>It adds.",
+    ],
+)
+def test_reasoning_is_taken_out(text):
+    assert split_thinking(text)[0] == "It adds."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The parser drops `<think>` and `</think>`.",
+        "It now strips <think>…</think> blocks.",
+        "It handles a <think> tag with no end.",
+        "It handles a missing </think> as well.",
+        "The closing tag is </think>",
+        "<think> tags are now removed.",
+        "<think>...</think> is now removed.",
+        "It reads:\n```\n<think>\nreasoning\n</think>\n```",
+        "It reads:\n\n    <think>reasoning</think>",
+        'It splits at "</think>".',
+        json.dumps({"name": "execute", "arguments": {"command": "echo a.</think>"}}),
+        "<function=execute>\n<parameter=command>\n<think>\n</think>\n</parameter>\n</function>",
+    ],
+)
+def test_an_answer_that_mentions_the_tags_is_left_alone(text):
+    assert split_thinking(text) == (text, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "left", "calls"),
+    [
+        (TAGGED, "", [LS]),
+        (f"I will look.\n{TAGGED}\n{TAGGED}", "I will look.", [LS, LS]),
+        (f"Let me list the files:\n{TAGGED}", "Let me list the files:", [LS]),
+        (f"<tool_call>{CALL}", "", [LS]),
+        (CALL, "", [LS]),
+        (f"```json\n{CALL}\n```\n", "", [LS]),
+        (f"[TOOL_CALLS][{CALL}, {CALL}]", "", [LS, LS]),
+        ('<|python_tag|>{"type": "function", "name": "execute", "parameters": {"command": "ls"}}', "", [LS]),
+        (json.dumps({"function": {"name": "execute", "arguments": '{"command": "ls"}'}}), "", [LS]),
+        ('<function=execute>{"command": "ls"}</function>', "", [LS]),
+        ('<function_calls><invoke name="execute"><parameter name="command">ls</parameter></invoke>', "", [LS]),
+        (
+            "Looking.\n<tool_call>\n<function=execute>\n<parameter=command>\n  5\n\n</parameter>\n"
+            "<parameter=timeout>\n5\n</parameter>\n</function>\n</tool_call>",
+            "Looking.",
+            [("execute", {"command": "  5\n", "timeout": 5})],
+        ),
+        (
+            '<tool_call>{"name": "execute", "arguments": {"command": "echo </tool_call> ```"}}</tool_call>',
+            "",
+            [("execute", {"command": "echo </tool_call> ```"})],
+        ),
+    ],
+)
+def test_an_unmistakable_call_is_read(text, left, calls):
+    assert read_calls(text, TOOLS) == (left, calls)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"<tool_call>{CALL[:-3]}",
+        CALL[:-1],
+        CALL.replace('"', "'"),
+        CALL.replace("execute", "bash"),
+        TAGGED.replace("execute", "bash"),
+        f"{TAGGED}\nThe files are a and b.",
+        f"{TAGGED}\n<tool_call>{CALL[:20]}",
+        f"The log has:\n{TAGGED}",
+        f"Models write <tool_call>{CALL}</tool_call>",
+        f"The fixture holds:\n```json\n{CALL}\n```",
+        f"I'll list them:\n```json\n{CALL}\n```\nThat shows the files.",
+        f"{CALL}\nThat shows the files.",
+        "<tool_call>execute\n<arg_key>command</arg_key><arg_value>ls</arg_value></tool_call>",
+        "<function=execute>\n<parameter=command>\nrm -r build",
+        '[TOOL_CALLS]execute[ARGS]{"command": "ls"}',
+    ],
+)
+def test_what_may_be_a_call_is_asked_for_again(text):
+    with pytest.raises(UnclearCall):
+        read_calls(text, TOOLS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "It adds.",
+        f"The fixture holds:\n```json\n{CALL}\n```\nThe parser reads it.",
+        f"The fixture holds:\n```\n{TAGGED}\n```\nThe parser reads it.",
+        f"The fixture holds `{CALL}`",
+        f"The fixture holds:\n> {CALL}",
+        f"Models write <tool_call>{CALL}</tool_call> when they call.",
+        "The <tool_call> tag is parsed now.",
+        '{"name": "execute", "version": "1.0"}',
+        '```json\n{"name": "execute", "description": "Runs it", "parameters": {}}\n```',
+        f"An example:\n```json\n{CALL.replace('execute', 'get_weather')}\n```",
+        "[1, 2]",
+        "[" * 5000,
+    ],
+)
+def test_an_answer_that_only_quotes_is_left_alone(text):
+    assert read_calls(text, TOOLS) == (text, [])
