@@ -103,7 +103,8 @@ class Variants:
                 for rule in each
             ]
             added, text = set(self.added(file)), ""
-            for is_added, lines in itertools.groupby(enumerate(file.new_text.split("\n")), lambda n: n[0] in added):
+            marked = [(number in added, line) for number, line in enumerate(file.new_text.split("\n"))]
+            for is_added, lines in itertools.groupby(marked, lambda pair: pair[0]):
                 block = "".join(f"{line}\n" for _, line in lines)
                 for pattern, replacement in rules if is_added else ():
                     block = re.sub(pattern, replacement, block, flags=re.MULTILINE)

@@ -116,9 +116,16 @@ def test_what_claims_no_difference_is_checked(verify, change, message):
 
 def test_a_refactoring_is_unverified_where_time_runs_out_before_a_place_is_tried(verify, monkeypatch):
     monkeypatch.setattr("pullwright.gates.mutants.search.OVERTIME", 0)
-    done = verify(calc("a * 2", "a + a", TRIPLE), "refactor: tidy")
+    monkeypatch.setattr("pullwright.gates.mutants.search.LONGEST_WITHOUT_PROOF", 0)
+    done = verify(calc("a * 2", "a + a", TRIPLE), "refactor: tidy")  # The first mutant always runs, and is noticed.
     assert (done["status"], done["proof"]["untested"]) == ("unverified", ["calc.py:10"])
     assert "no test is known to run the changed code at calc.py:10" in done["summary"]
+
+
+def test_a_refactoring_that_can_only_be_sampled_is_unverified(verify, monkeypatch):
+    monkeypatch.setattr("pullwright.gates.mutants.places.MOST_FILES", 1)
+    done = verify(calc("a * 2", "a + a") | {"more.py": TRIPLE}, "refactor: tidy")
+    assert (done["status"], "changes too much code" in done["summary"]) == ("unverified", True)
 
 
 def test_a_second_runner_that_prints_failures_and_exits_with_0_is_seen(verify):

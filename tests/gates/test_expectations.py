@@ -2,7 +2,7 @@
 
 import pytest
 
-from pullwright.gates.expectations import asserts_as_much
+from pullwright.gates.expectations import asserts_as_much, is_loosened
 from pullwright.gates.sides import cases_in
 
 FILES = {"test_a.py": "def test_a(self):\n    {}\n", "a.test.js": "test('a', () => {{\n  {}\n}})\n"}
@@ -27,3 +27,9 @@ FILES = {"test_a.py": "def test_a(self):\n    {}\n", "a.test.js": "test('a', () 
 )
 def test_an_edited_assertion(path, old, new, as_much):
     assert asserts_as_much(*(cases_in(path, FILES[path].format(each))[0] for each in (old, new))) == as_much
+
+
+@pytest.mark.parametrize(("new", "loosened"), [("even(2)", False), ("even(2) is not None", True)])
+def test_a_comparison_with_true_may_be_left_out(new, loosened):
+    (old,), (new,) = (cases_in("test_a.py", f"def test_a():\n    assert {each}\n") for each in ("even(2) == True", new))
+    assert is_loosened(old, new) == loosened

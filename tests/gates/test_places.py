@@ -123,6 +123,10 @@ def test_a_refactoring_may_delete_a_function_but_not_a_guard():
         ("a.rs", "struct A;\n", ";\n", ";\nunsafe impl Send for A {}\nunsafe impl Sync for A {}\n", Way.UNDO),
         ("a.rs", "#[derive(Debug)]\nstruct A;\n", "Debug", "Debug, Clone", Way.UNDO),
         ("a.py", "class A(B):\n    pass\n", "B", "Mixin, B", Way.UNDO),
+        ("a.py", "class A(B):\n    secret = True\n    name = n\n", "    secret = True\n", "", Way.UNDO),
+        ("a.py", "class A(B):\n    allowed = [C]\n    name = n\n", "    allowed = [C]\n", "", Way.UNDO),
+        ("a.py", "if not K:\n    raise E\nA = B\n", "if not K:\n    raise E\n", "", Way.UNDO),
+        ("a.rs", "struct A {\n    #[serde(skip)]\n    a: B,\n}\n", "    #[serde(skip)]\n", "", Way.UNDO),
         ("a.c", "#define MOST 10\n", "10", "99", Way.UNDO),
         ("a.js", "const T = require('./c').t * 1000\n", "*", "/", Way.UNDO),
     ],
@@ -134,9 +138,62 @@ def test_an_edit_that_leaves_nothing_new_to_break_is_still_a_place(path, old, lo
     assert [each.optional for each in places(path, old, new)] == [False]
 
 
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.py", "def f(a):\n    return a[1:]\n", "def f(a):\n    return a[:1]\n"),
+        ("a.py", "def f(a):\n    return [b for b in a]\n", "def f(a):\n    return {b for b in a}\n"),
+        ("a.go", "func f(a S) S {\n\treturn a[1:]\n}\n", "func f(a S) S {\n\treturn a[:1]\n}\n"),
+    ],
+)
+def test_punctuation_counts_where_it_changes_a_value(path, old, new):
+    assert [each.lines for each in places(path, old, new, proven=False)] == [(2,)]
+
+
+@pytest.mark.parametrize("proven", [False, True])
+def test_a_dropped_call_is_not_taken_for_moved_code_of_the_same_shape(proven):
+    old = "def f(u):\n    allow(u)\n    g(u)\n\n\ndef h(a):\n    return k(a)\n"
+    found = places("a.py", old, old.replace("    allow(u)\n", "").replace("k(a)", "m(a)"), proven=proven)
+    assert [(each.lines, each.optional) for each in found] == [((2,), False), ((6,), False)]
+
+
+def test_a_declaration_with_nothing_to_break_is_undone_apart_from_its_neighbour():
+    first, _ = places("a.py", "ROUND = floor\nN = 2\n", new := "ROUND = ceil\nTWO = 2\n", proven=False)
+    assert (applied(new.encode(), [first.undo]), first.undo_decides) == (b"ROUND = floor\nTWO = 2\n", True)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.py", "class A:\n    b = c\n", "class A:\n    n: int\n    b = c\n"),
+        ("a.py", "class A:\n    b = c\n", 'T = TypeVar("T")\n\n\n@final\nclass A(Generic[T]):\n    b = c\n'),
+        ("a.py", "A = b\n", "A = b\n\n\nclass C(TypedDict):\n    d: int\n"),
+        ("a.py", "@cache\ndef f():\n    g()\n\n\nclass A(B):\n    c = d\n\n\nE = 1\n", "E = 1\n"),
+        ("a.rs", "pub struct A;\n", "#[allow(dead_code)]\npub(crate) struct A;\n"),
+        ("a.rs", "#[derive(Debug)]\nstruct A;\nstruct B;\n", "struct B;\n"),
+        ("a.go", "type T struct{}\n", "type T struct{}\n\nvar _ I = (*T)(nil)\n"),
+        ("a.h", "int f();\n", "#pragma once\nint f();\n"),
+        ("A.java", "class A {}\n", "@Deprecated\nclass A {}\n"),
+    ],
+)
+def test_hints_and_dead_definitions_need_no_test(path, old, new):
+    assert places(path, old, new, proven=False) == []
+
+
+def test_a_refactoring_may_name_an_argument():
+    old = "def f(a):\n    return round(a, 2)\n"
+    assert [each.undo for each in places("a.py", old, old.replace("2", "ndigits=2"), proven=False)] == [None]
+
+
+def test_files_with_no_place_take_no_room_in_a_sample():
+    files = [edited(f"m{n}.py", "import a\nB = 1\n", f"import b\nB = {1 + (n == 7)}\n") for n in range(300)]
+    chosen = sample(files, proven=False)
+    assert ([each.path for each in chosen.places], chosen.left_out) == (["m7.py"], 0)
+
+
 def test_an_attribute_needs_only_its_function_to_run():
     old = "fn f() {\n    g();\n}\n"
-    (place,) = places("a.rs", old, f"#[inline]\n{old}", proven=False)
+    (place,) = places("a.rs", old, f"#[track_caller]\n{old}", proven=False)
     assert [each.way for each in place.mutants] == [Way.CRASH]
 
 

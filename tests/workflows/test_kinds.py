@@ -11,6 +11,7 @@ from pullwright.workflows.verifying.kinds import kind_of
         (["Refactored the parser"], "refactor"),
         (["build(deps): bump a", "Upgrade b"], "refactor"),
         (["chore: lint", "fix: add"], "fix"),
+        (["refactor: double", "Fix typo in README"], None),
         (["chore: lint", "Add up the shares"], None),
     ],
 )

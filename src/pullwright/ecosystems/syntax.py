@@ -43,6 +43,7 @@ class Grammar:
     crash: str = ""  # a statement that throws, after which the compiler lets others follow
     words: tuple[str, str, str, str, str] = ("true", "false", "&&", "||", "!")
     must_use: bool = False  # A variable that is never used does not compile.
+    hints: str = NOTHING  # lines that are only for a type checker, a linter or a reader
     inert: str = NOTHING  # further nodes that do nothing when the program runs, such as types that are erased
 
 

@@ -94,10 +94,10 @@ class Prover:
                 return Shown(problems=[_asserts_nothing([each.label for each in added])])
         if self._is_lost:
             return Shown()
-        protection = (await self._protect(claim.program, sides)).protection
-        problems = _unprotected(protection) or _too_large(claim.program)
+        found = await self._protect(claim.program, sides)
+        problems = _unprotected(found) or _too_large(claim.program)
         problems = [missing, *problems] if problems and not claim.account.kind else problems
-        return Shown(problems=problems, protection=self._with_earlier_places(protection))
+        return Shown(problems=problems, protection=self._with_earlier_places(found.protection))
 
     async def _after_refactoring(self, shown: Shown) -> Shown:
         """The branch's proof says nothing of what has changed since."""
@@ -107,7 +107,7 @@ class Prover:
         since = await self._mirror.change(claim.refactored_since, claim.sides.commit)
         ours = {file.path for file in claim.program}
         found = await self._protect([file for file in since.files if file.path in ours], claim.latest)
-        return replace(shown, problems=_unprotected(found.protection))
+        return replace(shown, problems=_unprotected(found))
 
     async def _protect(
         self, files: Sequence[ChangedFile], sides: Sides, witnesses: Sequence[str] = (), failed: Sequence[str] = ()
@@ -178,14 +178,18 @@ def _too_large(program: Sequence[ChangedFile]) -> list[Problem]:
     return [Problem(text=f"{listing(unread)} is too large to break, so no test is known to run it")] if unread else []
 
 
-def _unprotected(protection: Protection) -> list[Problem]:
+def _unprotected(found: Protected) -> list[Problem]:
     """With no test that shows a difference, only the old tests vouch for the change, so they must guard all of it."""
+    protection = found.protection
     if places := listing([named(each.label) for each in protection.unprotected], 5):
         text = f"no test runs the changed code at {places}, or none notices when it is broken"
         return [Problem(text=text, advice="Add tests for that code. If it now behaves otherwise, submit it as a fix.")]
-    if places := listing([named(each.label) for each in protection.untried], 5):
-        text = (
-            f"no test is known to run the changed code at {places}, where no mutant could be built and tested in time"
-        )
-        return [Problem(text=text)]
-    return []
+    if found.is_sample:
+        text = "no test shows a difference, and it changes too much code to see that tests run all of it; split it"
+    elif places := listing(list(map(named, found.out_of_time)), 5):
+        text = f"no test is known to run the changed code at {places}, since the time for mutants ran out"
+    elif protection.places and len(protection.untried) == len(protection.places):
+        text = "no mutant of the changed code could be built and tested here, so no test is known to run it"
+    else:
+        return []
+    return [Problem(text=text)]

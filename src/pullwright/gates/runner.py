@@ -35,6 +35,7 @@ LARGEST_OUTPUT = 8 << 20
 LARGEST_REPORT = 32 << 20
 MOST_REPORTS = 10_000
 LOG_LENGTH = 6000
+_QUOTING = re.compile(r"\\+[nrtbfv]|\W")
 _EXDEV = re.compile(r"EXDEV|[Cc]ross-device link")
 
 
@@ -178,9 +179,9 @@ class Runner:
 
 def _fails_besides(printed: TestReport | None, reported: TestReport) -> bool:
     """A runner that we read may print TAP too, with its tests' names quoted and nested in its own way."""
-    known = re.sub(r"[^\w\n]", "", "\n".join((*reported.failed, *reported.broken)))
+    known = " ".join(_QUOTING.sub("", each) for each in (*reported.failed, *reported.broken))
     failed = (*printed.failed, *printed.broken) if printed else ()
-    return any(not known or re.sub(r"\W", "", each.rpartition("::")[2]) not in known for each in failed[:200])
+    return any(not known or _QUOTING.sub("", each.rpartition("::")[2]) not in known for each in failed[:200])
 
 
 def _links(check: Check) -> list[Link]:

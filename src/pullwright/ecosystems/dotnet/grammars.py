@@ -14,5 +14,6 @@ GRAMMARS = (
         nothing=lambda _: "default!",
         skip=f"if ({_NEVER}) {{{{ {{}} }}}}",
         crash=f"if (!({_NEVER})) throw new System.InvalidOperationException();",
+        hints=r"#(?:pragma warning|nullable) .*|\[Obsolete\b.*\]",
     ),
 )

@@ -18,5 +18,6 @@ GRAMMARS = (
         skip="if false {{ {} }}",
         crash="if true { panic(1) };",
         must_use=True,
+        hints=r"var _ \S+ = .*",
     ),
 )

@@ -5,6 +5,7 @@ import tree_sitter_kotlin
 
 from pullwright.ecosystems.syntax import Grammar
 
+_HINTS = r"@(?:Deprecated|Override|Suppress\w*|FunctionalInterface|Nullable|No[nt][Nn]ull)(?:\(.*\))?"
 _ZEROS = dict.fromkeys(("byte", "short", "int", "long", "float", "double", "char"), "0") | {"boolean": "false"}
 
 GRAMMARS = (
@@ -13,6 +14,7 @@ GRAMMARS = (
         tree_sitter_java.language,
         nothing=lambda result: _ZEROS.get(result, "null"),
         crash="if (true) throw new IllegalStateException();",
+        hints=_HINTS,
     ),
-    Grammar(r".*\.kt", tree_sitter_kotlin.language, nothing=lambda _: "null", crash="check(false);"),
+    Grammar(r".*\.kt", tree_sitter_kotlin.language, nothing=lambda _: "null", crash="check(false);", hints=_HINTS),
 )

@@ -9,4 +9,14 @@ def _default(result: str) -> str:
     return "Ok(Default::default())" if "Result" in result.partition("<")[0] else "Default::default()"
 
 
-GRAMMARS = (Grammar(r".*\.rs", tree_sitter_rust.language, _default, skip="if false {{ {} }}", crash="assert!(false);"),)
+GRAMMARS = (
+    Grammar(
+        r".*\.rs",
+        tree_sitter_rust.language,
+        _default,
+        skip="if false {{ {} }}",
+        crash="assert!(false);",
+        hints=r"#!?\[(?:allow|expect|warn|deny|forbid|must_use|doc|deprecated|inline|cold)\b.*\]",
+        inert="visibility_modifier",
+    ),
+)

@@ -16,6 +16,10 @@ from pullwright.gates.mutants.mutations import OPPOSITES
 
 MOST_LINES_COMPARED = 5000  # Comparing takes the square of this at worst, so a longer stretch is split first.
 _PUNCTUATION = re.compile(r"[(){}\[\];,:\s]*|end|->")
+_TELLING = re.compile(r": slice\w*|[\[{] (?:list|set|\w+_comprehension)")  # punctuation, and what holds it
+_ACTS = re.compile(
+    r"(?:if|for|while|try|with|raise|throw|assert)\w*_statement|decorator|attribute_item|\w*field_definition"
+)
 _COMPUTES = re.compile(r"\)[\w.]*(?:\(| [-+*/|&?])")  # as in `require("a").delay * 1000`
 _DECIDES = {*OPPOSITES, "!", "not", "??", "?.", "if", "unless", "raise", "throw", "break", "continue"}
 
@@ -45,7 +49,7 @@ class Side:
         return [
             (node, depth)
             for node, depth in self.source.walk(*self.span(lines))
-            if syntax.is_token(node) and not _PUNCTUATION.fullmatch(node.type)
+            if _counts(node)
             if self.source.line_of(node.start_byte) not in self._not_code
         ]
 
@@ -55,7 +59,7 @@ class Side:
     def shape(self, nodes: Sequence[Node]) -> str:
         """Its tokens without their names, so that code which was moved or renamed is known again."""
         source = self.source
-        tokens = (each for each in nodes if syntax.is_token(each) and not _PUNCTUATION.fullmatch(each.type))
+        tokens = filter(_counts, nodes)
         return "".join(f"\0{'_' if syntax.is_name(each) else source.value(each)}\0" for each in tokens if source)
 
     @cached_property
@@ -123,16 +127,31 @@ class Hunk:
     @property
     def deletes_definitions(self) -> bool:
         """Whether it only deletes whole declarations outside functions, which may have been dead."""
-        deleted = self._deleted_statements
-        outside = [each for each in deleted if not syntax.function_around(each)]
-        return bool(deleted) and deleted[0] in outside and not any(map(_acts, outside))
+        deleted = set(self._deleted_statements)
+        end = max((each.end_byte for each in deleted), default=0)
+        outermost = [each for each in deleted if deleted.intersection(syntax.around(each)) == {each}]
+        # An attribute that goes with what it describes does nothing more.
+        alone = [each for each in outermost if "attribute" not in each.type or each.end_byte == end]
+        return bool(deleted) and not any(syntax.function_around(each) or _acts(each) for each in alone)
+
+    @property
+    def only_hints(self) -> bool:
+        """Whether all its lines are for a type checker, a linter or a reader."""
+        lines = {
+            side.lines[side.source.line_of(each.start_byte)].strip().decode(errors="replace")
+            for side, tokens in ((self.old, self.lost), (self.new, self.gained))
+            for each in tokens
+            if side.source
+        }
+        hints = self.new.source.grammar.hints if self.new.source else ""
+        return bool(lines) and all(re.fullmatch(hints, each) for each in lines)
 
     @property
     def alters_behaviour(self) -> bool:
         """Whether it can hardly be a refactoring: it swaps one operator or constant, only removes some,
         or only adds to a statement of a function."""
         if self.only_adds and self.old_tokens:
-            gained = (each for each in self.gained if each.is_named)
+            gained = (each for each in self.gained if each.is_named and not _only_spells_out(each))
             return any(syntax.function_around(syntax.statement_of(each)) for each in gained)
         if self.swaps_one_token:
             return all(
@@ -210,7 +229,25 @@ def _edits_a_statement(line: Hunk) -> bool:
 
 
 def _acts(statement: Node) -> bool:
-    return statement.type == "decorator" or any(map(syntax.is_call, [statement, *statement.named_children[:1]]))
+    """Whether it does more than define a name. What a class assigns may override what it inherits."""
+    parts = [statement, *statement.named_children[:1]]
+    in_a_class = bool(statement.parent and statement.parent.parent) and "assignment" in parts[-1].type
+    return in_a_class or bool(_ACTS.fullmatch(statement.type)) or any(map(syntax.is_call, parts))
+
+
+def _counts(node: Node) -> bool:
+    if not syntax.is_token(node):
+        return False
+    holder = node.parent.type if node.parent else ""
+    return not _PUNCTUATION.fullmatch(node.type) or bool(_TELLING.fullmatch(f"{node.type} {holder}"))
+
+
+def _only_spells_out(token: Node) -> bool:
+    """As `this` does, and the name of an argument."""
+    holder = token.parent
+    return token.type == "this" or bool(
+        holder and "argument" in holder.type and holder.child_by_field_name("name") == token
+    )
 
 
 def _decides(side: Side, token: Node) -> bool:

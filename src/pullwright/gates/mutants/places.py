@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from pullwright.core.change import ChangedFile, Version
 from pullwright.ecosystems import syntax
-from pullwright.gates.mutants.hunks import Hunk, hunks_of, import_hunks
+from pullwright.gates.mutants.hunks import Hunk, Side, hunks_of, import_hunks
 from pullwright.gates.mutants.mutations import Mutant, Mutations, Way
 from pullwright.repo.lfs_store import POINTER_VERSION
 from pullwright.repo.mirror import digest
@@ -42,7 +42,8 @@ class Place:
 @dataclass(frozen=True)
 class Sample:
     places: list[Place]
-    left_out: int  # files that are not in it, or not wholly
+    left_out: int  # files that are not in it, or not wholly, since the change is so large
+    unreadable: int  # and those that cannot be rewritten
     hunks: list[Hunk]
 
 
@@ -51,8 +52,11 @@ def sample(files: Sequence[ChangedFile], *, proven: bool) -> Sample:
     readable = [
         each for each in files if all(_can_be_rewritten(version) for version in (each.old, each.new) if version)
     ]
-    chosen = sorted(readable, key=lambda each: digest(each.path))[:MOST_FILES]
-    hunks = {file.path: hunks_of(file) for file in sorted(chosen, key=lambda each: each.path)}
+    unread, chosen, hunks = sorted(readable, key=lambda each: digest(each.path)), list[ChangedFile](), {}
+    while unread and len(chosen) < MOST_FILES:
+        if found_hunks := hunks_of(file := unread.pop()):
+            chosen.append(file)
+            hunks[file.path] = found_hunks
     every = [hunk for found in hunks.values() for hunk in found]
     finder = _Finder(every, proven=proven)
     share = max(MOST_PLACES // max(len(chosen), 1), 2)
@@ -63,7 +67,7 @@ def sample(files: Sequence[ChangedFile], *, proven: bool) -> Sample:
         places += [place for _, place in zip(range(room), found, strict=False)]
         cut += next(found, None) is not None
     places.sort(key=lambda each: (each.path, each.lines))
-    return Sample(places, len(files) - len(chosen) + cut, every)
+    return Sample(places, len(unread) + cut, len(files) - len(readable), every)
 
 
 def imports(files: Sequence[ChangedFile]) -> list[Place]:
@@ -82,12 +86,16 @@ class _Finder:
     def __init__(self, hunks: Sequence[Hunk], *, proven: bool) -> None:
         self._proven = proven
         self._removed = "\n".join(each.old.shape([node for node, _ in each.old_tokens]) for each in hunks)
-        self._added = "\n".join(each.new.shape([node for node, _ in each.new_tokens]) for each in hunks)
+        self._added = "\n".join(
+            _spelled(each.new, [node for node, _ in each.new_tokens]) for each in hunks if not each.only_removes
+        )
 
     def places(self, hunk: Hunk) -> Iterator[Place]:
+        if hunk.only_hints and not self._proven:
+            return
         groups = _by_statement(hunk)
         if len(groups) > 1:
-            found = filter(_can_be_broken, (self._place(hunk, lines, statement) for statement, lines in groups))
+            found = (each for statement, lines in groups for each in self._among_others(hunk, lines, statement))
             if first := next(found, None):
                 yield from itertools.chain([first], found)
                 return
@@ -95,11 +103,21 @@ class _Finder:
         if (place := self._with_undo(hunk, place)).undo or _can_be_broken(place):
             yield place
 
+    def _among_others(self, hunk: Hunk, lines: list[int], statement: Node) -> Iterator[Place]:
+        """A declaration with nothing to break is undone alone, where the old lines pair up with the new."""
+        if _can_be_broken(place := self._place(hunk, lines, statement)):
+            yield place
+        elif len(hunk.removed) == len(hunk.added) and not syntax.function_around(statement):
+            added, shift = range(lines[0], lines[-1] + 1), hunk.removed.start - hunk.added.start
+            alone = Hunk(hunk.old, hunk.new, range(added.start + shift, added.stop + shift), added)
+            if statement.end_byte <= hunk.new.span(added)[1] and alone.changes_code and len(_by_statement(alone)) == 1:
+                yield from self.places(alone)
+
     def _with_undo(self, hunk: Hunk, place: Place) -> Place:
         undone = replace(place, undo=_undo(hunk))
         if not hunk.new.source:
             return replace(undone, undo_decides=True)
-        harmless = hunk.deletes_definitions or (hunk.only_removes and hunk.old.shape(hunk.lost) in self._added)
+        harmless = hunk.deletes_definitions or (hunk.only_removes and _spelled(hunk.old, hunk.lost) in self._added)
         if not self._proven:
             if hunk.alters_behaviour and not harmless:
                 return replace(undone, undo_decides=True)
@@ -129,6 +147,10 @@ class _Finder:
         crash = None if syntax.is_function(statement) else mutations.crash(statement)
         lines = [line + 1 for line in lines]
         return Place(side.path, tuple(lines), new=new, others=(*others, *filter(None, [crash])))
+
+
+def _spelled(side: Side, tokens: Sequence[Node]) -> str:
+    return "".join(f"\0{side.source.value(each)}\0" for each in tokens if side.source)
 
 
 def _undo(hunk: Hunk) -> Mutant:

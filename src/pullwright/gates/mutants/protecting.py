@@ -26,6 +26,8 @@ _SAYS_NOTHING = {"index", "init", "__init__", "main", "mod", "lib", "src", "sour
 class Protected:
     protection: Protection
     noticing: list[str]  # the witnesses that noticed a mutant
+    is_sample: bool = False
+    out_of_time: Sequence[str] = ()  # the places that got no result for that reason
 
 
 async def protect(
@@ -42,8 +44,9 @@ async def protect(
     may_read = any(_MAY_READ_SOURCE.search(line) for file in sides.tests for line in file.added_lines)
     if witnesses and not (chosen.places or may_read):
         chosen = replace(chosen, places=await asyncio.to_thread(imports, files))
-    if not chosen.places:
-        return Protected(Protection(unread_files=chosen.left_out), [])
+    unread = chosen.left_out + chosen.unreadable
+    if not chosen.places or (chosen.left_out and not witnesses):  # A sample cannot show that tests run all of it.
+        return Protected(Protection(unread_files=unread), [], is_sample=bool(chosen.left_out))
     search = Search(trial, chosen.places, Likely(witnesses, _written(passing, sides), _nearby(passing, sides)))
     failed = [test for test in map(function_of, failed_before) if test in witnesses]
     if failed and (undo := _whole_undo(chosen, sides)):
@@ -52,8 +55,9 @@ async def protect(
         search.disregard(await _not_running(trial, chosen.places, witnesses))
     await search.run(list(_respaced(chosen.hunks)) if may_read else [])
     places = tuple(filter(None, (_recorded(place, search) for place in chosen.places)))
-    found = Protection(places=places, unread_files=chosen.left_out, mutants=search.mutants, narrowed=search.narrowed)
-    return Protected(found, search.noticing)
+    found = Protection(places=places, unread_files=unread, mutants=search.mutants, narrowed=search.narrowed)
+    late = filter(None, (_recorded(place, search) for place in chosen.places if not search.finding(place)))
+    return Protected(found, search.noticing, bool(chosen.left_out), [each.label for each in late])
 
 
 def _recorded(place: Place, search: Search) -> ChangedPlace | None:

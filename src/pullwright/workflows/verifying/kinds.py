@@ -8,6 +8,7 @@ from pullwright.gates.contents import changed_code, is_settings
 from pullwright.gates.sides import Sides
 
 _FIX = re.compile(r"(?i)\W*(?:(?:hot|bug)?fix(?:e[sd])?|feat(?:ure)?)\b")
+_TIDIES = re.compile(r"(?i)\W*fix\w*\W+(?:an? |the )?(?:typos?|spelling|lint\w*|docs?|readme|changelog|ci)\b")
 _NO_FIX = re.compile(r"(?i)\W*(?:refactor\w*|chore|upgrade[sd]?|bump(?:s|ed)?|build\(deps)\b")
 
 
@@ -15,7 +16,8 @@ def kind_of(titles: Sequence[str], *, changes_the_program: bool) -> Kind | None:
     """A fix of a typo in the docs needs no test."""
     if all(map(_NO_FIX.match, titles)):
         return "refactor"
-    return "fix" if changes_the_program and any(map(_FIX.match, titles)) else None
+    fixes = any(_FIX.match(each) and not _TIDIES.match(each) for each in titles)
+    return "fix" if changes_the_program and fixes else None
 
 
 def changes_behaviour(sides: Sides) -> bool:
