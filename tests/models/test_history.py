@@ -1,0 +1,144 @@
+"""Whatever has happened in a conversation, the provider that gets it accepts it."""
+
+import asyncio
+import contextlib
+import itertools
+import json
+import random
+
+import pytest
+
+from pullwright.core.errors import ModelError
+from tests.fakes.model import Reply, call, error, say, submit, think
+from tests.models.talking import CLAUDE, DEEPSEEK, GEMINI, GPT, MISTRAL, Talk, picture
+
+MODELS = [CLAUDE, "anthropic:claude-opus-5-5", GPT, GEMINI, MISTRAL, DEEPSEEK]
+
+
+@pytest.fixture
+def talk(model, environ):
+    return Talk(model, environ)
+
+
+def echo(text="a", times=1):
+    return think("Hm.") + call("echo", text=text, times=times)
+
+
+def blocks(request, kind):
+    return json.dumps(request.json["messages"]).count(f'"type": "{kind}"')
+
+
+def a_step(chance):
+    return chance.choice(
+        [
+            echo(),
+            echo(""),
+            echo("a long result ", 400),
+            say("First this.") + echo("a") + echo("b") + call("look", width=30, height=30),
+            call("look", width=99, height=9000),
+            call("look", width=20, height=20, kind=chance.choice(["gif", "jpeg", "webp"])),
+            call("look", width=0, height=0),
+            call("invented"),
+            say(""),
+        ]
+    )
+
+
+def with_tools(script):
+    """A compaction's call has none, and takes nothing from the script."""
+    return lambda request: script.pop(0) if request.json.get("tools") and script else say("So far, so good.")
+
+
+async def a_random_thread(talk, model, seed):
+    chance, name, tools = random.Random(seed), MODELS[seed % len(MODELS)], None
+    for _ in range(8):
+        event = chance.choice(["plan", "submit", "answer", "stop", "crash", "compact", "images", "model", "withdraw"])
+        name = chance.choice(MODELS) if event == "model" else name
+        tools = (None if tools else talk.tools[:-1]) if event == "withdraw" else tools
+        ending = {
+            "plan": call("propose_plan", plan="1. Add."),
+            "answer": say("Done."),
+            "stop": echo() + call("hang"),
+            "crash": error(401),
+        }.get(event, submit())
+        model.otherwise = with_tools([*(a_step(chance) for _ in range(chance.randint(0, 3))), ending])
+        talk.hanging.clear()
+        images = [picture(2100, 40), picture(8, 8, "gif")] * 11 if event == "images" else []
+        turn = talk.turn(name, images=images, window=4000 if event == "compact" else None, tools=tools)
+        running = asyncio.ensure_future(turn)
+        await asyncio.wait([running, hung := asyncio.ensure_future(talk.hanging.wait())], return_when="FIRST_COMPLETED")
+        running.cancel(), hung.cancel()
+        with contextlib.suppress(*{"stop": [asyncio.CancelledError], "crash": [ModelError]}.get(event, [])):
+            await running
+        assert not model.refused, (event, name, model.refused[0].body)
+
+
+@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(n, marks=pytest.mark.slow) for n in range(6, 60))])
+async def test_no_provider_refuses_a_random_thread(talk, model, seed):
+    await a_random_thread(talk, model, seed)
+    assert len(model.requests) >= 8
+    assert not [each for each in talk.notices if "refused the conversation" in each]
+
+
+async def test_a_conversation_only_grows_and_keeps_its_reasoning(talk, model):
+    model.play(echo("a") + echo("b") + echo("c"), call("look", width=99, height=9000), submit(), echo(), say("Done."))
+    await talk.turn(CLAUDE)
+    await talk.turn(CLAUDE)
+    sent = [each.json["messages"] for each in model.requests]
+    assert all(later[: len(earlier) - 1] == earlier[:-1] for earlier, later in itertools.pairwise(sent))
+    assert [blocks(each, "thinking") for each in model.requests] == [0, 1, 2, 3, 4]
+
+
+async def test_a_withdrawn_tool_costs_the_earlier_reasoning_once(talk, model):
+    model.play(echo(), submit(), echo(), echo(), say("Done."))
+    await talk.turn(CLAUDE)
+    await talk.turn(CLAUDE, tools=talk.tools[:-1])
+    assert [blocks(each, "thinking") for each in model.requests] == [0, 1, 0, 1, 2]
+
+
+async def test_the_oldest_images_leave_in_batches(talk, model):
+    model.play(*[call("look", width=9, height=9)] * 3, say("Done."))
+    await talk.turn(CLAUDE, images=[picture(9, 9)] * 39)
+    assert [blocks(each, "image") for each in model.requests] == [39, 40, 20, 21]
+
+
+async def test_large_images_are_scaled_until_the_request_fits(talk, model):
+    await talk.turn(GEMINI, images=[picture(1100, 1100, noisy=True)] * 10)
+    assert json.dumps(model.requests[0].json).count("image/jpeg") == 10
+    assert len(model.requests[0].body) < 16 << 20
+
+
+@pytest.mark.parametrize(
+    ("status", "culprit", "left_out"),
+    [
+        (400, '"signature"', "reasoning"),
+        (413, '"image"', "images"),
+        (400, '"image"', "images"),
+        (400, "oddodd", "latest results"),
+        (422, '"odd"', "earlier steps"),
+    ],
+)
+async def test_what_a_provider_refuses_is_left_out_for_good(talk, model, status, culprit, left_out):
+    model.play(call("look", width=9, height=9), echo("odd", 2), error(401))
+    with pytest.raises(ModelError):
+        await talk.turn(CLAUDE, text="The task")
+    model.otherwise = lambda request: error(status) if culprit in json.dumps(request.json["messages"]) else Reply("Ok.")
+    assert (await talk.turn(CLAUDE)).text == "Ok."
+    assert talk.notices == [f"The provider refused the conversation. It goes on without its {left_out}."]
+
+    repaired = model.requests[-1].json["messages"]
+    model.play(say("Done."))
+    await talk.turn(CLAUDE)
+    (later,) = model.requests
+    assert later.json["messages"][: len(repaired) - 1] == repaired[:-1]
+    assert blocks(later, "thinking") == 1
+    assert "The task" in model.conversation()
+
+
+async def test_a_refusal_that_no_repair_mends_loses_nothing(talk, model):
+    model.play(echo("kept", 2), *[error(400)] * 4)
+    with pytest.raises(ModelError, match="the request was rejected"):
+        await talk.turn(CLAUDE)
+    await talk.turn(CLAUDE)
+    assert "keptkept" in model.conversation()
+    assert blocks(model.requests[-1], "thinking") == 1
