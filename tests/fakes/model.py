@@ -116,8 +116,7 @@ class FakeModel(Server):
         return self.refusal(request) or self.perform(self.script.pop(0) if self.script else self.otherwise, request)
 
     def refusal(self, request):
-        protocol = self.protocol(request)
-        if response := hasattr(protocol, "refusal") and protocol.refusal(request):
+        if response := self.protocol(request).refusal(request):
             self.refused.append(response)
         return response
 
@@ -130,7 +129,7 @@ class FakeModel(Server):
         protocol = self.protocol(request)
         if self.cache and hasattr(protocol, "prompt"):
             request.notes["cache"] = self.cache.use(protocol.prompt(request))
-        return protocol.answer(reply, request if hasattr(protocol, "refusal") else request.json)
+        return protocol.answer(reply, request)
 
     def __exit__(self, raised, *more):
         super().__exit__(raised, *more)

@@ -25,6 +25,11 @@ class Request:
     def json(self):
         return json.loads(self.body)
 
+    def forget(self):
+        """A long conversation's requests would otherwise all be kept in their parsed form."""
+        self.notes.clear()
+        vars(self).pop("json", None)
+
 
 @dataclass
 class Response:
@@ -61,6 +66,7 @@ class Server:
                 server.requests.append(request)
                 if response := server.answer(request):
                     self.write(response)
+                request.forget()
 
             def read_body(self):
                 if "chunked" not in self.headers.get("transfer-encoding", ""):

@@ -149,7 +149,7 @@ GPT = {
     "not persisted": to_gpt({"type": "reasoning", "id": "rs_1", "summary": []}),
     "not be verified": to_gpt({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "Zm9y"}),
     "a valid image": showing(ANIMATED),
-    "30000 patches": showing(encoded(Image.new("1", (1, 32 * 30_001)), "png")),
+    "30001 patches": showing(encoded(Image.new("1", (1, 32 * 30_001)), "png")),
     "Unknown parameter: 'cache_control'": to_gpt(**MARK),
     "'minimal' is not supported": to_gpt(reasoning={"effort": "minimal"}),
     "'temperature'": to_gpt(temperature=0),

@@ -217,7 +217,7 @@ def tools(request):
             refuse(f"{place}name: String should match pattern '{pattern}'")
         if schema.get("type") != "object":
             refuse(f"{place}input_schema.type: Input should be 'object'")
-        if schema.keys() & {"oneOf", "allOf", "anyOf"}:  # langchain_anthropic drops such tools for this reason.
+        if schema.keys() & {"oneOf", "allOf", "anyOf"}:  # anthropics/claude-code#40075
             refuse(f"{place}input_schema: input_schema does not support oneOf, allOf, or anyOf at the top level")
         if not _is_schema(canonical(schema)):
             refuse(f"{place}input_schema: JSON schema is invalid. It must match JSON Schema draft 2020-12")
@@ -239,7 +239,7 @@ def roles(request):
 
 
 def nothing_empty(request):
-    """api/messages/create gives a text a least length. The rest is as reported in anthropics/claude-code's issues."""
+    """As reported: anthropics/claude-code#49171 for text, and writingmate/chatlabs#35 for messages."""
     for at, message in enumerate(request.json["messages"]):
         if not message["content"] and "output_config" not in message:
             refuse(
@@ -346,7 +346,7 @@ def images(request):
     parts = (each for block in Conversation.of(request).blocks for each in block.parts)
     found = [(f"{place}.image.source.base64", part["source"]) for place, part in parts if part["type"] == "image"]
     if len(found) > (most := 600 if Claude.of(request.json).version >= (4, 6) else 100):
-        refuse(f"too much media: 0 document pages + {len(found)} images > {most}")
+        refuse(f"Too much media: 0 document pages + {len(found)} images > {most}")
     side, why = (2000, " for many-image requests") if len(found) > 20 else (8000, "")
     for place, source in (each for each in found if each[1]["type"] == "base64"):
         if (declared := source["media_type"]) not in ("image/jpeg", "image/png", "image/gif", "image/webp"):

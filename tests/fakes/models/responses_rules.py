@@ -212,7 +212,7 @@ def reasoning(request):
 
 
 def images(request):
-    """guides/images-vision#image-input-requirements. The words for its limits on size are ours."""
+    """guides/images-vision#image-input-requirements. The words for its limits on bytes and on the count are ours."""
     urls = [part.get("image_url") or "" for _, _, part in _parts(request.json) if part["type"] == "input_image"]
     inline = [url.partition(",")[2] for url in urls if url.startswith("data:")]
     if sum(map(len, inline)) * 3 / 4 > 50 * MB:
@@ -228,8 +228,10 @@ def images(request):
                 "input",
                 "invalid_value",
             )
-        if len(data) * 3 / 4 > 20 * MB or math.ceil(picture.width / 32) * math.ceil(picture.height / 32) > 30_000:
-            refuse("The image you provided exceeds the limit of 20 MB or 30000 patches.", "input", "invalid_value")
+        if len(data) * 3 / 4 > 20 * MB:
+            refuse("The image you provided exceeds the limit of 20 MB.", "input", "invalid_value")
+        if (patches := math.ceil(picture.width / 32) * math.ceil(picture.height / 32)) > 30_000:
+            refuse(f"The image you provided requires {patches} patches after processing, exceeding the limit of 30000.")
 
 
 RULES = (parameters, tools, item_types, calls, reasoning, images)

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from google.genai.client import AsyncClient
-from google.genai.types import Candidate, Content, FinishReason, GenerateContentResponse
+from google.genai.types import Candidate, Content, FinishReason, FunctionCall, FunctionResponse, GenerateContentResponse
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
@@ -71,8 +71,8 @@ def _restore_ids(contents: Sequence[Content], messages: Sequence[object]) -> Non
     ids = [call["id"] for each in replies for call in each.tool_calls]
     ids += [each.tool_call_id for each in messages if isinstance(each, ToolMessage)]
     parts = [part for content in contents for part in content.parts or ()]
-    calls = [part.function_call for part in parts if part.function_call]
-    results = [part.function_response for part in parts if part.function_response]
-    if len(ids) == len(calls) + len(results):
-        for part, call_id in zip((*calls, *results), ids, strict=True):
-            part.id = call_id if call_id in given else None
+    named: list[FunctionCall | FunctionResponse] = [part.function_call for part in parts if part.function_call]
+    named += [part.function_response for part in parts if part.function_response]
+    if len(ids) == len(named):
+        for each, call_id in zip(named, ids, strict=True):
+            each.id = call_id if call_id in given else None
