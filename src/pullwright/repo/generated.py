@@ -18,6 +18,10 @@ _HEADER = re.compile(rb"(?im)^\W{1,8}(?:@generated\b|.{0,80}\bgenerated\b.{0,200
 _ATTRIBUTE = re.compile(r"(?m)^([^\s#]\S*)\s(?:.*\s)?linguist-(?:generated|vendored)(?:=true)?(?:\s|$)")
 
 
+def looks_generated(path: str) -> bool:
+    return bool(_GENERATED.fullmatch(path))
+
+
 def marked_as_generated(gitattributes: str) -> list[str]:
     return [each if "/" in each else f"**/{each}" for each in _ATTRIBUTE.findall(gitattributes)]
 

@@ -202,11 +202,11 @@ class Mirror:
         }
         # A link is followed inside the commit, as from CLAUDE.md to AGENTS.md, and never out of it.
         wanted = {path: entries[path][2] for path in (*to_read(entries), *also) if path in entries}
-        blobs = await self._blobs(wanted.values())
+        blobs = await self.blobs(wanted.values())
         for path in [path for path in wanted if entries[path][0] == _LINK]:
             target = os.path.normpath(os.path.join(os.path.dirname(path), os.fsdecode(blobs.get(wanted[path], b""))))
             wanted[path] = entries[target][2] if target in entries else ""
-            blobs |= await self._blobs(filter(None, [wanted[path]]))
+            blobs |= await self.blobs(filter(None, [wanted[path]]))
         contents = {path: blobs[blob] for path, blob in wanted.items() if blob in blobs}
         return Files(frozenset(entries), contents, {path: entry[2] for path, entry in entries.items()})
 
@@ -219,7 +219,7 @@ class Mirror:
             new_path = next(fields) if status[0] == "R" else old_path
             old, new = (old_path, old_mode, old_blob), (new_path, new_mode, new_blob)
             pairs.append((None if status == "A" else old, None if status == "D" else new))
-        blobs = await self._blobs(side[2] for pair in pairs for side in pair if side and side[1] != SUBMODULE)
+        blobs = await self.blobs(side[2] for pair in pairs for side in pair if side and side[1] != SUBMODULE)
         files = [
             ChangedFile(*(Version(*side, blobs.get(side[2])) if side else None for side in pair)) for pair in pairs
         ]
@@ -247,6 +247,23 @@ class Mirror:
             return []
         return re.findall(rf"{commit}:([^\0]*)\0(.*)\n", os.fsdecode(found))
 
+    async def holding(self, commit: str, words: Sequence[str]) -> list[str]:
+        """The text files in which one of these words appears."""
+        patterns = [f"-e{word}" for word in words]
+        found = await self._git.maybe(self.folder, "grep", "-l", "-z", "-I", "-F", "--no-color", *patterns, commit)
+        return [each.removeprefix(f"{commit}:") for each in (found or "").split("\0")[:-1]]
+
+    async def sizes(self, blobs: Iterable[str]) -> dict[str, int]:
+        asked = "".join(f"{name}\n" for name in set(blobs)).encode()
+        rows = (await self._git(self.folder, "cat-file", "--batch-check", stdin=asked)).decode().splitlines()
+        return {row[0]: int(row[2]) for row in map(str.split, rows) if row[1] == "blob"}
+
+    async def messages(self, start: str, head: str, most: int) -> list[str]:
+        """Those of the latest commits after `start`, the oldest first, each after its short hash. None of a merge."""
+        options = ["--no-merges", "--reverse", f"--max-count={most}", "--encoding=UTF-8", "--format=%x00%h %B"]
+        listed = await self._git.text(self.folder, "rev-list", *options, head, f"^{start}", "--")
+        return [re.sub(r"\ncommit \w+\n$", "", each).strip() for each in listed.split("\0")[1:]]
+
     async def read(self, blob: str, limit: int) -> bytes | None:
         if int(await self._git.text(self.folder, "cat-file", "-s", blob)) > limit:
             return None
@@ -255,19 +272,18 @@ class Mirror:
     def scratch(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(dir=self.folder, prefix="scratch-")
 
-    async def _blobs(self, names: Iterable[str]) -> dict[str, bytes]:
+    async def blobs(self, names: Iterable[str]) -> dict[str, bytes]:
         """Those that are small enough to hold in memory."""
-        if not (asked := "".join(f"{name}\n" for name in set(names)).encode()):
+        if not (asked := set(names)):
             return {}
-        sizes = [
-            row.split() for row in (await self._git(self.folder, "cat-file", "--batch-check", stdin=asked)).splitlines()
-        ]
-        small = [(row[0], int(row[2])) for row in sizes if row[1] == b"blob" and int(row[2]) <= LARGEST_READ]
-        data = await self._git(self.folder, "cat-file", "--batch", stdin=b"".join(name + b"\n" for name, _ in small))
+        small = [(name, size) for name, size in (await self.sizes(asked)).items() if size <= LARGEST_READ]
+        data = await self._git(
+            self.folder, "cat-file", "--batch", stdin="".join(f"{name}\n" for name, _ in small).encode()
+        )
         blobs, position = {}, 0
         for name, size in small:
             start = data.index(b"\n", position) + 1
-            blobs[name.decode()], position = data[start : start + size], start + size + 1
+            blobs[name], position = data[start : start + size], start + size + 1
         return blobs
 
     async def _fetch(self, source: str, name: str, *more: str) -> str:

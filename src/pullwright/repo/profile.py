@@ -1,12 +1,11 @@
 """What the base commit says about how to work in a repository. A change cannot alter it."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pullwright.core.files import Files
 from pullwright.core.repo_config import Check, Configuration, Conventions, Planning, Service
-from pullwright.core.text import clip, one_line, printable
+from pullwright.core.text import clip, printable
 from pullwright.ecosystems import used_by
 from pullwright.ecosystems.base import Ecosystem
 from pullwright.repo.mirror import digest
@@ -16,7 +15,6 @@ from pullwright.sandboxes.base import Provided
 
 LONGEST_INSTRUCTIONS = 32_000
 LONGEST_TEMPLATE = 8000
-_MOST_ENTRIES = 80
 _GUIDES = ("AGENTS.md", "CLAUDE.md")
 
 
@@ -87,21 +85,6 @@ class Profile:
             if text:
                 break
         return []
-
-    @property
-    def shape(self) -> list[str]:
-        """The files, with folders collapsed to the greatest depth that stays short."""
-        best: Counter[str] = Counter()
-        for depth in range(1, 5):
-            parts = (path.split("/", depth) for path in self.files.paths)
-            entries = Counter("/".join(each[:depth]) + ("/" if len(each) > depth else "") for each in parts)
-            if best and len(entries) > _MOST_ENTRIES:
-                break
-            best = entries
-        lines = [one_line(f"{name} ({n} files)" if name.endswith("/") else name) for name, n in sorted(best.items())]
-        return (
-            lines if len(lines) <= _MOST_ENTRIES else [*lines[:_MOST_ENTRIES], f"… {len(lines) - _MOST_ENTRIES} more"]
-        )
 
 
 def _key(setup: str | None, declared: Sequence[str], env: dict[str, str], files: Files, pre_commit: bool) -> str:

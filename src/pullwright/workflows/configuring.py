@@ -18,6 +18,7 @@ from pullwright.repo.mirror import digest
 from pullwright.repo.surroundings import WithVariables
 from pullwright.repo.thread_tree import ThreadTree
 from pullwright.workflows.agents import Agents, Turn
+from pullwright.workflows.briefing.file_map import file_map
 from pullwright.workflows.services import Services
 
 MOST_CALLS, MOST_DOLLARS, MOST_PROPOSALS = 40, 2.0, 3
@@ -37,7 +38,9 @@ async def work_out(
     try:
         async with environments.fresh(f"copy-{thread.id}", profile, rules.commit, installs=True) as (workspace, _):
             sandbox = WithVariables(workspace.sandbox, profile.env)
-            brief = render("to_set_up", workdir=sandbox.workdir, shape=profile.shape, tried=map(_tried, attempts))
+            brief = render(
+                "to_set_up", workdir=sandbox.workdir, shape=file_map(profile.files.paths), tried=map(_tried, attempts)
+            )
             async with agents.open_for_setup(thread, profile, sandbox, calls=MOST_CALLS, dollars=MOST_DOLLARS) as turn:
                 return await _converse(turn, f"{thread.id}-setup-{digest(rules.commit)}", brief, chooser, emit)
     except AllowanceSpent:

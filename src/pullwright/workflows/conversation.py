@@ -1,5 +1,6 @@
 """A run's side of the conversation: what the model is told, and the tools with which it talks back."""
 
+import asyncio
 import contextlib
 from collections.abc import Collection, Sequence
 
@@ -14,6 +15,9 @@ from pullwright.repo.thread_tree import ThreadTree
 from pullwright.sandboxes.base import Sandbox
 from pullwright.store.ledger import new_id
 from pullwright.workflows.agents import Agents, Turn
+from pullwright.workflows.briefing.file_map import file_map
+from pullwright.workflows.briefing.follow_up import follow_up
+from pullwright.workflows.briefing.pointers import pointers
 from pullwright.workflows.markdown import quoted
 from pullwright.workflows.services import Services
 from pullwright.workflows.template import headings
@@ -27,6 +31,7 @@ class Conversation:
         self._agents, self._emit = agents, emit
         self._open: tuple[Sandbox, Turn] | None = None
         self._resources = contextlib.AsyncExitStack()
+        self._recap: list[Message] | None = None
 
     async def aclose(self) -> None:
         self._open = None
@@ -73,6 +78,9 @@ class Conversation:
             return await self._take(turn, thread, inputs)
 
     async def _take(self, turn: Turn, thread: Thread, inputs: Sequence[Message]) -> Submission:
+        if self._recap is None:
+            self._recap = await follow_up(self._store, self._services.mirror(thread.repository), thread, self._run)
+        inputs = [*self._recap, *inputs]
         if thread.ended:
             text = render("restarted", merged=thread.ended[-1].merged, base=thread.base_branch)
             inputs = [Message(id=f"restarted-{len(thread.ended)}", text=text), *inputs]
@@ -91,10 +99,14 @@ class Conversation:
 
     async def _inbox(self, thread: Thread, profile: Profile, sandbox: Sandbox) -> list[Message]:
         """People's messages that may not have reached the model. A thread's first one carries the briefing."""
-        first = (await self._store.messages(thread.id))[0]
+        waiting = await self._store.messages(thread.id, undelivered=True)
+        if not waiting or (first := waiting[0]).id != (await self._store.messages(thread.id))[0].id:
+            return waiting
         briefing = render(
             "task",
             profile=profile,
+            shape=await asyncio.to_thread(file_map, profile.files.paths),
+            pointers=await pointers(self._services.mirror(thread.repository), thread.base_commit, profile.files, first),
             base=thread.base_branch,
             adopted=thread.adopted,
             workdir=sandbox.workdir,
@@ -102,9 +114,7 @@ class Conversation:
             notes=(await self._tree.open(profile)).notes,
             headings=headings(profile.template),
         )
-        briefing = f"{briefing}\n\n{first.briefing}".strip()
-        waiting = await self._store.messages(thread.id, undelivered=True)
-        return [each.model_copy(update={"briefing": briefing}) if each.id == first.id else each for each in waiting]
+        return [first.model_copy(update={"briefing": f"{briefing}\n\n{first.briefing}".strip()}), *waiting[1:]]
 
     async def _agent(
         self, role: Role, thread: Thread, profile: Profile, sandbox: Sandbox

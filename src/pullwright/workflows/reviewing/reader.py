@@ -7,6 +7,7 @@ from pullwright.agent.prompts import render
 from pullwright.core.errors import ModelError
 from pullwright.core.evidence import Verdict
 from pullwright.core.reviews import Finding
+from pullwright.core.text import clip, printable
 from pullwright.core.threads import Message, Run, Thread
 from pullwright.repo.mirror import digest
 from pullwright.workflows.agents import Agents
@@ -16,6 +17,8 @@ from pullwright.workflows.reviewing.sifting import tidied
 from pullwright.workflows.reviewing.style import styles
 
 MOST_EARLIER = 60
+MOST_COMMITS = 50
+LONGEST_COMMITS = 12_000
 
 
 class Reader:
@@ -30,6 +33,8 @@ class Reader:
         values = {"scope": scope, "verdict": verdict, "description": heard.description, "diff": diff}
         values |= {"styles": await styles(self._services, thread.repository, scope.base)}
         values |= {"earlier": earlier[-MOST_EARLIER:], "number": part + 1, "total": len(scope.parts)}
+        commits = await self._services.mirror(thread.repository).messages(scope.start, scope.head, MOST_COMMITS)
+        values |= {"commits": clip(self._services.secrets.redact(printable("\n\n".join(commits))), LONGEST_COMMITS)}
 
         def brief(workdir: str, failure: str | None) -> str:
             return render("review_part", workdir=workdir, setup_failure=failure, **values)

@@ -1,0 +1,49 @@
+"""Tells a follow-up what has happened since the model's last turn, which ended before anything was published."""
+
+from typing import Literal
+
+from pullwright.agent.prompts import render
+from pullwright.core.errors import ForgeError, GitError
+from pullwright.core.events import RunFinished
+from pullwright.core.text import clip
+from pullwright.core.threads import Message, Run, Thread
+from pullwright.repo.mirror import DETACHED, Mirror
+from pullwright.store.store import Store
+
+LONGEST_REASON = 2000
+
+
+async def follow_up(store: Store, mirror: Mirror, thread: Thread, run: Run) -> list[Message]:
+    """One message for a run, under the run's id. None for a first run, or for one that only goes on after a wait."""
+    finished = await store.latest_event(thread.id, "run_finished")
+    if not isinstance(finished, RunFinished):
+        return []
+    last = finished.result
+    if last.waits_for != "plan" and not await store.messages(thread.id, undelivered=True):
+        return []  # A turn that had ended must not be taken up again for this alone.
+    held_back = last.status in ("failed", "cancelled") or last.waits_for in ("approval", "budget")
+    text = render(
+        "follow_up",
+        thread=thread,
+        published=thread.published,
+        last=last,
+        unpublished=clip(last.reason, LONGEST_REASON) if held_back and not last.pushed else "",
+        base=await _base(mirror, thread),
+    )
+    return [Message(id=f"{run.id}-follow-up", text=text)] if text else []
+
+
+async def _base(mirror: Mirror, thread: Thread) -> Literal["same", "moved", "gone"] | None:
+    """None where we cannot tell, and during a merge, which has a message of its own."""
+    if thread.merging or thread.base_branch == DETACHED:
+        return None
+    try:
+        head = (await mirror.branches()).heads.get(thread.base_branch)
+    except (GitError, ForgeError):
+        return None
+    if not head:
+        return "gone"
+    if head != thread.base_commit:
+        return "moved"
+    # Someone else's branch may have left the base long before we came to it.
+    return "same" if not thread.adopted or await mirror.contains(thread.parent, head) else "moved"
