@@ -30,8 +30,8 @@ from pullwright.core.repo_config import Check, parse_repo_config
 from pullwright.core.settings import Settings
 from pullwright.detection.reading import to_read
 from pullwright.ecosystems.python.cases import parse_python
-from pullwright.engine import intake
 from pullwright.engine.channel import Briefing, Item
+from pullwright.engine.context import as_context
 from pullwright.engine.cron import firings
 from pullwright.forges.github_api import GitHubError
 from pullwright.gates import runner
@@ -82,19 +82,32 @@ ROWS = {
     "A Linear delivery's": ("linear_replay_seconds", "test_requests"),
     "A person's API": ("web.account.MOST_TOKENS", "test_requests"),
     "A schedule's": ("engine.schedules.MOST_FAILURES", "test_one_that_keeps_failing_pauses_and_says_so_once"),
-    "Other people's": ("engine.intake.LONGEST_CONTEXT engine.intake.LONGEST_ITEM", "test_context"),
+    "Other people's": ("engine.context.LONGEST_CONTEXT engine.context.LONGEST_ITEM", "test_context"),
     "Comments read from GitHub": ("channels.github.client.MOST_PAGES*100", "test_pages"),
     "Messages read": ("channels.slack.client.MOST_PAGES", "test_pages"),
     "Comments read from Linear": ("channels.linear.client.MOST_PAGES", "test_pages"),
     "Files from Slack": ("channels.slack.context.MOST_FILES", "test_slacks_files"),
     "A text file": ("channels.slack.context.LARGEST_TEXT", "test_slacks_files"),
     "An image from": ("channels.slack.context.LARGEST_IMAGE channels.slack.context.LONGEST_SIDE", "test_slacks_files"),
+    "Images from": ("engine.linked_images.MOST_IMAGES", "test_images_are_bounded_in_number_and_size"),
+    "Their size": (
+        "engine.linked_images.LARGEST_IMAGE engine.linked_images.LARGEST_TOTAL",
+        "test_images_are_bounded_in_number_and_size",
+    ),
+    "Issues that": (
+        "engine.named_issues.MOST_ISSUES engine.named_issues.LONGEST_ISSUE",
+        "test_issues_are_bounded_in_number_and_length",
+    ),
     "Our comment": ("channels.github.channel.LONGEST_COMMENT", "test_what_we_post"),
     "Our message": ("channels.slack.text.LONGEST_MESSAGE", "test_what_we_post"),
     "The agent's own remarks": ("agent.tools.replies.MOST_NOTES", "test_what_we_post"),
     "Waiting out": ("forges.github_api.LONGEST_WAIT", "test_a_long_rate_limit"),
     "Dollars": ("budget_usd", "test_a_spent_budget_asks_and_an_approval_goes_on"),
     "Model calls": ("max_steps", "test_limits_hold_inside_a_subagent_too"),
+    "The search for the task's": (
+        " ".join(f"workflows.briefing.pointers.{each}" for each in ("MOST_FILES", "MOST_SEARCHED", "SECONDS")),
+        "test_a_name_is_found_in_more_than_can_be_read",
+    ),
     "Rounds": ("agent.middleware.loops.STOP_AT", "test_a_loop_gets_a_nudge_then_a_stop"),
     "One of the agent's": ("command_timeout agent.tools.shell.LONGEST_TIMEOUT", "test_commands"),
     "A command's output": ("sandboxes.base.OUTPUT_LIMIT", "test_commands"),
@@ -140,6 +153,10 @@ ROWS = {
     "Environments": ("ecosystems.projects.MOST_ENVIRONMENTS", "test_detection"),
     "Failed CI": ("engine.watching.MOST_LOGS engine.watching.LONGEST_LOGS", "test_ci_logs"),
     "A review's parts": ("review_parts review_part_size", "test_a_huge_pull_request_is_read_in_parts"),
+    "Commit messages": (
+        "workflows.reviewing.reader.MOST_COMMITS workflows.reviewing.reader.LONGEST_COMMITS",
+        "test_the_reviewer_gets_the_commit_messages",
+    ),
     "A review's findings": ("workflows.review_steps.MOST_FINDINGS", "test_findings"),
     "Days for": ("cli.data.MOST_DAYS", "test_only_what_nobody_needs_is_pruned_and_the_totals_stay"),
     "Models,": ("monitoring.metrics.MOST_NAMES", "test_names_that_people_choose_are_bounded"),
@@ -342,7 +359,7 @@ def test_requests(service, hosted, slack, linear):
 
 def test_context():
     def context(*sizes):
-        return intake._context([Item(str(index), "a", "x" * size) for index, size in enumerate(sizes)])
+        return as_context([Item(str(index), "a", "x" * size) for index, size in enumerate(sizes)])
 
     assert ["left out" in context(size) for size in (30_000, 30_001)] == [False, True]
     last = 10_000 - 4 * (len(context(1)) - 1)

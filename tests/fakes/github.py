@@ -55,6 +55,7 @@ class FakeGitHub(Server):
         super().__init__()
         self.root = root
         self.pulls, self.statuses = [], {}
+        self.public = set()  # of repositories
         self.lfs = {}  # (repository, oid): content
         self.tokens = {TOKEN: None}  # token: the request that narrowed it
         self.drafts_supported, self.may_mark_ready, self.readied = True, True, []
@@ -139,6 +140,7 @@ class FakeGitHub(Server):
         if route == "GET":
             body = {
                 "full_name": name,
+                "private": name not in self.public,
                 "archived": False,
                 "temp_clone_token": "CLONETOKEN",
                 "permissions": {"push": True},
@@ -152,7 +154,12 @@ class FakeGitHub(Server):
         if found := re.fullmatch(r"GET /commits/(\w+)/statuses", route):
             return Response(self.statuses.get(found[1], [])[::-1])
         if route == "GET /issues/1":
-            return Response(conforming("Issue", {"number": 1, "title": "add() subtracts"}))
+            return Response(
+                conforming(
+                    "Issue",
+                    {"number": 1, "title": "add() subtracts", "repository_url": f"{self.url}/api/v3/repos/{name}"},
+                )
+            )
         if route == "GET /pulls":
             branch = parse_qs(request.target.partition("?")[2])["head"][0].partition(":")[2]
             return Response([pull for pull in self.pulls if pull["head"]["ref"] == branch and pull["state"] == "open"])

@@ -32,6 +32,8 @@ class FakeGitHubTalk(FakeGitHub):
         super().__init__(root)
         self.permissions = {"asker": "admin", "ada": "write", "grace": "admin", "reader": "read"}
         self.issues, self.comments, self.reviews, self.inline = {}, [], [], []
+        self.permissions_in, self.homes = {}, {}  # by another repository than REPO; by the number of an issue there
+        self.uploads, self._signature = {}, uuid.uuid4().hex
         self.resolved, self.reactions = set(), set()
         self.deliveries, self.redeliver = [], None
         self.granted = {"contents": "write", "issues": "write", "pull_requests": "write", "metadata": "read"}
@@ -48,6 +50,11 @@ class FakeGitHubTalk(FakeGitHub):
         number = next(self._issue_numbers)
         self.issues[number] = {"number": number, "title": title, "body": body, "user": user(login)}
         return number
+
+    def upload(self, content):
+        """The address that GitHub puts in the Markdown."""
+        self.uploads[name := str(uuid.uuid4())] = content
+        return f"{self.url}/user-attachments/assets/{name}"
 
     def open_pull(self, branch, fork=None, may_edit=False):
         fields = {"title": "Their work", "body": "Their words.", "draft": False, "head": branch, "base": "main"}
@@ -115,6 +122,16 @@ class FakeGitHubTalk(FakeGitHub):
         self.inline.append((number, conforming("PullRequestReviewComment", comment)))
         return comment
 
+    def _rendered(self, request, written):
+        """`body_html` comes only when asked for: docs.github.com/rest/issues/issues#get-an-issue. It has a signed
+        address for a private upload (ConnectAI-E/GitMaya#194)."""
+        if request.headers["accept"] != "application/vnd.github.full+json":
+            return written
+        body = re.sub(r"(?s)<!--.*?-->", "", written.get("body") or "")
+        body = re.sub(r"!\[(.*?)\]\((.*?)\)", r'<img src="\2" alt="\1">', body)
+        body = re.sub(r"/user-attachments/assets/([\w-]+)", rf"/signed/\1?v=4&amp;jwt={self._signature}", body)
+        return written | {"body_html": f"<p>{body}</p>"}
+
     def _page(self, request, items):
         page = int(parse_qs(request.target.partition("?")[2]).get("page", ["1"])[0])
         more = {"link": f'<{self.url}{request.path}?page={page + 1}>; rel="next"'} if len(items) > page * PAGE else {}
@@ -122,6 +139,11 @@ class FakeGitHubTalk(FakeGitHub):
 
     def _answer(self, request):
         route = f"{request.method} {request.path.removeprefix('/api/v3')}"
+        if route.startswith("GET /user-attachments/"):  # An App's token does not open it: octokit/octokit.js#2786.
+            return Response(status=404)
+        if route.startswith("GET /signed/"):
+            is_signed = request.target.endswith(f"&jwt={self._signature}")
+            return Response(self.uploads[route.rpartition("/")[2]]) if is_signed else Response(status=404)
         if route == "POST /app-manifests/the-code/conversions":
             pem = self.app_environment()["GITHUB_APP_PRIVATE_KEY"].replace("\\n", "\n")
             app = {"id": 4242, "html_url": f"{self.url}/apps/acme-agent", "pem": pem, "webhook_secret": SECRET}
@@ -131,7 +153,9 @@ class FakeGitHubTalk(FakeGitHub):
             return self._app(route, request)
         if route == "POST /api/graphql" and "reviewThreads" in request.json["query"]:
             firsts = [each["id"] for _, each in self.inline if "in_reply_to_id" not in each]
-            nodes = [{"isResolved": n in self.resolved, "comments": {"nodes": [{"databaseId": n}]}} for n in firsts]
+            nodes = [
+                {"isResolved": n in self.resolved, "comments": {"nodes": [{"fullDatabaseId": str(n)}]}} for n in firsts
+            ]
             threads = {"nodes": nodes, "pageInfo": {"hasNextPage": False, "endCursor": None}}
             return Response({"data": {"repository": {"pullRequest": {"reviewThreads": threads}}}})
         if route == "POST /api/graphql" and "addReaction" in request.json["query"]:
@@ -155,7 +179,7 @@ class FakeGitHubTalk(FakeGitHub):
 
     def _repository(self, route, name, request):
         if found := re.fullmatch(r"GET /collaborators/(.+)/permission", route):
-            level = self.permissions.get(found[1])
+            level = self.permissions_in.get(name, self.permissions).get(found[1])
             return (
                 Response(conforming("RepositoryCollaboratorPermission", {"permission": level}))
                 if level
@@ -166,6 +190,10 @@ class FakeGitHubTalk(FakeGitHub):
             return Response(conforming("Issue", self.issues[number]), 201)
         if route == "GET /issues":
             return self._page(request, [conforming("Issue", each) for each in self.issues.values()])
+        if (found := re.fullmatch(r"GET /issues/(\d+)", route)) and (number := int(found[1])) in self.issues:
+            # One that has been transferred is answered from its new repository, after a 301.
+            home = {"repository_url": f"{self.url}/api/v3/repos/{self.homes.get(number, REPO)}"}
+            return Response(conforming("Issue", self._rendered(request, self.issues[number]) | home))
         if found := re.fullmatch(r"PATCH /issues/(\d+)", route):
             (issue := self.issues[int(found[1])]).update(_sent("ReposOwnerRepoIssuesIssueNumberPatchBody", request))
             return Response(conforming("Issue", issue))
@@ -176,7 +204,7 @@ class FakeGitHubTalk(FakeGitHub):
         if found := re.fullmatch(r"GET /(issues/\d+/comments|pulls/\d+/comments|pulls/\d+/reviews)", route):
             kind, number, what = found[1].split("/")
             source = self.comments if kind == "issues" else self.inline if what == "comments" else self.reviews
-            return self._page(request, [each for at, each in source if at == int(number)])
+            return self._page(request, [self._rendered(request, each) for at, each in source if at == int(number)])
         if found := re.fullmatch(r"POST /issues/(\d+)/comments", route):
             body = _sent("ReposOwnerRepoIssuesIssueNumberCommentsPostBody", request)["body"]
             return (

@@ -15,8 +15,8 @@ from tests.fakes.server import Response, Server, Webhook
 KEY, SECRET = "lin_api_" + "L1nearKey" * 4, "linear-webhook-secret"
 SCHEMA = graphql.build_schema(Path(__file__).with_name("linear.graphql").read_text())
 TEAMS = [
-    {"id": "team-eng", "key": "ENG", "name": "Engineering"},
-    {"id": "team-ops", "key": "OPS", "name": "Operations"},
+    {"id": "team-eng", "key": "ENG", "name": "Engineering", "visibility": "public"},
+    {"id": "team-ops", "key": "OPS", "name": "Operations", "visibility": "private"},
 ]
 PAGE = 3
 
@@ -65,6 +65,7 @@ class FakeLinear(Server):
             for name in ("ada", "guest")
         }
         self.issues, self.comments, self.reactions, self.attachments = {}, {}, {}, {}
+        self.members, self.uploads = set(), {}  # (user, team's id); by path
         self.hooks = [
             {"url": "https://agent.example.com/webhooks/linear", "enabled": True, "resourceTypes": ["Comment", "Issue"]}
         ]
@@ -89,6 +90,11 @@ class FakeLinear(Server):
             "comments": lambda _, **page: _connection(self._on(issue_id)[::-1], **page),
         }
         return issue_id
+
+    def upload(self, content):
+        """It opens only with the API's credential: linear.app/developers/file-storage-authentication."""
+        self.uploads[path := f"/uploads/{uuid.uuid4()}"] = content
+        return self.url + path
 
     def comment(self, issue, text, user="ada", parent=None):
         return self.webhook_for(self._comment(str(uuid.uuid4()), issue, text, user, parent))
@@ -132,7 +138,10 @@ class FakeLinear(Server):
     def _answer(self, request):
         if request.headers.get("authorization") != KEY:
             return Response({"errors": [{"message": "No", "extensions": {"code": "AUTHENTICATION_ERROR"}}]}, 401)
+        if request.method == "GET":
+            return Response(self.uploads[request.path]) if request.path in self.uploads else Response(status=404)
         root = {
+            "users": self._users,
             "viewer": self.users["ada"] | {"organization": {"name": "Acme"}},
             "user": lambda _, id: self.users[id],
             "issue": lambda _, id: (
@@ -154,6 +163,17 @@ class FakeLinear(Server):
                 SCHEMA, request.json["query"], root, variable_values=request.json["variables"]
             )
         return Response(result.formatted)
+
+    def _users(self, _, filter, **page):
+        def teams_of(user):
+            return lambda _, filter, **page: _connection(
+                [each for each in TEAMS if each["id"] == filter["id"]["eq"] and (user, each["id"]) in self.members]
+            )
+
+        ids = [each["id"]["eq"] for each in filter["or"] if "id" in each]
+        emails = [each["email"]["eqIgnoreCase"].lower() for each in filter["or"] if "email" in each]
+        found = [each for each in self.users.values() if each["id"] in ids or each["email"] in emails]
+        return _connection([each | {"teams": teams_of(each["id"])} for each in found], **page)
 
     def _comments_since(self, _, filter, **page):
         return _connection(

@@ -30,7 +30,8 @@ POLL_SECONDS = 0.25
 
 async def fire_schedule(settings: Settings, environ: Mapping[str, str], schedule_id: str, *, as_json: bool) -> int:
     async with open_app(settings, environ) as app, contextlib.AsyncExitStack() as stack:
-        services, schedules = app.services, Schedules(app.services, ())
+        channels = await stack.enter_async_context(open_channels(services := app.services))
+        schedules = Schedules(services, channels)
         schedule = await schedules.get(schedule_id)
         if not await is_serving(services):
             check_models(services.settings, schedule.model)

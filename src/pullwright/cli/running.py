@@ -1,5 +1,6 @@
 """The commands that execute a run: `run`, `approve` and `demo`."""
 
+import contextlib
 import getpass
 import json
 import re
@@ -149,15 +150,20 @@ async def execute(
     config: str | None = None,
     context: str = "",
 ) -> int:
+    from pullwright.channels.configured import open_channels
+    from pullwright.engine.named_issues import may_name_an_issue
     from pullwright.engine.terminal import TerminalEngine
 
-    with Progress() as progress:
+    async with contextlib.AsyncExitStack() as stack:
+        names_one = isinstance(said, str) and may_name_an_issue(said)
+        channels = await stack.enter_async_context(open_channels(app.services)) if names_one else []
+        progress = stack.enter_context(Progress())
         progress.say(
             f"Thread {thread.id} on {thread.repository.address}, from {thread.base_branch or 'its default branch'}"
         )
         for warning in await app.services.forges.open(thread.repository).warnings():
             progress.say(f"Warning: {warning}")
-        engine = TerminalEngine(app.services, app.database, progress.show)
+        engine = TerminalEngine(app.services, app.database, progress.show, channels)
 
         def stop() -> None:
             engine.stop.set()

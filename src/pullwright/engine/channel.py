@@ -12,7 +12,7 @@ from typing import Any
 
 from pullwright.core.channels import Place, Trigger
 from pullwright.core.errors import ChannelError, Unavailable
-from pullwright.core.threads import Adopted, Image, Person, Repository, Result
+from pullwright.core.threads import Adopted, Image, Person, Repository, Result, Thread
 
 Accept = Callable[[Trigger], Awaitable[None]]  # Returns once the trigger is stored.
 MISSHAPEN = (
@@ -41,6 +41,20 @@ class Item:
     source: str
     text: str
     addressed: bool = False
+    images: Sequence[str] = ()  # the addresses of those that it shows
+
+
+@dataclass(frozen=True)
+class Reader:
+    """The person for whom an issue is read, as far as we can vouch for them."""
+
+    is_operator: bool
+    ids: Sequence[str]  # theirs and those linked to it, as in github:octocat
+    emails: Sequence[str]
+    github_number: int | None  # A login can pass to someone else.
+
+    def known_in(self, channel: str) -> list[str]:
+        return [each.partition(":")[2] for each in self.ids if each.startswith(f"{channel}:")]
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,7 @@ class Briefing:
     patient: bool  # whether to wait out an outage, or go on without that part
     follows_up: bool  # The place has a thread already.
     items: list[Item] = field(default_factory=list)
+    own: list[Item] = field(default_factory=list)  # the request itself, for its images
     images: list[Image] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     repository: str | None = None  # the place's own
@@ -83,6 +98,7 @@ class Briefing:
             and not (item.addressed and (index > own or item.key in self.waiting))
         ]
         self.items += news
+        self.own += items[own : own + 1]
         return news
 
     @contextlib.contextmanager
@@ -141,6 +157,18 @@ class Channel(ABC):
 
     @abstractmethod
     async def brief(self, briefing: Briefing) -> None: ...
+
+    async def issues_in(self, text: str, thread: Thread, place: Place | None) -> Sequence[str]:
+        """The names of this channel's issues that a request names, but for the one in which it is made."""
+        return ()
+
+    async def issue(self, name: str, thread: Thread, reader: Reader) -> Sequence[Item]:
+        """One of those, with its comments. Raises `ChannelError` unless the reader may read it."""
+        return ()
+
+    async def download(self, url: str, limit: int) -> bytes:
+        """One of an item's images. It may stop once it has more than `limit` bytes."""
+        raise ChannelError("This channel has no files.")
 
     @abstractmethod
     async def react(self, place: Place) -> None:

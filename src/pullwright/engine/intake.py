@@ -14,14 +14,17 @@ from pullwright.core.acceptance import is_about_the_verdict
 from pullwright.core.channels import Place, Post, Trigger
 from pullwright.core.errors import ChannelError, ForgeError, NotAllowed, TooMany, Unavailable, UsageError
 from pullwright.core.plans import Decision
-from pullwright.core.text import as_data, clip, count, one_line
+from pullwright.core.text import one_line
 from pullwright.core.threads import UNFINISHED, Message, Person, Repository, Request, Run, Sender, Thread
 from pullwright.engine import replies
-from pullwright.engine.channel import Briefing, Channel, Item, Words
+from pullwright.engine.channel import Briefing, Channel, Words
 from pullwright.engine.commands import STOP, Said, decision_in, may_be_stop
+from pullwright.engine.context import as_context
 from pullwright.engine.lanes import age
 from pullwright.engine.limits import WINDOW, check_rate
+from pullwright.engine.linked_images import with_images
 from pullwright.engine.linking import HOLD_SECONDS, LINK, LINKABLE, Linking
+from pullwright.engine.named_issues import NamedIssues
 from pullwright.engine.reviews import ReviewIntake
 from pullwright.engine.routing import Routing
 from pullwright.engine.steering import Steering, is_decision
@@ -33,20 +36,18 @@ from pullwright.workflows.services import Services
 
 PATIENCE = 4  # failures before we go on without part of the context
 GIVE_UP_AFTER = 24 * 3600
-LONGEST_ITEM = 30_000
-LONGEST_CONTEXT = 100_000
 _BARE_TAG = "Do what the talk here asks for."
 
 log = logging.getLogger(__name__)
 
 
 class Intake:
-    def __init__(self, services: Services, channel: Channel) -> None:
-        self._services, self._channel = services, channel
+    def __init__(self, services: Services, channel: Channel, issues: NamedIssues) -> None:
+        self._services, self._channel, self._issues = services, channel, issues
         self._counting, self.reviews = asyncio.Lock(), ReviewIntake(services, channel)
 
     async def take(self, row: Row) -> None:
-        handling = _Handling(self._services, self._channel, row, self._counting, self.reviews)
+        handling = _Handling(self._services, self._channel, row, self._counting, self.reviews, self._issues)
         try:
             await handling.handle()
         except NotAllowed as refusal:
@@ -70,8 +71,15 @@ class Intake:
 
 class _Handling:
     def __init__(
-        self, services: Services, channel: Channel, row: Row, counting: asyncio.Lock, reviews: ReviewIntake
+        self,
+        services: Services,
+        channel: Channel,
+        row: Row,
+        counting: asyncio.Lock,
+        reviews: ReviewIntake,
+        issues: NamedIssues,
     ) -> None:
+        self._issues = issues
         self._services, self._store, self._triggers = services, services.store, services.store.triggers
         self._channel, self._row, self._counting, self._reviews = channel, row, counting, reviews
         self._trigger = Trigger.model_validate(row.data)
@@ -143,11 +151,12 @@ class _Handling:
             text=await self._services.without_keys(self._identity, clean_task(words.text or _BARE_TAG)),
             author=name,
             sender=sender,
-            context=_context(briefing.items),
+            context=as_context(briefing.items),
             images=tuple(briefing.images),
             unread=tuple(briefing.unread),
             place=place,
         )
+        message = await with_images(message, self._channel, [*briefing.items, *briefing.own])
         return await self._submit(thread, request, message, words, briefing, memory)
 
     async def refuse(self, reason: str, once_for: str | None = None) -> None:
@@ -201,6 +210,7 @@ class _Handling:
             thread = self._new_thread(repository, messages[0].text, briefing)
             creating.append(self._store.adding_thread(thread))
 
+        messages = [await self._issues.add_to(each, thread) for each in messages]
         async with self._counting:  # Requests in many places at once must not all pass the same count.
             await check_rate(self._triggers, settings, self.asker, thread.id)
             await self._store.submit(
@@ -337,15 +347,3 @@ class _Handling:
             issue=briefing.issue,
             created_at=datetime.now(UTC),
         )
-
-
-def _context(items: Sequence[Item]) -> str:
-    """Of a long talk, the start and the latest part are kept."""
-    blocks = [as_data(item.source, clip(item.text, LONGEST_ITEM)) for item in items if item.text.strip()]
-    room, latest = LONGEST_CONTEXT - sum(map(len, blocks[:1])), list[str]()
-    for block in reversed(blocks[1:]):
-        if (room := room - len(block)) < 0:
-            latest.append(f"[{count(len(blocks) - 1 - len(latest), 'message')} left out]")
-            break
-        latest.append(block)
-    return "\n".join([*blocks[:1], *reversed(latest)])

@@ -14,6 +14,7 @@ from pullwright.core.text import one_line
 from pullwright.core.threads import PULLWRIGHT, Message, Request, Run, Thread
 from pullwright.engine.access import Viewer
 from pullwright.engine.limits import check_rate
+from pullwright.engine.named_issues import NamedIssues
 from pullwright.models.catalog import choose_models
 from pullwright.store.ledger import new_id
 from pullwright.workflows.accepting import with_commit
@@ -25,9 +26,9 @@ from pullwright.workflows.tracking import track
 class Orders:
     """Each checks what the viewer may do. An order that repeats their idempotency `key` is only answered."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, issues: NamedIssues) -> None:
         self._services, self._store, self._settings = services, services.store, services.settings
-        self._turn = asyncio.Lock()
+        self._issues, self._turn = issues, asyncio.Lock()
 
     async def thread(self, viewer: Viewer, thread_id: str, *, steer: bool = False) -> Thread:
         """One that they may not read is one that does not exist."""
@@ -67,6 +68,7 @@ class Orders:
         thread = Thread(
             id=new_id(), repository=repository, task=task, base_branch=base or "", created_at=datetime.now(UTC)
         )
+        message = await self._issues.add_to(message, thread)
         request, adding = (
             Request(author=author, model=model, served=True, asker=viewer.id, plan=plan),
             self._store.adding_thread(thread),
@@ -80,6 +82,7 @@ class Orders:
 
     async def say(self, viewer: Viewer, thread_id: str, text: str, key: str | None = None) -> Run:
         request, message = await self._request(viewer, thread_id), await self._message(viewer, text)
+        message = await self._issues.add_to(message, await self._store.thread(thread_id))
         return await self._once(
             viewer,
             key and f"{thread_id} {key}",

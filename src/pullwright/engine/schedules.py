@@ -25,6 +25,7 @@ from pullwright.engine import cron, replies
 from pullwright.engine.access import Viewer
 from pullwright.engine.channel import Channel
 from pullwright.engine.linking import Linking
+from pullwright.engine.named_issues import NamedIssues
 from pullwright.engine.new_schedules import NewSchedule, ScheduleMaker
 from pullwright.engine.reports import passed_over
 from pullwright.repo.thread_tree import ThreadTree
@@ -46,7 +47,7 @@ class Schedules:
     ) -> None:
         self._services, self._store, self._table = services, services.store, services.store.schedules
         self._maker, self._now = ScheduleMaker(services, channels), now
-        self._linking = Linking(services)
+        self._linking, self._issues = Linking(services), NamedIssues(services, channels)
         self.get, self.all = self._table.get, self._table.all
 
     async def add(self, new: NewSchedule, maker: Sender | Viewer, key: str | None = None) -> Schedule:
@@ -166,6 +167,7 @@ class Schedules:
         request = Request(author=schedule.author, model=schedule.model, served=True, asker=asker, firing=firing)
         briefing = render("scheduled", now=f"{now:%A %Y-%m-%d %H:%M %Z}", pull_request=thread.pull_request)
         message = Message(id=new_id(), text=schedule.task, sender=schedule.maker, briefing=briefing)
+        message = await self._issues.add_to(message, thread)
         creating = [] if continued else [self._store.adding_thread(thread)]
         run = await self._table.fire(schedule, thread.id, request, message, *creating)
         if run and schedule.thread and not continued:

@@ -18,6 +18,7 @@ from pullwright.engine.dispatcher import Dispatcher
 from pullwright.engine.executor import Executor
 from pullwright.engine.intake import Intake
 from pullwright.engine.lanes import work_through
+from pullwright.engine.named_issues import NamedIssues
 from pullwright.engine.orders import Orders
 from pullwright.engine.schedule_orders import ScheduleOrders
 from pullwright.engine.schedules import Schedules
@@ -45,7 +46,8 @@ class Service:
         self, services: Services, database: sa.URL, channels: Sequence[Channel], *, works: bool = True
     ) -> None:
         self.works = works
-        self.settings, self.store, self.orders = services.settings, services.store, Orders(services)
+        self._issues = NamedIssues(services, channels)
+        self.settings, self.store, self.orders = services.settings, services.store, Orders(services, self._issues)
         self.channels = {channel.name: channel for channel in channels}
         self.schedules = Schedules(services, channels)
         self.schedule_orders = ScheduleOrders(self.schedules, self.store.audit)
@@ -130,7 +132,7 @@ class Service:
         await asyncio.Event().wait()
 
     def _taker(self, channel: Channel) -> Callable[[Row], Awaitable[None]]:
-        intake = Intake(self.services, channel)
+        intake = Intake(self.services, channel, self._issues)
         handlers: dict[str, Handler] = {"ci": self._watcher.signal, "review": intake.reviews.signal}
 
         async def take(row: Row) -> None:

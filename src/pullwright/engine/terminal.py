@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 
@@ -10,7 +10,9 @@ from pullwright.core.errors import UsageError
 from pullwright.core.events import Event, Notice
 from pullwright.core.plans import Decision
 from pullwright.core.threads import TERMINAL, UNFINISHED, Message, Request, Result, Sender
+from pullwright.engine.channel import Channel
 from pullwright.engine.executor import Executor
+from pullwright.engine.named_issues import NamedIssues
 from pullwright.engine.sweeping import sweep
 from pullwright.store.ledger import new_id
 from pullwright.store.locks import Busy
@@ -18,9 +20,11 @@ from pullwright.workflows.services import Services
 
 
 class TerminalEngine:
-    def __init__(self, services: Services, database: sa.URL, watch: Callable[[Event], None]) -> None:
+    def __init__(
+        self, services: Services, database: sa.URL, watch: Callable[[Event], None], channels: Sequence[Channel]
+    ) -> None:
         self._store, self._executor = services.store, Executor(services, database, watch)
-        self._services = services
+        self._services, self._issues = services, NamedIssues(services, channels)
         self.stop = asyncio.Event()
 
     async def run(
@@ -41,7 +45,10 @@ class TerminalEngine:
             interrupted = earlier if earlier and earlier.status in UNFINISHED else None
             if isinstance(said, str):
                 message = Message(id=new_id(), text=said, sender=Sender(id=TERMINAL), context=context)
+                message = await self._issues.add_to(message, await self._store.thread(thread_id))
                 run = await self._store.submit(thread_id, request, [message])
+                for part in message.unread:
+                    await executor.emit(run, Notice(text=part))
             elif interrupted and (interrupted.request.decided or interrupted.request.approved):
                 if said.text or said.plan or (said.commit and not interrupted.request.accepted_by):
                     raise UsageError(

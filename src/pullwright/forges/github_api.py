@@ -20,6 +20,7 @@ from pullwright.core.text import duration
 from pullwright.core.threads import Person
 
 Access = Literal["code", "read", "write"]
+JSON = "application/vnd.github+json"
 ATTEMPTS = 4
 LONGEST_WAIT = 120
 MOST_REDIRECTS = 3
@@ -58,7 +59,7 @@ class GitHubApi:
 
     @cached_property
     def _http(self) -> httpx.AsyncClient:
-        headers = {"accept": "application/vnd.github+json", "user-agent": "pullwright"}
+        headers = {"accept": JSON, "user-agent": "pullwright"}
         hooks = {"request": [_fence]}
         return httpx.AsyncClient(
             base_url=self.api_url, headers=headers, timeout=30, follow_redirects=True, event_hooks=hooks
@@ -188,10 +189,13 @@ class GitHubApi:
             await asyncio.sleep(wait)
         raise AssertionError
 
-    async def _send_once(self, token: str, account: str, method: str, path: str, **options: Any) -> httpx.Response:
+    async def _send_once(
+        self, token: str, account: str, method: str, path: str, accept: str = JSON, **options: Any
+    ) -> httpx.Response:
         self._check_rate(account)
+        headers = {"authorization": f"Bearer {token}", "accept": accept}
         try:
-            response = await self._http.request(method, path, headers={"authorization": f"Bearer {token}"}, **options)
+            response = await self._http.request(method, path, headers=headers, **options)
             if response.is_success:
                 _parsed(response)
                 return response

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from pullwright.channels.github import events
+from pullwright.channels.github import events, images, named_issues
 from pullwright.channels.github.ci_signals import ci_signals, what_is_off
 from pullwright.channels.github.client import Client, Refused, translated
 from pullwright.channels.github.context import Context
@@ -20,8 +20,8 @@ from pullwright.core.channels import Place, Trigger, github_place
 from pullwright.core.errors import ChannelError, NotAllowed, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text import listing
-from pullwright.core.threads import Person, Repository
-from pullwright.engine.channel import Accept, Briefing, Channel, Outcome, Words
+from pullwright.core.threads import Person, Repository, Thread
+from pullwright.engine.channel import Accept, Briefing, Channel, Item, Outcome, Reader, Words
 from pullwright.forges.github_api import MAY_WRITE
 from pullwright.forges.github_marks import mark_of, marked
 from pullwright.forges.locate import Forges
@@ -72,6 +72,15 @@ class GitHubChannel(Channel):
 
     async def brief(self, briefing: Briefing) -> None:
         await Context(self._client(briefing.trigger.place), await self._tags(), briefing).read()
+
+    async def issues_in(self, text: str, thread: Thread, place: Place | None) -> list[str]:
+        return await named_issues.issues_in(self._forges, text, thread, place)
+
+    async def issue(self, name: str, thread: Thread, reader: Reader) -> list[Item]:
+        return await named_issues.read_issue(self._forges, name, thread, reader)
+
+    async def download(self, url: str, limit: int) -> bytes:
+        return await images.storage(self._api.server_url).download(url, limit)
 
     async def react(self, place: Place) -> None:
         if route := place.address["reaction"]:

@@ -29,19 +29,17 @@ def translated() -> Iterator[None]:
 
 
 class Client:
-    def __init__(self, api: GitHubApi, repository: str) -> None:
-        self._api, self.repository = api, repository
+    def __init__(self, api: GitHubApi, repository: str, *, token_of: str | None = None) -> None:
+        self._api, self.repository, self._token_of = api, repository, token_of or repository
 
     async def call(self, method: str, path: str, **options: Any) -> Any:
         with translated():
-            return await self._api.call(
-                self.repository, method, f"/repos/{self.repository}{path}", once=True, **options
-            )
+            return await self._api.call(self._token_of, method, f"/repos/{self.repository}{path}", once=True, **options)
 
-    async def all(self, path: str) -> list[Any]:
+    async def all(self, path: str, **options: Any) -> list[Any]:
         found: list[Any] = []
         with translated():
-            async for page in self._api.pages(self.repository, f"/repos/{self.repository}{path}", once=True):
+            async for page in self._api.pages(self._token_of, f"/repos/{self.repository}{path}", once=True, **options):
                 if len(found := found + page) >= MOST_PAGES * 100:
                     break
         return found
@@ -49,7 +47,7 @@ class Client:
     async def query(self, query: str, **variables: Any) -> Any:
         body = {"query": query, "variables": variables}
         with translated():
-            answer = await self._api.call(self.repository, "POST", self._api.graphql_url, json=body, once=True)
+            answer = await self._api.call(self._token_of, "POST", self._api.graphql_url, json=body, once=True)
         if any(error.get("type") == "RATE_LIMITED" for error in answer.get("errors") or ()):
             raise Unavailable("GitHub's rate limit is spent.", 60)
         if answer.get("errors") or not answer.get("data"):

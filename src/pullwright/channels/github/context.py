@@ -6,9 +6,11 @@ from typing import Any
 
 from pullwright.channels.github.client import Client
 from pullwright.channels.github.events import item_key
+from pullwright.channels.github.images import WITH_HTML, images_in, may_show_images
 from pullwright.channels.hidden import shown
 from pullwright.channels.mentions import Mentions
 from pullwright.core.errors import ChannelError, Unavailable
+from pullwright.core.text import printable
 from pullwright.core.threads import Adopted
 from pullwright.engine.channel import Briefing, Item, PullRequestHead
 from pullwright.forges.github_marks import is_chatter
@@ -17,7 +19,7 @@ REVIEW_THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 100, after: $after) {
-      nodes { isResolved comments(first: 1) { nodes { databaseId } } }
+      nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } }
       pageInfo { hasNextPage endCursor }
     }
   } }
@@ -36,7 +38,8 @@ class Context:
         briefing.repository, briefing.bound, briefing.title = self._client.repository, True, details["title"]
         noun = "pull request" if details["is_pull"] else "issue"
         text = f"{details['title']}\n\n{await asyncio.to_thread(shown, details['body'])}"
-        briefing.add([Item(item_key(self._place, "body"), f"{noun} #{number} by {details['author']}", text)])
+        key, source = item_key(self._place, "body"), f"{noun} #{number} by {details['author']}"
+        briefing.add([Item(key, source, text, images=[] if key in briefing.heard else await self._images(noun))])
         if details["is_pull"]:
             briefing.pull_request = self._head(await self._client.call("GET", f"/pulls/{number}"))
         else:
@@ -44,18 +47,29 @@ class Context:
         with briefing.reading(f"The {noun}'s comments"):
             briefing.add(
                 await asyncio.to_thread(
-                    self._items, "issue_comment", "comment", await self._client.all(f"/issues/{number}/comments")
+                    self._items, "issue_comment", "comment", await self._all(f"/issues/{number}/comments")
                 )
             )
         if details["is_pull"]:
             with briefing.reading("The reviews"):
                 reviews = [
-                    each
-                    for each in await self._client.all(f"/pulls/{number}/reviews")
-                    if each.get("state") != "PENDING"
+                    each for each in await self._all(f"/pulls/{number}/reviews") if each.get("state") != "PENDING"
                 ]
                 briefing.add(await asyncio.to_thread(self._items, "pull_request_review", "review", reviews))
             await self._review_threads()
+
+    async def _all(self, path: str) -> list[Any]:
+        return await self._client.all(path, accept=WITH_HTML)
+
+    async def _images(self, noun: str) -> list[str]:
+        """Those of the body as the person saw it. Its author can edit it after a label has been put on."""
+        if may_show_images(self._details["body"]):
+            with self._briefing.reading(f"The {noun}'s images"):
+                issue = await self._client.call("GET", f"/issues/{self._number}", accept=WITH_HTML)
+                if printable(issue.get("body") or "") != self._details["body"]:
+                    raise ChannelError("It has been edited since.")
+                return images_in(issue)
+        return []
 
     def _head(self, pull: Any) -> PullRequestHead:
         head, base = pull["head"], pull["base"]
@@ -78,6 +92,7 @@ class Context:
                 f"{noun} by {(each.get('user') or {}).get('login', 'someone')}",
                 shown(each.get("body")),
                 self._mentions.in_markdown(each.get("body")).addressed,
+                images_in(each),
             )
             for each in comments
             if not is_chatter(each)
@@ -89,7 +104,7 @@ class Context:
         asked_in = int(self._place.address.get("review", 0))
         resolved: set[int] = set()
         with briefing.reading("The review threads"):
-            for comment in await self._client.all(f"/pulls/{self._number}/comments"):
+            for comment in await self._all(f"/pulls/{self._number}/comments"):
                 threads.setdefault(comment.get("in_reply_to_id") or comment["id"], []).append(comment)
             resolved = await self._resolved() - {asked_in} if threads else set()
         if asked_in and asked_in not in threads:
@@ -128,7 +143,7 @@ class Context:
                     break
                 page = found["repository"]["pullRequest"]["reviewThreads"]
                 firsts = [each["comments"]["nodes"] for each in page["nodes"] if each["isResolved"]]
-                resolved |= {first[0]["databaseId"] for first in firsts if first}
+                resolved |= {int(first[0]["fullDatabaseId"] or 0) for first in firsts if first}
                 if not page["pageInfo"]["hasNextPage"]:
                     break
                 after = page["pageInfo"]["endCursor"]

@@ -10,14 +10,16 @@ from typing import Any
 from pullwright.channels.hidden import shown
 from pullwright.channels.linear import events, queries
 from pullwright.channels.linear.client import Client, Repeated, is_own, own_id
+from pullwright.channels.linear.images import images_in
+from pullwright.channels.linear.named_issues import check_readable, tickets_in
 from pullwright.channels.mentions import Mentions
 from pullwright.channels.signatures import signed
 from pullwright.core.channels import Place, Trigger
 from pullwright.core.errors import ChannelError, NotAllowed, Unavailable
 from pullwright.core.settings import Settings
 from pullwright.core.text import listing
-from pullwright.core.threads import Person, Repository
-from pullwright.engine.channel import Accept, Briefing, Channel, Item, Outcome, Words
+from pullwright.core.threads import Person, Repository, Thread
+from pullwright.engine.channel import Accept, Briefing, Channel, Item, Outcome, Reader, Words
 from pullwright.store.bookmarks import Bookmarks
 
 CATCH_UP_SECONDS = 300
@@ -65,11 +67,23 @@ class LinearChannel(Channel):
             issue["title"],
             self._repository(issue),
         )
-        text = f"{issue['title']}\n\n{await asyncio.to_thread(shown, issue['description'])}"
-        briefing.add([Item(f"linear issue {issue_id}", f"ticket {issue['identifier']}", text)])
+        briefing.add([await asyncio.to_thread(_ticket, issue)])
         with briefing.reading("The ticket's comments"):
             comments = await self._client.all(queries.COMMENTS, ["issue", "comments"], id=issue_id)
             briefing.add(await asyncio.to_thread(self._items, comments))
+
+    async def issues_in(self, text: str, thread: Thread, place: Place | None) -> list[str]:
+        here = thread.issue if place and place.channel == self.name else None
+        return [name for name in await tickets_in(self._client, text) if name != here]
+
+    async def issue(self, name: str, thread: Thread, reader: Reader) -> list[Item]:
+        await check_readable(self._client, name, reader)
+        issue = (await self._client(queries.ISSUE, id=name))["issue"]
+        comments = await self._client.all(queries.COMMENTS, ["issue", "comments"], id=name)
+        return await asyncio.to_thread(lambda: [_ticket(issue), *self._items(comments, f"comment on {name}")])
+
+    async def download(self, url: str, limit: int) -> bytes:
+        return await self._client.download(url, limit)
 
     async def react(self, place: Place) -> None:
         target = (
@@ -150,18 +164,24 @@ class LinearChannel(Channel):
         keys = [*(f"{team}/{project}" for team in teams for project in projects), *teams]
         return next((mapped[key.casefold()] for key in keys if key.casefold() in mapped), None)
 
-    def _items(self, comments: list[Any]) -> list[Item]:
+    def _items(self, comments: list[Any], noun: str = "comment") -> list[Item]:
         comments.reverse()  # Linear lists the newest first, which decides between those of one millisecond.
         return [
             Item(
                 events.comment_key(each["id"]),
-                f"comment by {(each['user'] or {}).get('name', 'an app')}",
-                shown(each["body"]),
+                f"{noun} by {(each['user'] or {}).get('name', 'an app')}",
+                text := shown(each["body"]),
                 bool(each["user"]) and self._mentions.in_markdown(each["body"]).addressed,
+                images_in(text),
             )
             for each in sorted(comments, key=lambda each: each["createdAt"])
             if not is_own(each["id"])
         ]
+
+
+def _ticket(issue: Any) -> Item:
+    text = f"{issue['title']}\n\n{shown(issue['description'])}"
+    return Item(f"linear issue {issue['id']}", f"ticket {issue['identifier']}", text, images=images_in(text))
 
 
 def _without_pings(markdown: str) -> str:

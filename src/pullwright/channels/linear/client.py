@@ -9,6 +9,7 @@ from typing import Any
 
 import httpx
 
+from pullwright.channels.linear.images import storage
 from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.ownership import confirm_ownership
 from pullwright.core.settings import Settings
@@ -87,6 +88,9 @@ class Client:
         if any(isinstance(each, dict) and each.get("success") is False for each in answer["data"].values()):
             raise ChannelError("Linear did not carry out the request.")
         return answer["data"]
+
+    async def download(self, url: str, limit: int) -> bytes:
+        return await storage(self._url).download(url, limit, self._authorization)
 
     async def all(self, query: str, path: Sequence[str], **variables: Any) -> list[Any]:
         """The nodes of the connection at `path`. The query takes `$after`."""

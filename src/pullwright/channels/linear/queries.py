@@ -12,6 +12,12 @@ USER = "query($id: String!) { user(id: $id) { id name email guest active app } }
 ISSUE = """query($id: String!) {
   issue(id: $id) { id identifier title description team { id key name } project { id name } }
 }"""
+TEAM_OF = "query($id: String!) { issue(id: $id) { team { id visibility } } }"
+READERS = """query($who: UserFilter!, $team: ID!) {
+  users(first: 10, filter: $who) {
+    nodes { active guest teams(first: 1, filter: { id: { eq: $team } }) { nodes { id } } }
+  }
+}"""
 COMMENTS = f"""query($id: String!, $after: String) {{
   issue(id: $id) {{ comments(first: 100, after: $after) {{ nodes {{ id body createdAt user {{ name }} }} {_PAGE} }} }}
 }}"""

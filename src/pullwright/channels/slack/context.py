@@ -13,18 +13,13 @@ from pullwright.core.errors import ChannelError
 from pullwright.core.text import decode, one_line
 from pullwright.core.threads import Image
 from pullwright.engine.channel import Briefing, Item
+from pullwright.engine.linked_images import IMAGE_TYPES, image_type
 
 MOST_FILES = 10  # the latest
 MOST_NAMES = 20
 LARGEST_TEXT = 2 << 20
 LARGEST_IMAGE = 3_700_000  # In base64 that is the 5 MB which Anthropic takes.
 LONGEST_SIDE = 8000  # pixels
-_IMAGES = {
-    rb"\x89PNG": "image/png",
-    rb"\xff\xd8\xff": "image/jpeg",
-    rb"GIF8": "image/gif",
-    rb"(?s)RIFF....WEBP": "image/webp",
-}
 _NOT_TEXT = re.compile(r"(?:image|audio|video)/(?!svg)|application/(?:pdf|zip|gzip|vnd\.)")
 
 
@@ -100,7 +95,7 @@ class Context:
 
     async def _file(self, name: str, file: Any) -> None:
         declared = file.get("mimetype") or ""
-        is_image = declared in _IMAGES.values()
+        is_image = declared in IMAGE_TYPES.values()
         if not is_image and _NOT_TEXT.match(declared):
             raise ChannelError("It is neither text nor an image.")
         limit = LARGEST_IMAGE if is_image else LARGEST_TEXT
@@ -113,7 +108,7 @@ class Context:
             raise ChannelError("Slack sent its login page. The app needs the scope files:read.")
         if len(data) > limit or (too_wide and not smaller):
             raise ChannelError("It is too large.")
-        if media_type := next((kind for start, kind in _IMAGES.items() if is_image and re.match(start, data)), None):
+        if media_type := is_image and image_type(data):
             self._briefing.images.append(
                 Image(name=name, media_type=media_type, base64=base64.b64encode(data).decode())
             )

@@ -1,0 +1,111 @@
+"""Finds the GitHub issues that a request names, and reads them for a person who may."""
+
+import asyncio
+import contextlib
+import re
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from pullwright.channels.github.client import Client, Refused
+from pullwright.channels.github.images import WITH_HTML, images_in
+from pullwright.channels.hidden import shown
+from pullwright.core.channels import Place
+from pullwright.core.errors import ChannelError, UsageError
+from pullwright.core.text import printable
+from pullwright.core.threads import Thread
+from pullwright.engine.channel import Item, Reader
+from pullwright.forges.github_marks import is_chatter
+from pullwright.forges.locate import Forges
+
+_NAME = r"[A-Za-z0-9][\w-]{0,38}/(?!\.+(?![\w.-]))[\w.-]{1,100}"
+_NAMED = re.compile(
+    rf"(?:https?://(?P<host>[^/\s]+)/(?P<linked>{_NAME})/(?:issues|pull)/|(?<![\w&/.-])(?P<named>{_NAME})?#)"
+    r"(?P<number>[1-9]\d{0,9})\b",
+    re.ASCII,
+)
+# The same for both, so that nobody learns what exists.
+_HIDDEN = "It does not exist, or we cannot tell that the person who asked may read it."
+
+
+async def issues_in(forges: Forges, text: str, thread: Thread, place: Place | None) -> list[str]:
+    """Each as owner/name#12, but for the one in which we are asked."""
+    host, home = urlsplit(forges.github.server_url).netloc.casefold(), await _home(forges, thread)
+    names = [
+        f"{repository}#{found['number']}".lower()
+        for found in _NAMED.finditer(text)
+        if (found["host"] or host).casefold() == host and (repository := found["linked"] or found["named"] or home)
+    ]
+    here = f"{place.address['repository']}#{place.address['number']}" if place and place.channel == "github" else ""
+    return [name for name in dict.fromkeys(names) if name != here.lower()]
+
+
+async def read_issue(forges: Forges, name: str, thread: Thread, reader: Reader) -> list[Item]:
+    repository, _, number = name.partition("#")
+    try:
+        client, about = await _opened(forges, repository, thread, reader)
+    except Refused:
+        raise ChannelError(_HIDDEN) from None
+    try:
+        issue = await client.call("GET", f"/issues/{number}", accept=WITH_HTML)
+        # An issue that has been moved redirects, perhaps to a repository that they may not read.
+        if not issue["repository_url"].lower().endswith(f"/repos/{about['full_name']}".lower()):
+            raise ChannelError(_HIDDEN)
+        comments = await client.all(f"/issues/{number}/comments", accept=WITH_HTML)
+    except Refused as refusal:
+        if refusal.status == 404 and len(number) in (3, 6):  # more likely a colour, as in #333
+            return []
+        raise
+    return await asyncio.to_thread(_items, name, issue, comments)
+
+
+async def _home(forges: Forges, thread: Thread) -> str:
+    """The repository that a bare #12 is in. For a folder, that is its origin."""
+    if thread.repository.forge == "github":
+        return thread.repository.address
+    host = re.escape(urlsplit(forges.github.server_url).hostname or "")
+    origin = await forges.open(thread.repository, to_read=True).origin()
+    found = re.fullmatch(
+        rf"(?i)(?:\w+://)?(?:[^/@]+@)?{host}(?::\d+)?[:/]({_NAME})", re.sub(r"(\.git)?/?$", "", origin)
+    )
+    return found[1] if found else ""
+
+
+async def _opened(forges: Forges, repository: str, thread: Thread, reader: Reader) -> tuple[Client, Any]:
+    """A client for the repository, and what GitHub says of it, if it is the thread's own, public, or theirs to read."""
+    own = thread.repository.address if thread.repository.forge == "github" else None
+    if own:  # An App's token for one repository reads all public ones, where the App need not be installed.
+        client = Client(forges.github, repository, token_of=own)
+        with contextlib.suppress(Refused):
+            about = await client.call("GET", "")
+            if repository == own.lower() or about.get("private") is False:
+                return client, about
+    about = await (client := Client(forges.github, repository)).call("GET", "")
+    if about.get("private") is False:
+        return client, about
+    with contextlib.suppress(UsageError):
+        forges.check_allowed(about["full_name"].casefold())
+        if reader.is_operator or await _may_read(client, reader):
+            return client, about
+    raise ChannelError(_HIDDEN)
+
+
+async def _may_read(client: Client, reader: Reader) -> bool:
+    for login in reader.known_in("github"):
+        found = await client.call("GET", f"/collaborators/{quote(login, safe='')}/permission")
+        number = (found.get("user") or {}).get("id")
+        taken_over = reader.github_number and number and number != reader.github_number
+        if found.get("permission") not in (None, "none") and not taken_over:
+            return True
+    return False
+
+
+def _items(name: str, issue: Any, comments: list[Any]) -> list[Item]:
+    def item(source: str, text: str, written: Any) -> Item:
+        author = (written.get("user") or {}).get("login", "someone")
+        return Item(name, f"{source} by {author}", printable(text), images=images_in(written))
+
+    noun = "pull request" if issue.get("pull_request") else "issue"
+    return [
+        item(f"{noun} {name}", f"{issue['title']}\n\n{shown(issue.get('body'))}", issue),
+        *(item(f"comment on {name}", shown(each.get("body")), each) for each in comments if not is_chatter(each)),
+    ]

@@ -1,0 +1,40 @@
+"""Finds the Linear tickets that a request names, and decides who may read one. Our key may see more than they do."""
+
+import re
+
+from pullwright.channels.linear import queries
+from pullwright.channels.linear.client import Client
+from pullwright.core.errors import ChannelError, Unavailable
+from pullwright.engine.channel import Reader
+
+# In capitals, as Linear writes one in its links too, and not as part of a longer name.
+_KEY = re.compile(r"(?<![\w-])([A-Z][A-Z0-9]{0,9})-[1-9]\d{0,8}(?![\w-])", re.ASCII)
+# The same for both, so that nobody learns what exists.
+_HIDDEN = "It does not exist, or we cannot tell that the person who asked may read it."
+
+
+async def tickets_in(client: Client, text: str) -> list[str]:
+    """Only a team's key makes one, so UTF-8 is none."""
+    if not (found := list(_KEY.finditer(text))):
+        return []
+    keys = {team["key"] for team in await client.all(queries.TEAMS, ["teams"])}
+    return list(dict.fromkeys(each[0] for each in found if each[1] in keys))
+
+
+async def check_readable(client: Client, name: str, reader: Reader) -> None:
+    try:
+        team = (await client(queries.TEAM_OF, id=name))["issue"]["team"]
+    except Unavailable:
+        raise
+    except ChannelError:
+        raise ChannelError(_HIDDEN) from None
+    if reader.is_operator:
+        return
+    ways = [
+        *({"id": {"eq": each}} for each in reader.known_in("linear")),
+        *({"email": {"eqIgnoreCase": each}} for each in reader.emails if each.isascii()),
+    ]
+    users = (await client(queries.READERS, who={"or": ways}, team=team["id"]))["users"]["nodes"] if ways else []
+    is_open = team["visibility"] == "public"
+    if not any(each["active"] and (each["teams"]["nodes"] or (is_open and not each["guest"])) for each in users):
+        raise ChannelError(_HIDDEN)
