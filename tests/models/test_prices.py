@@ -58,8 +58,15 @@ def test_prices(model, served, dollars, estimated):
     assert usage.estimated == estimated
 
 
-def test_a_vendors_compatible_server_is_known_by_its_address():
-    usage = used("openai-compatible:deepseek-chat", openai_base_url="https://api.deepseek.com/v1")
+def test_claude_costs_more_in_a_region_of_vertex():
+    assert used("vertex:claude-sonnet-5-5", google_cloud_location="europe-west1").cost_usd == pytest.approx(
+        SONNET * 1.1
+    )
+
+
+@pytest.mark.parametrize("provider", ["openai-compatible", "vllm"])
+def test_a_vendors_compatible_server_is_known_by_its_address(provider):
+    usage = used(f"{provider}:deepseek-chat", openai_base_url="https://api.deepseek.com/v1")
     assert 0 < usage.cost_usd < SONNET
     assert not usage.estimated
 

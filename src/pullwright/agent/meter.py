@@ -12,6 +12,7 @@ from pullwright.core.text import clip, printable
 from pullwright.core.threads import Usage
 from pullwright.models.model import ModelName
 from pullwright.models.prices import Tokens, priced, usage_of
+from pullwright.models.progress import progress_of
 
 ESTIMATED = "Some of that is an estimate, which PULLWRIGHT_MODEL_PRICES can correct. "
 
@@ -62,7 +63,7 @@ class Meter:
     async def record(
         self, reply: AIMessage, name: ModelName, *, shown: bool = True, sent: Sequence[BaseMessage] = ()
     ) -> None:
-        await self.count(usage_of(reply, name, self._settings, sent), str(name), reply.text if shown else "")
+        await self.count(usage_of(reply, name, self._settings, sent), str(name), progress_of(reply) if shown else "")
 
     async def record_tokens(self, tokens: Tokens, name: ModelName, *, calls: int, guessed: bool) -> None:
         usage = priced(tokens, name, self._settings, guessed=guessed)

@@ -13,6 +13,11 @@ _SHAPES = {
     "a Google key": r"\bAIza[\w-]{35}",
     "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     "an AWS secret key": r"(?i:aws_secret_access_key)\W{1,6}[A-Za-z0-9/+]{40}\b",
+    "an AWS session token": r"\b(?:IQoJb3JpZ2lu|FwoGZXIvYXdz)[A-Za-z0-9/+=]{100,}",
+    "a Bedrock key": r"\b(?:ABSKQmVkcm9ja0FQSUtleS|bedrock-api-key-YmVkcm9jay5hbWF6b25hd3MuY29t)[A-Za-z0-9/+=]{60,}",
+    "a Google access token": r"\bya29\.[\w.-]{60,}",
+    "an Azure key": r"\b[A-Za-z0-9]{52}JQQJ99[A-Za-z0-9]{26}\b",
+    "an OpenRouter key": r"\bsk-or-v1-[0-9a-f]{64}",
     "a Slack token": r"\b(?:xox[abeprs]|xapp)-\d[\w-]{15,}",
     "a Slack webhook": r"hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
     "a Linear key": r"\blin_(?:api|oauth)_\w{30,}",
@@ -29,6 +34,10 @@ _KEY_IN_A_STRING = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----\\n(?:[A-
 _IN_CODE = re.compile("|".join((_SHAPES | {"a private key": _KEY_IN_A_STRING}).values()))
 _ADDED_LINE = re.compile(r"(?m)^(\+.*)")
 _URL_PASSWORD = re.compile(r"(?<=://)[^\s/:@]{1,200}:[^\s/@]{1,1000}(?=@)")
+# A cloud's chain of credentials gives tokens that we never see, and a server's error may repeat them.
+_SENT_TOKEN = re.compile(
+    r"(?i:(?<=bearer )|(?<=x-amz-security-token:))[\w.~+/=-]{20,}|(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}"
+)
 SHORTEST_SECRET = 12  # Placeholders such as "none" and "test-key" are ordinary words.
 REDACTED = "[redacted]"
 
@@ -73,7 +82,7 @@ class Secrets:
         return _URL_PASSWORD.sub(REDACTED, _ANY.sub(REDACTED, self.without_ours(text)))
 
     def redact_log(self, text: str) -> str:
-        return self.including(self._for_logs).redact(text)
+        return _SENT_TOKEN.sub(REDACTED, self.including(self._for_logs).redact(text))
 
     def redact_code(self, line: str) -> str:
         """For what a person approves. A URL's password is left, since it can hold a command."""

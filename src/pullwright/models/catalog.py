@@ -30,7 +30,8 @@ def choose_models(settings: Settings, asked: str | None = None) -> list[ModelNam
         if not provider:
             raise UsageError(
                 "No model key is set. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GOOGLE_API_KEY, or name a local model, "
-                "as in PULLWRIGHT_MODEL=ollama:qwen3-coder. `pullwright demo` needs no key."
+                "as in PULLWRIGHT_MODEL=ollama:qwen3-coder, or one of bedrock:, vertex:, azure: or openrouter:. "
+                "`pullwright demo` needs no key."
             )
         named = f"{provider}:{DEFAULTS[provider]}"
     return [_parse(each, settings) for each in (named, settings.fallback_model) if each]

@@ -57,7 +57,8 @@ def usage_of(reply: AIMessage, name: ModelName, settings: Settings, sent: Sequen
     # A gateway reports zero for a model that it has no price for, so zero proves nothing.
     if isinstance(reported, int | float) and 0 < reported < math.inf:
         return Usage(calls=1, input_tokens=tokens.input, output_tokens=tokens.output, cost_usd=reported)
-    served = str(details.get("model_name") or details.get("model") or "")
+    # Azure's reply names the deployment, and a header the model.
+    served = str((details.get("headers") or {}).get("x-ms-served-model") or details.get("model_name") or "")
     return priced(tokens, name, settings, served=served, guessed=not counted)
 
 
@@ -73,10 +74,10 @@ def priced(tokens: Tokens, name: ModelName, settings: Settings, *, served: str =
     )
 
 
-def describe(name: ModelName, settings: Settings) -> str:
+def describe(name: ModelName, settings: Settings, served: str = "") -> str:
     """As in "$2 in and $10 out for a million tokens (the list price)"."""
     # A million tokens in one call would reach a dearer tier.
-    taken, given = (_cost(tokens, name, settings, "") for tokens in (Tokens(1000, 0), Tokens(0, 1000)))
+    taken, given = (_cost(tokens, name, settings, served) for tokens in (Tokens(1000, 0), Tokens(0, 1000)))
     if not (taken.dollars or given.dollars):
         return f"free ({taken.source})"
     return f"${taken.dollars * 1000:g} in and ${given.dollars * 1000:g} out for a million tokens ({taken.source})"
@@ -105,12 +106,14 @@ def _size(message: BaseMessage) -> int:
 def _cost(tokens: Tokens, name: ModelName, settings: Settings, served: str) -> _Cost:
     if price := _operators(name, settings):
         return _Cost(_at(price, tokens), "PULLWRIGHT_MODEL_PRICES")
-    if _FREE.fullmatch(str(name)):
+    if _FREE.fullmatch(str(name)) and not (name.provider == "vllm" and _is_a_vendors(settings.openai_base_url)):
         return _Cost(0, "unless PULLWRIGHT_MODEL_PRICES says otherwise")
     models = [each for each in (name.model, served) if each]
+    if name.provider == "azure":  # A deployment keeps its name when its model is replaced.
+        models.reverse()
     for seller, address in _sellers(name, settings):
         if (dollars := _listed(tokens, models, seller, address)) is not None:
-            return _Cost(dollars, "the list price")
+            return _Cost(dollars * _premium(name, settings), "the list price")
     # A gateway or a reseller may ask more or less than the model's maker.
     if dollars := _listed(tokens, [each.rpartition("/")[2] for each in models], None, None):
         return _Cost(dollars, "an estimate, from its maker's list price; set PULLWRIGHT_MODEL_PRICES", True)
@@ -126,10 +129,19 @@ def _operators(name: ModelName, settings: Settings) -> Price | None:
 
 def _sellers(name: ModelName, settings: Settings) -> Iterator[tuple[str | None, str | None]]:
     """Each by its name or by its API's address."""
-    if name.provider in ("openai", "openai-compatible") and settings.openai_base_url:
+    if name.provider in ("openai", "openai-compatible", "vllm") and settings.openai_base_url:
         yield None, settings.openai_base_url
     if name.provider in _LISTS:
         yield _LISTS[name.provider], None
+
+
+def _is_a_vendors(address: str | None) -> bool:
+    return any(re.match(each.api_pattern, address or "") for each in genai_prices.data.providers)
+
+
+def _premium(name: ModelName, settings: Settings) -> float:
+    """Vertex AI's list has the prices of its global endpoint. Claude costs a tenth more in a region."""
+    return 1.1 if str(name).startswith("vertex:claude-") and settings.google_cloud_location != "global" else 1
 
 
 def _listed(tokens: Tokens, models: Sequence[str], seller: str | None, address: str | None) -> float | None:
@@ -143,7 +155,10 @@ def _listed(tokens: Tokens, models: Sequence[str], seller: str | None, address: 
         # The ARN of a Bedrock model or of a cross-region profile ends in its id.
         known_as = model.rpartition("/")[2] if model.startswith("arn:") else model
         try:
-            found = genai_prices.calc_price(counts, known_as, provider_id=seller, provider_api_url=address)
+            if address:
+                found = genai_prices.calc_price(counts, known_as, provider_api_url=address)
+            else:
+                found = genai_prices.calc_price(counts, known_as, provider_id=seller)
         except (LookupError, ValueError):
             continue
         if found.total_price:  # The lists also hold models with no prices.

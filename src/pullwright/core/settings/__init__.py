@@ -11,6 +11,7 @@ from pullwright.core.record import Config
 from pullwright.core.settings.browser import BrowserSettings
 from pullwright.core.settings.changes import ChangeSettings
 from pullwright.core.settings.ci import CiSettings
+from pullwright.core.settings.clouds import CloudSettings
 from pullwright.core.settings.customizing import CustomizingSettings
 from pullwright.core.settings.delegation import DelegationSettings
 from pullwright.core.settings.github import GitHubSettings
@@ -28,6 +29,7 @@ from pullwright.core.settings.values import Named
 class Settings(
     StorageSettings,
     ModelSettings,
+    CloudSettings,
     BudgetSettings,
     ChangeSettings,
     GitHubSettings,
@@ -67,6 +69,9 @@ _UNPREFIXED = (
     "openai_",
     "google_",
     "ollama_",
+    "aws_",
+    "azure_",
+    "openrouter_",
     "exa_",
     "github_",
     "slack_",

@@ -58,7 +58,7 @@ class ModelSettings(Config):
     """Models"""
 
     model: Annotated[str | None, Named("PULLWRIGHT_MODEL", "LLM_MODEL_ID")] = None
-    """As `provider:model`; see [the providers](agent.md#providers) and their defaults."""
+    """As `provider:model`; see [the providers](models.md#providers) and their defaults."""
     plan_model: str | None = None
     """The model that plans. By default the coding model."""
     review_model: str | None = None
