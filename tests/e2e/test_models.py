@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.conftest import KEY
-from tests.fakes.model import FakeModel, Reply, call, error, say, shell, submit
-from tests.projects import SOLVE
+from tests.fakes.model import FakeModel, Reply, call, error, say, shell, submit, think
+from tests.projects import SOLVE, git
 
 
 def settings(provider, url):
@@ -45,6 +45,16 @@ def test_a_turn_with_tools_and_settings(pullwright, model, calc, provider):
     assert model.requests[1].path.endswith(path)
     for part in ("marker-42", *sent):
         assert part.lower() in json.dumps(model.requests[1].json).lower()
+
+
+def test_thinking_is_shown_at_its_step_and_stays_out_of_the_result(pullwright, model, calc):
+    model.play(think("The sign looks wrong.") + shell(SOLVE), think("That should do.") + say("It adds now."))
+    done = pullwright.run(calc)
+    assert "The sign looks wrong." in pullwright("show", done["thread"]).out
+    published = done.out + git(calc, "log", done["branch"])
+    assert "It adds now." in published
+    assert "sign looks" not in published
+    assert "should do" not in published
 
 
 def test_flawed_replies_are_explained_and_never_run(pullwright, model, calc, provider):
