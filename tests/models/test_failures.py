@@ -6,7 +6,7 @@ import pytest
 
 from pullwright.core.errors import ModelError
 from tests.fakes.model import call, error, say
-from tests.models.talking import CLAUDE, DEEPSEEK, GEMINI, GPT, Talk
+from tests.models.talking import CLAUDE, DEEPSEEK, GEMINI, GPT, Talk, picture
 
 
 @pytest.fixture
@@ -43,6 +43,12 @@ async def test_a_refusal_goes_to_the_fallback_and_its_calls_never_run(talk, mode
     assert (await talk.turn(name, "anthropic:claude-opus-5-5")).text == "Done."
     assert (talk.ran, model.requests[-1].json["model"]) == ([], "claude-opus-5-5")
     assert "safeguards declined" in talk.notices[0]
+
+
+async def test_a_server_that_takes_no_image_gets_none(talk, model):
+    model.play(error(404, "No endpoints found that support image input"))
+    assert (await talk.turn(CLAUDE, images=[picture(9, 9)])).text == "Done."
+    assert "An image was left out" in model.conversation()
 
 
 async def test_with_no_fallback_a_refusal_is_not_asked_for_again(talk, model):

@@ -78,6 +78,8 @@ def _by_its_words(error: Exception, text: str, status: int | None) -> Failure | 
         return Failure("the conversation does not fit its context window; start a new thread", status, "compact")
     if _DECLINED.search(text):
         return Failure(f"its provider's safeguards declined the request{code}", status, "repair", declined=True)
+    if "support image input" in text:  # OpenRouter says so with a 404.
+        return Failure(f"it refuses an image{code}", remedy="fewer images")
     if _NO_TOOLS.search(text):
         fix = "vLLM needs --enable-auto-tool-choice and --tool-call-parser, and llama.cpp --jinja"
         return Failure(f"it cannot call tools{code}; {fix}", status)
