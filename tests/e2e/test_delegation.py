@@ -222,3 +222,17 @@ async def test_the_program_is_in_a_sandbox_only_while_delegation_is_on(open_serv
     assert "(Claude Code) runs" in await program.examine_delegation(services.settings, services.sandboxes)
     plain = await open_sandbox(PULLWRIGHT_DELEGATE="off", PATH="/usr/bin:/bin")
     assert not (await plain.run(f"test -e {program.program(services.settings)}", timeout=30)).ok
+
+
+@pytest.mark.slow
+def test_the_manager_plans_with_the_same_tools_and_delegates_nothing(pullwright, model, calc):
+    model.play(delegate(), say("A plan."))
+    done = pullwright.run(calc, "--plan")
+    planning = model.requests[0].json
+    assert "Nothing is delegated before a plan is approved" in model.heard(1)
+    assert not model.coded
+
+    model.play(say("Nothing to do."))
+    pullwright("approve", done["thread"])
+    assert model.requests[0].json["tools"] == planning["tools"]
+    assert model.requests[0].json["system"] == planning["system"]
