@@ -286,6 +286,17 @@ async def test_an_answer_that_gives_no_window_is_ignored(server, page):
     assert not model.profile
 
 
+@pytest.mark.parametrize(
+    ("model", "provider", "marked"),
+    [("claude-sonnet-5-5", "bedrock", [0, 3]), ("coder", "anthropic", [0, 3]), ("coder", "mistral", [])],
+)
+async def test_litellm_is_told_where_claude_should_cache(server, model, provider, marked):
+    server.as_litellm(200_000, model, provider)
+    await agent(server, model).ainvoke([SystemMessage("Work."), TASK, *answered(FOREIGN)])
+    sent = server.requests[0].json["messages"]
+    assert [index for index, each in enumerate(sent) if "cache_control" in each] == marked
+
+
 async def test_a_server_that_was_down_is_asked_again(server):
     server.play(error(503, "Loading model"))
     model = chat(server)
@@ -313,7 +324,7 @@ async def test_an_unanswered_question_holds_up_nothing_else_and_is_asked_again_l
     assert model.profile["max_input_tokens"] == 8192
 
 
-@pytest.mark.parametrize("text", ["word " * 9000, "1234567890" * 900, "字" * 9000], ids=["words", "digits", "Chinese"])
+@pytest.mark.parametrize("text", ["word " * 9000, "1234567890" * 900, "🦙" * 3000], ids=["words", "digits", "emoji"])
 async def test_ollama_is_never_sent_a_prompt_that_it_would_cut(server, text):
     server.as_ollama(8192)
     with pytest.raises(ContextOverflowError):

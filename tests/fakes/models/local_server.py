@@ -21,9 +21,10 @@ class LocalServer(FakeModel):
         cards = [{"id": "other", "max_model_len": 1234}, {"id": "small", "max_model_len": window}]
         self.pages["/v1/models"] = {"data": cards}
 
-    def as_litellm(self, window):
+    def as_litellm(self, window, model="small", provider="hosted_vllm"):
         """docs.litellm.ai/docs/proxy/model_management."""
-        self.pages["/model_group/info"] = {"data": [{"model_group": "small", "max_input_tokens": float(window)}]}
+        group = {"model_group": model, "providers": [provider], "max_input_tokens": float(window)}
+        self.pages["/model_group/info"] = {"data": [group]}
 
     def as_ollama(self, window):
         """Its server/routes.go. Only a loaded model is listed, and a request with no prompt loads one."""

@@ -1,5 +1,7 @@
 """Servers that speak Chat Completions: Ollama, vLLM, llama.cpp, gateways and other vendors."""
 
+import re
+
 from pydantic import SecretStr
 
 from pullwright.core.errors import UsageError
@@ -7,6 +9,7 @@ from pullwright.core.settings import Settings
 from pullwright.models.model import Model, ModelName, Provider, common_options
 
 NO_KEY = SecretStr("none")  # for servers that ask for none
+_SEES_IMAGES = re.compile(r"(?:^|[/.])(?:claude|gemini)-")
 
 
 def check(name: ModelName, settings: Settings) -> None:
@@ -24,7 +27,10 @@ def build(name: ModelName, settings: Settings) -> Model:
         options |= {"base_url": settings.ollama_base_url, "api_key": NO_KEY}
     else:
         options |= {"base_url": settings.openai_base_url, "api_key": settings.openai_api_key or NO_KEY}
-    profile = ChatOpenAI(model=name.model, api_key=NO_KEY).profile  # A gateway may serve a model of OpenAI's.
+    # A gateway may serve a large maker's model. Whether it sees images must be known before the server is asked.
+    profile = ChatOpenAI(model=name.model, api_key=NO_KEY).profile or {}
+    if _SEES_IMAGES.search(name.model):
+        profile = {**profile, "image_inputs": True}
     return Model(name, CompletionsChat(profile=profile, **options), "completions")
 
 

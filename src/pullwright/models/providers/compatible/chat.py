@@ -56,9 +56,12 @@ class CompletionsChat(BaseChatModel):
 
     def request(self, messages: Sequence[BaseMessage], **options: Any) -> Json:
         """The body of a call."""
+        encoded = encode(messages, calls_as_text=self._server.forgets_calls)
+        if self._server.needs_cache_marks:
+            encoded[0]["cache_control"] = encoded[-1]["cache_control"] = {"type": "ephemeral"}
         body = {
             "model": self.model,
-            "messages": encode(messages, calls_as_text=self._server.forgets_calls),
+            "messages": encoded,
             "stream": True,
             "stream_options": {"include_usage": True},
             "temperature": self.temperature,

@@ -25,6 +25,7 @@ class Server:
         self._cuts_prompts = False
         self.window: int | None = None
         self.forgets_calls = False  # Its chat template leaves the model's earlier tool calls out of the prompt.
+        self.needs_cache_marks = False  # LiteLLM passes them on to Claude, which caches nothing without them.
 
     def expire(self) -> None:
         self._expires = 0.0
@@ -41,10 +42,12 @@ class Server:
             _ask(client, f"{root}/api/ps"),
         )
         loaded = await self._loaded_by_ollama(client, root, ollama) if isinstance(ollama, dict) else None
+        if group := _entry(litellm, "data", "model_group", self._model):
+            self.needs_cache_marks = "claude" in self._model.lower() or group.get("providers") == ["anthropic"]
         windows = (
             loaded,
             _field(llama_cpp, "default_generation_settings", "n_ctx"),
-            _field(_entry(litellm, "data", "model_group", self._model), "max_input_tokens"),
+            _field(group, "max_input_tokens"),
             *(_field(_entry(listed, "data", "id", self._model), name) for name in _WINDOW_FIELDS),
         )
         if window := next((int(each) for each in windows if isinstance(each, int | float) and 1 < each < 1e9), None):

@@ -6,6 +6,7 @@ AN_IMAGE = 1500
 A_FIELD = 2  # the marks around a message or a value
 # Words are few tokens. Digits, other scripts and the jumbled case of encoded data take about one a character.
 _TOKEN = re.compile(r" ?[A-Z]?[a-z]{3,7}|\s{1,8}(?=\s)| ?[!-/:-@\[-`{-~]{1,2}|(?s:.)")
+_RARE = re.compile("[\U00010000-\U0010ffff]")  # An emoji or a rare letter takes three.
 
 
 def estimate(value: object) -> int:
@@ -16,4 +17,4 @@ def estimate(value: object) -> int:
         return sum(A_FIELD + estimate(key) + estimate(each) for key, each in value.items())
     if isinstance(value, list):
         return sum(map(estimate, value))
-    return 0 if value is None else len(_TOKEN.findall(str(value)))
+    return 0 if value is None else len(_TOKEN.findall(str(value))) + 2 * len(_RARE.findall(str(value)))
