@@ -11,6 +11,7 @@ from pullwright.core.errors import ModelError, UsageError
 from pullwright.core.extras import how_to_install
 from pullwright.core.settings import Settings
 from pullwright.models.model import Model, ModelName, Provider
+from pullwright.models.parameters import check_effort
 
 if TYPE_CHECKING:
     from anthropic import APIRequest, AsyncAPIResponse, AsyncCallNext
@@ -31,6 +32,7 @@ def check(name: ModelName, settings: Settings) -> None:
         settings.aws_secret_access_key
     ):
         raise UsageError(f"{name} needs both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither.")
+    check_effort(name, settings.effort, ("low", "medium", "high", "xhigh", "max"))
     _region(name, settings)
 
 

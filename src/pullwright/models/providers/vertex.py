@@ -7,9 +7,11 @@ from dataclasses import replace
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.models.model import Model, ModelName, Provider
+from pullwright.models.parameters import check_effort
 from pullwright.models.providers import google
 
 CREDENTIALS = "your Google credentials, GOOGLE_CLOUD_PROJECT, and that the project has this model enabled"
+_EFFORTS = {"claude": ("low", "medium", "high", "xhigh", "max"), "gemini": ("minimal", "low", "medium", "high")}
 
 
 def check(name: ModelName, settings: Settings) -> None:
@@ -17,6 +19,7 @@ def check(name: ModelName, settings: Settings) -> None:
         raise UsageError(f"{name} is neither Claude nor Gemini. Name one, as in vertex:claude-sonnet-5-5.")
     if not re.fullmatch(r"[a-z][a-z0-9-]*", settings.google_cloud_location):
         raise UsageError(f"{name} needs a region. Set GOOGLE_CLOUD_LOCATION, as in global or europe-west1.")
+    check_effort(name, settings.effort, _EFFORTS[name.model.partition("-")[0]])
     _project(name, settings)
 
 
