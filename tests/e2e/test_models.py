@@ -141,7 +141,7 @@ def test_a_loop_gets_a_nudge_then_a_stop(pullwright, model, calc, cycle):
         ({"PULLWRIGHT_MAX_STEPS": "3"}, "failed", "step limit of 3"),
         ({"PULLWRIGHT_MAX_RUN_TOKENS": "3000"}, "failed", "3,000 tokens"),
         ({"PULLWRIGHT_MODEL": "anthropic:claude-sonnet-4-6", "PULLWRIGHT_BUDGET_USD": "0.006"}, "waiting", "budget"),
-        ({"PULLWRIGHT_MODEL": "anthropic:unpriced", "PULLWRIGHT_BUDGET_USD": "0.03"}, "waiting", "an estimate"),
+        ({"PULLWRIGHT_MODEL": "anthropic:unpriced", "PULLWRIGHT_BUDGET_USD": "0.02"}, "waiting", "an estimate"),
     ],
 )
 def test_limits_hold_inside_a_subagent_too(pullwright, model, calc, variables, status, message):
