@@ -52,14 +52,17 @@ def usage_of(reply: AIMessage, name: ModelName, settings: Settings, sent: Sequen
     """`sent` is measured only if the reply does not say what it used."""
     counted = _counted(reply)
     tokens = counted or _guessed(reply, sent)
-    details = reply.response_metadata
-    reported = details.get("cost")
+    reported = reply.response_metadata.get("cost")
     # A gateway reports zero for a model that it has no price for, so zero proves nothing.
     if isinstance(reported, int | float) and 0 < reported < math.inf:
         return Usage(calls=1, input_tokens=tokens.input, output_tokens=tokens.output, cost_usd=reported)
-    # Azure's reply names the deployment, and a header the model.
-    served = str((details.get("headers") or {}).get("x-ms-served-model") or details.get("model_name") or "")
-    return priced(tokens, name, settings, served=served, guessed=not counted)
+    return priced(tokens, name, settings, served=served_model(reply), guessed=not counted)
+
+
+def served_model(reply: AIMessage) -> str:
+    """Azure's reply names the deployment, and a header the model."""
+    details = reply.response_metadata
+    return str((details.get("headers") or {}).get("x-ms-served-model") or details.get("model_name") or "")
 
 
 def priced(tokens: Tokens, name: ModelName, settings: Settings, *, served: str = "", guessed: bool = False) -> Usage:
