@@ -39,7 +39,7 @@ class _Replay(BaseChatModel):
         return self
 
     def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
-        turn = sum(isinstance(message, AIMessage) for message in messages)
+        turn = sum(isinstance(message, AIMessage) and bool(message.tool_calls) for message in messages)
         reply = AIMessage("The recording has ended.")
         if turn < len(self.replies):
             recorded = self.replies[turn]
