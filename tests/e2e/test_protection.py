@@ -85,6 +85,11 @@ def test_a_test_that_an_import_mends_does_not_vouch_for_the_one_other_edit(verif
     assert (done["status"], done["proof"]["untested"]) == ("unverified", ["calc.py:3"])
 
 
+def test_an_old_test_that_is_mended_does_not_excuse_a_new_one_that_asserts_nothing(verify):
+    done = verify(FIXED | a_test("calc.add(0, 0)"), base=PROJECT | PROOF)
+    assert (done["status"], "asserts nothing" in done["summary"]) == ("unverified", True)
+
+
 def test_a_missing_import_is_a_fix(verify):
     base = PROJECT | calc("", "", "\n\ndef root(a):\n    return math.sqrt(a)\n")
     done = verify({"calc.py": "import math\n" + base["calc.py"]} | a_test("assert calc.root(4) == 2"), base=base)

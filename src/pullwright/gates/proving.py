@@ -19,7 +19,7 @@ from pullwright.gates.selection import new_tests
 from pullwright.gates.sides import Sides
 from pullwright.gates.special_cases import special_cases
 from pullwright.gates.trees import Proof, Trees
-from pullwright.gates.witnesses import read_assertions, read_the_source
+from pullwright.gates.witnesses import Assertions, read_assertions, read_the_source
 from pullwright.repo.mirror import Mirror
 
 _NO_NEW_CODE = Problem(
@@ -63,6 +63,8 @@ class Prover:
         assertions = await read_assertions(sides, self._mirror)
         if not (witnesses := await asyncio.to_thread(assertions.asserting, named)):
             return Shown(proving=named, problems=[_asserts_nothing(named)])
+        if empty := _only_empty_tests(sides, assertions):
+            return Shown(proving=witnesses, problems=empty)
         changes_code = bool(claim.program or changed_code(claim.sides))
         if not changes_code and sides.tests and (claim.needs_proof or len(sides.beyond_comments) < len(sides.code)):
             return Shown(proving=witnesses, problems=[_NO_NEW_CODE])
@@ -88,10 +90,8 @@ class Prover:
         missing = unrun_tests(sides, runs.head, runs.base) or no_proof(sides, runs.proof.outcomes)
         if claim.needs_proof or (claim.program and unrun_tests(sides, runs.head, runs.base)):
             return Shown(problems=[missing])
-        if claim.program and (added := sides.added_cases):
-            assertions = await read_assertions(sides, self._mirror)
-            if not any(map(assertions.asserts, added)):
-                return Shown(problems=[_asserts_nothing([each.label for each in added])])
+        if claim.program and (empty := _only_empty_tests(sides, await read_assertions(sides, self._mirror))):
+            return Shown(problems=empty)
         if self._is_lost:
             return Shown()
         found = await self._protect(claim.program, sides)
@@ -154,6 +154,14 @@ def _no_proof_of_its_own(latest: Sides) -> Problem:
         if latest.tests
         else "the latest commit changes code and no test",
         advice="The tests pass without your latest change. Add one that shows what it does.",
+    )
+
+
+def _only_empty_tests(sides: Sides, assertions: Assertions) -> list[Problem]:
+    """Whatever the old tests show, what the new ones were written for is then unchecked."""
+    added = sides.added_cases
+    return (
+        [] if not added or any(map(assertions.asserts, added)) else [_asserts_nothing([each.label for each in added])]
     )
 
 
