@@ -10,6 +10,7 @@ import pytest
 
 from tests.conftest import BIN, KEY
 from tests.fakes.model import error
+from tests.fakes.models import openrouter
 from tests.fakes.trial import passing
 
 WRONG_KEY = "sk-ant-" + "Wr0ngKey" * 5
@@ -66,6 +67,15 @@ def test_with_no_answers_it_says_what_is_missing(setup, keyless):
 def test_a_server_of_ones_own_needs_no_key(setup, keyless, saved):
     assert setup(["vllm", f"{keyless.url}/v1", "", "coder"], "model").code == 0
     assert saved() == {"OPENAI_BASE_URL": f"{keyless.url}/v1", "PULLWRIGHT_MODEL": "vllm:coder"}
+
+
+def test_a_cloud_is_asked_for_its_model_and_reports_its_cost(setup, saved):
+    with openrouter.FakeOpenRouter() as fake:
+        fake.otherwise = passing
+        answers = ["openrouter", openrouter.API_KEY, fake.models[0]]
+        done = setup(answers, "model", OPENROUTER_BASE_URL=fake.variables["OPENROUTER_BASE_URL"])
+    assert "Price: the provider reports each call's cost." in done.out
+    assert saved() == {"OPENROUTER_API_KEY": openrouter.API_KEY, "PULLWRIGHT_MODEL": f"openrouter:{fake.models[0]}"}
 
 
 def test_a_new_key_keeps_the_model_and_is_told_of_the_one_that_overrides_it(setup, keyless, saved):

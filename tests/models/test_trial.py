@@ -12,6 +12,7 @@ from pullwright.cli.doctor_models import examine_model, model_checks
 from pullwright.core.errors import ModelError
 from tests.conftest import KEY
 from tests.fakes.model import Held, call, error, say
+from tests.fakes.models.caching import PromptCache
 from tests.fakes.trial import passing
 
 
@@ -37,11 +38,11 @@ def examine(environ, model):
     ],
 )
 async def test_a_default_model_passes_in_four_calls_for_a_few_cents(examine, model, asked):
+    model.cache = PromptCache()
     report = await examine(asked)
     assert report.startswith(f"{asked} called a tool, used its result and answered a follow-up.")
     assert "Images: it saw ours." in report
-    if not asked.startswith("google"):
-        assert re.search(r"Caching: [\d,]+ of [\d,]+ input tokens were read from the cache", report)
+    assert re.search(r"Caching: [\d,]+ of [\d,]+ input tokens were read from the cache", report)
     assert re.search(r"Context window: [\d,]+ tokens\.", report)
     assert float(re.search(r"\(the list price\)\. This trial cost \$([\d.]+)\.", report)[1]) < 0.03
     assert len(model.requests) == 4

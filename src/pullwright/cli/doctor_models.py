@@ -59,8 +59,12 @@ def _caching(passed: Passed) -> str:
 
 
 def _price(passed: Passed, settings: Settings) -> str:
-    is_reported = all(reply.response_metadata.get("cost") for reply in passed.replies)
-    price = "the provider reports each call's cost" if is_reported else prices.describe(passed.model.name, settings)
+    details = passed.replies[-1].response_metadata
+    if details.get("cost"):
+        price = "the provider reports each call's cost"
+    else:  # The reply tells which model lies behind a deployment's name.
+        served = (details.get("headers") or {}).get("x-ms-served-model") or details.get("model_name") or ""
+        price = prices.describe(passed.model.name, settings, served)
     return f"{price}. This trial cost {passed.usage.marked(f'${passed.usage.cost_usd:.4f}')}."
 
 

@@ -15,14 +15,24 @@ from pullwright.core.settings import Settings, variable_names
 from pullwright.models.catalog import choose_models
 from pullwright.models.providers import PROVIDERS
 
-# What to ask for besides the model's name. Those that hold a key are never shown.
+# What to ask for besides the model's name. With no key, a cloud's client looks for its usual credentials.
 _VARIABLES = {
     "anthropic": ["ANTHROPIC_API_KEY"],
     "openai": ["OPENAI_API_KEY"],
     "google": ["GOOGLE_API_KEY"],
+    "bedrock": ["AWS_REGION", "AWS_BEARER_TOKEN_BEDROCK"],
+    "vertex": ["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
+    "azure": ["AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY"],
+    "openrouter": ["OPENROUTER_API_KEY"],
     "openai-compatible": ["OPENAI_BASE_URL", "OPENAI_API_KEY"],
     "vllm": ["OPENAI_BASE_URL", "OPENAI_API_KEY"],
     "ollama": ["OLLAMA_BASE_URL"],
+}
+_NAMES = {
+    "bedrock": "The model's id, as in global.anthropic.claude-sonnet-5-5",
+    "vertex": "The model's name, as in claude-sonnet-5-5",
+    "azure": "The deployment's name",
+    "openrouter": "The model's name, as in anthropic/claude-sonnet-5.5",
 }
 
 
@@ -75,12 +85,14 @@ def _model_at(provider: str, current: str | None) -> str | None:
     kept = current.removeprefix(prefix) if current and current.startswith(prefix) else ""
     if default:
         return prefix + (kept or default)
-    answer = ask(f"   The model's name{f' (Enter for {kept})' if kept else ''}:").removeprefix(prefix) or kept
+    question = _NAMES.get(provider, "The model's name") + (f" (Enter for {kept})" if kept else "")
+    answer = ask(f"   {question}:").removeprefix(prefix) or kept
     return prefix + answer if answer else None
 
 
 def _ask_for(variable: str) -> str:
-    return ask_secret(variable) if variable.endswith("_KEY") else ask(f"   {variable} (Enter skips it):")
+    is_secret = "_KEY" in variable or "_TOKEN" in variable
+    return ask_secret(variable) if is_secret else ask(f"   {variable} (Enter skips it):")
 
 
 def _settings_with(values: Mapping[str, str], env_file: Path) -> Settings:
