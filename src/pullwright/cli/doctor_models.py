@@ -59,12 +59,11 @@ def _caching(passed: Passed) -> str:
 
 
 def _price(passed: Passed, settings: Settings) -> str:
-    details = passed.replies[-1].response_metadata
-    if details.get("cost"):
+    reply = passed.replies[-1]
+    if reply.response_metadata.get("cost"):
         price = "the provider reports each call's cost"
     else:  # The reply tells which model lies behind a deployment's name.
-        served = (details.get("headers") or {}).get("x-ms-served-model") or details.get("model_name") or ""
-        price = prices.describe(passed.model.name, settings, served)
+        price = prices.describe(passed.model.name, settings, prices.served_model(reply))
     return f"{price}. This trial cost {passed.usage.marked(f'${passed.usage.cost_usd:.4f}')}."
 
 
