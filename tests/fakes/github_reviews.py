@@ -11,11 +11,6 @@ from tests.fakes.server import Response
 from tests.projects import git
 
 
-def _comment_id(number, query):
-    """`fullDatabaseId` is a BigInt, which travels as a string: docs.github.com/en/graphql/reference/scalars#bigint."""
-    return {"fullDatabaseId": str(number)} if "fullDatabaseId" in query else {"databaseId": number}
-
-
 class FakeGitHubReviews(FakeGitHubTalk):
     def __init__(self, root):
         super().__init__(root)
@@ -66,8 +61,8 @@ class FakeGitHubReviews(FakeGitHubTalk):
             return super()._answer(request)
         firsts = [each["id"] for at, each in self.inline if at == variables["number"] and "in_reply_to_id" not in each]
         end = int(variables["after"] or 0) + PAGE
-        nodes = [
-            {"id": f"PRRT_{n}", "isResolved": n in self.resolved, "comments": {"nodes": [_comment_id(n, query)]}}
+        nodes = [  # A BigInt travels as a string: docs.github.com/en/graphql/reference/scalars#bigint
+            {"id": f"PRRT_{n}", "isResolved": n in self.resolved, "comments": {"nodes": [{"fullDatabaseId": str(n)}]}}
             | {"resolvedBy": {"login": self.resolvers.get(n, "ada")} if n in self.resolved else None}
             for n in firsts[end - PAGE : end]
         ]

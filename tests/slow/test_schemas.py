@@ -9,6 +9,7 @@ import pytest
 from pullwright.channels.github.channel import REACT
 from pullwright.channels.github.context import REVIEW_THREADS
 from pullwright.forges.github import TO_READY
+from pullwright.forges.github_reviews import RESOLVE, THREADS
 from tests.conftest import require
 from tests.fakes.slack import APP_TOKEN, BOT
 
@@ -39,7 +40,9 @@ def packages(tmp_path_factory):
 def test_our_queries_fit_githubs_schema(packages):
     source = (packages / "node_modules/@octokit/graphql-schema/schema.graphql").read_text()
     schema = graphql.build_schema(source, assume_valid=True)
-    assert [graphql.validate(schema, graphql.parse(each)) for each in (REACT, REVIEW_THREADS, TO_READY)] == [[]] * 3
+    rules = [*graphql.specified_rules, graphql.NoDeprecatedCustomRule]
+    for query in (REACT, REVIEW_THREADS, TO_READY, THREADS, RESOLVE):
+        assert graphql.validate(schema, graphql.parse(query), rules) == []
 
 
 def test_the_fake_slack_and_our_calls_fit_slacks_types(packages, service, slack, hosted, pullwright):
