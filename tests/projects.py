@@ -19,6 +19,8 @@ CALC = {
 FIX = "sed -i 's/a - b/a + b/' calc.py"
 NEW_TEST = r"printf '\n\ndef test_add():\n    assert add(2, 3) == 5\n' >> tests/test_calc.py"
 SOLVE = f"{FIX} && {NEW_TEST}"
+NEGATE = r"""printf '\n\ndef negate(a):\n    return -a\n' >> calc.py
+printf 'from calc import negate\n\n\ndef test_negate():\n    assert negate(2) == -2\n' > tests/test_negate.py"""
 
 
 def git(folder, *arguments):
