@@ -23,6 +23,13 @@ C = "static void it(void)\n{{\n    {};\n}}\nint main(void) {{ RUN_TEST(it); }}\n
             False,
         ),
         ("test_a.py", "def test_it(expected, should_pass):\n    f(1)\n", "test_a.py::test_it", False),
+        (
+            "test_a.py",
+            'def test_it():\n    """Assert it.\n\n    More.\n    """\n    f(1)\n',
+            "test_a.py::test_it",
+            False,
+        ),
+        ("a_test.go", GO.format("F(`\nshould fail\n`)"), "a::TestIt", False),
         ("a.test.js", "it('should work', () => {\n  f(1)\n})\n", "a.test.js::should work", False),
         ("a.test.js", "test('works', t => {\n  t.is(f(1), 2)\n})\n", "a.test.js::works", True),
         ("a_test.go", GO.format("same(t, F(1), 2)"), "a::TestIt", True),

@@ -23,7 +23,10 @@ _ASSERTS = re.compile(
     r"|\b(?:fail|raise|throw|panic)\w*\b|\.(?:raises|warns|match_snapshot|unwrap_err)\b|\bfind(?:All)?By\w+\("
 )
 _READS = re.compile(r"(?i)open\b|read|include_|file_get|\b(?:cat|grep)\b")
-_NOT_CODE = re.compile(r"""(?m)"[^"\n]*"|'[^'\n]*'|(?<!\S)(?:#(?![\[\w])|//|/\*).*|^[ \t]*\* .*""")
+_NOT_CODE = re.compile(
+    r"""(?m)(?s:("{3}|'{3}|`).*?\1|(?<!\S)/\*.*?(?:\*/|\Z))"""  # strings and comments of several lines
+    r"""|"[^"\n]*"|'[^'\n]*'|(?<!\S)(?:#(?![\[\w])|//).*|^[ \t]*\* .*"""
+)
 _TRIVIAL = re.compile(r"(?i)\bassert\w*[ !(]*(?:true|1)\b[ );]*$")
 
 
