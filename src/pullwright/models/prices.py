@@ -31,8 +31,8 @@ _LISTS = {
     "azure": "azure",
     "openrouter": "openrouter",
 }
-# One's own servers, and the demo. Ollama passes a model whose tag ends in "cloud" on to its paid service.
-_FREE = re.compile(r"(?:vllm|replay):.*|ollama:.*(?<![:-]cloud)|openrouter:.*:free")
+# One's own servers. Ollama passes a model whose tag ends in "cloud" on to its paid service.
+_FREE = re.compile(r"vllm:.*|ollama:.*(?<![:-]cloud)|openrouter:.*:free")
 
 
 class Tokens(NamedTuple):
@@ -50,6 +50,8 @@ class _Cost(NamedTuple):
 
 def usage_of(reply: AIMessage, name: ModelName, settings: Settings, sent: Sequence[BaseMessage] = ()) -> Usage:
     """`sent` is measured only if the reply does not say what it used."""
+    if name.provider == "replay":  # The demo calls no model.
+        return Usage(calls=1, cost_usd=0)
     counted = _counted(reply)
     tokens = counted or _guessed(reply, sent)
     reported = reply.response_metadata.get("cost")
