@@ -29,7 +29,14 @@ def test_an_edited_assertion(path, old, new, as_much):
     assert asserts_as_much(*(cases_in(path, FILES[path].format(each))[0] for each in (old, new))) == as_much
 
 
-@pytest.mark.parametrize(("new", "loosened"), [("even(2)", False), ("even(2) is not None", True)])
-def test_a_comparison_with_true_may_be_left_out(new, loosened):
-    (old,), (new,) = (cases_in("test_a.py", f"def test_a():\n    assert {each}\n") for each in ("even(2) == True", new))
+@pytest.mark.parametrize(
+    ("new", "old", "loosened"),
+    [
+        ("notify(2)", "notify(2) == True", False),
+        ("f(2) is not None", "f(2) == True", True),
+        ("f(2)", "f(2) == (3, True)", True),
+    ],
+)
+def test_a_comparison_with_true_may_be_left_out(old, new, loosened):
+    (old,), (new,) = (cases_in("test_a.py", f"def test_a():\n    assert {each}\n") for each in (old, new))
     assert is_loosened(old, new) == loosened

@@ -127,6 +127,8 @@ def test_a_refactoring_may_delete_a_function_but_not_a_guard():
         ("a.py", "class A(B):\n    allowed = [C]\n    name = n\n", "    allowed = [C]\n", "", Way.UNDO),
         ("a.py", "if not K:\n    raise E\nA = B\n", "if not K:\n    raise E\n", "", Way.UNDO),
         ("a.rs", "struct A {\n    #[serde(skip)]\n    a: B,\n}\n", "    #[serde(skip)]\n", "", Way.UNDO),
+        ("a.py", "A = {\n    500: b,\n    GUEST: deny,\n}\n", "    GUEST: deny,\n", "", Way.UNDO),
+        ("a.py", "@dataclass\nclass A:\n    b: int\n    c: int\n", "b: int\n    c", "c: int\n    b", Way.UNDO),
         ("a.c", "#define MOST 10\n", "10", "99", Way.UNDO),
         ("a.js", "const T = require('./c').t * 1000\n", "*", "/", Way.UNDO),
     ],
@@ -172,6 +174,7 @@ def test_a_declaration_with_nothing_to_break_is_undone_apart_from_its_neighbour(
         ("a.rs", "pub struct A;\n", "#[allow(dead_code)]\npub(crate) struct A;\n"),
         ("a.rs", "#[derive(Debug)]\nstruct A;\nstruct B;\n", "struct B;\n"),
         ("a.go", "type T struct{}\n", "type T struct{}\n\nvar _ I = (*T)(nil)\n"),
+        ("a.py", "try:\n    import a\nexcept ImportError:\n    import b as a\nC = 1\n", "import a\nC = 1\n"),
         ("a.h", "int f();\n", "#pragma once\nint f();\n"),
         ("A.java", "class A {}\n", "@Deprecated\nclass A {}\n"),
     ],
@@ -189,6 +192,14 @@ def test_files_with_no_place_take_no_room_in_a_sample():
     files = [edited(f"m{n}.py", "import a\nB = 1\n", f"import b\nB = {1 + (n == 7)}\n") for n in range(300)]
     chosen = sample(files, proven=False)
     assert ([each.path for each in chosen.places], chosen.left_out) == (["m7.py"], 0)
+
+
+def test_only_more_places_than_fit_make_a_sample():
+    sizes = [15, *[1] * 39]
+    uneven = [edited(f"m{n}.py", "", SOURCES["a.py"] * size) for n, size in enumerate(sizes)]
+    deleted = [edited(f"dead{n}.py", SOURCES["a.py"], None) for n in range(150)]
+    chosen = sample([*uneven, *deleted], proven=False)
+    assert (len(chosen.places), chosen.left_out) == (2 * sum(sizes), 0)
 
 
 def test_an_attribute_needs_only_its_function_to_run():

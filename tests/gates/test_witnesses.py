@@ -35,6 +35,7 @@ C = "static void it(void)\n{{\n    {};\n}}\nint main(void) {{ RUN_TEST(it); }}\n
         ("a_test.go", GO.format("same(t, F(1), 2)"), "a::TestIt", True),
         ("a_test.go", GO.format("t.Log(F(1))"), "a::TestIt", False),
         ("tests/a.rs", RUST.format("#[should_panic]\n"), "tests/a.rs::test_it", True),
+        ("a_test.go", "package a\nfunc ExampleF() {\n\tF()\n\t// Output: 1\n}\n", "a::ExampleF", True),
         ("tests/a.rs", RUST.format(""), "tests/a.rs::test_it", False),
         ("tests/a.c", C.format("TEST_ASSERT_NULL(f(1))"), "program", True),
         ("tests/a.c", C.format("f(1)"), "program", False),

@@ -13,7 +13,9 @@ SHOWN_LENGTH = 1500
 LONGEST_REASON = 1000
 _EXACT = re.compile(r"(?i)==|(?<!not)(?<!not_)(?<!not\.)(?:equal|tobe\(|_eq\b|\.eq\b|same|\.is\(|snapshot)")
 # Linters ask for `assert x` in the place of `assert x == True`.
-_WITH_A_BOOLEAN = re.compile(r"(?i)(?:==|,) ?(?:true|false)\W*$|equals?\((?:t, ?)?(?:true|false),")
+_WITH_A_BOOLEAN = re.compile(
+    r"(?i)== ?(?:true|false)\W*$|^(?!.*==).*, ?(?:true|false)\);?$|equals?\((?:t, ?)?(?:true|false),"
+)
 _LOOSE = re.compile(
     r"(?i)!=|[ ][<>]=?[ ]|\bis not\b|\bin\b|not_?(?:equal|nil|null|none)|_ne\b|defined|truthy|instance|\bor\b"
     r"|greater|less|contain|assert_?in\b|(?:assert_?true|\.ok|\.true|assert!?)\([^=]*$"
@@ -32,7 +34,7 @@ def asserts_as_much(old: Case, new: Case) -> bool:
 def is_loosened(old: Case, new: Case) -> bool:
     """`x > 0` in the place of `x == 4` asserts less, though it is still one assertion."""
     gained = set(new.assertions) - set(old.assertions)
-    compares = any(re.search(r"(?i)[<>]|!=|\b(?:in|or)\b|not|defined", each) for each in gained)
+    compares = any(re.search(r"(?i) [<>]=? |!=|\b(?:in|or|is not)\b|not_?n[uio]|defined", each) for each in gained)
     assertions = [
         [each for each in case.assertions if compares or not _WITH_A_BOOLEAN.search(each)] for case in (old, new)
     ]

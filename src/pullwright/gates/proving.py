@@ -1,6 +1,7 @@
 """Once the checks hold: whether the tests show that the change works, and which parts of it they protect."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -26,6 +27,7 @@ _NO_NEW_CODE = Problem(
     text="only comments or docs change, so the test that fails before reads the source and runs no new code",
     advice="Change what the code does, and test that by calling it.",
 )
+_NEEDS_NO_ASSERTION = re.compile(r"func (?:Example|Fuzz)|\w+\.todo\b")
 _NOTHING_TO_BREAK = "a test fails without it, but it changes no code that could be broken to try that test"
 
 
@@ -159,7 +161,7 @@ def _no_proof_of_its_own(latest: Sides) -> Problem:
 
 def _only_empty_tests(sides: Sides, assertions: Assertions) -> list[Problem]:
     """Whatever the old tests show, what the new ones were written for is then unchecked."""
-    added = sides.added_cases
+    added = [each for each in sides.added_cases if not _NEEDS_NO_ASSERTION.match(each.source)]
     return (
         [] if not added or any(map(assertions.asserts, added)) else [_asserts_nothing([each.label for each in added])]
     )

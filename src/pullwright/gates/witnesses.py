@@ -48,7 +48,8 @@ class Assertions:
         return [test for test in tests if leaf_of(test) not in empty]
 
     def asserts(self, case: Case) -> bool:
-        return bool(case.assertions) or self._in(case.source.replace(case.leaf, "", 1), case.path)
+        is_example = "// Output:" in case.source  # Its runner compares what it prints.
+        return bool(case.assertions) or is_example or self._in(case.source.replace(case.leaf, "", 1), case.path)
 
     def _only_gain_empty_tests(self) -> bool:
         sources = [file for file in self._sides.tests if file.new and grammar_of(file.path)]

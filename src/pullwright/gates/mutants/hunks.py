@@ -144,7 +144,12 @@ class Hunk:
             if side.source
         }
         hints = self.new.source.grammar.hints if self.new.source else ""
-        return bool(lines) and all(re.fullmatch(hints, each) for each in lines)
+        if not (lines and all(re.fullmatch(hints, each) for each in lines)):
+            return False
+        if self.lost and syntax.is_name(self.lost[0]):  # It may be a dataclass's field.
+            return False
+        # A dict's entry reads like an annotation.
+        return not any(each.type == "pair" for token in (*self.lost, *self.gained) for each in syntax.around(token))
 
     @property
     def alters_behaviour(self) -> bool:

@@ -52,22 +52,19 @@ def sample(files: Sequence[ChangedFile], *, proven: bool) -> Sample:
     readable = [
         each for each in files if all(_can_be_rewritten(version) for version in (each.old, each.new) if version)
     ]
-    unread, chosen, hunks = sorted(readable, key=lambda each: digest(each.path)), list[ChangedFile](), {}
+    readable.sort(key=lambda each: digest(each.path))
+    unread, chosen = [each for each in readable if each.new], list[list[Hunk]]()
+    deleted = [each for each in readable if not each.new][:MOST_FILES]  # They have no places, but code may have moved.
     while unread and len(chosen) < MOST_FILES:
-        if found_hunks := hunks_of(file := unread.pop()):
-            chosen.append(file)
-            hunks[file.path] = found_hunks
-    every = [hunk for found in hunks.values() for hunk in found]
+        if hunks := [each for each in hunks_of(unread.pop()) if proven or not each.only_hints]:
+            chosen.append(hunks)
+    every = [hunk for found in (*chosen, *map(hunks_of, deleted)) for hunk in found]
     finder = _Finder(every, proven=proven)
-    share = max(MOST_PLACES // max(len(chosen), 1), 2)
-    places, cut = list[Place](), 0
-    for index, file in enumerate(each for each in chosen if each.new):
-        room = max(share, MOST_PLACES - len(places) - share * (len(chosen) - index - 1))
-        found = (place for hunk in hunks[file.path] for place in finder.places(hunk))
-        places += [place for _, place in zip(range(room), found, strict=False)]
-        cut += next(found, None) is not None
-    places.sort(key=lambda each: (each.path, each.lines))
-    return Sample(places, len(unread) + cut, len(files) - len(readable), every)
+    found = [itertools.chain.from_iterable(map(finder.places, hunks)) for hunks in chosen]
+    in_turn = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*found)))
+    places = sorted(itertools.islice(in_turn, MOST_PLACES), key=lambda each: (each.path, each.lines))
+    cut = {each.path for each in itertools.islice(in_turn, 2 * len(found))}
+    return Sample(places, len(unread) + len(cut), len(files) - len(readable), every)
 
 
 def imports(files: Sequence[ChangedFile]) -> list[Place]:
@@ -89,10 +86,9 @@ class _Finder:
         self._added = "\n".join(
             _spelled(each.new, [node for node, _ in each.new_tokens]) for each in hunks if not each.only_removes
         )
+        self._inserted = {each.new.shape(each.gained) for each in hunks if not each.old_tokens}
 
     def places(self, hunk: Hunk) -> Iterator[Place]:
-        if hunk.only_hints and not self._proven:
-            return
         groups = _by_statement(hunk)
         if len(groups) > 1:
             found = (each for statement, lines in groups for each in self._among_others(hunk, lines, statement))
@@ -119,7 +115,8 @@ class _Finder:
             return replace(undone, undo_decides=True)
         harmless = hunk.deletes_definitions or (hunk.only_removes and _spelled(hunk.old, hunk.lost) in self._added)
         if not self._proven:
-            if hunk.alters_behaviour and not harmless:
+            renamed = hunk.only_removes and hunk.old.shape(hunk.lost) in self._inserted  # It moved, with other names.
+            if hunk.alters_behaviour and not (harmless or renamed):
                 return replace(undone, undo_decides=True)
             return place if harmless or _can_be_broken(place) else _as_a_last_resort(hunk, undone)
         if not hunk.old_tokens and _can_be_broken(place) and _defines_a_name(hunk):
