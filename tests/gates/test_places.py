@@ -128,7 +128,7 @@ def test_a_refactoring_may_delete_a_function_but_not_a_guard():
         ("a.py", "if not K:\n    raise E\nA = B\n", "if not K:\n    raise E\n", "", Way.UNDO),
         ("a.rs", "struct A {\n    #[serde(skip)]\n    a: B,\n}\n", "    #[serde(skip)]\n", "", Way.UNDO),
         ("a.py", "A = {\n    500: b,\n    GUEST: deny,\n}\n", "    GUEST: deny,\n", "", Way.UNDO),
-        ("a.py", "@dataclass\nclass A:\n    b: int\n    c: int\n", "b: int\n    c", "c: int\n    b", Way.UNDO),
+        ("a.py", "@dataclass\nclass A:\n    b: int\n    c: int\n", "    b: int\n", "", Way.UNDO),
         ("a.c", "#define MOST 10\n", "10", "99", Way.UNDO),
         ("a.js", "const T = require('./c').t * 1000\n", "*", "/", Way.UNDO),
     ],

@@ -19,7 +19,7 @@ from pullwright.agent.state import State
 from pullwright.agent.tools.submit import propose_plan, submit
 from pullwright.agent.turn import take_turn
 from pullwright.cli.configuration import load_settings
-from pullwright.core.events import Notice
+from pullwright.core.events import ModelReplied, Notice
 from pullwright.core.threads import Message
 from pullwright.models.catalog import build_model, choose_models
 from tests.conftest import KEY
@@ -49,7 +49,7 @@ class Talk:
         keys = {"OPENAI_API_KEY": KEY, "GOOGLE_API_KEY": KEY, "PULLWRIGHT_BUDGET_USD": "1000"}
         self.settings = load_settings(environ | addresses | keys)
         self.notices, self.ran, self.hanging, self._turns = [], [], asyncio.Event(), 0
-        self._saver, self._built = InMemorySaver(), {}
+        self._saver, self._built, self.used = InMemorySaver(), {}, []
 
         @tool
         def echo(text: str, times: int = 1) -> str:
@@ -98,3 +98,5 @@ class Talk:
     async def _emit(self, event):
         if isinstance(event, Notice):
             self.notices.append(event.text)
+        elif isinstance(event, ModelReplied):
+            self.used.append(event.usage)

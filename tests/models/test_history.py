@@ -5,8 +5,10 @@ import contextlib
 import itertools
 import json
 import random
+import struct
 
 import pytest
+from langchain_core.tools import tool
 
 from pullwright.core.errors import ModelError
 from tests.fakes.model import Reply, call, error, say, submit, think
@@ -126,19 +128,65 @@ async def test_what_a_provider_refuses_is_left_out_for_good(talk, model, status,
     assert (await talk.turn(CLAUDE)).text == "Ok."
     assert talk.notices == [f"The provider refused the conversation. It goes on without its {left_out}."]
 
-    repaired = model.requests[-1].json["messages"]
+    repaired = next(each for each in reversed(model.requests) if culprit not in json.dumps(each.json["messages"]))
     model.play(say("Done."))
     await talk.turn(CLAUDE)
     (later,) = model.requests
-    assert later.json["messages"][: len(repaired) - 1] == repaired[:-1]
-    assert blocks(later, "thinking") == 1
+    assert later.json["messages"][: len(repaired.json["messages"]) - 1] == repaired.json["messages"][:-1]
+    assert blocks(later, "thinking") == blocks(repaired, "thinking") + 1
     assert "The task" in model.conversation()
 
 
 async def test_a_refusal_that_no_repair_mends_loses_nothing(talk, model):
-    model.play(echo("kept", 2), *[error(400)] * 4)
+    model.play(echo("kept", 2), *[error(400)] * 5)
     with pytest.raises(ModelError, match="the request was rejected"):
         await talk.turn(CLAUDE)
     await talk.turn(CLAUDE)
     assert "keptkept" in model.conversation()
     assert blocks(model.requests[-1], "thinking") == 1
+
+
+async def test_refusals_that_pass_cost_no_step(talk, model):
+    model.play(echo("kept", 2), *[error(400, "Provider returned error")] * 3, say("Lost."), say("Done."))
+    assert ((await talk.turn(CLAUDE)).text, talk.notices) == ("Done.", [])
+    assert "keptkept" in model.conversation()
+
+
+@pytest.mark.parametrize("status", [413, 400])
+async def test_a_request_that_is_too_large_in_any_words_is_compacted(talk, model, status):
+    answering = with_tools([*(echo(f"{n} ", 2500) for n in range(8)), say("Done.")])
+    model.otherwise = lambda request: error(status) if len(request.body) > 25_000 else answering(request)
+    assert (await talk.turn(DEEPSEEK)).text == "Done."
+    assert "The conversation was compacted." in talk.notices
+    assert sum("latest results" in each for each in talk.notices) <= (status == 400)
+
+
+async def test_what_a_summary_quotes_cannot_end_a_thread(talk, model):
+    answering = with_tools([echo("odd"), *[echo("long ", 700 + n) for n in range(3)], say("Done.")])
+    model.otherwise = lambda request: (
+        error(400) if "odd" in json.dumps(request.json["messages"]) else answering(request)
+    )
+    assert (await talk.turn(CLAUDE, text="The task", window=4000)).text == "Done."
+    assert "The task" in model.conversation(-2)
+
+
+async def test_a_block_that_is_no_image_becomes_a_remark(talk, model):
+    @tool
+    def read() -> list:
+        """Takes a text file for what its name says."""
+        return [{"type": "file", "base64": "version 1, not base64", "mime_type": "application/pdf"}]
+
+    model.play(call("read"))
+    assert (await talk.turn(GEMINI, tools=[read])).text == "Done."
+    assert "Inspect it with a command" in model.requests[-1].body.decode()
+
+
+async def test_an_image_with_broken_exif_data_is_shown(talk, model, monkeypatch):
+    monkeypatch.setattr("PIL.ImageOps.exif_transpose", lambda _: struct.pack("H", "a"))
+    await talk.turn(CLAUDE, images=[picture(2100, 40, "jpeg")])
+    assert blocks(model.requests[0], "image") == 1
+
+
+async def test_gemini_by_a_gateway_takes_over_within_a_turn(talk, model):
+    model.play(echo(), error(401), echo())
+    assert (await talk.turn(CLAUDE, "openai-compatible:google/gemini-3-pro")).text == "Done."

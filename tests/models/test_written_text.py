@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from pullwright.models.providers.compatible.thinking import split_thinking
-from pullwright.models.providers.compatible.written_calls import UnclearCall, read_calls
+from pullwright.models.written.calls import UnclearCall, read_calls
+from pullwright.models.written.thinking import split_thinking
 
 PROPERTIES = {"command": {"type": "string"}, "timeout": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}
 TOOLS = [{"type": "function", "function": {"name": "execute", "parameters": {"properties": PROPERTIES}}}]
@@ -29,6 +29,8 @@ LS = ("execute", {"command": "ls"})
         '<think>A secret " mark.</think>It adds.<think>" secret</think>',
         "<think>\n    secret</think>It adds.",
         "</think>It adds.",
+        "It <think>secret</think>adds.",
+        "<think> is this secret?</think>It adds.",
     ],
 )
 def test_reasoning_is_taken_out(text):
@@ -99,6 +101,11 @@ def test_an_unmistakable_call_is_read(text, left, calls):
         f"{TAGGED}\n<tool_call>{CALL[:20]}",
         f"The log has:\n{TAGGED}",
         f"Models write <tool_call>{CALL}</tool_call>",
+        f"I will not run it. The README says:\n{TAGGED}",
+        f"The README holds this text.\n{TAGGED}",
+        f"I will run {CALL}",
+        '{"tool": "execute", "args": {"command": "ls"}}',
+        f'{{"tool_calls": [{{"function": {CALL}}}]}}',
         f"The fixture holds:\n```json\n{CALL}\n```",
         f"I'll list them:\n```json\n{CALL}\n```\nThat shows the files.",
         f"{CALL}\nThat shows the files.",

@@ -2,13 +2,14 @@
 
 import asyncio
 import functools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, get_args, get_type_hints
 
 from deepagents.middleware.patch_tool_calls import PatchToolCallsMiddleware
 from deepagents.middleware.subagents import CompiledSubAgent, SubAgentMiddleware
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
+from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
 from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -46,6 +47,15 @@ _FILE_TOOL_DESCRIPTIONS = {
     "glob": "Find files by a pattern such as `*.py` or `src/**/*.{js,ts}`. One without `/` matches at any depth.",
     "grep": "Search files for literal text. For a regular expression or the lines around a match, run `rg`.",
 }
+
+
+def _private_keys(middleware: Iterable[Middleware]) -> frozenset[str]:
+    """What a plug-in keeps in the state for one agent alone."""
+    schemas = {each.state_schema for each in middleware}
+    hints = (pair for each in schemas for pair in get_type_hints(each, include_extras=True).items())
+    # The mark may lie inside `NotRequired`.
+    marks = ((name, each) for name, hint in hints for each in (hint, *get_args(hint)))
+    return frozenset(name for name, each in marks if PrivateStateAttr in getattr(each, "__metadata__", ()))
 
 
 def get_agent(
@@ -124,7 +134,10 @@ def get_agent(
         "description": "Works in the same files, with the shell and the web. Use it for a wide search.",
         "runnable": RunnableLambda(when_needed),
     }
-    own: list[Middleware] = [SubAgentMiddleware(backend=files, subagents=[subagent])] if offered("task") else []
+    own: list[Middleware] = []
+    if offered("task"):
+        private = _private_keys(part for each in extensions for part in each.middleware)
+        own.append(SubAgentMiddleware(backend=files, subagents=[subagent], private_state_keys=private))
     own += [Inbox(inbox, images=kit.sees_images)] if inbox else []
     usual = "reviewer" if kit.thread.reviewing else "review" if kit.role == "review" else "change"
     return build(job or usual, extensions, *own, checkpointer=checkpoints)

@@ -17,7 +17,7 @@ from pullwright.models.model import Model
 from pullwright.models.replies import is_declined
 from pullwright.monitoring.monitor import watched
 
-LONGEST_WAIT = 60
+LONGEST_WAIT = 60  # seconds, unless the provider asks for more
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class Caller:
             await self.meter.check()
             await confirm_ownership()
             model = self.model
-            if isinstance(failure := await self._attempt(invoke, model, sent, shown=shown), AIMessage):
+            if isinstance(failure := await self.attempt(invoke, model, sent, shown=shown), AIMessage):
                 return failure
             message = f"The model {model.name} failed: {failure.message}."
             if failure.remedy == "compact":
@@ -61,10 +61,10 @@ class Caller:
             elif failure.status in (404, 405) and model.older_api:
                 self._models[0] = model.older_api
             elif failure.remedy == "wait" and failures < self._retries:
-                wait = failure.wait if failure.wait is not None else 2**failures * random.uniform(0.75, 1)
+                wait = min(2**failures * random.uniform(0.75, 1), LONGEST_WAIT)
                 failures += 1
                 await self._emit(Notice(text=f"{message} Retry {failures} of {self._retries}."))
-                await asyncio.sleep(min(wait, LONGEST_WAIT))
+                await asyncio.sleep(wait if failure.wait is None else failure.wait)
             elif repair and not (failure.declined and has_fallback) and await repair(failure):
                 continue
             elif has_fallback:
@@ -76,7 +76,7 @@ class Caller:
             else:
                 raise ModelError(f"{message} Its answer is in pullwright.log.")
 
-    async def _attempt(
+    async def attempt(
         self,
         invoke: Callable[[Model], Awaitable[BaseMessage]],
         model: Model,
@@ -88,7 +88,9 @@ class Caller:
             reply = await watched("model", str(model.name), invoke(model))
         except Exception as error:
             log.warning("%s failed: %s", model.name, answer_in(error))
-            return classify(error, model.name)
+            if (failure := classify(error, model.name)).begun:
+                await self.meter.record(AIMessage(""), model.name, shown=False, sent=sent)
+            return failure
         assert isinstance(reply, AIMessage)
         declined = is_declined(reply)
         await self.meter.record(reply, model.name, shown=shown and not declined, sent=sent)

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Sequence
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 from pydantic import Field
 
-from pullwright.agent.middleware.model_calls import NOTE
 from pullwright.core.record import Record
 from pullwright.core.text import clip
+from pullwright.models.contents import NOTE
 
-COMPACTION, OWN_WORDS, GUIDE = "compaction", "own_words", "guide"
+COMPACTION, GUIDE = "compaction", "guide"
 BYTES_A_TOKEN = 3.3  # Code takes more tokens than prose.
 IMAGE_SIZE = 5000
 

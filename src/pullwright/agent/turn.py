@@ -9,11 +9,12 @@ from langchain_core.runnables import RunnableConfig
 
 from pullwright.agent.agent import Agent
 from pullwright.agent.middleware.inbox import for_the_model
-from pullwright.agent.middleware.model_calls import NOTE
 from pullwright.agent.prompts import render
 from pullwright.agent.tools.submit import ENDINGS
 from pullwright.core.text import clip, printable
 from pullwright.core.threads import Message, Submission
+from pullwright.models.contents import NOTE
+from pullwright.models.written.thinking import split_thinking
 
 LONGEST_TEXT = 20_000
 
@@ -90,4 +91,4 @@ def _closing(history: Sequence[AnyMessage]) -> Closing | None:
 
 
 def _clean(text: str) -> str:
-    return clip(printable(text), LONGEST_TEXT).strip()
+    return clip(printable(split_thinking(text)[0]), LONGEST_TEXT).strip()

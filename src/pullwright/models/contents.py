@@ -10,6 +10,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall
 
 Block = dict[str, Any]
+NOTE = "note-"  # begins the id of a remark of ours within a turn
+OWN_WORDS = "own_words"  # in a person's message, what they wrote without what we added
 NOTHING = "(empty)"  # Most providers refuse a message with no text.
 
 
@@ -33,12 +35,17 @@ class Contents:
 
     @cached_property
     def media(self) -> list[int]:
-        """The size of each block that is not text."""
-        return [len(each.get("base64", "")) for each in self.blocks if each["type"] != "text"]
+        """The size of each image."""
+        return [len(each["base64"]) for each in self.blocks if each["type"] != "text"]
 
     @cached_property
     def whole(self) -> AnyMessage:
         return holding(self.message, self.blocks)
+
+    def bare(self, longest: int | None) -> str:
+        """A person's own words, or the start of ours. Nothing of a note."""
+        words = self.message.additional_kwargs.get(OWN_WORDS) or self.message.text[:longest]
+        return "" if (self.message.id or "").startswith(NOTE) else _encodable(words).strip()
 
     def without_media(self, count: int, why: str) -> AnyMessage:
         """With a remark in place of the first `count` of them."""
@@ -83,7 +90,7 @@ def _accepted(block: Block) -> Block:
     if block["type"] == "text":
         return text(_encodable(block["text"]))
     if block["type"] != "image" or "base64" not in block:
-        return block
+        return text("[This is neither text nor an image that you can be shown. Inspect it with a command.]")
     from pullwright.models.images import acceptable  # Pillow takes memory that most runs do not need.
 
     try:

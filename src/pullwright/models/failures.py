@@ -16,15 +16,21 @@ LONGEST_WORTH_WAITING = 600  # seconds
 
 _OVERFLOW = re.compile(
     r"(?i)(?:prompt|input) is too long|exceed context limit|context.length|maximum number of tokens allowed"
-    r"|exceeds the (?:available )?context (?:size|window)|max-model-len"
+    r"|exceeds the (?:available )?context (?:size|window)|max-model-len|exceeded model token limit"
+    r"|maximum prompt length|range of input length|tokens \+ `max_new_tokens`"
     r"|request too large for .{0,200} tokens per min"  # It would be too large in any minute.
 )
 _NO_CREDIT = re.compile(r"(?i)insufficient[_ ](?:quota|credits|balance)|credit balance|credits are depleted")
 _SPEND_LIMIT = re.compile(r"(?i)spend_limit|specified API usage limits|spending cap|billing_hard_limit|budget_exceeded")
 _DAILY_QUOTA = re.compile(r"PerDay|per day|limit: 0\b")
-_DECLINED = re.compile(r"(?i)content_filter|content_?policy|invalid_prompt|cyber_policy")
+_DECLINED = re.compile(r"(?i)content.filter|content_?policy|invalid_prompt|cyber_policy")
 _NO_MODEL = re.compile(r"(?i)model_not_found|model identifier is invalid|not a valid model|invalid model name")
 _NO_TOOLS = re.compile(r"(?i)does not support tools|enable-auto-tool-choice|requires --jinja|support tool use")
+_ACCOUNT = {
+    r"on-demand throughput isn.t supported": "it needs an inference profile; put `global.` or `us.` before its id",
+    r"location is not supported|unsupported_country": "its provider does not serve this region",
+    r"organization has been disabled|account_deactivated": "the account is disabled; ask its provider",
+}
 _CHAT_TEMPLATE = re.compile(r"(?i)jinja|chat template|roles must alternate|image input is not supported")  # llama.cpp
 _SETTINGS = {
     r"temperature": "PULLWRIGHT_TEMPERATURE",
@@ -45,6 +51,7 @@ class Failure:
     remedy: Remedy | None = None
     wait: float | None = None
     declined: bool = False  # by the provider's safeguards, so another model is the first thing to try
+    begun: bool = False  # The provider may have started to answer, and bills that.
 
 
 def answer_in(error: Exception) -> str:
@@ -59,10 +66,11 @@ def classify(error: Exception, name: ModelName) -> Failure:
     answers = [each for each in _causes(error) if not type(each).__module__.startswith("aiohttp")]
     codes = (getattr(each, field, None) for each in answers for field in ("status_code", "code"))
     status = next((code for code in codes if isinstance(code, int) and code >= 400), None)
-    text = answer_in(error)
+    text = re.split(r"""['"]input['"]:""", answer_in(error))[0]  # What follows echoes the conversation.
     # A refusal can also come within an answer that began with 200, so its words count before its status.
     if failure := _by_its_words(error, text, status):
         return failure
+    status = status or (400 if "invalid_request_error" in text else None)
     return _by_its_status(status, text, _headers(error), name) if status else _with_no_answer(error, text, name)
 
 
@@ -72,12 +80,16 @@ def _by_its_words(error: Exception, text: str, status: int | None) -> Failure | 
         return Failure(f"the account has reached its spending limit{code}; raise that with the provider", status)
     if _NO_CREDIT.search(text) or status == 402:
         return Failure(f"the account has no credit left{code}; check its billing", status)
-    if status == 429 and _DAILY_QUOTA.search(text):
+    if status == 429 and _DAILY_QUOTA.search(text) and not re.search(r"try again in [\d.]+m?s", text):
         return Failure("the account's quota for this model is spent for today (429); check its plan", status)
     if isinstance(error, ContextOverflowError) or _OVERFLOW.search(text):
         return Failure("the conversation does not fit its context window; start a new thread", status, "compact")
     if _DECLINED.search(text):
         return Failure(f"its provider's safeguards declined the request{code}", status, "repair", declined=True)
+    if cause := next((cause for words, cause in _ACCOUNT.items() if re.search(words, text)), None):
+        return Failure(f"{cause}{code}", status)
+    if "tool_use_failed" in text:  # Groq's answer to a malformed call, which the next try may not make.
+        return Failure(f"it made a malformed tool call{code}", status, "wait", 0)
     if "support image input" in text:  # OpenRouter says so with a 404.
         return Failure(f"it refuses an image{code}", remedy="fewer images")
     if _NO_TOOLS.search(text):
@@ -110,7 +122,7 @@ def _rejected(status: int, text: str) -> Failure:
         return Failure(f"it refuses a setting ({status}); unset or change {variable}", status)
     if status not in (400, 422, 500):
         return Failure(f"the request was rejected ({status})", status)
-    if re.search(r"(?i)image|multimodal|vision", text):
+    if re.search(r"(?i)image|multimodal|\bvision\b", text):
         return Failure(f"it refuses an image ({status})", status, "fewer images")
     return Failure(f"the request was rejected ({status})", status, "repair")
 
@@ -127,12 +139,14 @@ def _with_no_answer(error: Exception, text: str, name: ModelName) -> Failure:
     if type(error) is ValueError and (variable := _setting_in(text)):  # The library knows that it would be refused.
         return Failure(f"it refuses a setting; unset or change {variable}")
     if "Timeout" in kinds:
-        return Failure("it gave no answer in time (PULLWRIGHT_MODEL_TIMEOUT)", remedy="wait")
+        return Failure(
+            "it gave no answer in time (PULLWRIGHT_MODEL_TIMEOUT)", remedy="wait", begun="Connect" not in kinds
+        )
     if re.search(r"ConnectError|ClientConnectorError", kinds):
         return Failure("the connection failed; check that its server is up, and its address", remedy="wait")
     if re.search(r"overloaded|server_error|api_error|rate_limit", text):
         return Failure("it is overloaded or down, and the reply broke off", remedy="wait")
-    return Failure(f"the connection failed or the reply broke off ({type(error).__name__})", remedy="wait")
+    return Failure(f"the connection failed or the reply broke off ({type(error).__name__})", remedy="wait", begun=True)
 
 
 def _setting_in(text: str) -> str | None:

@@ -17,6 +17,7 @@ from pullwright.models.model import Model
 
 MOST_IMAGES = 40
 MOST_IMAGE_BYTES = 16 << 20  # as base64. Bedrock and Gemini take requests of 20 MB.
+BARE_LENGTH = 200  # of a message of ours, in the last repair
 _STAMP = "pullwright"
 _NO_RESULT = "This call has no result. It may or may not have run."
 _RESULT_REFUSED = "[This result was left out, since the model's provider refused it. Ask for less, or in another way.]"
@@ -27,10 +28,11 @@ class Repair(IntEnum):
     """What is left out of a conversation that the provider has refused. The smallest loss comes first."""
 
     NONE = 0
-    REASONING = 1  # Each of the others leaves that out too.
+    REASONING = 1
     IMAGES = 2
     LATEST_RESULTS = 3
     EARLIER_STEPS = 4
+    CONTEXT = 5  # The steps, and what we added to people's words, such as a summary or a check's log.
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,11 @@ class History:
         return Fitted(sent, writer.name, writer.digest.hexdigest(), repair)
 
 
+def repair_of(reply: AnyMessage) -> Repair:
+    """The one that its own call needed."""
+    return Repair(reply.response_metadata.get(_STAMP, {}).get("repair", 0))
+
+
 def _steps(contents: Sequence[Contents]) -> list[_Step]:
     steps = [_Step()]
     for each in contents:
@@ -106,7 +113,7 @@ def _note_repairs(steps: Sequence[_Step], model: str, repair: Repair) -> None:
     for step in reversed(steps):
         repairs = repairs | {repair} if repair else repairs
         step.repairs, step.next_repair = repairs, repair
-        repair = Repair(int(str(step.stamp["repair"]))) if step.stamp.get("model") == model else Repair.NONE
+        repair = repair_of(step.reply.message) if step.reply and step.stamp.get("model") == model else Repair.NONE
 
 
 def _images_to_leave_out(steps: Sequence[_Step]) -> int:
@@ -136,12 +143,15 @@ class _Writer:
     def write(self, steps: Sequence[_Step]) -> None:
         self._too_many = _images_to_leave_out(steps)
         for step in steps:
-            if step.reply and Repair.EARLIER_STEPS not in step.repairs:
+            if step.reply and max(step.repairs, default=Repair.NONE) < Repair.EARLIER_STEPS:
                 self._exchange(step, step.reply)
-            elif step.reply and step.next_repair == Repair.EARLIER_STEPS:
+            elif step.reply and step.next_repair >= Repair.EARLIER_STEPS:
                 self._add(HumanMessage(_STEPS_REFUSED), _STEPS_REFUSED.encode())
             for remark in step.remarks:
-                self._add(*self._shown(remark, step))
+                if Repair.CONTEXT not in step.repairs:
+                    self._add(*self._shown(remark, step))
+                elif words := remark.bare(BARE_LENGTH if step.reply else None):
+                    self._add(HumanMessage(words), words.encode())
 
     def _exchange(self, step: _Step, reply: Contents) -> None:
         is_own = self._keeps_reasoning(step, reply)
@@ -158,7 +168,7 @@ class _Writer:
             self._add(shown if is_own and shown.name == call["name"] else shown.model_copy(update=named), digest)
 
     def _keeps_reasoning(self, step: _Step, reply: Contents) -> bool:
-        if step.repairs or step.stamp.get("model") != self.name:
+        if Repair.REASONING in step.repairs or step.stamp.get("model") != self.name:
             return False
         is_bound = self._is_claude or "thinking_blocks" in reply.message.additional_kwargs  # as a gateway passes on
         return not is_bound or step.stamp["sent"] == self.digest.hexdigest()

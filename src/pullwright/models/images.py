@@ -1,5 +1,6 @@
 """Makes an image one that every provider takes."""
 
+import contextlib
 import io
 
 from PIL import Image, ImageOps
@@ -16,7 +17,9 @@ def acceptable(data: bytes) -> tuple[str, bytes]:
     image = decoded(data)
     if image.format in _TAKEN and max(image.size) <= LONGEST_SIDE and len(data) <= LARGEST:
         return f"image/{image.format}".lower(), data
-    return encoded(ImageOps.exif_transpose(image))
+    with contextlib.suppress(Exception):  # Broken EXIF data raises many kinds.
+        image = ImageOps.exif_transpose(image)
+    return encoded(image)
 
 
 def decoded(data: bytes) -> Image.Image:
@@ -27,7 +30,7 @@ def decoded(data: bytes) -> Image.Image:
         image.load()
     except Image.DecompressionBombError:
         raise ValueError(f"it has over {MOST_PIXELS:,} pixels") from None
-    except (OSError, SyntaxError, ValueError):
+    except Exception:  # Each format's reader has its own.
         raise ValueError("it is not a whole PNG, JPEG, GIF or WebP image") from None
     return image
 

@@ -1,8 +1,13 @@
 """Whether a reply can be acted on."""
 
 import json
+from collections.abc import Sequence
+from typing import Any
 
 from langchain_core.messages import AIMessage
+
+from pullwright.models.written.calls import UNCLEAR, UnclearCall, read_calls
+from pullwright.models.written.thinking import split_thinking
 
 _CUT = ("max_tokens", "length", "max_output_tokens", "model_context_window_exceeded")
 _DECLINED = ("refusal", "content_filter", "safety", "image_safety", "prohibited_content", "blocklist", "spii")
@@ -15,7 +20,7 @@ def is_declined(reply: AIMessage) -> bool:
     return bool(_stop(reply) in _DECLINED or blocked or refuses or reply.additional_kwargs.get("refusal"))
 
 
-def flaw(reply: AIMessage, limit: int | None = None) -> str | None:
+def flaw(reply: AIMessage, limit: int | None = None, tools: Sequence[Any] = ()) -> str | None:
     """Why to ask again. Some servers' Responses API calls a reply complete that `limit` has cut."""
     stop = _stop(reply)
     used = reply.usage_metadata["output_tokens"] if reply.usage_metadata else 0
@@ -29,7 +34,17 @@ def flaw(reply: AIMessage, limit: int | None = None) -> str | None:
         return "held a tool call with an integer of over 64 bits; give it as a string"
     if stop == "recitation":
         return "was withheld by the provider, for reciting a published text"
-    return None if reply.tool_calls or reply.text.strip() else "was empty"
+    if tools and _writes_a_call(reply, tools):
+        return UNCLEAR
+    return None if reply.tool_calls or split_thinking(reply.text)[0].strip() else "was empty"
+
+
+def _writes_a_call(reply: AIMessage, tools: Sequence[Any]) -> bool:
+    """A local model may do so behind any API. Only our own adapter for Chat Completions runs such a call."""
+    try:
+        return not reply.tool_calls and bool(read_calls(split_thinking(reply.text)[0], tools)[1])
+    except UnclearCall:
+        return True
 
 
 def _stop(reply: AIMessage) -> str:

@@ -157,6 +157,15 @@ def _signed_blocks(asked):
                 yield f"messages.{index}.content.0: Invalid `signature` in `thinking` block"
 
 
+def _gemini_by_openrouter(asked):
+    """Gemini 3 wants its signatures back, in either form (LibreChat-AI/agents#37)."""
+    turn = itertools.takewhile(lambda message: message["role"] != "user", reversed(asked["messages"]))
+    for reply in (message for message in turn if message.get("tool_calls")):
+        is_signed = reply.get("reasoning_details") or reply["tool_calls"][0].get("extra_content")
+        if asked["model"].startswith("google/gemini-3") and not is_signed:
+            yield "Gemini models require OpenRouter reasoning details to be preserved in each request."
+
+
 def _mistral_fields(asked):
     """Unknown fields: Gitlawb/openclaude#739, charmbracelet/crush#1590."""
     unknown = [["body", name] for name in ("store", "max_completion_tokens", "user") if name in asked]
@@ -224,7 +233,7 @@ _OWN_RULES = {
     "deepseek": [_deepseek],
     "kimi": [_kimi],
     "gemini": [_gemini],
-    "openrouter": [_signed_blocks],
+    "openrouter": [_signed_blocks, _gemini_by_openrouter],
     "litellm": [_signed_blocks],
     "mistral": [_mistral_fields, _mistral_order],
     "llama.cpp": [_llama_cpp],

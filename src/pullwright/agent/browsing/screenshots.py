@@ -10,9 +10,10 @@ from langchain_core.messages import AnyMessage, HumanMessage
 from langchain_core.tools import ToolException
 
 from pullwright.agent.kit import Kit
-from pullwright.agent.middleware.model_calls import NOTE, Handler
+from pullwright.agent.middleware.model_calls import Handler
 from pullwright.agent.prompts import render
 from pullwright.core.events import ScreenshotTaken
+from pullwright.models.contents import NOTE
 
 MOST_KEPT = 50  # in a run
 LARGEST_FILE = 32 << 20

@@ -16,6 +16,7 @@ from pullwright.agent.shelf import Shelf
 from pullwright.core.errors import ModelError
 from pullwright.core.events import Emit, Notice
 from pullwright.core.text import clip
+from pullwright.models.contents import OWN_WORDS
 
 UNKNOWN_WINDOW = 128_000  # tokens. A smaller one is learnt when it overflows.
 LARGEST_ROOM = 150_000  # tokens. Past this a model costs more and attends less, whatever its window.
@@ -127,9 +128,7 @@ class Compactor(AgentMiddleware[Any, Any]):
     async def _summarize(self, messages: Sequence[AnyMessage], begin: int, end: int, earlier: str) -> str:
         room, steps = self._room, messages[begin:end]
         longest = min(LONGEST_SUMMARY, int(room * FOR_SUMMARY))
-        task = "\n\n".join(
-            each.additional_kwargs.get(context.OWN_WORDS, each.text) for each in messages if is_kept(each)
-        )
+        task = "\n\n".join(each.additional_kwargs.get(OWN_WORDS, each.text) for each in messages if is_kept(each))
         told = clip(context.transcript(steps, max(room // len(steps) * 2, 300)), room)
         try:
             summary = await self._caller.chat(
@@ -145,7 +144,7 @@ class Compactor(AgentMiddleware[Any, Any]):
 
     async def _shorten(self, message: AnyMessage, limit: int) -> str:
         """Of a person's message, their own words are the last to go."""
-        text = message.additional_kwargs.get(context.OWN_WORDS, message.text)
+        text = message.additional_kwargs.get(OWN_WORDS, message.text)
         fitting = limit * len(text) // max(len(text.encode(errors="replace")), 1)
         where = await self._shelf.put(message.text) if message.text else "It was an image."
         return f"{clip(text, max(fitting - 150, 150))}\n[Shortened to make room. {where}]"

@@ -6,10 +6,10 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import HumanMessage
 
-from pullwright.agent.context import OWN_WORDS
 from pullwright.agent.middleware.model_calls import Handler
 from pullwright.agent.prompts import render
 from pullwright.core.threads import Message
+from pullwright.models.contents import OWN_WORDS
 
 # Is given the ids that the saved conversation holds, and returns the messages that it lacks.
 Fetch = Callable[[Collection[str | None]], Awaitable[Sequence[Message]]]

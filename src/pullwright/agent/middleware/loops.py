@@ -7,9 +7,10 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
-from pullwright.agent.middleware.model_calls import NOTE, Handler, note
+from pullwright.agent.middleware.model_calls import Handler, note
 from pullwright.agent.prompts import render
 from pullwright.core.errors import LimitReached
+from pullwright.models.contents import NOTE
 
 NUDGE_AT, STOP_AT = 3, 6
 LONGEST_CYCLE = 3

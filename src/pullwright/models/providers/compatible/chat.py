@@ -20,7 +20,7 @@ from pullwright.models.providers.compatible.dialect import Dialect
 from pullwright.models.providers.compatible.messages import Json, encode
 from pullwright.models.providers.compatible.reply import Reply
 from pullwright.models.providers.compatible.server import Server
-from pullwright.models.providers.compatible.thinking import LiveText
+from pullwright.models.written.thinking import LiveText
 
 
 class CompletionsChat(BaseChatModel):

@@ -59,7 +59,7 @@ _RULES = (
         r"reasoning.content.{0,40}(must be passed back|missing)",
         r"^(deepseek-(v\d|reasoner)|kimi-)[^:]*$",
     ),
-    _Rule(_fill_in_signatures, r"missing a .?thought_signature", r"^(models/)?gemini-[3-9]"),
+    _Rule(_fill_in_signatures, r"missing a .?thought_signature", r"(^|/)gemini-[3-9]"),
     _Rule(_leave_out_reasoning, rf"{_UNKNOWN_FIELD}['\".]({'|'.join(REASONING)})\\?['\"]"),
     _Rule(_leave_out_stream_options, r"stream_options"),
     _Rule(_rename_the_limit, r"use .?max_completion_tokens"),

@@ -15,15 +15,11 @@ from pullwright.models.providers.compatible.messages import (
     TAGGED,
     Json,
 )
-from pullwright.models.providers.compatible.thinking import split_thinking
-from pullwright.models.providers.compatible.written_calls import UnclearCall, read_calls
+from pullwright.models.written.calls import UNCLEAR, UnclearCall, read_calls
+from pullwright.models.written.thinking import split_thinking
 
 _BROKEN = ("error", "abort", "insufficient_system_resource")  # finish reasons of OpenRouter, vLLM and DeepSeek
 _BLOCK_TEXTS = ("text", "summary", "thinking")
-_UNCLEAR = (
-    "held text that looks like a tool call but could not be run (make a real call of one of your tools, with valid "
-    "JSON and nothing after it; to quote a call instead, start each of its lines with `> `)"
-)
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,7 @@ class Reply:
                 text, written = read_calls(text, request["tools"])
                 calls = [_Call(name=name, arguments=json.dumps(arguments)) for name, arguments in written]
             except UnclearCall:
-                invalid.append(invalid_tool_call(args=text, error=_UNCLEAR))
+                invalid.append(invalid_tool_call(args=text, error=UNCLEAR))
         _mend_ids(calls, request["messages"])
         valid: list[ToolCall] = []
         for call in calls:

@@ -2,13 +2,15 @@
 
 import re
 
-from pullwright.models.providers.compatible.quoting import mask_quotes
+from pullwright.models.written.quoting import mask_quotes
 
 OPEN, CLOSE = "<think>", "</think>"
 
-# One that starts a line or a sentence, unless it goes on as in "<think> tags are" or "<think>...</think> is".
+# One that starts a line or a sentence, or that is closed, unless it goes on as in "<think> tags are".
 _OPENING = re.compile(
-    r"(?:^|(?<=[.!?]) ?|(?<=</think>) ?)<think>(?! ?(?:\.\.\.|…) ?</think>| (?:tags?|blocks?|is|and)\b)", re.MULTILINE
+    r"(?:^|(?<=[.!?]) ?|(?<=</think>) ?)<think>(?! ?(?:\.\.\.|…) ?</think>| (?:tags?|blocks?|is|and)\b)"
+    r"|<think>(?=[^<]*</think>)(?! ?(?:\.\.\.|…|and|or|/) ?</think>| (?:tags?|blocks?)\b)",
+    re.MULTILINE,
 )
 _CLOSING = re.compile(r"""(?<![`"'])</think>|</think>(?![`"'])""")  # not between quotation marks
 # A chat template may write the opening tag itself. In a sentence, a space or a mark would come before this one.

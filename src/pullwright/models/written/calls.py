@@ -4,14 +4,15 @@ A call is run if it is the whole reply, or if it stands in call tags at the repl
 quotation is never run: the model is asked again.
 """
 
+import itertools
 import json
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pullwright.models.providers.compatible.messages import Json
-from pullwright.models.providers.compatible.quoting import mask_quotes
+from pullwright.models.written.quoting import mask_quotes
 
+Json = dict[str, Any]
 Call = tuple[str, Json]  # a tool's name, and its arguments
 Schemas = Mapping[str, Json]  # of each tool's arguments
 
@@ -27,6 +28,13 @@ _BROKEN_JSON = re.compile(r"""\{\s*["']name["']\s*:\s*["']([\w-]+)["']\s*,\s*["'
 _XML_CALL = re.compile(r'<(?:function=|invoke name=")([\w-]+)"?>(.*?)</(?:function|invoke)>', re.DOTALL)
 _XML_ARGUMENT = re.compile(r'<parameter(?:=| name=")([\w-]+)"?>\n?(.*?)\n?</parameter>', re.DOTALL)
 _INTENT = re.compile(r"\b(?:I'll|I will|I need to|I'm going to|I am going to|let me|let's|we need to)\b", re.IGNORECASE)
+_SHOWING = re.compile(r"(?i)\b(?:not|never|says?|holds?|contains?|shows?|reads|example|quot\w+)\b|n't|:\s*\Z")
+_CALL_LIKE = re.compile(r'"(?:name|tool|function)"\s*:\s*"([\w-]+)"\s*,\s*"(?:args|arguments|input|parameters)"')
+MOST_BLOCKS = 100  # in a reply, that are looked at
+UNCLEAR = (
+    "held text that looks like a tool call but could not be run (make a real call of one of your tools, with valid "
+    "JSON and nothing after it; to quote a call instead, start each of its lines with `> `)"
+)
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -43,19 +51,28 @@ def read_calls(text: str, tools: Sequence[Json]) -> tuple[str, list[Call]]:
     if tag := _TAG.search(mask_quotes(text)):
         before, (calls, rest) = text[: tag.start()], _read(text[tag.start() :], schemas)
         stands_alone = before.rstrip(" ")[-1:] in ("", "\n", ".", "!")
-        is_shown = before.rstrip().endswith(":") and not _INTENT.search(before)  # as after "The log has:"
-        if calls and not rest and stands_alone and not is_shown:
+        if calls and not rest and stands_alone and not _introduces_a_quotation(before):
             return before.rstrip(), _offered(calls, schemas)
         if stands_alone or not rest:
             raise UnclearCall
-    for block in _BLOCK.finditer(text):
+    for block in itertools.islice(_BLOCK.finditer(text), MOST_BLOCKS):
         before, (calls, rest) = text[: block.start()], _read(text[block.start() :], schemas)
         if not calls and (broken := _BROKEN_JSON.match(rest)):
             calls, rest = [(broken[1], {})], ""
         opens_the_reply = _WRAPPING.fullmatch(before)
         if any(name in schemas for name, _ in calls) and (not rest or opens_the_reply or _INTENT.search(before)):
             raise UnclearCall
+    own = re.sub(r"(?m)^>.*", "", text).rstrip()
+    if own.endswith(("}", "}]")) and any(name in schemas for name in _CALL_LIKE.findall(own)):
+        raise UnclearCall
     return text, []
+
+
+def _introduces_a_quotation(before: str) -> bool:
+    """As "The log has:" does, and "Let me list the files:" does not."""
+    last = re.split(r"(?<=[.!?\n])\s+", before.strip())[-1]
+    means_to = _INTENT.search(last) and not _SHOWING.search(last.removesuffix(":"))
+    return not means_to and bool(_SHOWING.search(before))
 
 
 def _offered(calls: list[Call], schemas: Schemas) -> list[Call]:
