@@ -6,6 +6,7 @@ import json
 import re
 
 import httpx
+import pytest
 
 from pullwright.cli.configuration import load_settings
 from tests.fakes import linear as fake_linear
@@ -53,9 +54,10 @@ def test_setup_asks_who_should_own_the_app(pullwright, github, monkeypatch):
         return {"html_url": "https://github.example.com/apps/ours"}
 
     monkeypatch.setattr("pullwright.cli.setup.create_app", create_app)
-    for answers in ("\nhttps://github.com/acme\nacme\n", ""):
+    for answers in ("\nacme\n", "\n\n"):
         monkeypatch.setattr("sys.stdin", io.StringIO(answers))
         assert "only on the repositories of the account that owns it" in pullwright("setup", "github").out
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n"))
     assert "should own it" not in pullwright("setup", "github", "--org", "other").out
     assert owners == ["acme", None, "other"]
     assert "--org: give the organization's name" in pullwright("setup", "github", "--org", "acme/calc").err
@@ -64,8 +66,8 @@ def test_setup_asks_who_should_own_the_app(pullwright, github, monkeypatch):
 def test_slack_and_linear_are_walked_through(pullwright, environ, tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     (tmp_path / "home/.env").write_bytes("# ours\r\nPULLWRIGHT_MAX_RUNS=3".encode("utf-16"))
-    answers = ["", "not a token", fake_slack.BOT_TOKEN, fake_slack.APP_TOKEN, fake_linear.KEY, "s3cret$'", "y"]
-    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join([*answers, "calc", "acme/calc"])))
+    answers = ["", fake_slack.BOT_TOKEN, fake_slack.APP_TOKEN, fake_linear.KEY, "s3cret$'", "y"]
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join([*answers, "acme/calc"])))
     done = pullwright("setup", "slack", "linear", "api")
     manifest = json.loads(re.search(r"(?ms)^\{.*?^\}", done.out)[0])
     assert manifest["settings"]["socket_mode_enabled"] and "files:read" in manifest["oauth_config"]["scopes"]["bot"]
@@ -74,11 +76,28 @@ def test_slack_and_linear_are_walked_through(pullwright, environ, tmp_path, monk
     assert "Runs need a model" in done.out
     assert {fake_slack.BOT_TOKEN, fake_slack.APP_TOKEN, fake_linear.KEY, "s3cret$'"} < set(settings.secret_values())
 
+    monkeypatch.setattr("sys.stdin", io.StringIO("\nn\n\n"))
     again = pullwright("setup", "--url", "https://agent.example.com")
     assert (again.code, '"https://agent.example.com/webhooks/slack"' in again.out) == (0, True)
     assert "owner/name" not in again.out
     assert load_settings(environ).secret_values() == settings.secret_values()
     assert pullwright("setup", "jira").code == 2
+
+
+@pytest.mark.parametrize(
+    ("parts", "answers", "cause"),
+    [
+        ((), f"https://agent.example.com\nn\n{fake_slack.BOT_TOKEN}\n", "not one of the model's providers"),
+        (("github", "slack"), f"\n{fake_slack.BOT_TOKEN}.{fake_slack.APP_TOKEN}\n", "--org"),
+        (("slack",), f"\nnot a token\n{fake_slack.BOT_TOKEN}\n", "no SLACK_BOT_TOKEN"),
+        (("api",), f"{fake_slack.BOT_TOKEN}\n", "y or n"),
+        (("slack",), "\n", "input ended before the question “SLACK_BOT_TOKEN"),
+    ],
+)
+def test_a_script_that_is_out_of_step_is_stopped(pullwright, github, monkeypatch, parts, answers, cause):
+    monkeypatch.setattr("sys.stdin", io.StringIO(answers))
+    done = pullwright("setup", *parts)
+    assert (done.code, cause in done.err, fake_slack.BOT_TOKEN in done.out + done.err) == (2, True, False)
 
 
 def test_doctor_tries_each_channel(pullwright, model, hosted, slack, linear):

@@ -55,7 +55,7 @@ def test_from_a_link_in_slack_to_logging_out(service, github, slack, browser):
 
 def test_setup_makes_an_app_that_people_can_sign_in_with(pullwright, github, environ):
     del environ["GITHUB_APP_CLIENT_ID"], environ["GITHUB_APP_CLIENT_SECRET"]
-    process = pullwright.start("setup", "github", "--url", "https://agent.example.com/")
+    process = pullwright.start("setup", "github", "--url", "https://agent.example.com/", "--org", "acme")
     address = next(found[0] for line in process.stdout if (found := re.search(r"http://127\S+", line)))
     with httpx.Client(trust_env=False) as client:
         action, value = map(html.unescape, re.findall(r'(?:action|value)="(.*?)"', client.get(address).text))

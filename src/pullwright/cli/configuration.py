@@ -13,6 +13,7 @@ from pullwright.core.errors import UsageError
 from pullwright.core.record import first_problem
 from pullwright.core.secrets import SHORTEST_SECRET
 from pullwright.core.settings import Settings, variable_name, variable_names
+from pullwright.core.settings.clouds import CloudSettings
 
 # Open SWE's, of which no setting takes notice.
 _WITHOUT_EFFECT = re.compile(
@@ -40,9 +41,15 @@ def load_settings(environ: Mapping[str, str], env_file: Path | None = None) -> S
         key, problem = first_problem(error)
         field = key.partition(".")[0]
         in_file = not field or (field in toml and field not in variables)
-        source = f"{home / 'config.toml'}{key and ': '}{key}" if in_file else variable_name(field)
+        given = (name for each in (environ, named) for name in variable_names(field) if each.get(name))
+        source = f"{home / 'config.toml'}{key and ': '}{key}" if in_file else next(given, variable_name(field))
         raise UsageError(f"{source}: {problem}") from None
     return _with_secrets(settings, {**named, **{name: value for name, value in environ.items() if value}})
+
+
+def is_set_elsewhere(field: str, environ: Mapping[str, str], home: Path) -> bool:
+    """Whether the environment or `config.toml` gives this setting, so that `.env` has no say."""
+    return field in _from_variables(environ) or field in _read_toml(home / "config.toml")
 
 
 def variables_without_effect(environ: Mapping[str, str], env_file: Path) -> list[str]:
@@ -93,8 +100,9 @@ def _unquoted(value: str) -> str:
 
 
 def _read_env_file(path: Path, environ: Mapping[str, str]) -> dict[str, str]:
-    """What the environment overrides is not checked: a shell may have read the same file."""
-    unset = [names for names in map(variable_names, Settings.model_fields) if not any(map(environ.get, names))]
+    """What the environment overrides is not checked: a shell may have read the same file. Nor are a cloud's."""
+    fields = Settings.model_fields.keys() - CloudSettings.model_fields.keys()
+    unset = [names for names in map(variable_names, fields) if not any(map(environ.get, names))]
     return read_env_file(path, {name for names in unset for name in names}, environ)
 
 

@@ -4,16 +4,32 @@ import getpass
 import re
 import sys
 
+from pullwright.core.errors import UsageError
+
+_IN_ORDER = "Give one line for each question, in order, or name the parts, as in `pullwright setup slack`."
+
 
 def ask(question: str) -> str:
     print(f"{question} ", end="", flush=True)
-    answer = sys.stdin.readline().strip()
-    print(end="" if sys.stdin.isatty() else "\n")
-    return answer
+    line = sys.stdin.readline()
+    if not sys.stdin.isatty():
+        print()
+        if not line:
+            raise UsageError(f"The input ended before the question “{question.strip(' :')}”. {_IN_ORDER}")
+    return line.strip()
+
+
+def reject(why: str) -> None:
+    """Only a person can be asked again: the next line of a script answers another question."""
+    if not sys.stdin.isatty():
+        raise UsageError(f"{why} {_IN_ORDER}")
+    print(f"   {why}")
 
 
 def confirm(question: str) -> bool:
-    return ask(f"{question} [y/N]")[:1].lower() == "y"
+    while (answer := ask(f"{question} [y/N]").lower()) not in ("", "y", "yes", "n", "no"):
+        reject("Answer y or n.")
+    return answer.startswith("y")
 
 
 def ask_secret(name: str, prefix: str = "") -> str:
@@ -25,4 +41,4 @@ def ask_secret(name: str, prefix: str = "") -> str:
             return ""
         if not answer or (answer.startswith(prefix) and re.fullmatch(r"[!-~]+", answer)):
             return answer
-        print(f"   That is not it: it has no spaces{prefix and f', and starts with {prefix}'}.")
+        reject(f"That is no {name}: it has no spaces{prefix and f', and starts with {prefix}'}.")

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from pullwright.channels.slack.manifest import manifest
 from pullwright.cli.configuration import load_settings
 from pullwright.cli.manifest_flow import create_app
-from pullwright.cli.questions import ask, ask_secret, confirm
+from pullwright.cli.questions import ask, ask_secret, confirm, reject
 from pullwright.cli.setup_model import ask_for_model, model_in, overridden
 from pullwright.cli.stored_keys import remove_keys, store_keys
 from pullwright.core.access import LOOPBACK_NAMES
@@ -81,8 +81,8 @@ class Setup:
         print("== model ==")
         if current := model_in(self._settings):
             print(f"The model is {current}.{'' if again else ' `pullwright setup model` changes it.'}")
-        if (again or not current) and (values := ask_for_model(self._settings.model, self._file)):
-            self._save(values)
+        if (again or not current) and (values := ask_for_model(self._settings, self._file)):
+            self._save(values, without=[name for name, value in values.items() if not value])
             self._settings = load_settings(os.environ, self._file)
             for name in overridden(values, self._file):
                 print(f"   Your environment or config.toml sets {name} too, and comes first. Remove it there.")
@@ -153,7 +153,7 @@ class Setup:
         question = "The repository for tasks that name none, as owner/name (Enter skips it):"
         print()
         while (answer := ask(question)) and not re.fullmatch(r"[\w-]+/[\w.-]+", answer):
-            print("   That is not it: it looks like acme/api.")
+            reject("That is no repository: one looks like acme/api.")
         self._save({"PULLWRIGHT_DEFAULT_REPO": answer})
         if not answer:
             print("Slack and Linear reach no repository until you set PULLWRIGHT_DEFAULT_REPO or ALLOWED_GITHUB_REPOS.")
@@ -164,13 +164,17 @@ class Setup:
         elif confirm("Open the API, with a new token?"):
             self._save({"PULLWRIGHT_API_TOKEN": secrets.token_urlsafe(32)})
 
-    def _save(self, values: Mapping[str, str]) -> None:
+    def _save(self, values: Mapping[str, str], without: Sequence[str] = ()) -> None:
         try:
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._file.touch(mode=0o600)
             self._file.chmod(0o600)
             if (text := decode(self._file.read_bytes())).encode() != self._file.read_bytes():
                 self._file.write_text(text, "utf-8")  # dotenv edits plain UTF-8 alone.
+            for name in without:
+                if name in dotenv.dotenv_values(self._file, interpolate=False):
+                    dotenv.unset_key(self._file.resolve(), name)
+                    print(f"   Removed {name}.")
             for name, value in values.items():
                 if value:
                     dotenv.set_key(self._file.resolve(), name, value.replace("\n", "\\n"))
@@ -185,7 +189,7 @@ def _ask_for_owner() -> str | None:
     print("The App can be installed only on the repositories of the account that owns it.")
     question = "The organization that should own it (Enter for your personal account):"
     while (answer := ask(question)) and not _LOGIN.fullmatch(answer):
-        print(f"   That is not it: {_LOGIN_HINT}")
+        reject(f"That is no owner for the App. Here or with --org, {_LOGIN_HINT}")
     return answer or None
 
 

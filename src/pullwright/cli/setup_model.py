@@ -9,9 +9,10 @@ from pathlib import Path
 from pullwright.app import open_app
 from pullwright.cli.configuration import load_settings
 from pullwright.cli.doctor_models import examine_model
-from pullwright.cli.questions import ask, ask_secret, confirm
+from pullwright.cli.questions import ask, ask_secret, confirm, reject
+from pullwright.cli.setup_pairs import leftovers
 from pullwright.core.errors import ModelError, UsageError
-from pullwright.core.settings import Settings, variable_names
+from pullwright.core.settings import Settings, variable_name, variable_names
 from pullwright.models.catalog import choose_models
 from pullwright.models.providers import PROVIDERS
 
@@ -44,13 +45,14 @@ def model_in(settings: Settings) -> str | None:
         return None
 
 
-def ask_for_model(current: str | None, env_file: Path) -> dict[str, str]:
-    """The variables to save, which are none if the person skips it."""
+def ask_for_model(stored: Settings, env_file: Path) -> dict[str, str]:
+    """The variables to save, which are none if the person skips it. An empty one is to be removed."""
     while provider := _ask_for_provider():
         values = {name: answer for name in _VARIABLES.get(provider, ()) if (answer := _ask_for(name))}
-        if not (named := _model_at(provider, current)):
+        if not (named := _model_at(provider, stored.model)):
             continue
         try:
+            values |= dict.fromkeys(leftovers(provider, values, stored, os.environ, confirm), "")
             if model_in(_settings_with(values, env_file)) != named:  # Unnamed, it follows each release's default.
                 values["PULLWRIGHT_MODEL"] = named
             print(f"   Trying {named}, which takes four short calls.", flush=True)
@@ -75,7 +77,7 @@ def overridden(values: Mapping[str, str], env_file: Path) -> list[str]:
 def _ask_for_provider() -> str:
     print(f"The providers are {', '.join(PROVIDERS)}.")
     while (answer := ask("Which one gives you the model? (Enter skips it):").lower()) and answer not in PROVIDERS:
-        print("   That is not one of them. Give its name first; its key comes next.")
+        reject("That is not one of the model's providers. Give its name first; its key comes next.")
     return answer
 
 
@@ -96,7 +98,9 @@ def _ask_for(variable: str) -> str:
 
 
 def _settings_with(values: Mapping[str, str], env_file: Path) -> Settings:
-    return load_settings({**os.environ, **values}, env_file)
+    removed = {name for name, value in values.items() if not value}
+    defaults = {name: field.default for name, field in Settings.model_fields.items() if variable_name(name) in removed}
+    return load_settings({**os.environ, **values}, env_file).model_copy(update=defaults)
 
 
 async def _try(settings: Settings) -> str:
