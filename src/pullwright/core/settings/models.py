@@ -82,7 +82,7 @@ class ModelSettings(Config):
     model_retries: int = Field(default=4, ge=0, le=20)
     """For rate limits, overload and broken connections. A wrong key is not retried."""
     model_timeout: float = Field(default=600, gt=0)
-    """Seconds for which a provider may be silent."""
+    """Seconds for which a reply may make no progress. Pings do not count."""
     anthropic_api_key: Key | None = None
     """For `anthropic:` models."""
     anthropic_base_url: Url | None = None

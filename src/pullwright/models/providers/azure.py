@@ -9,12 +9,14 @@ from pullwright.core.extras import how_to_install
 from pullwright.core.settings import Settings
 from pullwright.models.model import Model, ModelName, Provider
 from pullwright.models.providers import openai
+from pullwright.models.providers.cloud_values import check_values
 
 CREDENTIALS = "AZURE_OPENAI_API_KEY, or that your Entra identity has the role Cognitive Services OpenAI User"
 SCOPE = "https://cognitiveservices.azure.com/.default"
 
 
 def check(name: ModelName, settings: Settings) -> None:
+    check_values(name, settings, "azure_openai_endpoint", "azure_openai_api_key", "azure_client_secret")
     if not settings.azure_openai_endpoint:
         raise UsageError(f"{name} needs its resource. Set AZURE_OPENAI_ENDPOINT, as in https://acme.openai.azure.com.")
     if settings.azure_openai_api_key:

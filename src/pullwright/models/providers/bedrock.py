@@ -12,16 +12,19 @@ from pullwright.core.extras import how_to_install
 from pullwright.core.settings import Settings
 from pullwright.models.model import Model, ModelName, Provider
 from pullwright.models.parameters import check_effort
+from pullwright.models.providers.cloud_values import check_values
 
 if TYPE_CHECKING:
     from anthropic import APIRequest, AsyncAPIResponse, AsyncCallNext
 
 CREDENTIALS = "AWS_BEARER_TOKEN_BEDROCK or your AWS credentials, and that they may invoke this model"
+_KEYS = ("aws_bearer_token_bedrock", "aws_access_key_id", "aws_secret_access_key", "aws_session_token")
 _ARN = re.compile(r"arn:aws[\w-]*:bedrock:(?P<region>[\w-]+):\d*:[\w-]+/\S+")
 _CLAUDE = re.compile(r"anthropic\.(?P<name>claude-[\w.-]+?)(?:-v\d+(?::\w+)*)?$")
 
 
 def check(name: ModelName, settings: Settings) -> None:
+    check_values(name, settings, "bedrock_base_url", *_KEYS)
     if not importlib.util.find_spec("boto3"):
         raise UsageError(f"{name} needs another package. {how_to_install('bedrock')}.")
     if not (_CLAUDE.search(name.model) or _ARN.fullmatch(name.model)):

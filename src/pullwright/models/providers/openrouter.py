@@ -6,11 +6,13 @@ from typing import Any
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.models.model import Model, ModelName, Provider, common_options
+from pullwright.models.providers.cloud_values import check_values
 
 _SEES_IMAGES = re.compile(r"~?(?:anthropic/|google/gemini-|openai/gpt-(?:4o|4\.|[5-9]))")
 
 
 def check(name: ModelName, settings: Settings) -> None:
+    check_values(name, settings, "openrouter_base_url", "openrouter_api_key")
     if not settings.openrouter_api_key:
         raise UsageError(f"{name} needs a key. Set OPENROUTER_API_KEY.")
     if "/" not in name.model:

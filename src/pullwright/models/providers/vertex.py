@@ -9,12 +9,14 @@ from pullwright.core.settings import Settings
 from pullwright.models.model import Model, ModelName, Provider
 from pullwright.models.parameters import check_effort
 from pullwright.models.providers import google
+from pullwright.models.providers.cloud_values import check_values
 
 CREDENTIALS = "your Google credentials, GOOGLE_CLOUD_PROJECT, and that the project has this model enabled"
 _EFFORTS = {"claude": ("low", "medium", "high", "xhigh", "max"), "gemini": ("minimal", "low", "medium", "high")}
 
 
 def check(name: ModelName, settings: Settings) -> None:
+    check_values(name, settings, "vertex_base_url")
     if not name.model.startswith(("claude-", "gemini-")):
         raise UsageError(f"{name} is neither Claude nor Gemini. Name one, as in vertex:claude-sonnet-5-5.")
     if not re.fullmatch(r"[a-z][a-z0-9-]*", settings.google_cloud_location):
