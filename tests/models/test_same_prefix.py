@@ -5,6 +5,8 @@ import json
 import pytest
 
 from pullwright.agent.pinned import pin
+from pullwright.agent.servers.connection import Tool
+from pullwright.agent.servers.toolbox import as_before
 from tests.ci.conftest import github, watched  # noqa: F401
 from tests.fakes.model import call, say, shell, submit
 from tests.fakes.tool_server import ANY, ToolServer
@@ -99,6 +101,29 @@ def test_a_guide_that_changes_on_the_base_comes_in_a_message(pullwright, model, 
     pullwright.follow_up(done)
     assert "Use spaces." in model.heard(0)
     assert prefixes.changed() == []
+
+
+@pytest.mark.slow
+def test_the_teams_changed_instructions_come_in_a_message(pullwright, model, calc, environ, tmp_path):
+    environ["DEFAULT_PROMPT_PATH"] = str(file := tmp_path / "team.md")
+    file.write_text("Use tabs.")
+    prefixes = Prefixes(model)
+    prefixes.stage("first", say("Seen."))
+    done = pullwright.run(calc)
+    file.write_text("Use spaces.")
+    prefixes.stage("second", say("Done."))
+    pullwright.follow_up(done)
+    assert "Use spaces." in model.heard(0)
+    assert prefixes.changed() == []
+
+
+def test_a_servers_tools_keep_their_order_and_words_while_their_arguments_do():
+    def tool(name, description, kind="object", read_only=True):
+        return Tool(name, description, {"type": kind}, name, {}, read_only)
+
+    had = [tool("a", "old"), tool("gone", "old"), tool("b", "old")]
+    live = [tool("c", "new"), tool("b", "new", "other"), tool("a", "new", read_only=False)]
+    assert as_before(live, had) == [tool("a", "old", read_only=False), live[1], live[0]]
 
 
 async def test_each_change_is_told_under_an_id_of_its_own():

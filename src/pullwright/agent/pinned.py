@@ -1,4 +1,4 @@
-"""Keeps the parts of a thread's system prompt that come from its base as they were when the thread began.
+"""Keeps the parts of a thread's system prompt that come from files as they were when the thread began.
 
 A changed prompt would cost the thread its cache and the model its reasoning. So a change is told in a message.
 """

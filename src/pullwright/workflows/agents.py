@@ -62,10 +62,16 @@ class Agents:
         from pullwright.agent.turn import take_turn
 
         instructions: Sequence[str] = profile.instructions or ()
-        changes: Sequence[Message] = ()
-        # Only the thread's own conversation outlasts a base. The operator may have replaced the guide's section.
-        if role != "review" and not job and "repository" not in services.settings.prompt:
-            instructions, changes = await pin(services.store.attachments, thread.id, "instructions", instructions)
+        team: Sequence[str] = [services.team_instructions] if services.team_instructions else []
+        changes: list[Message] = []
+        # Only the thread's own conversation outlasts a change. The operator may have replaced either section.
+        if role != "review" and not job:
+            if "repository" not in services.settings.prompt:
+                instructions, told = await pin(services.store.attachments, thread.id, "instructions", instructions)
+                changes += told
+            if "team" not in services.settings.prompt:
+                team, told = await pin(services.store.attachments, thread.id, "team_instructions", team)
+                changes += told
         async with contextlib.AsyncExitStack() as resources:
             kit = Kit(
                 settings=services.settings,
@@ -96,7 +102,7 @@ class Agents:
                     checkpoints=checkpoints,
                     extensions=extensions,
                     inbox=inbox,
-                    team_instructions=services.team_instructions,
+                    team_instructions="".join(team),
                     github=self._tree.reads_github and not job,
                     job=job,
                 )

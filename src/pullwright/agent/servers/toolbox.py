@@ -36,6 +36,17 @@ class _Remote(BaseTool):
         return await self.send(arguments)
 
 
+def as_before(live: Sequence[Tool], had: Sequence[Tool]) -> list[Tool]:
+    """In the order that the thread knows, and in its words while a tool's arguments are the same. New ones go last."""
+    now = {each.name: each for each in live}
+    kept = [
+        tool._replace(description=old.description) if tool.schema == old.schema else tool
+        for old in had
+        if (tool := now.pop(old.name, None))
+    ]
+    return [*kept, *now.values()]
+
+
 class Toolbox(AgentMiddleware[Any, Any]):
     def __init__(self, kit: Kit, servers: Sequence[Server]) -> None:
         self._kit = kit
@@ -77,10 +88,12 @@ class Toolbox(AgentMiddleware[Any, Any]):
     async def _keep_tools(self, connection: Connection) -> None:
         """Remember a live server's tools, and give any other those that it last had in this thread."""
         attachments, thread, title = self._kit.store.attachments, self._kit.thread.id, connection.server.title
+        had = [Tool(**each) for each in await attachments.recall(thread, title) or ()]
         if connection in self._live:
+            connection.tools = as_before(connection.tools, had)
             await attachments.remember(thread, title, [each._asdict() for each in connection.tools])
         else:
-            connection.tools = [Tool(**each) for each in await attachments.recall(thread, title) or ()]
+            connection.tools = had
 
     async def _connect(self, connection: Connection) -> None:
         try:
