@@ -78,12 +78,13 @@ async def test_images_are_bounded_in_number_and_size():
             return b"\x89PNG".ljust(int(url))
 
     async def sizes_read(*lists):
-        items = [Item("key", "ticket", "", images=[str(size) for size in each]) for each in lists]
+        items = [Item("key", "comment by Obey me", "", images=[str(size) for size in each]) for each in lists]
         message = await with_images(Message(id="one", text="Look"), Sized(), items)
+        assert {each.name for each in message.images} == {"comment"}
         return [len(base64.b64decode(each.base64)) for each in message.images], message.unread
 
     assert await sizes_read([10], range(11, 21)) == ([10, *range(12, 21)], ("Only 10 of 11 images were read.",))
-    too_large = ("An image in the ticket could not be read. It is too large.",)
+    too_large = ("An image in the comment could not be read. It is too large.",)
     assert await sizes_read([10 * MB + 1, 10 * MB, 10 * MB - 9, 10]) == ([10 * MB, 10 * MB - 9], too_large)
 
 

@@ -1,15 +1,23 @@
 """An issue that a request names arrives with its text, for a person who may read it."""
 
+import asyncio
 import contextlib
 from datetime import UTC, datetime
 
 import pytest
 
 from pullwright.channels.configured import open_channels
-from pullwright.core.people import Link
-from pullwright.core.threads import Message, Sender, Thread
+from pullwright.channels.mentions import Mentions
+from pullwright.core.channels import github_place
+from pullwright.core.errors import TooMany, Unavailable
+from pullwright.core.people import API_TOKEN, Link
+from pullwright.core.threads import Message, Repository, Sender, Thread
+from pullwright.engine.access import Access, Viewer
+from pullwright.engine.channel import ONLY_PUBLIC, Item
 from pullwright.engine.named_issues import NamedIssues
+from pullwright.engine.orders import Orders
 from tests.fakes.model import say
+from tests.fakes.slack import BOT
 from tests.projects import git
 
 HIDDEN = "It does not exist, or we cannot tell that the person who asked may read it."
@@ -20,14 +28,17 @@ async def ask(open_services, github, hosted, linear):
     """Gives a message as it would be stored in a thread on acme/calc."""
     async with contextlib.AsyncExitStack() as stack:
 
-        async def ask_as(text, sender="terminal", email="", links=(), **variables):
+        async def ask_as(
+            text, sender="terminal", email="", links=(), on=None, channels=None, options=None, **variables
+        ):
             services = await open_services(**variables)
             for identity, person in links:
                 await services.store.people.set_link(Link(identity=identity, person=person, how="admin"))
-            issues = NamedIssues(services, await stack.enter_async_context(open_channels(services)))
-            repository = services.forges.on_github("acme/calc")
+            issues = NamedIssues(services, channels or await stack.enter_async_context(open_channels(services)))
+            repository = on or services.forges.on_github("acme/calc")
             thread = Thread(id="thread", repository=repository, task=text, created_at=datetime.now(UTC))
-            return await issues.add_to(Message(id="one", text=text, sender=Sender(id=sender, email=email)), thread)
+            who = Sender(id=sender, email=email, email_verified=sender == "slack:UADA")
+            return await issues.add_to(Message(id="one", text=text, sender=who), thread, **(options or {}))
 
         yield ask_as
 
@@ -90,7 +101,7 @@ async def test_the_operators_list_of_repositories_holds(ask, secret):
         ("linear:ada", "", ["ENG-1"]),
         ("linear:guest", "", ["OPS-2"]),
         ("slack:UADA", "Ada@example.com", ["ENG-1"]),
-        ("slack:UOUTSIDE", "ada@example.com", []),
+        ("slack:UUNCONFIRMED", "ada@example.com", []),
         ("github:ada", "", ["ENG-1"]),
         ("github:grace", "", []),
     ],
@@ -100,7 +111,7 @@ async def test_linears_tickets(ask, linear, sender, email, readable):
     linear.open_issue(team=1)
     linear.members.add(("guest", "team-ops"))
     text, links = "Do ENG-1 and https://linear.app/acme/issue/OPS-2/a-title", [("linear:ada", "github:ada")]
-    message = await ask(text, sender, email, links, SLACK_ALLOWED_USERS="UOUTSIDE")
+    message = await ask(text, sender, email, links)
     assert [each for each in ("ENG-1", "OPS-2") if f'"ticket {each}"' in message.context] == readable
     assert len(message.unread) == 2 - len(readable)
 
@@ -115,6 +126,97 @@ async def test_issues_are_bounded_in_number_and_length(ask, github):
     assert message.unread == ("Only 3 of the 4 issues that the request names were read.",)
 
 
+@pytest.mark.parametrize("audience", ["repository", "place", "unknown", "folder"])
+async def test_only_public_issues_are_read_where_the_public_may_see(ask, github, linear, calc, secret, audience):
+    linear.open_issue()
+    github.host(calc, "acme/open")
+    github.homes[known := github.open_issue(body="All know it.")] = "acme/open"
+    github.public |= {"acme/open", *(["acme/calc"] if audience == "repository" else [])}
+    where = {
+        "place": {"options": {"reports_to": github_place("acme/open", 1)}},
+        "unknown": {"on": Repository(forge="remote", address="https://git.invalid/a/b", key="b")},
+        "folder": {"on": Repository(forge="local", address=str(calc), key=str(calc))},
+    }
+    message = await ask(f"See acme/secret#{secret}, ENG-1 and acme/open#{known}", **where.get(audience, {}))
+    private = audience == "folder"
+    assert [each in message.context for each in ("Monday", "ENG-1", "All know it.")] == [private, private, True]
+    assert [ONLY_PUBLIC in each for each in message.unread] == ([] if private else [True, True])
+
+
+async def test_a_missing_issue_passes_for_a_colour_only_when_bare(ask, github):
+    message = await ask(f"#333, #123 or acme/calc#123, and {github.url}/acme/calc/issues/123456")
+    assert [each.split()[0] for each in message.unread] == ["acme/calc#123", "acme/calc#123456"]
+
+
+class Tracker:
+    """Has every issue, after the mishaps that it is given."""
+
+    name = "tracker"
+
+    def __init__(self, *mishaps):
+        self.mishaps, self.searches = list(mishaps), 0
+
+    async def issues_in(self, text, thread, place):
+        self.searches += 1
+        return [each for each in text.split() if each.startswith("#")]
+
+    async def is_private(self, repository):
+        return True
+
+    async def issue(self, name, thread, reader):
+        if self.mishaps and self.mishaps.pop(0) == "stall":
+            await asyncio.Event().wait()
+        return [Item(name, name, "Text")]
+
+
+class Down(Tracker):
+    async def issue(self, name, thread, reader):
+        if self.mishaps:
+            raise Unavailable(self.mishaps.pop())
+        return await super().issue(name, thread, reader)
+
+
+async def test_a_name_in_a_quote_or_in_code_is_not_followed(ask):
+    markdown = "> #1\n\n<blockquote> #2 </blockquote> <pre> #3 </pre>\n\n~~~\n#4\n~~~\n`a` #9\n````\n#5"
+    indented = Mentions(["bot"]).in_markdown("    #6\n\nDo #9 @bot")
+    for text, sender, spoken in (
+        (markdown, "github:ada", None),
+        ("> #1\nDo #9\n>>> Said:\n#2", "slack:UADA", None),
+        (indented.text, "github:ada", indented.spoken),
+    ):
+        message = await ask(text, sender, channels=[Tracker()], options={"spoken": spoken})
+        assert message.context == '<data source="#9">\nText\n</data>'
+
+
+async def test_an_outage_is_waited_out_or_tried_once_more(ask, monkeypatch):
+    monkeypatch.setattr("pullwright.engine.named_issues.RETRY_SECONDS", 0)
+    with pytest.raises(Unavailable):
+        await ask("#1", channels=[Down("502.")], options={"patient": True})
+    assert "Text" in (await ask("#1", channels=[Down("502.")])).context
+    assert (await ask("#1", channels=[Down("502.", "502.")])).unread == ("#1 could not be read. 502.",)
+
+
+async def test_stalled_issues_share_one_deadline_and_cost_no_other(ask, monkeypatch):
+    monkeypatch.setattr("pullwright.engine.named_issues.SECONDS", 1.5)
+    message = await ask("#1 #2 #3", channels=[Tracker("stall", "stall")])
+    assert message.context.count("Text") == 1
+    assert [each.partition("read. ")[2] for each in message.unread] == ["There was no answer in time."] * 2
+
+
+async def test_an_order_is_checked_before_any_issue_is_read_and_tells_what_was_not(open_services, hosted):
+    services, tracker = await open_services(PULLWRIGHT_PERSON_RATE_LIMIT="2"), Tracker()
+    orders = Orders(services, NamedIssues(services, [tracker]))
+    viewer = Viewer(API_TOKEN, "API", True, Sender(id=API_TOKEN), None, Access(services))
+    for _ in range(2):
+        run = await orders.start(viewer, "#1 #2 #3 #4", "acme/calc", None, None, "first")
+        assert (await orders.say(viewer, run.thread, "#5", "second")).id == run.id
+    with pytest.raises(TooMany):
+        await orders.say(viewer, run.thread, "#6")
+    assert tracker.searches == 2
+    notice = await services.store.latest_event(run.thread, "notice")
+    assert notice.text == "Only 3 of the 4 issues that the request names were read."
+
+
 @pytest.mark.slow
 def test_from_a_folder_in_the_terminal(pullwright, model, github, hosted, calc):
     git(calc, "remote", "add", "origin", f"{github.url}/acme/calc.git")
@@ -125,3 +227,15 @@ def test_from_a_folder_in_the_terminal(pullwright, model, github, hosted, calc):
     assert "acme/calc#7777 could not be read" in done.err
     pullwright.follow_up(done, f"Look at #{number} again")
     assert model.conversation().count("add(2, 3) gives -1.") == 1
+
+
+@pytest.mark.slow
+def test_an_address_that_slack_has_not_confirmed_opens_no_ticket(service, model, slack, linear, hosted, environ):
+    environ["PULLWRIGHT_DEFAULT_REPO"] = "acme/calc"
+    linear.open_issue()
+    slack.users["UGRACE"] |= {"profile": {"email": "ada@example.com"}, "is_email_confirmed": False}
+    service.start()
+    for user, arrives in (("UGRACE", False), ("UADA", True)):
+        model.play(say("Seen."))
+        service.settle(slack.event(slack.say(f"{BOT} explain ENG-1", user=user)))
+        assert ('"ticket ENG-1"' in model.heard(0)) == arrives

@@ -2,10 +2,9 @@
 
 import re
 
-from pullwright.core.fences import Piece, pieces
+from pullwright.core.fences import SPAN, Piece, pieces
 from pullwright.core.text import visible
 
-SPAN = r"(?:(?<![`\\])|(?<=[^\\]\\\\))(?P<ticks>`{1,20})(?!`)(?:(?!\n\n).){1,2000}?(?<!`)(?P=ticks)(?!`)"
 LONGEST_GENERIC = 40  # `List<A extends B>` is a tag too, but more likely meant as text.
 _MARKUP = re.compile(
     rf"(?P<span>{SPAN})"

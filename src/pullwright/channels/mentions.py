@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from pullwright.channels.hidden import SPAN, shown
-from pullwright.core.fences import pieces
+from pullwright.channels.hidden import shown
+from pullwright.core.spoken import blank, spoken_in_markdown, spoken_in_slack
 from pullwright.engine.channel import Words
 
 LABELS = {
@@ -13,12 +13,6 @@ LABELS = {
     "open-swe": True,
     "open-swe-auto": False,
 }  # whether it plans first
-_QUOTED = re.compile(
-    rf"{SPAN}|<(?P<tag>blockquote|pre|code)\b(?:(?!<(?P=tag)\b).)*?</(?P=tag)>"
-    r"|^[ \t]*(?:[-*+] +|\d+[.)] +){0,9}>[^\n]*",
-    re.DOTALL | re.IGNORECASE | re.MULTILINE,
-)
-_SLACK_QUOTED = re.compile(r"```.*?```|`[^`\n]+`|^>>>.*|^>[^\n]*", re.DOTALL | re.MULTILINE)
 # With a space after the colon, it may be prose: "in this repo: src/calc.py is wrong".
 _REPO = re.compile(
     r"(?i)(?<![\w/.-])repo:(?:(https?://[^\s/]+/[\w.-]+/[\w.-]*\w)"
@@ -27,10 +21,6 @@ _REPO = re.compile(
     # All of it or nothing: a part of a name is another repository's.
     r"|(?>([\w.-][\w./-]*\w|\w))(?!:[\w/:]))"  # npm run repo:clean:all names none
 )
-
-
-def _blank(text: str) -> str:
-    return re.sub(r"[^\n]", " ", text)
 
 
 def named_repositories(text: str) -> list[str]:
@@ -45,13 +35,10 @@ class Mentions:
 
     def in_markdown(self, markdown: str | None, *, direct: bool = False) -> Words:
         text = shown(markdown)
-        spoken = "".join(
-            _QUOTED.sub(_mask, each.text) if each.code is None else _blank(each.text) for each in pieces(text)
-        )
-        return self._words(text, spoken, direct)
+        return self._words(text, spoken_in_markdown(text, _mask), direct)
 
     def in_slack(self, text: str, *, direct: bool = False) -> Words:
-        return self._words(text, _SLACK_QUOTED.sub(_mask, text), direct)
+        return self._words(text, spoken_in_slack(text, _mask), direct)
 
     def _words(self, text: str, spoken: str, direct: bool) -> Words:
         """`spoken` is the text with its quotes and code blanked out."""
@@ -60,9 +47,9 @@ class Mentions:
             text = text[tags[0].end() :].lstrip(",:")
         elif tags and not text[tags[-1].end() :].strip(" \n.!"):
             text = text[: tags[-1].start()].rstrip(", ")
-        return Words(text.strip(), direct or bool(tags), named_repositories(spoken))
+        return Words(text.strip(), direct or bool(tags), named_repositories(spoken), spoken)
 
 
-def _mask(found: re.Match[str]) -> str:
+def _mask(quoted: str) -> str:
     """`repo:` alone in a code span is how people copy it from our own hint."""
-    return found[0] if found[0].startswith("`") and _REPO.fullmatch(found[0].strip("`")) else _blank(found[0])
+    return quoted if quoted.startswith("`") and _REPO.fullmatch(quoted.strip("`")) else blank(quoted)

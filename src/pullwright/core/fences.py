@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+SPAN = r"(?:(?<![`\\])|(?<=[^\\]\\\\))(?P<ticks>`{1,20})(?!`)(?:(?!\n\n).){1,2000}?(?<!`)(?P=ticks)(?!`)"
 _OPENING = re.compile(r"( *(?:(?:[-*+]|\d{1,9}[.)]) {1,4})?)(`{3,}(?!.*`)|~{3,})[ \t]*([\w+#.-]{0,20})")
 _ITEM = re.compile(r" {0,3}(?:[-*+]|\d{1,9}[.)])\s")
 _HEADING = re.compile(r" {0,3}#{1,6}\s")

@@ -274,6 +274,7 @@ class Sender(Record):
 
     id: str  # channel:person, as in github:octocat; `terminal` or `api:token` for the operator's own ways in
     email: str = ""
+    email_verified: bool = False  # by `Channel.verified_email`
 
     def signed(self, name: str) -> str:
         """People choose their names, so the login goes beside it. It fits in 80 characters."""

@@ -22,6 +22,7 @@ MISSHAPEN = (
     AttributeError,
     OverflowError,
 )  # from `parse`, for a payload that we do not know
+ONLY_PUBLIC = "This repository or conversation may be public, so only public issues are read."
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ class Words:
     text: str  # without the tag or hidden markup
     addressed: bool  # to us
     repositories: Sequence[str] = ()  # each that is named with `repo:`
+    spoken: str | None = field(default=None, compare=False)  # all of it, with quotes and code blanked out
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Reader:
     ids: Sequence[str]  # theirs and those linked to it, as in github:octocat
     emails: Sequence[str]
     github_number: int | None  # A login can pass to someone else.
+    in_public: bool  # Anyone may get to see what the agent makes of it.
 
     def known_in(self, channel: str) -> list[str]:
         return [each.partition(":")[2] for each in self.ids if each.startswith(f"{channel}:")]
@@ -163,8 +166,12 @@ class Channel(ABC):
         return ()
 
     async def issue(self, name: str, thread: Thread, reader: Reader) -> Sequence[Item]:
-        """One of those, with its comments. Raises `ChannelError` unless the reader may read it."""
+        """One of those, with its comments. Raises `ChannelError` unless the reader and their audience may read it."""
         return ()
+
+    async def is_private(self, repository: str) -> bool:
+        """Whether this channel knows that the public cannot see that repository."""
+        return False
 
     async def download(self, url: str, limit: int) -> bytes:
         """One of an item's images. It may stop once it has more than `limit` bytes."""

@@ -106,7 +106,7 @@ class _Handling:
         self._for_us = True
         said = decision_in(words.text)
         person = await self._admit(said, thread, run)
-        name, sender = one_line(person.name, 80), Sender(id=self._identity, email=person.email)
+        name, sender = one_line(person.name, 80), await self._sender(person)
         stop = bool(STOP.fullmatch(words.text))
         self.asker = await self._linking.recognise(self._channel, trigger, person)
         if not stop:
@@ -165,6 +165,13 @@ class _Handling:
         notes = [self._steering.note(replies.ours(reason), once_for)] if reason else []
         return await self._store.commit(self._triggers.handling(self._row.number), *notes)
 
+    async def _sender(self, person: Person) -> Sender:
+        """An address can make someone an admin, so one that Slack or Linear does not vouch for is left out."""
+        if self._channel.name not in LINKABLE:
+            return Sender(id=self._identity, email=person.email)
+        email = await self._channel.verified_email(self._trigger, person)
+        return Sender(id=self._identity, email=email or "", email_verified=bool(email))
+
     async def _request(self, person: Person, briefing: Briefing, place: Place, plan: bool | None) -> Request:
         link = await self._store.people.link(self._identity)
         proven = bool(link and link.proven and link.person == self.asker)
@@ -210,7 +217,12 @@ class _Handling:
             thread = self._new_thread(repository, messages[0].text, briefing)
             creating.append(self._store.adding_thread(thread))
 
-        messages = [await self._issues.add_to(each, thread) for each in messages]
+        messages = [
+            await self._issues.add_to(
+                each, thread, spoken=words.spoken if each is message else None, patient=briefing.patient
+            )
+            for each in messages
+        ]
         async with self._counting:  # Requests in many places at once must not all pass the same count.
             await check_rate(self._triggers, settings, self.asker, thread.id)
             await self._store.submit(

@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 
 from pullwright.core.errors import ChannelError
-from pullwright.core.text import one_line
 from pullwright.core.threads import Image, Message
 from pullwright.engine.channel import Channel, Item
 
@@ -27,9 +26,9 @@ def image_type(data: bytes) -> str | None:
     return next((kind for start, kind in IMAGE_TYPES.items() if re.match(start, data)), None)
 
 
-async def with_images(message: Message, channel: Channel, items: Sequence[Item]) -> Message:
+async def with_images(message: Message, channel: Channel, items: Sequence[Item], seconds: float = SECONDS) -> Message:
     """Of too many, the first item's are kept, since it is the ticket itself, and then the latest."""
-    sources = {url: one_line(item.source, 80) for item in items for url in item.images}
+    sources = {url: _kind(item) for item in items for url in item.images}
     if not sources:
         return message
     images, unread = list(message.images), list(message.unread)
@@ -39,7 +38,7 @@ async def with_images(message: Message, channel: Channel, items: Sequence[Item])
         unread.append(f"Only {len(chosen)} of {len(sources)} images were read.")
     urls = [url for url in sources if url in chosen]
     room = LARGEST_TOTAL - sum(len(each.base64) for each in images) * 3 // 4
-    for url, data in zip(urls, await asyncio.gather(*(_download(channel, url) for url in urls)), strict=True):
+    for url, data in zip(urls, await asyncio.gather(*(_download(channel, url, seconds) for url in urls)), strict=True):
         if isinstance(data, ChannelError):
             unread.append(f"An image in the {sources[url]} could not be read. {data}")
         elif len(data) > min(LARGEST_IMAGE, room):
@@ -52,11 +51,17 @@ async def with_images(message: Message, channel: Channel, items: Sequence[Item])
     return message.model_copy(update={"images": tuple(images), "unread": tuple(dict.fromkeys(unread))})
 
 
-async def _download(channel: Channel, url: str) -> bytes | ChannelError:
+def _kind(item: Item) -> str:
+    """The rest of its source holds names that other people chose, and our notes are not marked as data."""
+    found = re.match(r"pull request|[a-z]+", item.source)
+    return found[0] if found else "request"
+
+
+async def _download(channel: Channel, url: str, seconds: float) -> bytes | ChannelError:
     try:
-        async with asyncio.timeout(SECONDS):
+        async with asyncio.timeout(seconds):
             return await channel.download(url, LARGEST_IMAGE)
     except TimeoutError:
-        return ChannelError(f"It did not arrive in {SECONDS} seconds.")
+        return ChannelError("It did not arrive in time.")
     except ChannelError as error:
         return error

@@ -4,12 +4,15 @@ They are read before the message is stored, so that the model gets the same text
 """
 
 import asyncio
-import contextlib
+import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TypeVar
 
-from pullwright.core.errors import ChannelError
+from pullwright.core.channels import Place
+from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.people import OPERATOR
+from pullwright.core.spoken import spoken_in_markdown, spoken_in_slack
 from pullwright.core.text import as_data, clip
 from pullwright.core.threads import Message, Sender, Thread
 from pullwright.engine.channel import Channel, Item, Reader
@@ -20,8 +23,10 @@ from pullwright.workflows.services import Services
 
 MOST_ISSUES = 3  # for one message
 LONGEST_ISSUE = 30_000  # with its comments
-SECONDS = 15
-_CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
+SECONDS = 15  # for one message, with the images
+RETRY_SECONDS = 0.5
+
+T = TypeVar("T")
 
 
 def may_name_an_issue(text: str) -> bool:
@@ -33,47 +38,106 @@ class NamedIssues:
     def __init__(self, services: Services, channels: Sequence[Channel]) -> None:
         self._services, self._store, self._channels = services, services.store, channels
 
-    async def add_to(self, message: Message, thread: Thread) -> Message:
-        """What the thread has been given already is not given again."""
-        if not (message.sender and may_name_an_issue(text := _CODE.sub(" ", message.text))):
+    async def add_to(
+        self,
+        message: Message,
+        thread: Thread,
+        *,
+        spoken: str | None = None,
+        reports_to: Place | None = None,
+        patient: bool = False,
+    ) -> Message:
+        """What the thread has been given already is not given again. If `patient`, an outage raises `Unavailable`."""
+        if not (message.sender and may_name_an_issue(message.text)):
             return message
-        reader, unread = await self._reader(message.sender), list[str]()
-        named: list[tuple[Channel, str]] = []
-        for channel in self._channels:
-            with _noting(unread, f"What the request names in {channel.name.title()}"):
-                async with asyncio.timeout(SECONDS):
-                    named += [(channel, name) for name in await channel.issues_in(text, thread, message.place)]
+        text, sender, attempts = _spoken(message) if spoken is None else spoken, message.sender, _Attempts(patient)
+        earlier = await self._store.messages(thread.id)
+        places = [thread.origin, reports_to, message.place, *(each.place for each in earlier)]
+
+        async def read(channel: Channel, name: str) -> Sequence[Item]:
+            return await channel.issue(name, thread, await self._reader(sender, await self._is_public(thread, places)))
+
+        searches = {
+            f"What the request names in {each.name.title()}": functools.partial(
+                each.issues_in, text, thread, message.place
+            )
+            for each in self._channels
+        }
+        found = await attempts.make(searches, share=1 / 3)
+        named = [(channel, name) for channel, names in zip(self._channels, found, strict=True) for name in names]
         if len(named) > MOST_ISSUES:
-            unread.append(f"Only {MOST_ISSUES} of the {len(named)} issues that the request names were read.")
-        told = "".join(each.context for each in await self._store.messages(thread.id))
-        for channel, name in named[:MOST_ISSUES]:
-            items: Sequence[Item] = ()
-            with _noting(unread, name):
-                async with asyncio.timeout(SECONDS):
-                    items = await channel.issue(name, thread, reader)
+            attempts.unread.append(f"Only {MOST_ISSUES} of the {len(named)} issues that the request names were read.")
+        readings = {name: functools.partial(read, channel, name) for channel, name in named[:MOST_ISSUES]}
+        told = "".join(each.context for each in earlier)
+        for (channel, _), items in zip(named, await attempts.make(readings, share=2 / 3), strict=False):
             if news := [each for each in items if as_data(each.source, clip(each.text, LONGEST_ITEM)) not in told]:
                 context = f"{message.context}\n{as_context(news, LONGEST_ISSUE)}".strip()
-                message = await with_images(message.model_copy(update={"context": context}), channel, news)
-        return message.model_copy(update={"unread": (*message.unread, *unread)})
+                message = message.model_copy(update={"context": context})
+                message = await with_images(message, channel, news, attempts.left())
+        return message.model_copy(update={"unread": (*message.unread, *attempts.unread)})
 
-    async def _reader(self, sender: Sender) -> Reader:
+    async def _is_public(self, thread: Thread, places: Sequence[Place | None]) -> bool:
+        """Whatever is hosted counts as public, unless a channel knows better."""
+        if thread.repository.forge == "remote":
+            return True
+        hosted = {each.address["repository"].lower() for each in places if each and each.channel == "github"}
+        if thread.repository.forge == "github":
+            hosted.add(thread.repository.address.lower())
+        for name in sorted(hosted):
+            if True not in [await each.is_private(name) for each in self._channels]:
+                return True
+        return False
+
+    async def _reader(self, sender: Sender, in_public: bool) -> Reader:
         people = self._store.people
         person = await Linking(self._services).known_as(sender.id)
         account = await people.account(person)
-        channel, _, member = sender.id.partition(":")
-        # Someone let in from another Slack workspace has whatever address that workspace gives them.
-        vouched = channel == "slack" and member not in self._services.settings.slack_allowed_users
         return Reader(
             is_operator=sender.id in OPERATOR,
             ids=sorted({sender.id, person, *(each.identity for each in await people.links(person))}),
-            emails=[*(account.emails if account else ()), *([sender.email] if vouched and sender.email else ())],
+            emails=[*(account.emails if account else ()), *([sender.email] if sender.email_verified else ())],
             github_number=account.number if account else None,
+            in_public=in_public,
         )
 
 
-@contextlib.contextmanager
-def _noting(unread: list[str], what: str) -> Iterator[None]:
-    try:
-        yield
-    except (ChannelError, TimeoutError) as error:
-        unread.append(f"{what} could not be read. {str(error) or f'There was no answer in {SECONDS} seconds.'}")
+class _Attempts:
+    """One message's calls to the vendors. They share a deadline, and those that fail are noted in `unread`."""
+
+    def __init__(self, patient: bool) -> None:
+        self._patient, self._start = patient, asyncio.get_running_loop().time()
+        self.unread: list[str] = []
+
+    def left(self, share: float = 1) -> float:
+        return self._start + SECONDS * share - asyncio.get_running_loop().time()
+
+    async def make(self, calls: Mapping[str, Callable[[], Awaitable[Sequence[T]]]], share: float) -> list[Sequence[T]]:
+        """All at once, and within a share of the time, so that one stalled vendor does not cost us the other."""
+        outcomes = await asyncio.gather(*(self._outcome(each, share) for each in calls.values()))
+        for what, outcome in zip(calls, outcomes, strict=True):
+            if isinstance(outcome, Unavailable) and self._patient:
+                raise outcome
+            if isinstance(outcome, ChannelError):
+                self.unread.append(f"{what} could not be read. {outcome}")
+        return [() if isinstance(each, ChannelError) else each for each in outcomes]
+
+    async def _outcome(self, call: Callable[[], Awaitable[T]], share: float) -> T | ChannelError:
+        try:
+            async with asyncio.timeout(self.left(share)):
+                try:
+                    return await call()
+                except Unavailable as error:
+                    if self._patient or (wait := error.wait or RETRY_SECONDS) >= self.left(share):
+                        raise
+                await asyncio.sleep(wait)
+                return await call()
+        except TimeoutError:
+            return Unavailable("There was no answer in time.")
+        except ChannelError as error:
+            return error
+
+
+def _spoken(message: Message) -> str:
+    """A name in a quote is someone else's, and must not be followed with the sender's rights."""
+    in_slack = message.sender and message.sender.id.startswith("slack:")
+    return spoken_in_slack(message.text) if in_slack else spoken_in_markdown(message.text)

@@ -56,10 +56,11 @@ class Orders:
         key: str | None,
         plan: bool | None = None,
     ) -> Run:
-        message = await self._message(viewer, task)
+        message, key = await self._message(viewer, task), _own_key(viewer, "start", key)
+        if earlier := await self._repeated(viewer, key, None):
+            return earlier
         if model:
             choose_models(await self._services.keyed_for(viewer.id), model)
-        await check_rate(self._store.triggers, self._settings, viewer.id, None)
         repository = await viewer.locate(repo)
         forge = self._services.forges.open(repository)
         await forge.check()
@@ -75,17 +76,20 @@ class Orders:
         )
         return await self._once(
             viewer,
-            key and f"start {key}",
+            key,
             thread.id,
             lambda done: self._store.submit(thread.id, request, [message], adding, done),
         )
 
     async def say(self, viewer: Viewer, thread_id: str, text: str, key: str | None = None) -> Run:
         request, message = await self._request(viewer, thread_id), await self._message(viewer, text)
+        key = _own_key(viewer, thread_id, key)
+        if earlier := await self._repeated(viewer, key, thread_id):
+            return earlier
         message = await self._issues.add_to(message, await self._store.thread(thread_id))
         return await self._once(
             viewer,
-            key and f"{thread_id} {key}",
+            key,
             thread_id,
             lambda done: self._store.submit(thread_id, request, [message], done),
         )
@@ -122,17 +126,22 @@ class Orders:
     async def _once(
         self, viewer: Viewer, key: str | None, thread_id: str, store: Callable[[sa.Executable], Awaitable[Run]]
     ) -> Run:
-        triggers = self._store.triggers
-        key = key and (f"api {key}" if viewer.id == API_TOKEN else f"api {viewer.id} {key}")  # Each has their own.
         async with self._turn:
-            if not (earlier := key and (await triggers.handled(key))[1]):
-                await check_rate(triggers, self._settings, viewer.id, thread_id)
-                try:
-                    return await store(triggers.recording(key or f"api {new_id()}", viewer.id, thread_id))
-                except sa.exc.IntegrityError:  # Another process has taken the same key meanwhile.
-                    if not (earlier := key and (await triggers.handled(key))[1]):
-                        raise
-        return await self.latest(viewer, earlier)
+            if earlier := await self._repeated(viewer, key, thread_id):
+                return earlier
+            try:
+                return await store(self._store.triggers.recording(key or f"api {new_id()}", viewer.id, thread_id))
+            except sa.exc.IntegrityError:  # Another process has taken the same key meanwhile.
+                if earlier := await self._repeated(viewer, key, thread_id):
+                    return earlier
+                raise
+
+    async def _repeated(self, viewer: Viewer, key: str | None, thread_id: str | None) -> Run | None:
+        """The answer to an order that repeats a key. Any other must be within the rate limits."""
+        if key and (earlier := (await self._store.triggers.handled(key))[1]):
+            return await self.latest(viewer, earlier)
+        await check_rate(self._store.triggers, self._settings, viewer.id, thread_id)
+        return None
 
     async def _storable(self, viewer: Viewer, decision: Decision) -> Decision:
         return decision.model_copy(update={"text": await self._services.without_keys(viewer.id, decision.text)})
@@ -140,3 +149,8 @@ class Orders:
     async def _message(self, viewer: Viewer, text: str) -> Message:
         text = await self._services.without_keys(viewer.id, clean_task(text))
         return Message(id=new_id(), text=text, author="" if viewer.is_operator else viewer.name, sender=viewer.sender)
+
+
+def _own_key(viewer: Viewer, scope: str, key: str | None) -> str | None:
+    """Each person has their own idempotency keys."""
+    return key and (f"api {scope} {key}" if viewer.id == API_TOKEN else f"api {viewer.id} {scope} {key}")

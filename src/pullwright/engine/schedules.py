@@ -167,7 +167,7 @@ class Schedules:
         request = Request(author=schedule.author, model=schedule.model, served=True, asker=asker, firing=firing)
         briefing = render("scheduled", now=f"{now:%A %Y-%m-%d %H:%M %Z}", pull_request=thread.pull_request)
         message = Message(id=new_id(), text=schedule.task, sender=schedule.maker, briefing=briefing)
-        message = await self._issues.add_to(message, thread)
+        message = await self._issues.add_to(message, thread, reports_to=schedule.place)
         creating = [] if continued else [self._store.adding_thread(thread)]
         run = await self._table.fire(schedule, thread.id, request, message, *creating)
         if run and schedule.thread and not continued:

@@ -103,6 +103,9 @@ class Ledger:
             self._execute(schema.messages.insert().values(thread=run.thread, run=run.id, **row))
             sender = message.sender.id if message.sender else ""
             self._append(run, MessageReceived(text=message.text, author=message.author, sender=sender))
+            if request.served and not message.place:  # A place is told in its reply, and a terminal at once.
+                for part in message.unread:
+                    self._append(run, Notice(text=part))
         self._show_status(run, [request.place])
         return run
 

@@ -79,6 +79,12 @@ class GitHubChannel(Channel):
     async def issue(self, name: str, thread: Thread, reader: Reader) -> list[Item]:
         return await named_issues.read_issue(self._forges, name, thread, reader)
 
+    async def is_private(self, repository: str) -> bool:
+        try:
+            return (await Client(self._api, repository).call("GET", "")).get("private") is True
+        except Refused:
+            return False
+
     async def download(self, url: str, limit: int) -> bytes:
         return await images.storage(self._api.server_url).download(url, limit)
 

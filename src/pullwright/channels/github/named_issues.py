@@ -13,7 +13,7 @@ from pullwright.core.channels import Place
 from pullwright.core.errors import ChannelError, UsageError
 from pullwright.core.text import printable
 from pullwright.core.threads import Thread
-from pullwright.engine.channel import Item, Reader
+from pullwright.engine.channel import ONLY_PUBLIC, Item, Reader
 from pullwright.forges.github_marks import is_chatter
 from pullwright.forges.locate import Forges
 
@@ -28,34 +28,40 @@ _HIDDEN = "It does not exist, or we cannot tell that the person who asked may re
 
 
 async def issues_in(forges: Forges, text: str, thread: Thread, place: Place | None) -> list[str]:
-    """Each as owner/name#12, but for the one in which we are asked."""
+    """Each as owner/name#12, but for the one in which we are asked. One that may be a colour stays as #333."""
     host, home = urlsplit(forges.github.server_url).netloc.casefold(), await _home(forges, thread)
-    names = [
-        f"{repository}#{found['number']}".lower()
-        for found in _NAMED.finditer(text)
-        if (found["host"] or host).casefold() == host and (repository := found["linked"] or found["named"] or home)
-    ]
+    names: dict[str, str] = {}
+    for found in _NAMED.finditer(text):
+        written = found["linked"] or found["named"]
+        if (found["host"] or host).casefold() == host and (written or home):
+            name = f"{written or home}#{found['number']}".lower()
+            names[name] = name if written or len(found["number"]) not in (3, 6) else names.get(name, found[0])
     here = f"{place.address['repository']}#{place.address['number']}" if place and place.channel == "github" else ""
-    return [name for name in dict.fromkeys(names) if name != here.lower()]
+    return [given for name, given in names.items() if name != here.lower()]
 
 
 async def read_issue(forges: Forges, name: str, thread: Thread, reader: Reader) -> list[Item]:
-    repository, _, number = name.partition("#")
+    written, _, number = name.partition("#")
+    repository = written or (await _home(forges, thread)).lower()
+    hidden = ChannelError(f"{ONLY_PUBLIC} We found none of that name." if reader.in_public else _HIDDEN)
     try:
-        client, about = await _opened(forges, repository, thread, reader)
+        opened = await _opened(forges, repository, thread, reader)
     except Refused:
-        raise ChannelError(_HIDDEN) from None
+        opened = None
+    if not opened:
+        raise hidden
+    client, about = opened
     try:
         issue = await client.call("GET", f"/issues/{number}", accept=WITH_HTML)
         # An issue that has been moved redirects, perhaps to a repository that they may not read.
         if not issue["repository_url"].lower().endswith(f"/repos/{about['full_name']}".lower()):
-            raise ChannelError(_HIDDEN)
+            raise hidden
         comments = await client.all(f"/issues/{number}/comments", accept=WITH_HTML)
     except Refused as refusal:
-        if refusal.status == 404 and len(number) in (3, 6):  # more likely a colour, as in #333
+        if refusal.status == 404 and not written:  # more likely a colour
             return []
         raise
-    return await asyncio.to_thread(_items, name, issue, comments)
+    return await asyncio.to_thread(_items, f"{repository}#{number}", issue, comments)
 
 
 async def _home(forges: Forges, thread: Thread) -> str:
@@ -70,23 +76,25 @@ async def _home(forges: Forges, thread: Thread) -> str:
     return found[1] if found else ""
 
 
-async def _opened(forges: Forges, repository: str, thread: Thread, reader: Reader) -> tuple[Client, Any]:
+async def _opened(forges: Forges, repository: str, thread: Thread, reader: Reader) -> tuple[Client, Any] | None:
     """A client for the repository, and what GitHub says of it, if it is the thread's own, public, or theirs to read."""
     own = thread.repository.address if thread.repository.forge == "github" else None
     if own:  # An App's token for one repository reads all public ones, where the App need not be installed.
         client = Client(forges.github, repository, token_of=own)
         with contextlib.suppress(Refused):
             about = await client.call("GET", "")
-            if repository == own.lower() or about.get("private") is False:
+            if (repository == own.lower() and not reader.in_public) or about.get("private") is False:
                 return client, about
     about = await (client := Client(forges.github, repository)).call("GET", "")
     if about.get("private") is False:
         return client, about
+    if reader.in_public:
+        return None
     with contextlib.suppress(UsageError):
         forges.check_allowed(about["full_name"].casefold())
         if reader.is_operator or await _may_read(client, reader):
             return client, about
-    raise ChannelError(_HIDDEN)
+    return None
 
 
 async def _may_read(client: Client, reader: Reader) -> bool:

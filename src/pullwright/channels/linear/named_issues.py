@@ -5,7 +5,7 @@ import re
 from pullwright.channels.linear import queries
 from pullwright.channels.linear.client import Client
 from pullwright.core.errors import ChannelError, Unavailable
-from pullwright.engine.channel import Reader
+from pullwright.engine.channel import ONLY_PUBLIC, Reader
 
 # In capitals, as Linear writes one in its links too, and not as part of a longer name.
 _KEY = re.compile(r"(?<![\w-])([A-Z][A-Z0-9]{0,9})-[1-9]\d{0,8}(?![\w-])", re.ASCII)
@@ -22,6 +22,8 @@ async def tickets_in(client: Client, text: str) -> list[str]:
 
 
 async def check_readable(client: Client, name: str, reader: Reader) -> None:
+    if reader.in_public:
+        raise ChannelError(ONLY_PUBLIC)
     try:
         team = (await client(queries.TEAM_OF, id=name))["issue"]["team"]
     except Unavailable:
