@@ -49,6 +49,8 @@ WITHOUT_ASSERTIONS = {
     r"go": [
         (r"\bt\.(?:Error|Fatal)(f?)\(", r"t.Log\1("),
         (r"\b(?:assert|require)\.\w+\(t,", "t.Log("),
+        (r"\br := require\.New\(t\)", ""),
+        (r"\br\.[A-Z]\w+\(", "t.Log("),
         (r"^(\s+)\w+\((.*), t\b", r"\1t.Log(\2"),  # a helper that asserts
     ],
     r"rs": [(r"\b(?:\w+::)?assert\w*!\(", "let _ = ("), (r"\.(?:success|stdout)\(.*\)", "")],

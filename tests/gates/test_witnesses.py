@@ -6,6 +6,7 @@ from pullwright.gates.witnesses import Assertions
 from tests.gates.changes import edited, sides_of
 
 GO = "package a\nfunc TestIt(t *testing.T) {{\n\t{}\n}}\n"
+JAVA = "class ATest {{\n  @Test\n  void testIt() throws IOException {{\n    {};\n  }}\n}}\n"
 RUST = "#[test]\n{}fn test_it() {{\n    f(1).unwrap();\n}}\n"
 C = "static void it(void)\n{{\n    {};\n}}\nint main(void) {{ RUN_TEST(it); }}\n"
 
@@ -36,6 +37,10 @@ C = "static void it(void)\n{{\n    {};\n}}\nint main(void) {{ RUN_TEST(it); }}\n
         ("a_test.go", GO.format("t.Log(F(1))"), "a::TestIt", False),
         ("tests/a.rs", RUST.format("#[should_panic]\n"), "tests/a.rs::test_it", True),
         ("a_test.go", "package a\nfunc ExampleF() {\n\tF()\n\t// Output: 1\n}\n", "a::ExampleF", True),
+        ("src/test/ATest.java", JAVA.format("int expected = f(1)"), "ATest::testIt", False),
+        ("src/test/ATest.java", JAVA.format("if (f(1)) throw new Error()"), "ATest::testIt", True),
+        ("test_a.py", "def test_it(s):\n    f(Mode.RAISE, s.strip(), shouldSkip())\n", "test_a.py::test_it", False),
+        ("a_test.go", GO.format("s.Equal(2, F(1))"), "a::TestIt", True),
         ("tests/a.rs", RUST.format(""), "tests/a.rs::test_it", False),
         ("tests/a.c", C.format("TEST_ASSERT_NULL(f(1))"), "program", True),
         ("tests/a.c", C.format("f(1)"), "program", False),

@@ -17,10 +17,11 @@ MOST_HELPERS = 20  # files
 _DEFINES = "def|function|fn|func|fun|void|const|macro_rules!|define"
 # Wider than any ecosystem's own pattern, since a right test must not be refused for an unusual way to assert.
 _ASSERTS = re.compile(
-    r"(?i)assert|expect(?!ed|ation)|expected ?= ?\w+\.class|expectedexception|should(?!_(?!panic)\w+\b(?!\())|refute"
-    r"|\b(?:require|must)\w*\.|\b(?:check|verify|ensure|compare|snapshot|golden)\w*!?\s?\("
-    r"|\b(?:[st]|st|tt|suite)\.(?!test|end|plan|log|skip|pass|run|parallel|helper|cleanup|setenv|tempdir)\w+\(|\(t,"
-    r"|\b(?:fail|raise|throw|panic)\w*\b|\.(?:raises|warns|match_snapshot|unwrap_err)\b|\bfind(?:All)?By\w+\("
+    r"(?i)assert|expect(?!ed|ation)|expected ?= ?\w+\.class|expectedexception|should(?!skip|_(?!panic)\w+\b(?!\())"
+    r"|refute|\b(?:require|must)\w*\.|\b(?:check|verify|ensure|compare|snapshot|golden)\w*!?\s?\("
+    r"|\b(?:(?:t|st|tt)\.|(?:s|suite)\.(?=(?-i:[A-Z])))(?!test|end|plan|log|skip|pass|run|parallel|helper|cleanup|setenv|tempdir)\w+\("
+    r"|\(t,|\b(?:fail|panic)\w*\b|(?-i:\b(?:raise|throw)\b)"
+    r"|\.(?:raises|warns|match_snapshot|unwrap_err)\b|\bfind(?:All)?By\w+\("
 )
 _READS = re.compile(r"(?i)open\b|read|include_|file_get|\b(?:cat|grep)\b")
 _NOT_CODE = re.compile(

@@ -17,7 +17,7 @@ from pullwright.ecosystems.reports.report import TestReport
 
 _CASES = CaseReader(
     start=r"^func (?:\(\w+ \*?\w+\) )?(?P<name>(?:Test(?!Main\b)|Example|Fuzz)\w*)\(",
-    assertion=r"\b(?:assert|require\.[A-Z]|[Ee]xpect\w*\(|(?:check|verify|must)\w*\(t,)"
+    assertion=r"\b(?:assert|require\.(?!New\()[A-Z]|[Ee]xpect\w*\(|(?:check|verify|must)\w*\(t,)"
     r"|\bt\.(?:Error|Fatal|Fail)\w*\(|\b(?:s|suite|r|is|c)\.(?:Require|Assert|Equal|True|False|NoErr|Nil|Len)\w*\(",
     skip=r"\b(?:[tf]|T\(\))\.Skip",
 )

@@ -13,7 +13,7 @@ _SKIP = (
 )
 _READER = CaseReader(
     assertion=r"\b(?:assert\w*|fail|verify\w*|expectThrows|should[A-Z]\w*|must[A-Z]\w*) ?[(<{]|\.andExpect\("
-    r"|\bassert |\b(?:should|must)\w* |\bexpected(?:Exceptions)? ?=|\bthrown\(|^(?:then|expect):",
+    r"|\bassert |\b(?:should|must)\w* |[(,] ?expected(?:Exceptions)? ?=|\bthrown\(|^(?:then|expect):",
     skip=_SKIP,
 )
 _TEST = re.compile(r"@(?:\w+\.)*(?:\w*Test|TestFactory|TestTemplate|Theory|Property|Example)")
