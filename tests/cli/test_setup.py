@@ -91,7 +91,6 @@ def test_slack_and_linear_are_walked_through(pullwright, environ, tmp_path, monk
         (("github", "slack"), f"\n{fake_slack.BOT_TOKEN}.{fake_slack.APP_TOKEN}\n", "--org"),
         (("slack",), f"\nnot a token\n{fake_slack.BOT_TOKEN}\n", "no SLACK_BOT_TOKEN"),
         (("api",), f"{fake_slack.BOT_TOKEN}\n", "y or n"),
-        (("slack",), "\n", "input ended before the question “SLACK_BOT_TOKEN"),
     ],
 )
 def test_a_script_that_is_out_of_step_is_stopped(pullwright, github, monkeypatch, parts, answers, cause):

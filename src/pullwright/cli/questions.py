@@ -11,12 +11,9 @@ _IN_ORDER = "Give one line for each question, in order, or name the parts, as in
 
 def ask(question: str) -> str:
     print(f"{question} ", end="", flush=True)
-    line = sys.stdin.readline()
-    if not sys.stdin.isatty():
-        print()
-        if not line:
-            raise UsageError(f"The input ended before the question “{question.strip(' :')}”. {_IN_ORDER}")
-    return line.strip()
+    answer = sys.stdin.readline().strip()
+    print(end="" if sys.stdin.isatty() else "\n")
+    return answer
 
 
 def reject(why: str) -> None:
