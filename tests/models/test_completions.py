@@ -90,7 +90,7 @@ async def test_geminis_calls_stay_apart_and_keep_their_signature(server):
     assert "extra_content" not in second
 
 
-@pytest.mark.parametrize("model", ["deepseek-v4-pro", "kimi-k2.6", "gemini-3-pro"])
+@pytest.mark.parametrize("model", ["deepseek-v4-pro", "deepseek-flash", "kimi-k2.6", "gemini-3-pro"])
 async def test_a_turn_without_reasoning_is_made_acceptable_at_the_first_try(server, model):
     await agent(server, model).ainvoke([TASK, AIMessage("Which?"), TASK, *answered(FOREIGN)])
     assert len(server.requests) == 1

@@ -57,7 +57,7 @@ _RULES = (
     _Rule(
         _fill_in_reasoning,
         r"reasoning.content.{0,40}(must be passed back|missing)",
-        r"^(deepseek-(v\d|reasoner)|kimi-)[^:]*$",
+        r"^(deepseek-(v\d|reasoner|flash)|kimi-)[^:]*$",
     ),
     _Rule(_fill_in_signatures, r"missing a .?thought_signature", r"(^|/)gemini-[3-9]"),
     _Rule(_leave_out_reasoning, rf"{_UNKNOWN_FIELD}['\".]({'|'.join(REASONING)})\\?['\"]"),
