@@ -1,53 +1,53 @@
-"""A small open model behind a real server. It cannot solve the task, and each run must still end with a true status.
+"""A small open model behind a real llama.cpp. It shows that real tool calls pass through, and measures no ability.
 
 `scripts/test-real-model` starts the server. Any other will do, with REAL_MODEL_URL and REAL_MODEL.
 """
 
+import openai
 import pytest
 
-from tests import projects
+from pullwright.models.failures import classify
+from pullwright.models.model import ModelName
+from pullwright.models.providers.compatible.chat import CompletionsChat
 from tests.conftest import REAL_ENVIRONMENT
-from tests.evals import history
 
 URL, MODEL = REAL_ENVIRONMENT.get("REAL_MODEL_URL"), REAL_ENVIRONMENT.get("REAL_MODEL")
-LONGEST_REPLY = 24
-MOST_CALLS = 6
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.timeout(900),
+    pytest.mark.timeout(3600),
     pytest.mark.skipif(not URL, reason="run scripts/test-real-model"),
 ]
 
 
 @pytest.fixture(autouse=True)
 def served(environ):
-    environ |= {"OPENAI_BASE_URL": URL, "PULLWRIGHT_MODEL_RETRIES": "0", "PULLWRIGHT_TEMPERATURE": "0"}
-    environ |= {"PULLWRIGHT_MAX_OUTPUT_TOKENS": str(LONGEST_REPLY), "PULLWRIGHT_MAX_STEPS": str(MOST_CALLS)}
+    environ |= {
+        "OPENAI_BASE_URL": URL,
+        "PULLWRIGHT_MODEL": f"openai-compatible:{MODEL}",
+        "PULLWRIGHT_MODEL_PRICES": '{"openai-compatible:*": 0}',
+        "PULLWRIGHT_MODEL_RETRIES": "0",
+        "PULLWRIGHT_MODEL_TIMEOUT": "1800",  # A CPU takes minutes to read the first prompt.
+        "PULLWRIGHT_TEMPERATURE": "0",
+        "PULLWRIGHT_MAX_OUTPUT_TOKENS": "120",
+        "PULLWRIGHT_MAX_STEPS": "4",
+        "PULLWRIGHT_CHANNEL_TOOLS": '{"terminal": ["execute", "edit_file"]}',  # Fewer tools make a shorter prompt.
+    }
 
 
-@pytest.mark.parametrize("provider", ["openai-compatible", "openai"], ids=["Chat Completions", "Responses"])
-def test_a_run_ends_with_a_true_status(pullwright, repo, base, tmp_path, provider):
-    tasks = history.write(tmp_path / "tasks.jsonl", [history.adding(repo, base)])
+def test_it_calls_tools_in_a_task_and_in_its_follow_up(pullwright, calc):
+    first = pullwright.run(calc, task="Call edit_file to replace `a - b` with `a + b` in calc.py. Be very brief.")
+    asked = "Reply with only a <tool_call> of the function execute, with the command `cat calc.py`."
+    second = pullwright.follow_up(first, asked, PULLWRIGHT_MAX_STEPS="1")
 
-    done = pullwright("eval", "run", tasks, "--model", f"{provider}:{MODEL}", "--out", tmp_path / "out", "--json")
-
-    (attempt,), usage = done["attempts"], done["usage"]
-    print(attempt)
-    assert (done.code, attempt["outcome"]) == (0, "unsolved")
-    assert 0 < usage["calls"] <= MOST_CALLS and usage["input_tokens"] and usage["cost_usd"] is None
-    changed = history.lines(tmp_path / "out/predictions.jsonl")[0]["model_patch"]
-    assert attempt["status"] in ("failed", "unverified" if changed else "answered")
-    if attempt["status"] == "answered":  # A reply that was cut off is no answer.
-        assert usage["output_tokens"] < usage["calls"] * LONGEST_REPLY
-    assert "unexpected" not in attempt["ended"]
+    print(first.err, first.out, second.err, second.out, sep="\n")
+    assert "+    return a + b" in pullwright("show", first["thread"], "--diff").out
+    assert "  $ cat calc.py" in second.err.splitlines()
 
 
-def test_a_task_too_long_for_its_window_is_shortened_or_fails_for_that_reason(pullwright, repo):
-    task = "add() subtracts. The log: " + " ".join(f"e{number}" for number in range(6000))
-
-    done = pullwright.run(repo, "--model", f"openai-compatible:{MODEL}", task=task, PULLWRIGHT_MAX_STEPS="1")
-
-    print(done.out)
-    assert "The conversation was compacted." in done.err and "rejected" not in done["summary"]
-    assert done["status"] in ("failed", "answered") and projects.branches(repo) == ["main"]
+async def test_its_window_is_learnt_and_a_prompt_beyond_it_asks_for_compaction():
+    chat = CompletionsChat(model=MODEL, base_url=URL, api_key="none")
+    with pytest.raises(openai.BadRequestError) as raised:
+        await chat.ainvoke("word " * 70_000)
+    assert classify(raised.value, ModelName("openai-compatible", MODEL)).remedy == "compact"
+    assert 0 < chat.profile["max_input_tokens"] < 70_000
