@@ -183,6 +183,14 @@ def test_hints_and_dead_definitions_need_no_test(path, old, new):
     assert places(path, old, new, proven=False) == []
 
 
+def test_a_rename_that_leaves_the_old_name_in_use_drops_an_assignment():
+    old = "function f(a) {\n  a = raw(a)\n\n  g(a)\n\n  return h(a)\n}\n"
+    partly = old.replace("a = raw", "const b = raw").replace("g(a)", "g(b)")
+    first, _ = places("a.js", old, partly, proven=False)
+    assert b"const b = raw(a)\n  a = raw(a)\n" in applied(partly.encode(), [first.undo])
+    assert not places("a.js", old, partly.replace("h(a)", "h(b)"), proven=False)[0].undo
+
+
 def test_a_refactoring_may_name_an_argument():
     old = "def f(a):\n    return round(a, 2)\n"
     assert [each.undo for each in places("a.py", old, old.replace("2", "ndigits=2"), proven=False)] == [None]

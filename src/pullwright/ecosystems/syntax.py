@@ -132,6 +132,16 @@ def is_name(node: Node) -> bool:
     return node.is_named and bool(_NAME.fullmatch(node.type))
 
 
+def is_assigned(node: Node) -> bool:
+    """Whether it is the name that an assignment or a declaration gives a value to."""
+    fields = map(node.parent.child_by_field_name, ("left", "name", "pattern")) if node.parent else ()
+    return (
+        is_name(node)
+        and node in fields
+        and not re.search("binary|operator|call|invocation", node.parent.type if node.parent else "")
+    )
+
+
 def is_call(node: Node) -> bool:
     return node.is_named and bool(_CALL.fullmatch(node.type))
 

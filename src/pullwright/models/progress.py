@@ -15,5 +15,5 @@ def reasoning_in(message: AIMessage) -> list[tuple[object, str]]:
     blocks = [block for block in message.content_blocks if block["type"] == "reasoning"]
     if passages := [(block.get("index"), block.get("reasoning") or "") for block in blocks]:
         return list(passages)
-    fields = (message.additional_kwargs.get(name) for name in ("reasoning_content", "reasoning"))  # Chat Completions
+    fields = map(message.additional_kwargs.get, ("reasoning_content", "reasoning", "think"))  # Chat Completions
     return [(None, text) for text in fields if isinstance(text, str)]

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -163,6 +163,18 @@ class Hunk:
                 _decides(side, each[0]) for side, each in zip((self.old, self.new), self._difference, strict=True)
             )
         return self.only_removes and any(_decides(self.old, each) for each in self.lost)
+
+    def strands(self, assigned: Collection[str]) -> bool:
+        """Whether the function goes on to read a variable that it no longer sets here, and that is not `assigned`."""
+        old, new = self.old.source, self.new.source
+        if not (old and new and self.new_tokens and (function := syntax.function_around(self.new_tokens[0][0]))):
+            return False
+        targets = (each for each, _ in self.old_tokens if each.parent and "assignment" in each.parent.type)
+        names = {old.text(each) for each in targets if syntax.is_assigned(each)}.difference(assigned)
+        later = new.walk(self.new.span(self.added)[1], function.end_byte) if names else ()
+        uses = (each for each, _ in later if each.type == "identifier" and new.text(each) in names)
+        first = next((each for each in uses if new.content[each.start_byte - 1] != ord(".")), None)
+        return bool(first and not syntax.is_assigned(first))
 
     def surroundings(self) -> list[Node]:
         """In the new version: the statements beside those that were deleted, or else all of the one that was edited."""

@@ -86,6 +86,11 @@ class _Finder:
         self._added = "\n".join(
             _spelled(each.new, [node for node, _ in each.new_tokens]) for each in hunks if not each.only_removes
         )
+        self._assigned = {
+            name
+            for each in hunks
+            for name in each.new.values([pair for pair in each.new_tokens if syntax.is_assigned(pair[0])])
+        }
         self._inserted = {each.new.shape(each.gained) for each in hunks if not each.old_tokens}
 
     def places(self, hunk: Hunk) -> Iterator[Place]:
@@ -114,6 +119,8 @@ class _Finder:
         if not hunk.new.source:
             return replace(undone, undo_decides=True)
         harmless = hunk.deletes_definitions or (hunk.only_removes and _spelled(hunk.old, hunk.lost) in self._added)
+        if not self._proven and hunk.strands(self._assigned):
+            return replace(place, undo=_put_back(hunk), undo_decides=True)
         if not self._proven:
             renamed = hunk.only_removes and hunk.old.shape(hunk.lost) in self._inserted  # It moved, with other names.
             if hunk.alters_behaviour and not (harmless or renamed):
@@ -153,6 +160,12 @@ def _spelled(side: Side, tokens: Sequence[Node]) -> str:
 def _undo(hunk: Hunk) -> Mutant:
     old = hunk.old.content[slice(*hunk.old.span(hunk.removed))]
     return Mutant(hunk.new.path, *hunk.new.span(hunk.added), old, Way.UNDO, "the edit was undone")
+
+
+def _put_back(hunk: Hunk) -> Mutant:
+    """The old lines after the new. Undoing them would show only that another hunk needs the new."""
+    undo = _undo(hunk)
+    return replace(undo, start=undo.end, description="the assignment that it dropped was put back")
 
 
 def _as_a_last_resort(hunk: Hunk, undone: Place) -> Place:
