@@ -52,3 +52,12 @@ def test_only_a_test_that_asserts_is_a_witness(path, text, name, asserts):
 
 def test_an_old_test_that_a_change_mends_is_one():
     assert Assertions(sides_of()).asserting(["test_a.py::test_old"]) == ["test_a.py::test_old"]
+
+
+def test_a_function_under_test_is_no_assertion_whatever_its_name():
+    test = edited("a_test.go", None, GO.format("checkArguments()"))
+    code = edited("a.go", None, "package a\nfunc checkArguments() {}\n")
+    assert [Assertions(sides_of(*each)).asserting(["a::TestIt"]) for each in ([test], [test, code])] == [
+        ["a::TestIt"],
+        [],
+    ]

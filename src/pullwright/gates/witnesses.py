@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from pullwright.core.change import Version
 from pullwright.ecosystems import grammar_of, is_import, of_source, syntax
@@ -52,6 +53,12 @@ class Assertions:
         is_example = "// Output:" in case.source  # Its runner compares what it prints.
         return bool(case.assertions) or is_example or self._in(case.source.replace(case.leaf, "", 1), case.path)
 
+    @cached_property
+    def _under_test(self) -> set[str]:
+        """The changed files' own functions. To call one is no assertion, though it is named `check_input`."""
+        names = (name for file in self._sides.code[:MOST_HELPERS] for name in _functions(file.new))
+        return {name for name in names if not re.match("(?i)assert|expect|fail", name)}
+
     def _only_gain_empty_tests(self) -> bool:
         sources = [file for file in self._sides.tests if file.new and grammar_of(file.path)]
         gains = (self._own[file.path].keys() - _functions(file.old).keys() for file in sources)
@@ -68,7 +75,7 @@ class Assertions:
         while waiting:
             lines = _NOT_CODE.sub("", waiting.pop()).splitlines()
             code = "\n".join(line for line in lines if not _TRIVIAL.search(line))
-            if _ASSERTS.search(code):
+            if _ASSERTS.search(re.sub(r"\w+", lambda word: "" if word[0] in self._under_test else word[0], code)):
                 return True
             called = {name for name in re.findall(r"\w+", code) if name in functions} - seen
             seen |= called
