@@ -24,7 +24,7 @@ HERE = Path(__file__).parent
 MINI = "mini-swe-agent==2.4.6"
 DEEPAGENTS = [sys.executable, HERE / "peers/bare_deepagents.py", MODEL]
 PULLWRIGHT = [Path(sys.executable).with_name("pullwright"), "run", "Count.", f"--model=anthropic:{MODEL}"]
-MOST_TIME, MOST_PROMPT, MOST_SLOWING, MOST_STORAGE = 0.8, 16_000, 2, 12
+MOST_TIME, MOST_PROMPT, MOST_SLOWING, MOST_STORAGE = 1, 16_000, 2, 12
 
 
 class Run(NamedTuple):

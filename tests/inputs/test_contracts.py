@@ -142,8 +142,8 @@ def test_a_label_is_new_in_linear_only_if_the_update_names_the_labels(linear, be
     assert bool(events.parse(payload | {"updatedFrom": before})) == starts
 
 
-def in_a_stream(message):
-    data = json.dumps({"type": "error", "error": {"type": "invalid_request_error", "message": message}})
+def in_a_stream(message, kind="invalid_request_error"):
+    data = json.dumps({"type": "error", "error": {"type": kind, "message": message}})
     return Response(f"event: error\ndata: {data}\n\n", headers={"content-type": "text/event-stream"})
 
 
@@ -159,7 +159,8 @@ async def test_how_each_provider_fails(model, environ):
     settings = load_settings(environ | addresses | {"OPENAI_API_KEY": KEY, "GOOGLE_API_KEY": KEY})
     for provider, answer, expected in (
         ("anthropic", in_a_stream("prompt is too long"), ("compact", None)),
-        ("anthropic", in_a_stream("Overloaded"), ("wait", None)),
+        ("anthropic", in_a_stream("Overloaded", "overloaded_error"), ("wait", None)),
+        ("anthropic", in_a_stream("Invalid block"), ("repair", None)),
         ("anthropic", error(529, **{"retry-after-ms": 1500}), ("wait", 1.5)),
         ("openai", failed("context_length_exceeded"), ("compact", None)),
         ("openai", failed("insufficient_quota"), (None, None)),

@@ -142,7 +142,7 @@ def _with_no_answer(error: Exception, text: str, name: ModelName) -> Failure:
         return Failure(
             "it gave no answer in time (PULLWRIGHT_MODEL_TIMEOUT)", remedy="wait", begun="Connect" not in kinds
         )
-    if re.search(r"ConnectError|ClientConnectorError", kinds):
+    if re.search(r"ConnectError|ClientConnectorError|ConnectionRefusedError", kinds):
         return Failure("the connection failed; check that its server is up, and its address", remedy="wait")
     if re.search(r"overloaded|server_error|api_error|rate_limit", text):
         return Failure("it is overloaded or down, and the reply broke off", remedy="wait")

@@ -44,7 +44,9 @@ class Fitted:
 
     def stamp(self, reply: AIMessage) -> None:
         """It is saved with the reply, so a repair holds after a crash too."""
-        reply.response_metadata[_STAMP] = {"model": self.model, "sent": self.digest, "repair": int(self.repair)}
+        reply.response_metadata[_STAMP] = {"model": self.model, "sent": self.digest}
+        if self.repair:
+            reply.response_metadata[_STAMP]["repair"] = int(self.repair)
 
 
 @dataclass
@@ -80,7 +82,7 @@ class History:
         _note_repairs(steps, writer.name, repair)
         writer.write(steps)
         sent = list(_alternating(writer.sent)) if model.protocol == "completions" else writer.sent
-        return Fitted(sent, writer.name, writer.digest.hexdigest(), repair)
+        return Fitted(sent, writer.name, writer.digest, repair)
 
 
 def repair_of(reply: AnyMessage) -> Repair:
@@ -136,9 +138,14 @@ class _Writer:
     def __init__(self, model: Model, opening: str) -> None:
         self.name, self._sees_images = f"{model.name} {model.protocol}", model.sees_images
         self._is_claude = model.protocol == "messages" or "claude" in model.name.model.lower()
-        self.digest = hashlib.sha256(opening.encode(errors="replace"))
+        self._hash = hashlib.sha256(opening.encode(errors="replace"))
         self.sent: list[AnyMessage] = []
         self._too_many = 0
+
+    @property
+    def digest(self) -> str:
+        """Short, since every reply is saved with one."""
+        return self._hash.hexdigest()[:12]
 
     def write(self, steps: Sequence[_Step]) -> None:
         self._too_many = _images_to_leave_out(steps)
@@ -171,7 +178,7 @@ class _Writer:
         if Repair.REASONING in step.repairs or step.stamp.get("model") != self.name:
             return False
         is_bound = self._is_claude or "thinking_blocks" in reply.message.additional_kwargs  # as a gateway passes on
-        return not is_bound or step.stamp["sent"] == self.digest.hexdigest()
+        return not is_bound or step.stamp["sent"] == self.digest
 
     def _shown(self, contents: Contents, step: _Step) -> tuple[AnyMessage, bytes]:
         if not (count := len(contents.media)):
@@ -190,7 +197,7 @@ class _Writer:
 
     def _add(self, message: AnyMessage, digest: bytes) -> None:
         self.sent.append(message)
-        self.digest.update(digest)
+        self._hash.update(digest)
 
 
 def _alternating(messages: Sequence[AnyMessage]) -> Iterator[AnyMessage]:

@@ -69,7 +69,7 @@ def _entra(name: ModelName, settings: Settings) -> Callable[[], str]:
             return fetch()
         except ClientAuthenticationError as error:
             if isinstance(error.__cause__, ServiceRequestError | ServiceResponseError):
-                raise ConnectionError(f"Entra is out of reach: {error}") from None  # so that it is retried
+                raise ConnectionRefusedError(f"Entra is out of reach: {error}") from None  # so that it is retried
             raise ModelError(
                 "Microsoft Entra gave no token; set AZURE_OPENAI_API_KEY, check AZURE_TENANT_ID, AZURE_CLIENT_ID and "
                 "AZURE_CLIENT_SECRET, or run `az login`"

@@ -31,7 +31,7 @@ class ChainedCredentials(Credentials):
             raise ModelError(f"Google's credentials were not found; {_FIX}") from error
         except RefreshError as error:
             if error.retryable or isinstance(error.__cause__, TransportError):
-                raise ConnectionError(f"Google gave no token: {error}") from None  # so that it is retried
+                raise ConnectionRefusedError(f"Google gave no token: {error}") from None  # so that it is retried
             self._found = None  # so that a new login is read
             raise ModelError(f"Google refused the credentials; {_FIX}") from error
         self._found, self.token, self.expiry = found, found.token, found.expiry
