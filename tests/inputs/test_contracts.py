@@ -148,7 +148,9 @@ def in_a_stream(message, kind="invalid_request_error"):
 
 
 def failed(code):
-    return Response({"object": "response", "status": "failed", "output": [], "error": {"code": code, "message": "No."}})
+    response = {"object": "response", "status": "failed", "output": [], "error": {"code": code, "message": "No."}}
+    data = json.dumps({"type": "response.failed", "sequence_number": 1, "response": response})
+    return Response(f"event: response.failed\ndata: {data}\n\n", headers={"content-type": "text/event-stream"})
 
 
 DELAY = {"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "details": [{"retryDelay": "7.5s"}]}}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pullwright.models.written.calls import UnclearCall, read_calls
-from pullwright.models.written.thinking import split_thinking
+from pullwright.models.written.thinking import split_thinking, without_blocks
 
 PROPERTIES = {"command": {"type": "string"}, "timeout": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}
 TOOLS = [{"type": "function", "function": {"name": "execute", "parameters": {"properties": PROPERTIES}}}]
@@ -46,6 +46,8 @@ def test_reasoning_is_taken_out(text):
         "It handles a missing </think> as well.",
         "The closing tag is </think>",
         "<think> tags are now removed.",
+        "<think> handling lives in parser.py.",
+        "Strip the text between <think> and the next </think> tag",
         "<think>...</think> is now removed.",
         "It reads:\n```\n<think>\nreasoning\n</think>\n```",
         "It reads:\n\n    <think>reasoning</think>",
@@ -64,6 +66,11 @@ def test_an_answer_that_mentions_the_tags_is_left_alone(text):
         (TAGGED, "", [LS]),
         (f"I will look.\n{TAGGED}\n{TAGGED}", "I will look.", [LS, LS]),
         (f"Let me list the files:\n{TAGGED}", "Let me list the files:", [LS]),
+        (
+            f"It does not pass. Let me see what it contains.\n{TAGGED}",
+            "It does not pass. Let me see what it contains.",
+            [LS],
+        ),
         (f"<tool_call>{CALL}", "", [LS]),
         (CALL, "", [LS]),
         (f"```json\n{CALL}\n```\n", "", [LS]),
@@ -139,3 +146,9 @@ def test_what_may_be_a_call_is_asked_for_again(text):
 )
 def test_an_answer_that_only_quotes_is_left_alone(text):
     assert read_calls(text, TOOLS) == (text, [])
+
+
+@pytest.mark.parametrize("text", ["<think>Parsing: keep open tags", "It failed on:\n</think>\nNow it works."])
+def test_an_argument_loses_only_whole_blocks(text):
+    assert without_blocks(text) == text
+    assert without_blocks("It adds.<think>\nsecret\n</think>") == "It adds."

@@ -47,8 +47,6 @@ class Caller:
         """`sent` is measured if the reply gives no usage. `repair` changes what `invoke` will send, if it can."""
         failures = 0
         while True:
-            await self.meter.check()
-            await confirm_ownership()
             model = self.model
             if isinstance(failure := await self.attempt(invoke, model, sent, shown=shown), AIMessage):
                 return failure
@@ -84,6 +82,8 @@ class Caller:
         *,
         shown: bool,
     ) -> AIMessage | Failure:
+        await self.meter.check()
+        await confirm_ownership()
         try:
             reply = await watched("model", str(model.name), invoke(model))
         except Exception as error:

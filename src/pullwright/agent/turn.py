@@ -14,7 +14,7 @@ from pullwright.agent.tools.submit import ENDINGS
 from pullwright.core.text import clip, printable
 from pullwright.core.threads import Message, Submission
 from pullwright.models.contents import NOTE
-from pullwright.models.written.thinking import split_thinking
+from pullwright.models.written.thinking import split_thinking, without_blocks
 
 LONGEST_TEXT = 20_000
 
@@ -87,8 +87,8 @@ def _closing(history: Sequence[AnyMessage]) -> Closing | None:
                 return None
         elif isinstance(message, HumanMessage) and not (message.id or "").startswith(NOTE):
             break
-    return Closing(None, {}, _clean(last.text)) if last and stopped else None
+    return Closing(None, {}, _clean(split_thinking(last.text)[0])) if last and stopped else None
 
 
 def _clean(text: str) -> str:
-    return clip(printable(split_thinking(text)[0]), LONGEST_TEXT).strip()
+    return clip(printable(without_blocks(text)), LONGEST_TEXT).strip()

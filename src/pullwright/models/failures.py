@@ -66,7 +66,8 @@ def classify(error: Exception, name: ModelName) -> Failure:
     answers = [each for each in _causes(error) if not type(each).__module__.startswith("aiohttp")]
     codes = (getattr(each, field, None) for each in answers for field in ("status_code", "code"))
     status = next((code for code in codes if isinstance(code, int) and code >= 400), None)
-    text = re.split(r"""['"]input['"]:""", answer_in(error))[0]  # What follows echoes the conversation.
+    # What follows these fields echoes the conversation.
+    text = re.split(r"""['"](?:input|failed_generation)['"]:""", answer_in(error))[0]
     # A refusal can also come within an answer that began with 200, so its words count before its status.
     if failure := _by_its_words(error, text, status):
         return failure
@@ -140,12 +141,14 @@ def _with_no_answer(error: Exception, text: str, name: ModelName) -> Failure:
         return Failure(f"it refuses a setting; unset or change {variable}")
     if "Timeout" in kinds:
         return Failure(
-            "it gave no answer in time (PULLWRIGHT_MODEL_TIMEOUT)", remedy="wait", begun="Connect" not in kinds
+            "it gave no answer in time (PULLWRIGHT_MODEL_TIMEOUT)",
+            remedy="wait",
+            begun=not re.search("Connect(?:ion)?Timeout|PoolTimeout", kinds),
         )
-    if re.search(r"ConnectError|ClientConnectorError|ConnectionRefusedError", kinds):
+    if re.search(r"ConnectError|ClientConnectorError|ConnectionRefusedError|ProxyError", kinds):
         return Failure("the connection failed; check that its server is up, and its address", remedy="wait")
     if re.search(r"overloaded|server_error|api_error|rate_limit", text):
-        return Failure("it is overloaded or down, and the reply broke off", remedy="wait")
+        return Failure("it is overloaded or down, and the reply broke off", remedy="wait", begun=True)
     return Failure(f"the connection failed or the reply broke off ({type(error).__name__})", remedy="wait", begun=True)
 
 

@@ -1,6 +1,7 @@
 """Whether a reply can be acted on."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,8 +44,9 @@ def _writes_a_call(reply: AIMessage, tools: Sequence[Any]) -> bool:
     """A local model may do so behind any API. Only our own adapter for Chat Completions runs such a call."""
     try:
         return not reply.tool_calls and bool(read_calls(split_thinking(reply.text)[0], tools)[1])
-    except UnclearCall:
-        return True
+    except UnclearCall:  # One that names none of our tools is an example.
+        names = {each["function"]["name"] for each in tools if "function" in each}
+        return not names.isdisjoint(re.findall(r"""["'=>\]]([\w-]+)""", reply.text))
 
 
 def _stop(reply: AIMessage) -> str:

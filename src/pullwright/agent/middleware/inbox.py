@@ -20,7 +20,7 @@ def for_the_model(message: Message, *, images: bool) -> HumanMessage:
     if message.author or message.context or message.images or message.unread:
         text = render("message", message=message, images=images)
     text += f"\n\n---\n{message.briefing}" if message.briefing else ""
-    marks = {OWN_WORDS: message.text} if text != message.text else {}
+    marks = {OWN_WORDS: message.text} if message.sender or text != message.text else {}
     if not (images and message.images):
         return HumanMessage(text, id=message.id, additional_kwargs=marks)
     blocks = [{"type": "image", "base64": each.base64, "mime_type": each.media_type} for each in message.images]

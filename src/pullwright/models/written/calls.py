@@ -28,7 +28,7 @@ _BROKEN_JSON = re.compile(r"""\{\s*["']name["']\s*:\s*["']([\w-]+)["']\s*,\s*["'
 _XML_CALL = re.compile(r'<(?:function=|invoke name=")([\w-]+)"?>(.*?)</(?:function|invoke)>', re.DOTALL)
 _XML_ARGUMENT = re.compile(r'<parameter(?:=| name=")([\w-]+)"?>\n?(.*?)\n?</parameter>', re.DOTALL)
 _INTENT = re.compile(r"\b(?:I'll|I will|I need to|I'm going to|I am going to|let me|let's|we need to)\b", re.IGNORECASE)
-_SHOWING = re.compile(r"(?i)\b(?:not|never|says?|holds?|contains?|shows?|reads|example|quot\w+)\b|n't|:\s*\Z")
+_SHOWING = re.compile(r"(?i)\b(?:says?|holds?|contains?|shows?|reads|example|quot\w+)\b|:\s*\Z")
 _CALL_LIKE = re.compile(r'"(?:name|tool|function)"\s*:\s*"([\w-]+)"\s*,\s*"(?:args|arguments|input|parameters)"')
 MOST_BLOCKS = 100  # in a reply, that are looked at
 UNCLEAR = (
@@ -70,9 +70,10 @@ def read_calls(text: str, tools: Sequence[Json]) -> tuple[str, list[Call]]:
 
 def _introduces_a_quotation(before: str) -> bool:
     """As "The log has:" does, and "Let me list the files:" does not."""
-    last = re.split(r"(?<=[.!?\n])\s+", before.strip())[-1]
-    means_to = _INTENT.search(last) and not _SHOWING.search(last.removesuffix(":"))
-    return not means_to and bool(_SHOWING.search(before))
+    if re.search(r"(?i)\b(?:not|never|won't) (?:run|call|execute)", before):
+        return True
+    last = re.split(r"(?<=[.!?])\s+|\n", before.strip())[-1]
+    return not _INTENT.search(last) and bool(_SHOWING.search(last))
 
 
 def _offered(calls: list[Call], schemas: Schemas) -> list[Call]:

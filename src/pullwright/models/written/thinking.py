@@ -6,11 +6,11 @@ from pullwright.models.written.quoting import mask_quotes
 
 OPEN, CLOSE = "<think>", "</think>"
 
-# One that starts a line or a sentence, or that is closed, unless it goes on as in "<think> tags are".
+# In a sentence about the tags, there are spaces around them, or only dots between them.
+_BLOCK = r"<think>(?! ?(?:\.\.\.|…) ?</think>)(?=(?:[^<\s][^<]*|[^<]*[.?!\n])(?<! )</think>)"
+# One that starts a line or a sentence, unless it goes on as in "<think> tags are"; or a whole block.
 _OPENING = re.compile(
-    r"(?:^|(?<=[.!?]) ?|(?<=</think>) ?)<think>(?! ?(?:\.\.\.|…) ?</think>| (?:tags?|blocks?|is|and)\b)"
-    r"|<think>(?=[^<]*</think>)(?! ?(?:\.\.\.|…|and|or|/) ?</think>| (?:tags?|blocks?)\b)",
-    re.MULTILINE,
+    rf"(?:^|(?<=[.!?]) ?|(?<=</think>) ?)<think>(?! ?(?:\.\.\.|…) ?</think>| [a-z])|{_BLOCK}", re.MULTILINE
 )
 _CLOSING = re.compile(r"""(?<![`"'])</think>|</think>(?![`"'])""")  # not between quotation marks
 # A chat template may write the opening tag itself. In a sentence, a space or a mark would come before this one.
@@ -37,6 +37,13 @@ def split_thinking(text: str) -> tuple[str, str]:
         if not masked.startswith(CLOSE, end):  # A stray mark in the reasoning began what seemed a quotation.
             masked = text[:position] + _mask(text[position:])
     return "".join([*answer, text[position:]]).strip(), "\n".join(thoughts)
+
+
+def without_blocks(text: str) -> str:
+    """For a tool's argument, where a tag that stands alone is only mentioned."""
+    for found in reversed(list(re.finditer(f"{_BLOCK}[^<]*{CLOSE}", _mask(text) if OPEN in text else ""))):
+        text = text[: found.start()] + text[found.end() :]
+    return text
 
 
 def _mask(text: str) -> str:
