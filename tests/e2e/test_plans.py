@@ -118,7 +118,7 @@ def test_a_merge_neither_erases_an_approval_nor_skips_a_plan(pullwright, model, 
     done = pullwright.run("acme/calc")
     pullwright("run", "More", "--thread", done["thread"], "--plan")
     model.play(shell("echo a > notes.md"), merge(submit("docs")))
-    assert approve(pullwright, done, "--but", "Never touch billing.")["status"] == "verified"
+    assert approve(pullwright, done, "--but", "Never touch billing.")["status"] == "checked"
     assert "Never touch billing." in model.heard(0)
 
     model.play(shell("echo b >> notes.md"), lambda _: merge(submit("docs")), say(PLAN))
