@@ -97,7 +97,7 @@ def test_every_protocol_gets_the_image_and_a_blind_model_the_text(browser, work,
         pullwright.follow_up(done, GOOGLE_BASE_URL=model.url, **variables)
         assert (model.requests[0].path.endswith(path), shown(model.requests[0])) == (True, [RED])
     roles = [(each["role"], "image_url" in json.dumps(each)) for each in model.requests[0].json["messages"]]
-    assert roles[3:8] == [*[("tool", False)] * 4, ("user", True)]
+    assert roles[3:9] == [*[("tool", False)] * 4, ("assistant", False), ("user", True)]
 
     model.play(START + OPEN + SHOOT)
     pullwright.follow_up(done, **blind)
