@@ -134,7 +134,7 @@ def test_a_plan_is_approved_under_the_report(service, model, slack, github, host
     assert passed_over["text"].startswith("*Passed over:*")
     model.play(*NOTES)
     service.settle(slack.press(*slack.choices(report), "Approve"))
-    assert len(github.pulls) == 1 and finals(slack.ours(report))[0].startswith("*Verified")
+    assert len(github.pulls) == 1 and finals(slack.ours(report))[0].startswith("*Checked,*")
 
 
 def test_the_api(service, model, slack, hosted, calc):
