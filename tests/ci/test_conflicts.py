@@ -39,7 +39,8 @@ def test_the_base_is_merged_and_no_marker_is_pushed(watched, model, github, host
     assert "int(a + b)" in git(hosted, "show", f"{merge}:calc.py")
     assert git(hosted, "log", "-1", "--format=%s", merge) == f"Merge branch 'main' into {watched.branch}"
     [reply] = watched.said("Verified")
-    assert "- newer: passed" in reply and "resolved the conflicts in calc.py" in reply
+    assert "resolved the conflicts in calc.py" in reply
+    assert "| newer | `test -f big.bin` | passed |" in github.pulls[0]["body"]
     assert not watched.outcomes()[0]["changed_by_person"]
 
 

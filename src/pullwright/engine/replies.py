@@ -109,11 +109,15 @@ def _headline(result: Result, tag: str) -> str:
 
 
 def _the_rest(verdict: Verdict, result: Result, *, folds: bool) -> list[str]:
-    """The evidence itself on someone else's pull request, whose body is not ours to write. Elsewhere, where it is."""
+    """The evidence itself on someone else's pull request, whose body is not ours to write.
+
+    Elsewhere, how the commit was made, such as what was merged or left out, and where the evidence is.
+    """
     if folds and result.commit and result.pushed:
         base = "Here, the base is the pull request as it was before the agent's commits."
         return [base, validation(verdict, result.commit, result.notes)]
-    return [f"{mutants(verdict)} {code(f'pullwright show {result.thread}')} has each check's result.".strip()]
+    where = f"{mutants(verdict)} {code(f'pullwright show {result.thread}')} has each check's result."
+    return [*(plain(note, 600) for note in verdict.notes), where.strip()]
 
 
 def _repository(thread: Thread) -> str:
