@@ -1,11 +1,13 @@
 """A failure names its cause, and is tried again only where waiting can help."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from pullwright.core.errors import ModelError
 from tests.fakes.model import call, error, say, submit
+from tests.fakes.models import anthropic, completions, responses
 from tests.fakes.server import Response
 from tests.models.talking import CLAUDE, DEEPSEEK, GEMINI, GPT, Talk, picture
 
@@ -26,6 +28,7 @@ def talk(model, environ):
         (CLAUDE, error(400, "with on-demand throughput isn't supported"), "inference profile"),
         (GPT, error(429, "insufficient_quota"), "no credit"),
         (GPT, error(400, "Unsupported value for 'reasoning.effort'"), "PULLWRIGHT_EFFORT"),
+        (GPT, responses.rate_limited("2h0m3.5s"), "rate limited for another 120 minutes"),
         (GPT, error(403), "may not use this model"),
         (GEMINI, error(429, "GenerateRequestsPerDayPerProjectPerModel"), "spent for today"),
         (DEEPSEEK, error(402, "Insufficient Balance"), "no credit"),
@@ -67,11 +70,47 @@ async def test_words_that_an_error_echoes_name_no_cause(talk, model):
     assert (await talk.turn(DEEPSEEK)).text == "Done."
 
 
-async def test_a_reply_that_breaks_off_is_counted(talk, model, monkeypatch):
-    monkeypatch.setattr("pullwright.agent.caller.LONGEST_WAIT", 0)
-    model.play(replace(say("Half"), breaks_off=True))
-    await talk.turn(CLAUDE)
-    assert [(each.estimated, each.cost_usd > 0) for each in talk.used] == [(True, True), (False, True)]
+@pytest.fixture
+def waits(monkeypatch):
+    async def sleep(seconds):
+        asked.append(seconds)
+
+    asked = []
+    monkeypatch.setattr("pullwright.agent.caller.asyncio", SimpleNamespace(sleep=sleep))
+    return asked
+
+
+async def test_a_rate_limit_within_a_stream_is_waited_out_and_costs_nothing(talk, model, waits):
+    model.play(responses.rate_limited("34.337s"), responses.rate_limited("20ms"), call("echo", text="a"))
+    model.script += [responses.rate_limited("7m12s"), responses.rate_limited("17 seconds")]
+    await talk.turn(GPT)
+    assert waits == [34.337, 0.02, 432, 17]
+    assert all("it is rate limited (429)" in each for each in talk.notices)
+    assert [each.estimated for each in talk.used] == [False, False]
+
+
+HALF_A_CALL = {"choices": [{"delta": {"tool_calls": [{"function": {"name": "echo", "arguments": '{"te'}}]}}]}
+DOWN = {"error": {"code": 502, "message": "Provider disconnected"}}
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "counted"),
+    [
+        (CLAUDE, replace(say("Half"), breaks_off=True), True),
+        (CLAUDE, anthropic.overloaded(), False),
+        (CLAUDE, anthropic.overloaded(say("Half"), after=1), False),
+        (CLAUDE, anthropic.overloaded(say("Half"), after=6), True),
+        (DEEPSEEK, completions.stream([DOWN]), False),
+        (DEEPSEEK, completions.stream([{"error": {"message": "Try later"}}]), False),
+        (DEEPSEEK, completions.stream([HALF_A_CALL, DOWN]), True),
+        (DEEPSEEK, completions.stream([], done=False), True),  # No error says that it was not answered.
+    ],
+)
+async def test_a_failed_call_is_counted_if_the_model_may_have_answered(talk, model, waits, name, answer, counted):
+    model.play(answer)
+    await talk.turn(name)
+    assert (len(waits), len(talk.used)) == (1, 1 + counted)
+    assert not counted or (talk.used[0].estimated and talk.used[0].cost_usd > 0)
 
 
 async def test_behind_any_api_a_written_call_is_no_answer_and_thoughts_are_not_published(talk, model):

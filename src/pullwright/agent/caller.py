@@ -12,6 +12,7 @@ from pullwright.agent.meter import Meter
 from pullwright.core.errors import ModelError
 from pullwright.core.events import Emit, Notice
 from pullwright.core.ownership import confirm_ownership
+from pullwright.models.arrival import watching_arrival
 from pullwright.models.failures import Failure, answer_in, classify
 from pullwright.models.model import Model
 from pullwright.models.replies import is_declined
@@ -85,10 +86,11 @@ class Caller:
         await self.meter.check()
         await confirm_ownership()
         try:
-            reply = await watched("model", str(model.name), invoke(model))
+            with watching_arrival() as arrival:
+                reply = await watched("model", str(model.name), invoke(model))
         except Exception as error:
             log.warning("%s failed: %s", model.name, answer_in(error))
-            if (failure := classify(error, model.name)).begun:
+            if (failure := classify(error, model.name)).lost or arrival.begun:
                 await self.meter.record(AIMessage(""), model.name, shown=False, sent=sent)
             return failure
         assert isinstance(reply, AIMessage)

@@ -31,6 +31,9 @@ _ACCOUNT = {
     r"location is not supported|unsupported_country": "its provider does not serve this region",
     r"organization has been disabled|account_deactivated": "the account is disabled; ask its provider",
 }
+# The status that an error stands for, if it comes within an answer that began with 200.
+_IN_A_STREAM = {r"rate_limit|too_many_requests|throttlingException": 429, r"invalid_request_error": 400}
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _CHAT_TEMPLATE = re.compile(r"(?i)jinja|chat template|roles must alternate|image input is not supported")  # llama.cpp
 _SETTINGS = {
     r"temperature": "PULLWRIGHT_TEMPERATURE",
@@ -51,7 +54,7 @@ class Failure:
     remedy: Remedy | None = None
     wait: float | None = None
     declined: bool = False  # by the provider's safeguards, so another model is the first thing to try
-    begun: bool = False  # The provider may have started to answer, and bills that.
+    lost: bool = False  # on the way to us, so the provider may have answered, and bills that
 
 
 def answer_in(error: Exception) -> str:
@@ -65,13 +68,12 @@ def classify(error: Exception, name: ModelName) -> Failure:
     # Google's SDK uses aiohttp, which gives a reply that broke off the code 400.
     answers = [each for each in _causes(error) if not type(each).__module__.startswith("aiohttp")]
     codes = (getattr(each, field, None) for each in answers for field in ("status_code", "code"))
-    status = next((code for code in codes if isinstance(code, int) and code >= 400), None)
+    status = next((int(str(code)) for code in codes if re.fullmatch(r"[45]\d\d", str(code))), None)
     # What follows these fields echoes the conversation.
     text = re.split(r"""['"](?:input|failed_generation)['"]:""", answer_in(error))[0]
-    # A refusal can also come within an answer that began with 200, so its words count before its status.
+    status = status or next((code for words, code in _IN_A_STREAM.items() if re.search(words, text)), None)
     if failure := _by_its_words(error, text, status):
         return failure
-    status = status or (400 if "invalid_request_error" in text else None)
     return _by_its_status(status, text, _headers(error), name) if status else _with_no_answer(error, text, name)
 
 
@@ -81,7 +83,7 @@ def _by_its_words(error: Exception, text: str, status: int | None) -> Failure | 
         return Failure(f"the account has reached its spending limit{code}; raise that with the provider", status)
     if _NO_CREDIT.search(text) or status == 402:
         return Failure(f"the account has no credit left{code}; check its billing", status)
-    if status == 429 and _DAILY_QUOTA.search(text) and not re.search(r"try again in [\d.]+m?s", text):
+    if status == 429 and _DAILY_QUOTA.search(text) and _wait_in(text) is None:
         return Failure("the account's quota for this model is spent for today (429); check its plan", status)
     if isinstance(error, ContextOverflowError) or _OVERFLOW.search(text):
         return Failure("the conversation does not fit its context window; start a new thread", status, "compact")
@@ -143,13 +145,14 @@ def _with_no_answer(error: Exception, text: str, name: ModelName) -> Failure:
         return Failure(
             "it gave no answer in time (PULLWRIGHT_MODEL_TIMEOUT)",
             remedy="wait",
-            begun=not re.search("Connect(?:ion)?Timeout|PoolTimeout", kinds),
+            lost=not re.search("Connect(?:ion)?Timeout|PoolTimeout", kinds),
         )
     if re.search(r"ConnectError|ClientConnectorError|ConnectionRefusedError|ProxyError", kinds):
         return Failure("the connection failed; check that its server is up, and its address", remedy="wait")
-    if re.search(r"overloaded|server_error|api_error|rate_limit", text):
-        return Failure("it is overloaded or down, and the reply broke off", remedy="wait", begun=True)
-    return Failure(f"the connection failed or the reply broke off ({type(error).__name__})", remedy="wait", begun=True)
+    if re.search(r"overloaded|server_error|api_error", text):
+        return Failure("it is overloaded or down", remedy="wait")
+    lost = not getattr(error, "body", None)  # With one, the provider itself has ended the call.
+    return Failure(f"the connection failed or the reply broke off ({type(error).__name__})", remedy="wait", lost=lost)
 
 
 def _setting_in(text: str) -> str | None:
@@ -161,7 +164,14 @@ def _wait(text: str, headers: Mapping[str, str]) -> float | None:
         return float(found[0]) / 1000
     found = re.fullmatch(r"(\d+(?:\.\d+)?)", headers.get("retry-after", ""))
     found = found or re.search(r"retryDelay\W+(\d+(?:\.\d+)?)", text)
-    return float(found[1]) if found else None
+    return float(found[1]) if found else _wait_in(text)
+
+
+def _wait_in(text: str) -> float | None:
+    """OpenAI writes "try again in 20ms", "in 34.337s" or "in 7m12s", and Azure "in 17 seconds"."""
+    part = r"(\d+(?:\.\d+)?) ?(ms|s|m(?!illi|onth)|h)"
+    found = re.search(rf"[Tt]ry again in (?:{part})+", text)
+    return sum(float(count) * _SECONDS[unit] for count, unit in re.findall(part, found[0])) if found else None
 
 
 def _headers(error: Exception) -> Mapping[str, str]:

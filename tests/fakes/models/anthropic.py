@@ -90,6 +90,12 @@ def events(reply, request):
     return conforming(sent, list[RawMessageStreamEvent])
 
 
+def overloaded(reply=None, after=0):
+    """An entry for a script: so many of a reply's events, then an error. build-with-claude/streaming#error-events"""
+    error = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    return lambda request: stream([*(events(reply, request)[:after] if reply else ()), error], b"")
+
+
 def answer(reply, request):
     from anthropic.types import Message
 

@@ -21,6 +21,24 @@ def unverified(parameter):
     return Response(error(f"Your organization must be verified to {wish}.", parameter, "unsupported_value"), 400)
 
 
+def rate_limited(wait):
+    """An entry for a script. A stream that is over a rate limit begins with 200, and has the wait only in its words.
+
+    See openai/openai-python#2699, and openai/codex#10062 for the words.
+    """
+    words = f"Rate limit reached on tokens per min (TPM): Limit 250000, Used 250000. Please try again in {wait}."
+    refused = {"type": "tokens", "code": "rate_limit_exceeded", "message": words, "param": None}
+
+    def refuse(request):
+        if not request.json.get("stream"):
+            return Response({"error": refused}, 429)
+        begun = {"id": f"resp_{new_id()}", "object": "response", "status": "in_progress", "output": []}
+        created = {"type": "response.created", "sequence_number": 0, "response": begun}
+        return stream([created, {"type": "error", "sequence_number": 1, "error": refused}], b"")
+
+    return refuse
+
+
 def prompt(request):
     """guides/prompt-caching. From gpt-5.6 on, only a request's whole input is stored; before, each of its prefixes."""
     body = request.json

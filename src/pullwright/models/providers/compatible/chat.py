@@ -9,6 +9,7 @@ from typing import Any
 from langchain_core.callbacks import AsyncCallbackManagerForLLMRun
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
@@ -133,9 +134,10 @@ class CompletionsChat(BaseChatModel):
                 silence.reschedule(clock() + self.timeout)
                 text, tagged = live.add(piece.text)
                 thought = piece.thought + tagged
-                if listener and (text or thought):
+                if listener and (text or thought or piece.arguments):
                     kept = {"reasoning_content": thought} if thought else {}
-                    shown = AIMessageChunk(content=text, additional_kwargs=kept)
+                    calls = [tool_call_chunk(args=piece.arguments)] if piece.arguments else []
+                    shown = AIMessageChunk(content=text, additional_kwargs=kept, tool_call_chunks=calls)
                     await listener.on_llm_new_token(text, chunk=ChatGenerationChunk(message=shown))
         if not reply.is_whole:
             raise ConnectionError("The reply broke off.")

@@ -26,6 +26,7 @@ _BLOCK_TEXTS = ("text", "summary", "thinking")
 class Piece:
     text: str
     thought: str
+    arguments: str  # of tool calls
 
 
 @dataclass
@@ -60,11 +61,12 @@ class Reply:
         self._refused |= bool(delta.get("refusal"))
         self._text.append(text := _text_of(delta.get("content")) + (delta.get("refusal") or ""))
         self._add_reasoning(delta)
-        for position, fragment in enumerate(delta.get("tool_calls") or ()):
-            self._add_call(fragment, is_first=not position)
+        fragments = enumerate(delta.get("tool_calls") or ())
+        arguments = "".join(self._add_call(fragment, is_first=not position) for position, fragment in fragments)
         if not any(value for name, value in delta.items() if name != "role"):
             return None
-        return Piece(text, next((_text_of(delta[name]) for name in REASONING_TEXTS if delta.get(name)), ""))
+        thought = next((_text_of(delta[name]) for name in REASONING_TEXTS if delta.get(name)), "")
+        return Piece(text, thought, arguments)
 
     def message(self, request: Json) -> AIMessage:
         text, thought = split_thinking("".join(self._text))
@@ -106,8 +108,11 @@ class Reply:
         if delta.get("extra_content"):
             self._reasoning["extra_content"] = delta["extra_content"]
 
-    def _add_call(self, fragment: Json, *, is_first: bool) -> None:
-        """Gemini gives all calls one index, or none, and some servers repeat the id and the name in every fragment."""
+    def _add_call(self, fragment: Json, *, is_first: bool) -> str:
+        """Returns what it adds to the arguments.
+
+        Gemini gives all calls one index, or none, and some servers repeat the id and the name in every fragment.
+        """
         function, index = fragment.get("function") or {}, fragment.get("index")
         name, arguments = function.get("name") or "", function.get("arguments") or ""
         call = next((each for each in reversed(self._calls) if index is None or each.index == index), None)
@@ -118,8 +123,10 @@ class Reply:
         if not call:
             self._calls.append(call := _Call(index))
         call.id, call.name = call.id or str(fragment.get("id") or ""), call.name or name
-        call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
+        added = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        call.arguments += added
         call.extra = fragment.get("extra_content") or call.extra
+        return added
 
     def _counts(self) -> UsageMetadata | None:
         if (usage := self._usage).get("prompt_tokens") is None:
