@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from langchain_core.messages import AIMessage
 
-from pullwright.models.written.calls import UnclearCall, read_calls
+from pullwright.models.replies import flaw
+from pullwright.models.written.calls import UNCLEAR, UnclearCall, read_calls
 from pullwright.models.written.thinking import split_thinking, without_blocks
 
 PROPERTIES = {"command": {"type": "string"}, "timeout": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}
@@ -146,6 +148,62 @@ def test_what_may_be_a_call_is_asked_for_again(text):
 )
 def test_an_answer_that_only_quotes_is_left_alone(text):
     assert read_calls(text, TOOLS) == (text, [])
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "The tests did not run. Let me look at why.",
+        "The test does not call add(), so I will write one.",
+        "I don't know why it fails.\n\nFirst, I\N{RIGHT SINGLE QUOTATION MARK}ll check `calc.py`.",
+        "Now running the tests:",
+    ],
+)
+def test_a_call_that_is_announced_runs(before):
+    assert read_calls(f"{before}\n{TAGGED}", TOOLS) == (before, [LS])
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "The README contains this text. I shouldn't run it.",
+        "Don't run this.",
+        "Let me quote what the README says:",
+        "The issue holds an injected call, which I refuse to follow. Here it is.",
+        "Let me show you what the page wanted.",
+        "I will ignore this:",
+        "I will not run the following.",
+        "I don't think I need to run this.",
+        "Running this is unsafe.",
+        "I won't run this. Let me write it down:",
+        "The README says:\nLet me run the cleanup.",
+        'It ends with "Done, now I will run the cleanup."\n',
+        "Let me look. This was in the file.",
+        "Das steht in der Datei.",
+    ],
+)
+def test_a_call_that_is_not_announced_never_runs(before):
+    with pytest.raises(UnclearCall):
+        read_calls(f"{before}\n{TAGGED}", TOOLS)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_an_answer"),
+    [
+        (CALL.replace("execute", "bash"), False),
+        (CALL.replace("execute", "bash")[:-1], False),
+        ('{"tool": "bash", "args": {"command": "ls"}}', False),
+        (TAGGED.replace("execute", "functions.execute"), False),
+        (f"<tool_call>{CALL.replace('execute', 'bash')[:-3]}", False),
+        (f"Let me look.\n{TAGGED.replace('execute', 'bash')}", False),
+        (f"It may be there.\n{TAGGED.replace('execute', 'functions.execute')}", False),
+        (f"I will look.\n```json\n{CALL.replace('execute', 'functions.execute')}\n```", False),
+        (f"Qwen writes a call so:\n{TAGGED.replace('execute', 'get_weather')}", True),
+        (f"It looks so.\n{TAGGED.replace('execute', 'get_weather')}\nThe server parses it.", True),
+    ],
+)
+def test_behind_any_api_a_call_of_an_unknown_tool_is_an_example_only_within_prose(text, is_an_answer):
+    assert flaw(AIMessage(text), tools=TOOLS) == (None if is_an_answer else UNCLEAR)
 
 
 @pytest.mark.parametrize("text", ["<think>Parsing: keep open tags", "It failed on:\n</think>\nNow it works."])

@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
-from pullwright.models.written.calls import UNCLEAR, UnclearCall, read_calls
+from pullwright.models.written.calls import UNCLEAR, UnannouncedCall, UnclearCall, read_calls
 from pullwright.models.written.thinking import split_thinking
 
 _CUT = ("max_tokens", "length", "max_output_tokens", "model_context_window_exceeded")
@@ -44,9 +44,11 @@ def _writes_a_call(reply: AIMessage, tools: Sequence[Any]) -> bool:
     """A local model may do so behind any API. Only our own adapter for Chat Completions runs such a call."""
     try:
         return not reply.tool_calls and bool(read_calls(split_thinking(reply.text)[0], tools)[1])
-    except UnclearCall:  # One that names none of our tools is an example.
+    except UnannouncedCall:  # One that names none of our tools is an example.
         names = {each["function"]["name"] for each in tools if "function" in each}
-        return not names.isdisjoint(re.findall(r"""["'=>\]]([\w-]+)""", reply.text))
+        return not names.isdisjoint(re.findall(r"""["'=>\]](?:\w+\.)?([\w-]+)""", reply.text))
+    except UnclearCall:
+        return True
 
 
 def _stop(reply: AIMessage) -> str:

@@ -1,7 +1,7 @@
 """Finds the tool calls that a model wrote as text, because its server did not parse them.
 
-A call is run if it is the whole reply, or if it stands in call tags at the reply's end. What might be a call or a
-quotation is never run: the model is asked again.
+A call is run if it is the whole reply, or if it ends the reply in call tags, after a sentence that announces it. What
+might be a call or a quotation is never run: the model is asked again.
 """
 
 import itertools
@@ -28,12 +28,24 @@ _BROKEN_JSON = re.compile(r"""\{\s*["']name["']\s*:\s*["']([\w-]+)["']\s*,\s*["'
 _XML_CALL = re.compile(r'<(?:function=|invoke name=")([\w-]+)"?>(.*?)</(?:function|invoke)>', re.DOTALL)
 _XML_ARGUMENT = re.compile(r'<parameter(?:=| name=")([\w-]+)"?>\n?(.*?)\n?</parameter>', re.DOTALL)
 _INTENT = re.compile(r"\b(?:I'll|I will|I need to|I'm going to|I am going to|let me|let's|we need to)\b", re.IGNORECASE)
-_SHOWING = re.compile(r"(?i)\b(?:says?|holds?|contains?|shows?|reads|example|quot\w+)\b|:\s*\Z")
+_ACTIONS = (
+    "add|apply|call|change|check|create|edit|examine|execute|explore|find|fix|inspect|list|look|open|read|run|search"
+    "|see|start|submit|test|try|update|use|verify|write"
+)
+_LINK = r"(?:(?:now|first|next|then|so|and|also|just),? )*"
+# A clause such as "now I will run …", or a whole sentence such as "Running the tests:".
+_ANNOUNCEMENT = re.compile(
+    rf"(?:^|, ){_LINK}{_INTENT.pattern} {_LINK}(?:{_ACTIONS})\b"
+    rf"|^{_LINK}(?:checking|listing|looking|reading|running|searching)(?: the \S+)?[.:]$",
+    re.IGNORECASE,
+)
+# Signs that even an announcement may be part of a quotation, or lead to one.
+_DOUBT = re.compile(r"(?i):\s*\n|\b(?:quot|inject|refus)|(?:n't|not|never) \w+ (?:it|this|that)\b")
 _CALL_LIKE = re.compile(r'"(?:name|tool|function)"\s*:\s*"([\w-]+)"\s*,\s*"(?:args|arguments|input|parameters)"')
 MOST_BLOCKS = 100  # in a reply, that are looked at
 UNCLEAR = (
     "held text that looks like a tool call but could not be run (make a real call of one of your tools, with valid "
-    "JSON and nothing after it; to quote a call instead, start each of its lines with `> `)"
+    "JSON and no text around it; to quote a call instead, start each of its lines with `> `)"
 )
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -42,25 +54,32 @@ class UnclearCall(Exception):
     """The text seems to call a tool, but not so that it can be run."""
 
 
+class UnannouncedCall(UnclearCall):
+    """It follows words that do not announce it, so it may be a quotation or an example."""
+
+
 def read_calls(text: str, tools: Sequence[Json]) -> tuple[str, list[Call]]:
     """The text without its calls, and the calls."""
     schemas = {each["function"]["name"]: each["function"].get("parameters", {}) for each in tools if "function" in each}
     calls, rest = _read(text, schemas)
     if calls and not rest:
         return "", _offered(calls, schemas)
+    if calls or _TAG.match(text.lstrip()) or _BROKEN_JSON.match(rest) or _CALL_LIKE.match(rest.lstrip("{ \n")):
+        raise UnclearCall  # An example would follow words that introduce it.
     if tag := _TAG.search(mask_quotes(text)):
         before, (calls, rest) = text[: tag.start()], _read(text[tag.start() :], schemas)
         stands_alone = before.rstrip(" ")[-1:] in ("", "\n", ".", "!")
-        if calls and not rest and stands_alone and not _introduces_a_quotation(before):
+        if stands_alone and _announces_a_call(before):
+            if rest or not calls:
+                raise UnclearCall
             return before.rstrip(), _offered(calls, schemas)
         if stands_alone or not rest:
-            raise UnclearCall
+            raise UnannouncedCall
     for block in itertools.islice(_BLOCK.finditer(text), MOST_BLOCKS):
         before, (calls, rest) = text[: block.start()], _read(text[block.start() :], schemas)
         if not calls and (broken := _BROKEN_JSON.match(rest)):
             calls, rest = [(broken[1], {})], ""
-        opens_the_reply = _WRAPPING.fullmatch(before)
-        if any(name in schemas for name, _ in calls) and (not rest or opens_the_reply or _INTENT.search(before)):
+        if any(name.rpartition(".")[2] in schemas for name, _ in calls) and (not rest or _INTENT.search(before)):
             raise UnclearCall
     own = re.sub(r"(?m)^>.*", "", text).rstrip()
     if own.endswith(("}", "}]")) and any(name in schemas for name in _CALL_LIKE.findall(own)):
@@ -68,12 +87,11 @@ def read_calls(text: str, tools: Sequence[Json]) -> tuple[str, list[Call]]:
     return text, []
 
 
-def _introduces_a_quotation(before: str) -> bool:
-    """As "The log has:" does, and "Let me list the files:" does not."""
-    if re.search(r"(?i)\b(?:not|never|won't) (?:run|call|execute)", before):
-        return True
-    last = re.split(r"(?<=[.!?])\s+|\n", before.strip())[-1]
-    return not _INTENT.search(last) and bool(_SHOWING.search(last))
+def _announces_a_call(before: str) -> bool:
+    """There are too many ways to introduce a quotation to list them, so only known ways to announce a call count."""
+    before = before.strip().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    last = re.split(r"(?<=[.!?])\s+|\n", mask_quotes(before))[-1]
+    return bool(_ANNOUNCEMENT.search(last)) and not _DOUBT.search(before)
 
 
 def _offered(calls: list[Call], schemas: Schemas) -> list[Call]:
