@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from pullwright.agent.tools.review import finish_review
 from pullwright.core.errors import ModelError
 from tests.fakes.model import call, error, say, submit
 from tests.fakes.models import anthropic, completions, responses
@@ -118,3 +119,15 @@ async def test_behind_any_api_a_written_call_is_no_answer_and_thoughts_are_not_p
     model.play(written, say("<think>Hm.</think>Done."), submit(summary="<think>Hm.</think>It subtracted."))
     assert (await talk.turn(GPT)).text == "Done."
     assert (await talk.turn(GPT)).arguments["summary"] == "It subtracted."
+
+
+async def test_thoughts_leave_the_prose_within_an_argument_and_its_code_stays(talk, model):
+    thought = "<think> so: a < b </think>"
+    finding = {"severity": "high", "title": thought, "path": "a", "line": 1, "scenario": f"{thought}It fails."}
+    model.play(
+        submit(sections=[f"Why: {thought}It subtracted.", f"{thought}Link\nhttp://a.invalid"]),
+        call("finish_review", summary="Fine.", findings=[finding | {"suggestion": f"  {thought}\n"}]),
+    )
+    assert (await talk.turn(GPT)).arguments["sections"] == ["Why: It subtracted.", "Link\nhttp://a.invalid"]
+    [found] = (await talk.turn(GPT, tools=[finish_review])).arguments["findings"]
+    assert found == finding | {"title": "…", "scenario": "It fails.", "suggestion": f"  {thought}\n"}

@@ -51,6 +51,7 @@ def test_reasoning_is_taken_out(text):
         "<think> handling lives in parser.py.",
         "Strip the text between <think> and the next </think> tag",
         "<think>...</think> is now removed.",
+        "<think> and </think> are now removed.",
         "It reads:\n```\n<think>\nreasoning\n</think>\n```",
         "It reads:\n\n    <think>reasoning</think>",
         'It splits at "</think>".',
@@ -60,6 +61,7 @@ def test_reasoning_is_taken_out(text):
 )
 def test_an_answer_that_mentions_the_tags_is_left_alone(text):
     assert split_thinking(text) == (text, "")
+    assert without_blocks(text) == text
 
 
 @pytest.mark.parametrize(
@@ -210,3 +212,16 @@ def test_behind_any_api_a_call_of_an_unknown_tool_is_an_example_only_within_pros
 def test_an_argument_loses_only_whole_blocks(text):
     assert without_blocks(text) == text
     assert without_blocks("It adds.<think>\nsecret\n</think>") == "It adds."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<think>If a < b it is negative.</think>It adds.",
+        "<think> okay, add is wrong </think>It adds.",
+        '\n<think> a " mark </think><think> and <think> again </think>It adds.',
+        "It adds.<think>If a < b it is negative.</think>",
+    ],
+)
+def test_a_closed_block_leaves_both_an_answer_and_an_argument(text):
+    assert (split_thinking(text)[0], without_blocks(text)) == ("It adds.", "It adds.")

@@ -1,5 +1,6 @@
 """One turn of the agent: from new messages to a submission. It can be called again after any interruption."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +18,7 @@ from pullwright.models.contents import NOTE
 from pullwright.models.written.thinking import split_thinking, without_blocks
 
 LONGEST_TEXT = 20_000
+_PROSE = ("title", "scenario", "problem", "evidence", "claim", "reason")  # in a finding or a test, beside its code
 
 
 @dataclass(frozen=True)
@@ -81,13 +83,25 @@ def _closing(history: Sequence[AnyMessage]) -> Closing | None:
         elif isinstance(message, AIMessage):
             if calls := [call for call in message.tool_calls if call["id"] in accepted]:
                 name, given = calls[-1]["name"], calls[-1]["args"]
-                fields = {key: _clean(value) if isinstance(value, str) else value for key, value in given.items()}
+                fields = {key: _clean_argument(key, value) for key, value in given.items()}
                 return Closing(name, {key: fields[key] for key in ENDINGS[name].args if key in fields}, "")
             if not stopped:
                 return None
         elif isinstance(message, HumanMessage) and not (message.id or "").startswith(NOTE):
             break
     return Closing(None, {}, _clean(split_thinking(last.text)[0])) if last and stopped else None
+
+
+def _clean_argument(name: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_clean_argument(name, each) for each in value]
+    if isinstance(value, dict):  # Some of its prose may not be empty.
+        return value | {key: _clean_argument(key, value[key]) or "…" for key in _PROSE if value.get(key)}
+    if not isinstance(value, str):
+        return value
+    text = _clean(value)
+    heading = re.match(r".*?[:?\n]\s*", text) if name == "sections" else None
+    return heading[0] + without_blocks(text[heading.end() :]) if heading else text
 
 
 def _clean(text: str) -> str:

@@ -7,6 +7,7 @@ from langchain_core.tools import BaseTool
 from pullwright.agent.tools.making import tool
 from pullwright.core.events import Emit, ReviewAnswered
 from pullwright.core.text import clip, printable
+from pullwright.models.written.thinking import without_blocks
 
 MOST_NOTES = 10  # in one run
 _SPARINGLY = "Use it for a finding that cannot wait. Progress and your result are posted for you."
@@ -17,7 +18,7 @@ def note_tools(channel: str, post: Callable[[str], Awaitable[None]]) -> list[Bas
 
     async def send(text: str) -> str:
         nonlocal sent
-        if not text.strip():
+        if not (text := without_blocks(text)).strip():
             raise ValueError("the text is empty")
         if (sent := sent + 1) > MOST_NOTES:
             raise ValueError(f"a run may post {MOST_NOTES} times; put the rest in your summary")
@@ -41,7 +42,7 @@ def review_tool(emit: Emit, open_reviews: Callable[[], Awaitable[set[int]]]) -> 
         """Answer a review thread, by its number: what you changed, or why not. It is posted after your change is."""
         if thread not in (known := await open_reviews()):
             raise ValueError(f"the open review threads are: {', '.join(map(str, sorted(known))) or 'none'}")
-        await emit(ReviewAnswered(review=thread, text=clip(printable(answer), 4000)))
+        await emit(ReviewAnswered(review=thread, text=clip(printable(without_blocks(answer)), 4000)))
         return "Noted."
 
     return answer_review

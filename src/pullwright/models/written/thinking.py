@@ -6,13 +6,14 @@ from pullwright.models.written.quoting import mask_quotes
 
 OPEN, CLOSE = "<think>", "</think>"
 
-# In a sentence about the tags, there are spaces around them, or only dots between them.
-_BLOCK = r"<think>(?! ?(?:\.\.\.|…) ?</think>)(?=(?:[^<\s][^<]*|[^<]*[.?!\n])(?<! )</think>)"
+_NOT_A_PAIR = r"(?! ?(?:\.\.\.|…|and|or|/) ?</think>)"  # as in "<think>…</think> is removed"
+_INSIDE = r"(?:(?!</?think>)[\s\S])*"
+# In a sentence about the tags, there are spaces around them.
+_BLOCK = rf"<think>{_NOT_A_PAIR}(?=(?:[^<\s]{_INSIDE}|{_INSIDE}[.?!\n])(?<! )</think>)"
 # One that starts a line or a sentence, unless it goes on as in "<think> tags are"; or a whole block.
-_OPENING = re.compile(
-    rf"(?:^|(?<=[.!?]) ?|(?<=</think>) ?)<think>(?! ?(?:\.\.\.|…) ?</think>| [a-z])|{_BLOCK}", re.MULTILINE
-)
+_OPENING = re.compile(rf"(?:^|(?<=[.!?]) ?|(?<=</think>) ?)<think>{_NOT_A_PAIR}(?! [a-z])|{_BLOCK}", re.MULTILINE)
 _CLOSING = re.compile(r"""(?<![`"'])</think>|</think>(?![`"'])""")  # not between quotation marks
+_LEADING = re.compile(rf"\s*<think>{_NOT_A_PAIR}(.*?)(?:{_CLOSING.pattern})", re.DOTALL)
 # A chat template may write the opening tag itself. In a sentence, a space or a mark would come before this one.
 _LONE_CLOSING = re.compile(r"(?:(?<![ ('/>])|(?<=[.!?] ))</think>")
 _CALL_ARGUMENT = re.compile(r"<parameter[= ].*?</parameter>", re.DOTALL)
@@ -23,8 +24,8 @@ def split_thinking(text: str) -> tuple[str, str]:
     if OPEN not in text and CLOSE not in text:
         return text, ""
     text = text.lstrip()
-    masked = _mask(text)
-    answer, thoughts, position = [], [], 0
+    answer, (thoughts, position) = [], _leading_blocks(text)
+    masked = text[:position] + _mask(text[position:])
     if (lone := _LONE_CLOSING.search(masked)) and OPEN not in masked[: lone.start()]:
         thoughts.append(text[: lone.start()])
         position = lone.end()
@@ -41,9 +42,19 @@ def split_thinking(text: str) -> tuple[str, str]:
 
 def without_blocks(text: str) -> str:
     """For a tool's argument, where a tag that stands alone is only mentioned."""
-    for found in reversed(list(re.finditer(f"{_BLOCK}[^<]*{CLOSE}", _mask(text) if OPEN in text else ""))):
+    text = text[_leading_blocks(text)[1] :]
+    for found in reversed(list(re.finditer(f"{_BLOCK}{_INSIDE}{CLOSE}", _mask(text) if OPEN in text else ""))):
         text = text[: found.start()] + text[found.end() :]
     return text
+
+
+def _leading_blocks(text: str) -> tuple[list[str], int]:
+    """What the closed blocks that open the text hold, and where they end. They are reasoning, however it is worded."""
+    thoughts, end = [], 0
+    while block := _LEADING.match(text, end):
+        thoughts.append(block[1])
+        end = block.end()
+    return thoughts, end
 
 
 def _mask(text: str) -> str:
