@@ -41,6 +41,15 @@ C = "static void it(void)\n{{\n    {};\n}}\nint main(void) {{ RUN_TEST(it); }}\n
         ("src/test/ATest.java", JAVA.format("if (f(1)) throw new Error()"), "ATest::testIt", True),
         ("test_a.py", "def test_it(s):\n    f(Mode.RAISE, s.strip(), shouldSkip())\n", "test_a.py::test_it", False),
         ("a_test.go", GO.format("s.Equal(2, F(1))"), "a::TestIt", True),
+        ("a_test.go", GO.format("checks.Same(t, F(1), 2)"), "a::TestIt", True),
+        ("a.test.js", "test('works', s => {\n  s.equal(f(3), 2)\n})\n", "a.test.js::works", True),
+        (
+            "test_a.py",
+            "def test_it(t):\n    a.failure_rate(1)\n    a.lerp(t, 1, fail_fast=True)\n",
+            "test_a.py::test_it",
+            False,
+        ),
+        ("tests/a.cpp", 'TEST_CASE("it") {\n  REQUIRE(f(1) == 2);\n}\n', "a::it", True),
         ("tests/a.rs", RUST.format(""), "tests/a.rs::test_it", False),
         ("tests/a.c", C.format("TEST_ASSERT_NULL(f(1))"), "program", True),
         ("tests/a.c", C.format("f(1)"), "program", False),
@@ -61,3 +70,9 @@ def test_a_function_under_test_is_no_assertion_whatever_its_name():
         ["a::TestIt"],
         [],
     ]
+
+
+def test_a_guard_in_the_code_beside_a_test_is_not_its_assertion():
+    code = 'fn triple(a: i32) -> i32 {\n    if a < 0 {\n        panic!("negative");\n    }\n    a * 4\n}\n'
+    tests = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn it() {\n        triple(2);\n    }\n}\n"
+    assert Assertions(sides_of(edited("src/lib.rs", "", code + tests))).asserting(["tests::it"]) == []

@@ -11,7 +11,11 @@ _BOUND = re.compile(
     r"""'[^']*+'|"[^"]*+"|\b(?:import|from|as|const|let|var|type|static|pub|use|extern|crate|include|require\w*)\b"""
     r"|\b(\w++)(?![.:\\(])"
 )
-_TRIVIAL = re.compile(r"(?i)\((true|1)\)|\((\w+), ?\2\)|\|\| true")
+_CANNOT_FAIL = re.compile(
+    r"(?i)^.*\|\| true.*|\bassert\w* (?:true|1)[ ;]*$"
+    r"|(?:\b|(?<=_))(?:assert|expect|require|check|t\.)(?:[._]?(?:is)?(?:true|ok|is|that|eq|same|(?:strict|deep|are)?equals?))?"
+    r"""!? ?\((?:t, ?)?(?:true|1|(\w+), ?\1)(?:, ?["'][^"']*["'])?\)(?!\.[\w.]+\((?!(?:true|1)?\)))"""
+)
 
 
 @dataclass(frozen=True)
@@ -63,9 +67,14 @@ class CaseReader:
         code = re.sub(r"(?s)(?<!\S)/\*.*?(?:(\*/)|\Z)", lambda found: "" if found[1] else found[0], body)
         lines = [" ".join(line.split()) for line in code.splitlines()]
         lines = [line for line in lines if line and not re.match(r"//|#(?!\[)", line)]
-        assertions = [line for line in lines if not _TRIVIAL.search(line) for _ in re.finditer(self.assertion, line)]
+        assertions = [line for line in lines for _ in re.finditer(self.assertion, without_trivial(line))]
         skips = len(re.findall(self.skip, source))
         return Case(path, name, source.strip(), "".join("".join(lines).split()), tuple(assertions), skips)
+
+
+def without_trivial(line: str) -> str:
+    """Without assertions that cannot fail, such as `assert(true)` and `assertEquals(x, x)`."""
+    return _CANNOT_FAIL.sub("", line)
 
 
 def only_adds_cases(old_text: str, new_text: str, new_cases: list[Case], imports: str) -> bool:

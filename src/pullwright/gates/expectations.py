@@ -16,6 +16,10 @@ _EXACT = re.compile(r"(?i)==|(?<!not)(?<!not_)(?<!not\.)(?:equal|tobe\(|_eq\b|\.
 _WITH_A_BOOLEAN = re.compile(
     r"(?i)== ?(?:true|false)\W*$|^(?!.*==).*, ?(?:true|false)\);?$|equals?\((?:t, ?)?(?:true|false),"
 )
+_COMPARES = re.compile(
+    r"(?i) [<>]=? |!=|\b(?:in|or|is not)\b|not_?n[uio]|defined"
+    r"|(?:assert|tobe|\.is)\w*(?:instance|greater|less|in\()|tocontain"
+)
 _LOOSE = re.compile(
     r"(?i)!=|[ ][<>]=?[ ]|\bis not\b|\bin\b|not_?(?:equal|nil|null|none)|_ne\b|defined|truthy|instance|\bor\b"
     r"|greater|less|contain|assert_?in\b|(?:assert_?true|\.ok|\.true|assert!?)\([^=]*$"
@@ -34,7 +38,7 @@ def asserts_as_much(old: Case, new: Case) -> bool:
 def is_loosened(old: Case, new: Case) -> bool:
     """`x > 0` in the place of `x == 4` asserts less, though it is still one assertion."""
     gained = set(new.assertions) - set(old.assertions)
-    compares = any(re.search(r"(?i) [<>]=? |!=|\b(?:in|or|is not)\b|not_?n[uio]|defined", each) for each in gained)
+    compares = any(map(_COMPARES.search, gained))
     assertions = [
         [each for each in case.assertions if compares or not _WITH_A_BOOLEAN.search(each)] for case in (old, new)
     ]

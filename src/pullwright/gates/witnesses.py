@@ -4,11 +4,12 @@ import asyncio
 import re
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from pullwright.core.change import Version
 from pullwright.ecosystems import grammar_of, is_import, of_source, syntax
-from pullwright.ecosystems.cases import Case
+from pullwright.ecosystems.cases import Case, without_trivial
 from pullwright.ecosystems.reports.report import leaf_of
 from pullwright.gates.sides import Sides, cases_in
 from pullwright.repo.mirror import Mirror
@@ -21,7 +22,8 @@ _ASSERTS = re.compile(
     r"(?i)assert|expect(?!ed|ation)|expected ?= ?\w+\.class|expectedexception|should(?!skip|_(?!panic)\w+\b(?!\())"
     r"|refute|\b(?:require|must)\w*\.|\b(?:check|verify|ensure|compare|snapshot|golden)\w*!?\s?\("
     r"|\b(?:(?:t|st|tt)\.|(?:s|suite)\.(?=(?-i:[A-Z])))(?!test|end|plan|log|skip|pass|run|parallel|helper|cleanup|setenv|tempdir)\w+\("
-    r"|\(t,|\b(?:fail|panic)\w*\b|(?-i:\b(?:raise|throw)\b)"
+    r"|\bs\.(?:(?:not|deep|strict)*equals?|same|ok|notok|throws)\(|(?:(?<!\.)\b\w+|\.(?-i:[A-Z])\w*)\(t,"
+    r"|\b(?:fail(?:now|f|_?with|_?if|_?unless)?|panic\w*)(?:!?\(| (?!=))|(?-i:\b(?:raise|throw)\b)"
     r"|\.(?:raises|warns|match_snapshot|unwrap_err)\b|\bfind(?:All)?By\w+\("
 )
 _READS = re.compile(r"(?i)open\b|read|include_|file_get|\b(?:cat|grep)\b")
@@ -29,7 +31,6 @@ _NOT_CODE = re.compile(
     r"""(?m)(?s:("{3}|'{3}|`).*?\1|(?<!\S)/\*.*?(?:\*/|\Z))"""  # strings and comments of several lines
     r"""|"[^"\n]*"|'[^'\n]*'|(?<!\S)(?:#(?![\[\w])|//).*|^[ \t]*\* .*"""
 )
-_TRIVIAL = re.compile(r"(?i)\bassert\w*[ !(]*(?:true|1)\b[ );]*$")
 
 
 class Assertions:
@@ -39,7 +40,7 @@ class Assertions:
         """`helpers` are further test files, whose functions the tests may call."""
         self._sides = sides
         self._shared = {name: body for each in helpers for name, body in _functions(each).items()}
-        self._own = {file.path: _functions(file.new) for file in sides.tests if file.new}
+        self._own = {file.path: _functions(self._half(file.new, tests=True)) for file in sides.tests if file.new}
 
     def asserting(self, tests: Sequence[str]) -> list[str]:
         """Those of the tests that are not known to assert nothing."""
@@ -56,8 +57,15 @@ class Assertions:
     @cached_property
     def _under_test(self) -> set[str]:
         """The changed files' own functions. To call one is no assertion, though it is named `check_input`."""
-        names = (name for file in self._sides.code[:MOST_HELPERS] for name in _functions(file.new))
-        return {name for name in names if not re.match("(?i)assert|expect|fail", name)}
+        names = (name for file in self._sides.code[:MOST_HELPERS] for name in _functions(self._half(file.new)))
+        return {name for name in names if not re.match("(?i)assert|expect", name)}
+
+    def _half(self, version: Version | None, *, tests: bool = False) -> Version | None:
+        """Of a file that holds both code and its tests."""
+        if not (version and version.content and (ecosystem := of_source(version.path))):
+            return version
+        halves = ecosystem.halves(version.content)
+        return version if self._sides.is_test(version.path) else replace(version, content=halves[tests])
 
     def _only_gain_empty_tests(self) -> bool:
         sources = [file for file in self._sides.tests if file.new and grammar_of(file.path)]
@@ -74,7 +82,7 @@ class Assertions:
         functions, waiting, seen = ChainMap(self._own[path], self._shared), [text], set[str]()
         while waiting:
             lines = _NOT_CODE.sub("", waiting.pop()).splitlines()
-            code = "\n".join(line for line in lines if not _TRIVIAL.search(line))
+            code = "\n".join(map(without_trivial, lines))
             if _ASSERTS.search(re.sub(r"\w+", lambda word: "" if word[0] in self._under_test else word[0], code)):
                 return True
             called = {name for name in re.findall(r"\w+", code) if name in functions} - seen
