@@ -123,19 +123,28 @@ def test_approve_verifies_and_mends_the_pull_request_once(pullwright, using, git
 
 
 def test_a_local_branch_may_be_checked_out_and_something_else_may_be_left_to_judge(pullwright, using, calc):
-    thread = using(checked, calc, CHANGED.model_copy(update={"special_cases": ("calc.py:2",)}))
+    thread = using(checked, calc, CHANGED.model_copy(update={"unproven": "nothing could be broken"}))
     git(calc, "switch", "-q", thread.branch)
 
     done = pullwright("approve", thread.id, "--json", "--commit", thread.parent[:7])
     assert done["status"] == "checked"
-    assert "calc.py:2" in done["summary"]
+    assert "nothing could be broken" in done["summary"]
     assert "existing test expects" not in done["summary"]
+
+
+@pytest.mark.parametrize("doubt", [{"special_cases": ("calc.py:2",)}, {"disputed": ("test_text.py",)}])
+def test_a_doubt_holds_a_change_back_until_a_person_accepts_it(pullwright, using, calc, doubt):
+    thread = using(checked, calc, verdict := Verdict(fails_before=True, **doubt))
+    assert commit_status(verdict)[0] == "pending"
+    assert pullwright("approve", thread.id, "--json")["status"] == "verified"
+    again = pullwright("approve", thread.id)
+    assert (again.code, "was accepted by" in again.err) == (2, True)
 
 
 async def test_a_status_that_stays_pending_says_what_is_left(open_services, github, hosted):
     services, verdict = await open_services(), CHANGED.model_copy(update={"special_cases": ("calc.py:2",)})
     thread = await checked(services, "acme/calc", verdict)
-    state, words = commit_status(verdict.accepted("Ada"))
+    state, words = commit_status(verdict.model_copy(update={"expectations": ()}))
     for _ in range(2):
         await services.forges.open(thread.repository).post_status(
             thread.parent, state=state, description=words, link=None
@@ -271,7 +280,7 @@ def test_slacks_button_names_its_commit(service, using, model, slack, calc):
     assert any("outdated" in each for each in slack.ours(asked))
 
     old, new = slack.choices(asked)
-    service.settle(slack.press(old, label := "Accept the changed expectations"))
+    service.settle(slack.press(old, label := "Accept"))
     assert "is not the thread's latest" in slack.ours(asked)[-1]
     service.settle(slack.press(new, label, user="UGUEST"))
     assert "does not count" in slack.ours(asked)[-1]

@@ -1,4 +1,4 @@
-"""When a person's `approve` accepts changed expectations, and why it sometimes cannot."""
+"""When a person's `approve` accepts what a verdict leaves to them, and why it sometimes cannot."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,8 @@ from pullwright.core.text import listing, one_line
 from pullwright.core.threads import UNFINISHED, Candidate, Run, Thread
 
 NOT_REJECTED = (
-    "There is no need to reject a changed expectation: it stays unaccepted until someone approves it. "
-    "Say in a follow-up what the test should expect, or close the pull request."
+    "There is no need to reject it: it stays unaccepted until someone approves it. "
+    "Say in a follow-up what should change, or close the pull request."
 )
 
 
@@ -17,7 +17,8 @@ def is_about_the_verdict(thread: Thread, latest: Run) -> bool:
     """Whether a bare approval or rejection can only mean what is published, since nothing else waits."""
     if latest.status == "waiting" or thread.awaiting_approval or not thread.published:
         return False
-    return latest.status == "checked" or bool(thread.published[-1].verdict.expectations)
+    verdict = thread.published[-1].verdict
+    return latest.status == "checked" or bool(verdict.expectations or verdict.accepted_by)
 
 
 def as_pushed(published: Sequence[Candidate]) -> Candidate:
@@ -28,7 +29,8 @@ def as_pushed(published: Sequence[Candidate]) -> Candidate:
         each if each.digest in carried else each.model_copy(update={"accepted_by": ""})
         for each in last.verdict.expectations
     )
-    return last.model_copy(update={"verdict": last.verdict.model_copy(update={"expectations": expectations})})
+    verdict = last.verdict.model_copy(update={"expectations": expectations, "accepted_by": ""})
+    return last.model_copy(update={"verdict": verdict})
 
 
 def _is_half_accepted(thread: Thread) -> bool:
@@ -37,7 +39,7 @@ def _is_half_accepted(thread: Thread) -> bool:
 
 
 def to_accept(thread: Thread, latest: Run, decision: Decision) -> Candidate:
-    """The commit whose changed expectations the decision accepts. Raises with why there is none."""
+    """The commit that the decision accepts. Raises with why there is none."""
     if decision.text or decision.plan is not None:
         raise UsageError("Only a plan can be approved with changes or a number. Send changes as a message instead.")
     if not thread.published:
@@ -54,8 +56,8 @@ def to_accept(thread: Thread, latest: Run, decision: Decision) -> Candidate:
     _check_idle(thread, latest)
     if not decision.commit and latest.status in ("failed", "cancelled") and not latest.request.accepted_by:
         raise Conflict(
-            "The last run did not finish, so this approval may be meant for something else. To accept the changed "
-            f"expectations, say `approve commit {short}`, or run `pullwright approve {thread.id} --commit {short}`."
+            "The last run did not finish, so this approval may be meant for something else. To accept the "
+            f"commit, say `approve commit {short}`, or run `pullwright approve {thread.id} --commit {short}`."
         )
     return candidate
 
@@ -64,11 +66,11 @@ def _check_awaits(candidate: Candidate) -> None:
     verdict, short = candidate.verdict, candidate.commit[:10]
     if verdict.gaps:
         raise Conflict(f"Commit {short} is unverified, and no approval changes that. Mend it with a follow-up.")
-    if not verdict.expectations:
-        raise Conflict(f"There is nothing to approve: commit {short} changes no test's expectation.")
-    if not verdict.unaccepted:
-        people = listing(sorted({each.accepted_by for each in verdict.expectations}))
-        raise Conflict(f"There is nothing to approve: the changed expectations were accepted by {people}.")
+    if verdict.to_accept:
+        return
+    if people := listing(sorted({verdict.accepted_by, *(each.accepted_by for each in verdict.expectations)} - {""})):
+        raise Conflict(f"There is nothing to approve: commit {short} was accepted by {people}.")
+    raise Conflict(f"There is nothing to approve: commit {short} changes no test's expectation.")
 
 
 def _check_idle(thread: Thread, latest: Run) -> None:

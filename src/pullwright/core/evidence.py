@@ -4,7 +4,7 @@ from typing import Literal
 
 from pullwright.core.protection import Protection
 from pullwright.core.record import Record
-from pullwright.core.text import listing, named
+from pullwright.core.text import listing, named, one_line
 
 CheckStatus = Literal["passed", "failed", "already_failing", "not_run"]
 Grade = Literal["verified", "checked", "unverified"]
@@ -87,6 +87,7 @@ class Verdict(Record):
     expectations: tuple[Expectation, ...] = ()
     special_cases: tuple[str, ...] = ()  # as path:line, where the code compares against a new test's own inputs
     disputed: tuple[str, ...] = ()  # the challenge's tests that showed a change of behaviour, and were then withdrawn
+    accepted_by: str = ""  # who has judged those two to be right
     unproven: str = ""  # why the tests that fail before do not vouch for all of it
 
     @property
@@ -97,7 +98,9 @@ class Verdict(Record):
             [f"Of the new tests, these were skipped and show nothing: {tests}."] if tests and self.fails_before else []
         )
         source = [f"The set-up and checks are from {self.source}."] if self.source else []
-        return [*skipped, *source, *self.environment, *self.notes]
+        doubts = listing([named(each) for each in (*self.special_cases, *self.disputed)])
+        accepted = [f"{one_line(self.accepted_by, 80)} accepted {doubts}."] if self.accepted_by else []
+        return [*accepted, *skipped, *source, *self.environment, *self.notes]
 
     @property
     def gaps(self) -> list[str]:
@@ -116,14 +119,22 @@ class Verdict(Record):
         return [each for each in self.expectations if not each.accepted_by]
 
     @property
-    def to_judge(self) -> list[str]:
-        """What only a person can decide, in words."""
+    def to_accept(self) -> list[str]:
+        """What holds the pull request back until a person approves it, in words."""
         tests = listing([named(each.test) for each in self.unaccepted])
         points = [f"it changes what an existing test expects ({tests})"] if tests else []
+        if self.accepted_by:
+            return points
         if places := listing([named(each) for each in self.special_cases]):
             points.append(f"the code compares against its new test's own inputs ({places})")
         if tests := listing([named(each) for each in self.disputed]):
             points.append(f"it changes behaviour that a withdrawn test of the challenge relied on ({tests})")
+        return points
+
+    @property
+    def to_judge(self) -> list[str]:
+        """What only a person can decide, in words."""
+        points = self.to_accept
         if self.unproven:
             points.append(self.unproven)
         elif not self.fails_before:
@@ -143,12 +154,12 @@ class Verdict(Record):
     @property
     def ready(self) -> bool:
         """Whether its pull request may stop being a draft. That no test shows a difference does not hold it back."""
-        return not (self.gaps or self.unaccepted or self.special_cases)
+        return not (self.gaps or self.to_accept)
 
     @property
     def awaits_acceptance(self) -> bool:
-        """Whether a person's `approve` would accept changed expectations."""
-        return bool(self.unaccepted) and not self.gaps
+        """Whether a person's `approve` would make it ready."""
+        return bool(self.to_accept) and not self.gaps
 
     @property
     def headline(self) -> str:
@@ -161,4 +172,5 @@ class Verdict(Record):
         expectations = (
             each.model_copy(update={"accepted_by": each.accepted_by or person}) for each in self.expectations
         )
-        return self.model_copy(update={"expectations": tuple(expectations)})
+        accepted_by = self.accepted_by or (person if self.special_cases or self.disputed else "")
+        return self.model_copy(update={"expectations": tuple(expectations), "accepted_by": accepted_by})

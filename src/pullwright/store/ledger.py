@@ -195,6 +195,8 @@ class Ledger:
         run = self.submit(request.model_copy(update={"accepted_by": decision.by or "an unnamed person"}), ())
         if tests := listing([one_line(each.test, 120) for each in candidate.verdict.unaccepted]):
             self._append(run, Notice(text=f"{decision.by} approved what {candidate.commit[:10]} expects in {tests}."))
+        elif candidate.verdict.to_accept:
+            self._append(run, Notice(text=f"{decision.by} accepted {candidate.commit[:10]}."))
         return run
 
     def _decide(self, run: Run, decision: Decision, *, approved: bool) -> None:

@@ -47,7 +47,7 @@ class AcceptSteps:
 
     async def accept(self) -> Result:
         thread, remark = await self._store.thread(self._run.thread), ""
-        if thread.published[-1].verdict.unaccepted or thread.pull_request_outdated:  # Otherwise this step is repeated.
+        if thread.published[-1].verdict.to_accept or thread.pull_request_outdated:  # Otherwise this step is repeated.
             await self._emit(StepStarted(step="publish"))
             await _check_the_branch(self._services, thread)  # The run may have waited long for a worker.
             thread = await self._record(thread)
@@ -75,7 +75,7 @@ class AcceptSteps:
 
     async def _record(self, thread: Thread) -> Thread:
         *earlier, last = thread.published
-        if not last.verdict.unaccepted:
+        if not last.verdict.to_accept:
             return thread
         if await self._store.asked_to_stop([self._run.id]):
             raise Cancelled(STOPPED)

@@ -28,10 +28,10 @@ def choices(mark: str, plan: int) -> dict[str, Any]:
 
 
 def acceptance(mark: str, commit: str) -> dict[str, Any]:
-    label = _words("Accept the changed expectations")
+    label = _words("Accept")
     button = {"type": "button", "action_id": _ACCEPT, "text": label, "value": commit, "style": "primary"}
     blocks = [{"type": "actions", "block_id": f"{mark}-0", "elements": [button]}]
-    return _message(mark, f"Decide on the changed expectations of {commit[:10]}.", blocks)
+    return _message(mark, f"Decide on commit {commit[:10]}.", blocks)
 
 
 def pressed(payload: Mapping[str, Any]) -> Trigger | None:
