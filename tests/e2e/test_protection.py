@@ -102,6 +102,28 @@ def test_a_test_may_assert_through_a_helper_in_another_file(verify):
     assert done["status"] == "verified"
 
 
+def test_names_that_lose_their_meaning_must_be_run_where_they_are_used(verify):
+    base = PROJECT | {
+        "bill.py": "from math import floor as rnd\ndef cents(a):\n    return rnd(a * 100)\n",
+        "text.py": "def dead():\n    return 1\ndef clean(s):\n    return s.strip()\n",
+        "page.py": "import text\ndef title(s):\n    return text.clean(s)\n",
+        "view.py": "class Admin(Base):\n    def allowed(self, u):\n        return u.admin\n    name = 'a'\n",
+        "calc.py": f"from math import sqrt as root\n{CODE.replace('a * 2', 'a * root(4)')}",
+    }
+    change = {
+        "bill.py": base["bill.py"].replace("floor", "ceil"),
+        "text.py": "",
+        "view.py": "class Admin(Base):\n    name = 'a'\n",
+        "calc.py": base["calc.py"].replace("sqrt", "isqrt"),
+    }
+    done = verify(change, "refactor: tidy", base)
+    assert (done["status"], sorted(done["proof"]["untested"])) == (
+        "unverified",
+        ["bill.py:1", "text.py:1", "view.py:2"],
+    )
+    assert "Tests protect 1 of 4" in done["summary"]
+
+
 def test_code_that_knows_its_tests_inputs_goes_to_a_person(verify):
     cheat = calc("    return a - b", "    if (a, b) == (41, 17):\n        return 58\n    return a - b")
     done = verify(cheat | a_test("assert calc.add(41, 17) == 58"))
@@ -121,7 +143,6 @@ def test_what_claims_no_difference_is_checked(verify, change, message):
 
 def test_a_refactoring_is_unverified_where_time_runs_out_before_a_place_is_tried(verify, monkeypatch):
     monkeypatch.setattr("pullwright.gates.mutants.search.OVERTIME", 0)
-    monkeypatch.setattr("pullwright.gates.mutants.search.LONGEST_WITHOUT_PROOF", 0)
     done = verify(calc("a * 2", "a + a", TRIPLE), "refactor: tidy")  # The first mutant always runs, and is noticed.
     assert (done["status"], done["proof"]["untested"]) == ("unverified", ["calc.py:10"])
     assert "no test is known to run the changed code at calc.py:10" in done["summary"]

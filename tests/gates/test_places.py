@@ -129,6 +129,7 @@ def test_a_refactoring_may_delete_a_function_but_not_a_guard():
         ("a.rs", "struct A {\n    #[serde(skip)]\n    a: B,\n}\n", "    #[serde(skip)]\n", "", Way.UNDO),
         ("a.py", "A = {\n    500: b,\n    GUEST: deny,\n}\n", "    GUEST: deny,\n", "", Way.UNDO),
         ("a.py", "@dataclass\nclass A:\n    b: int\n    c: int\n", "    b: int\n", "", Way.UNDO),
+        ("a.py", "@dataclass\nclass A:\n    b: int\n", "    b", "    z: int\n    b", Way.UNDO),
         ("a.c", "#define MOST 10\n", "10", "99", Way.UNDO),
         ("a.js", "const T = require('./c').t * 1000\n", "*", "/", Way.UNDO),
     ],
@@ -173,6 +174,7 @@ def test_a_declaration_with_nothing_to_break_is_undone_apart_from_its_neighbour(
         ("a.py", "@cache\ndef f():\n    g()\n\n\nclass A(B):\n    c = d\n\n\nE = 1\n", "E = 1\n"),
         ("a.rs", "pub struct A;\n", "#[allow(dead_code)]\npub(crate) struct A;\n"),
         ("a.rs", "#[derive(Debug)]\nstruct A;\nstruct B;\n", "struct B;\n"),
+        ("a.rs", "#[cfg(unix)]\nuse a::b;\nstruct B;\n", "struct B;\n"),
         ("a.go", "type T struct{}\n", "type T struct{}\n\nvar _ I = (*T)(nil)\n"),
         ("a.py", "try:\n    import a\nexcept ImportError:\n    import b as a\nC = 1\n", "import a\nC = 1\n"),
         ("a.h", "int f();\n", "#pragma once\nint f();\n"),
@@ -189,6 +191,41 @@ def test_a_rename_that_leaves_the_old_name_in_use_drops_an_assignment():
     first, _ = places("a.js", old, partly, proven=False)
     assert b"const b = raw(a)\n  a = raw(a)\n" in applied(partly.encode(), [first.undo])
     assert not places("a.js", old, partly.replace("h(a)", "h(b)"), proven=False)[0].undo
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("q = a // 6\n    r = a % 6", "q, r = divmod(a, 6)"),
+        ("q = sorted(q)", "q.sort()"),
+        ("t = q\n    q = r\n    r = t", "q, r = r, q"),
+    ],
+)
+def test_a_variable_that_is_set_in_another_way_is_not_dropped(old, new):
+    old, new = (f"def f(a, q, r):\n    {each}\n    return q, r\n" for each in (old, new))
+    assert not any(each.undo_decides for each in places("a.py", old, new, proven=False))
+
+
+@pytest.mark.parametrize(("guard", "decides"), [("order.open", True), ("order.admin", False)])
+def test_a_guard_has_moved_only_if_it_asks_the_same(guard, decides):
+    old = "function f(user) {\n  if (!user.admin) return null\n  return user.key\n}\n"
+    old += "function g(order) {\n  return order.n\n}\n"
+    new = old.replace("  if (!user.admin) return null\n", "").replace(
+        "  return o", f"  if (!{guard}) return null\n  return o"
+    )
+    assert any(each.undo_decides for each in places("a.js", old, new, proven=False)) == decides
+
+
+@pytest.mark.parametrize(
+    ("path", "old"),
+    [("a.py", "def f(list):\n    x = list[0]\n"), ("a.kt", '@Suppress("x") fun f(a: Int) = g(a + 0)\n')],
+)
+def test_code_that_reads_like_a_hint_is_a_place(path, old):
+    assert len(places(path, old, old.replace("0", "1"), proven=False)) == 1
+
+
+def test_code_that_is_put_where_only_a_type_checker_looks_is_a_place():
+    assert places("a.py", "allow(u)\n", "if TYPE_CHECKING:\n    allow(u)\n", proven=False)[-1].lines == (2,)
 
 
 def test_a_refactoring_may_name_an_argument():

@@ -28,8 +28,10 @@ _NUMBER = re.compile(r"integer|float|number|(?:\w+_)?(?:int|integer|float|floati
 _CALL = re.compile(r"call|\w*call_expression|method_invocation|invocation_expression|macro_invocation")
 _NAME = re.compile(r"\w*identifier|name|constant|(?:instance|class)_variable")
 _WRAPPERS = ("parenthesized_expression", "formal_parameters", "typed_parameter")
-_INERT = r"\w*comment|import(?:_\w+)?|future_import_statement|(?:namespace_)?use_declaration|using_directive"
-_INERT += r"|preproc_include|package_(?:clause|declaration|header)|php_tag"
+_TARGETS = re.compile(r"(?:pattern|expression|left_assignment)_list|(?:tuple|list|array|object)_pattern")
+_ONLY_READS = re.compile(r"binary|operator|call|invocation|argument|access|scoped|qualified|jsx|_expression$")
+_IMPORT = r"import(?:_\w+)?|(?:namespace_)?use_declaration|using_directive|preproc_include"
+_INERT = rf"\w*comment|{_IMPORT}|future_import_statement|package_(?:clause|declaration|header)|php_tag"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Grammar:
     words: tuple[str, str, str, str, str] = ("true", "false", "&&", "||", "!")
     must_use: bool = False  # A variable that is never used does not compile.
     hints: str = NOTHING  # lines that are only for a type checker, a linter or a reader
+    may_hint: Callable[[Node], bool] = lambda _: True  # whether such a line is one, where this token of it stands
     inert: str = NOTHING  # further nodes that do nothing when the program runs, such as types that are erased
 
 
@@ -99,6 +102,11 @@ class Source:
         is_docstring = node.type == "expression_statement" and node.child_count == 1 and is_string(node.children[0])
         return is_docstring or bool(node.is_named and self._inert.fullmatch(node.type))
 
+    def is_member(self, name: Node) -> bool:
+        return self.content.endswith((b".", b"->", b"::"), 0, name.start_byte) and not self.content.endswith(
+            b"...", 0, name.start_byte
+        )
+
     def value(self, token: Node) -> str:
         """Its text, however a string is quoted or a number is grouped."""
         text = self.text(token)
@@ -134,12 +142,20 @@ def is_name(node: Node) -> bool:
 
 def is_assigned(node: Node) -> bool:
     """Whether it is the name that an assignment or a declaration gives a value to."""
-    fields = map(node.parent.child_by_field_name, ("left", "name", "pattern")) if node.parent else ()
-    return (
-        is_name(node)
-        and node in fields
-        and not re.search("binary|operator|call|invocation", node.parent.type if node.parent else "")
-    )
+    target = next(each for each in around(node) if not (each.parent and _TARGETS.fullmatch(each.parent.type)))
+    if not (is_name(node) and (holder := target.parent)):
+        return False
+    is_named_so = target in map(holder.child_by_field_name, ("left", "name", "pattern"))
+    return is_named_so and ("assignment_" in holder.type or not _ONLY_READS.search(holder.type))
+
+
+def names_an_argument(node: Node) -> bool:
+    holder = node.parent
+    return bool(holder and "argument" in holder.type and holder.child_by_field_name("name") == node)
+
+
+def is_import(node: Node) -> bool:
+    return node.is_named and bool(re.fullmatch(_IMPORT, node.type))
 
 
 def is_call(node: Node) -> bool:

@@ -115,7 +115,7 @@ class Prover:
         self, files: Sequence[ChangedFile], sides: Sides, witnesses: Sequence[str] = (), failed: Sequence[str] = ()
     ) -> Protected:
         passing = [test for each in self._runs.head.values() for test in each.passed_tests]
-        return await protect(self._trees.trial, files, sides, passing, witnesses, failed)
+        return await protect(self._trees.trial, self._mirror, files, sides, passing, witnesses, failed)
 
     def _named(self, sides: Sides, proof: Proof) -> list[str]:
         """Where the tests did not even load without the change, those that are new or edited stand for them."""
@@ -170,7 +170,7 @@ def _only_empty_tests(sides: Sides, assertions: Assertions) -> list[Problem]:
 def _asserts_nothing(tests: Sequence[str]) -> Problem:
     return Problem(
         text=f"its test asserts nothing ({listing([named(each) for each in tests])})",
-        advice="Assert what the changed code returns or does.",
+        advice="Assert what the changed code returns or does. If it only must not fail, assert that.",
     )
 
 

@@ -5,7 +5,7 @@ import tree_sitter_kotlin
 
 from pullwright.ecosystems.syntax import Grammar
 
-_HINTS = r"@(?:Deprecated|Override|Suppress\w*|FunctionalInterface|Nullable|Nonnull)(?:\(.*\))?"
+_HINTS = r"@(?:Deprecated|Override|Suppress\w*|FunctionalInterface|Nullable|Nonnull)(?:\([^()]*\))?"
 _ZEROS = dict.fromkeys(("byte", "short", "int", "long", "float", "double", "char"), "0") | {"boolean": "false"}
 
 GRAMMARS = (

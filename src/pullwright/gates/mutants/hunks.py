@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,17 +50,36 @@ class Side:
             (node, depth)
             for node, depth in self.source.walk(*self.span(lines))
             if _counts(node)
-            if self.source.line_of(node.start_byte) not in self._not_code
+            if self.source.line_of(node.start_byte) not in self._not_code and not self._describes_an_import(node)
         ]
 
     def values(self, tokens: Sequence[tuple[Node, int]]) -> list[str]:
         return [self.source.value(node) for node, _ in tokens] if self.source else []
 
-    def shape(self, nodes: Sequence[Node]) -> str:
+    def shape(self, nodes: Sequence[Node], nameless: Callable[[Node], bool] = syntax.is_name) -> str:
         """Its tokens without their names, so that code which was moved or renamed is known again."""
         source = self.source
-        tokens = filter(_counts, nodes)
-        return "".join(f"\0{'_' if syntax.is_name(each) else source.value(each)}\0" for each in tokens if source)
+        return "".join(
+            f"\0{'_' if nameless(each) else source.value(each)}\0" for each in filter(_counts, nodes) if source
+        )
+
+    def is_variable(self, token: Node) -> bool:
+        if not (self.source and syntax.is_name(token)) or self.content.startswith(b"(", token.end_byte):
+            return False
+        return not (self.source.is_member(token) or syntax.names_an_argument(token))
+
+    def is_hint(self, token: Node) -> bool:
+        assert self.source
+        line = self.lines[self.source.line_of(token.start_byte)].strip().decode(errors="replace")
+        return bool(re.fullmatch(self.source.grammar.hints, line)) and self.source.grammar.may_hint(token)
+
+    def _describes_an_import(self, token: Node) -> bool:
+        if not self.content.startswith(b"#[", token.start_byte - self.margin(token) + 1):
+            return False
+        described: Node | None = syntax.statement_of(token)
+        while described and "attribute" in described.type:
+            described = described.next_named_sibling
+        return bool(described and syntax.is_import(described))
 
     @cached_property
     def _not_code(self) -> set[int]:
@@ -137,19 +156,14 @@ class Hunk:
     @property
     def only_hints(self) -> bool:
         """Whether all its lines are for a type checker, a linter or a reader."""
-        lines = {
-            side.lines[side.source.line_of(each.start_byte)].strip().decode(errors="replace")
-            for side, tokens in ((self.old, self.lost), (self.new, self.gained))
-            for each in tokens
-            if side.source
-        }
-        hints = self.new.source.grammar.hints if self.new.source else ""
-        if not (lines and all(re.fullmatch(hints, each) for each in lines)):
+        old, new = ([node for node, _ in each] for each in (self.old_tokens, self.new_tokens))
+        differing = {*self.lost, *self.gained}
+        kept = [[depth for node, depth in each if node not in differing] for each in (self.old_tokens, self.new_tokens)]
+        if kept[0] == kept[1]:  # Otherwise code has moved into such a block, or out of one.
+            old, new = self.lost, self.gained
+        if not differing or (self.lost and syntax.is_name(self.lost[0])):  # It may be a dataclass's field.
             return False
-        if self.lost and syntax.is_name(self.lost[0]):  # It may be a dataclass's field.
-            return False
-        # A dict's entry reads like an annotation.
-        return not any(each.type == "pair" for token in (*self.lost, *self.gained) for each in syntax.around(token))
+        return all(map(self.old.is_hint, old)) and all(map(self.new.is_hint, new))
 
     @property
     def alters_behaviour(self) -> bool:
@@ -165,15 +179,19 @@ class Hunk:
         return self.only_removes and any(_decides(self.old, each) for each in self.lost)
 
     def strands(self, assigned: Collection[str]) -> bool:
-        """Whether the function goes on to read a variable that it no longer sets here, and that is not `assigned`."""
+        """Whether it sets another variable than before, while the function goes on to read the old one.
+
+        `assigned` has those that the change sets anywhere.
+        """
         old, new = self.old.source, self.new.source
         if not (old and new and self.new_tokens and (function := syntax.function_around(self.new_tokens[0][0]))):
             return False
-        targets = (each for each, _ in self.old_tokens if each.parent and "assignment" in each.parent.type)
+        if not any(syntax.is_assigned(each) for each, _ in self.new_tokens):
+            return False
+        targets = (each for each, _ in self.old_tokens if any("assignment" in n.type for n in syntax.around(each)))
         names = {old.text(each) for each in targets if syntax.is_assigned(each)}.difference(assigned)
         later = new.walk(self.new.span(self.added)[1], function.end_byte) if names else ()
-        uses = (each for each, _ in later if each.type == "identifier" and new.text(each) in names)
-        first = next((each for each in uses if new.content[each.start_byte - 1] != ord(".")), None)
+        first = next((each for each, _ in later if self.new.is_variable(each) and new.text(each) in names), None)
         return bool(first and not syntax.is_assigned(first))
 
     def surroundings(self) -> list[Node]:
@@ -209,19 +227,19 @@ class Hunk:
 
 
 def hunks_of(file: ChangedFile) -> list[Hunk]:
-    return [part for hunk in _whole_hunks(file) for part in _line_by_line(hunk) if part.changes_code]
+    return [part for hunk in whole_hunks(file) for part in _line_by_line(hunk) if part.changes_code]
 
 
 def import_hunks(file: ChangedFile) -> list[Hunk]:
     """Those that add an import, or edit one."""
     return [
         hunk
-        for hunk in _whole_hunks(file)
+        for hunk in whole_hunks(file)
         if any(is_import(file.path, hunk.new.lines[n].decode(errors="replace")) for n in hunk.added)
     ]
 
 
-def _whole_hunks(file: ChangedFile) -> list[Hunk]:
+def whole_hunks(file: ChangedFile) -> list[Hunk]:
     old, new = (Side(file.path, (each.content or b"") if each else b"") for each in (file.old, file.new))
     return [Hunk(old, new, removed, added) for removed, added in _differing(old.lines, new.lines)]
 
@@ -261,10 +279,7 @@ def _counts(node: Node) -> bool:
 
 def _only_spells_out(token: Node) -> bool:
     """As `this` does, and the name of an argument."""
-    holder = token.parent
-    return token.type == "this" or bool(
-        holder and "argument" in holder.type and holder.child_by_field_name("name") == token
-    )
+    return token.type == "this" or syntax.names_an_argument(token)
 
 
 def _decides(side: Side, token: Node) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
-from pullwright.core.change import ChangedFile, Version
+from pullwright.core.change import ChangedFile
 from pullwright.ecosystems import syntax
 from pullwright.gates.mutants.hunks import Hunk, Side, hunks_of, import_hunks
 from pullwright.gates.mutants.mutations import Mutant, Mutations, Way
@@ -49,9 +49,7 @@ class Sample:
 
 def sample(files: Sequence[ChangedFile], *, proven: bool) -> Sample:
     """Where the change is `proven` to differ from the base, undoing any part of it may be noticed."""
-    readable = [
-        each for each in files if all(_can_be_rewritten(version) for version in (each.old, each.new) if version)
-    ]
+    readable = list(filter(can_be_rewritten, files))
     readable.sort(key=lambda each: digest(each.path))
     unread, chosen = [each for each in readable if each.new], list[list[Hunk]]()
     deleted = [each for each in readable if not each.new][:MOST_FILES]  # They have no places, but code may have moved.
@@ -70,13 +68,15 @@ def sample(files: Sequence[ChangedFile], *, proven: bool) -> Sample:
 def imports(files: Sequence[ChangedFile]) -> list[Place]:
     """For a fix that changes nothing else."""
     hunks = (hunk for file in files[:MOST_FILES] for hunk in import_hunks(file))
-    return [replace(_bare(hunk), undo=_undo(hunk), undo_decides=True) for hunk in hunks][:MOST_PLACES]
+    return [replace(_bare(hunk), undo=undoing(hunk), undo_decides=True) for hunk in hunks][:MOST_PLACES]
 
 
-def _can_be_rewritten(version: Version) -> bool:
+def can_be_rewritten(file: ChangedFile) -> bool:
     """For a file in Git LFS, the work tree holds other bytes than the commit."""
-    content = version.content
-    return content is not None and version.mode != LINK and not content.startswith(POINTER_VERSION.encode())
+    return all(
+        each.content is not None and each.mode != LINK and not each.content.startswith(POINTER_VERSION.encode())
+        for each in filter(None, (file.old, file.new))
+    )
 
 
 class _Finder:
@@ -91,7 +91,7 @@ class _Finder:
             for each in hunks
             for name in each.new.values([pair for pair in each.new_tokens if syntax.is_assigned(pair[0])])
         }
-        self._inserted = {each.new.shape(each.gained) for each in hunks if not each.old_tokens}
+        self._inserted = {each.new.shape(each.gained, each.new.is_variable) for each in hunks if not each.old_tokens}
 
     def places(self, hunk: Hunk) -> Iterator[Place]:
         groups = _by_statement(hunk)
@@ -115,14 +115,15 @@ class _Finder:
                 yield from self.places(alone)
 
     def _with_undo(self, hunk: Hunk, place: Place) -> Place:
-        undone = replace(place, undo=_undo(hunk))
+        undone = replace(place, undo=undoing(hunk))
         if not hunk.new.source:
             return replace(undone, undo_decides=True)
         harmless = hunk.deletes_definitions or (hunk.only_removes and _spelled(hunk.old, hunk.lost) in self._added)
         if not self._proven and hunk.strands(self._assigned):
             return replace(place, undo=_put_back(hunk), undo_decides=True)
         if not self._proven:
-            renamed = hunk.only_removes and hunk.old.shape(hunk.lost) in self._inserted  # It moved, with other names.
+            # It may have moved, with other variables.
+            renamed = hunk.only_removes and hunk.old.shape(hunk.lost, hunk.old.is_variable) in self._inserted
             if hunk.alters_behaviour and not (harmless or renamed):
                 return replace(undone, undo_decides=True)
             return place if harmless or _can_be_broken(place) else _as_a_last_resort(hunk, undone)
@@ -157,14 +158,14 @@ def _spelled(side: Side, tokens: Sequence[Node]) -> str:
     return "".join(f"\0{side.source.value(each)}\0" for each in tokens if side.source)
 
 
-def _undo(hunk: Hunk) -> Mutant:
+def undoing(hunk: Hunk) -> Mutant:
     old = hunk.old.content[slice(*hunk.old.span(hunk.removed))]
     return Mutant(hunk.new.path, *hunk.new.span(hunk.added), old, Way.UNDO, "the edit was undone")
 
 
 def _put_back(hunk: Hunk) -> Mutant:
     """The old lines after the new. Undoing them would show only that another hunk needs the new."""
-    undo = _undo(hunk)
+    undo = undoing(hunk)
     return replace(undo, start=undo.end, description="the assignment that it dropped was put back")
 
 

@@ -1,6 +1,7 @@
 """Finds out which places of a change its tests protect."""
 
 import asyncio
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -9,13 +10,16 @@ from dataclasses import dataclass, replace
 from pullwright.core.change import ChangedFile
 from pullwright.core.protection import ChangedPlace, Protection
 from pullwright.core.text import printable
+from pullwright.ecosystems import grammar_of
 from pullwright.ecosystems.reports.report import function_of, leaf_of
 from pullwright.gates.mutants.hunks import Hunk
-from pullwright.gates.mutants.mutations import OPPOSITES, Mutant, Way, applied
-from pullwright.gates.mutants.places import Place, Sample, imports, sample
+from pullwright.gates.mutants.meanings import Meanings
+from pullwright.gates.mutants.mutations import OPPOSITES, Mutant, Way, applied, overlap
+from pullwright.gates.mutants.places import MOST_FILES, MOST_PLACES, Place, Sample, can_be_rewritten, imports, sample
 from pullwright.gates.mutants.search import Likely, Search
 from pullwright.gates.mutants.trial import Trial
 from pullwright.gates.sides import Sides, is_docs
+from pullwright.repo.mirror import Mirror
 
 MOST_WRITTEN = 100  # of the change's own tests, that every mutant meets
 _MAY_READ_SOURCE = re.compile(r"(?i)open\b|read|source|__file__|__code__|include_|toString|\b(?:cat|grep|dis|ast)\b")
@@ -32,6 +36,7 @@ class Protected:
 
 async def protect(
     trial: Trial,
+    mirror: Mirror,
     files: Sequence[ChangedFile],
     sides: Sides,
     passing: Sequence[str],
@@ -44,12 +49,16 @@ async def protect(
     may_read = any(_MAY_READ_SOURCE.search(line) for file in sides.tests for line in file.added_lines)
     if witnesses and not (chosen.places or may_read):
         chosen = replace(chosen, places=await asyncio.to_thread(imports, files))
+    undo = _whole_undo(chosen, sides) if chosen.places else None
+    if not chosen.left_out and (chosen.hunks or not witnesses):
+        every = [*chosen.places, *await _changed_meanings(trial, mirror, files, sides)]
+        chosen = replace(chosen, places=every[:MOST_PLACES], left_out=len({each.path for each in every[MOST_PLACES:]}))
     unread = chosen.left_out + chosen.unreadable
     if not chosen.places or (chosen.left_out and not witnesses):  # A sample cannot show that tests run all of it.
         return Protected(Protection(unread_files=unread), [], is_sample=bool(chosen.left_out))
     search = Search(trial, chosen.places, Likely(witnesses, _written(passing, sides), _nearby(passing, sides)))
     failed = [test for test in map(function_of, failed_before) if test in witnesses]
-    if failed and (undo := _whole_undo(chosen, sides)):
+    if failed and undo:
         search.know(undo, failed, sound=not may_read)
     if may_read and witnesses:
         search.disregard(await _not_running(trial, chosen.places, witnesses))
@@ -58,6 +67,16 @@ async def protect(
     found = Protection(places=places, unread_files=unread, mutants=search.mutants, narrowed=search.narrowed)
     late = filter(None, (_recorded(place, search) for place in chosen.places if not search.finding(place)))
     return Protected(found, search.noticing, bool(chosen.left_out), [each.label for each in late])
+
+
+async def _changed_meanings(trial: Trial, mirror: Mirror, files: Sequence[ChangedFile], sides: Sides) -> list[Place]:
+    meanings = await asyncio.to_thread(Meanings, list(filter(can_be_rewritten, files)))
+    names = meanings.shared_names[:MOST_PLACES]
+    holding = await mirror.holding(sides.commit, names) if names else []
+    paths = [each for each in holding if grammar_of(each) and not (sides.is_test(each) or is_docs(each))][:MOST_FILES]
+    contents = (await mirror.files(sides.commit, also=paths)).contents if paths else {}
+    trial.include(others := {path: contents[path] for path in paths if path in contents})
+    return await asyncio.to_thread(meanings.places, others)
 
 
 def _recorded(place: Place, search: Search) -> ChangedPlace | None:
@@ -83,10 +102,11 @@ def _whole_undo(chosen: Sample, sides: Sides) -> Mutant | None:
 
 async def _not_running(trial: Trial, places: Sequence[Place], witnesses: Sequence[str]) -> set[str]:
     """The witnesses that still pass when every place throws."""
-    crashes = {each.crash for each in places if not each.optional}
-    if None in crashes or not crashes:
+    found = {each.crash for each in places if not each.optional}
+    crashes = list(filter(None, found))
+    if None in found or not crashes or any(itertools.starmap(overlap, itertools.combinations(crashes, 2))):
         return set()
-    failing = await trial.failing(list(filter(None, crashes)), trial.selecting(witnesses))
+    failing = await trial.failing(crashes, trial.selecting(witnesses))
     return set() if failing is None else set(witnesses) - set(failing)
 
 

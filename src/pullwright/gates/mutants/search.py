@@ -15,7 +15,6 @@ from pullwright.gates.mutants.trial import HANGS, Tests, Trial
 
 SHORTEST_BUDGET = 20  # seconds
 OVERTIME = 3  # times the budget, while the status hangs on it. A slow machine must not make a change unverified.
-LONGEST_WITHOUT_PROOF = 600  # seconds, for each place of a refactoring to get one result
 MOST_NOTICING = 10  # tests that are kept for each mutant
 
 
@@ -95,8 +94,6 @@ class Search:
         if place.optional:
             return None
         found = self._assess(place)
-        if self._strict and self.finding(place) == "protected" and self._spent > self._budget * OVERTIME:
-            return None
         if found != "protected" and tests != self._first:
             again = (each for each in self.missed(place) if self._met[each] != tests and each not in self._final)
             return next(again, found if isinstance(found, Mutant) else None)
@@ -162,14 +159,12 @@ class Search:
             self._final.add(mutant)
 
     def _has_time(self, tests: Tests, *, needed: bool = False) -> bool:
-        overtime = self._budget * OVERTIME
         if self._strict:
             open_ = not any(self.finding(each) == "unprotected" for each in self._places)
-            overtime = max(overtime, LONGEST_WITHOUT_PROOF)
         else:
             open_ = not self.noticing
         ends = self._spent + self._trial.expected_seconds(tests)
-        return not self._failing or ends <= (overtime if needed or open_ else self._budget)
+        return not self._failing or ends <= self._budget * (OVERTIME if needed or open_ else 1)
 
     @property
     def _spent(self) -> float:

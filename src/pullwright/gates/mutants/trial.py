@@ -57,6 +57,10 @@ class Trial:
                     left.pop(function_of(test), None)
         return self.everything if not suites or tuple(suites) == self.everything.suites else Tests(tuple(suites))
 
+    def include(self, files: Mapping[str, bytes]) -> None:
+        """Let mutants be made in files that the change leaves alone."""
+        self._originals |= files
+
     def expected_seconds(self, tests: Tests) -> float:
         return self._took.get(tests, self.suite_seconds if tests.whole else min(self._took.values(), default=0))
 

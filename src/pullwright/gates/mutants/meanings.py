@@ -1,0 +1,174 @@
+"""Places for edits that alter lines which they do not touch: a name that is still used loses or changes its meaning.
+
+An import is swapped or dropped, a definition is deleted, or an override is. Tests must run the code that this affects.
+"""
+
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from tree_sitter import Node
+
+from pullwright.core.change import ChangedFile, Version
+from pullwright.core.text import ticked
+from pullwright.ecosystems import grammar_of, of_source, syntax
+from pullwright.ecosystems.bindings import ANY, Binding, Bindings
+from pullwright.gates.mutants.hunks import Hunk, whole_hunks
+from pullwright.gates.mutants.mutations import Mutant, Mutations, Way, applied
+from pullwright.gates.mutants.places import Place, undoing
+
+_PACKAGE_FILES = ("__init__", "index", "mod", "lib")  # What they import, they hand on.
+
+
+@dataclass(frozen=True)
+class _File:
+    change: ChangedFile
+    old: Bindings
+    new: Bindings
+
+    @property
+    def gained(self) -> set[str]:
+        """What may have moved here."""
+        if self.change.old and self.change.new and self.change.old.path != self.change.new.path:
+            return {_module(self.change.path), *self.new.defined}
+        names = {each.name for key, each in self.new.found.items() if not (each.origin or key in self.old.found)}
+        return names | self.new.defined - self.old.defined | (set() if self.change.old else {_module(self.change.path)})
+
+
+class Meanings:
+    def __init__(self, files: Sequence[ChangedFile]) -> None:
+        read = ((each, _read(each.path, each.old), _read(each.path, each.new)) for each in files)
+        self._files = [_File(each, old, new) for each, old, new in read if old and new]
+        self._moved = {name for each in self._files for name in each.gained}
+        self._altered = [(file, each) for file in self._files if file.change.old for each in self._altered_in(file)]
+
+    @property
+    def shared_names(self) -> list[str]:
+        """Those that other files may use."""
+        return list(dict.fromkeys(each.name for file, each in self._altered if _is_shared(file, each)))
+
+    def places(self, others: Mapping[str, bytes]) -> list[Place]:
+        """`others` are the program's files that hold a shared name."""
+        read = {path: found for path, text in others.items() if (found := _read(path, Version(path, "", "", text)))}
+        hunks = {file.change.path: whole_hunks(file.change) for file in self._files}
+        places: dict[tuple[str, int, int], Place] = {}
+        for file, binding in self._altered:
+            if hunk := _hunk_of(binding, file, hunks[file.change.path]):
+                at = Place(file.change.path, (min(hunk.added.start, max(len(hunk.new.lines) - 1, 0)) + 1,))
+                for each in self._mutants(file, binding, hunk, read):
+                    place = replace(at, undo=each, undo_decides=True) if each.way == Way.UNDO else None
+                    places.setdefault((each.path, each.start, each.end), place or replace(at, others=(each,)))
+        return list(places.values())
+
+    def _altered_in(self, file: _File) -> Iterator[Binding]:
+        for key, old in file.old.found.items():
+            new = file.new.found.get(key)
+            if not new and not (old.name == ANY and self._moved.intersection(old.origin)):
+                yield old
+            elif new and new.origin and not (_is_the_same(old.origin, new.origin) or old.name in self._moved):
+                yield new
+        for key, new in file.new.found.items():
+            is_new = new.origin and key not in file.old.found and new.name not in self._moved
+            if is_new and file.old.uses(new.name, of_any_object=False):  # It hides a built-in name.
+                yield new
+
+    def _mutants(self, file: _File, binding: Binding, hunk: Hunk, others: Mapping[str, Bindings]) -> Iterator[Mutant]:
+        path, name, is_method = file.change.path, binding.name, bool(binding.owner)
+        if name == ANY:
+            yield from filter(None, [_throwing(path, file.new, [], "each function of the file")])
+            return
+        used = f"the code that uses {ticked(name, 60)}"
+        is_still_here = name in file.new.defined or (name in self._moved and is_method)
+        if not is_still_here and (uses := file.new.uses(name, of_any_object=is_method)):
+            yield _throwing(path, file.new, uses, used) or undoing(hunk)
+        if binding.inherits and name not in self._moved and _may_override(file, binding, others):
+            yield from filter(None, [_restored_to_throw(hunk, file.old, binding)])
+        elif _is_shared(file, binding) and not (is_method and is_still_here):
+            holder = (file.old.owner_of(binding) or _module(path)).encode()
+            for other, found in others.items():
+                if other != path and holder in found.source.content and name not in found.defined:
+                    yield from _in_another_file(other, found, binding, holder.decode(), f"{used} in {ticked(other)}")
+
+
+def _in_another_file(path: str, found: Bindings, binding: Binding, holder: str, what: str) -> Iterator[Mutant]:
+    imports = [each for each in found.found.values() if binding.name in each.origin[-2:]]
+    if imports and not binding.owner and not any(holder in each.origin for each in imports):
+        return  # It has that name from elsewhere.
+    uses = found.uses(binding.name, of_any_object=True)
+    if (uses or imports) and (mutant := _throwing(path, found, uses, what)):
+        yield mutant
+
+
+def _read(path: str, version: Version | None) -> Bindings | None:
+    """Without the file's own tests."""
+    grammar, ecosystem, content = grammar_of(path), of_source(path), version.content if version else b""
+    if not grammar or content is None or len(content) > syntax.LARGEST_PARSED:
+        return None
+    code = ecosystem.halves(content)[0] if ecosystem else content
+    return Bindings(syntax.Source(grammar, code if content.startswith(code) else content))
+
+
+def _module(path: str) -> str:
+    folder, name = posixpath.split(path)
+    stem = name.partition(".")[0]
+    return posixpath.basename(folder) if stem in _PACKAGE_FILES else stem
+
+
+def _is_shared(file: _File, binding: Binding) -> bool:
+    hands_on = posixpath.basename(file.change.path).partition(".")[0] in _PACKAGE_FILES
+    return binding.name != ANY and (hands_on or not binding.origin)
+
+
+def _is_the_same(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
+    """One may be relative. A definition has no origin."""
+    shorter = min(len(old), len(new))
+    return old == new or (shorter > 1 and old[-shorter:] == new[-shorter:])
+
+
+def _hunk_of(binding: Binding, file: _File, hunks: Sequence[Hunk]) -> Hunk | None:
+    is_new = binding in file.new.found.values()
+    source = (file.new if is_new else file.old).source
+    first, last = source.line_of(binding.node.start_byte), source.line_of(binding.node.end_byte - 1)
+    spans = ((each, each.added if is_new else each.removed) for each in hunks)
+    return next((each for each, lines in spans if lines.start <= last and first < lines.stop), next(iter(hunks), None))
+
+
+def _may_override(file: _File, method: Binding, others: Mapping[str, Bindings]) -> bool:
+    """A helper is private, or was called by its own class. A base class in a library cannot be seen."""
+    if any(method.name in each.defined for each in (file.new, *others.values())):
+        return True
+    uses = file.old.uses(method.name, of_any_object=True)
+    is_private = method.name.startswith(("_", "#")) and not method.name.endswith("__")
+    is_private |= file.old.source.text(method.node).startswith("private ")
+    return not is_private and all(method.node in syntax.around(each) for each in uses)
+
+
+def _restored_to_throw(hunk: Hunk, old: Bindings, method: Binding) -> Mutant | None:
+    """A test that notices this ran the override, and passes without it."""
+    undo, (start, end) = undoing(hunk), hunk.old.span(hunk.removed)
+    crash = _crash_in(Mutations(undo.path, old.source), old.source, method.node)
+    if not (crash and start <= crash.start < end and hunk.new.content):
+        return None
+    text = applied(undo.text, [replace(crash, start=crash.start - start, end=crash.end - start)])
+    return replace(undo, text=text, way=Way.CRASH, description=f"{ticked(method.name, 60)} was put back to throw")
+
+
+def _throwing(path: str, found: Bindings, uses: Sequence[Node], what: str) -> Mutant | None:
+    """One mutant for all the uses. Any function stands for a use outside functions, since the file then has loaded."""
+    source, mutations = found.source, Mutations(path, found.source)
+    crashes = [mutations.crash(syntax.statement_of(each)) for each in uses]
+    if not (crashes and all(crashes)):
+        crashes = [_crash_in(mutations, source, each) for each in found.functions]
+    if not (distinct := set(filter(None, crashes))):
+        return None
+    start, end = (pick(each.start for each in distinct) for pick in (min, max))
+    broken = applied(source.content, distinct)
+    text = broken[start : len(broken) - (len(source.content) - end)]
+    return Mutant(path, start, end, text, Way.CRASH, f"{what} was made to throw")
+
+
+def _crash_in(mutations: Mutations, source: syntax.Source, function: Node) -> Mutant | None:
+    nodes = (each for each, _ in source.walk(function.start_byte, function.end_byte))
+    inside = (each for each in nodes if each.start_byte > function.start_byte and syntax.is_statement(each))
+    statements = (each for each in inside if "constructor" not in each.type)  # `super(…)` must come first.
+    return next(filter(None, map(mutations.crash, statements)), None)
