@@ -76,7 +76,7 @@ class Talk:
 
         self.tools = [echo, look, hang, submit, propose_plan, spare]
 
-    async def turn(self, *models, text="Go on.", images=(), window=None, tools=None):
+    async def turn(self, *models, text="Go on.", images=(), window=None, tools=None, **more):
         for name in models:
             if name not in self._built:
                 self._built[name] = build_model(choose_models(self.settings, name)[0], self.settings, {})
@@ -92,7 +92,7 @@ class Talk:
         )
         self._turns += 1
         shown = [{"name": "a.png", "base64": each, "media_type": "image/png"} for each in images]
-        message = Message(id=f"m{self._turns}", text=text, images=shown)
+        message = Message(id=f"m{self._turns}", text=text, images=shown, **more)
         return await take_turn(agent, "thread", [message], images=True, steps=100)
 
     async def _emit(self, event):

@@ -138,7 +138,7 @@ async def test_what_a_provider_refuses_is_left_out_for_good(talk, model, status,
 
 
 async def test_a_refusal_that_no_repair_mends_loses_nothing(talk, model):
-    model.play(echo("kept", 2), *[error(400)] * 5)
+    model.play(echo("kept", 2), *[error(400)] * 4)
     with pytest.raises(ModelError, match="the request was rejected"):
         await talk.turn(CLAUDE)
     await talk.turn(CLAUDE)
@@ -152,13 +152,85 @@ async def test_refusals_that_pass_cost_no_step(talk, model):
     assert "keptkept" in model.conversation()
 
 
+PASSING = [echo("kept", 2), *[error(400, "Provider returned error")] * 3, say("Lost.")]
+
+
+async def test_a_rate_limit_on_the_last_try_of_the_whole_is_waited_out(talk, model):
+    model.play(*PASSING, error(429), say("Done."))
+    assert (await talk.turn(CLAUDE)).text == "Done."
+    assert "keptkept" in model.conversation()
+
+
+async def test_an_outage_on_the_last_try_of_the_whole_costs_no_step(talk, model):
+    model.play(*PASSING, *[error(503)] * 3)
+    with pytest.raises(ModelError, match="overloaded or down"):
+        await talk.turn(CLAUDE)
+    await talk.turn(CLAUDE)
+    assert "keptkept" in model.conversation()
+
+
+async def test_a_refusal_that_only_mentions_images_skips_no_repair(talk, model):
+    words = "Input tag 'thinking' does not match any of the expected tags: 'text', 'image', 'tool_use'"
+    model.play(echo() + call("look", width=9, height=9))
+    model.otherwise = lambda request: error(400, words) if blocks(request, "thinking") else say("Done.")
+    await talk.turn(CLAUDE)
+    assert talk.notices == ["The provider refused the conversation. It goes on without its reasoning."]
+    assert blocks(model.requests[-1], "image") == 1
+
+
+@pytest.mark.parametrize("words", ["content_filter", "No."])
+async def test_what_came_with_the_first_message_cannot_end_a_thread(talk, model, words):
+    model.otherwise = lambda request: error(400, words) if b"oddodd" in request.body else say("Done.")
+    assert (await talk.turn(DEEPSEEK, text="Fix #12", context="A comment: oddodd")).text == "Done."
+    assert "Fix #12\\n\\n[The rest of this message was left out" in model.conversation(-2)
+    model.play()
+    assert ((await talk.turn(DEEPSEEK)).text, len(model.requests)) == ("Done.", 1)
+
+
+async def test_a_compaction_does_not_bring_back_what_was_refused(talk, model):
+    answering = with_tools([say("Long. " * 500), *(echo(f"{n} ", 2000) for n in range(2)), say("Done.")])
+    model.otherwise = lambda request: error(400) if b"oddodd" in request.body else answering(request)
+    await talk.turn(DEEPSEEK, text="Fix #12", context="oddodd")
+    await talk.turn(DEEPSEEK, window=4000)
+    assert set(talk.notices[1:]) == {"The conversation was compacted."}
+    assert "So far, so good." in model.conversation()
+
+
+async def test_a_first_message_with_nothing_to_leave_out_is_sent_once(talk, model):
+    model.play(error(400))
+    with pytest.raises(ModelError, match="rejected"):
+        await talk.turn(DEEPSEEK)
+
+
+@pytest.mark.parametrize(
+    ("words", "odd", "compactions"),
+    [
+        ("content_filter", call("echo", text="odd", times=2), 0),
+        ("No.", call("echo", text="odd", times=2), 1),
+        ("No.", call("long"), 1),  # The compaction cuts what is refused out of its middle, and so seems to have helped.
+    ],
+)
+async def test_results_that_are_refused_for_their_content_leave_the_room_as_it_was(
+    talk, model, words, odd, compactions
+):
+    @tool
+    def long() -> str:
+        """Has something odd in its middle."""
+        return "a " * 1000 + "oddodd" + " b" * 1000
+
+    answering = with_tools([odd, odd, *(echo(f"{n} ", 2500) for n in range(3)), say("Done.")])
+    model.otherwise = lambda request: error(400, words) if b"oddodd" in request.body else answering(request)
+    assert (await talk.turn(DEEPSEEK, tools=[talk.tools[0], long])).text == "Done."
+    assert talk.notices.count("The conversation was compacted.") == compactions
+
+
 @pytest.mark.parametrize("status", [413, 400])
 async def test_a_request_that_is_too_large_in_any_words_is_compacted(talk, model, status):
-    answering = with_tools([*(echo(f"{n} ", 2500) for n in range(8)), say("Done.")])
+    answering = with_tools([*(echo(f"{n} ", 2500) for n in range(16)), say("Done.")])
     model.otherwise = lambda request: error(status) if len(request.body) > 25_000 else answering(request)
     assert (await talk.turn(DEEPSEEK)).text == "Done."
     assert "The conversation was compacted." in talk.notices
-    assert sum("latest results" in each for each in talk.notices) <= (status == 400)
+    assert sum("latest results" in each for each in talk.notices) == (2 if status == 400 else 0)
 
 
 async def test_what_a_summary_quotes_cannot_end_a_thread(talk, model):

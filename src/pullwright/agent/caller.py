@@ -19,6 +19,7 @@ from pullwright.models.replies import is_declined
 from pullwright.monitoring.monitor import watched
 
 LONGEST_WAIT = 60  # seconds, unless the provider asks for more
+Repairing = Callable[[Failure], Awaitable[bool]]
 
 log = logging.getLogger(__name__)
 
@@ -43,13 +44,13 @@ class Caller:
         sent: Sequence[BaseMessage],
         *,
         shown: bool = True,
-        repair: Callable[[Failure], Awaitable[bool]] | None = None,
+        repair: Repairing | None = None,
     ) -> AIMessage:
         """`sent` is measured if the reply gives no usage. `repair` changes what `invoke` will send, if it can."""
         failures = 0
         while True:
             model = self.model
-            if isinstance(failure := await self.attempt(invoke, model, sent, shown=shown), AIMessage):
+            if isinstance(failure := await self._attempt(invoke, model, sent, shown=shown), AIMessage):
                 return failure
             message = f"The model {model.name} failed: {failure.message}."
             if failure.remedy == "compact":
@@ -75,7 +76,7 @@ class Caller:
             else:
                 raise ModelError(f"{message} Its answer is in pullwright.log.")
 
-    async def attempt(
+    async def _attempt(
         self,
         invoke: Callable[[Model], Awaitable[BaseMessage]],
         model: Model,

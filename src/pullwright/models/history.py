@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
 
 from pullwright.models.contents import Block, Contents, blocks_of, holding, text
 from pullwright.models.model import Model
@@ -22,6 +22,7 @@ _STAMP = "pullwright"
 _NO_RESULT = "This call has no result. It may or may not have run."
 _RESULT_REFUSED = "[This result was left out, since the model's provider refused it. Ask for less, or in another way.]"
 _STEPS_REFUSED = "Your earlier steps were left out, since the model's provider refused them. Your files are unchanged."
+_CONTEXT_REFUSED = "[The rest of this message was left out, since the model's provider refused the conversation.]"
 
 
 class Repair(IntEnum):
@@ -85,7 +86,7 @@ class History:
         return Fitted(sent, writer.name, writer.digest, repair)
 
 
-def repair_of(reply: AnyMessage) -> Repair:
+def repair_of(reply: BaseMessage) -> Repair:
     """The one that its own call needed."""
     return Repair(reply.response_metadata.get(_STAMP, {}).get("repair", 0))
 
@@ -158,7 +159,13 @@ class _Writer:
                 if Repair.CONTEXT not in step.repairs:
                     self._add(*self._shown(remark, step))
                 elif words := remark.bare(BARE_LENGTH if step.reply else None):
-                    self._add(HumanMessage(words), words.encode())
+                    self._add(*self._bare(remark, words))
+
+    def _bare(self, remark: Contents, words: str) -> tuple[AnyMessage, bytes]:
+        if words == remark.message.text.strip() and not remark.media:
+            return remark.whole, remark.digest
+        words = f"{words}\n\n{_CONTEXT_REFUSED}"
+        return HumanMessage(words), words.encode()
 
     def _exchange(self, step: _Step, reply: Contents) -> None:
         is_own = self._keeps_reasoning(step, reply)

@@ -12,11 +12,13 @@ from pullwright.agent.caller import Caller
 from pullwright.agent.context import BYTES_A_TOKEN, Compaction, is_kept, size
 from pullwright.agent.middleware.model_calls import Handler, note
 from pullwright.agent.prompts import render
+from pullwright.agent.sending import MaybeTooLong
 from pullwright.agent.shelf import Shelf
 from pullwright.core.errors import ModelError
 from pullwright.core.events import Emit, Notice
 from pullwright.core.text import clip
 from pullwright.models.contents import OWN_WORDS
+from pullwright.models.history import Repair, repair_of
 
 UNKNOWN_WINDOW = 128_000  # tokens. A smaller one is learnt when it overflows.
 LARGEST_ROOM = 150_000  # tokens. Past this a model costs more and attends less, whatever its window.
@@ -33,6 +35,7 @@ class Compactor(AgentMiddleware[Any, Any]):
     def __init__(self, caller: Caller, window: int | None, shelf: Shelf, emit: Emit) -> None:
         self._caller, self._window, self._shelf, self._emit = caller, window, shelf, emit
         self._learnt = LARGEST_ROOM * BYTES_A_TOKEN
+        self._suspect = 0  # a size that may have been too large, as long as none so large is accepted
         self._fixed = 0.0  # the system prompt and the tools
         self._totals: dict[str | None, int] = {}  # the size of what is sent, up to and with each reply
         self._head: tuple[str | None, list[AnyMessage], int] = None, [], 0  # the latest compaction's, with its size
@@ -46,17 +49,26 @@ class Compactor(AgentMiddleware[Any, Any]):
         added: list[AnyMessage] = []
         self._fixed = self._fixed or len(request.system_prompt or "") + A_TOOL * len(request.tools)
         seen, used = self._view(request.messages)
+        known, guessed = self._learnt, 0  # the limit that is certain, and the size at which we guessed at a lower one
         for overflows in range(OVERFLOWS):
             if overflows or (used > self._room and self._has_grown(request.messages)):
                 added.append(await self._compact([*request.messages, *added]))
                 before, (seen, used) = seen, self._view([*request.messages, *added])
-                if overflows and self._room == LEAST_ROOM and used >= sum(map(size, before)):
+                if overflows and not guessed and self._room == LEAST_ROOM and used >= sum(map(size, before)):
                     break
             try:
                 response = await handler(request if seen is request.messages else request.override(messages=seen))
-            except ContextOverflowError:
+            except ContextOverflowError as error:
                 self._learnt = min(self._room, used) * USED
+                known, guessed = (known, used) if isinstance(error, MaybeTooLong) else (self._learnt, 0)
             else:
+                is_whole = repair_of(response.result[-1]) <= Repair.IMAGES
+                if guessed:
+                    # A compaction may only have cut what was refused. So it must help twice before the limit holds.
+                    self._learnt = self._learnt if is_whole and self._suspect else known
+                    self._suspect = guessed if is_whole else 0
+                elif is_whole and used >= self._suspect:
+                    self._suspect = 0
                 return ModelResponse(result=[*added, *response.result]) if added else response
         raise ModelError(
             f"The conversation does not fit the context window of {self._caller.model.name}, even compacted. "
@@ -101,7 +113,11 @@ class Compactor(AgentMiddleware[Any, Any]):
         newest = context.start_of(messages, max(sum(each.type == "ai" for each in messages) - 1, 0))
         unread = sum(map(size, messages[newest:])) < room * FOR_RECENT  # Results stay whole until they have been read.
         shortened, names = {}, context.keys(messages)
+        # The reply that marks a repair may be left out now, and what was refused must not come back.
+        bare = max((index for index, each in enumerate(messages) if repair_of(each) == Repair.CONTEXT), default=0)
         for index, each in enumerate(messages):
+            if index < bare and (words := each.additional_kwargs.get(OWN_WORDS)):
+                shortened[names[index]] = words
             bulky = isinstance(each, ToolMessage) and start <= index < (newest if unread else len(messages))
             if (bulky or is_kept(each)) and size(each) > (limit := longest if bulky else share):
                 shortened[names[index]] = await self._shorten(each, limit)

@@ -3,19 +3,20 @@
 import functools
 import uuid
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from pullwright.agent.caller import Caller
+from pullwright.agent.caller import Caller, Repairing
 from pullwright.agent.prompts import render
 from pullwright.agent.schemas import Schemas
 from pullwright.agent.sending import Sending
 from pullwright.core.errors import ModelError
 from pullwright.core.events import Emit, Notice
 from pullwright.models.contents import NOTE
+from pullwright.models.failures import Failure
 from pullwright.models.history import Fitted, History, Repair
 from pullwright.models.model import Model
 from pullwright.models.replies import flaw
@@ -57,22 +58,36 @@ class ModelCalls(AgentMiddleware[Any, Any]):
             notes.append(note(render("flawed_reply", flaw=fault)))
 
     async def _call(self, request: ModelRequest[Any], handler: Handler) -> AIMessage:
-        sending = Sending(self._history_of(request.messages[0].id), request, self._compacted_after)
-
-        async def invoke(model: Model, fitted: Fitted | None = None) -> BaseMessage:
-            messages = (fitted or await sending.to(model)).messages
-            with self._drafting():
-                return (await handler(request.override(model=model.chat, messages=messages))).result[0]
-
-        reply, fitted = await self._caller.call(invoke, request.messages, repair=sending.repair), sending.fitted
+        reply, fitted = await self._send(request, handler)
         if fitted.repair > Repair.IMAGES:  # The refusals may have been a passing fault, which must cost no steps.
-            whole = await sending.fit(model := self._caller.model)
-            again = await self._caller.attempt(
-                functools.partial(invoke, fitted=whole), model, request.messages, shown=True
-            )
-            reply, fitted = (again, whole) if isinstance(again, AIMessage) else (reply, fitted)
+            with suppress(_StillRefused):
+                reply, fitted = await self._send(request, handler, _give_up)
         fitted.stamp(reply)
         if fitted.repair:
             left_out = fitted.repair.name.lower().replace("_", " ")
             await self._emit(Notice(text=f"The provider refused the conversation. It goes on without its {left_out}."))
         return reply
+
+    async def _send(
+        self, request: ModelRequest[Any], handler: Handler, repair: Repairing | None = None
+    ) -> tuple[AIMessage, Fitted]:
+        """The reply, and the form of the conversation that got it."""
+        sending = Sending(self._history_of(request.messages[0].id), request, self._compacted_after)
+
+        async def invoke(model: Model) -> BaseMessage:
+            messages = (await sending.to(model)).messages
+            with self._drafting():
+                return (await handler(request.override(model=model.chat, messages=messages))).result[0]
+
+        return await self._caller.call(invoke, request.messages, repair=repair or sending.repair), sending.fitted
+
+
+class _StillRefused(Exception):
+    pass
+
+
+async def _give_up(failure: Failure) -> bool:
+    """Only a refusal shows that a repair was needed. Any other failure is handled as in every call."""
+    if failure.declined or failure.remedy in ("repair", "fewer images"):
+        raise _StillRefused
+    return False
