@@ -9,6 +9,7 @@ import dotenv
 import pytest
 
 from pullwright.cli.configuration import load_settings
+from pullwright.cli.questions import confirm
 from pullwright.cli.setup_pairs import leftovers
 from pullwright.core.errors import UsageError
 from tests.conftest import BIN, KEY
@@ -114,7 +115,7 @@ AZURE = {"AZURE_OPENAI_ENDPOINT": "https://a.invalid", "AZURE_OPENAI_API_KEY": "
     ],
 )
 def test_address_and_key_are_a_pair(environ, tmp_path, provider, answers, in_file, in_environment, agrees, outcome):
-    def confirm(question):
+    def confirm(question, default):
         assert agrees is not None and "a.invalid" in question
         return agrees
 
@@ -126,6 +127,14 @@ def test_address_and_key_are_a_pair(environ, tmp_path, provider, answers, in_fil
             leftovers(*arguments)
     else:
         assert leftovers(*arguments) == outcome
+
+
+@pytest.mark.parametrize(("typed", "gone"), [("", []), ("\n", []), ("y\n", []), ("No\n", ["ANTHROPIC_BASE_URL"])])
+def test_a_new_key_keeps_its_gateway_unless_the_answer_is_no(environ, tmp_path, monkeypatch, typed, gone):
+    (file := tmp_path / "env").write_text("ANTHROPIC_BASE_URL=http://a.invalid\n")
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    answers = {"ANTHROPIC_API_KEY": "new"}
+    assert leftovers("anthropic", answers, load_settings(environ, file), environ, confirm)[:1] == gone
 
 
 def test_a_cloud_is_asked_for_its_model_and_reports_its_cost(setup, saved):

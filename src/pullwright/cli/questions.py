@@ -23,10 +23,10 @@ def reject(why: str) -> None:
     print(f"   {why}")
 
 
-def confirm(question: str) -> bool:
-    while (answer := ask(f"{question} [y/N]").lower()) not in ("", "y", "yes", "n", "no"):
+def confirm(question: str, default: bool = False) -> bool:
+    while (answer := ask(f"{question} {'[Y/n]' if default else '[y/N]'}").lower()) not in ("", "y", "yes", "n", "no"):
         reject("Answer y or n.")
-    return answer.startswith("y")
+    return answer.startswith("y") if answer else default
 
 
 def ask_secret(name: str, prefix: str = "") -> str:

@@ -25,7 +25,7 @@ def leftovers(
     answers: Mapping[str, str],
     stored: Settings,
     environ: Mapping[str, str],
-    confirm: Callable[[str], bool],
+    confirm: Callable[[str, bool], bool],  # given a question, and what no answer means
 ) -> list[str]:
     """The variables that must go, given these answers. Raises `UsageError` if one cannot."""
     if provider not in _PAIRS:
@@ -42,7 +42,8 @@ def leftovers(
         moves = True
     else:
         server = urlsplit(old_address).netloc.rpartition("@")[2]
-        moves = bool(new_key) and not confirm(f"   {_set_as(address)} is set. Send this key to {server}?")
+        # The address stays unless they say no: without it, a gateway's new key would go to the public vendor.
+        moves = bool(new_key) and not confirm(f"   {_set_as(address)} is set. Send this key to {server}?", True)
     if not moves:
         return []
 
