@@ -1,12 +1,15 @@
 """A thread's tools and system prompt are the same in each of its requests."""
 
 import json
+import re
 
 import pytest
 
 from pullwright.agent.pinned import pin
+from pullwright.agent.prompts import render, system_prompt
 from pullwright.agent.servers.connection import Tool
 from pullwright.agent.servers.toolbox import as_before
+from pullwright.agent.tools.submit import ENDINGS
 from tests.ci.conftest import github, watched  # noqa: F401
 from tests.fakes.model import call, say, shell, submit
 from tests.fakes.tool_server import ANY, ToolServer
@@ -115,6 +118,21 @@ def test_the_teams_changed_instructions_come_in_a_message(pullwright, model, cal
     pullwright.follow_up(done)
     assert "Use spaces." in model.heard(0)
     assert prefixes.changed() == []
+
+    model.play(call("task", description="Look", subagent_type="general-purpose"), say("Seen."), say("Done."))
+    pullwright.follow_up(done)
+    prompts = [json.dumps(each.json["system"]) for each in model.requests]
+    assert [re.findall(r"Use (tabs|spaces)", each) for each in prompts] == [["tabs"], ["spaces"], ["tabs"]]
+
+
+def test_the_system_prompt_allows_for_the_ending_that_planning_demands():
+    """Planning shares the coder's system prompt, so that may demand `submit` only with an exception for it."""
+    planning = render("planning", earlier=False)
+    cue, ending = planning.partition(":")[0].lower(), re.search(r"End with `(\w+)`", planning)[1]
+    system = system_prompt({}, job="change", instructions=(), team_instructions="", github=False)
+    demands = [line for line in system.splitlines() if "`submit`" in line]
+    assert ending in ENDINGS
+    assert demands and all(cue in line and f"`{ending}`" in line for line in demands)
 
 
 def test_a_servers_tools_keep_their_order_and_words_while_their_arguments_do():

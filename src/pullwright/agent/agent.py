@@ -85,8 +85,10 @@ def get_agent(
 
     def build(job: str, given: Sequence[Extension], *own: Middleware, **options: Any) -> Agent:
         """A subagent inherits nothing, so it is given the same, with the same meter and limits."""
-        instructions = kit.instructions if job == "change" else kit.profile.instructions
-        values = {"instructions": instructions, "team_instructions": team_instructions, "github": github}
+        is_pinned = job == "change"  # Only that conversation is told of changes in messages.
+        instructions = kit.instructions if is_pinned else kit.profile.instructions
+        team = kit.team_instructions if is_pinned else team_instructions
+        values = {"instructions": instructions, "team_instructions": team, "github": github}
         sections = [
             system_prompt(settings.prompt, job=job, **values),
             *(each.prompt for each in given if not each.tools or any(offered(tool.name) for tool in each.tools)),

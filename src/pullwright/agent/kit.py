@@ -33,6 +33,7 @@ class Kit:
     run: Run
     profile: Profile
     instructions: Sequence[str]  # the name and text of the guide that the conversation began with, if there was one
+    team_instructions: str  # likewise, those that it began with
     sandbox: Sandbox
     mirror: Mirror
     egress: Egress

@@ -82,6 +82,7 @@ class Agents:
                 run=self._run,
                 profile=profile,
                 instructions=instructions,
+                team_instructions="".join(team),
                 sandbox=sandbox,
                 mirror=services.mirror(self._repository),
                 egress=services.egress,
@@ -102,7 +103,7 @@ class Agents:
                     checkpoints=checkpoints,
                     extensions=extensions,
                     inbox=inbox,
-                    team_instructions="".join(team),
+                    team_instructions=services.team_instructions,
                     github=self._tree.reads_github and not job,
                     job=job,
                 )
