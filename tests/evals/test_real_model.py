@@ -40,8 +40,9 @@ def test_it_calls_tools_in_a_task_and_in_its_follow_up(pullwright, calc):
     asked = "Reply with only a <tool_call> of the function execute, with the command `cat calc.py`."
     second = pullwright.follow_up(first, asked, PULLWRIGHT_MAX_STEPS="1")
 
-    print(first.err, first.out, second.err, second.out, sep="\n")
-    assert "+    return a + b" in pullwright("show", first["thread"], "--diff").out
+    diff = pullwright("show", first["thread"], "--diff").out
+    print(first.err, first.out, second.err, second.out, sep="\n")  # A later command would capture it.
+    assert "+    return a + b" in diff
     assert "  $ cat calc.py" in second.err.splitlines()
 
 
