@@ -8,11 +8,10 @@ from pullwright.agent.trial import Passed, try_model
 from pullwright.app import App
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
-from pullwright.core.settings.models import ROLES
 from pullwright.models import prices
 from pullwright.models.catalog import choose_models
 from pullwright.models.model import Model
-from pullwright.models.roles import MANAGER
+from pullwright.models.roles import MANAGER, other_models
 
 _IMAGES = {
     "seen": "Images: it saw ours.",
@@ -82,10 +81,7 @@ def _named(settings: Settings) -> Iterator[str | None]:
     yield settings.model
     if settings.delegate != "off" and settings.anthropic_api_key and not settings.model:
         yield MANAGER
-    tables = [*settings.channel_models.values(), *settings.repo_models.values()]
-    by_table = [getattr(table, role) for table in tables for role in ROLES]
-    by_role = [settings.plan_model, settings.review_model, settings.advise_model]
-    yield from filter(None, [*by_role, *by_table, settings.fallback_model])
+    yield from other_models(settings)
 
 
 def _without_fallback(settings: Settings) -> Settings:

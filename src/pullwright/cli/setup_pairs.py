@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 from pullwright.cli.configuration import is_set_elsewhere
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings, variable_name, variable_names
-from pullwright.core.settings.models import ROLES
-from pullwright.models.providers import PROVIDERS
+from pullwright.models.catalog import read_name
+from pullwright.models.roles import other_models
 
 _COMPATIBLE = ("openai-compatible", "vllm")
 _PAIRS = {
@@ -33,12 +33,12 @@ def leftovers(
     address, key = _PAIRS[provider]
     usual, old_address = Settings.model_fields[address].default, getattr(stored, address)
     new_address, new_key = answers.get(variable_name(address), "").rstrip("/"), answers.get(variable_name(key), "")
-    others = [each for each in _other_models(stored) if _PAIRS.get(_provider_of(each)) == (address, key)]
+    others = [each for each in other_models(stored) if _PAIRS.get(read_name(each).provider) == (address, key)]
     if new_address:
         moves = new_address != old_address
     elif old_address == usual:
         moves = False
-    elif provider == "openai" and _provider_of(stored.model or "") in _COMPATIBLE:
+    elif provider == "openai" and read_name(stored.model or "").provider in _COMPATIBLE:
         moves = True
     else:
         server = urlsplit(old_address).netloc.rpartition("@")[2]
@@ -57,7 +57,7 @@ def leftovers(
             )
     gone = [field for field in changed if variable_name(field) not in answers]
     for model in others:
-        if gone or (_provider_of(model) in _COMPATIBLE) != (provider in _COMPATIBLE):
+        if gone or (read_name(model).provider in _COMPATIBLE) != (provider in _COMPATIBLE):
             raise UsageError(
                 f"{model} is configured too, and needs {variable_name(address)} and {variable_name(key)} as they are. "
                 "Change that model first."
@@ -67,14 +67,3 @@ def leftovers(
 
 def _set_as(field: str) -> str:
     return " or ".join(variable_names(field))
-
-
-def _other_models(settings: Settings) -> list[str]:
-    tables = [*settings.channel_models.values(), *settings.repo_models.values()]
-    by_role = [settings.plan_model, settings.review_model, settings.advise_model, settings.fallback_model]
-    return list(filter(None, [*by_role, *(getattr(table, role) for table in tables for role in ROLES)]))
-
-
-def _provider_of(model: str) -> str:
-    written = model.strip().partition(":")[0].lower()
-    return next((each.name for each in PROVIDERS.values() if written in each.aliases), written)

@@ -23,6 +23,8 @@ MISSHAPEN = (
     OverflowError,
 )  # from `parse`, for a payload that we do not know
 ONLY_PUBLIC = "This repository or conversation may be public, so only public issues are read."
+# The same for both, so that nobody learns what exists.
+MISSING_OR_HIDDEN = "It does not exist, or we cannot tell that the person who asked may read it."
 
 log = logging.getLogger(__name__)
 

@@ -37,16 +37,21 @@ def choose_models(settings: Settings, asked: str | None = None) -> list[ModelNam
     return [_parse(each, settings) for each in (named, settings.fallback_model) if each]
 
 
-def _parse(text: str, settings: Settings) -> ModelName:
+def read_name(text: str) -> ModelName:
+    """With its provider's own name in place of an alias. Nothing is checked."""
     provider, _, model = text.strip().partition(":")
-    name = ModelName(_ALIASES.get(provider.lower(), provider.lower()), model)
-    if name.provider not in (known := (*PROVIDERS, "plugin")) or not model:
+    return ModelName(_ALIASES.get(provider.lower(), provider.lower()), model)
+
+
+def _parse(text: str, settings: Settings) -> ModelName:
+    name = read_name(text)
+    if name.provider not in (known := (*PROVIDERS, "plugin")) or not name.model:
         raise UsageError(f"The model '{text}' must be provider:model, with one of: {', '.join(known)}.")
     if name.provider in PROVIDERS:
         PROVIDERS[name.provider].check(name, settings)
-    elif model not in settings.plugins.models:
+    elif name.model not in settings.plugins.models:
         raise UsageError(
-            f"No plug-in gives the model '{model}'. They give: {', '.join(settings.plugins.models) or 'none'}."
+            f"No plug-in gives the model '{name.model}'. They give: {', '.join(settings.plugins.models) or 'none'}."
         )
     return name
 

@@ -67,9 +67,11 @@ def _too_large(value: object) -> bool:
 def _mended_json(reply: AIMessage) -> bool:
     """LangChain closes the brackets of streamed arguments that break off, which would run half a command."""
     for block in reply.content:
-        if isinstance(block, dict) and block.get("partial_json"):
+        # As they were written, in the Messages API and in the Responses API.
+        written = (block.get("partial_json") or block.get("arguments")) if isinstance(block, dict) else None
+        if written and isinstance(written, str):
             try:
-                json.loads(block["partial_json"], strict=False)
+                json.loads(written, strict=False)
             except ValueError:
                 return True
     return False

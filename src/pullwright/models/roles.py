@@ -26,11 +26,15 @@ def model_for(settings: Settings, role: Role, request: Request, repository: Repo
 
 def check_models(settings: Settings, asked: str | None = None) -> None:
     """Raises `UsageError` unless every model that the settings name can be called."""
-    choose_models(settings, asked)
-    others = _team(settings).model_copy(update={"code": None})
-    for table in (others, *settings.channel_models.values(), *settings.repo_models.values()):
-        for name in filter(None, (getattr(table, role) for role in ROLES)):
-            choose_models(settings, name)
+    for name in (asked, *other_models(settings)):
+        choose_models(settings, name)
+
+
+def other_models(settings: Settings) -> list[str]:
+    """All that the settings name besides the team's model for `code`."""
+    team = _team(settings).model_copy(update={"code": None})
+    tables = [team, *settings.channel_models.values(), *settings.repo_models.values()]
+    return list(filter(None, [*(getattr(table, role) for table in tables for role in ROLES), settings.fallback_model]))
 
 
 def _team(settings: Settings) -> Roles:

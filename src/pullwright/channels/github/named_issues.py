@@ -13,7 +13,7 @@ from pullwright.core.channels import Place
 from pullwright.core.errors import ChannelError, UsageError
 from pullwright.core.text import printable
 from pullwright.core.threads import Thread
-from pullwright.engine.channel import ONLY_PUBLIC, Item, Reader
+from pullwright.engine.channel import MISSING_OR_HIDDEN, ONLY_PUBLIC, Item, Reader
 from pullwright.forges.github_marks import is_chatter
 from pullwright.forges.locate import Forges
 
@@ -23,8 +23,6 @@ _NAMED = re.compile(
     r"(?P<number>[1-9]\d{0,9})\b",
     re.ASCII,
 )
-# The same for both, so that nobody learns what exists.
-_HIDDEN = "It does not exist, or we cannot tell that the person who asked may read it."
 
 
 async def issues_in(forges: Forges, text: str, thread: Thread, place: Place | None) -> list[str]:
@@ -43,7 +41,7 @@ async def issues_in(forges: Forges, text: str, thread: Thread, place: Place | No
 async def read_issue(forges: Forges, name: str, thread: Thread, reader: Reader) -> list[Item]:
     written, _, number = name.partition("#")
     repository = written or (await _home(forges, thread)).lower()
-    hidden = ChannelError(f"{ONLY_PUBLIC} We found none of that name." if reader.in_public else _HIDDEN)
+    hidden = ChannelError(f"{ONLY_PUBLIC} We found none of that name." if reader.in_public else MISSING_OR_HIDDEN)
     try:
         opened = await _opened(forges, repository, thread, reader)
     except Refused:

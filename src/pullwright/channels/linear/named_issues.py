@@ -5,12 +5,10 @@ import re
 from pullwright.channels.linear import queries
 from pullwright.channels.linear.client import Client
 from pullwright.core.errors import ChannelError, Unavailable
-from pullwright.engine.channel import ONLY_PUBLIC, Reader
+from pullwright.engine.channel import MISSING_OR_HIDDEN, ONLY_PUBLIC, Reader
 
 # In capitals, as Linear writes one in its links too, and not as part of a longer name.
 _KEY = re.compile(r"(?<![\w-])([A-Z][A-Z0-9]{0,9})-[1-9]\d{0,8}(?![\w-])", re.ASCII)
-# The same for both, so that nobody learns what exists.
-_HIDDEN = "It does not exist, or we cannot tell that the person who asked may read it."
 
 
 async def tickets_in(client: Client, text: str) -> list[str]:
@@ -29,7 +27,7 @@ async def check_readable(client: Client, name: str, reader: Reader) -> None:
     except Unavailable:
         raise
     except ChannelError:
-        raise ChannelError(_HIDDEN) from None
+        raise ChannelError(MISSING_OR_HIDDEN) from None
     if reader.is_operator:
         return
     ways = [
@@ -39,4 +37,4 @@ async def check_readable(client: Client, name: str, reader: Reader) -> None:
     users = (await client(queries.READERS, who={"or": ways}, team=team["id"]))["users"]["nodes"] if ways else []
     is_open = team["visibility"] == "public"
     if not any(each["active"] and (each["teams"]["nodes"] or (is_open and not each["guest"])) for each in users):
-        raise ChannelError(_HIDDEN)
+        raise ChannelError(MISSING_OR_HIDDEN)

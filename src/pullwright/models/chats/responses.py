@@ -1,12 +1,10 @@
 """A model behind the Responses API."""
 
-import json
 from typing import Any
 
 import openai
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage
-from langchain_core.messages.tool import invalid_tool_call
 from langchain_core.runnables import RunnableConfig
 from langchain_openai import ChatOpenAI
 
@@ -23,7 +21,7 @@ class ResponsesChat(StallLimited, ChatOpenAI):
         while True:
             reasoning, streaming = self.reasoning or {}, self.streaming
             try:
-                return _without_mended_calls(await super().ainvoke(input, config, **more))
+                return await super().ainvoke(input, config, **more)
             except openai.BadRequestError as error:
                 said = f"{error.param} {error}"  # A gateway passes on only the message.
                 if "summary" in reasoning and ("reasoning.summary" in said or "reasoning summaries" in said):
@@ -32,17 +30,3 @@ class ResponsesChat(StallLimited, ChatOpenAI):
                     self.streaming = False
                 else:
                     raise
-
-
-def _without_mended_calls(reply: AIMessage) -> AIMessage:
-    """LangChain closes the brackets of streamed arguments that break off, which would run half a command."""
-    written = {block.get("call_id"): block.get("arguments") for block in reply.content if isinstance(block, dict)}
-    for call in list(reply.tool_calls):
-        try:
-            json.loads(written.get(call["id"]) or "{}", strict=False)
-        except ValueError:
-            reply.tool_calls.remove(call)
-            reply.invalid_tool_calls.append(
-                invalid_tool_call(name=call["name"], args=written[call["id"]], id=call["id"])
-            )
-    return reply
