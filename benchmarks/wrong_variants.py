@@ -26,7 +26,7 @@ from tests import projects
 from tests.projects import git
 
 VARIANTS = ("tests_alone", "fix_alone", "no_assertions", "breaks_tested", "breaks_untested")
-MOST_TRIES = 4  # to find a break that no test notices
+MOST_TRIES = 8  # to find a break that a test notices, or that none does
 NAMED = 0.95
 # Each keeps what the assertion evaluated, so that the test still runs the changed code.
 WITHOUT_ASSERTIONS = {
@@ -152,6 +152,7 @@ class Variants:
                 for old, new in BREAKS
                 if old in re.split(r"""#|//|["'`]""", lines[number])[0]
                 and not re.match(r"\s*(?:/?\*|[A-Z][a-z]* [a-z]+ )", lines[number])
+                and "while" not in lines[number]  # An endless loop only waits for the check's time limit.
                 if not tested or "=" not in new or "=" in old
             ]
             if found:
