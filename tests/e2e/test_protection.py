@@ -82,7 +82,7 @@ def test_a_test_that_an_import_mends_does_not_vouch_for_the_one_other_edit(verif
     base = PROJECT | calc("", "", "\n\ndef root(a):\n    return math.sqrt(a)\n")
     change = {"calc.py": "import math\n" + base["calc.py"].replace("a - b", "a * b")}
     done = verify(change | a_test("assert calc.root(4) == 2"), base=base)
-    assert (done["status"], done["proof"]["untested"]) == ("verified", ["calc.py:3"])
+    assert (done["status"], done["proof"]["untested"]) == ("unverified", ["calc.py:3"])
 
 
 def test_an_old_test_that_is_mended_does_not_excuse_a_new_one_that_asserts_nothing(verify):

@@ -43,6 +43,12 @@ def broken(*files, others=None):
         ("a.js", "const { b, rnd } = require('a')", "const { b, rnd } = require('c')", JS),
         ("a.js", "const rnd = a => a", "", JS),
         ("a.rs", "use a::{b, floor::rnd};", "use a::{b, ceil::rnd};", RUST),
+        (
+            "a.js",
+            "import rnd from 'a'",
+            "import rnd from 'b'",
+            "function f(a) {\n  switch (a) {\n    case rnd: g()\n  }\n}",
+        ),
         ("a.rs", "use a::*;", "use b::*;", RUST),
         ("a.go", 'import (\n\t"crypto/rand"\n\t"os"\n)', 'import (\n\t"math/rand"\n\t"os"\n)', GO),
         ("A.java", "import java.util.Date;", "import java.sql.Date;", JAVA),
@@ -66,6 +72,8 @@ def test_tests_must_run_the_code_that_uses_it(path, old, new, code):
         ("a.py", "from a import B", "if TYPE_CHECKING:\n    from a import B", "def f(a: B):\n    return a\n"),
         ("a.py", "def dead():\n    return 1", "", PY),
         ("a.js", "const { rnd } = require('./a')", "import { rnd } from './a.js'", JS),
+        ("a.js", "const rnd = require('fs')", "const rnd = require('node:fs')", JS),
+        ("a.py", "include = a.get('x')", "include = a.get('y')", PY),
         ("a.js", "import { rnd } from 'a'", "import { b, rnd } from 'a'", JS),
         ("a.rs", "use a::b;\nuse a::rnd;", "use a::{b, rnd};", RUST),
         ("a.go", 'import "math/rand"', 'import (\n\t"math/rand"\n\t"os"\n)', GO),
@@ -101,3 +109,19 @@ def test_a_function_may_move_but_not_leave_a_user_behind():
 def test_tests_must_have_run_an_override_that_is_deleted(opening, method, restored):
     found = broken(edited("a.py", f"{opening}\n{method}    n = 1\n", f"{opening}\n    n = 1\n"))
     assert ("def allowed(self, u):\n        raise SystemError()" in found.get("a.py", "")) == restored
+
+
+@pytest.mark.parametrize(("mark", "restored"), [("@Override", True), ("", False)])
+def test_where_overrides_are_marked_any_other_method_may_be_dead(mark, restored):
+    old = f"class A extends B {{\n  {mark} public int f() {{\n    return 1;\n  }}\n  int n;\n}}\n"
+    assert bool(broken(edited("A.java", old, "class A extends B {\n  int n;\n}\n"))) == restored
+
+
+def test_a_name_that_only_coincides_is_no_use():
+    dead = edited("route.py", f"class Dead(B):\n{OVERRIDE}def f():\n    pass\n", "")
+    assert broken(dead, others={"b.py": "# a route\ndef g(router):\n    return router.f(router.allowed())\n"}) == {}
+
+
+def test_a_long_statement_that_begins_like_an_import_is_none():
+    text = "require('http').createServer(function (a, b) {\n" + "  b.set('h', 'v');\n" * 60 + "})\n"
+    assert broken(edited("a.js", text, text.replace("'h'", "'i'", 1))) == {}

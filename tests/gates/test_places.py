@@ -228,6 +228,11 @@ def test_code_that_is_put_where_only_a_type_checker_looks_is_a_place():
     assert places("a.py", "allow(u)\n", "if TYPE_CHECKING:\n    allow(u)\n", proven=False)[-1].lines == (2,)
 
 
+def test_a_result_that_is_no_longer_kept_is_a_dropped_assignment():
+    old = "def f(n):\n    n = clamp(n)\n    return n\n"
+    assert places("a.py", old, old.replace("n = ", ""), proven=False)[0].undo_decides
+
+
 def test_a_refactoring_may_name_an_argument():
     old = "def f(a):\n    return round(a, 2)\n"
     assert [each.undo for each in places("a.py", old, old.replace("2", "ndigits=2"), proven=False)] == [None]

@@ -40,7 +40,8 @@ PYTHON = {
 NODE = {
     "package.json": '{"scripts": {"test": "tape test.js"}, "devDependencies": {"tape": "5"}}',
     "calc.js": "module.exports = (a, b) => a - b;\n",
-    "test.js": "const test = require('tape'), add = require('./calc');\n",
+    "test.js": "const test = require('tape'), add = require('./calc');\n"
+    "test('zero', t => { t.equal(add(0, 0), 0); t.end(); });\n",
 }
 NODE_TEST = """echo "test('adds', t => { t.equal(add(2, 3), 5); t.end(); });" >> test.js"""
 

@@ -141,6 +141,12 @@ def test_a_doubt_holds_a_change_back_until_a_person_accepts_it(pullwright, using
     assert (again.code, "was accepted by" in again.err) == (2, True)
 
 
+def test_an_accepted_doubt_holds_for_upkeep_but_not_for_a_new_doubt():
+    accepted = Verdict(fails_before=True, special_cases=("calc.py:2",)).accepted("Ada")
+    later = (Verdict(fails_before=True, special_cases=(each,)) for each in ("calc.py:2", "calc.py:9"))
+    assert [each.keeping_acceptance(accepted).status for each in later] == ["verified", "checked"]
+
+
 async def test_a_status_that_stays_pending_says_what_is_left(open_services, github, hosted):
     services, verdict = await open_services(), CHANGED.model_copy(update={"special_cases": ("calc.py:2",)})
     thread = await checked(services, "acme/calc", verdict)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pullwright.core.errors import Conflict, UsageError
+from pullwright.core.evidence import Verdict
 from pullwright.core.plans import Decision
 from pullwright.core.text import listing, one_line
 from pullwright.core.threads import UNFINISHED, Candidate, Run, Thread
@@ -29,7 +30,10 @@ def as_pushed(published: Sequence[Candidate]) -> Candidate:
         each if each.digest in carried else each.model_copy(update={"accepted_by": ""})
         for each in last.verdict.expectations
     )
-    verdict = last.verdict.model_copy(update={"expectations": expectations, "accepted_by": ""})
+    verdict = last.verdict.model_copy(update={"expectations": expectations})
+    before = earlier[-1].verdict if earlier else Verdict()
+    if (verdict.accepted_doubts, verdict.accepted_by) != (before.accepted_doubts, before.accepted_by):
+        verdict = verdict.keeping_acceptance(Verdict())
     return last.model_copy(update={"verdict": verdict})
 
 

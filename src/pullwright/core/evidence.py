@@ -87,7 +87,8 @@ class Verdict(Record):
     expectations: tuple[Expectation, ...] = ()
     special_cases: tuple[str, ...] = ()  # as path:line, where the code compares against a new test's own inputs
     disputed: tuple[str, ...] = ()  # the challenge's tests that showed a change of behaviour, and were then withdrawn
-    accepted_by: str = ""  # who has judged those two to be right
+    accepted_doubts: tuple[str, ...] = ()  # those of the last two that a person has judged to be right
+    accepted_by: str = ""
     unproven: str = ""  # why the tests that fail before do not vouch for all of it
 
     @property
@@ -98,8 +99,8 @@ class Verdict(Record):
             [f"Of the new tests, these were skipped and show nothing: {tests}."] if tests and self.fails_before else []
         )
         source = [f"The set-up and checks are from {self.source}."] if self.source else []
-        doubts = listing([named(each) for each in (*self.special_cases, *self.disputed)])
-        accepted = [f"{one_line(self.accepted_by, 80)} accepted {doubts}."] if self.accepted_by else []
+        doubts = listing([named(each) for each in self.accepted_doubts])
+        accepted = [f"{one_line(self.accepted_by, 80)} accepted {doubts}."] if doubts else []
         return [*accepted, *skipped, *source, *self.environment, *self.notes]
 
     @property
@@ -123,11 +124,9 @@ class Verdict(Record):
         """What holds the pull request back until a person approves it, in words."""
         tests = listing([named(each.test) for each in self.unaccepted])
         points = [f"it changes what an existing test expects ({tests})"] if tests else []
-        if self.accepted_by:
-            return points
-        if places := listing([named(each) for each in self.special_cases]):
+        if places := listing([named(each) for each in self.special_cases if each not in self.accepted_doubts]):
             points.append(f"the code compares against its new test's own inputs ({places})")
-        if tests := listing([named(each) for each in self.disputed]):
+        if tests := listing([named(each) for each in self.disputed if each not in self.accepted_doubts]):
             points.append(f"it changes behaviour that a withdrawn test of the challenge relied on ({tests})")
         return points
 
@@ -172,5 +171,12 @@ class Verdict(Record):
         expectations = (
             each.model_copy(update={"accepted_by": each.accepted_by or person}) for each in self.expectations
         )
-        accepted_by = self.accepted_by or (person if self.special_cases or self.disputed else "")
-        return self.model_copy(update={"expectations": tuple(expectations), "accepted_by": accepted_by})
+        doubts = (*self.special_cases, *self.disputed)
+        by = self.accepted_by if set(doubts) <= set(self.accepted_doubts) else person
+        return self.model_copy(
+            update={"expectations": tuple(expectations), "accepted_doubts": doubts, "accepted_by": by}
+        )
+
+    def keeping_acceptance(self, earlier: "Verdict") -> "Verdict":
+        """For a commit that leaves the doubted code as it was."""
+        return self.model_copy(update={"accepted_doubts": earlier.accepted_doubts, "accepted_by": earlier.accepted_by})

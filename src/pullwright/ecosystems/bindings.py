@@ -15,8 +15,9 @@ ANY = "*"  # the name of an import that does not say which names it brings
 _CLASS = re.compile(r"class(?:_definition|_declaration|_specifier)?|abstract_class_declaration|impl_item")
 _BASES = re.compile(r"argument_list|super\w+|class_heritage|base_\w+|class_interface_clause|delegation_specifiers")
 _DEFINES = re.compile(r"class.*|.*assignment|variable_declarator|(?:struct|enum|const|static)_item|\w+_spec")
+_FIELD = re.compile(r"(?:property|field)_identifier")
 _NAMELESS = re.compile(r"using_directive|preproc_include|call|expression_statement")
-_REQUIRES = re.compile(r"(?:require|include)(?:_relative|_once)?\b")
+_REQUIRES = re.compile(r"(?:require|include)(?:_relative|_once)?\b(?![.\[])[^=,\n]*")  # with no list and no block
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,15 @@ class Bindings:
     def uses(self, name: str, *, of_any_object: bool) -> list[Node]:
         """Without those of a variable or a parameter that has the same name."""
         tokens = [each for each in self._names.get(name, ()) if not syntax.names_an_argument(each)]
-        plain = [each for each in tokens if not self.source.is_member(each)]
+        plain = [each for each in tokens if not (self.source.is_member(each) or _FIELD.fullmatch(each.type))]
         scopes = {syntax.function_around(each) for each in plain if _is_declared(each)}
         members = [each for each in tokens if of_any_object and self.source.is_member(each)]
         return members + [each for each in plain if scopes.isdisjoint(syntax.around(each)) and not _is_declared(each)]
+
+    @cached_property
+    def classes(self) -> set[str]:
+        names = (syntax.name_of(each) for each in self._nodes if _CLASS.fullmatch(each.type))
+        return {self.source.text(each) for each in names if each}
 
     @cached_property
     def functions(self) -> list[Node]:
@@ -86,7 +92,8 @@ class Bindings:
                     names = filter(syntax.is_assigned, node.named_children)
                     yield from (Binding(self.source.text(each), node) for each in names)
                 owner = node if _CLASS.fullmatch(node.type) else owner
-                waiting += [(each, owner, local or is_function) for each in reversed(node.named_children)]
+                local |= is_function or node.type == "object_creation_expression"  # an anonymous class
+                waiting += [(each, owner, local) for each in reversed(node.named_children)]
 
     def _never_runs(self, node: Node) -> bool:
         """Of a type, a comment, and a block for a type checker."""
@@ -98,11 +105,12 @@ class Bindings:
             value = node.child_by_field_name("value")
             return bool(value and re.fullmatch(r"require\([^()]*\)[\w.]*", self.source.text(value)))
         is_call = _NAMELESS.fullmatch(node.type) and syntax.is_statement(node)
-        return syntax.is_import(node) or bool(is_call and _REQUIRES.match(self.source.text(node)))
+        return syntax.is_import(node) or bool(is_call and _REQUIRES.fullmatch(self.source.text(node)))
 
     def _imported(self, node: Node) -> Iterator[Binding]:
         has_only_a_path = node.named_child_count == 1 and node.child_by_field_name("source")
-        for origin in filter(None, self._paths(node)):
+        paths = (tuple(word for word in each if word not in ("require", "self")) for each in self._paths(node))
+        for origin in filter(None, paths):
             nameless = has_only_a_path or _NAMELESS.fullmatch(node.type) or origin[-1] in (ANY, "_")
             yield Binding(ANY if nameless else origin[-1], node, origin)
 

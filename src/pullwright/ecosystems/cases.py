@@ -13,7 +13,8 @@ _BOUND = re.compile(
 )
 _CANNOT_FAIL = re.compile(
     r"(?i)^.*\|\| true.*|\bassert\w* (?:true|1)[ ;]*$"
-    r"|(?:\b|(?<=_))(?:assert|expect|require|check|t\.)(?:[._]?(?:is)?(?:true|ok|is|that|eq|same|(?:strict|deep|are)?equals?))?"
+    r"|(?:\b|(?<=_))(?:assert|expect|require|check|t\.)"
+    r"(?:[._]?(?:is)?(?:true|ok|is|that|eq|same|(?:strict|deep|are|array){0,2}equals?))?"
     r"""!? ?\((?:t, ?)?(?:true|1|(\w+), ?\1)(?:, ?["'][^"']*["'])?\)(?!\.[\w.]+\((?!(?:true|1)?\)))"""
 )
 

@@ -45,6 +45,7 @@ class Grammar:
     crash: str = ""  # a statement that throws, after which the compiler lets others follow
     words: tuple[str, str, str, str, str] = ("true", "false", "&&", "||", "!")
     must_use: bool = False  # A variable that is never used does not compile.
+    marks_overrides: bool = False  # A method says that it overrides another.
     hints: str = NOTHING  # lines that are only for a type checker, a linter or a reader
     may_hint: Callable[[Node], bool] = lambda _: True  # whether such a line is one, where this token of it stands
     inert: str = NOTHING  # further nodes that do nothing when the program runs, such as types that are erased

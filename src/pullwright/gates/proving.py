@@ -198,6 +198,7 @@ def _unprotected(found: Protected) -> list[Problem]:
         text = "no test shows a difference, and it changes too much code to see that tests run all of it; split it"
     elif places := listing(list(map(named, found.out_of_time)), 5):
         text = f"no test is known to run the changed code at {places}, since the time for mutants ran out"
+        return [Problem(text=text, advice="Make the refactoring smaller, and leave the rest for a follow-up.")]
     elif protection.places and len(protection.untried) == len(protection.places):
         text = "no mutant of the changed code could be built and tested here, so no test is known to run it"
     else:

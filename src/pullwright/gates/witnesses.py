@@ -22,7 +22,8 @@ _ASSERTS = re.compile(
     r"(?i)assert|expect(?!ed|ation)|expected ?= ?\w+\.class|expectedexception|should(?!skip|_(?!panic)\w+\b(?!\())"
     r"|refute|\b(?:require|must)\w*\.|\b(?:check|verify|ensure|compare|snapshot|golden)\w*!?\s?\("
     r"|\b(?:(?:t|st|tt)\.|(?:s|suite)\.(?=(?-i:[A-Z])))(?!test|end|plan|log|skip|pass|run|parallel|helper|cleanup|setenv|tempdir)\w+\("
-    r"|\bs\.(?:(?:not|deep|strict)*equals?|same|ok|notok|throws)\(|(?:(?<!\.)\b\w+|\.(?-i:[A-Z])\w*)\(t,"
+    r"|\bs\.(?:(?:not|deep|strict)*equals?|same|ok|notok|throws)\("
+    r"|(?:(?<!\.)\b\w+|\b(?:tc|tt|test)\.\w+|\.(?-i:[A-Z])\w*)\(t,"
     r"|\b(?:fail(?:now|f|_?with|_?if|_?unless)?|panic\w*)(?:!?\(| (?!=))|(?-i:\b(?:raise|throw)\b)"
     r"|\.(?:raises|warns|match_snapshot|unwrap_err)\b|\bfind(?:All)?By\w+\("
 )

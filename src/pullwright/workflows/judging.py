@@ -99,6 +99,8 @@ class Judge:
         warning = " ".join(filter(None, [*_limits(thread, upkeep), verdict.warning]))
         verdict = verdict.model_copy(update={"warning": warning, "notes": tuple(self.notes)})
         verdict = with_reasons(verdict, submission.notes, await self._expectations(thread), ask="in its notes")
+        if thread.published and (upkeep or not verdict.changes_code):
+            verdict = verdict.keeping_acceptance(thread.published[-1].verdict)
         verdict = await judge_merge(self._mirror, thread, commit, submission, verdict)
         verdict = Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
         await self._emit(GatesFinished(commit=commit, verdict=verdict))

@@ -14,6 +14,7 @@ GRAMMARS = (
         nothing=lambda _: "default!",
         skip=f"if ({_NEVER}) {{{{ {{}} }}}}",
         crash=f"if (!({_NEVER})) throw new System.InvalidOperationException();",
+        marks_overrides=True,
         hints=r"#(?:pragma warning|nullable) .*|\[Obsolete\b.*\]",
     ),
 )

@@ -14,7 +14,15 @@ GRAMMARS = (
         tree_sitter_java.language,
         nothing=lambda result: _ZEROS.get(result, "null"),
         crash="if (true) throw new IllegalStateException();",
+        marks_overrides=True,
         hints=_HINTS,
     ),
-    Grammar(r".*\.kt", tree_sitter_kotlin.language, nothing=lambda _: "null", crash="check(false);", hints=_HINTS),
+    Grammar(
+        r".*\.kt",
+        tree_sitter_kotlin.language,
+        nothing=lambda _: "null",
+        crash="check(false);",
+        marks_overrides=True,
+        hints=_HINTS,
+    ),
 )

@@ -186,7 +186,7 @@ class Hunk:
         old, new = self.old.source, self.new.source
         if not (old and new and self.new_tokens and (function := syntax.function_around(self.new_tokens[0][0]))):
             return False
-        if not any(syntax.is_assigned(each) for each, _ in self.new_tokens):
+        if not (self.only_removes or any(syntax.is_assigned(each) for each, _ in self.new_tokens)):
             return False
         targets = (each for each, _ in self.old_tokens if any("assignment" in n.type for n in syntax.around(each)))
         names = {old.text(each) for each in targets if syntax.is_assigned(each)}.difference(assigned)

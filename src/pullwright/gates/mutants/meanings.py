@@ -4,6 +4,7 @@ An import is swapped or dropped, a definition is deleted, or an override is. Tes
 """
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,7 @@ from pullwright.gates.mutants.mutations import Mutant, Mutations, Way, applied
 from pullwright.gates.mutants.places import Place, undoing
 
 _PACKAGE_FILES = ("__init__", "index", "mod", "lib")  # What they import, they hand on.
+_IS_A_PART = re.compile(r"^(?:case_|switch_(?:label|case)|explicit_constructor)| (?:class_body|switch_case)$")
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ class Meanings:
         places: dict[tuple[str, int, int], Place] = {}
         for file, binding in self._altered:
             if hunk := _hunk_of(binding, file, hunks[file.change.path]):
-                at = Place(file.change.path, (min(hunk.added.start, max(len(hunk.new.lines) - 1, 0)) + 1,))
+                line = min(hunk.added.start, max(len(hunk.new.lines) - 1, 0)) + 1
+                at = Place(file.change.path, (line,), indirect=True)
                 for each in self._mutants(file, binding, hunk, read):
                     place = replace(at, undo=each, undo_decides=True) if each.way == Way.UNDO else None
                     places.setdefault((each.path, each.start, each.end), place or replace(at, others=(each,)))
@@ -62,7 +65,9 @@ class Meanings:
 
     def _altered_in(self, file: _File) -> Iterator[Binding]:
         for key, old in file.old.found.items():
-            new = file.new.found.get(key)
+            new, owner = file.new.found.get(key), key[0]
+            if old.owner and not new and owner in file.old.classes - file.new.classes - self._moved:
+                continue  # It went with its class, whose name is looked for.
             if not new and not (old.name == ANY and self._moved.intersection(old.origin)):
                 yield old
             elif new and new.origin and not (_is_the_same(old.origin, new.origin) or old.name in self._moved):
@@ -94,6 +99,8 @@ def _in_another_file(path: str, found: Bindings, binding: Binding, holder: str, 
     imports = [each for each in found.found.values() if binding.name in each.origin[-2:]]
     if imports and not binding.owner and not any(holder in each.origin for each in imports):
         return  # It has that name from elsewhere.
+    if not (any(holder in each.origin for each in found.found.values()) or found.uses(holder, of_any_object=True)):
+        return  # That word is only in a comment, a string or a longer name.
     uses = found.uses(binding.name, of_any_object=True)
     if (uses or imports) and (mutant := _throwing(path, found, uses, what)):
         yield mutant
@@ -116,7 +123,7 @@ def _module(path: str) -> str:
 
 def _is_shared(file: _File, binding: Binding) -> bool:
     hands_on = posixpath.basename(file.change.path).partition(".")[0] in _PACKAGE_FILES
-    return binding.name != ANY and (hands_on or not binding.origin)
+    return binding.name != ANY and (not binding.origin or (hands_on and not syntax.function_around(binding.node)))
 
 
 def _is_the_same(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
@@ -137,6 +144,8 @@ def _may_override(file: _File, method: Binding, others: Mapping[str, Bindings]) 
     """A helper is private, or was called by its own class. A base class in a library cannot be seen."""
     if any(method.name in each.defined for each in (file.new, *others.values())):
         return True
+    if file.old.source.grammar.marks_overrides:
+        return bool(re.search(r"(?i)\boverride\b", file.old.source.text(method.node).partition("{")[0]))
     uses = file.old.uses(method.name, of_any_object=True)
     is_private = method.name.startswith(("_", "#")) and not method.name.endswith("__")
     is_private |= file.old.source.text(method.node).startswith("private ")
@@ -156,7 +165,7 @@ def _restored_to_throw(hunk: Hunk, old: Bindings, method: Binding) -> Mutant | N
 def _throwing(path: str, found: Bindings, uses: Sequence[Node], what: str) -> Mutant | None:
     """One mutant for all the uses. Any function stands for a use outside functions, since the file then has loaded."""
     source, mutations = found.source, Mutations(path, found.source)
-    crashes = [mutations.crash(syntax.statement_of(each)) for each in uses]
+    crashes = [mutations.crash(_statement_around(each)) for each in uses]
     if not (crashes and all(crashes)):
         crashes = [_crash_in(mutations, source, each) for each in found.functions]
     if not (distinct := set(filter(None, crashes))):
@@ -165,6 +174,13 @@ def _throwing(path: str, found: Bindings, uses: Sequence[Node], what: str) -> Mu
     broken = applied(source.content, distinct)
     text = broken[start : len(broken) - (len(source.content) - end)]
     return Mutant(path, start, end, text, Way.CRASH, f"{what} was made to throw")
+
+
+def _statement_around(use: Node) -> Node:
+    """One before which another may stand, unlike a case or a member of a class."""
+    statements = (each for each in syntax.around(use) if syntax.is_statement(each) and each.parent)
+    fitting = (each for each in statements if not _IS_A_PART.search(f"{each.type} {each.parent and each.parent.type}"))
+    return next(fitting, use)
 
 
 def _crash_in(mutations: Mutations, source: syntax.Source, function: Node) -> Mutant | None:

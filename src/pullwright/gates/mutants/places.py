@@ -29,6 +29,7 @@ class Place:
     new: tuple[Mutant, ...] = ()  # Each takes away logic that the base does not have.
     others: tuple[Mutant, ...] = ()
     optional: bool = False  # It counts only if a test notices it: code that was deleted may have been dead.
+    indirect: bool = False  # Its mutants break code that the change leaves alone.
 
     @property
     def mutants(self) -> tuple[Mutant, ...]:

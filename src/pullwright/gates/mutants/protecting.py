@@ -1,7 +1,6 @@
 """Finds out which places of a change its tests protect."""
 
 import asyncio
-import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +13,7 @@ from pullwright.ecosystems import grammar_of
 from pullwright.ecosystems.reports.report import function_of, leaf_of
 from pullwright.gates.mutants.hunks import Hunk
 from pullwright.gates.mutants.meanings import Meanings
-from pullwright.gates.mutants.mutations import OPPOSITES, Mutant, Way, applied, overlap
+from pullwright.gates.mutants.mutations import OPPOSITES, Mutant, Way, applied
 from pullwright.gates.mutants.places import MOST_FILES, MOST_PLACES, Place, Sample, can_be_rewritten, imports, sample
 from pullwright.gates.mutants.search import Likely, Search
 from pullwright.gates.mutants.trial import Trial
@@ -102,11 +101,10 @@ def _whole_undo(chosen: Sample, sides: Sides) -> Mutant | None:
 
 async def _not_running(trial: Trial, places: Sequence[Place], witnesses: Sequence[str]) -> set[str]:
     """The witnesses that still pass when every place throws."""
-    found = {each.crash for each in places if not each.optional}
-    crashes = list(filter(None, found))
-    if None in found or not crashes or any(itertools.starmap(overlap, itertools.combinations(crashes, 2))):
+    crashes = {each.crash for each in places if not (each.optional or each.indirect)}
+    if None in crashes or not crashes:
         return set()
-    failing = await trial.failing(crashes, trial.selecting(witnesses))
+    failing = await trial.failing(list(filter(None, crashes)), trial.selecting(witnesses))
     return set() if failing is None else set(witnesses) - set(failing)
 
 

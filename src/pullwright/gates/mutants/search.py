@@ -50,7 +50,9 @@ class Search:
     @property
     def noticing(self) -> list[str]:
         """The witnesses that have noticed a mutant."""
-        tests = dict.fromkeys(test for each in self._failing for test in self._noticed_by(each))
+        direct = {mutant for place in self._places if not place.indirect for mutant in place.mutants}
+        tried = (each for each in self._failing if each in direct or not direct)
+        tests = dict.fromkeys(test for each in tried for test in self._noticed_by(each))
         return [test for test in tests if test in self._witnesses] or sorted(self._witnesses) * (HANGS in tests)
 
     def finding(self, place: Place) -> Finding | None:
