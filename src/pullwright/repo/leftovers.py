@@ -52,4 +52,5 @@ def _find(caches: Sequence[str]) -> str:
         f'-path "$HOME"/{shlex.quote(each[2:])}' if each.startswith("~/") else f"-name {shlex.quote(each)}"
         for each in (".git", "__pycache__", "~/.*", *caches)
     ]
+    skipped.append('-path "${PWD%/*}"')  # In a container or a cloud, our own folder is in the home.
     return rf'find . "$HOME" -mindepth 1 \( {" -o ".join(skipped)} -o ! -readable -type d \) -prune -o'
