@@ -30,7 +30,7 @@ def halting(model, monkeypatch, word):
     def write_in_halves(self, response):
         if word not in str(response.body):
             return write(self, response)
-        cut = response.body.index("event: content_block_stop")
+        cut = response.body.index("event: content_block_stop", response.body.index(word))
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
