@@ -26,9 +26,12 @@ async def test_an_edit_changes_only_its_own_bytes(sandbox, mark, encoding, newli
 
     files = SandboxFiles(sandbox)
     await sandbox.upload("f.txt", saved("one\ntwo\ncafé\n"))
-    assert (await files.aread("f.txt")).file_data["content"] == "one\ntwo\ncafé\n"
+    word = "caf\ufffd" if encoding == "latin-1" else "café"
+    assert (await files.aread("f.txt")).file_data["content"] == f"one\ntwo\n{word}\n"
     assert (await files.aedit("f.txt", "one\ntwo", r"\1" + "\nzwei\ndrei")).error is None
     assert await sandbox.download("f.txt", limit=999) == saved(r"\1" + "\nzwei\ndrei\ncafé\n")
+    assert (await files.awrite("f.txt", f"zwei\nvier\n{word}\n")).error is None
+    assert await sandbox.download("f.txt", limit=999) == saved("zwei\nvier\ncafé\n")
 
 
 async def test_an_edit_keeps_mixed_line_endings_and_the_mode(sandbox):
@@ -39,7 +42,7 @@ async def test_an_edit_keeps_mixed_line_endings_and_the_mode(sandbox):
 
 @pytest.mark.parametrize(
     ("old", "new", "error"),
-    [("z", "y", "is not in"), ("", "y", "is not in"), ("a", "y", "2 times"), ("é", "→", "latin-1")],
+    [("z", "y", "is not in"), ("", "y", "is not in"), ("a", "y", "2 times"), ("a a", "è", "encoding is unknown")],
 )
 async def test_a_refused_edit_loses_nothing(sandbox, old, new, error):
     await sandbox.upload("f.txt", b"a a \xe9")

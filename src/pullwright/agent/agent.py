@@ -42,7 +42,7 @@ _FILE_TOOL_DESCRIPTIONS = {
     "ls": "List a folder.",
     "read_file": "Read a text file, 100 lines unless you give `limit`, or look at an image. "
     "The `@@ … @@` line above the text is not part of the file.",
-    "write_file": "Create a file, or replace all of it.",
+    "write_file": "Create a file, or replace all of it. Its encoding and line endings are kept.",
     "edit_file": "Replace exact text in a file. The file's encoding and line endings are kept.",
     "glob": "Find files by a pattern such as `*.py` or `src/**/*.{js,ts}`. One without `/` matches at any depth.",
     "grep": "Search files for literal text. For a regular expression or the lines around a match, run `rg`.",

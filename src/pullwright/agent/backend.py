@@ -1,12 +1,10 @@
 """Deep Agents' file tools, on our sandbox.
 
-Its own sandbox backend needs a working `python3` inside and reads only UTF-8. This one moves bytes, so an edit keeps
-a file's encoding, byte order mark and line endings.
+Its own sandbox backend needs a working `python3` inside and reads only UTF-8. This one moves bytes.
 """
 
 import asyncio
 import base64
-import codecs
 import posixpath
 import re
 import shlex
@@ -27,6 +25,7 @@ from deepagents.backends.protocol import (
 from deepagents.backends.utils import slice_read_response
 from wcmatch import glob
 
+from pullwright.agent.text_files import TextFile, UnknownEncoding
 from pullwright.sandboxes.base import Sandbox
 
 LARGEST_FILE = 32 << 20
@@ -35,16 +34,6 @@ MOST_PATHS = 500
 COMMAND_TIMEOUT = 300
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _SKIPPED = (".git", ".venv", "node_modules", "__pycache__")
-
-
-def _encoding(data: bytes) -> str:
-    """One in which these bytes decode and encode back to themselves."""
-    marked = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2])
-    try:
-        data.decode(marked or "utf-8")
-    except UnicodeDecodeError:
-        return "latin-1"
-    return marked or "utf-8"
 
 
 def _matches(path: str, root: str, pattern: str) -> bool:
@@ -78,10 +67,9 @@ class SandboxFiles(SandboxBackendProtocol):
             return ReadResult(error=str(error))
         if file_path.lower().endswith(_IMAGES):
             return await self._image(file_path, data)
-        text = data.decode(_encoding(data)).removeprefix("\ufeff")
-        if "\0" in text[:8192] or text.startswith("%PDF"):
+        if (file := TextFile(data)).is_binary:
             return ReadResult(error=f"{file_path} is a binary file ({len(data):,} bytes). Inspect it with a command.")
-        return slice_read_response({"content": text, "encoding": "utf-8"}, offset, limit)
+        return slice_read_response({"content": file.shown, "encoding": "utf-8"}, offset, limit)
 
     async def _image(self, path: str, data: bytes) -> ReadResult:
         """Scaled here already, so that the saved conversation stays small."""
@@ -97,41 +85,33 @@ class SandboxFiles(SandboxBackendProtocol):
 
     async def awrite(self, file_path: str, content: str) -> WriteResult:
         try:
-            await self._sandbox.upload(file_path, content.encode(errors="replace"))
-        except OSError as error:
+            earlier = await self._sandbox.download(file_path, limit=LARGEST_FILE)
+        except OSError:  # It is new, or too large to keep anything of.
+            earlier = b""
+        try:
+            file = TextFile(earlier)
+            await self._sandbox.upload(file_path, (TextFile(b"") if file.is_binary else file).rewritten(content))
+        except (OSError, UnknownEncoding) as error:
             return WriteResult(error=f"Error: {error}")
         return WriteResult(path=file_path)
 
     async def aedit(self, file_path: str, old_string: str, new_string: str, replace_all: bool = False) -> EditResult:
         try:
-            data = await self._sandbox.download(file_path, limit=LARGEST_FILE)
-            text = data.decode(encoding := _encoding(data))
-            pattern = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", old_string))))
-            found = len(pattern.findall(text)) if old_string else 0
-            if not found:
+            file = TextFile(await self._sandbox.download(file_path, limit=LARGEST_FILE))
+            if not (found := file.matches(old_string)):
                 return EditResult(
                     error=f"Error: not found: old_string is not in {file_path}. Read the file, and copy it exactly."
                 )
-            if found > 1 and not replace_all:
+            if (times := len(found)) > 1 and not replace_all:
                 return EditResult(
-                    error=f"Error: multiple matches: old_string occurs {found} times. Add context, or set replace_all."
+                    error=f"Error: multiple matches: old_string occurs {times} times. Add context, or set replace_all."
                 )
-
-            def replacement(match: re.Match[str]) -> str:
-                end = text.find("\n", match.start())
-                end = text.rfind("\n") if end < 0 else end
-                return re.sub(r"\r?\n", "\r\n" if end > 0 and text[end - 1] == "\r" else "\n", new_string)
-
-            await self._sandbox.upload(file_path, pattern.sub(replacement, text).encode(encoding))
-        except UnicodeEncodeError as error:
-            return EditResult(
-                error=f"Error: {file_path} is in {error.encoding}, which lacks {error.object[error.start]!a}."
-            )
+            await self._sandbox.upload(file_path, file.replaced(found, new_string))
         except FileNotFoundError:
             return EditResult(error=f"Error: {file_path} was not found")
-        except OSError as error:
+        except (OSError, UnknownEncoding) as error:
             return EditResult(error=f"Error: {error}")
-        return EditResult(path=file_path, occurrences=found)
+        return EditResult(path=file_path, occurrences=times)
 
     async def als(self, path: str) -> LsResult:
         output = await self._sandbox.run(f"ls -1ApL -- {shlex.quote(path)}/", timeout=30)
