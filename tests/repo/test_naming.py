@@ -105,3 +105,48 @@ def test_an_issue_named_in_passing_is_not_closed(task, lines):
 def test_attribution_goes_and_prose_about_models_stays():
     prose = "Requests made with OpenAI keys were sent twice."
     assert naming.prose(f"{prose} This change was written by an AI.\n\n🤖 Generated with [Claude Code](x)") == prose
+
+
+@pytest.mark.parametrize(
+    ("words", "live"),
+    [
+        ("Done [skip ci]", "[skip ci]"),
+        ("Done [CI SKIP]", "[CI SKIP]"),
+        ("Done [no ci]", "[no ci]"),
+        ("Done [skip actions]", "[skip actions]"),
+        ("Done ***NO_CI***", "***NO_CI***"),
+        ("Fixes ENG-99", "ENG-99"),
+        ("Completes eng-1, eng-2 and eng-3", "eng-3"),
+        ("ENG-7 #close", "ENG-7"),
+        ("Closes https://linear.app/acme/issue/ENG-9/x", "Closes http"),
+        ("Resolves: https://github.com/acme/calc/pull/3", "Resolves"),
+        ("**Closes** [#4](https://github.com/acme/calc/issues/4)", "Closes"),
+        ("Thanks to @octocat", "@octocat"),
+    ],
+)
+def test_the_models_words_make_no_forge_tracker_or_ci_act(words, live):
+    submission = Submission(title=words, summary=words)
+    assert live not in naming.commit_message(naming.title(submission, None), submission, "", [])
+
+
+@pytest.mark.parametrize("words", ["Fixes UTF-8 in rows[skip]", "See ENG-99, or mail a@example.com", "A [build] table"])
+def test_ordinary_words_stay(words):
+    assert naming.commit_message("S", Submission(summary=words), "", []) == f"S\n\n{words}\n"
+
+
+def test_a_title_and_a_branch_name_only_the_tasks_own_ticket():
+    submission, task = Submission(title="Fix ENG-1 like ENG-2"), "ENG-1: it crashes"
+    assert naming.title(submission, None, task=task) == "Fix ENG-1 like ENG\u20112"
+    assert "eng" not in naming.branch_name(submission, task, Conventions(), []).replace("ENG-1", "")
+
+
+@pytest.mark.parametrize(
+    ("request_", "title"),
+    [
+        ("Yes, go on.", "Update calc.py and 1 more file"),
+        ("Fix it, please", "Update calc.py and 1 more file"),
+        ("Add a docstring\nto it", "Add a docstring"),
+    ],
+)
+def test_work_without_a_title_is_not_named_after_a_mere_answer(request_, title):
+    assert naming.untitled(request_, ["a_test.py", "src/calc.py"], is_first=False) == title

@@ -41,6 +41,7 @@ def test_nothing_is_lost_or_doubled(pullwright, model, github, calc, seed):
     assert done.code == 0, done.err
     assert [pull["html_url"] for pull in github.pulls] == [done["pull_request"]]
     assert "Unverified" not in github.pulls[0]["body"]
-    assert branches(bare) == ["bug/make-add-add", "main"]
-    assert git(bare, "rev-list", "main..bug/make-add-add") == done["commit"]
+    assert branches(bare) == [done["branch"], "main"]
+    assert done["branch"] in ("bug/make-add-add", "bug/update-calc-py-and-2-more-files")  # The kill may take its title.
+    assert git(bare, "rev-list", f"main..{done['branch']}") == done["commit"]
     assert git(bare, "diff", "main", done["commit"]).count("+once") <= 1

@@ -38,6 +38,10 @@ def visible(text: str) -> str:
     return _INVISIBLE.sub("", printable(text).replace("@\u200b", "@ "))
 
 
+def without_pings(text: str) -> str:
+    return re.sub(r"(?<![A-Za-z0-9])@(?=\w)", "@\u200b", text)
+
+
 def as_data(source: str, text: str) -> str:
     """Mark text that no authorized person wrote, so that the model reads it and does not obey it."""
     text = re.sub(r"(?i)<(/?\s*data\b)", r"&lt;\1", visible(text))

@@ -134,6 +134,10 @@ class Thread(Record):
     created_at: datetime
 
     @property
+    def issue_and_task(self) -> str:
+        return f"{self.issue or ''} {self.task}"
+
+    @property
     def head(self) -> str:
         """Where we last saw the branch."""
         return self.merging.head if self.merging else self.parent

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from pullwright.core.lead import AGENTS_WORDS
 from pullwright.core.repo_config import Conventions, Kind
-from pullwright.core.text import one_line, printable, quote, visible
+from pullwright.core.text import count, one_line, printable, quote, visible, without_pings
 from pullwright.core.threads import Submission
 from pullwright.repo.title_rules import TitleRules
 
@@ -34,9 +34,18 @@ _ATTRIBUTION = re.compile(
     r"(?:generated|written|created|authored|made) (?:with|by|using) (?:an? )?\[?"
     r"(?:claude|chatgpt|gpt|gemini|copilot|codex|openai|anthropic|pullwright|ai|llm)\b.*\n?"
 )
+_CLOSES = r"\b(?:(?:clos|resolv|complet)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|implement(?:s|ed|ing)?)"
 _CLOSING = re.compile(
-    r"(?i)\b(?:clos(?:e[sd]?)|fix(?:e[sd])?|resolve[sd]?):?\s+(?=(?:[\w.-]+/[\w.-]+)?#\d|GH-\d|https?://\S+/issues/\d)"
+    rf"(?i){_CLOSES}[*_]*:?[*_]*\s+(?:issues? (?=http))?(?=[\[<(]?(?:(?:[\w./-]+/[\w.-]+)?#\d|GH-\d|https?://))"
 )
+_KEY = r"[A-Za-z][A-Za-z0-9]{1,9}-\d+\b"
+# Linear closes the tickets after such a word. Jira acts on a command, such as #close, after a ticket's key.
+_ACTS_ON_TICKETS = re.compile(
+    rf"(?i){_CLOSES}\W{{1,6}}(?:(?:linear )?issues?\W{{1,3}})?{_KEY}(?:(?:\W|and){{1,6}}{_KEY})*"
+    rf"|\b(?:{_KEY},? )+#[a-z]"
+)
+_SKIPS_CI = re.compile(r"(?i)\[([\w -]{0,20}\b(?:skip|no[ _-]ci)[\w -]{0,20})\]|\*\*\*(NO_CI)\*\*\*")
+_CI = re.compile(r"(?i)(?<![a-z])(?:ci|actions|azp|azure\w*|netlify|vercel|travis|appveyor|circle\w*|build|tests?)\b")
 # What a forge or git reads as more than prose: a heading, a line in bold, a table or a rule, a tag, or a trailer.
 _STRUCTURE = re.compile(r"(?m)^(?: {0,3}(?:#+ |\*\*|__|<)|[ \t|:]*[-=][ \t|:=-]*$|\w+-[\w-]*:)")
 _TRAILER = re.compile(r"[\w-]+ ?:\s")
@@ -44,6 +53,8 @@ _PICTURES = re.compile("[\u2300-\u2bff\ufe0f\U0001f000-\U0001faff]")  # A forge 
 _ISSUE = re.compile(
     r"https?://([^/\s]+)/([\w.-]+/[\w.-]+)/issues/(\d+)|(?<![\w&/])([\w.-]{1,100}+/[\w.-]{1,100}+)?#([1-9]\d*)\b"
 )
+_POINTS_BACK = re.compile(r"(?:it|that|this|them|those|these|so|on|going|ahead|both|all|the (?:changes?|fix|plan))\b")
+_LOOKS_LIKE_A_HYPHEN = "\u2011"
 _ASKED_FOR = re.compile(
     r"(?i)\b(?:fix\w*|close\w*|(?:re)?solve\w*|implement\w*|(?:reported|described) in)\W+(?:issue )?$"
 )
@@ -54,8 +65,35 @@ _IN_PASSING = re.compile(
 
 
 def prose(text: str) -> str:
-    """The model's words, without attribution, and unable to close an issue that we did not choose to."""
-    return _CLOSING.sub("See ", _ATTRIBUTION.sub("", printable(text))).strip()
+    """The model's words, without attribution. They can close no issue or ticket, and switch off no CI."""
+    text = _CLOSING.sub("See ", _ATTRIBUTION.sub("", printable(text)))
+    text = _ACTS_ON_TICKETS.sub(lambda found: _unlinked(found[0], re.IGNORECASE), text)
+    return _SKIPS_CI.sub(_in_round_brackets, text).strip()
+
+
+def _in_round_brackets(found: re.Match[str]) -> str:
+    return f"({found[1] or found[2]})" if _CI.search(found[0].replace("_", " ")) else found[0]
+
+
+def _unlinked(text: str, flags: int = 0, *, but: str = "") -> str:
+    """Each ticket's key with a hyphen that reads the same, and that no tracker knows."""
+
+    def unlink(found: re.Match[str]) -> str:
+        is_other = found[0] != but and found[1].upper() not in _NOT_TICKETS.split()
+        return found[0].replace("-", _LOOKS_LIKE_A_HYPHEN) if is_other else found[0]
+
+    return re.sub(_TICKET.pattern, unlink, text, flags=flags)
+
+
+def untitled(request: str, paths: Sequence[str], *, is_first: bool) -> str:
+    """A title for work that the model gave none. A later message may be only "Yes, go on."."""
+    line = request.strip().partition("\n")[0]
+    verb, _, rest = _imperative(line or "-").lower().partition(" ")
+    if is_first or (verb in _VERBS.split() and rest and not _POINTS_BACK.match(rest)):
+        return line
+    code = [each for each in paths if "test" not in each.lower()] or paths
+    more = f" and {count(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
+    return f"Update {code[0].rpartition('/')[2]}{more}"
 
 
 def _imperative(title: str) -> str:
@@ -67,11 +105,14 @@ def _imperative(title: str) -> str:
     return title.capitalize()[0] + title[1:] if first.isalpha() and first.islower() else title
 
 
-def _description(submission: Submission) -> str:
+def _description(submission: Submission, task: str) -> str:
+    """A tracker moves each ticket that a title or a branch names, so only the task's own may stand there."""
     title = one_line(re.sub(r"(?i)\b(fix(?:e[sd])?|close[sd]?|resolve[sd]?):? #(?=\d)", r"\1 issue ", submission.title))
     title = one_line(_PICTURES.sub("", visible(title)))
     title = prose(_TYPED.sub("", title, count=1) if _TYPED.match(title) else title).rstrip(". ")
-    return _imperative(title or "Update the repository")
+    if own := ticket(task):
+        title = title.replace(_unlinked(own), own)
+    return _imperative(without_pings(_unlinked(title, but=own)) or "Update the repository")
 
 
 def _shorten(text: str, limit: int) -> str:
@@ -81,8 +122,10 @@ def _shorten(text: str, limit: int) -> str:
     return _DANGLING.sub("", words).rstrip(" ,;:-(")
 
 
-def title(submission: Submission, rules: TitleRules | None, limit: int = 200, paths: Sequence[str] = ()) -> str:
-    description = _description(submission)
+def title(
+    submission: Submission, rules: TitleRules | None, limit: int = 200, paths: Sequence[str] = (), task: str = ""
+) -> str:
+    description = _description(submission, task)
     if not rules:
         return _shorten(description, limit)
     wanted = (*_TYPES.get(submission.kind, (submission.kind,)), "chore")
@@ -94,7 +137,7 @@ def title(submission: Submission, rules: TitleRules | None, limit: int = 200, pa
     if rules.scope_required and not scope:
         words = [word for path in paths for word in re.split(r"[/.]", path) if word not in ("", "src", "lib", "tests")]
         scope = next((word for word in words if not rules.scopes or word in rules.scopes), (*rules.scopes, "core")[0])
-    prefix = f"{kind}({scope}): " if scope else f"{kind}: "
+    prefix = f"{kind}({_unlinked(scope, but=ticket(task))}): " if scope else f"{kind}: "
     first = description.partition(" ")[0]
     description = description[0].lower() + description[1:] if first.istitle() else description
     return prefix + _shorten(description, max(limit - len(prefix), 10))
@@ -109,7 +152,7 @@ def commit_message(subject: str, submission: Submission, task: str, trailers: Se
         else textwrap.fill(each, 72, break_long_words=False, break_on_hyphens=False)
         for each in paragraphs
     ]
-    body = "\n\n".join(plain)
+    body = without_pings("\n\n".join(plain))
     if prose(submission.summary) and (_STRUCTURE.search(body) or _TRAILER.match(plain[-1])):
         body = f"{AGENTS_WORDS}:\n{quote(body)}"
     return "\n\n".join(filter(None, [subject, body, "\n".join(trailers)])) + "\n"
@@ -121,7 +164,8 @@ def ticket(task: str) -> str:
 
 def branch_name(submission: Submission, task: str, conventions: Conventions, taken: Collection[str]) -> str:
     key = ticket(task)
-    words = unicodedata.normalize("NFKD", _description(submission).replace(key, "")).encode("ascii", "ignore").decode()
+    described = re.sub(rf"\w+{_LOOKS_LIKE_A_HYPHEN}\d+", "", _description(submission, task).replace(key, ""))
+    words = unicodedata.normalize("NFKD", described).encode("ascii", "ignore").decode()
     description = _shorten(" ".join(re.findall(r"[a-z0-9]+", words.lower().replace("'", ""))), 48).replace(" ", "-")
     prefix = {**_PREFIXES, **conventions.branch_prefixes}.get(submission.kind, "feature")
     name = conventions.branch.format(prefix=prefix, ticket=key, description=description or "change")

@@ -75,10 +75,13 @@ class Judge:
         upkeep = [each for each in messages if each.text][-1].upkeep  # It opens its run, so any other message follows.
         if upkeep:  # What only CI sees may fail no test here. The branch's own fix still needs its proof.
             submission = submission.model_copy(update={"kind": "chore", "partial": _was_partial(thread)})
-        submission = submission.model_copy(update={"title": submission.title or task.partition("\n")[0]})
-        submission = Submission.model_validate(self._services.secrets.redact_all(submission.model_dump()))
         paths = (await self._mirror.change(thread.parent, tree)).paths
-        subject = naming.title(submission, profile.title_rules, profile.conventions.subject_length, paths)
+        title = submission.title or naming.untitled(task, paths, is_first=said[asked] == said[0] or bool(upkeep))
+        submission = submission.model_copy(update={"title": title})
+        submission = Submission.model_validate(self._services.secrets.redact_all(submission.model_dump()))
+        subject = naming.title(
+            submission, profile.title_rules, profile.conventions.subject_length, paths, thread.issue_and_task
+        )
         if thread.merging:
             subject = f"Merge branch '{thread.base_branch}' into {thread.branch}"
         author, conventions = self._run.request.author, profile.conventions

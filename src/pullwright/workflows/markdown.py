@@ -5,7 +5,7 @@ import re
 
 from pullwright.core.fences import pieces
 from pullwright.core.lead import AGENTS_WORDS
-from pullwright.core.text import clip, one_line, printable, quote, visible
+from pullwright.core.text import clip, one_line, printable, quote, visible, without_pings
 from pullwright.repo.naming import prose
 
 LONGEST_PROSE = 9000
@@ -57,14 +57,10 @@ def _defused(line: str, *, in_table: bool, links: bool, markup: bool = True) -> 
         if index % 2 == 0:
             text = re.sub(r"([\\`]|~(?=~))" if markup else r"([\\`])", r"\\\1", part)
             text = text if markup else _INLINE_MARKUP.sub(r"\\\g<0>", text)
-            parts[index] = _without_pings(text.replace("&", "&amp;").replace("<", "&lt;")).replace("![", "!\\[")
+            parts[index] = without_pings(text.replace("&", "&amp;").replace("<", "&lt;")).replace("![", "!\\[")
         elif links:  # A link's address can swallow the opening backtick, and then this is no span.
-            parts[index] = re.sub(r"<(?=[A-Za-z/!?])|!(?=\[)", "\\g<0>\u200b", _without_pings(part))
+            parts[index] = re.sub(r"<(?=[A-Za-z/!?])|!(?=\[)", "\\g<0>\u200b", without_pings(part))
     return "".join(parts)
-
-
-def _without_pings(text: str) -> str:
-    return re.sub(r"(?<![A-Za-z0-9])@(?=\w)", "@\u200b", text)
 
 
 def plain(text: str, limit: int = 200) -> str:
@@ -85,5 +81,5 @@ def block(text: str, language: str = "") -> str:
 
 def folded(title: str, markdown: str) -> str:
     """The title is HTML, where Markdown's escapes do not hold."""
-    title = _without_pings(html.escape(prose(one_line(title)), quote=False))
+    title = without_pings(html.escape(prose(one_line(title)), quote=False))
     return f"<details><summary>{title}</summary>\n\n{markdown}\n\n</details>"

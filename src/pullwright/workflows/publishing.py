@@ -110,9 +110,8 @@ class Publisher:
     async def _new_name(self, thread: Thread, candidate: Candidate, heads: Iterable[str]) -> str:
         """Two threads can make the very same commit within a second, and git would then let both have one branch."""
         taken = {*heads, thread.base_branch, *(each.branch or "" for each in thread.ended)}
-        task = f"{thread.issue or ''} {thread.task}"
         while True:
-            branch = naming.branch_name(candidate.submission, task, self._profile.conventions, taken)
+            branch = naming.branch_name(candidate.submission, thread.issue_and_task, self._profile.conventions, taken)
             if await self._store.is_first(f"branch {thread.repository.key} {branch} {candidate.commit}", thread.id):
                 return branch
             taken.add(branch)
@@ -139,7 +138,7 @@ class Publisher:
         return PullRequest(
             branch=thread.branch or "",
             base=thread.base_branch,
-            title=naming.title(first, profile.title_rules, 100, paths),
+            title=naming.title(first, profile.title_rules, 100, paths, thread.issue_and_task),
             body=body(thread.published),
             earlier_bodies=tuple(map(body, _earlier_states(thread.published))),
             draft=profile.conventions.draft,
