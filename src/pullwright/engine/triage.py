@@ -1,21 +1,36 @@
 """Whose fault a failing CI job is. Only results are compared: no model has a say."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from pullwright.forges.github_ci import Job
+from pullwright.forges.job_logs import failures_in
 
 
 @dataclass(frozen=True)
 class Triage:
     flaky: list[str]  # failed, and passed when we ran them again
-    inherited: list[str]  # fail on the base too
+    inherited: list[str]  # fail on the base too, in the same way
     ours: list[Job]  # one of each name
 
 
-def triage(jobs: Sequence[Job], on_the_base: Sequence[Job], run_again: Collection[str]) -> Triage:
+async def fail_alike(
+    jobs: Sequence[Job], on_the_base: Sequence[Job], report: Callable[[Job], Awaitable[str | None]]
+) -> set[str]:
+    """The jobs that fail on the base too, and show no failure that it lacks. Without both logs, the name decides."""
+    broken, alike = [each for each in on_the_base if each.state == "failed"], set[str]()
+    for job in (each for each in jobs if each.state == "failed"):
+        if namesakes := [each for each in broken if each.name == job.name]:
+            ours, *theirs = [await report(each) for each in (job, *namesakes)]
+            known = "\n".join(filter(None, theirs))
+            if not (ours and known and failures_in(ours) - failures_in(known)):
+                alike.add(job.name)
+    return alike
+
+
+def triage(jobs: Sequence[Job], broken: set[str], run_again: Collection[str]) -> Triage:
+    """`broken` has the names of those that fail as they do on the base."""
     failed = {each.name: each for each in jobs if each.state == "failed"}
-    broken = {each.name for each in on_the_base if each.state == "failed"}
     passed = {each.name for each in jobs if each.state == "passed"}
     return Triage(
         flaky=sorted(passed.intersection(run_again) - set(failed)),

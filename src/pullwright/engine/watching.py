@@ -20,7 +20,7 @@ from pullwright.core.threads import Message, Request, Run, Thread
 from pullwright.core.upkeep import Upkeep
 from pullwright.engine import watch_notes
 from pullwright.engine.lanes import work_through
-from pullwright.engine.triage import is_green, triage
+from pullwright.engine.triage import fail_alike, is_green, triage
 from pullwright.forges.github_api import GitHubError
 from pullwright.forges.github_ci import GitHubCi, Job, Pull
 from pullwright.repo.mirror import digest
@@ -155,7 +155,8 @@ class _Look:
         if (left := self._seen.since + quiet - time.time()) > 0:
             return left
 
-        found = triage(jobs, await self._on_the_base() if failing else (), self._seen.suspects)
+        broken = await fail_alike(jobs, await self._on_the_base() if failing else (), self._log_of)
+        found = triage(jobs, broken, self._seen.suspects)
         if found.flaky:
             await self._say(watch_notes.flaky(found.flaky, pull.head), "flaky", *found.flaky)
         if found.inherited:
@@ -175,6 +176,14 @@ class _Look:
         """Where the branch left it, and where it is now: CI often runs on a merge with that."""
         now = (await self._mirror.branches()).heads.get(self._thread.base_branch)
         return [job for commit in {self._thread.base_commit, now} if commit for job in await self._ci.jobs(commit)]
+
+    async def _log_of(self, job: Job) -> str | None:
+        try:
+            return await self._ci.report(job, self._services.secrets.redact)
+        except GitHubError as error:
+            if not error.refused and self._row.failures < PATIENCE:
+                raise
+            return None
 
     async def _rerun(self, failed: Sequence[Job]) -> bool:
         """GitHub's count of attempts keeps this to once, even if we die before we have noted it."""

@@ -14,6 +14,13 @@ LONGEST_READ = 4000  # of a line. Far more than is shown, so that a credential i
 LONGEST_SHOWN = 400
 _TIME = re.compile(rb"(?:\xef\xbb\xbf)?\d{4}-\d\d-\d\dT[\d:.]+Z ")
 _FINDING = re.compile(rb"error[\[\]: ]|ERROR\b|Error\b|FAIL|Traceback|Exception\b|panic(?:ked|:)")
+_NAMES_A_FAILURE = re.compile(r"^(?:##\[group\]Run |not ok |E   |\s*(?:[●✕✖\xd7] |\d+\) ))|\.\w+[:(]\d+")
+
+
+def failures_in(report: str) -> set[str]:
+    """The commands and the lines that tell of a failure, without the numbers that differ from run to run."""
+    lines = (line for line in report.split("\n") if _FINDING.search(line.encode()) or _NAMES_A_FAILURE.search(line))
+    return {re.sub(r"\b(?:0x)?[\da-f]*\d[\da-f]*(?:\b|m?s\b)|/tmp/\S+|\s+", "", line) for line in lines}
 
 
 class _Step:

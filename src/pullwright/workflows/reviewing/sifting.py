@@ -16,6 +16,8 @@ from pullwright.repo.parts import diff_of, within_a_hunk
 
 LONGEST_SUGGESTION = 15  # lines
 LONGEST_TEST = 20_000
+ALIKE = 0.3  # the share of its words that a repeat on the same lines has in common
+_FILLERS = "that this when with then than from into does instead which because would should will returns called given"
 
 Span = tuple[str, int, int]  # a path, and the first and last line
 
@@ -86,13 +88,21 @@ def moved_to(before: str, after: str, first: int, last: int) -> int | None:
 
 
 def repeats(new: Finding, old: Finding, span: Span | None) -> bool:
-    """The model words a finding differently each time, so its lines count for more than its words."""
-    if span and span[0] == new.path and span[1] <= new.last_line and new.line <= span[2]:
-        return True
+    """The model words a finding differently each time, so on the same lines a few shared words are enough."""
     if new.test and (new.command, new.test) == (old.command, old.test):
         return True
     moved_out = not span and bool(new.code.strip()) and new.code.split() == old.code.split()
-    return moved_out or (new.path == (span[0] if span else old.path) and words(new.title) == words(old.title))
+    if moved_out or (span and span[0] == new.path and span[1] <= new.last_line and new.line <= span[2]):
+        told, known = (_telling_words(each) for each in (new, old))
+        if len(told & known) >= ALIKE * min(len(told), len(known)):
+            return True
+    return new.path == (span[0] if span else old.path) and words(new.title) == words(old.title)
+
+
+def _telling_words(finding: Finding) -> set[str]:
+    """Their stems. Any two findings on the same lines share the names in that code."""
+    found = words(f"{finding.title} {finding.scenario}") - words(finding.code) - words(_FILLERS)
+    return {word[:5] for word in found if len(word) > 3}
 
 
 def words(title: str) -> frozenset[str]:
