@@ -11,7 +11,8 @@ import threading
 import httpx
 import pytest
 
-from tests.fakes.model import shell, submit
+from pullwright.engine.executor import MOST_TRIES
+from tests.fakes.model import Held, say, shell, submit
 from tests.projects import FIX, NEW_TEST, branches, git
 from tests.serving import finals
 
@@ -118,3 +119,17 @@ def test_nothing_is_lost_or_doubled(service, model, github, hosted, slack, linea
     assert len(model.requests) <= 3 + kills
     assert {model.conversation(n).count(f"writes:\\n{name}") for n in range(len(model.requests))} == {1}
     print(f"crash-round seed={seed} kills={kills} model_calls={len(model.requests)}")
+
+
+@pytest.mark.slow
+def test_a_run_that_keeps_killing_its_worker_fails_and_says_so(service, model, calc):
+    model.play(*(calls := [Held(say("Nobody hears this.")) for _ in range(MOST_TRIES + 1)]))
+    thread = service.start().begin(calc)
+    for call in calls:
+        call.wait()
+        service.end()
+        call.release()
+        service.start()
+    done = service.result(thread)
+    assert (done["status"], "died or froze" in done["summary"]) == ("failed", True)
+    assert len(model.requests) == MOST_TRIES + 1

@@ -15,7 +15,7 @@ from dbos import DBOS, DBOSConfig, SetWorkflowID
 from dbos._error import DBOSWorkflowConflictIDError
 
 from pullwright.core.errors import DatabaseDown, PullwrightError
-from pullwright.core.events import Event
+from pullwright.core.events import Event, ModelReplied
 from pullwright.core.ownership import OWNER, Owner, confirm_ownership
 from pullwright.core.secrets import Secrets
 from pullwright.core.steps import Steps
@@ -34,6 +34,7 @@ from pullwright.workflows.services import Services
 STOP_POLL_SECONDS = 0.5
 QUEUE_SECONDS = 20
 FORGE_SECONDS = 120
+MOST_TRIES = 5  # to resume a run, with no reply from a model in between
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ class _Execution:
     entered: asyncio.Event = field(default_factory=asyncio.Event)
     left: asyncio.Event = field(default_factory=asyncio.Event)
     task: asyncio.Task[Any] | None = None
+    is_resumed: bool = False  # after an interruption, with no reply from a model since
 
 
 class Executor:
@@ -90,6 +92,9 @@ class Executor:
                 execution.task.cancel()
                 await execution.left.wait()
             del self._executions[run.id]
+            if self.leaving.is_set():  # A restart is not the run's fault.
+                await self._forget_tries(run, execution)
+        await self._forget_tries(run, execution)
         if result := (await self._store.run(run.id)).result:
             return result
         lost = Result(thread=run.thread, status="failed", reason=reason, usage=await self._store.usage(run))
@@ -97,6 +102,8 @@ class Executor:
 
     async def emit(self, run: Run, event: Event, secrets: Secrets | None = None) -> None:
         self._services.monitor.saw(event)
+        if isinstance(event, ModelReplied) and (execution := self._executions.get(run.id)):
+            await self._forget_tries(run, execution)
         self._watch(await self._store.append(run, event, secrets))
 
     async def _start_or_resume(self, run: Run, execution: _Execution) -> None:
@@ -106,6 +113,7 @@ class Executor:
             with SetWorkflowID(run.id):
                 await workflow(run.id)
         elif status.status not in ("SUCCESS", "ERROR"):
+            await self._count_a_try(run, execution)
             # DBOS's recovery queue is shared, so any process might take the run from it. This one is ours alone.
             if not self._queue or (self._queue.done() and self._queue.exception()):
                 self._queue = asyncio.ensure_future(DBOS.register_queue_async(self._name))
@@ -119,6 +127,24 @@ class Executor:
                     break
             await execution.left.wait()
             await handle.get_result(polling_interval_sec=0.05)
+
+    async def _count_a_try(self, run: Run, execution: _Execution) -> None:
+        """A run that kills or freezes its worker would otherwise do so to each worker in turn, for ever."""
+        execution.is_resumed = True
+        tries = await self._store.bookmarks.get(f"tries {run.id}") or 0
+        if tries >= MOST_TRIES:
+            await DBOS.cancel_workflow_async(run.id)
+            raise PullwrightError(
+                f"Its worker died or froze {MOST_TRIES + 1} times in a row, so the run may be the cause. "
+                "The work is kept. See pullwright.log, and whether the machine ran out of memory."
+            )
+        await self._store.bookmarks.set(f"tries {run.id}", tries + 1)
+
+    async def _forget_tries(self, run: Run, execution: _Execution) -> None:
+        if execution.is_resumed:
+            execution.is_resumed = False
+            with contextlib.suppress(DatabaseDown):
+                await self._store.bookmarks.remove(f"tries {run.id}")
 
     def _launch(self) -> None:
         url = beside(self._database, "workflows").render_as_string(hide_password=False)
