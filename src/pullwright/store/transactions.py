@@ -48,7 +48,7 @@ class _AtOnce:
         connection = self._engine.connect()
         connection.detach()
         sa.event.listen(self._engine, "engine_disposed", lambda _: connection.close())
-        for pragma in ("busy_timeout=0", "wal_autocheckpoint=0"):
+        for pragma in ("busy_timeout=0", "wal_autocheckpoint=0", "synchronous=NORMAL"):
             connection.exec_driver_sql(f"PRAGMA {pragma}").close()
         connection.commit()
         return connection
