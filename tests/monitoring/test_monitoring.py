@@ -21,6 +21,7 @@ from pullwright.core.threads import Usage
 from pullwright.engine.service import Service
 from pullwright.monitoring import metrics
 from pullwright.monitoring.logs import LARGEST_FILE, about
+from pullwright.sandboxes import disk
 from pullwright.store import probe
 from pullwright.web.probes import probes_app
 from tests.conftest import KEY
@@ -59,6 +60,7 @@ def test_a_run_is_seen_in_the_logs_the_metrics_and_both_kinds_of_trace(service, 
         service.start(
             PULLWRIGHT_LOG_FORMAT="json",
             PULLWRIGHT_MAX_RUNS="1",
+            PULLWRIGHT_METRICS_TOKEN="only-for-prometheus-1234",
             PULLWRIGHT_DRAIN_SECONDS="60",
             OTEL_RESOURCE_ATTRIBUTES="team=tools",
             LANGSMITH_ENDPOINT=langsmith.url,
@@ -66,6 +68,8 @@ def test_a_run_is_seen_in_the_logs_the_metrics_and_both_kinds_of_trace(service, 
         assert service.http.get("/ready", headers={"host": "balancer"}).json() == {"status": "ready"}
         for given in ("", "Bearer", "Bearer wrong", f"Basic {API_TOKEN}", "Bearer é"):
             assert service.http.get("/metrics", headers={"authorization": given.encode()}).status_code == 401
+        scraper = {"authorization": "Bearer only-for-prometheus-1234"}
+        assert service.http.get("/api/v1/threads", headers=scraper).status_code == 401
         thread = service.begin(calc, f"Why, private-words? {SHAPED}")
         last.wait()
         service.begin(calc)
@@ -202,6 +206,19 @@ def relayed(postgres):
         threading.Thread(target=accept, daemon=True).start()
         through = url.set(host="127.0.0.1", port=listener.getsockname()[1], query={})
         yield through.render_as_string(hide_password=False), flowing
+
+
+async def test_a_token_for_metrics_and_a_full_disk(environ, monkeypatch):
+    environ |= {"PULLWRIGHT_METRICS_TOKEN": (token := "only-for-prometheus-1234")}
+    async with open_app(load_settings(environ), environ) as app:
+        transport = httpx.ASGITransport(probes_app(Service(app.services, app.database, [])))
+        get = httpx.AsyncClient(transport=transport, base_url="http://worker").get
+        assert (await get("/metrics", headers={"authorization": f"Bearer {token}"})).status_code == 200
+        assert token not in app.services.secrets.redact(token)
+
+        monkeypatch.setattr(disk, "LAST_BYTES", 1 << 60)
+        ready = await get("/ready")
+        assert (ready.status_code, ready.json()) == (503, {"status": "disk full"})
 
 
 async def test_a_workers_routes_answer_while_the_database_hangs(environ, postgres, monkeypatch):

@@ -12,11 +12,18 @@ POLL_SECONDS = 0.5
 MEASURE_SECONDS = 60  # at least so often, since what others delete can hide its growth
 RESERVE = 1 << 30  # for the database, the mirrors and other threads; on a small disk, 2% of it
 GROWTH = 8 << 20
+LAST_BYTES = 1 << 20
 
 
 def is_nearly_full(folder: Path, reserves: int = 1) -> bool:
     disk = shutil.disk_usage(folder)
     return disk.free < min(RESERVE, disk.total // 50) * reserves
+
+
+def is_full(folder: Path) -> bool:
+    """Whether a write may fail now. Sandboxes are stopped long before."""
+    disk = os.statvfs(folder)
+    return disk.f_bavail * disk.f_frsize < LAST_BYTES or bool(disk.f_files and not disk.f_favail)
 
 
 async def overfills(folder: Path, cap: int) -> DiskFull:

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pullwright.engine.service import Service
 from pullwright.monitoring.monitor import Monitor
+from pullwright.sandboxes.disk import is_full
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
@@ -24,18 +25,22 @@ def probes(service: Service) -> APIRouter:
     async def ready() -> Response:
         if service.draining:
             return JSONResponse({"status": "draining"}, 503)
+        if is_full(service.settings.home):
+            return JSONResponse({"status": "disk full"}, 503)
         if await monitor.reachable() is None:
             return JSONResponse({"status": "database unreachable"}, 503)
         return JSONResponse({"status": "ready"})
 
     @router.get("/metrics", include_in_schema=False)
     async def metrics(request: Request) -> Response:
-        """Only the operator's token will do: it is checked without the database, which may be what is wrong."""
-        ours = service.settings.api_token
+        """Only the operator's tokens will do: they are checked without the database, which may be what is wrong."""
+        ours = list(filter(None, [service.settings.metrics_token, service.settings.api_token]))
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         given = token.strip().encode() if scheme.lower() == "bearer" else b""
-        if not (ours and given and hmac.compare_digest(given, ours.get_secret_value().encode())):
-            detail = "Send PULLWRIGHT_API_TOKEN, as `Authorization: Bearer …`." + ("" if ours else " It is not set.")
+        if not (given and any(hmac.compare_digest(given, each.get_secret_value().encode()) for each in ours)):
+            detail = "Send PULLWRIGHT_METRICS_TOKEN, as `Authorization: Bearer …`." + (
+                "" if ours else " It is not set."
+            )
             return JSONResponse({"detail": detail}, 401, {"www-authenticate": "Bearer"})
         text = monitor.metrics.render(await monitor.vitals(), active=service.active_runs, draining=service.draining)
         return Response(text, media_type="text/plain; version=0.0.4")

@@ -13,6 +13,8 @@ class ServiceSettings(Config):
 
     api_token: Key | None = None
     """Opens [the API](api.md) and `/metrics`."""
+    metrics_token: Key | None = None
+    """Opens [`/metrics`](monitoring.md) and nothing else."""
     max_runs: int = Field(default=20, gt=0)
     """Runs at once, in each worker."""
     refresh_seconds: float = Field(default=60, ge=0)
