@@ -32,7 +32,7 @@ def test_a_test_that_did_not_load_is_not_taken_for_one_of_a_like_name(pullwright
 
     found = graded(pullwright, repo, lines(tmp_path / "mined.jsonl")[0], {"fix": fix, "other": {"other.js": "1\n"}})
 
-    assert found == {"fix": "solved", "other": "1 hidden test did not pass: add."}
+    assert found == {"fix": "solved", "other": "1 hidden test did not pass: test/new.test.js::add."}
 
 
 @pytest.mark.slow

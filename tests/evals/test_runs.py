@@ -162,7 +162,7 @@ def test_tasks_run_side_by_side_and_go_on_after_a_crash(pullwright, model, tasks
 
 @pytest.mark.slow
 def test_ungraded_predictions_need_no_environment(pullwright, model, tasks, tmp_path):
-    file = tasks("add", config='setup = "false"', FAIL_TO_PASS="[]")
+    file = tasks("add", config='setup = "false"\n[checks]\ntest = "pytest"', FAIL_TO_PASS="[]")
     model.play(shell("echo '# seen' >> calc.py"), submit(), submit(), submit())
 
     done = pullwright("eval", "run", file, "--out", tmp_path / "out", "--ungraded", "--json")
