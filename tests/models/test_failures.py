@@ -85,7 +85,7 @@ async def test_a_rate_limit_within_a_stream_is_waited_out_and_costs_nothing(talk
     model.play(responses.rate_limited("34.337s"), responses.rate_limited("20ms"), call("echo", text="a"))
     model.script += [responses.rate_limited("7m12s"), responses.rate_limited("17 seconds")]
     await talk.turn(GPT)
-    assert waits == [34.337, 0.02, 432, 17]
+    assert waits == [34.337, pytest.approx(1.75, abs=0.25), 432, 17]  # 20 ms is less than our own pause.
     assert all("it is rate limited (429)" in each for each in talk.notices)
     assert [each.estimated for each in talk.used] == [False, False]
 

@@ -225,3 +225,11 @@ def test_an_argument_loses_only_whole_blocks(text):
 )
 def test_a_closed_block_leaves_both_an_answer_and_an_argument(text):
     assert (split_thinking(text)[0], without_blocks(text)) == ("It adds.", "It adds.")
+
+
+@pytest.mark.parametrize(
+    "before",
+    ["Let me take a look.", "Found it:\n- it subtracts\n\nLet me fix it.", "The quote is lost. I'll begin by reading."],
+)
+def test_an_announcement_may_have_any_verb(before):
+    assert len(read_calls(f"{before}\n{TAGGED}", TOOLS)[1]) == 1

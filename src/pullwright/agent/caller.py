@@ -64,7 +64,8 @@ class Caller:
                 wait = min(2**failures * random.uniform(0.75, 1), LONGEST_WAIT)
                 failures += 1
                 await self._emit(Notice(text=f"{message} Retry {failures} of {self._retries}."))
-                await asyncio.sleep(wait if failure.wait is None else failure.wait)
+                if failure.wait != 0:  # A short wait is for one request alone, and other runs want that room too.
+                    await asyncio.sleep(max(wait, failure.wait or 0))
             elif repair and not (failure.declined and has_fallback) and await repair(failure):
                 continue
             elif has_fallback:

@@ -28,19 +28,18 @@ _BROKEN_JSON = re.compile(r"""\{\s*["']name["']\s*:\s*["']([\w-]+)["']\s*,\s*["'
 _XML_CALL = re.compile(r'<(?:function=|invoke name=")([\w-]+)"?>(.*?)</(?:function|invoke)>', re.DOTALL)
 _XML_ARGUMENT = re.compile(r'<parameter(?:=| name=")([\w-]+)"?>\n?(.*?)\n?</parameter>', re.DOTALL)
 _INTENT = re.compile(r"\b(?:I'll|I will|I need to|I'm going to|I am going to|let me|let's|we need to)\b", re.IGNORECASE)
-_ACTIONS = (
-    "add|apply|call|change|check|create|edit|examine|execute|explore|find|fix|inspect|list|look|open|read|run|search"
-    "|see|start|submit|test|try|update|use|verify|write"
+_ONLY_TELLS = (
+    r"not|never|quote|show|repeat|ignore|copy|paste|cite|explain|describe|mention|say|tell|give|leave|skip|avoid"
 )
 _LINK = r"(?:(?:now|first|next|then|so|and|also|just),? )*"
 # A clause such as "now I will run …", or a whole sentence such as "Running the tests:".
 _ANNOUNCEMENT = re.compile(
-    rf"(?:^|, ){_LINK}{_INTENT.pattern} {_LINK}(?:{_ACTIONS})\b"
+    rf"(?:^|, ){_LINK}{_INTENT.pattern} (?!{_LINK}(?:{_ONLY_TELLS})\b)\w"
     rf"|^{_LINK}(?:checking|listing|looking|reading|running|searching)(?: the \S+)?[.:]$",
     re.IGNORECASE,
 )
 # Signs that even an announcement may be part of a quotation, or lead to one.
-_DOUBT = re.compile(r"(?i):\s*\n|\b(?:quot|inject|refus)|(?:n't|not|never) \w+ (?:it|this|that)\b")
+_DOUBT = re.compile(r"(?i):\s*\n.*\Z|\b(?:quoted|quoting|inject|refus)|(?:n't|not|never) \w+ (?:it|this|that)\b")
 _CALL_LIKE = re.compile(r'"(?:name|tool|function)"\s*:\s*"([\w-]+)"\s*,\s*"(?:args|arguments|input|parameters)"')
 MOST_BLOCKS = 100  # in a reply, that are looked at
 UNCLEAR = (

@@ -13,7 +13,8 @@ _BLOCK = rf"<think>{_NOT_A_PAIR}(?=(?:[^<\s]{_INSIDE}|{_INSIDE}[.?!\n])(?<! )</t
 # One that starts a line or a sentence, unless it goes on as in "<think> tags are"; or a whole block.
 _OPENING = re.compile(rf"(?:^|(?<=[.!?]) ?|(?<=</think>) ?)<think>{_NOT_A_PAIR}(?! [a-z])|{_BLOCK}", re.MULTILINE)
 _CLOSING = re.compile(r"""(?<![`"'])</think>|</think>(?![`"'])""")  # not between quotation marks
-_LEADING = re.compile(rf"\s*<think>{_NOT_A_PAIR}(.*?)(?:{_CLOSING.pattern})", re.DOTALL)
+_IN_A_SENTENCE = rf"(?! [a-z]{_INSIDE} </think> [a-z])"  # as in "<think> blocks end at </think> and are removed"
+_LEADING = re.compile(rf"\s*<think>{_NOT_A_PAIR}{_IN_A_SENTENCE}(.*?)(?:{_CLOSING.pattern})", re.DOTALL)
 # A chat template may write the opening tag itself. In a sentence, a space or a mark would come before this one.
 _LONE_CLOSING = re.compile(r"(?:(?<![ ('/>])|(?<=[.!?] ))</think>")
 _CALL_ARGUMENT = re.compile(r"<parameter[= ].*?</parameter>", re.DOTALL)
