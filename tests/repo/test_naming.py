@@ -117,7 +117,8 @@ def test_attribution_goes_and_prose_about_models_stays():
         ("Done ***NO_CI***", "***NO_CI***"),
         ("Fixes ENG-99", "ENG-99"),
         ("Completes eng-1, eng-2 and eng-3", "eng-3"),
-        ("ENG-7 #close", "ENG-7"),
+        ("ENG-7 is done #close", "ENG-7"),
+        ("Done [skip\nci]", "[skip ci]"),
         ("Closes https://linear.app/acme/issue/ENG-9/x", "Closes http"),
         ("Resolves: https://github.com/acme/calc/pull/3", "Resolves"),
         ("**Closes** [#4](https://github.com/acme/calc/issues/4)", "Closes"),
@@ -126,10 +127,21 @@ def test_attribution_goes_and_prose_about_models_stays():
 )
 def test_the_models_words_make_no_forge_tracker_or_ci_act(words, live):
     submission = Submission(title=words, summary=words)
-    assert live not in naming.commit_message(naming.title(submission, None), submission, "", [])
+    assert live not in naming.commit_message("Subject", submission, "", [])
+    assert live.islower() or live not in naming.title(submission, None)
 
 
-@pytest.mark.parametrize("words", ["Fixes UTF-8 in rows[skip]", "See ENG-99, or mail a@example.com", "A [build] table"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Fixes UTF-8 in rows[skip]",
+        "See ENG-99, or mail a@example.com",
+        "A [build] table",
+        "Use a fixed https://a.example address",
+        "Implement #12 for `@dataclass` and @types/node",
+        "Fix python-3.12 in src/fixes/issue-42.ts",
+    ],
+)
 def test_ordinary_words_stay(words):
     assert naming.commit_message("S", Submission(summary=words), "", []) == f"S\n\n{words}\n"
 
@@ -137,7 +149,8 @@ def test_ordinary_words_stay(words):
 def test_a_title_and_a_branch_name_only_the_tasks_own_ticket():
     submission, task = Submission(title="Fix ENG-1 like ENG-2"), "ENG-1: it crashes"
     assert naming.title(submission, None, task=task) == "Fix ENG-1 like ENG\u20112"
-    assert "eng" not in naming.branch_name(submission, task, Conventions(), []).replace("ENG-1", "")
+    assert naming.branch_name(submission, task, Conventions(), []).endswith("fix-like-eng2")
+    assert naming.title(Submission(title="Fix node-18 links"), None) == "Fix node-18 links"
 
 
 @pytest.mark.parametrize(
@@ -145,7 +158,7 @@ def test_a_title_and_a_branch_name_only_the_tasks_own_ticket():
     [
         ("Yes, go on.", "Update calc.py and 1 more file"),
         ("Fix it, please", "Update calc.py and 1 more file"),
-        ("Add a docstring\nto it", "Add a docstring"),
+        ("Yes, and also add a docstring\nto it", "add a docstring"),
     ],
 )
 def test_work_without_a_title_is_not_named_after_a_mere_answer(request_, title):

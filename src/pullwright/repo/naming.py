@@ -34,16 +34,21 @@ _ATTRIBUTION = re.compile(
     r"(?:generated|written|created|authored|made) (?:with|by|using) (?:an? )?\[?"
     r"(?:claude|chatgpt|gpt|gemini|copilot|codex|openai|anthropic|pullwright|ai|llm)\b.*\n?"
 )
-_CLOSES = r"\b(?:(?:clos|resolv|complet)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|implement(?:s|ed|ing)?)"
+_CLOSES = r"\b(?:clos(?:e[sd]?)|fix(?:e[sd])?|resolve[sd]?)"
+_LINEAR_CLOSES = rf"(?:{_CLOSES}|\b(?:closing|fixing|resolving|complet(?:e[sd]?|ing)|implement(?:s|ed|ing)?))"
+_THEN = r"[*_]{0,3}:?[*_]{0,3}\s{1,9}[\[<(]?"
 _CLOSING = re.compile(
-    rf"(?i){_CLOSES}[*_]*:?[*_]*\s+(?:issues? (?=http))?(?=[\[<(]?(?:(?:[\w./-]+/[\w.-]+)?#\d|GH-\d|https?://))"
+    rf"(?i){_CLOSES}(?={_THEN}(?:(?:[\w./-]{{1,200}}/[\w.-]{{1,100}})?#\d|GH-\d))[*_]{{0,3}}:?[*_]{{0,3}}"
+    rf"|{_LINEAR_CLOSES}(?={_THEN}https?://\S{{1,300}}/(?:issues?|pull|merge_requests)/\w)[*_]{{0,3}}:?[*_]{{0,3}}"
 )
-_KEY = r"[A-Za-z][A-Za-z0-9]{1,9}-\d+\b"
+_KEY = re.compile(r"(?<![\w./-])([A-Za-z][A-Za-z0-9]{0,9})-\d+(?!\w|[.-]\w)")
 # Linear closes the tickets after such a word. Jira acts on a command, such as #close, after a ticket's key.
 _ACTS_ON_TICKETS = re.compile(
-    rf"(?i){_CLOSES}\W{{1,6}}(?:(?:linear )?issues?\W{{1,3}})?{_KEY}(?:(?:\W|and){{1,6}}{_KEY})*"
-    rf"|\b(?:{_KEY},? )+#[a-z]"
+    rf"(?i:{_LINEAR_CLOSES}{_THEN}(?:(?:linear )?issues? )?){_KEY.pattern}"
+    rf"(?:(?:[\s,&]|and){{1,6}}{_KEY.pattern}){{0,30}}"
+    rf"|{_KEY.pattern}(?=[^\n]{{0,200}} #[a-z])"
 )
+_CODE_OR_PACKAGE = re.compile(r"(?s)(```.*?```|`[^`\n]+`|@[\w-]+/)")
 _SKIPS_CI = re.compile(r"(?i)\[([\w -]{0,20}\b(?:skip|no[ _-]ci)[\w -]{0,20})\]|\*\*\*(NO_CI)\*\*\*")
 _CI = re.compile(r"(?i)(?<![a-z])(?:ci|actions|azp|azure\w*|netlify|vercel|travis|appveyor|circle\w*|build|tests?)\b")
 # What a forge or git reads as more than prose: a heading, a line in bold, a table or a rule, a tag, or a trailer.
@@ -54,6 +59,7 @@ _ISSUE = re.compile(
     r"https?://([^/\s]+)/([\w.-]+/[\w.-]+)/issues/(\d+)|(?<![\w&/])([\w.-]{1,100}+/[\w.-]{1,100}+)?#([1-9]\d*)\b"
 )
 _POINTS_BACK = re.compile(r"(?:it|that|this|them|those|these|so|on|going|ahead|both|all|the (?:changes?|fix|plan))\b")
+_LEAD_IN = re.compile(r"(?i)^(?:(?:yes|ok|thanks|and|also|now|then|please|(?:can|could) you)\W+){1,5}")
 _LOOKS_LIKE_A_HYPHEN = "\u2011"
 _ASKED_FOR = re.compile(
     r"(?i)\b(?:fix\w*|close\w*|(?:re)?solve\w*|implement\w*|(?:reported|described) in)\W+(?:issue )?$"
@@ -66,8 +72,8 @@ _IN_PASSING = re.compile(
 
 def prose(text: str) -> str:
     """The model's words, without attribution. They can close no issue or ticket, and switch off no CI."""
-    text = _CLOSING.sub("See ", _ATTRIBUTION.sub("", printable(text)))
-    text = _ACTS_ON_TICKETS.sub(lambda found: _unlinked(found[0], re.IGNORECASE), text)
+    text = _CLOSING.sub("See", _ATTRIBUTION.sub("", printable(text)))
+    text = _ACTS_ON_TICKETS.sub(lambda found: _unlinked(_KEY, found[0]), text)
     return _SKIPS_CI.sub(_in_round_brackets, text).strip()
 
 
@@ -75,21 +81,30 @@ def _in_round_brackets(found: re.Match[str]) -> str:
     return f"({found[1] or found[2]})" if _CI.search(found[0].replace("_", " ")) else found[0]
 
 
-def _unlinked(text: str, flags: int = 0, *, but: str = "") -> str:
-    """Each ticket's key with a hyphen that reads the same, and that no tracker knows."""
+def _unlinked(keys: re.Pattern[str], text: str, task: str = "") -> str:
+    """Each ticket's key, unless the task names it, with a hyphen that reads the same and that no tracker knows."""
+    own = {found[0] for found in _TICKET.finditer(task)}
 
     def unlink(found: re.Match[str]) -> str:
-        is_other = found[0] != but and found[1].upper() not in _NOT_TICKETS.split()
+        is_other = found[0] not in own and found[1].upper() not in _NOT_TICKETS.split()
         return found[0].replace("-", _LOOKS_LIKE_A_HYPHEN) if is_other else found[0]
 
-    return re.sub(_TICKET.pattern, unlink, text, flags=flags)
+    return keys.sub(unlink, text)
+
+
+def _quiet(text: str) -> str:
+    """For git's history, in which code and packages' names must stay as people search for them."""
+    return "".join(each if n % 2 else without_pings(each) for n, each in enumerate(_CODE_OR_PACKAGE.split(text)))
 
 
 def untitled(request: str, paths: Sequence[str], *, is_first: bool) -> str:
     """A title for work that the model gave none. A later message may be only "Yes, go on."."""
     line = request.strip().partition("\n")[0]
+    if is_first:
+        return line
+    line = _LEAD_IN.sub("", line).rstrip("?")
     verb, _, rest = _imperative(line or "-").lower().partition(" ")
-    if is_first or (verb in _VERBS.split() and rest and not _POINTS_BACK.match(rest)):
+    if verb in _VERBS.split() and rest and not _POINTS_BACK.match(rest):
         return line
     code = [each for each in paths if "test" not in each.lower()] or paths
     more = f" and {count(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
@@ -110,9 +125,8 @@ def _description(submission: Submission, task: str) -> str:
     title = one_line(re.sub(r"(?i)\b(fix(?:e[sd])?|close[sd]?|resolve[sd]?):? #(?=\d)", r"\1 issue ", submission.title))
     title = one_line(_PICTURES.sub("", visible(title)))
     title = prose(_TYPED.sub("", title, count=1) if _TYPED.match(title) else title).rstrip(". ")
-    if own := ticket(task):
-        title = title.replace(_unlinked(own), own)
-    return _imperative(without_pings(_unlinked(title, but=own)) or "Update the repository")
+    title = _unlinked(_TICKET, title.replace(_LOOKS_LIKE_A_HYPHEN, "-"), task)
+    return _imperative(_quiet(title) or "Update the repository")
 
 
 def _shorten(text: str, limit: int) -> str:
@@ -137,7 +151,7 @@ def title(
     if rules.scope_required and not scope:
         words = [word for path in paths for word in re.split(r"[/.]", path) if word not in ("", "src", "lib", "tests")]
         scope = next((word for word in words if not rules.scopes or word in rules.scopes), (*rules.scopes, "core")[0])
-    prefix = f"{kind}({_unlinked(scope, but=ticket(task))}): " if scope else f"{kind}: "
+    prefix = f"{kind}({_unlinked(_TICKET, scope, task)}): " if scope else f"{kind}: "
     first = description.partition(" ")[0]
     description = description[0].lower() + description[1:] if first.istitle() else description
     return prefix + _shorten(description, max(limit - len(prefix), 10))
@@ -152,7 +166,7 @@ def commit_message(subject: str, submission: Submission, task: str, trailers: Se
         else textwrap.fill(each, 72, break_long_words=False, break_on_hyphens=False)
         for each in paragraphs
     ]
-    body = without_pings("\n\n".join(plain))
+    body = _quiet(prose("\n\n".join(plain)))  # Filling may have joined words that act together.
     if prose(submission.summary) and (_STRUCTURE.search(body) or _TRAILER.match(plain[-1])):
         body = f"{AGENTS_WORDS}:\n{quote(body)}"
     return "\n\n".join(filter(None, [subject, body, "\n".join(trailers)])) + "\n"
@@ -164,7 +178,7 @@ def ticket(task: str) -> str:
 
 def branch_name(submission: Submission, task: str, conventions: Conventions, taken: Collection[str]) -> str:
     key = ticket(task)
-    described = re.sub(rf"\w+{_LOOKS_LIKE_A_HYPHEN}\d+", "", _description(submission, task).replace(key, ""))
+    described = _description(submission, task).replace(key, "").replace(_LOOKS_LIKE_A_HYPHEN, "")
     words = unicodedata.normalize("NFKD", described).encode("ascii", "ignore").decode()
     description = _shorten(" ".join(re.findall(r"[a-z0-9]+", words.lower().replace("'", ""))), 48).replace(" ", "-")
     prefix = {**_PREFIXES, **conventions.branch_prefixes}.get(submission.kind, "feature")

@@ -8,6 +8,7 @@ from pullwright.core.lead import AUTHORS_REASON, difference, first_line, lead_li
 from pullwright.core.repo_config import FILE_NAME
 from pullwright.core.text import count, listing, named, without_upstream
 from pullwright.core.threads import Result
+from pullwright.repo.naming import prose
 from pullwright.workflows.markdown import block, code, folded, plain, quoted
 
 LONGEST_VALIDATION = 16_000  # With the other limits, a pull request's body stays under GitHub's 65,536 characters.
@@ -59,7 +60,7 @@ def _expectation(expectation: Expectation) -> str:
     paragraphs = [
         f"**Changed expectation:** {code(expectation.test)}, {plain(standing(expectation))}.",
         block("\n".join(lines), "diff") if lines else "",
-        quoted(expectation.reason, 600, source=AUTHORS_REASON),
+        quoted(prose(expectation.reason), 600, source=AUTHORS_REASON),
     ]
     return "\n\n".join(filter(None, paragraphs))
 
@@ -91,7 +92,7 @@ def _validation(verdict: Verdict, commit: str, reason: str) -> Iterator[str]:
         yield "\n".join(["**Missing:**\n", *(f"- {plain(gap, 300)}" for gap in verdict.gaps[:30])])
     if verdict.weakened:
         yield "A person must judge the weakened tests."
-        yield quoted(reason, 1000, source=AUTHORS_REASON) or "No reason was given."
+        yield quoted(prose(reason), 1000, source=AUTHORS_REASON) or "No reason was given."
     for each in verdict.weakened:
         versions = [f"{label}:\n\n{block(text)}" for label, text in (("Before", each.old), ("After", each.new)) if text]
         yield "\n\n".join([f"**Weakened:** {code(each.test)} {plain(each.how)}.", *versions])
