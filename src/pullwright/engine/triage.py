@@ -1,5 +1,7 @@
 """Whose fault a failing CI job is. Only results are compared: no model has a say."""
 
+import functools
+import operator
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 
@@ -22,8 +24,8 @@ async def fail_alike(
     for job in (each for each in jobs if each.state == "failed"):
         if namesakes := [each for each in broken if each.name == job.name]:
             ours, *theirs = [await report(each) for each in (job, *namesakes)]
-            known = "\n".join(filter(None, theirs))
-            if not (ours and known and failures_in(ours) - failures_in(known)):
+            known = [failures_in(each) for each in theirs if each]
+            if not (ours and known and failures_in(ours) - functools.reduce(operator.or_, known)):
                 alike.add(job.name)
     return alike
 

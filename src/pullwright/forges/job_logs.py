@@ -1,7 +1,7 @@
 """Cuts the log of a GitHub Actions job, of any size, down to what failed."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 
 from pullwright.core.text import printable
@@ -14,13 +14,20 @@ LONGEST_READ = 4000  # of a line. Far more than is shown, so that a credential i
 LONGEST_SHOWN = 400
 _TIME = re.compile(rb"(?:\xef\xbb\xbf)?\d{4}-\d\d-\d\dT[\d:.]+Z ")
 _FINDING = re.compile(rb"error[\[\]: ]|ERROR\b|Error\b|FAIL|Traceback|Exception\b|panic(?:ked|:)")
-_NAMES_A_FAILURE = re.compile(r"^(?:##\[group\]Run |not ok |E   |\s*(?:[●✕✖\xd7] |\d+\) ))|\.\w+[:(]\d+")
+# Each names one thing that failed, in its group: a step, a test, a file, or a compiler's or linter's finding.
+_FAILURES = re.compile(
+    r"(?m)^##\[group\](Run .*)"
+    r"|^\s*(?:FAILED|ERROR|FAIL:?|--- FAIL:|not ok \d+(?: -)?|[●✕✖\xd7]|\d+\)|[Ww]ould reformat:?)\s+(\S.*?)(?: - .*)?$"
+    r"|^test (\S+) \.\.\. FAILED|^\[ERROR\] +(\w+\.\w+):\d"
+    r"|^(?:\[ERROR\] )?(\S+\.\w+)(?::\d+:\d+:?|:\d+: error:|\(\d+,\d+\):|:\[\d+,\d+\]) (?![Ww]arning|note)(.*)"
+    r"|^\s+\d+:\d+\s+error\s+(.*)|^(error\[E\d+\].*)"
+)
+_VARIES = re.compile(r"\s+\(?[\d.]+ ?m?s\)?$|(?<=\()\d+ (?=[<>])")  # a duration, or a length in a linter's message
 
 
-def failures_in(report: str) -> set[str]:
-    """The commands and the lines that tell of a failure, without the numbers that differ from run to run."""
-    lines = (line for line in report.split("\n") if _FINDING.search(line.encode()) or _NAMES_A_FAILURE.search(line))
-    return {re.sub(r"\b(?:0x)?[\da-f]*\d[\da-f]*(?:\b|m?s\b)|/tmp/\S+|\s+", "", line) for line in lines}
+def failures_in(report: str) -> Counter[str]:
+    """Without what differs from run to run, such as times, line numbers and most of each message."""
+    return Counter(_VARIES.sub("", " ".join(filter(None, found)).strip()) for found in _FAILURES.findall(report))
 
 
 class _Step:

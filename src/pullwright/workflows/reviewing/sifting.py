@@ -94,7 +94,7 @@ def repeats(new: Finding, old: Finding, span: Span | None) -> bool:
     moved_out = not span and bool(new.code.strip()) and new.code.split() == old.code.split()
     if moved_out or (span and span[0] == new.path and span[1] <= new.last_line and new.line <= span[2]):
         told, known = (_telling_words(each) for each in (new, old))
-        if len(told & known) >= ALIKE * min(len(told), len(known)):
+        if old.state == "dismissed" or len(told & known) >= ALIKE * min(len(told), len(known)):
             return True
     return new.path == (span[0] if span else old.path) and words(new.title) == words(old.title)
 
