@@ -34,6 +34,11 @@ async def test_an_edit_changes_only_its_own_bytes(sandbox, mark, encoding, newli
     assert await sandbox.download("f.txt", limit=999) == saved("zwei\nvier\ncafé\n")
 
 
+async def test_a_write_that_would_only_convert_a_file_says_so(sandbox):
+    await sandbox.upload("run.sh", b"echo a\r\n")
+    assert "use a command" in (await SandboxFiles(sandbox).awrite("run.sh", "echo a\n")).error
+
+
 async def test_an_edit_keeps_mixed_line_endings_and_the_mode(sandbox):
     await sandbox.run(r"printf 'a\nb\r\nc\n' > run.sh; chmod +x run.sh", timeout=10)
     await SandboxFiles(sandbox).aedit("run.sh", "b", "b1\nb2")

@@ -34,5 +34,15 @@ def test_a_new_file_is_written_as_it_is_given():
 )
 def test_writing_back_what_was_read_changes_nothing(data):
     file = TextFile(data)
-    if "\r\r" not in file.shown and not file.shown.startswith("\ufeff"):
+    if (
+        "\r\r" not in file.shown
+        and not file.shown.startswith("\ufeff")
+        and data.count(b"\xff") < 1 + data.startswith(b"\xff")
+    ):
         assert file.rewritten(file.shown.replace("\r\n", "\n")) == data
+
+
+def test_lines_that_only_look_the_same_are_not_mixed_up():
+    file = TextFile("Нет\nдля\n".encode("cp1251"))
+    with pytest.raises(UnknownEncoding):
+        file.rewritten(file.shown.partition("\n")[2])

@@ -33,6 +33,10 @@ LARGEST_LISTING = 8 << 20
 MOST_PATHS = 500
 COMMAND_TIMEOUT = 300
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_ONLY_ITS_FORM = (
+    "Error: nothing changed. The file has this text already, and keeps its encoding, byte order mark and line endings. "
+    "To convert those, use a command."
+)
 _SKIPPED = (".git", ".venv", "node_modules", "__pycache__")
 
 
@@ -90,7 +94,10 @@ class SandboxFiles(SandboxBackendProtocol):
             earlier = b""
         try:
             file = TextFile(earlier)
-            await self._sandbox.upload(file_path, (TextFile(b"") if file.is_binary else file).rewritten(content))
+            data = (TextFile(b"") if file.is_binary else file).rewritten(content)
+            if data == earlier and content != earlier.decode(errors="replace"):
+                return WriteResult(error=_ONLY_ITS_FORM)
+            await self._sandbox.upload(file_path, data)
         except (OSError, UnknownEncoding) as error:
             return WriteResult(error=f"Error: {error}")
         return WriteResult(path=file_path)

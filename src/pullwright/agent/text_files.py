@@ -18,8 +18,8 @@ _NEWLINE = re.compile(r"\r?\n")
 class UnknownEncoding(ValueError):
     def __init__(self) -> None:
         super().__init__(
-            "the file is not valid UTF-8, so its encoding is unknown and only ASCII can be written to it. Leave each "
-            "\ufffd where it is. For other characters, find out the encoding and use a command such as `iconv`."
+            "the file is not valid UTF-8, so its encoding is unknown and only ASCII can be written to it. Use "
+            "edit_file on a stretch with no \ufffd in it, or find out the encoding and use a command such as `iconv`."
         )
 
 
@@ -51,6 +51,8 @@ class TextFile:
         old: defaultdict[str, deque[str]] = defaultdict(deque)
         for line in _LINE.findall(self._text):
             old[_UNREADABLE.sub("\ufffd", _NEWLINE.sub("\n", line))].append(line)
+        if any(len({each.rstrip("\r\n") for each in lines}) > 1 for lines in old.values()):
+            raise UnknownEncoding  # Two lines look the same, and we cannot tell which is meant.
         parts, ending = [], self._ending_at(0)
         for line in _LINE.findall(text.removeprefix(_MARK) if self._mark else text):
             if same := old.get(line):
