@@ -34,6 +34,7 @@ from pullwright.workflows.services import Services
 STOP_POLL_SECONDS = 0.5
 QUEUE_SECONDS = 20
 FORGE_SECONDS = 120
+TRIES_TOGETHER = 2
 MOST_TRIES = 5  # to resume a run, with no reply from a model in between
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ class _Execution:
     entered: asyncio.Event = field(default_factory=asyncio.Event)
     left: asyncio.Event = field(default_factory=asyncio.Event)
     task: asyncio.Task[Any] | None = None
+    alone: contextlib.AsyncExitStack = field(default_factory=contextlib.AsyncExitStack)
     is_resumed: bool = False  # after an interruption, with no reply from a model since
 
 
@@ -55,6 +57,7 @@ class Executor:
         self._name = f"executor-{uuid.uuid4().hex}"  # Unique, so that DBOS recovers nothing on its own at launch.
         self._executions: dict[str, _Execution] = {}
         self.leaving = asyncio.Event()  # The process is shutting down.
+        self._suspects = asyncio.Lock()
         self._queue: asyncio.Future[Any] | None = None
 
     @contextlib.asynccontextmanager
@@ -92,6 +95,7 @@ class Executor:
                 execution.task.cancel()
                 await execution.left.wait()
             del self._executions[run.id]
+            await execution.alone.aclose()
             if self.leaving.is_set():  # A restart is not the run's fault.
                 await self._forget_tries(run, execution)
         await self._forget_tries(run, execution)
@@ -138,11 +142,14 @@ class Executor:
                 f"Its worker died or froze {MOST_TRIES + 1} times in a row, so the run may be the cause. "
                 "The work is kept. See pullwright.log, and whether the machine ran out of memory."
             )
+        if tries >= TRIES_TOGETHER:  # Its neighbours have died with it, and only one at a time shows which is at fault.
+            await execution.alone.enter_async_context(self._suspects)
         await self._store.bookmarks.set(f"tries {run.id}", tries + 1)
 
     async def _forget_tries(self, run: Run, execution: _Execution) -> None:
         if execution.is_resumed:
             execution.is_resumed = False
+            await execution.alone.aclose()
             with contextlib.suppress(DatabaseDown):
                 await self._store.bookmarks.remove(f"tries {run.id}")
 

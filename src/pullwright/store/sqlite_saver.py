@@ -6,9 +6,11 @@ lock or for the disk, is made on the loop. Any other is made in a thread.
 
 import asyncio
 import contextlib
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 from langgraph.checkpoint.sqlite import SqliteSaver
@@ -39,6 +41,16 @@ class Saver(SqliteSaver):
 
     async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
         await self._write(lambda: self.put_writes(*args, **kwargs))
+
+    async def flush(self) -> None:
+        """Make what has been written outlast a power cut."""
+
+        def flush() -> None:
+            (_, _, path), *_ = self.conn.execute("PRAGMA database_list").fetchall()
+            with contextlib.suppress(FileNotFoundError), Path(f"{path}-wal").open("rb") as log:
+                os.fsync(log.fileno())
+
+        await self._in_a_thread(flush)
 
     async def _write(self, write: Callable[[], T]) -> T:
         """`write` is safe to repeat."""

@@ -94,6 +94,8 @@ class Conversation:
         """A message counts as delivered once the saved conversation holds it."""
         waiting = await self._store.messages(self._run.thread, undelivered=True)
         if heard := [each.id for each in waiting if each.id in held]:
+            if not self._store.is_shared:  # With SQLite, conversations are in a file of their own.
+                await (await self._services.checkpoints()).flush()
             await self._store.mark_delivered(heard)
         return [each for each in waiting if each.id not in held]
 
