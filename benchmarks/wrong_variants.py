@@ -26,7 +26,7 @@ from tests import projects
 from tests.projects import git
 
 VARIANTS = ("tests_alone", "fix_alone", "no_assertions", "breaks_tested", "breaks_untested")
-MOST_TRIES = 8  # to find a break that a test notices, or that none does
+MOST_TRIES = 12  # beside the change and again elsewhere, to find a break that a test notices, or that none does
 NAMED = 0.95
 # Each keeps what the assertion evaluated, so that the test still runs the changed code.
 WITHOUT_ASSERTIONS = {
@@ -119,30 +119,29 @@ class Variants:
         spans = re.findall(r"(?m)^@@ \S+ \+(\d+)(?:,(\d+))? @@", patch)
         return [int(start) - 1 + n for start, length in spans for n in range(int(length or 1))]
 
-    def functions(self):
-        """Those that the commit leaves alone, beside the code that it changes, each with how often tests name it."""
+    def functions(self, *, nearby):
+        """Those that the commit leaves alone, in its code's folders or not, each with how often tests name it."""
         paths = git(self.repo, "ls-tree", "-r", "--name-only", self.commit).splitlines()
         changed = [each.path for each in self.sides.code if grammar_of(each.path) and not is_docs(each.path)]
         folders = {Path(each).parent for each in changed}
         tests = [self.version(self.commit, each) for each in paths if is_test_path(each) and grammar_of(each)]
         named = collections.Counter(name for each in tests[:400] for name in re.findall(r"(\w+)\(", each.text))
-        for path in [
-            each for each in paths if Path(each).parent in folders and grammar_of(each) and not is_test_path(each)
-        ][:60]:
+        code = [each for each in paths if grammar_of(each) and not (is_test_path(each) or is_docs(each))]
+        for path in [each for each in code if (Path(each).parent in folders) == nearby][:60]:
             content = self.version(self.commit, path).content
             edited = set(self.added(ChangedFile(None, Version(path, "", "", content))))
             source = syntax.Source(grammar_of(path), content)
             for node in source.within(source.root):
                 lines = range(source.line_of(node.start_byte), source.line_of(node.end_byte) + 1)
-                in_tests = b"#[cfg(test)]" in content[: node.start_byte]
+                in_tests = re.search(rb"#\[cfg\(test\)\]\s*mod \w+ \{", content[: node.start_byte])
                 if syntax.is_function(node) and syntax.name_of(node) and edited.isdisjoint(lines) and not in_tests:
                     tokens = (each for each in source.within(node) if syntax.is_token(each))
-                    code = sorted({source.line_of(each.start_byte) for each in tokens})  # not its docs
-                    yield named[source.text(syntax.name_of(node))], path, code
+                    span = sorted({source.line_of(each.start_byte) for each in tokens})  # not its docs
+                    yield named[source.text(syntax.name_of(node))], path, span
 
-    def broken(self, *, tested):
+    def broken(self, *, tested, nearby):
         """The fix with one more line wrong, and that line. The likeliest to be `tested`, or not to be, come first."""
-        functions = list(self.functions())
+        functions = list(self.functions(nearby=nearby))
         random.Random(self.commit).shuffle(functions)
         for _, path, span in sorted(functions, key=lambda each: (-each[0], 0) if tested else (each[0], -len(each[2]))):
             lines = self.version(self.commit, path).text.split("\n")
@@ -175,9 +174,8 @@ def judge(environ, repo, commit, names):
     # Whether a break is one of tested code shows in whether a check then fails.
     wanted = {name == "breaks_tested": name for name in VARIANTS[3:] if name in names}
     for tested in (True, False):
-        for _, (made, line) in zip(
-            range(MOST_TRIES if tested in wanted else 0), variants.broken(tested=tested), strict=False
-        ):
+        tries = (itertools.islice(variants.broken(tested=tested, nearby=each), MOST_TRIES) for each in (True, False))
+        for made, line in itertools.chain(*tries) if tested in wanted else ():
             result = verify(environ, repo, made, log=wanted[tested])
             fails = any(each["status"] == "failed" for each in result.get("checks", ()))
             if name := wanted.pop(fails, None):
