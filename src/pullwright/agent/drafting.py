@@ -5,19 +5,17 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any
 
-from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
 
 from pullwright.agent.subagents import PARENT
+from pullwright.models.listening import ReplyListener
 from pullwright.models.progress import reasoning_in
 from pullwright.store.drafts import Drafts
 
 TEXT = "text"
 
 
-class _Listener(AsyncCallbackHandler):
-    run_inline = True
-
+class _Listener(ReplyListener):
     def __init__(self, parts: list[str]) -> None:
         self._parts = parts
         self._passage: object = None  # the index of the reasoning that is shown, or TEXT

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any
 
-from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
 
+from pullwright.models.listening import ReplyListener
 
-class Arrival(AsyncCallbackHandler):
-    run_inline = True
+
+class Arrival(ReplyListener):
     begun = False
 
     async def on_llm_new_token(self, token: Any, *, chunk: Any = None, **_: Any) -> None:

@@ -4,16 +4,15 @@ import asyncio
 from contextvars import ContextVar
 from typing import Any
 
-from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tracers.context import register_configure_hook
 
+from pullwright.models.listening import ReplyListener
 
-class _Renewal(AsyncCallbackHandler):
-    run_inline = True
 
+class _Renewal(ReplyListener):
     def __init__(self, deadline: asyncio.Timeout, seconds: float) -> None:
         self._deadline, self._seconds = deadline, seconds
 
