@@ -203,9 +203,13 @@ def relayed(postgres):
                     threading.Thread(target=pump, args=ends, daemon=True).start()
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=accept, daemon=True).start()
+        (accepting := threading.Thread(target=accept, daemon=True)).start()
         through = url.set(host="127.0.0.1", port=listener.getsockname()[1], query={})
-        yield through.render_as_string(hide_password=False), flowing
+        try:
+            yield through.render_as_string(hide_password=False), flowing
+        finally:  # Closing does not end `accept`, which could then take connections from a later server.
+            listener.shutdown(socket.SHUT_RDWR)
+            accepting.join()
 
 
 async def test_a_token_for_metrics_and_a_full_disk(environ, monkeypatch):
