@@ -94,7 +94,8 @@ def repeats(new: Finding, old: Finding, span: Span | None) -> bool:
     moved_out = not span and bool(new.code.strip()) and new.code.split() == old.code.split()
     if moved_out or (span and span[0] == new.path and span[1] <= new.last_line and new.line <= span[2]):
         told, known = (_telling_words(each) for each in (new, old))
-        if old.state == "dismissed" or len(told & known) >= ALIKE * min(len(told), len(known)):
+        is_alike = words(new.scenario) == words(old.scenario) or len(told & known) >= ALIKE * min(len(told), len(known))
+        if is_alike or old.state == "dismissed":
             return True
     return new.path == (span[0] if span else old.path) and words(new.title) == words(old.title)
 
