@@ -39,7 +39,7 @@ class Binding:
 class Bindings:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.found = {self._key(each): each for each in self._within(source.root, None, local=False)}
+        self.found = {self._key(each): each for each in self._all()}
         self.defined = {each.name for each in self.found.values() if not each.origin}
 
     def owner_of(self, binding: Binding) -> str:
@@ -78,8 +78,8 @@ class Bindings:
     def _key(self, binding: Binding) -> tuple[str, str]:
         return " ".join(binding.origin) if binding.name == ANY else self.owner_of(binding), binding.name
 
-    def _within(self, root: Node, owner: Node | None, *, local: bool) -> Iterator[Binding]:
-        waiting = [(root, owner, local)]
+    def _all(self) -> Iterator[Binding]:
+        waiting: list[tuple[Node, Node | None, bool]] = [(self.source.root, None, False)]
         while waiting:
             node, owner, local = waiting.pop()
             if self._is_import(node):

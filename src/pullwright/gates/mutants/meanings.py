@@ -52,7 +52,8 @@ class Meanings:
     def places(self, others: Mapping[str, bytes]) -> list[Place]:
         """`others` are the program's files that hold a shared name."""
         read = {path: found for path, text in others.items() if (found := _read(path, Version(path, "", "", text)))}
-        hunks = {file.change.path: whole_hunks(file.change) for file in self._files}
+        changes = {file.change.path: file.change for file, _ in self._altered}
+        hunks = {path: whole_hunks(change) for path, change in changes.items()}
         places: dict[tuple[str, int, int], Place] = {}
         for file, binding in self._altered:
             if hunk := _hunk_of(binding, file, hunks[file.change.path]):
