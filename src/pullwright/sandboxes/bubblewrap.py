@@ -1,11 +1,15 @@
 """The default sandbox: Linux namespaces, with no network and only the system and the toolchains to read."""
 
+import functools
 import glob
 import os
 import shutil
+import stat
 import sys
+import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from pullwright.core.errors import SandboxError, UsageError
 from pullwright.core.settings import Settings
@@ -20,6 +24,7 @@ from pullwright.sandboxes.toolchains.machine import Toolchains
 WORKDIR, HOME, OURS = "/workspace", "/home/agent", "/run/pullwright"
 PROXY_PORT = 31280
 NOBODY = 65534
+SURVEY_SECONDS = 10
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/lib", "/lib32", "/lib64")
 # Never the whole of /etc, which holds keys and the package managers' passwords.
 _ETC = (
@@ -105,30 +110,33 @@ class Bubblewrap(FolderSandboxes):
         return sandbox, HOME, OURS
 
     def _mounts(self, folder: Path) -> list[Mount]:
-        system = ["/usr", "/var/lib/gems", *(path for path in _SYSTEM_FOLDERS if not os.path.islink(path))]
-        system += [path for pattern in _ETC.split() for path in sorted(glob.glob(f"/etc/{pattern}"))]
-        tools = list(filter(_mountable, [*self.toolchains.mounts, *self.selection.mounts()]))
+        system = _system(time.monotonic() // SURVEY_SECONDS)
+        tools = filter(_mountable, [*self.toolchains.mounts, *self.selection.mounts()])
         writable = {"workspace": [WORKDIR], "home": [HOME], "tmp": ["/tmp", "/var/tmp", "/dev/shm"]}
         mounts = [("--bind", str(folder / part), target) for part in writable for target in writable[part]]
-        mounts += [("--ro-bind", path, path) for path in system + tools if os.path.exists(path)]
-        for name, text in _OWN_ETC.items():
-            mounts.append(("--ro-bind", str(self.share(folder, name, text.encode())), f"/etc/{name}"))
-        for index, settings in enumerate(sorted(glob.glob("/etc/php/*/cli/conf.d"))):
-            shared = self.share(folder, f"php-{index}.ini", _php_extensions(Path(settings)))
-            mounts.append(("--ro-bind", str(shared), f"{settings}/extensions.ini"))
+        mounts += [("--ro-bind", path, path) for path in (*system.paths, *tools) if os.path.exists(path)]
+        for index, (target, content) in enumerate(system.own_files.items()):
+            mounts.append(("--ro-bind", str(self.share(folder, f"etc-{index}", content)), target))
         return [*mounts, ("--ro-bind", str(folder / "ours"), OURS)]
 
     def _without_root(self, mounts: list[Mount]) -> tuple[list[str], list[Mount]]:
         """A sandbox started by root could write /proc/sys and would ignore the process limit, so `nobody` starts it.
 
         `nobody` cannot enter root's home, where our data and often the toolchains live. An outer mount namespace
-        first shows it each source under a path of its own.
+        first shows it each such source under a path of its own. Mounts are slow, so it makes no others.
         """
         outer = [self._program("bwrap", "bubblewrap"), "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"]
-        for index, (_, source, _) in enumerate(mounts):
-            outer += ["--bind", source, f"/tmp/{index}"]
+        shown: dict[str, str] = {}
+        open_to_all = _system(time.monotonic() // SURVEY_SECONDS).open_to_all
+        for source in sorted({source for _, source, _ in mounts}):
+            folder, name = os.path.split(source)
+            if folder.endswith("/ours") and folder in shown:
+                shown[source] = f"{shown[folder]}/{name}"
+            elif source not in open_to_all:
+                shown[source] = f"/tmp/{len(shown)}"
+                outer += ["--bind", source, shown[source]]
         outer += [self._program("setpriv", "util-linux"), f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-        return outer, [(flag, f"/tmp/{index}", target) for index, (flag, _, target) in enumerate(mounts)]
+        return outer, [(flag, shown.get(source, source), target) for flag, source, target in mounts]
 
     def _program(self, name: str, package: str) -> str:
         if sys.platform != "linux":
@@ -141,11 +149,32 @@ class Bubblewrap(FolderSandboxes):
         )
 
 
+class _System(NamedTuple):
+    paths: list[str]  # which a sandbox may read
+    open_to_all: set[str]  # those of them that any user can reach
+    own_files: dict[str, bytes]  # which it sees in place of the machine's
+
+
+@functools.lru_cache(1)
+def _system(_period: float) -> _System:
+    """Sandboxes that start in the same period share one look at the machine."""
+    paths = ["/usr", "/var/lib/gems", *(path for path in _SYSTEM_FOLDERS if not os.path.islink(path))]
+    paths += [path for pattern in _ETC.split() for path in sorted(glob.glob(f"/etc/{pattern}"))]
+    files = {f"/etc/{name}": text.encode() for name, text in _OWN_ETC.items()}
+    files |= {f"{each}/extensions.ini": _php_extensions(Path(each)) for each in glob.glob("/etc/php/*/cli/conf.d")}
+    return _System(paths, set(filter(_is_open_to_all, paths)), files)
+
+
 def _php_extensions(settings: Path) -> bytes:
     """Debian's PHP loads its extensions from ini files, whose other lines may hold passwords and licence keys."""
     texts = (each.read_bytes() for each in sorted(settings.glob("*.ini")) if os.access(each, os.R_OK))
     lines = [line for text in texts for line in text.splitlines() if line.startswith((b"extension", b"zend_extension"))]
     return b"\n".join([*lines, b"memory_limit=-1", b"short_open_tag=Off", b""])  # as in Debian's php.ini
+
+
+def _is_open_to_all(path: str) -> bool:
+    is_plain = os.path.exists(path) and os.path.realpath(path) == path
+    return is_plain and all(each.stat().st_mode & stat.S_IXOTH for each in Path(path).parents)
 
 
 def _mountable(path: str) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-import json
+import marshal
 import os
 import shlex
 import signal
@@ -151,7 +151,7 @@ class ProcessSandbox:
         """`launcher` is the command that runs `server.py`."""
         control, theirs = socket.socketpair()
         with theirs:
-            options = json.dumps({"control": theirs.fileno(), "ports": ports, "limits": dict(limits)})
+            options = marshal.dumps({"control": theirs.fileno(), "ports": ports, "limits": dict(limits)}).hex()
             spawn = asyncio.create_subprocess_exec(
                 *launcher,
                 options,
@@ -289,7 +289,7 @@ class ProcessSandbox:
             try:
                 with their_channel:
                     socket.send_fds(self._control, [b"+"], [their_channel.fileno(), their_stdin, their_stdout])
-                await asyncio.get_running_loop().sock_sendall(channel, json.dumps(request).encode() + b"\n")
+                await asyncio.get_running_loop().sock_sendall(channel, marshal.dumps(request))
             except OSError:
                 raise SandboxError("The sandbox stopped unexpectedly. Send a follow-up to start it again.") from None
             finally:

@@ -1,15 +1,18 @@
 """The first process in a sandbox. It starts commands for the host, and imports only the standard library.
 
 For each command the host sends three descriptors over the control socket: a channel, the command's input and its
-output. The request arrives on the channel as a JSON line and the exit code goes back on it. If the host closes the
-channel first, the command is killed. When the host is gone, so is everything here.
+output. The request arrives on the channel and the exit code goes back on it. If the host closes the channel first, the
+command is killed. When the host is gone, so is everything here.
+
+Every sandbox waits for these imports, and `json` is slow to import. So messages are in `marshal`'s format, which is
+safe since only the host writes them, with this same Python.
 
 As process 1 of its namespace, it cannot be killed or stopped by the commands that it runs.
 """
 
 import contextlib
 import ctypes
-import json
+import marshal
 import os
 import resource
 import select
@@ -68,8 +71,8 @@ class Server:
         self.started += 1
         mark = f"{self.name}-{self.started}-"
         try:
-            with channel.makefile("rb") as lines:
-                request = json.loads(lines.readline())
+            with channel.makefile("rb") as file:
+                request = marshal.load(file)
             os.chdir(request["cwd"])
             pid = os.posix_spawn(
                 "/bin/bash",
@@ -80,7 +83,7 @@ class Server:
                 setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
             )
             self.running[channel] = (pid, mark)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, EOFError) as error:
             with contextlib.suppress(OSError):
                 os.write(stdout, f"The command could not start: {error}\n".encode())
             self.answer(channel, 126)
@@ -109,7 +112,7 @@ class Server:
 
 
 def main() -> None:
-    options = json.loads(sys.argv[1])
+    options = marshal.loads(bytes.fromhex(sys.argv[1]))
     # It has the number that it had in the host, and `select` takes none over 1,023.
     control = socket.socket(fileno=os.dup(options["control"]))
     os.close(options["control"])
@@ -137,3 +140,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    os._exit(0)  # There is nothing to tidy up, and the host is waiting.

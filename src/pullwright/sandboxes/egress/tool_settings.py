@@ -14,13 +14,16 @@ from pullwright.sandboxes.egress.mirrors import MavenMirror, Mirrors
 _MARK = "pullwright-egress"
 # `own FILE TEXT` replaces a file. `add FILE LINES` replaces our lines, and keeps those that set-up has put there.
 _FUNCTIONS = f"""
-own() {{ rm -f "$1"; printf '%s\\n' "$2" > "$1"; }}
+text_of() {{ text=; [ ! -f "$1" ] || IFS= read -rd '' text < "$1"; }}
+drop() {{ [[ ! -e $1 && ! -L $1 ]] || rm -f "$1"; }}
+own() {{ text_of "$1"; [[ $text == "$2"$'\\n' ]] || {{ drop "$1"; printf '%s\\n' "$2" > "$1"; }}; }}
 add() {{
-    local kept=
+    local kept= ours=$'\\n# {_MARK}\\n'"$2"$'\\n# end'
+    text_of "$1"; [[ $text != *"$ours"$'\\n' ]] || return 0
     [ -f "$1" ] && kept=$(sed '/^# {_MARK}$/,/^# end$/d' "$1")
-    own "$1" "$kept"$'\\n# {_MARK}\\n'"$2"$'\\n# end'
+    own "$1" "$kept$ours"
 }}
-cd && mkdir -p .m2 .gradle/init.d || exit
+cd && {{ [[ -d .m2 && -d .gradle/init.d ]] || mkdir -p .m2 .gradle/init.d; }} || exit
 """
 # `mvn` and `mvnw` source this. Ours are the global settings, which leaves ~/.m2/settings.xml to the repository.
 _MAVENRC = """\
@@ -59,14 +62,14 @@ def settings_script(port: int, direct: Sequence[str], trust_store: str, mirrors:
     }
     options = " ".join(f"-D{name}={value}" for name, value in properties.items())
     properties["http.nonProxyHosts"] = not_proxied  # Maven 4 would take its bars for pipes.
-    commands = [
+    commands: list[tuple[str, ...]] = [
         ("add", ".mavenrc", _MAVENRC.format(options=shlex.quote(options))),
         ("own", ".m2/sandbox.xml", _maven_settings(port, not_proxied, mirrors.maven)),
         ("add", ".gradle/gradle.properties", "\n".join(f"systemProp.{k}={v}" for k, v in properties.items())),
     ]
     central = next((each.url for each in mirrors.maven if each.covers_central), None)
     init = ".gradle/init.d/mirror.gradle"
-    commands.append(("own", init, _GRADLE_MIRROR.format(url=central)) if central else ("rm", "-f", init))
+    commands.append(("own", init, _GRADLE_MIRROR.format(url=central)) if central else ("drop", init))
     if mirrors.cargo:
         source = f'[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry = {json.dumps(mirrors.cargo)}'
         commands += [("mkdir", "-p", ".cargo"), ("add", ".cargo/config.toml", source)]
