@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import typing
 from collections.abc import Awaitable, Callable
@@ -21,6 +22,11 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
+
+
+@functools.lru_cache(64)
+def _adapter(step: Callable[..., Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(typing.get_type_hints(step)["return"])
 
 
 class DurableSteps:
@@ -59,7 +65,7 @@ class DurableSteps:
             self._arrived = True
 
     async def _durably(self, step: Callable[..., Awaitable[T]], call: Callable[[], Awaitable[T]]) -> T:
-        result: TypeAdapter[T] = TypeAdapter(typing.get_type_hints(step)["return"])
+        result: TypeAdapter[T] = _adapter(getattr(step, "__func__", step))
 
         async def attempt() -> dict[str, Any]:
             try:

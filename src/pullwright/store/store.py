@@ -45,6 +45,7 @@ T = TypeVar("T")
 # These run at each of the agent's steps, and building a statement costs more than running it.
 _MESSAGES = schema.messages.select().where(schema.messages.c.thread == sa.bindparam("thread")).order_by("number")
 _UNDELIVERED = _MESSAGES.where(~schema.messages.c.delivered)
+_THREAD = sa.select(schema.threads.c.data).where(schema.threads.c.id == sa.bindparam("thread"))
 _ADD_EVENT = schema.events.insert()
 
 
@@ -96,8 +97,7 @@ class Store:
         return schema.threads.insert().values(row)
 
     async def thread(self, thread_id: str) -> Thread:
-        query = sa.select(schema.threads.c.data).where(schema.threads.c.id == thread_id)
-        if not thread_id.isprintable() or not (rows := await self._read(query)):
+        if not thread_id.isprintable() or not (rows := await self._read(_THREAD, thread=thread_id)):
             raise NotFound(f"There is no thread '{one_line(thread_id)}'. `pullwright threads` lists them.")
         return Thread.model_validate(rows[0].data)
 
@@ -191,9 +191,8 @@ class Store:
         return [row.id for row in await self._read(query)]
 
     async def messages(self, thread_id: str, *, undelivered: bool = False) -> list[Message]:
-        if not undelivered:
-            return [as_message(row) for row in await self._read(_MESSAGES, thread=thread_id)]
-        return [as_message(row) for row in await self._database.glance(_UNDELIVERED, thread=thread_id)]
+        rows = await self._read(_UNDELIVERED if undelivered else _MESSAGES, thread=thread_id)
+        return [as_message(row) for row in rows]
 
     async def mark_delivered(self, message_ids: list[str]) -> None:
         await self._write(schema.messages.update().where(schema.messages.c.id.in_(message_ids)).values(delivered=True))

@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import functools
 import logging
+import math
 import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -22,6 +23,7 @@ Row = sa.Row[*tuple[Any, ...]]
 
 PATIENCE_SECONDS = 8  # GitHub waits ten for a webhook's answer. Work under a lease waits as long as it takes.
 BETWEEN_FLUSHES = 101  # odd, so that it does not always fall on a read
+LONGEST_READ = 0.002  # seconds, on the event loop
 _DOWN = "The database does not answer. Try again in a moment."
 # A lost connection, a shutdown, a deadlock, too many connections.
 _PASSING = ("08", "57P", "40", "53300")
@@ -40,8 +42,10 @@ class _InDoubt(Exception):
 class _AtOnce:
     """A connection to SQLite that waits for no lock, and leaves flushing the log to the others."""
 
-    def __init__(self, engine: sa.Engine, writer: threading.Lock) -> None:
+    def __init__(self, engine: sa.Engine, writer: threading.Lock, seconds: float = math.inf) -> None:
+        """It gives up on work that takes over so many `seconds`."""
         self._engine, self._writer, self._uses = engine, writer, 0
+        self._seconds, self._deadline = seconds, math.inf
 
     @functools.cached_property
     def _connection(self) -> sa.Connection:
@@ -51,6 +55,8 @@ class _AtOnce:
         for pragma in ("busy_timeout=0", "wal_autocheckpoint=0", "synchronous=NORMAL"):
             connection.exec_driver_sql(f"PRAGMA {pragma}").close()
         connection.commit()
+        driver = cast(sqlite3.Connection, connection.connection.dbapi_connection)
+        driver.set_progress_handler(lambda: time.monotonic() > self._deadline, 200)
         return connection
 
     def attempt(self, work: Callable[[sa.Connection], T]) -> tuple[T] | None:
@@ -59,9 +65,10 @@ class _AtOnce:
             return None
         try:
             with self._connection.begin():
+                self._deadline = time.monotonic() + self._seconds
                 return (work(self._connection),)
         except sa.exc.OperationalError as error:
-            if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+            if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_INTERRUPT):
                 raise
             return None
         finally:
@@ -75,6 +82,7 @@ class Transactions:
         writer = threading.Lock()
         self._writer = writer if self.is_sqlite else contextlib.nullcontext()
         self._at_once = _AtOnce(engine, writer) if self.is_sqlite else None
+        self._reading = _AtOnce(engine, threading.Lock(), LONGEST_READ) if self.is_sqlite else None
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that can say what to do on a conflict."""
@@ -87,7 +95,14 @@ class Transactions:
         return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
     async def read(self, query: sa.Select[*tuple[Any, ...]], **parameters: Any) -> list[Row]:
-        return await self.look(lambda connection: list(connection.execute(query, parameters)))
+        """With SQLite, changing threads costs more than a small query, so each gets a moment on the event loop."""
+
+        def read(connection: sa.Connection) -> list[Row]:
+            return list(connection.execute(query, parameters))
+
+        await confirm_ownership()
+        done = self._reading and self._reading.attempt(read)
+        return done[0] if done else await self.look(read)
 
     async def look(self, work: Callable[[sa.Connection], T]) -> T:
         """For work that writes nothing."""
@@ -120,11 +135,6 @@ class Transactions:
         await confirm_ownership()
         done = self._at_once and self._at_once.attempt(work)
         return done[0] if done else await self.run(work)
-
-    async def glance(self, query: sa.Select[*tuple[Any, ...]], **parameters: Any) -> list[Row]:
-        """As `read`, and as `briefly`."""
-        done = self._at_once and self._at_once.attempt(lambda connection: list(connection.execute(query, parameters)))
-        return done[0] if done else await self.read(query, **parameters)
 
     def transact(self, work: Callable[[sa.Connection], T], token: str | None = None) -> T:
         """One try, which blocks."""
