@@ -48,7 +48,7 @@ class Bench:
     async def committed(self):
         await self.tree.look()
         thread = await self.store.thread(self.id)
-        return list((await self.mirror.change(thread.parent, thread.work)).paths)
+        return list((await self.mirror.change(thread.parent, thread.work or thread.parent)).paths)
 
     async def said(self):
         left = await self.tree.look()

@@ -1,13 +1,14 @@
 """What one process keeps on its disk: mirrors, prepared environments and threads' sandboxes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pullwright.core.settings import Settings
 from pullwright.core.threads.events import Emit
 from pullwright.core.threads.thread import Repository, Thread
 from pullwright.forges.registry import Forges
 from pullwright.repo.environments.environments import Environments
+from pullwright.repo.mirrors.memo import Memo
 from pullwright.repo.mirrors.mirror import Mirror
 from pullwright.repo.mirrors.saved_work import SavedWork
 from pullwright.sandboxes.base import Sandboxes
@@ -28,9 +29,10 @@ class Disk:
     egress: Egress
     machine: str  # changes with the host's toolchains
     thread: str | None = None  # during a run
+    memo: Memo = field(default_factory=Memo)
 
     def mirror(self, repository: Repository, *, to_read: bool = False) -> Mirror:
-        return Mirror(self.settings.disk, self.forges.open(repository, to_read=to_read), self.locks)
+        return Mirror(self.settings.disk, self.forges.open(repository, to_read=to_read), self.locks, self.memo)
 
     async def mirror_of(self, thread: Thread, also: Iterable[str] = ()) -> Mirror:
         """To read, with the thread's commits, wherever they were made."""

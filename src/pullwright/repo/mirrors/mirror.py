@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import hashlib
 import os
 import re
@@ -23,7 +24,8 @@ from pullwright.repo.mirrors.housekeeping import Housekeeping
 from pullwright.repo.mirrors.kept_commits import KeptCommits
 from pullwright.repo.mirrors.lfs_servers import ServerRefused
 from pullwright.repo.mirrors.lfs_store import LfsStore
-from pullwright.repo.mirrors.partial_clone import FILTER, PartialClone
+from pullwright.repo.mirrors.memo import LARGEST_ANSWER, Memo, is_hash
+from pullwright.repo.mirrors.partial_clone import FILTER, PartialClone, lines
 from pullwright.repo.mirrors.remotes import reach
 from pullwright.store.coordination.locks import Locks
 
@@ -45,32 +47,38 @@ def _fetched(name: str) -> str:
 class Branches:
     heads: Mapping[str, str]
     default: str | None  # `DETACHED` when HEAD is on no branch
+    tags: str = ""  # a digest of them all
 
 
 class Mirror:
-    def __init__(self, home: Path, remote: Remote, locks: Locks, *, fork_of: Remote | None = None) -> None:
+    def __init__(
+        self, home: Path, remote: Remote, locks: Locks, memo: Memo | None = None, *, fork_of: Remote | None = None
+    ) -> None:
+        self._memo = memo or Memo()
         self.name = digest(remote.repository.storage)
         self.folder = home / "mirrors" / f"{self.name}.git"
         self._remote, self._git, self._locks, self._fork = remote, remote.git, locks, bool(fork_of)
         remotes = [remote, fork_of] if fork_of else [remote]
         self.lfs = LfsStore(self.folder, remotes, locks)
         self.git = remote.git
-        self.partial = PartialClone(self.folder, remotes)
+        self.partial = PartialClone(self.folder, remotes, self._memo)
         self.kept = KeptCommits(self.folder, remote.git)
 
     def reaching(self, remote: Remote) -> "Mirror":
         """The same copy, with another remote: a fork."""
-        return Mirror(self.folder.parents[1], remote, self._locks, fork_of=self._remote)
+        return Mirror(self.folder.parents[1], remote, self._locks, self._memo, fork_of=self._remote)
 
     async def origin(self) -> str:
         return await self._remote.origin()
 
     async def branches(self) -> Branches:
         await self._create()
-        listed = (await self._reach("ls-remote", ["--symref"], "HEAD", "refs/heads/*")).decode(errors="replace")
+        ask = functools.partial(self._reach, "ls-remote", ["--symref"], "HEAD", "refs/heads/*", "refs/tags/*")
+        listed = (await self._memo.together(self._remote.repository, ask)).decode(errors="replace")
         heads = {name: commit for commit, name in re.findall(r"(?m)^(\w+)\trefs/heads/(.+)$", listed)}
         named = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listed)
-        return Branches(heads, named[1] if named else DETACHED if re.search(r"(?m)^\w+\tHEAD$", listed) else None)
+        default = named[1] if named else DETACHED if re.search(r"(?m)^\w+\tHEAD$", listed) else None
+        return Branches(heads, default, digest(re.findall(r"(?m)^\w+\trefs/tags/.+$", listed)))
 
     async def fetch_base(self, asked: str | None) -> tuple[str, str]:
         """The base's name and commit. Raises `UsageError` when there is none."""
@@ -89,7 +97,7 @@ class Mirror:
             raise UsageError(f"{address} {missing}. Give --base one of: {listing(sorted(branches.heads), 8)}.")
         try:
             self.kept.mark_as_base(_fetched(name))
-            return name, await self.fetch(name)
+            return name, await self._fetch_unless_current(name, branches)
         except GitError as error:
             raise UsageError(
                 f"{name} cannot be fetched from {address}: {error} If it is a clone that lacks old trees "
@@ -149,7 +157,7 @@ class Mirror:
         return set(os.fsdecode(listed).split("\0")[:-1])
 
     async def tree(self, commit: str) -> str:
-        return await self._git.text(self.folder, "rev-parse", f"{commit}^{{tree}}")
+        return (await self._about([commit], "rev-parse", f"{commit}^{{tree}}")).decode().strip()
 
     async def commit(
         self,
@@ -230,7 +238,7 @@ class Mirror:
 
     async def files(self, commit: str, also: Sequence[str] = ()) -> Files:
         await self.partial.fill(commit)
-        rows = (await self._git(self.folder, "ls-tree", "-r", "-z", commit)).split(b"\0")[:-1]
+        rows = (await self._about([commit], "ls-tree", "-r", "-z", commit)).split(b"\0")[:-1]
         parted = (row.partition(b"\t") for row in rows)
         entries = await asyncio.to_thread(
             lambda: {os.fsdecode(path): about.decode().split() for about, _, path in parted}
@@ -248,14 +256,14 @@ class Mirror:
 
     async def links(self, commit: str) -> dict[str, str]:
         """Each symbolic link, with the path in the commit to which it points."""
-        listed = os.fsdecode(await self._git(self.folder, "ls-tree", "-r", "-z", commit))
+        listed = os.fsdecode(await self._about([commit], "ls-tree", "-r", "-z", commit))
         found = await asyncio.to_thread(re.findall, rf"(?:^|\0){_LINK} blob (\w+)\t([^\0]*)", listed)
         blobs = await self.blobs(blob for blob, _ in found)
         return {path: _target(path, blobs.get(blob, b"")) for blob, path in found}
 
     async def change(self, base: str, commit: str) -> Change:
         await self.partial.fill(base, commit)
-        raw = await self._git(self.folder, "diff-tree", "-r", "-z", "-M", "--raw", base, commit)
+        raw = await self._about([base, commit], "diff-tree", "-r", "-z", "-M", "--raw", base, commit)
         fields, pairs = iter(os.fsdecode(raw).split("\0")[:-1]), []
         for about in fields:
             old_mode, new_mode, old_blob, new_blob, status = about[1:].split()
@@ -267,7 +275,7 @@ class Mirror:
         files = [
             ChangedFile(*(Version(*side, blobs.get(side[2])) if side else None for side in pair)) for pair in pairs
         ]
-        counts = await self._git.text(self.folder, "diff-tree", "-r", "-M", "--shortstat", base, commit)
+        counts = (await self._about([base, commit], "diff-tree", "-r", "-M", "--shortstat", base, commit)).decode()
         added, removed = (re.search(rf"(\d+) {word}", counts) for word in ("insertion", "deletion"))
         size = DiffSize(
             files=len(files), added=int(added[1]) if added else 0, removed=int(removed[1]) if removed else 0
@@ -301,8 +309,8 @@ class Mirror:
         return [each.removeprefix(f"{commit}:") for each in (found or "").split("\0")[:-1]]
 
     async def sizes(self, blobs: Iterable[str]) -> dict[str, int]:
-        asked = "".join(f"{name}\n" for name in set(blobs)).encode()
-        rows = (await self._git(self.folder, "cat-file", "--batch-check", stdin=asked)).decode().splitlines()
+        asked = sorted(set(blobs))
+        rows = (await self._about(asked, "cat-file", "--batch-check", stdin=lines(asked))).decode().splitlines()
         return {row[0]: int(row[2]) for row in map(str.split, rows) if row[1] == "blob"}
 
     async def messages(self, start: str, head: str, most: int) -> list[str]:
@@ -324,14 +332,32 @@ class Mirror:
         if not (asked := set(names)):
             return {}
         small = [(name, size) for name, size in (await self.sizes(asked)).items() if size <= LARGEST_READ]
-        data = await self._git(
-            self.folder, "cat-file", "--batch", stdin="".join(f"{name}\n" for name, _ in small).encode()
-        )
+        data = await self._about(asked, "cat-file", "--batch", stdin=lines(name for name, _ in small))
         blobs, position = {}, 0
         for name, size in small:
             start = data.index(b"\n", position) + 1
             blobs[name], position = data[start : start + size], start + size + 1
         return blobs
+
+    async def _about(self, objects: Iterable[str], *arguments: str, stdin: bytes = b"") -> bytes:
+        """For a command that reads only these objects. Given their hashes, its answer cannot change."""
+        key = arguments, hashlib.sha256(stdin).digest()
+        if (answer := self._memo.recall(self.folder, key)) is None:
+            answer = await self._git(self.folder, *arguments, stdin=stdin)
+            if len(answer) <= LARGEST_ANSWER and all(map(is_hash, objects)) and b" missing\n" not in answer:
+                self._memo.remember(self.folder, key, answer)
+        return answer
+
+    async def _fetch_unless_current(self, branch: str, listed: Branches) -> str:
+        """A fetch would bring nothing if we have the branch's tip, and no tag has changed since the last one."""
+        tip, ref = listed.heads.get(branch, ""), self.folder / _fetched(branch)
+        fetched = ref, tip, listed.tags
+        with contextlib.suppress(FileNotFoundError):  # `git gc` has packed the ref.
+            if self._memo.recall(self.folder, fetched) and ref.read_text().strip() == tip:
+                return tip
+        commit = await self._memo.together(fetched, lambda: self.fetch(branch))
+        self._memo.remember(self.folder, fetched)
+        return commit
 
     async def _fetch(self, source: str, name: str, *more: str) -> str:
         await self._create()
@@ -352,6 +378,8 @@ class Mirror:
         return commit
 
     async def _create(self) -> None:
+        if (self.folder / "objects").exists() and Housekeeping(self.folder, self._git).has_begun:
+            return
         async with self._locks.hold(f"mirror-{self.name}"):
             if not (self.folder / "objects").exists():
                 self.folder.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pullwright.core.errors import GitError
 from pullwright.forges.remote import Remote
+from pullwright.repo.mirrors.memo import Memo, is_hash
 from pullwright.repo.mirrors.remotes import NAME, NOT_LAZY, reach
 
 FILTER = "--filter=blob:none"
@@ -23,10 +24,10 @@ def lines(names: Iterable[str]) -> bytes:
 
 
 class PartialClone:
-    def __init__(self, folder: Path, remotes: Sequence[Remote]) -> None:
+    def __init__(self, folder: Path, remotes: Sequence[Remote], memo: Memo) -> None:
         """The remotes are asked in turn: a fork, and then the repository itself."""
         self._folder, self._remotes, self._git = folder, remotes, remotes[0].git
-        self._filled: set[str] = set()
+        self._memo = memo
 
     @property
     def is_on(self) -> bool:
@@ -49,9 +50,10 @@ class PartialClone:
 
     async def fill(self, *commits: str) -> None:
         """Get the files of these commits or trees, with one request. The mirror never drops them again."""
-        if wanted := set(commits) - self._filled:
+        if wanted := {each for each in commits if not self._memo.recall(self._folder, ("filled", each))}:
             await self.fetch(await self.missing(wanted, "--no-walk"))
-            self._filled |= wanted
+        for each in filter(is_hash, wanted):
+            self._memo.remember(self._folder, ("filled", each))
 
     async def fill_history(self, commit: str, without: Iterable[str]) -> None:
         await self.fetch(await self.missing([commit, *(f"^{each}" for each in without)]))
@@ -59,11 +61,12 @@ class PartialClone:
     async def fill_fetched(self, commit: str, source: str) -> None:
         """The files of what has just been fetched as `source`, before a forced push can take them away."""
         try:
-            await self.fill(commit)
+            await self.fetch(await self.missing([commit], "--no-walk"))  # `git gc` may have dropped an earlier copy.
         except GitError as error:
             if _ONLY_BY_BRANCH not in str(error):
                 raise
             await self._fetch_whole(source)
+        self._memo.remember(self._folder, ("filled", commit))
 
     async def missing(self, revisions: Iterable[str], *options: str) -> set[str]:
         """The blobs of these that are not here."""

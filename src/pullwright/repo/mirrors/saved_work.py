@@ -16,20 +16,24 @@ class SavedWork:
     def __init__(self, store: Store, mirror: Mirror, thread_id: str) -> None:
         self._store, self._files, self._mirror, self._id = store, store.saved_work, mirror, thread_id
 
-    async def keep(self, commit: str, kind: Kind = "commit") -> None:
+    async def keep(self, commit: str) -> None:
         """Call it before anything stored names the commit. With SQLite, the mirror is enough."""
-        if kind == "work":
-            await self._mirror.kept.keep_work(self._id, commit, (await self._store.thread(self._id)).work)
-        else:
-            await self._mirror.kept.keep(self._id, [commit])
+        await self._mirror.kept.keep(self._id, [commit])
         if self._store.is_shared:
-            await self._put(commit, kind)
+            await self._put(commit, "commit")
 
     async def replace(self, work: str, **changes: object) -> Thread:
-        """Make this commit the thread's work."""
-        await self.keep(work, "work")
-        is_empty = await self._mirror.tree(work) == await self._mirror.tree(f"{work}^")
-        thread = await self._store.update_thread(self._id, work=work, work_is_empty=is_empty, **changes)
+        """Make this commit the thread's work. Given the thread's parent, it has none."""
+        thread = await self._store.thread(self._id)
+        if work == changes.get("parent", thread.parent):
+            changes |= {"work": None}
+        else:
+            await self._mirror.kept.keep_work(self._id, work, thread.work)
+            if self._store.is_shared:
+                await self._put(work, "work")
+            is_empty = await self._mirror.tree(work) == await self._mirror.tree(f"{work}^")
+            changes |= {"work": work, "work_is_empty": is_empty}
+        thread = await self._store.update_thread(self._id, **changes)
         saved = await self._files.of(self._id)
         kept = {name for name, each in saved.items() if each.kind in ("commit", "aside") or name == work}
         if outdated := saved.keys() - kept - {needed for name in kept for needed in saved[name].needs}:

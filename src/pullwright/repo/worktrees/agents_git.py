@@ -21,7 +21,8 @@ def offer_base(name: str, tip: str) -> str:
             git branch -q -f --no-track -- "$name" {tip} 2>/dev/null || true
         fi
         git update-ref "refs/remotes/origin/$name" {tip} 2>/dev/null || true
-        if [ -z "$GH_REPO" ] && [ "$(git config remote.origin.url || echo .)" = . ]; then
+        if [ -z "$GH_REPO" ] && ! git remote add -t "$name" origin . 2>/dev/null &&
+            [ "$(git config remote.origin.url || echo .)" = . ]; then
             git config remote.origin.url .
             git config --replace-all remote.origin.fetch "+refs/heads/$name:refs/remotes/origin/$name"
         fi
@@ -31,11 +32,17 @@ def offer_base(name: str, tip: str) -> str:
 def unless_moved(parent: str, script: str) -> str:
     """The agent may be in the middle of a rebase, which a crash or a question has interrupted."""
     return f"""
-        if [ "$(cat .git/stands-on 2>/dev/null)" != {parent} ] || ! {_has_moved(parent)}; then
+        text_of .git/stands-on
+        if [[ $text != {parent}* ]] || ! {_has_moved(parent)}; then
             {script}
-            echo {parent} > .git/stands-on
+            {stands_on(parent)}
         fi
     """
+
+
+def stands_on(parent: str) -> str:
+    """Records where we last put HEAD."""
+    return f"echo {parent} > .git/stands-on"
 
 
 def report(parent: str) -> str:

@@ -12,7 +12,7 @@ AS_PATTERNS = r"sed 's/[][*?\\]/\\&/g; s|^|/|'"
 
 # By the usual names: folders only at the root or beside a manifest, and no kind that the repository tracks.
 EXCLUDE_BUILD_OUTPUT = r"""
-mkdir -p .git/info; touch .git/info/served
+[ -d .git/info ] || mkdir -p .git/info; : >> .git/info/served
 git ls-files -z | tr '\0' '\n' | awk '
     BEGIN {
         split("dist build target _build .next .nuxt .turbo .parcel-cache .svelte-kit .gradle", names)
@@ -30,13 +30,14 @@ git ls-files -z | tr '\0' '\n' | awk '
         for (root in roots) for (n in names) if (!((root names[n] "/") in tracked)) print "/" root names[n] "/"
         for (n in endings) if (!(endings[n] in kinds)) print "*." endings[n]
         print "a.out"; print "nohup.out"; print "!**/test*/**/*.log"; print "!**/*fixtures*/**"
-    }' | cat - .git/info/served > .git/info/built
+        while ((getline line < ".git/info/served") > 0) print line
+    }' > .git/info/built
 git config core.excludesFile .git/info/built
 """
 
 # A later commit may track files in a folder that set-up made. Then only what is in it now is set-up's.
 NARROW_SETUP_FOLDERS = rf"""
-[ ! -f .git/made ] || {{ grep '/$' .git/made || true; }} | head -n 500 | while IFS= read -r folder; do
+[ ! -s .git/made ] || {{ grep '/$' .git/made || true; }} | head -n 500 | while IFS= read -r folder; do
     git --literal-pathspecs ls-files -- "$folder" | grep . >/dev/null || continue
     pattern=$(printf '%s\n' "$folder" | {AS_PATTERNS})
     ! grep -qxF -- "!$pattern" .git/info/exclude || continue

@@ -14,22 +14,24 @@ from pullwright.sandboxes.base import Sandbox
 _NOWHERE = "/dev/null/history"
 # The address changes with each start, and the agent may have removed the remote. A pack that is there already becomes
 # a promisor pack too, since `git gc` would drop what such a pack builds on.
-_CONNECT = """
-if [ -f .git/config ] && [[ "$(<.git/config)" != *{url}* ]]; then {{
-    rm -f .git/config.lock
-    for pack in .git/objects/pack/*.pack; do [ ! -f "$pack" ] || touch "${{pack%pack}}promisor"; done
-    for setting in promisor=true partialCloneFilter=blob:none skipDefaultUpdate=true proxy= url={url}; do
-        git config --replace-all "remote.history.${{setting%%=*}}" "${{setting#*=}}"
-    done
-    git config protocol.version 2
-    git config maintenance.auto false
+_CONNECT = r"""
+text_of .git/config
+if [[ -f .git/config && $text != *{url}* ]]; then {{
+    remove .git/config.lock
+    for pack in .git/objects/pack/*.pack; do [ ! -f "$pack" ] || : >> "${{pack%pack}}promisor"; done
+    [[ $text != *'[remote "history"]'* ]] || git config --remove-section remote.history
+    rest=$'[protocol]\n\tversion = 2\n[maintenance]\n\tauto = false\n'
+    [[ $text != *"$rest"* ]] || rest=
+    printf '\n%s[remote "history"]\n' "$rest" >> .git/config
+    printf '\t%s\n' promisor=true partialCloneFilter=blob:none skipDefaultUpdate=true proxy= url={url} >> .git/config
 }} 2>/dev/null || true; fi
 """
 
 
-def is_known(commit: str) -> str:
-    """A command that tells whether the sandbox has this commit. `git cat-file` would ask the host for it."""
-    return f"git rev-list --missing=allow-any --no-walk --quiet {commit} {commit}^{{tree}} -- 2>/dev/null"
+def is_known(*commits: str) -> str:
+    """A command that tells whether the sandbox has all these commits. `git cat-file` would ask the host for them."""
+    objects = " ".join(f"{each} {each}^{{tree}}" for each in commits)
+    return f"git rev-list --missing=allow-any --no-walk --quiet {objects} -- 2>/dev/null"
 
 
 class SandboxHistory:

@@ -147,7 +147,7 @@ log = logging.getLogger(__name__)
 
 
 class Submodules:
-    def __init__(self, git: Callable[[str], Awaitable[str]], ignored: Sequence[str]) -> None:
+    def __init__(self, git: Callable[..., Awaitable[str]], ignored: Sequence[str]) -> None:
         """`ignored` are patterns of files that count as no edit."""
         self._git, self._ignored = git, ignored
         self.notes: list[str] = []
@@ -161,10 +161,13 @@ class Submodules:
     async def forget_setup(self) -> None:
         await self._git(_WALK + _FORGET_SETUP)
 
-    async def inspect(self, parent: str = "") -> list[str]:
-        """Renew the notes. Returns those that stand on a commit which nobody else could fetch."""
+    async def inspect(self, parent: str = "", merging: str | None = None) -> list[str]:
+        """Renew the notes. Returns those that stand on a commit which nobody else could fetch.
+
+        Afterwards the sandbox has both commits.
+        """
         start = f"parent={parent} patterns=({shlex.join(self._ignored)})"
-        said = await self._git(_WALK + start + _INSPECT)
+        said = await self._git(_WALK + start + _INSPECT, parent, merging)
         self.notes, self.edited, unpublished = [], [], []
         for kind, path, why in re.findall(r"::(\w+)::([^\0]*)\0([^\0]*)\0", said):
             if kind == "unpublished":

@@ -59,13 +59,14 @@ class ThreadTree:
             prepared.commit or profile.commit,
         )
         try:
-            if not mark:
+            if mark:
+                await workspace.stand_on(thread.parent, thread.work)
+            else:
                 if thread.brought:
                     await self._store.update_thread(self._id, brought=_in_the_files(thread))
                 self.conflicts = await workspace.lay(thread.work, on=thread.parent)
                 await self.keeper.bring_back(workspace, is_new=True)
                 await self._sandboxes.mark(self._name, prepared.model_dump_json())
-            await workspace.stand_on(thread.parent, thread.work)
         except BaseException:
             await workspace.sandbox.aclose()
             raise
@@ -155,7 +156,7 @@ class ThreadTree:
             raise SandboxGone("The sandbox's folder was deleted. Send a follow-up to make it anew.")
         work = await self._workspace.save(thread.parent, self._id, thread.merging.head if thread.merging else None)
         brought = _with_earlier(self._workspace.brought, thread)
-        is_same = (work, brought) == (thread.work, thread.brought)
+        is_same = (work, brought) == (thread.work or thread.parent, thread.brought)
         return thread if is_same else await self._saved.replace(work, brought=brought)
 
     async def move_onto(self, parent: str, profile: Profile, **changes: object) -> list[str]:

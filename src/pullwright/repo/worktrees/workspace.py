@@ -40,7 +40,9 @@ _PRELUDE = """
 set -e -o pipefail
 export GIT_DIR="$PWD/.git" GIT_WORK_TREE="$PWD" GIT_CONFIG_GLOBAL=/dev/null GIT_LFS_SKIP_SMUDGE=1
 ours=$HOME/.pullwright-git  # what must outlast the agent's .git
+# These start a program only if they must.
 text_of() { text=; [ ! -f "$1" ] || IFS= read -rd '' text < "$1" || true; }
+remove() { local file; for file; do [[ ! -e $file && ! -L $file ]] || rm -f -- "$file"; done; }
 lfs=()
 ! command -v git-lfs >/dev/null || lfs=(-c 'filter.lfs.process=git-lfs filter-process' -c filter.lfs.required=true)
 git() {
@@ -80,7 +82,14 @@ git diff -z --name-only --no-renames --diff-filter=A {work}^ {work} | git check-
 git diff -z --name-only --no-renames --diff-filter=D {work}^ {work} | git check-ignore -z --no-index --stdin |
     git update-index -z --force-remove --stdin || true
 """
-_TREE, _STATE = "::tree::", "::state::"
+_TREE, _STATE, _CONFLICT, _LACKING = "::tree::", "::state::", "::conflict::", "::lacking::"
+_CHERRY_PICK = rf"""
+git cherry-pick -n {{work}} >/dev/null 2>&1 ||
+    git diff -z --name-only --diff-filter=U | sed -z 's/^/{_CONFLICT}/' | grep -az .
+"""
+_ADD_ORIGIN = """
+[ -z "$GH_REPO" ] || git remote add origin "https://$GH_REPO.git" 2>/dev/null || true
+"""
 # Prints nothing more while the agent is on the branch `work`, with no stash and no linked work tree.
 _GIT_STATE = f"""
 text_of .git/HEAD; state=${{text#ref: refs/heads/work?}}; text_of .git/refs/stash; state+=$text
@@ -141,61 +150,50 @@ class Workspace:
 
     async def stand_on(self, parent: str, work: str | None) -> None:
         """Make `git diff` show what is not published yet. The files stay as they are."""
-        await self._send(parent)
-        if _HAS_LFS in await self._git(f"rm -f .git/index.lock{_SURVEY}"):
+        if _HAS_LFS in await self._git(f"remove .git/index.lock{_SURVEY}", parent, work):
             await self._lfs.fill_in(parent)  # What could not be fetched for an earlier run.
         reset = f"{LEAVE_HEAD}git update-ref --no-deref HEAD {parent}; git reset -q; git checkout -q -B work"
-        await self._git(f"""
-            {agents_git.unless_moved(parent, reset)}
-            [ -z "$GH_REPO" ] || git remote add origin "https://$GH_REPO.git" 2>/dev/null || true
-        """)
-        if work:
-            await self._send(work)
-            await self._git(_KEEP_FORCED.format(work=work))
+        forced = _KEEP_FORCED.format(work=work) if work else ""
+        await self._git(agents_git.unless_moved(parent, reset) + _ADD_ORIGIN + forced)
 
     async def offer_base(self, name: str, tip: str) -> None:
-        await self._send(tip)
-        await self._git(agents_git.offer_base(name, tip))
+        await self._git(agents_git.offer_base(name, tip), tip)
 
     async def lay(self, work: str | None, *, on: str, spare: Sequence[str] = ()) -> list[str]:
         """Replace the files with a commit's, and apply saved work on top. Returns the paths that conflict.
 
         New files are removed too, unless they are ignored or among `spare`.
         """
-        await self._send(on)
         spared = shlex.join("-e/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", each) for each in spare)
-        await self._git(f"""
-            rm -f .git/index.lock
+        script = f"""
+            remove .git/index.lock
             {LEAVE_HEAD}
             # The last save's index knows all of the work's files, so the checkout replaces them all.
             [ ! -f "$TMPDIR/work.index" ] || mv "$TMPDIR/work.index" .git/index
             git checkout -q -f -B work {on}
+            {agents_git.stands_on(on)}
             {WITHOUT_THEIRS}{NARROW_SETUP_FOLDERS}{EXCLUDE_BUILD_OUTPUT}{REMEMBER_OURS}
             git clean -fdq {spared}
-        """)
-        conflicts = ""
-        if work:
-            await self._send(work)
-            conflicts = await self._git(
-                f"git cherry-pick -n {work} >/dev/null 2>&1 || "
-                r"git diff -z --name-only --diff-filter=U | tr '\0' '\n' | grep -a ."
-            )
-        await self._complete(on, await self._git(_SURVEY))  # Now, while the index has the work's submodule commits.
+            {_CHERRY_PICK.format(work=work) if work else ""}
+            {_ADD_ORIGIN}{_SURVEY}
+        """
+        said = await self._git(script, on, work)
+        await self._complete(on, said)  # Now, while the index has the work's submodule commits.
         if work:
             await self._git(f"git reset -q{_KEEP_FORCED.format(work=work)}")
-        return conflicts.splitlines()
+        return re.findall(rf"{_CONFLICT}([^\0]*)\0", said)
 
     async def save(self, parent: str, thread: str, merging: str | None = None) -> str:
-        """Copy the files into the mirror. Returns a commit of them on `parent`, built by the host.
+        """Copy the files into the mirror. Returns the host's commit of them on `parent`, or `parent` if none changed.
 
         `merging` is the head of the branch that `parent` is being merged into.
         """
-        for commit in filter(None, [parent, merging]):
-            await self._send(commit)
         index, bundle = f"{self.sandbox.scratch}/work.index", f"{self.sandbox.scratch}/work.bundle"
-        unpublished = await self._submodules.inspect(parent)
+        unpublished = await self._submodules.inspect(parent, merging)
+        known = {self._last[1]: self._last[2]} if self._last and self._last[0] == parent else {}
+        known[await self._mirror.tree(parent)] = parent
         said = await self._git(f"""
-            rm -f {shlex.quote(index)} {shlex.quote(index)}.lock .git/{_WORK}.lock {shlex.quote(bundle)}.lock
+            remove {shlex.quote(index)} {shlex.quote(index)}.lock .git/{_WORK}.lock {shlex.quote(bundle)}.lock
             {stage(parent, index, LARGEST_NEW_FILE)}
             {_KEEP_COMMITTED.format(parent=parent, head=merging) if merging else ""}
             for path in {shlex.join(unpublished)}; do git --literal-pathspecs reset -q {parent} -- "$path"; done
@@ -208,26 +206,17 @@ class Workspace:
             done
             tree=$(git write-tree); echo "{_TREE}$tree"
             git update-ref {_WORK} "$(git commit-tree -m work -p {parent} "$tree")"
-            git bundle create -q {shlex.quote(bundle)} {_WORK} ^{parent} ^{merging or parent}
+            [[ '{" ".join(known)}' == *"$tree"* ]] ||
+                git bundle create -q {shlex.quote(bundle)} {_WORK} ^{parent} ^{merging or parent}
             {_SURVEY}
             {agents_git.report(parent)}
             {SAVE_WORKTREES}{_GIT_STATE}
         """)
         self.git_state, self.brought = said.partition(_STATE)[2].partition("\n")[0], agents_git.brought(said)
-        if self._last and self._last[0] == parent and f"{_TREE}{self._last[1]}" in said and _HAS_LFS not in said:
-            return self._last[2]
-        with self._mirror.scratch() as folder:
-            try:
-                await self.sandbox.download(bundle, limit=LARGEST_BUNDLE, to=Path(folder, "work.bundle"))
-                tree = await self._mirror.take(Path(folder, "work.bundle"), _WORK, thread)
-            except (OSError, GitError) as error:
-                raise SandboxError(
-                    f"The change cannot be taken out of the sandbox: {error}. "
-                    "Ask in a follow-up for large or malformed files to be removed."
-                ) from None
+        tree = next((each for each in known if f"{_TREE}{each}" in said), None) or await self._take(bundle, thread)
         if _HAS_LFS in said:
             await self._lfs.take(parent, tree)
-        self._last = parent, tree, await self._mirror.commit(tree, parent)
+        self._last = parent, tree, known[tree] if tree in known else await self._mirror.commit(tree, parent)
         return self._last[2]
 
     async def left_out(
@@ -251,6 +240,17 @@ class Workspace:
     async def git(self, script: str) -> str:
         """Run a script of ours, in which `git` works whatever the agent has done to its settings."""
         return await self._git(script)
+
+    async def _take(self, bundle: str, thread: str) -> str:
+        with self._mirror.scratch() as folder:
+            try:
+                await self.sandbox.download(bundle, limit=LARGEST_BUNDLE, to=Path(folder, "work.bundle"))
+                return await self._mirror.take(Path(folder, "work.bundle"), _WORK, thread)
+            except (OSError, GitError) as error:
+                raise SandboxError(
+                    f"The change cannot be taken out of the sandbox: {error}. "
+                    "Ask in a follow-up for large or malformed files to be removed."
+                ) from None
 
     async def _complete(self, commit: str, survey: str) -> None:
         """Add what git's own checkout leaves out."""
@@ -281,7 +281,16 @@ class Workspace:
         found = await self._git("".join(f"{is_known(each)} && echo {each}; " for each in commits) + ":")
         return [commit for commit in commits if commit in found]
 
-    async def _git(self, script: str) -> str:
+    async def _git(self, script: str, *commits: str | None) -> str:
+        """The sandbox is first given the `commits` that the script needs. It usually has them already."""
+        if needed := list(filter(None, commits)):
+            for commit in needed:
+                self._history.allow(commit)
+            said = await self._git(f"{is_known(*needed)} || {{ echo {_LACKING}; exit; }}\n{script}")
+            if _LACKING not in said.splitlines()[-1:]:
+                return said
+            for commit in needed:
+                await self._send(commit)
         output = await self.sandbox.run(_PRELUDE + self._history.connecting + script, timeout=TIMEOUT)
         if not output.ok:
             raise SandboxError(f"git failed in the sandbox: {one_line(output.text[-400:], 400) or 'it gave no reason'}")
