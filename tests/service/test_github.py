@@ -247,12 +247,17 @@ def test_a_fork_that_was_turned_down_leaves_nothing_in_our_repository(service, m
     github.pulls[0]["state"] = "closed"
     service.settle(github.comment(number, "@pullwright why was that needed?"))
     assert (branches(hosted), finals(github.ours(number))[1][:10]) == (["main"], "**Answered")
+    assert "unpublished work on a fork's pull request that was closed" in finals(github.ours(number))[1]
+    model.play(shell("ls; cat .git/kept/*"), say("Here it is."))
+    service.settle(github.comment(number, "@pullwright show your work"))
+    assert "+# tidy" in model.heard(-1)
+    assert "\nextra.py" not in model.heard(-1)
 
     github.pulls[0] |= {"state": "open"}
     fork = github.host(calc, "stranger/calc")
     model.play(*NOTES)
     service.settle(github.comment(number, "@pullwright add notes"))
-    assert "where we may not push" in finals(github.ours(number))[2]
+    assert "where we may not push" in finals(github.ours(number))[3]
     github.pulls[0]["maintainer_can_modify"] = True
     service.settle(github.comment(number, "@pullwright try again"))
     assert (git(fork, "show", "their-work:NOTES.md"), len(github.pulls)) == ("Notes", 1)

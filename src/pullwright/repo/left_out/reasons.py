@@ -9,13 +9,15 @@ from pullwright.core.text.plain import count, listing, named
 from pullwright.repo.left_out.stashes import SideWork
 
 MOST_NAMES = 8  # for one reason
+FORKS_WORK = ".git/kept/work-on-the-fork.patch"
 
-Reason = Literal["large", "clone", "refused", "kept", "gitignore", "excluded", "built", "served", "set-up"]
+Reason = Literal["large", "clone", "refused", "kept", "fork", "gitignore", "excluded", "built", "served", "set-up"]
 _BECAUSE: dict[Reason, str] = {
     "large": "as new and over {largest} MB",
     "clone": "as a clone of another repository",
     "refused": "since git could not add it",
     "kept": "since it did not fit the files of a new sandbox",
+    "fork": "as unpublished work on a fork's pull request that was closed; the agent has it",
     "gitignore": "since .gitignore ignores it",
     "excluded": "since the sandbox's .git/info/exclude lists it",
     "built": "since its name is that of build output",
@@ -37,11 +39,11 @@ class LeftFile(NamedTuple):
     @property
     def is_doubtful(self) -> bool:
         """Whether the agent may have meant it for the commit, and can still put it there."""
-        return self.reason in ("clone", "refused", "kept") or (self.is_source and self.reason != "large")
+        return self.reason in ("clone", "refused", "kept") or (self.is_source and self.reason not in ("large", "fork"))
 
     @property
     def matters(self) -> bool:
-        return self.is_doubtful or self.reason == "large"
+        return self.is_doubtful or self.reason in ("large", "fork")
 
 
 @dataclass(frozen=True)

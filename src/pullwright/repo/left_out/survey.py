@@ -9,7 +9,7 @@ from typing import cast
 
 from pullwright.core.errors import SandboxError
 from pullwright.ecosystems import of_source
-from pullwright.repo.left_out.reasons import LeftFile, LeftOut, Reason
+from pullwright.repo.left_out.reasons import FORKS_WORK, LeftFile, LeftOut, Reason
 from pullwright.repo.left_out.stashes import LIST_SIDE_WORK, Kind, SideWork, is_in_the_files
 from pullwright.repo.left_out.written import Written
 from pullwright.repo.worktrees.exclusions import NEVER_COMMITTED
@@ -130,7 +130,7 @@ class Survey:
                 continue
             reason: Reason
             if path.startswith(".git/kept/"):
-                reason = "kept"
+                reason = "fork" if path == FORKS_WORK else "kept"
             elif path in rules:
                 reason = _ignored_by(*rules[path], served=served, own_lines=own_lines)
             else:

@@ -307,8 +307,7 @@ class ChangeSteps:
             return False
         fate = "merged" if ended.merged else "closed"
         await self._give_way(f"The pull request is {fate}")
-        await self._tree.discard(await self._judge.profile())
-        await self._branch.restart(await self._thread(), ended)
+        await self._branch.restart(await self._thread(), ended, self._tree, await self._judge.profile())
         await self._emit(
             Notice(text=f"{ended.pull_request} is {fate}. The work goes on from the base, on a new branch.")
         )

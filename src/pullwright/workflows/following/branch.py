@@ -6,9 +6,13 @@ from pullwright.core.errors import GitError
 from pullwright.core.threads.plans import Plan
 from pullwright.core.threads.thread import Adopted, Ended, Thread
 from pullwright.forges.remote import Remote
+from pullwright.repo.left_out.reasons import FORKS_WORK
 from pullwright.repo.mirrors.mirror import Mirror
+from pullwright.repo.profile.profile import Profile
+from pullwright.repo.worktrees.thread_tree import ThreadTree
 from pullwright.store.store import Store
 from pullwright.workflows.following.base_branch import BaseBranch, fork_point
+from pullwright.workflows.preparing.isolation import is_on_a_fork
 
 
 class Branch:
@@ -63,12 +67,15 @@ class Branch:
             return None
         return Ended(pull_request=thread.pull_request, branch=thread.branch, merged=fate == "merged")
 
-    async def restart(self, thread: Thread, ended: Ended) -> Thread:
-        """Leave the branch behind, and stand on today's base. Unpublished work is kept.
+    async def restart(self, thread: Thread, ended: Ended, tree: ThreadTree, profile: Profile) -> Thread:
+        """Leave the branch behind, and stand on today's base, with the unpublished work on top.
 
-        Not work on a fork that was turned down: it would bring the fork's code to our repository, and to its CI.
+        Work on a fork that was turned down would bring the fork's code to our repository, and to its CI. So it is
+        kept as a patch instead.
         """
-        turned_down = thread.adopted and thread.adopted.fork is not None and not ended.merged
+        if turned_down := is_on_a_fork(thread) and not ended.merged:
+            await _set_aside(tree, profile)
+        await tree.discard(profile)
         await self._store.outcomes.set_state(ended.pull_request, "merged" if ended.merged else "closed")
         plan, followed = thread.plan, [each.plan.number for each in thread.published if each.plan]
         carried_out = ["waived"] * bool(thread.published) + ["approved"] * bool(plan and plan.number in followed)
@@ -88,4 +95,12 @@ class Branch:
             **dict.fromkeys(
                 ("branch", "pushing", "pull_request", "adopted", "awaiting_approval", "description", "dropped")
             ),
+        )
+
+
+async def _set_aside(tree: ThreadTree, profile: Profile) -> None:
+    workspace, thread = await tree.open(profile), await tree.save()
+    if thread.work and not thread.work_is_empty:
+        await workspace.git(
+            f"mkdir -p .git/kept; git diff-tree -r --binary {thread.parent} refs/pullwright/work > {FORKS_WORK}"
         )
