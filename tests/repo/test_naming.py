@@ -139,7 +139,7 @@ def test_the_models_words_make_no_forge_tracker_or_ci_act(words, live):
         "See ENG-99, or mail a@example.com",
         "A [build] table",
         "Use a fixed https://a.example address",
-        "Implement #12 for `@dataclass` and @types/node",
+        "Implement #12 for `@dataclass` and `@types/node`",
         "Fix python-3.12 in src/fixes/issue-42.ts",
     ],
 )

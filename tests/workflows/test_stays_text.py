@@ -49,6 +49,13 @@ def test_an_ordinary_answer_and_code_stay_as_they_were(text):
     assert inert(text) == text
 
 
+@pytest.mark.parametrize("words", ["Ask @acme/security", "Run `cc @acme/security`", "Run:\n```\n@acme/security\n```"])
+def test_no_commit_or_title_mentions_a_team(words):
+    submission = Submission(title=words, summary=words)
+    message = naming.commit_message(naming.title(submission, None), submission, "", [])
+    assert ("@acme" in message, message.count("acme/security")) == (False, 2)
+
+
 def test_a_name_at_a_lines_start_is_no_command():
     assert not plain("/merge now").startswith("/merge")
 

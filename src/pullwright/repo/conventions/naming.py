@@ -35,7 +35,6 @@ _VERBS = (
     "replace resolve restore return revert rewrite simplify skip stop support treat update upgrade use validate"
 )
 _DANGLING = re.compile(r"(?i)(?:\s+(?:a|an|and|as|at|by|for|from|in|into|is|not|of|on|or|that|the|to|when|with))+$")
-_CODE_OR_PACKAGE = re.compile(r"(?s)(```.*?```|`[^`\n]+`|@[\w-]+/(?=\w))")
 # What a forge or git reads as more than prose: a heading, a line in bold, a table or a rule, a tag, or a trailer.
 _STRUCTURE = re.compile(r"(?m)^(?: {0,3}(?:#+ |\*\*|__|<)|[ \t|:]*[-=][ \t|:=-]*$|\w+-[\w-]*:)")
 _TRAILER = re.compile(r"[\w-]+ ?:\s")
@@ -55,8 +54,8 @@ _IN_PASSING = re.compile(
 
 
 def _quiet(text: str) -> str:
-    """For git's history, in which code and packages' names must stay as people search for them."""
-    return "".join(each if n % 2 else without_pings(each) for n, each in enumerate(_CODE_OR_PACKAGE.split(text)))
+    """A commit's message is not Markdown, so only a backtick right before a name keeps it from being a mention."""
+    return "`@".join(map(without_pings, text.split("`@")))
 
 
 def untitled(request: str, paths: Sequence[str], *, is_first: bool) -> str:
