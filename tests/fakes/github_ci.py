@@ -31,6 +31,7 @@ class FakeGitHubCi(FakeGitHubTalk):
         self.runs, self.jobs, self.checks, self.annotations, self.logs = [], {}, [], {}, {}
         self.reruns, self.may_rerun = [], True
         self.events = EVENTS
+        self.workflow_token = "read"  # None if we lack the permission to read the repository's administration
         self.undecided = 0  # how often it will say that it has not worked out whether a pull request can be merged
 
     def head(self, number=1):
@@ -125,6 +126,11 @@ class FakeGitHubCi(FakeGitHubTalk):
     def _repository(self, route, name, request):
         if found := re.fullmatch(r"GET /pulls/(\d+)", route):
             return Response(conforming("PullRequest", self._as_it_stands(int(found[1]))))
+        if route == "GET /actions/permissions/workflow":
+            if not self.workflow_token:
+                return _error(403, "Resource not accessible by integration")
+            settings = {"default_workflow_permissions": self.workflow_token, "can_approve_pull_request_reviews": False}
+            return Response(conforming("ActionsGetDefaultWorkflowPermissions", settings))
         if route == "GET /actions/runs":
             [commit] = parse_qs(request.target.partition("?")[2])["head_sha"]
             runs = [each for each in reversed(self.runs) if each["head_sha"] == commit]

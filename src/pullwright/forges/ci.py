@@ -18,6 +18,7 @@ class Job:
     run: int | None = None  # the workflow run that it is in, if that can be run again
     attempt: int = 1
     words: str = ""  # its own account of itself
+    app: str = ""  # the one that reported it, if the forge says
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Ci(ABC):
     @abstractmethod
     async def report(self, job: Job, redact: Callable[[str], str]) -> str:
         """Why it failed, as far as the forge holds that. A link to another CI's server is not followed."""
+
+    @abstractmethod
+    async def token_may_write(self) -> bool:
+        """Whether a job that names no permissions can write to the repository. True if we may not know."""
 
     @abstractmethod
     async def rerun(self, run: int) -> bool:

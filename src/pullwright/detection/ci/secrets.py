@@ -1,7 +1,7 @@
 """Whether a push to a branch, or its pull request, starts CI that holds secrets. What we cannot tell counts as yes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,13 @@ _OTHER_SYSTEMS = r"""(?ix)
     | (?:\.?\w+/)?(?:azure-pipelines[^/]*|bitbucket-pipelines|\.?appveyor|cloudbuild|buildspec|bitrise|codemagic)\.ya?ml
     | (?:\.?\w+/)?Jenkinsfile[^/]*
 """
+# These need no file at all. They are known by what they report on a commit.
+_BUILDERS = re.compile(
+    r"(?i)continuous-integration|\b(?:ci/circleci|jenkins|buildkite|teamcity|travis|drone|semaphore|appveyor|bamboo"
+    r"|azure.pipelines|codebuild|cloud.build|xcode.cloud|bitrise|codemagic|harness|concourse"
+    r"|vercel|netlify|cloudflare|amplify|railway|heroku)\b"
+)
+_BY_DEFAULT = "by default"  # stands for the permissions of a token that may write unless its job says otherwise
 _OF_A_PULL_REQUEST = ("pull_request", "pull_request_target")
 # GitHub requests the code owners' reviews by itself.
 _OUR_ACTIONS = "opened synchronize reopened edited ready_for_review converted_to_draft review_requested"
@@ -42,11 +49,18 @@ class Push:
     branch: str
     base: str  # of its pull request
     default: str  # the repository's default branch
+    token_may_write: bool = False  # in a job that names no permissions
 
 
 def secrets_for(files: Files, push: Push) -> str:
     """Which file gives the push's builds what, in words for a reply. Empty if none does."""
     return next(_reasons(files, push), "")
+
+
+def builder_among(reporters: Iterable[str]) -> str:
+    """The same, from the names of the checks and statuses that other systems have put on a commit."""
+    found = next(filter(None, map(_BUILDERS.search, reporters)), None)
+    return f"{named(found[0])} builds this repository, and keeps them in its own settings" if found else ""
 
 
 def _reasons(files: Files, push: Push) -> Iterator[str]:
@@ -56,9 +70,10 @@ def _reasons(files: Files, push: Push) -> Iterator[str]:
             workflows[path] = load(files, path)
         except Unreadable:
             yield f"{named(path)} cannot be read"
+    granted = _BY_DEFAULT if push.token_may_write else None
     for path, event in _started(workflows, push):
         for action in _ACTIONS.get(event, [""]):
-            if held := _Build(workflows, event, _contexts(event, action, push)).holds(workflows[path]):
+            if held := _Build(workflows, event, _contexts(event, action, push)).holds(workflows[path], granted):
                 yield f"{named(path)} {held}"
     others = files.matching(_OTHER_SYSTEMS)
     if files.has(gitlab.MAIN_FILE) and gitlab.Pipeline(files).may_build(push.branch, push.base, push.default):
@@ -203,6 +218,8 @@ class _Build:
         )
 
     def _power_of(self, job: Table, permissions: Any) -> str:
+        if permissions == _BY_DEFAULT:
+            return "names no `permissions`, so its token may be able to write"
         if permissions == "write-all":
             return "grants write-all"
         if power := next((each for each in _POWERS if dig(permissions, each) == "write"), None):

@@ -58,7 +58,8 @@ class GitHubCi(Ci):
         for check in {((each.get("app") or {}).get("id"), each["name"]): each for each in checks}.values():
             if (check.get("check_suite") or {}).get("id") not in suites:
                 words = "\n".join(filter(None, map((check.get("output") or {}).get, ("title", "summary", "text"))))
-                jobs.append(Job(one_line(check["name"]), _state(check), "check", check["id"], words=words))
+                app = (check.get("app") or {}).get("slug") or ""
+                jobs.append(Job(one_line(check["name"]), _state(check), "check", check["id"], words=words, app=app))
         for status in await self._all(f"/commits/{commit}/status", "statuses"):
             if status["context"] != STATUS_CONTEXT:
                 state, words = _STATES.get(status["state"], "undecided"), status.get("description") or ""
@@ -78,6 +79,15 @@ class GitHubCi(Ci):
         notes.sort(key=lambda each: each.get("annotation_level") != "failure")
         lines = [f"{each['path']}:{each['start_line']}: {each.get('message') or ''}" for each in notes[:50]]
         return redact(printable("\n".join([job.words, *lines])))
+
+    async def token_may_write(self) -> bool:
+        try:
+            found = await self._call("GET", "/actions/permissions/workflow")
+        except ApiError as error:
+            if not error.refused:
+                raise
+            return error.status != 404  # A server without Actions has no such route.
+        return bool(found["default_workflow_permissions"] != "read")
 
     async def rerun(self, run: int) -> bool:
         try:

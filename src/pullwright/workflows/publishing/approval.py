@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pullwright.core.errors import GitError, UsageError
+from pullwright.core.errors import ApiError, GitError, UsageError
 from pullwright.core.text.plain import listing
-from pullwright.core.threads.thread import Candidate, Thread
-from pullwright.detection.ci.secrets import Push, secrets_for
+from pullwright.core.threads.thread import Candidate, Repository, Thread
+from pullwright.detection.ci.secrets import Push, builder_among, secrets_for
 from pullwright.forges.registry import Forges
 from pullwright.forges.remote import Remote
 from pullwright.repo.conventions import naming
@@ -52,7 +52,7 @@ async def why_it_waits(services: Services, remote: Remote, thread: Thread, candi
 
 async def _meets_secrets(services: Services, thread: Thread, candidate: Candidate) -> str:
     written = (await sources_of(services.store, services.forges.nearest(thread.repository), thread)).written
-    if not written or not (secrets := await _secrets_in_ci(services.disk, thread, candidate)):
+    if not written or not (secrets := await secrets_in_ci(services.disk, thread, candidate)):
         return ""
     if not (
         stranger := await Strangers(services.settings, services.store, services.forges, thread).first_among(written)
@@ -64,7 +64,7 @@ async def _meets_secrets(services: Services, thread: Thread, candidate: Candidat
     )
 
 
-async def _secrets_in_ci(disk: Disk, thread: Thread, candidate: Candidate) -> str:
+async def secrets_in_ci(disk: Disk, thread: Thread, candidate: Candidate) -> str:
     """A push runs the branch's workflows, a pull request today's base's, and some events the default branch's."""
     mirror, default = disk.mirror(thread.repository), thread.base_branch
     commits = [thread.base_commit, candidate.commit]
@@ -73,11 +73,24 @@ async def _secrets_in_ci(disk: Disk, thread: Thread, candidate: Candidate) -> st
     with contextlib.suppress(GitError, UsageError):  # A plain remote need not name one.
         default, tip = await mirror.fetch_base(None)
         commits.append(tip)
-    push = Push(branch=await _branch_of(disk, thread, candidate), base=thread.base_branch, default=default)
+    try:
+        token_may_write, builder = await _shown_by_no_file(disk.forges, thread.repository, commits)
+    except ApiError:
+        return "the forge did not say what its builds get"
+    push = Push(await _branch_of(disk, thread, candidate), thread.base_branch, default, token_may_write)
     for commit in dict.fromkeys(commits):
         if found := await asyncio.to_thread(secrets_for, await mirror.files(commit), push):
             return found
-    return ""
+    return builder
+
+
+async def _shown_by_no_file(forges: Forges, repository: Repository, commits: Iterable[str]) -> tuple[bool, str]:
+    """Whether CI's token may write by default, and another system that has built one of these commits."""
+    if not repository.is_on_a_forge:
+        return False, ""
+    ci = forges[repository.forge].ci(repository.address)
+    jobs = [job for commit in set(commits) for job in await ci.jobs(commit) if job.kind in ("check", "status")]
+    return await ci.token_may_write(), builder_among(f"{job.app} {job.name}" for job in jobs)
 
 
 async def _branch_of(disk: Disk, thread: Thread, candidate: Candidate) -> str:

@@ -1,0 +1,61 @@
+"""A stranger's text also waits for secrets that no file of CI shows."""
+
+import pytest
+
+from pullwright.core.threads.thread import Candidate, Submission
+from pullwright.core.verdicts.evidence import Verdict
+from pullwright.workflows.preparing.new_thread import new_thread
+from pullwright.workflows.publishing.approval import secrets_in_ci
+from tests.fakes.github import TOKEN
+from tests.fakes.github_ci import FakeGitHubCi
+from tests.projects import commit, git
+
+PLAIN = "on: pull_request\njobs:\n  test:\n    steps:\n      - run: make\n"
+
+
+@pytest.fixture
+def github(environ, tmp_path):
+    with FakeGitHubCi(tmp_path / "github") as fake:
+        environ |= {"GITHUB_SERVER_URL": fake.url, "GITHUB_TOKEN": TOKEN}
+        yield fake
+
+
+@pytest.fixture
+def secrets(open_services, hosted):
+    async def found():
+        services = await open_services()
+        thread = await new_thread(services, await services.forges.locate("acme/calc"), "Fix add()", None, None)
+        candidate = Candidate(commit=thread.parent, submission=Submission(), verdict=Verdict())
+        return await secrets_in_ci(services.disk, thread, candidate)
+
+    return found
+
+
+@pytest.mark.parametrize(
+    ("setting", "workflow", "waits"),
+    [
+        ("read", PLAIN, False),
+        ("write", PLAIN, True),
+        (None, PLAIN, True),
+        ("write", f"permissions: {{contents: read}}\n{PLAIN}", False),
+    ],
+)
+async def test_a_token_that_may_write_by_default(secrets, github, hosted, calc, setting, workflow, waits):
+    commit(calc, {".github/workflows/ci.yml": workflow})
+    git(calc, "push", "-q", hosted, "main")
+    github.workflow_token = setting
+    assert ("names no `permissions`" in await secrets()) == waits
+
+
+@pytest.mark.parametrize(
+    ("name", "builder"), [("Vercel", "Vercel"), ("continuous-integration/x", "continuous"), ("codecov/patch", "")]
+)
+async def test_a_system_that_has_no_file(secrets, github, hosted, name, builder):
+    github.status(git(hosted, "rev-parse", "main"), name, "success")
+    found = await secrets()
+    assert found.startswith(builder) if builder else not found
+
+
+async def test_an_apps_check(secrets, github, hosted):
+    github.check(git(hosted, "rev-parse", "main"), "Cloudflare Pages", "success")
+    assert await secrets() == "Cloudflare builds this repository, and keeps them in its own settings"
