@@ -23,6 +23,8 @@ from pullwright.repo.profile.profile import Profile
 # Both git and Python read these expressions.
 _END = "([^A-Za-z0-9_-]|$)"
 _BEFORE_A_NAME = "([\"'`/]|(from|cd|-m|-C|--prefix|--dir|--cwd) +|import [A-Za-z0-9_., ]*[ ,]|import )"
+# As in `../${name}`, `../*`, `"../" + name` and `join("..", name)`.
+_THEN_A_VARIABLE = "(/([$*{%#]|[\"'`] *[+.,] *[A-Za-z_$])|[\"'] *[,/] *[A-Za-z_$])"
 
 
 def by_paths(checks: Mapping[str, Check], paths: Collection[str]) -> list[str]:
@@ -76,7 +78,9 @@ def _mentions(project: str, changed: Sequence[str], profile: Profile) -> str:
     own = profile.files.under(project)
     names = {posixpath.basename(project), *(name for each in ECOSYSTEMS for name in each.import_names(own))}
     any_name = f"({'|'.join(_escaped(name) for name in sorted(names) if name and name.isprintable())})"
-    return f"{_BEFORE_A_NAME}{any_name}{_END}|(^|[ =:(]){any_name}/"
+    around = {"..", *(posixpath.basename(posixpath.dirname(name)) for name in (project, *names))} - {""}
+    any_sibling = f"[\"'`/]({'|'.join(map(_escaped, sorted(around)))}){_THEN_A_VARIABLE}"
+    return f"{_BEFORE_A_NAME}{any_name}{_END}|(^|[ =:(]){any_name}/|{any_sibling}"
 
 
 def _escaped(text: str) -> str:
