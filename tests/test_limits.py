@@ -145,7 +145,10 @@ ROWS = {
         "repo.left_out.archive.ROOM_FOR_FILES repo.left_out.archive.ROOM_FOR_THE_REST",
         "test_build_output_past_the_limit_does_not_keep_the_sandbox",
     ),
-    "Stashes, branches": ("repo.left_out.archive.ROOM_FOR_GIT", "test_a_stash_past_the_limit_is_named"),
+    "Stashes, branches": (
+        "repo.left_out.archive.ROOM_FOR_GIT",
+        "test_work_past_the_limit_keeps_its_sandbox_until_the_disk_fills",
+    ),
     "A changed file": ("gates.inspection.contents.LARGEST_FILE", "test_changes"),
     "The whole change": ("repo.worktrees.workspace.LARGEST_BUNDLE", "test_changes"),
     "Git LFS": ("repo.worktrees.lfs.LARGEST_CHANGE", "test_changes"),

@@ -231,20 +231,29 @@ async def test_the_sweep_keeps_large_files_and_edits_in_submodules(bench_on, git
 
 @slow
 async def test_build_output_past_the_limit_does_not_keep_the_sandbox(bench):
-    await bench.shell("mkdir dist; truncate -s 201M huge; for n in 1 2 3 4; do truncate -s 6M dist/$n.js; done")
+    await bench.shell("mkdir dist; for n in 1 2 3 4; do truncate -s 6M dist/$n.js; done")
     await bench.shell("echo 1 > dist/mine.py")
     await bench.swept()
     assert await bench.shell("ls dist") == "mine.py"
-    assert (await bench.store.thread(bench.id)).lost == ("4 files in dist/", "huge")
+    assert (await bench.store.thread(bench.id)).lost == ("4 files in dist/",)
 
 
 @slow
-async def test_a_stash_past_the_limit_is_named(bench, monkeypatch):
+@pytest.mark.parametrize(
+    ("command", "name"), [(f"{FIX}; git stash -q", "the stash `stash@{0}`"), ("truncate -s 201M huge", "huge")]
+)
+async def test_work_past_the_limit_keeps_its_sandbox_until_the_disk_fills(bench, monkeypatch, command, name):
     monkeypatch.setattr("pullwright.repo.left_out.archive.ROOM_FOR_GIT", 10)
-    await bench.shell(f"{FIX}; git stash -q")
+    await bench.shell(command)
+    await bench.tree.aclose()
+    await sweep(bench.services.disk)
+    assert await bench.services.disk.sandboxes.names("thread-") == [f"thread-{bench.id}"]
+
+    monkeypatch.setattr("pullwright.maintenance.sweeping.RETRY_AFTER", 0)
+    monkeypatch.setattr("pullwright.maintenance.sweeping.is_nearly_full", lambda *_, **__: True)
     await bench.swept()
     await bench.tree.open(bench.profile)
-    assert (await bench.store.thread(bench.id)).lost == ("the stash `stash@{0}`",)
+    assert (await bench.store.thread(bench.id)).lost == (name,)
 
 
 @slow

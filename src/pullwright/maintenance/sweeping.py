@@ -44,7 +44,7 @@ async def sweep(disk: Disk) -> None:
                 if name.startswith("prepared-"):
                     await _sweep_prepared(disk, name, 24 * 3600 if crowded else PREPARED_KEPT)
                 elif found := _OF_A_THREAD.fullmatch(name):
-                    await _sweep_threads(disk, name, found[1], 0 if crowded else disk.settings.sandbox_idle_seconds)
+                    await _sweep_threads(disk, name, found[1], crowded=crowded)
         except (DatabaseDown, LeaseLost):
             raise
         except (PullwrightError, OSError) as error:
@@ -77,8 +77,9 @@ async def _sweep_prepared(disk: Disk, name: str, seconds: float) -> None:
             await disk.sandboxes.remove(name)
 
 
-async def _sweep_threads(disk: Disk, name: str, thread_id: str, seconds: float) -> None:
+async def _sweep_threads(disk: Disk, name: str, thread_id: str, *, crowded: bool) -> None:
     own, store = name == f"thread-{thread_id}", disk.store
+    seconds = 0 if crowded else disk.settings.sandbox_idle_seconds
 
     async def in_use() -> bool:
         """An interrupted run of a terminal's may never go on, but the service's will."""
@@ -99,6 +100,6 @@ async def _sweep_threads(disk: Disk, name: str, thread_id: str, seconds: float) 
             return
         if own and await disk.has_sandbox(thread := await store.thread(thread_id)):
             async with idle_tree(disk, thread) as (tree, profile):
-                await tree.discard(profile)
+                await tree.discard(profile, only_if_whole=not crowded)
         else:
             await disk.sandboxes.remove(name)

@@ -177,6 +177,7 @@ class Thread(Record):
     ended: tuple[Ended, ...] = ()
     remade: int = 0  # how often its sandbox has been made again
     unkept: tuple[str, ...] = ()  # the names of what only its sandbox has, for want of room
+    unkept_work: bool = False  # Some of that is the agent's own, and no build would make it again.
     lost: tuple[str, ...] = ()  # the names of what went with a sandbox, until a report has told of them
     asked_about: tuple[str, ...] = ()  # digests of what stays out of the commit, which the agent has heard about
     disk: str | None = None  # Where workers share no disk, only this one's sandbox is up to date.

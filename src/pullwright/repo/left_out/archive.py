@@ -117,15 +117,20 @@ def choose(files: Iterable[LeftFile], room: int) -> Chosen:
     return chosen
 
 
+class Unkept(NamedTuple):
+    names: list[str]
+    has_work: bool  # as opposed to build output alone
+
+
 class Aside:
     def __init__(self, files: SavedFiles, mirror: Mirror, thread_id: str) -> None:
         self._files, self._mirror, self._id = files, mirror, thread_id
 
-    async def put(self, workspace: Workspace, left: LeftOut, room: int = ROOM_FOR_FILES) -> list[str] | None:
-        """Replace the archive. Returns the names of what it has no room for, or None if nothing has changed."""
+    async def put(self, workspace: Workspace, left: LeftOut, room: int = ROOM_FOR_FILES) -> Unkept | None:
+        """Replace the archive. Returns what it has no room for, or None if nothing has changed."""
         earlier, chosen = await self._archives(), await asyncio.to_thread(choose, left.files, room)
         missed = (each for each in chosen.unkept if each.reason != "set-up" or each.is_mentioned or each.matters)
-        unkept = await asyncio.to_thread(names, missed)
+        unkept, in_git = await asyncio.to_thread(names, missed), []
         if chosen.first or chosen.rest or left.side_work or left.submodules:
             unseen = left.submodules or any(each.reason == "clone" for each in chosen.first)  # No time shows an edit.
             state = await asyncio.to_thread(digest, uuid.uuid4() if unseen else "", chosen, left.side_work)
@@ -133,11 +138,11 @@ class Aside:
                 return None
             name = f"aside-{int(earlier[-1].split('-')[1]) + 1 if earlier else 0:09}-{state}"
             with self._mirror.scratch() as folder:
-                unkept = [*await _pack(workspace, left, chosen, archive := Path(folder, "aside")), *unkept]
+                in_git = await _pack(workspace, left, chosen, archive := Path(folder, "aside"))
                 await self._files.add(self._id, name, Saved("aside", []), archive)
         if earlier:
             await self._files.remove(self._id, earlier)
-        return unkept
+        return Unkept([*in_git, *unkept], bool(in_git) or any(each.matters for each in chosen.unkept))
 
     async def bring_back(self, workspace: Workspace) -> None:
         """Into a sandbox that has the saved work. None of it joins the next commit."""

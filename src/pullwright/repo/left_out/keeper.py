@@ -7,7 +7,7 @@ import time
 from pullwright.core.errors import DiskFull, SandboxError, SandboxGone
 from pullwright.core.threads.events import ToolStarted
 from pullwright.core.threads.thread import Thread
-from pullwright.repo.left_out.archive import ROOM_FOR_FILES, Aside
+from pullwright.repo.left_out.archive import ROOM_FOR_FILES, Aside, Unkept
 from pullwright.repo.left_out.reasons import LeftOut
 from pullwright.repo.left_out.written import Written
 from pullwright.repo.mirrors.mirror import Mirror
@@ -50,9 +50,9 @@ class Keeper:
             if must or isinstance(error, SandboxGone | DiskFull):
                 raise
             log.warning("Thread %s: what its commit leaves out is only in its sandbox: %s", self._id, error)
-            unkept = [_SOME]
-        if unkept is not None and (names := tuple(unkept[:MOST_NAMES])) != thread.unkept:
-            await self._store.update_thread(self._id, unkept=names)
+            unkept = Unkept([_SOME], has_work=True)
+        if unkept and (names := tuple(unkept.names[:MOST_NAMES])) != thread.unkept:
+            await self._store.update_thread(self._id, unkept=names, unkept_work=unkept.has_work)
         self._at, self._git_state = time.monotonic(), workspace.git_state
         return left
 
@@ -76,4 +76,4 @@ class Keeper:
     async def note_loss(self, *names: str) -> None:
         if names:
             lost = tuple(dict.fromkeys((*(await self._store.thread(self._id)).lost, *names)))
-            await self._store.update_thread(self._id, lost=lost[:MOST_NAMES], unkept=())
+            await self._store.update_thread(self._id, lost=lost[:MOST_NAMES], unkept=(), unkept_work=False)

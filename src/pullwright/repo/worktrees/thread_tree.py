@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from pullwright.core.errors import DiskFull, SandboxError, SandboxGone
-from pullwright.core.text.plain import named
+from pullwright.core.text.plain import listing, named
 from pullwright.core.threads.events import Emit, Notice
 from pullwright.core.threads.thread import Thread
 from pullwright.core.threads.upkeep import Brought
@@ -176,12 +176,14 @@ class ThreadTree:
         await self._sandboxes.mark(self._name, mark or "")
         return conflicts
 
-    async def discard(self, profile: Profile) -> None:
-        """Save the work, and have the next `open` make a new sandbox: the base, and so its set-up, is changing."""
+    async def discard(self, profile: Profile, *, only_if_whole: bool = False) -> None:
+        """Save the work, and have the next `open` make a new sandbox."""
         if await self._sandboxes.marked(self._name):  # After a crash, it alone has the work.
             await self.open(profile)
         await self.look(must_keep=True)
         await self.keeper.store_commits()
+        if only_if_whole and (thread := await self._store.thread(self._id)).unkept_work:
+            raise SandboxError(f"It alone has {listing(list(thread.unkept))}.")
         await self.forget()
 
     async def forget(self) -> None:
