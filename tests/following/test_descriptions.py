@@ -30,6 +30,16 @@ def test_a_branch_that_was_reset_and_used_for_something_else(pullwright, model, 
 
 
 @pytest.mark.slow
+def test_a_note_in_the_place_of_our_last_line(pullwright, model, github, people, first):
+    (pull,) = github.pulls
+    pull["body"] = pull["body"].replace("Closes #1", "Part of #1.")
+    model.play(shell(NEGATE), NEGATES)
+    pullwright.follow_up(first, "Add negate() too")
+    assert pull["body"].endswith("\n\nPart of #1.")
+    assert [pull["body"].count(each) for each in ("Closes", "**Verified.**", "flips the sign")] == [0, 1, 1]
+
+
+@pytest.mark.slow
 def test_the_text_is_corrected_even_if_nothing_is_pushed(pullwright, model, github, people, first):
     people.git(first["branch"], "revert", "--no-edit", "HEAD")
     model.play(say("You reverted it."))

@@ -1,25 +1,60 @@
-"""Finds what people have written around our text in a pull request's body."""
+"""Rewrites our text in a pull request's body, and keeps what people have done there."""
 
+import difflib
 import re
 from collections.abc import Sequence
 
+from pullwright.forges.remote import PullRequest
+
+_TICKED = re.compile(r"(?m)^( *[-*+] )\[[xX]\](.*)$")
+_REFERENCE = re.compile(r"(?m)^\w+:? (?:\S*#|[A-Z][A-Z0-9]*-)\d+$")
 _OPENING = re.compile(r"\*\*(?:Verified\.|Checked,|Unverified:|Warning:)\*\*")
 
 
-def added_by_people(present: str, earlier: Sequence[str]) -> str:
-    """`earlier` holds what we may have written there, as it would be written today."""
-    if whole := next((each for each in earlier if each and each in present), None):
+def revised(present: str, request: PullRequest) -> str | None:
+    """None if the body already says what it should."""
+    present = present.replace("\r\n", "\n")
+    texts = [each.strip() for each in (request.body, request.last_body, *request.earlier_bodies)]
+    for start, rest in _TICKED.findall(present):  # A template's boxes stay as people have ticked them.
+        line = re.compile(rf"(?m)^{re.escape(start)}\[ \]{re.escape(rest)}$")
+        ticked = next(each for mark in "xX" if (each := f"{start}[{mark}]{rest}") in present).replace("\\", r"\\")
+        texts = [line.sub(ticked, each) for each in texts]
+    # Whoever takes `Closes #1` out wants the issue to stay open.
+    for removed in set(_REFERENCE.findall(request.last_body)) - set(map(str.strip, present.split("\n"))):
+        texts = [re.sub(rf"(?m)\n*^{re.escape(removed)}$", "", each) for each in texts]
+    body, *earlier = filter(None, texts)
+    if body in present and not any(body in each and each != body and each in present for each in earlier):
+        return None
+    return f"{body}\n\n{added_by_people(present, [*earlier, body], on_record=bool(request.last_body))}"
+
+
+def added_by_people(present: str, ours: Sequence[str], *, on_record: bool = False) -> str:
+    """`ours` holds what we may have written there. Unless it is on record, another release may have laid that out."""
+    if whole := next((each for each in ours if each in present), None):
         return present.replace(whole, "", 1).strip()
-    return next(filter(None, (_around(present, each) for each in earlier)), "")
+    around = [found for each in ours if (found := _around(present, each)) is not None]
+    if around and not on_record:
+        return next(filter(None, around), "")
+    return min((_inserted(present, each) for each in ours), key=len)
 
 
-def _around(present: str, ours: str) -> str:
-    """Another version laid our text out, or someone has edited it. It still ends with the same words."""
+def _inserted(present: str, ours: str) -> str:
+    """The passages that people have put into our text, or in its place."""
+    lines, passages, start = present.split("\n"), [], 0
+    for _, at, size in difflib.SequenceMatcher(None, ours.split("\n"), lines, autojunk=False).get_matching_blocks():
+        if not size or re.search(r"\w", "".join(lines[at : at + size])):  # A fence or a blank line may be anybody's.
+            passages.append("\n".join(lines[start:at]))
+            start = at + size
+    return "\n\n".join(each.strip("\n") for each in passages if each.strip())
+
+
+def _around(present: str, ours: str) -> str | None:
+    """In any layout, our text ends with the same words. None if they are gone."""
     own = [line for line in map(_words, ours.split("\n")) if line and line != "</details>"]
     lines = present.split("\n")
     ends = [index for index, line in enumerate(lines) if own and _words(line) == own[-1]]
     if not ends:
-        return ""
+        return None
     known = set(own)
     start = next(index for index, line in enumerate(lines) if _words(line) in known or _OPENING.match(line))
     after = "\n".join(lines[ends[-1] + 1 :]).strip().removeprefix("</details>")

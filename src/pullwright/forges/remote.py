@@ -55,6 +55,7 @@ class PullRequest:
     earlier_bodies: tuple[str, ...]  # what we may have written before, the latest first
     draft: bool
     ready: bool  # If not, it is a draft whatever `draft` says.
+    last_body: str = ""  # exactly what we last wrote, if that is on record
     asker: Asker | None = None
     retitles: bool = False  # The work that gave it its title has left the branch.
     opens: bool = True  # If not, only one that is open is updated.

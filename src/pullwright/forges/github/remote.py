@@ -11,7 +11,7 @@ from urllib.parse import quote
 from pullwright.core.errors import ApiError, ForgeError, PullwrightError, UsageError
 from pullwright.core.text.plain import whole_lines
 from pullwright.core.threads.thread import Person, Repository
-from pullwright.forges.bodies import added_by_people
+from pullwright.forges.bodies import revised
 from pullwright.forges.git import Git
 from pullwright.forges.github.api import GitHubApi
 from pullwright.forges.github.marks import mark_of, marked
@@ -23,7 +23,6 @@ LONGEST_BODY = 65_536
 NAME_HOLDS_FOR = 1  # seconds, so that calls which come together share one look at where the repository is
 STATUS_CONTEXT = "pullwright/verdict"
 TO_READY = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }"
-_TICKED = re.compile(r"(?m)^( *[-*+] )\[[xX]\](.*)$")
 _TO_DRAFT = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }"
 
 log = logging.getLogger(__name__)
@@ -206,17 +205,10 @@ class GitHubRemote(Remote):
         return self._now
 
     async def _update(self, pull: Any, request: PullRequest) -> None:
-        """What people have written around our text stays. So does the title, while its work is on the branch."""
-        present = (pull.get("body") or "").replace("\r\n", "\n")
-        texts = [each.strip() for each in (request.body, *request.earlier_bodies)]
-        for start, rest in _TICKED.findall(present):  # A template's boxes stay as people have ticked them.
-            line = re.compile(rf"(?m)^{re.escape(start)}\[ \]{re.escape(rest)}$")
-            ticked = next(each for mark in "xX" if (each := f"{start}[{mark}]{rest}") in present).replace("\\", r"\\")
-            texts = [line.sub(ticked, each) for each in texts]
-        body, *earlier = texts
+        """The title stays while its work is on the branch."""
         changes = {"title": request.title} if request.retitles else {}
-        if body not in present or any(body in each and each != body and each in present for each in earlier):
-            changes["body"] = f"{body}\n\n{added_by_people(present, earlier)}"[:LONGEST_BODY]
+        if body := revised(pull.get("body") or "", request):
+            changes["body"] = body[:LONGEST_BODY]
         if pull.get("base", {}).get("ref", request.base) != request.base and request.opens:
             changes["base"] = request.base
         if changes:

@@ -163,13 +163,13 @@ class Publisher:
             commits=tuple(each.commit for each in ours),
             lead=lead.commit if lead else "",
         )
-        earlier = [thread.description.body] if thread.description else []
         request = PullRequest(
             branch=thread.branch or "",
             base=thread.base_branch,
             title=naming.title(named, profile.title_rules, 100, paths, thread.issue_and_task),
             body=written.body,
-            earlier_bodies=(*earlier, *map(body, _earlier_states(thread.published))),
+            earlier_bodies=tuple(map(body, _earlier_states(thread.published))),
+            last_body=thread.description.body if thread.description else "",
             draft=profile.conventions.draft,
             ready=latest.verdict.ready or not is_checked,
             asker=asker,
