@@ -56,6 +56,18 @@ async def test_a_system_that_has_no_file(secrets, github, hosted, name, builder)
     assert found.startswith(builder) if builder else not found
 
 
+async def test_a_tip_that_has_not_been_built(secrets, github, hosted, calc):
+    github.status(git(hosted, "rev-parse", "main"), "Vercel", "success")
+    commit(calc, {"VERSION": "2"}, "Release 2 [skip ci]")
+    git(calc, "push", "-q", hosted, "main")
+    assert (await secrets()).startswith("Vercel")
+
+
+async def test_checks_that_we_may_not_read(secrets, github):
+    github.may_read_checks = False
+    assert "may not read the checks" in await secrets()
+
+
 async def test_an_apps_check(secrets, github, hosted):
     github.check(git(hosted, "rev-parse", "main"), "Cloudflare Pages", "success")
     assert await secrets() == "Cloudflare builds this repository, and keeps them in its own settings"

@@ -10,7 +10,7 @@ MAIN = ".github/workflows/ci.yml"
 
 
 def workflow(on="push", job=KEY, top="", more=""):
-    return f"name: CI\non: {on}\n{top}\njobs:\n  test: {{runs-on: linux, {job}}}\n{more}"
+    return f"name: CI\non: {on}\n{top}\njobs:\n  test: {{runs-on: ubuntu-24.04, {job}}}\n{more}"
 
 
 def found(tree, branch="bugfix/add"):
@@ -60,7 +60,19 @@ def test_triggers(on, starts):
         ("permissions: {contents: read, pull-requests: write}", "permissions: write-all", ""),
         ("uses: acme/ci/.github/workflows/test.yml@v1, secrets: inherit", "", "passes on all secrets"),
         ("uses: acme/ci/.github/workflows/test.yml@v1", "", ""),
-        ("runs-on: [self-hosted, linux]", "", "uses a self-hosted runner"),
+        *(
+            (f"runs-on: {runner}", "", "may use a self-hosted runner")
+            for runner in (
+                "[self-hosted, linux]",
+                "arc-runner-set",
+                "{group: production}",
+                "'${{ vars.RUNNER }}'",
+                "'${{ matrix.os }}', strategy: {matrix: {os: [macos-15], include: [{os: gpu}]}}",
+                "'${{ matrix.os }}', strategy: {matrix: '${{ fromJSON(needs.plan.outputs.all) }}'}",
+            )
+        ),
+        ("runs-on: '${{ matrix.os }}', strategy: {matrix: {os: [windows-latest, ubuntu-24.04-arm]}}", "", ""),
+        ("runs-on: '${{ matrix.on.os }}', strategy: {matrix: {on: [{os: macos-15, cc: clang}]}}", "", ""),
     ],
 )
 def test_what_a_job_holds(job, top, holds):

@@ -31,6 +31,7 @@ class FakeGitHubCi(FakeGitHubTalk):
         self.runs, self.jobs, self.checks, self.annotations, self.logs = [], {}, [], {}, {}
         self.reruns, self.may_rerun = [], True
         self.events = EVENTS
+        self.may_read_checks = True
         self.workflow_token = "read"  # None if we lack the permission to read the repository's administration
         self.undecided = 0  # how often it will say that it has not worked out whether a pull request can be merged
 
@@ -146,6 +147,8 @@ class FakeGitHubCi(FakeGitHubTalk):
             _sent("ReposOwnerRepoActionsRunsRunIdRerunFailedJobsPostBody", request)
             return self._rerun(next(each for each in self.runs if each["id"] == int(found[1])))
         if found := re.fullmatch(r"GET /commits/(\w+)/check-runs", route):
+            if not self.may_read_checks:
+                return _error(403, "Resource not accessible by integration")
             checks = [each for each in reversed(self.checks) if each["head_sha"] == found[1]]
             return self._listed(request, "ReposOwnerRepoCommitsRefCheckRunsGetResponse200", "check_runs", checks)
         if found := re.fullmatch(r"GET /check-runs/(\d+)/annotations", route):

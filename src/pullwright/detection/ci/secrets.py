@@ -38,6 +38,7 @@ _ACTIONS = dict.fromkeys(_OF_A_PULL_REQUEST, _OUR_ACTIONS.split()) | {
 }
 # With these a token changes code or releases, or logs in to a cloud. The others only comment and report.
 _POWERS = ("id-token", "contents", "packages", "actions", "deployments", "pages")
+_HOSTED = re.compile(r"(?i)(?:ubuntu|windows|macos)-(?:latest|slim|[\d.]+)(?:-\w+)*")  # GitHub's own runners
 _SECRET = re.compile(r"(?i)(?<![\w.-])secrets(?![\w-])(?:\s*(?:\.\s*|\[\s*')([\w-]+))?")
 _TAKES_THE_CHANGE = re.compile(r"head[._](?:sha|ref|branch)|refs/pull|pull/.*/(?:head|merge)|merge_commit|pr checkout")
 # The evaluator takes these as they are in a build that goes well, and `a || 'b'` as 'b'.
@@ -224,8 +225,19 @@ class _Build:
             return "grants write-all"
         if power := next((each for each in _POWERS if dig(permissions, each) == "write"), None):
             return f"grants {power}: write"
-        machines = _texts([job.get("runs-on"), job.get("strategy")])
-        return "uses a self-hosted runner" if "self-hosted" in machines else ""
+        return "" if all(map(_HOSTED.fullmatch, _runners(job))) else "may use a self-hosted runner"
+
+
+def _runners(job: Table) -> Iterator[str]:
+    """The labels that it may run on."""
+    matrix = table(job, "strategy", "matrix")
+    for label in _texts(job.get("runs-on")):
+        if not (found := re.fullmatch(r"\$\{\{ *matrix\.([\w.-]+) *\}\}", label)):
+            yield label
+            continue
+        axis, *path = found[1].split(".")
+        values = [*listed(matrix.get(axis)), *(dig(each, axis) for each in listed(matrix.get("include")))]
+        yield from list(_texts([dig(each, *path) for each in values])) or [label]
 
 
 def _secret_in(value: Any) -> str:

@@ -9,7 +9,7 @@ _GUARDED = re.compile(
     | \.(?:circleci|buildkite|woodpecker|semaphore|teamcity|tekton|azure-pipelines|gitlab/ci)(?:/.*)?
     | \.(?:travis|drone|woodpecker|cirrus)\.(?:ya?ml|star|jsonnet)
     | (?:.*/)?(?:[^/]*\.gitlab-ci|azure-pipelines[^/]*|bitbucket-pipelines|\.?appveyor|cloudbuild|buildspec)\.ya?ml
-    | (?:.*/)?action\.ya?ml
+    | (?:.*/)?(?:action|bitrise|codemagic)\.ya?ml
     | (?:.*/)?(?:Jenkinsfile[^/]*|CODEOWNERS)
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,

@@ -2,17 +2,19 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pullwright.core.errors import ApiError, GitError, UsageError
 from pullwright.core.text.plain import listing
-from pullwright.core.threads.thread import Candidate, Repository, Thread
+from pullwright.core.threads.thread import Candidate, Thread
 from pullwright.detection.ci.secrets import Push, builder_among, secrets_for
+from pullwright.forges.ci import Ci
 from pullwright.forges.registry import Forges
 from pullwright.forges.remote import Remote
 from pullwright.repo.conventions import naming
 from pullwright.repo.disk import Disk
+from pullwright.repo.mirrors.mirror import Mirror
 from pullwright.repo.profile.guarded import guarded
 from pullwright.repo.profile.loading import load_profile
 from pullwright.store.store import Store
@@ -20,6 +22,8 @@ from pullwright.workflows.following.merge_verdict import decided_by_us
 from pullwright.workflows.publishing.readings import must_stay_private, restricted_passages, sources_of
 from pullwright.workflows.publishing.strangers import Strangers
 from pullwright.workflows.services import Services
+
+ANCESTORS = 4
 
 
 @dataclass(frozen=True)
@@ -67,30 +71,34 @@ async def _meets_secrets(services: Services, thread: Thread, candidate: Candidat
 async def secrets_in_ci(disk: Disk, thread: Thread, candidate: Candidate) -> str:
     """A push runs the branch's workflows, a pull request today's base's, and some events the default branch's."""
     mirror, default = disk.mirror(thread.repository), thread.base_branch
-    commits = [thread.base_commit, candidate.commit]
+    commits = [thread.base_commit]
     with contextlib.suppress(GitError):  # It may have been renamed.
         commits.append(await mirror.fetch(thread.base_branch))
     with contextlib.suppress(GitError, UsageError):  # A plain remote need not name one.
         default, tip = await mirror.fetch_base(None)
         commits.append(tip)
+    repository = thread.repository
+    ci = disk.forges[repository.forge].ci(repository.address) if repository.is_on_a_forge else None
     try:
-        token_may_write, builder = await _shown_by_no_file(disk.forges, thread.repository, commits)
+        branch = await _branch_of(disk, thread, candidate)
+        push = Push(branch, thread.base_branch, default, bool(ci and await ci.token_may_write()))
+        for commit in dict.fromkeys([*commits, candidate.commit]):
+            if found := await asyncio.to_thread(secrets_for, await mirror.files(commit), push):
+                return found
+        return await _builder_without_a_file(ci, mirror, [thread.head, *commits]) if ci else ""
     except ApiError:
         return "the forge did not say what its builds get"
-    push = Push(await _branch_of(disk, thread, candidate), thread.base_branch, default, token_may_write)
+
+
+async def _builder_without_a_file(ci: Ci, mirror: Mirror, commits: list[str]) -> str:
+    """The last one's ancestors are asked about too, since a tip may be too new to have been built, or skip CI."""
+    for _ in range(ANCESTORS):
+        commits = [*commits, *(await mirror.parents(commits[-1]))[:1]]
     for commit in dict.fromkeys(commits):
-        if found := await asyncio.to_thread(secrets_for, await mirror.files(commit), push):
+        others = [job for job in await ci.jobs(commit) if job.kind in ("check", "status")]
+        if found := builder_among(f"{job.app} {job.name}" for job in others):
             return found
-    return builder
-
-
-async def _shown_by_no_file(forges: Forges, repository: Repository, commits: Iterable[str]) -> tuple[bool, str]:
-    """Whether CI's token may write by default, and another system that has built one of these commits."""
-    if not repository.is_on_a_forge:
-        return False, ""
-    ci = forges[repository.forge].ci(repository.address)
-    jobs = [job for commit in set(commits) for job in await ci.jobs(commit) if job.kind in ("check", "status")]
-    return await ci.token_may_write(), builder_among(f"{job.app} {job.name}" for job in jobs)
+    return "we may not read the checks that would tell" if ci.blind else ""
 
 
 async def _branch_of(disk: Disk, thread: Thread, candidate: Candidate) -> str:
