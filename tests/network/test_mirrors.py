@@ -1,10 +1,12 @@
 """The operator's mirrors: a token in the address stays on the host, and a fork's code reads none of them."""
 
 import gzip
+import random
+import string
 
 import pytest
 
-from pullwright.sandboxes.egress.path_tokens import PathTokens
+from pullwright.sandboxes.egress.path_tokens import PathTokens, is_token
 from tests import projects
 from tests.e2e.verifying import PROJECT, SOLVED
 from tests.fakes import github as fake_github
@@ -40,6 +42,13 @@ def calc(tmp_path):
 )
 def test_a_token_is_hidden(token):
     assert token not in PathTokens().hide(f"sparse+https://a.test/{token}/acme/index/")
+
+
+@pytest.mark.parametrize("letters", [string.ascii_lowercase, string.ascii_uppercase, string.ascii_letters])
+def test_hardly_any_random_token_passes_for_words(letters):
+    choices = random.Random(1).choices
+    tokens = ["".join(choices(letters + string.digits, k=16)) for _ in range(5000)]
+    assert sum(not is_token("feed", each, "") for each in tokens) <= 10
 
 
 @pytest.mark.parametrize(

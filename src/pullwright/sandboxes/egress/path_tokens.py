@@ -12,9 +12,11 @@ from pullwright.sandboxes.egress.masks import Mask
 from pullwright.sandboxes.egress.places import origin
 from pullwright.sandboxes.egress.registry_secrets import FORWARDED
 
-# As in `infrastructure`, `maven2central`, `CompanyFeed`, `RELEASES`, `123456` or `k8s`.
-_WORD = r"(?:[A-Z]?[a-z]{2,24}(?:[A-Z][a-z]{2,24})*|[A-Z]{2,24})"
-_WORDS = re.compile(rf"{_WORD}(?:\d{{1,4}}{_WORD}?)?|\d{{1,15}}|.{{0,5}}")
+# As in `CompanyFeed`, `RELEASES`, `python311`, `123456` or `k8s`.
+_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,12}(?:[A-Z][a-z]{2,12})*|[A-Z]{2,12})\d{0,4}|\d{1,15}|.{0,5}")
+# As in `infrastructure` or `maven2central`. A token can have this shape too, so its letters must be common ones.
+_RUN_TOGETHER = re.compile(r"[A-Z]?[a-z]{2,24}(?:\d[a-z]{2,24})?|[A-Z]{2,24}")
+_COMMON_LETTERS = "etaoinsrlcdmpu"
 _HEX = re.compile(r"(?i)[\da-f]{20,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _ANNOUNCES = re.compile(r"(?i)auth|key|t|token")
 
@@ -25,7 +27,12 @@ def is_token(before: str, segment: str, after: str) -> bool:
         return False
     if _ANNOUNCES.fullmatch(before) or _HEX.fullmatch(segment):
         return True
-    return not all(map(_WORDS.fullmatch, re.split(r"[-_.]|%20", segment)))
+    return not all(map(_is_words, re.split(r"[-_.]|%20", segment)))
+
+
+def _is_words(part: str) -> bool:
+    common = sum(each in _COMMON_LETTERS for each in part.lower())
+    return bool(_WORDS.fullmatch(part) or (_RUN_TOGETHER.fullmatch(part) and common >= 0.75 * len(part)))
 
 
 @dataclass(frozen=True)
