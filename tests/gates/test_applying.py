@@ -58,7 +58,9 @@ async def test_a_use_that_no_manifest_declares(open_services, tmp_path, files, c
     assert await reached(profile, await mirror.change(subject.start, subject.head), mirror) == checks
 
 
-@pytest.mark.parametrize(("target", "checks"), [("../b/index.js", ["test-a"]), ("../b", ["test-a"]), ("../b/x.js", [])])
+@pytest.mark.parametrize(
+    ("target", "checks"), [("../b/index.js", ["test-a"]), ("../b", ["test-a"]), ("../b/x.js", ["test-a"]), ("../c", [])]
+)
 async def test_a_use_through_a_symbolic_link(open_services, tmp_path, target, checks):
     ((repo := projects.create(tmp_path / "repo", NODE)) / "packages/a/shared").symlink_to(target)
     projects.commit(repo, {})

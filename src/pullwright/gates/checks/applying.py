@@ -1,7 +1,7 @@
 """Which checks a change calls for.
 
 The `paths` that we detect follow the manifests, but a project can use another without declaring it. So a file that
-names a changed project counts as changed too, and so does a symbolic link to a changed file.
+names a changed project counts as changed too, and so does a symbolic link into one.
 """
 
 import asyncio
@@ -43,7 +43,7 @@ async def reached(profile: Profile, change: Change, mirror: Mirror) -> list[str]
     links = await mirror.links(change.commit) if left else {}
     while left and (changed := await asyncio.to_thread(_holding, apart, touched)):
         apart -= changed.keys()
-        touched = await asyncio.to_thread(_linking_to, links, touched)
+        touched = await asyncio.to_thread(_linking_to, links, changed, touched)
         for project, paths in changed.items():
             pattern = await asyncio.to_thread(_mentions, project, paths, profile)
             naming = {path for path, _ in await mirror.grep(change.commit, pattern)}
@@ -58,9 +58,10 @@ def _holding(projects: Collection[str], paths: Sequence[str]) -> dict[str, list[
     return {project: found for project in projects if (found := matching([project], paths))}
 
 
-def _linking_to(links: Mapping[str, str], paths: Sequence[str]) -> list[str]:
-    """The links to these files, or to a folder above one."""
+def _linking_to(links: Mapping[str, str], projects: Collection[str], paths: Sequence[str]) -> list[str]:
+    """The links into these projects, since any file there may use a changed one, or to a folder above these files."""
     targets = {*paths, *(str(folder) for path in paths for folder in PurePosixPath(path).parents)}
+    targets.update(matching(list(projects), list(links.values())))
     return [link for link, target in links.items() if target in targets]
 
 
