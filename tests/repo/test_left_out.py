@@ -4,11 +4,12 @@ import shutil
 
 import pytest
 
+from pullwright.core.errors import DatabaseDown
 from pullwright.core.threads.events import ToolStarted, unheard
 from pullwright.core.threads.thread import PULLWRIGHT, Request, Result
 from pullwright.maintenance.sweeping import sweep
 from pullwright.repo.left_out.archive import choose
-from pullwright.repo.left_out.reasons import LeftFile
+from pullwright.repo.left_out.reasons import FORKS_WORK, LeftFile
 from pullwright.repo.left_out.stashes import is_in_the_files
 from pullwright.repo.left_out.written import Written
 from pullwright.repo.profile.loading import load_profile
@@ -230,6 +231,33 @@ async def test_the_sweep_keeps_large_files_and_edits_in_submodules(bench_on, git
 
 
 @slow
+async def test_a_crash_while_the_archive_is_stored_hides_nothing_that_it_lacks(bench, monkeypatch):
+    await bench.shell("truncate -s 201M huge; mkdir lib; echo 1 > lib/a.py")
+    real = type(bench.store).update_thread
+
+    async def dies(store, thread, **changes):
+        if "unkept" in changes:
+            raise DatabaseDown("It is gone.")
+        return await real(store, thread, **changes)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(type(bench.store), "update_thread", dies)
+        with pytest.raises(DatabaseDown):
+            await bench.tree.look()
+    await bench.tree.aclose()
+    await sweep(bench.services.disk)
+    assert await bench.services.disk.sandboxes.names("thread-") == [f"thread-{bench.id}"]
+
+
+@slow
+async def test_a_kept_patch_is_no_longer_left_out_once_it_is_applied(bench):
+    await bench.shell(f"{FIX}; mkdir .git/kept; git diff > {FORKS_WORK}; git checkout -q .")
+    assert "a fork's pull request" in await bench.said()
+    await bench.shell(f"git apply {FORKS_WORK}")
+    assert await bench.said() == ""
+
+
+@slow
 async def test_build_output_past_the_limit_does_not_keep_the_sandbox(bench):
     await bench.shell("mkdir dist; for n in 1 2 3 4; do truncate -s 6M dist/$n.js; done")
     await bench.shell("echo 1 > dist/mine.py")
@@ -240,7 +268,12 @@ async def test_build_output_past_the_limit_does_not_keep_the_sandbox(bench):
 
 @slow
 @pytest.mark.parametrize(
-    ("command", "name"), [(f"{FIX}; git stash -q", "the stash `stash@{0}`"), ("truncate -s 201M huge", "huge")]
+    ("command", "name"),
+    [
+        (f"{FIX}; git stash -q", "the stash `stash@{0}`"),
+        ("truncate -s 201M huge", "huge"),
+        ("mkdir lib; truncate -s 201M lib/data.bin", "lib/data.bin"),
+    ],
 )
 async def test_work_past_the_limit_keeps_its_sandbox_until_the_disk_fills(bench, monkeypatch, command, name):
     monkeypatch.setattr("pullwright.repo.left_out.archive.ROOM_FOR_GIT", 10)
@@ -249,7 +282,6 @@ async def test_work_past_the_limit_keeps_its_sandbox_until_the_disk_fills(bench,
     await sweep(bench.services.disk)
     assert await bench.services.disk.sandboxes.names("thread-") == [f"thread-{bench.id}"]
 
-    monkeypatch.setattr("pullwright.maintenance.sweeping.RETRY_AFTER", 0)
     monkeypatch.setattr("pullwright.maintenance.sweeping.is_nearly_full", lambda *_, **__: True)
     await bench.swept()
     await bench.tree.open(bench.profile)

@@ -8,7 +8,7 @@ import time
 from datetime import UTC, datetime
 
 from pullwright.core.errors import DatabaseDown, LeaseLost, NotFound, PullwrightError
-from pullwright.core.threads.thread import UNFINISHED
+from pullwright.core.threads.thread import UNFINISHED, Thread
 from pullwright.repo.disk import Disk
 from pullwright.sandboxes.disk import is_nearly_full
 from pullwright.store.coordination.locks import Busy
@@ -33,9 +33,21 @@ async def keep_sweeping(disk: Disk) -> None:
 
 
 async def sweep(disk: Disk) -> None:
-    """A sandbox that cannot be saved stays."""
+    """A sandbox that cannot be saved stays. One that alone has some work goes last, and only to make room."""
+    await _sweep_all(disk, crowded=_is_crowded(disk), spares_work=True)
+    if _is_crowded(disk):
+        await _sweep_all(disk, crowded=True, spares_work=False)
+    if not disk.sandboxes.is_local:
+        await _sweep_orphans(disk, f"{_ORPHANS}{disk.store.leases.disk}")
+
+
+def _is_crowded(disk: Disk) -> bool:
+    return disk.sandboxes.is_local and is_nearly_full(disk.settings.disk, reserves=4)
+
+
+async def _sweep_all(disk: Disk, *, crowded: bool, spares_work: bool) -> None:
     bookmarks, here = disk.store.bookmarks, disk.store.leases.disk
-    crowded = disk.sandboxes.is_local and is_nearly_full(disk.settings.disk, reserves=4)
+    idle_seconds = 0 if crowded else disk.settings.sandbox_idle_seconds
     for name in reversed(await disk.sandboxes.names("")):
         try:
             if time.time() - (await bookmarks.get(f"unswept {name}{here}") or 0) < RETRY_AFTER:
@@ -44,14 +56,12 @@ async def sweep(disk: Disk) -> None:
                 if name.startswith("prepared-"):
                     await _sweep_prepared(disk, name, 24 * 3600 if crowded else PREPARED_KEPT)
                 elif found := _OF_A_THREAD.fullmatch(name):
-                    await _sweep_threads(disk, name, found[1], crowded=crowded)
+                    await _sweep_threads(disk, name, found[1], idle_seconds, spares_work=spares_work)
         except (DatabaseDown, LeaseLost):
             raise
         except (PullwrightError, OSError) as error:
             log.warning("The sandbox %s was not removed: %s", name, error)
             await bookmarks.set(f"unswept {name}{here}", time.time())
-    if not disk.sandboxes.is_local:
-        await _sweep_orphans(disk, f"{_ORPHANS}{here}")
 
 
 async def _sweep_orphans(disk: Disk, ours: str) -> None:
@@ -77,9 +87,8 @@ async def _sweep_prepared(disk: Disk, name: str, seconds: float) -> None:
             await disk.sandboxes.remove(name)
 
 
-async def _sweep_threads(disk: Disk, name: str, thread_id: str, *, crowded: bool) -> None:
+async def _sweep_threads(disk: Disk, name: str, thread_id: str, seconds: float, *, spares_work: bool) -> None:
     own, store = name == f"thread-{thread_id}", disk.store
-    seconds = 0 if crowded else disk.settings.sandbox_idle_seconds
 
     async def in_use() -> bool:
         """An interrupted run of a terminal's may never go on, but the service's will."""
@@ -99,7 +108,14 @@ async def _sweep_threads(disk: Disk, name: str, thread_id: str, *, crowded: bool
         if await in_use():
             return
         if own and await disk.has_sandbox(thread := await store.thread(thread_id)):
-            async with idle_tree(disk, thread) as (tree, profile):
-                await tree.discard(profile, only_if_whole=not crowded)
+            spares_work = spares_work and not await _has_ended(disk, thread)
+            if not (spares_work and thread.unkept_work):
+                async with idle_tree(disk, thread) as (tree, profile):
+                    await tree.discard(profile, only_if_whole=spares_work)
         else:
             await disk.sandboxes.remove(name)
+
+
+async def _has_ended(disk: Disk, thread: Thread) -> bool:
+    pulls = await disk.store.outcomes.find(thread=thread.id)
+    return any(each.pull_request == thread.pull_request and each.state != "open" for each in pulls)

@@ -193,6 +193,8 @@ class Schedules:
 
     async def _free(self, repository: Repository, thread_id: str) -> None:
         """Or each firing would leave a sandbox behind. One with unpublished work is left to the sweep."""
+        if (await self._store.thread(thread_id)).unkept_work:
+            return
         with contextlib.suppress(Busy, PullwrightError):
             async with self._store.leases.hold(f"thread-{thread_id}", wait=False):
                 environments = self._services.disk.environments(repository, unheard)

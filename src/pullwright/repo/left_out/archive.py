@@ -8,7 +8,7 @@ import os
 import re
 import shlex
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -102,7 +102,7 @@ def choose(files: Iterable[LeftFile], room: int) -> Chosen:
     """The smallest first. Of what only looks generated, a folder is kept whole or not at all."""
     chosen, others = Chosen([], [], []), []
     for each in sorted(files, key=lambda each: (not each.matters, each.size)):
-        if each.matters or each.is_mentioned:
+        if each.is_work:
             fits = max(each.size, _BLOCK) <= room
             room -= max(each.size, _BLOCK) * fits
             (chosen.first if fits else chosen.unkept).append(each)
@@ -126,23 +126,27 @@ class Aside:
     def __init__(self, files: SavedFiles, mirror: Mirror, thread_id: str) -> None:
         self._files, self._mirror, self._id = files, mirror, thread_id
 
-    async def put(self, workspace: Workspace, left: LeftOut, room: int = ROOM_FOR_FILES) -> Unkept | None:
-        """Replace the archive. Returns what it has no room for, or None if nothing has changed."""
+    async def put(
+        self, workspace: Workspace, left: LeftOut, room: int, record: Callable[[Unkept], Awaitable[None]]
+    ) -> None:
+        """Replace the archive. What it has no room for is recorded first, since an equal archive is not made again."""
         earlier, chosen = await self._archives(), await asyncio.to_thread(choose, left.files, room)
-        missed = (each for each in chosen.unkept if each.reason != "set-up" or each.is_mentioned or each.matters)
-        unkept, in_git = await asyncio.to_thread(names, missed), []
+        missed = (each for each in chosen.unkept if each.reason != "set-up" or each.is_work)
+        unkept = Unkept(await asyncio.to_thread(names, missed), any(each.is_work for each in chosen.unkept))
         if chosen.first or chosen.rest or left.side_work or left.submodules:
             unseen = left.submodules or any(each.reason == "clone" for each in chosen.first)  # No time shows an edit.
             state = await asyncio.to_thread(digest, uuid.uuid4() if unseen else "", chosen, left.side_work)
             if earlier and earlier[-1].endswith(state):
-                return None
+                return
             name = f"aside-{int(earlier[-1].split('-')[1]) + 1 if earlier else 0:09}-{state}"
             with self._mirror.scratch() as folder:
                 in_git = await _pack(workspace, left, chosen, archive := Path(folder, "aside"))
+                await record(Unkept([*in_git, *unkept.names], unkept.has_work or bool(in_git)))
                 await self._files.add(self._id, name, Saved("aside", []), archive)
+        else:
+            await record(unkept)
         if earlier:
             await self._files.remove(self._id, earlier)
-        return Unkept([*in_git, *unkept], bool(in_git) or any(each.matters for each in chosen.unkept))
 
     async def bring_back(self, workspace: Workspace) -> None:
         """Into a sandbox that has the saved work. None of it joins the next commit."""

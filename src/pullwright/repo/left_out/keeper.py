@@ -45,16 +45,19 @@ class Keeper:
         theirs = [thread.base_commit, thread.head, *(each.commit for each in thread.published[-20:])]
         left = await workspace.left_out(thread.parent, theirs, caches, written)
         try:
-            unkept = await self._aside.put(workspace, left, room)
+            await self._aside.put(workspace, left, room, self._record)
         except SandboxError as error:
             if must or isinstance(error, SandboxGone | DiskFull):
                 raise
             log.warning("Thread %s: what its commit leaves out is only in its sandbox: %s", self._id, error)
-            unkept = Unkept([_SOME], has_work=True)
-        if unkept and (names := tuple(unkept.names[:MOST_NAMES])) != thread.unkept:
-            await self._store.update_thread(self._id, unkept=names, unkept_work=unkept.has_work)
+            await self._record(Unkept([_SOME], has_work=True))
         self._at, self._git_state = time.monotonic(), workspace.git_state
         return left
+
+    async def _record(self, unkept: Unkept) -> None:
+        thread, names = await self._store.thread(self._id), tuple(unkept.names[:MOST_NAMES])
+        if (names, unkept.has_work) != (thread.unkept, thread.unkept_work):
+            await self._store.update_thread(self._id, unkept=names, unkept_work=unkept.has_work)
 
     async def store_commits(self) -> None:
         """With SQLite, only the mirror has them while a run lasts. Someone may delete it while the thread waits."""

@@ -45,6 +45,11 @@ class LeftFile(NamedTuple):
     def matters(self) -> bool:
         return self.is_doubtful or self.reason in ("large", "fork")
 
+    @property
+    def is_work(self) -> bool:
+        """As opposed to what a build would make again."""
+        return self.matters or self.is_mentioned
+
 
 @dataclass(frozen=True)
 class LeftOut:

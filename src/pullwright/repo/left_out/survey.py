@@ -32,6 +32,9 @@ for state in {" ".join(_UNFINISHED)}; do [ ! -e .git/$state ] || printf '::unfin
 # Installed packages and caches are not searched: `skipped` has them as patterns, and `pruned` as tests for `find`.
 _LIST_FILES = rf"""
 export GIT_INDEX_FILE=$TMPDIR/work.index LC_ALL=C
+for patch in {FORKS_WORK} .git/kept/{{stash,branch,worktree}}-*.patch; do  # The agent may have applied it.
+    [ ! -f "$patch" ] || ! git apply -R --check "$patch" 2>/dev/null || rm "$patch"
+done
 git ls-files -z -o --directory --no-empty-directory "${{skipped[@]}}" > "$report.entries"
 if [ -s "$report.entries" ] || [ -s "$ours/back" ] || [ -d .git/kept ] || ((${{#written[@]}})); then
     since=$ours/since; [ -f "$since" ] || since=.git/info/built; [ -f "$since" ] || since=.git/config

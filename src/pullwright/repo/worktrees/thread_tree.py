@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from pullwright.core.errors import DiskFull, SandboxError, SandboxGone
-from pullwright.core.text.plain import listing, named
+from pullwright.core.text.plain import named
 from pullwright.core.threads.events import Emit, Notice
 from pullwright.core.threads.thread import Thread
 from pullwright.core.threads.upkeep import Brought
@@ -182,9 +182,8 @@ class ThreadTree:
             await self.open(profile)
         await self.look(must_keep=True)
         await self.keeper.store_commits()
-        if only_if_whole and (thread := await self._store.thread(self._id)).unkept_work:
-            raise SandboxError(f"It alone has {listing(list(thread.unkept))}.")
-        await self.forget()
+        if not (only_if_whole and (await self._store.thread(self._id)).unkept_work):
+            await self.forget()
 
     async def forget(self) -> None:
         """Remove the sandbox, with whatever has not been saved."""
