@@ -38,6 +38,11 @@ B = "packages/b/index.js"
         (NODE | {"packages/a/x.ts": 'import b from "@x/lib-b"'}, B, ["test-a"]),
         (NODE | {"packages/a/x.js": "require('../c')", "packages/c/x.js": "require('../b')"}, B, ["test-c", "test-a"]),
         (NODE | {"tsconfig.json": '{"paths": {"~": ["packages/b/src"]}}'}, B, ["test-a", "test-c"]),
+        (NODE | {"packages/a/x.js": "require(`../${name}`)"}, B, ["test-a"]),
+        (NODE | {"packages/a/x.js": "require('../' + name)"}, B, ["test-a"]),
+        (NODE | {"packages/a/x.js": "load(join(root, 'packages', name))"}, B, ["test-a"]),
+        (NODE | {"packages/a/x.js": "import(`@x/${name}`)"}, B, ["test-a"]),
+        (NODE | {"packages/a/x.js": "load(join(here, '..', 'index.js'), `./${name}`)"}, B, []),
         (MIXED, "web/schema.json", []),
         (MIXED | {"tests/test_y.py": "open(ROOT / 'web' / 'schema.json')"}, "web/schema.json", ["test"]),
         (MIXED, "app/x.py", []),
@@ -53,7 +58,9 @@ async def test_a_use_that_no_manifest_declares(open_services, tmp_path, files, c
     assert await reached(profile, await mirror.change(subject.start, subject.head), mirror) == checks
 
 
-@pytest.mark.parametrize(("target", "checks"), [("../b/index.js", ["test-a"]), ("../b", ["test-a"]), ("../b/x.js", [])])
+@pytest.mark.parametrize(
+    ("target", "checks"), [("../b/index.js", ["test-a"]), ("../b", ["test-a"]), ("../b/x.js", ["test-a"]), ("../c", [])]
+)
 async def test_a_use_through_a_symbolic_link(open_services, tmp_path, target, checks):
     ((repo := projects.create(tmp_path / "repo", NODE)) / "packages/a/shared").symlink_to(target)
     projects.commit(repo, {})

@@ -1,7 +1,7 @@
 """Which checks a change calls for.
 
 The `paths` that we detect follow the manifests, but a project can use another without declaring it. So a file that
-names a changed project counts as changed too, and so does a symbolic link to a changed file.
+names a changed project counts as changed too, and so does a symbolic link into one.
 """
 
 import asyncio
@@ -23,6 +23,8 @@ from pullwright.repo.profile.profile import Profile
 # Both git and Python read these expressions.
 _END = "([^A-Za-z0-9_-]|$)"
 _BEFORE_A_NAME = "([\"'`/]|(from|cd|-m|-C|--prefix|--dir|--cwd) +|import [A-Za-z0-9_., ]*[ ,]|import )"
+# As in `../${name}`, `../*`, `"../" + name` and `join("..", name)`.
+_THEN_A_VARIABLE = "(/([$*{%#]|[\"'`] *[+.,] *[A-Za-z_$])|[\"'] *[,/] *[A-Za-z_$])"
 
 
 def by_paths(checks: Mapping[str, Check], paths: Collection[str]) -> list[str]:
@@ -41,7 +43,7 @@ async def reached(profile: Profile, change: Change, mirror: Mirror) -> list[str]
     links = await mirror.links(change.commit) if left else {}
     while left and (changed := await asyncio.to_thread(_holding, apart, touched)):
         apart -= changed.keys()
-        touched = await asyncio.to_thread(_linking_to, links, touched)
+        touched = await asyncio.to_thread(_linking_to, links, changed, touched)
         for project, paths in changed.items():
             pattern = await asyncio.to_thread(_mentions, project, paths, profile)
             naming = {path for path, _ in await mirror.grep(change.commit, pattern)}
@@ -56,9 +58,10 @@ def _holding(projects: Collection[str], paths: Sequence[str]) -> dict[str, list[
     return {project: found for project in projects if (found := matching([project], paths))}
 
 
-def _linking_to(links: Mapping[str, str], paths: Sequence[str]) -> list[str]:
-    """The links to these files, or to a folder above one."""
+def _linking_to(links: Mapping[str, str], projects: Collection[str], paths: Sequence[str]) -> list[str]:
+    """The links into these projects, since any file there may use a changed one, or to a folder above these files."""
     targets = {*paths, *(str(folder) for path in paths for folder in PurePosixPath(path).parents)}
+    targets.update(matching(list(projects), list(links.values())))
     return [link for link, target in links.items() if target in targets]
 
 
@@ -76,7 +79,9 @@ def _mentions(project: str, changed: Sequence[str], profile: Profile) -> str:
     own = profile.files.under(project)
     names = {posixpath.basename(project), *(name for each in ECOSYSTEMS for name in each.import_names(own))}
     any_name = f"({'|'.join(_escaped(name) for name in sorted(names) if name and name.isprintable())})"
-    return f"{_BEFORE_A_NAME}{any_name}{_END}|(^|[ =:(]){any_name}/"
+    around = {"..", *(posixpath.basename(posixpath.dirname(name)) for name in (project, *names))} - {""}
+    any_sibling = f"[\"'`/]({'|'.join(map(_escaped, sorted(around)))}){_THEN_A_VARIABLE}"
+    return f"{_BEFORE_A_NAME}{any_name}{_END}|(^|[ =:(]){any_name}/|{any_sibling}"
 
 
 def _escaped(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import cast
 
 from pullwright.core.errors import SandboxError
 from pullwright.ecosystems import of_source
-from pullwright.repo.left_out.reasons import LeftFile, LeftOut, Reason
+from pullwright.repo.left_out.reasons import FORKS_WORK, LeftFile, LeftOut, Reason
 from pullwright.repo.left_out.stashes import LIST_SIDE_WORK, Kind, SideWork, is_in_the_files
 from pullwright.repo.left_out.written import Written
 from pullwright.repo.worktrees.exclusions import NEVER_COMMITTED
@@ -32,6 +32,9 @@ for state in {" ".join(_UNFINISHED)}; do [ ! -e .git/$state ] || printf '::unfin
 # Installed packages and caches are not searched: `skipped` has them as patterns, and `pruned` as tests for `find`.
 _LIST_FILES = rf"""
 export GIT_INDEX_FILE=$TMPDIR/work.index LC_ALL=C
+for patch in {FORKS_WORK} .git/kept/{{stash,branch,worktree}}-*.patch; do  # The agent may have applied it.
+    [ ! -f "$patch" ] || ! git apply -R --check "$patch" 2>/dev/null || rm "$patch"
+done
 git ls-files -z -o --directory --no-empty-directory "${{skipped[@]}}" > "$report.entries"
 if [ -s "$report.entries" ] || [ -s "$ours/back" ] || [ -d .git/kept ] || ((${{#written[@]}})); then
     since=$ours/since; [ -f "$since" ] || since=.git/info/built; [ -f "$since" ] || since=.git/config
@@ -130,7 +133,7 @@ class Survey:
                 continue
             reason: Reason
             if path.startswith(".git/kept/"):
-                reason = "kept"
+                reason = "fork" if path == FORKS_WORK else "kept"
             elif path in rules:
                 reason = _ignored_by(*rules[path], served=served, own_lines=own_lines)
             else:

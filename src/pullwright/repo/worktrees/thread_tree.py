@@ -177,13 +177,14 @@ class ThreadTree:
         await self._sandboxes.mark(self._name, mark or "")
         return conflicts
 
-    async def discard(self, profile: Profile) -> None:
-        """Save the work, and have the next `open` make a new sandbox: the base, and so its set-up, is changing."""
+    async def discard(self, profile: Profile, *, only_if_whole: bool = False) -> None:
+        """Save the work, and have the next `open` make a new sandbox."""
         if await self._sandboxes.marked(self._name):  # After a crash, it alone has the work.
             await self.open(profile)
         await self.look(must_keep=True)
         await self.keeper.store_commits()
-        await self.forget()
+        if not (only_if_whole and (await self._store.thread(self._id)).unkept_work):
+            await self.forget()
 
     async def forget(self) -> None:
         """Remove the sandbox, with whatever has not been saved."""
