@@ -27,12 +27,14 @@ from pullwright.agent.middleware.model_calls import ModelCalls
 from pullwright.agent.middleware.tool_calls import FILE_TOOLS, ToolCalls
 from pullwright.agent.offloading import Offloader
 from pullwright.agent.prompts import system_prompt
+from pullwright.agent.schemas import Schemas
 from pullwright.agent.state import State
 from pullwright.agent.tools.given_addresses import GivenAddresses
 from pullwright.agent.tools.shell import execute_tool
 from pullwright.agent.tools.submit import ENDINGS
 from pullwright.agent.tools.todos import todos_tool
 from pullwright.agent.tools.web import web_tools
+from pullwright.core.threads.events import unheard
 
 Agent = CompiledStateGraph[Any, Any, Any, Any]
 Middleware = AgentMiddleware[Any, Any, Any]
@@ -57,6 +59,13 @@ def _private_keys(middleware: Iterable[Middleware]) -> frozenset[str]:
     # The mark may lie inside `NotRequired`.
     marks = ((name, each) for name, hint in hints for each in (hint, *get_args(hint)))
     return frozenset(name for name, each in marks if PrivateStateAttr in getattr(each, "__metadata__", ()))
+
+
+def describe_usual_tools() -> None:
+    """Work out the schemas of the tools that need nothing of a run. `Schemas` keeps them."""
+    files = FilesystemMiddleware(tools=list(FILE_TOOLS), custom_tool_descriptions=_FILE_TOOL_DESCRIPTIONS)
+    for tool in (*files.tools, *ENDINGS.values(), todos_tool(unheard)):
+        Schemas().of(tool)
 
 
 def get_agent(

@@ -1,11 +1,14 @@
 """The commands and their options. Each imports its work when it is called, so that `--help` answers at once."""
 
 import asyncio
+import atexit
+import contextlib
 import gc
 import logging
 import os
 import sys
-from collections.abc import Coroutine
+import threading
+from collections.abc import Coroutine, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +22,8 @@ from pullwright.core.errors import PullwrightError, UsageError
 
 if TYPE_CHECKING:
     from pullwright.core.settings import Settings
+
+START_SECONDS = 5
 
 app = typer.Typer(
     help="A coding agent whose pull requests carry evidence.",
@@ -63,6 +68,7 @@ def run(
     env_file: EnvFile = None,
 ) -> None:
     """Do a task, check the result, and publish it as a branch or a pull request."""
+    context.with_resource(_without_collecting(START_SECONDS))
     settings = _settings(context, env_file)
     from pullwright.cli.run.running import Order, run_task
 
@@ -327,6 +333,18 @@ def _settings(context: typer.Context, env_file: Path | None) -> "Settings":
     return context.with_resource(on_the_network(load_settings(os.environ, env_file or context.obj)))
 
 
+@contextlib.contextmanager
+def _without_collecting(seconds: float) -> Iterator[None]:
+    """Imports make hardly any garbage, and looking for it would take a tenth of their time."""
+    gc.disable()
+    (timer := threading.Timer(seconds, gc.enable)).start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        gc.enable()
+
+
 def _finish(command: Coroutine[Any, Any, int]) -> None:
     try:
         code = asyncio.run(command)
@@ -343,6 +361,7 @@ app.add_typer(data_commands(_settings, _finish), name="data")
 
 def main() -> None:
     gc.set_threshold(50_000, 20, 100)  # At the default, a quarter of the start-up goes to collecting during imports.
+    atexit.register(gc.freeze)  # Python would spend a quarter of a second on a last collection.
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")

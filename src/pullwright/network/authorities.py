@@ -3,6 +3,7 @@
 import base64
 import binascii
 import contextlib
+import functools
 import os
 import re
 import ssl
@@ -72,6 +73,7 @@ def certificates_in(file: Path) -> list[bytes]:
     return found
 
 
+@functools.cache
 def _is_usable(certificate: bytes) -> bool:
     """One that is damaged would make OpenSSL refuse the whole bundle."""
     try:

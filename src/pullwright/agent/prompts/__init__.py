@@ -26,6 +26,12 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.globals["as_data"] = as_data
 
 
+def load(*names: str) -> None:
+    """Compile them ahead of their first use."""
+    for name in names:
+        _TEMPLATES.get_template(f"{name}.md")
+
+
 def render(name: str, /, **values: object) -> str:
     return _TEMPLATES.get_template(f"{name}.md").render(values).strip()
 

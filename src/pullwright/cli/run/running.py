@@ -1,7 +1,9 @@
 """The commands that execute a run: `run`, `approve` and `demo`."""
 
+import asyncio
 import contextlib
 import getpass
+import importlib
 import re
 import sys
 from collections.abc import Mapping
@@ -52,7 +54,8 @@ async def run_task(settings: Settings, environ: Mapping[str, str], order: Order,
             model = model or (latest.request.model if latest else None)
         check_models(await services.personal_keys.keyed_for(TERMINAL), model)
         check_delegation(services.settings)
-        await check_machine(app)
+        engine = asyncio.to_thread(importlib.import_module, "pullwright.service.terminal")
+        await asyncio.gather(check_machine(app), engine)  # One waits for programs while the other computes.
         if order.thread is None:
             repository = await services.forges.locate("." if order.repo is None else order.repo)
             thread = await new_thread(services, repository, task, order.base, config)

@@ -12,7 +12,7 @@ from pullwright.channels.registry import CHANNELS
 from pullwright.cli.doctor.checkup import Checkup
 from pullwright.cli.serve.listening import listen, origin_of, serving
 from pullwright.cli.serve.login import offer_login
-from pullwright.cli.serve.startup import can_work, warm_up, warn_of_keys
+from pullwright.cli.serve.startup import can_work, warn_of_keys
 from pullwright.cli.terminal.interrupts import on_interrupt
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
@@ -25,6 +25,7 @@ from pullwright.service.service import Service
 from pullwright.store.database.connecting import check_extra
 from pullwright.web.app import web_app
 from pullwright.web.probes import probes_app
+from pullwright.workflows.preparing.warm_up import warm_up
 
 OPEN_FILES = 8192  # Each run holds some twenty, and many systems start a process with 1,024.
 HANDOVER_SECONDS = 2  # for a killed service's lock to be released

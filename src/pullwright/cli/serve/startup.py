@@ -1,6 +1,5 @@
 """What `serve` and `worker` check as they start. They warn, and start anyway."""
 
-import contextlib
 import logging
 
 from pullwright.agent.delegation.program import check_delegation
@@ -11,8 +10,6 @@ from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
 from pullwright.store.database.connecting import check_extra
 from pullwright.store.store import Store
-from pullwright.workflows.preparing.agents import load_libraries
-from pullwright.workflows.services import Services
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +30,6 @@ async def can_work(app: App) -> bool:
         log.warning("Runs will fail: %s", error)
         return False
     return True
-
-
-async def warm_up(services: Services) -> None:
-    """Do now what the first run would have to wait for."""
-    with contextlib.suppress(PullwrightError):  # That run will report it.
-        await load_libraries(services, None)
-        await services.checkpoints()
 
 
 async def warn_of_keys(settings: Settings, store: Store) -> None:
