@@ -64,7 +64,7 @@ async def launched(
             "serializer": JsonSerializer(),
             "run_migrations": False,
             "log_level": "ERROR",
-            "notification_listener_polling_interval_sec": 0.25,  # Shutting down waits for one interval.
+            "notification_listener_polling_interval_sec": 0.05,  # Shutting down waits for one interval.
             **(on_postgres if store.is_shared else {}),
         }
     )

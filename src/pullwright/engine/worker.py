@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -15,7 +16,7 @@ from pullwright.core.errors import DatabaseDown, LeaseLost
 from pullwright.core.threads.thread import Run
 from pullwright.engine import memory, runtime
 from pullwright.engine.executor import Executor
-from pullwright.engine.lanes import wait_or_poll
+from pullwright.engine.lanes import POLL_SECONDS, wait_or_poll
 from pullwright.engine.placement import FIRST_REFUSAL_SECONDS, best_workers
 from pullwright.engine.queues import RUNS, STOPPED_RUNS, RunQueue
 from pullwright.engine.recovery import recover
@@ -55,17 +56,15 @@ class Worker:
                 await self.interrupt()
 
     async def tend_the_queues(self) -> None:
+        """A new run starts at once. Going through all the runs is left to the next poll, however many arrive."""
+        recovered_at = -math.inf
         while True:
             await self._follow_settings()
-            handed_back = self._handed_back - set(self._workflows.values())
-            self._handed_back -= handed_back
-            try:
-                await recover(self._store, handed_back)
-            except BaseException:
-                self._handed_back |= handed_back
-                raise
-            if not handed_back:  # Otherwise this worker would take them again at once.
-                DBOS.wake_queue(RUNS)
+            if not (handed_back := self._handed_back - set(self._workflows.values())):
+                DBOS.wake_queue(RUNS)  # Not for those, which this worker would take again at once.
+            if handed_back or time.monotonic() - recovered_at >= POLL_SECONDS:
+                await self._recover(handed_back)
+                recovered_at = time.monotonic()
             await self._release_memory_when_idle()
             await wait_or_poll(self._store.runs_changed)
 
@@ -81,6 +80,14 @@ class Worker:
     def _is_unhealthy(self) -> bool:
         """Such a worker fails runs quickly, so it would always have room and would take most of the team's."""
         return self._lacks_a_key or is_nearly_full(self._services.settings.disk, reserves=2)
+
+    async def _recover(self, handed_back: set[str]) -> None:
+        self._handed_back -= handed_back
+        try:
+            await recover(self._store, handed_back)
+        except BaseException:
+            self._handed_back |= handed_back
+            raise
 
     async def _follow_settings(self) -> None:
         await self._store.leases.change_role("unhealthy" if self._is_unhealthy else "worker")
