@@ -18,6 +18,7 @@ from pullwright.core.threads.thread import Message, Person, Repository, Request,
 from pullwright.store.coordination.locks import Locks
 from pullwright.store.database.connecting import connect, upgrade
 from pullwright.store.database.schema import metadata
+from pullwright.store.database.transactions import Transactions
 from pullwright.store.store import Store
 
 ASKED = Request(author=Person(name="A", email="a@example.com"))
@@ -162,3 +163,11 @@ async def test_an_event_waits_for_another_process_off_the_loop_and_the_log_is_fl
         await store.append(run, event)
     assert len(await store.history("t1", types=["tool_finished"])) == 1501
     assert (tmp_path / "store.db-wal").stat().st_size < 10 << 20
+
+
+async def test_a_slow_query_leaves_the_event_loop(engine):
+    counting = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 300000) SELECT max(i) FROM n"
+    ran = []
+    asyncio.get_running_loop().call_soon(ran.append, "meanwhile")
+    assert await Transactions(engine).read(sa.text(counting)) == [(300000,)]
+    assert ran == ["meanwhile"]

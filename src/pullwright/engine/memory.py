@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import gc
+import sys
 
 _M_ARENA_MAX = -8
 
@@ -14,6 +15,7 @@ def share_one_heap() -> None:
 
 
 def release() -> None:
+    sys.path_importer_cache.clear()  # It lists every folder that a module has come from.
     gc.collect()
     with contextlib.suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)

@@ -32,6 +32,7 @@ from pullwright.store.coordination.locks import Locks
 DETACHED = "HEAD"
 _NOBODY = Person(name="work in progress", email="unpublished@localhost")
 _LINK = "120000"
+_LISTED = ("HEAD", "refs/heads/*", "refs/tags/*")
 _MOST_OF_A_FORK = 250  # commits whose files are fetched with it
 
 
@@ -73,8 +74,8 @@ class Mirror:
 
     async def branches(self) -> Branches:
         await self._create()
-        ask = functools.partial(self._reach, "ls-remote", ["--symref"], "HEAD", "refs/heads/*", "refs/tags/*")
-        listed = (await self._memo.together(self._remote.repository, ask)).decode(errors="replace")
+        ask = functools.partial(reach, self._remote, self.folder, "ls-remote", ["--symref"], *_LISTED)
+        listed = (await self._memo.together((await self._remote.address()).url, ask)).decode(errors="replace")
         heads = {name: commit for commit, name in re.findall(r"(?m)^(\w+)\trefs/heads/(.+)$", listed)}
         named = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listed)
         default = named[1] if named else DETACHED if re.search(r"(?m)^\w+\tHEAD$", listed) else None
@@ -138,7 +139,7 @@ class Mirror:
         await self.lfs.push(commit, branch)
         options = ["--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
         lease = f"--force-with-lease=refs/heads/{branch}:{expected or ''}"
-        await self._reach("push", [*options, lease], f"{commit}:refs/heads/{branch}")
+        await self.partial.push([*options, lease], f"{commit}:refs/heads/{branch}")
 
     async def contains(self, commit: str, ancestor: str) -> bool:
         return await self._git.maybe(self.folder, "merge-base", "--is-ancestor", ancestor, commit) is not None
@@ -365,7 +366,9 @@ class Mirror:
         async with self._locks.hold(f"mirror-{self.name}"):
             (self.folder / f"{target}.lock").unlink(missing_ok=True)  # left by a process that was killed
             options = ["--quiet", "--update-shallow", "--no-write-fetch-head", "--no-recurse-submodules", *more]
-            await self._reach("fetch", options + [FILTER] * self.partial.is_on, f"+{source}:{target}")
+            await reach(
+                self._remote, self.folder, "fetch", options + [FILTER] * self.partial.is_on, f"+{source}:{target}"
+            )
             commit = await self._git.text(self.folder, "rev-parse", target)
             await self.partial.fill_fetched(commit, source)
         if self._fork:  # Later, only the repository itself is asked for files.
@@ -386,11 +389,6 @@ class Mirror:
                 await self._git(self.folder, "init", "--quiet", "--bare", "--template=")
                 await self.partial.turn_on()
                 Housekeeping(self.folder, self._git).begin()
-
-    async def _reach(self, verb: str, options: list[str], *refs: str) -> bytes:
-        if verb == "push":
-            return await self.partial.push(options, *refs)
-        return await reach(self._remote, self.folder, verb, options, *refs)
 
 
 def _target(link: str, content: bytes) -> str:
