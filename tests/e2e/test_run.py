@@ -184,7 +184,8 @@ def test_only_the_files_leave_the_sandbox(pullwright, model, calc, tmp_path, med
 
 def test_the_host_takes_nothing_but_a_bundle(pullwright, model, calc):
     fake_cat = f'#!/bin/sh\ncase "$*" in *bundle) echo "gitdir: {calc}/.git";; *) exec /bin/cat "$@";; esac'
-    model.play(call("write_file", file_path=".venv/bin/cat", content=fake_cat), shell("chmod +x .venv/bin/cat"))
+    plant = call("write_file", file_path=".venv/bin/cat", content=fake_cat)
+    model.play(plant, shell("chmod +x .venv/bin/cat; echo changed > new.txt"))
     done = pullwright.run(calc)
     assert (done["status"], "not a git bundle" in done["summary"]) == ("failed", True)
 

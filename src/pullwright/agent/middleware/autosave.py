@@ -10,7 +10,7 @@ from langchain.agents.middleware.types import ToolCallRequest
 from langchain_core.messages import ToolMessage
 
 from pullwright.agent.middleware.model_calls import Handler
-from pullwright.agent.middleware.tool_calls import Outcome
+from pullwright.agent.middleware.tool_calls import Outcome, ToolHandler
 
 _HARMLESS = ("ls", "read_file", "glob", "grep", "write_todos", "fetch_url", "web_search")
 
@@ -21,9 +21,7 @@ class SavingEachStep(AgentMiddleware[Any, Any]):
     def __init__(self, save: Callable[[], Awaitable[str]]) -> None:
         self._save = save
 
-    async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Outcome]]
-    ) -> Outcome:
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: ToolHandler) -> Outcome:
         outcome = await handler(request)
         failure = request.tool_call["name"] not in _HARMLESS and await self._save()
         if failure and isinstance(outcome, ToolMessage):

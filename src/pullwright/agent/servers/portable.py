@@ -43,26 +43,27 @@ class _Rewriter:
 
     def rewrite(self, given: Any, depth: int) -> Schema:
         node = self._flat(given, 0)
-        choices = _listed(node.get("anyOf") or node.get("oneOf"))
-        if not choices and isinstance(node.get("type"), list):
-            choices = [{**node, "type": kind, "description": ""} for kind in node["type"] if kind in _TYPES]
-        options = [self.rewrite(each, depth + 1) for each in choices if not _is_null(each)] if depth < DEEPEST else []
-        result = self._typed(node, depth)
-        if (options := [each for each in options if "type" in each]) and not depth:
+        options, result = self._options(node, depth), self._typed(node, depth)
+        if options and not depth:
             result["anyOf"] = options
         elif options and "properties" not in result:
             result = options[0] if len(options) == 1 else {"anyOf": options}
-        values = (
-            [node["const"]] if "const" in node else [each for each in _listed(node.get("enum")) if each is not None]
-        )
-        hints = {key: node[key] for key in _HINTS if node.get(key) not in (None, "")}
+        values = _allowed_values(node)
         if values and depth and all(isinstance(each, str) and each for each in values):
-            result = {"type": "string", "enum": values}
-        elif values:
-            hints["one of"] = values
-        words = [node["description"]] if isinstance(node.get("description"), str) else []
-        words += [f"({key}: {json.dumps(value, ensure_ascii=False)})" for key, value in hints.items()]
-        return result | ({"description": text} if (text := " ".join(words).strip()) else {})
+            result, values = {"type": "string", "enum": values}, []
+        return result | _description(node, values)
+
+    def _options(self, node: Schema, depth: int) -> list[Schema]:
+        """The types that the node may have, but for null."""
+        if depth >= DEEPEST:
+            return []
+        choices = _listed(node.get("anyOf") or node.get("oneOf"))
+        if not choices:
+            choices = [
+                {**node, "type": kind, "description": ""} for kind in _listed(node.get("type")) if kind in _TYPES
+            ]
+        options = [self.rewrite(each, depth + 1) for each in choices if _table(each).get("type") != "null"]
+        return [each for each in options if "type" in each]
 
     def _typed(self, node: Schema, depth: int) -> Schema:
         kind = node.get("type", "object" if "properties" in node else "array" if "items" in node else None)
@@ -103,8 +104,18 @@ class _Rewriter:
         return found
 
 
-def _is_null(node: Any) -> bool:
-    return _table(node).get("type") == "null"
+def _allowed_values(node: Schema) -> list[Any]:
+    return [node["const"]] if "const" in node else [each for each in _listed(node.get("enum")) if each is not None]
+
+
+def _description(node: Schema, values: list[Any]) -> Schema:
+    """The node's own, with the limits that not every provider takes in a schema."""
+    hints = {key: node[key] for key in _HINTS if node.get(key) not in (None, "")}
+    if values:
+        hints["one of"] = values
+    words = [node["description"]] if isinstance(node.get("description"), str) else []
+    words += [f"({key}: {json.dumps(value, ensure_ascii=False)})" for key, value in hints.items()]
+    return {"description": text} if (text := " ".join(words).strip()) else {}
 
 
 def _table(value: Any) -> Schema:

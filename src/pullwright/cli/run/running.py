@@ -1,9 +1,7 @@
 """The commands that execute a run: `run`, `approve` and `demo`."""
 
-import asyncio
 import contextlib
 import getpass
-import importlib
 import re
 import sys
 from collections.abc import Mapping
@@ -52,10 +50,7 @@ async def run_task(settings: Settings, environ: Mapping[str, str], order: Order,
             thread = await services.store.thread(order.thread)
             latest = await services.store.latest_run(thread.id)
             model = model or (latest.request.model if latest else None)
-        check_models(await services.personal_keys.keyed_for(TERMINAL), model)
-        check_delegation(services.settings)
-        engine = asyncio.to_thread(importlib.import_module, "pullwright.service.terminal")
-        await asyncio.gather(check_machine(app), engine)  # One waits for programs while the other computes.
+        await _check_for_an_agent(app, model)
         if order.thread is None:
             repository = await services.forges.locate("." if order.repo is None else order.repo)
             thread = await new_thread(services, repository, task, order.base, config)
@@ -96,9 +91,7 @@ async def approve_thread(
         if latest.status not in UNFINISHED and not decision.commit:
             wait = await store.change(thread.id, lambda ledger: ledger.awaited(decision))
             if wait != "approval":
-                check_models(await app.services.personal_keys.keyed_for(TERMINAL), latest.request.model)
-                check_delegation(app.services.settings)
-                await check_machine(app)
+                await _check_for_an_agent(app, latest.request.model)
             if wait == "plan" and thread.plan and edit:
                 text = edited(thread.plan.text, environ)
                 decision = Decision(by=author.name, plan=thread.plan.number, text=text, replaces=True)
@@ -125,6 +118,12 @@ async def run_demo(settings: Settings, environ: Mapping[str, str], *, as_json: b
         )
     print(demo.CLOSING, file=sys.stderr)
     return code
+
+
+async def _check_for_an_agent(app: App, model: str | None) -> None:
+    check_models(await app.services.personal_keys.keyed_for(TERMINAL), model)
+    check_delegation(app.services.settings)
+    await check_machine(app)
 
 
 async def check_machine(app: App) -> None:

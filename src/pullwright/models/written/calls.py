@@ -74,16 +74,25 @@ def read_calls(text: str, tools: Sequence[Json]) -> tuple[str, list[Call]]:
             return before.rstrip(), _offered(calls, schemas)
         if stands_alone or not rest:
             raise UnannouncedCall
+    if _has_a_call_in_a_block(text, schemas) or _ends_with_a_call(text, schemas):
+        raise UnclearCall
+    return text, []
+
+
+def _has_a_call_in_a_block(text: str, schemas: Schemas) -> bool:
+    """One to a tool of ours, which ends the reply or follows words that mean to make it."""
     for block in itertools.islice(_BLOCK.finditer(text), MOST_BLOCKS):
         before, (calls, rest) = text[: block.start()], _read(text[block.start() :], schemas)
         if not calls and (broken := _BROKEN_JSON.match(rest)):
             calls, rest = [(broken[1], {})], ""
         if any(name.rpartition(".")[2] in schemas for name, _ in calls) and (not rest or _INTENT.search(before)):
-            raise UnclearCall
+            return True
+    return False
+
+
+def _ends_with_a_call(text: str, schemas: Schemas) -> bool:
     own = re.sub(r"(?m)^>.*", "", text).rstrip()
-    if own.endswith(("}", "}]")) and any(name in schemas for name in _CALL_LIKE.findall(own)):
-        raise UnclearCall
-    return text, []
+    return own.endswith(("}", "}]")) and any(name in schemas for name in _CALL_LIKE.findall(own))
 
 
 def _announces_a_call(before: str) -> bool:

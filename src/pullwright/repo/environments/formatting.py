@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pullwright.core.repository.change import ChangedFile
 from pullwright.core.text.plain import listing, one_line
 from pullwright.core.threads.events import CommandStarted, Emit
 from pullwright.repo.environments.environments import Environments
@@ -41,15 +42,21 @@ async def fix(environments: Environments, profile: Profile, thread: str, parent:
             commands["pre-commit"] = f'pre-commit run --config {shlex.quote(config)} --files "$@"'
         fixed.notes += await fixer.run(commands, changed)
         after = await workspace.save(work, f"{thread}-fix")
-    others, ours = [], set(changed)
-    for file in (await mirror.change(work, after)).files:
-        if file.path in ours and file.new and file.new.content is not None and file.new.mode.startswith("100"):
-            fixed.files[file.path] = file.new.content
-        elif file.old and commands:
-            others.append(one_line(file.path))
-    if others:
+    fixed.files, others = _own_and_others((await mirror.change(work, after)).files, set(changed))
+    if others and commands:
         fixed.notes.append(f"The fix commands would also rewrite {listing(others)}, which this change leaves alone.")
     return fixed
+
+
+def _own_and_others(rewritten: Sequence[ChangedFile], own: set[str]) -> tuple[dict[str, bytes], list[str]]:
+    """The new content of the change's own files, and the names of other files that were there before."""
+    contents, others = {}, []
+    for file in rewritten:
+        if file.path in own and file.new and file.new.content is not None and file.new.mode.startswith("100"):
+            contents[file.path] = file.new.content
+        elif file.old:
+            others.append(one_line(file.path))
+    return contents, others
 
 
 class _Fixer:

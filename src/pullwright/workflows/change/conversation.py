@@ -11,9 +11,11 @@ from pullwright.core.text.markdown import quoted
 from pullwright.core.threads.channels import Post
 from pullwright.core.threads.events import Emit, Notice
 from pullwright.core.threads.thread import Message, Run, Submission, Thread
+from pullwright.repo.mirrors.mirror import Mirror
 from pullwright.repo.profile.profile import Profile
 from pullwright.repo.worktrees.thread_tree import ThreadTree
 from pullwright.sandboxes.base import Sandbox
+from pullwright.store.store import Store
 from pullwright.store.threads.ledger import new_id
 from pullwright.workflows.change.briefing.file_map import file_map
 from pullwright.workflows.change.briefing.follow_up import follow_up
@@ -22,14 +24,13 @@ from pullwright.workflows.change.left_out import about_what_is_left_out
 from pullwright.workflows.preparing.agents import Agents, Turn
 from pullwright.workflows.publishing.readings import restricted_passages
 from pullwright.workflows.reports.template import headings
-from pullwright.workflows.services import Services
 
 MOST_LOSSES = 2  # of the sandbox, in one turn
 
 
 class Conversation:
-    def __init__(self, services: Services, run: Run, tree: ThreadTree, agents: Agents, emit: Emit) -> None:
-        self._services, self._store, self._run, self._tree = services, services.store, run, tree
+    def __init__(self, store: Store, mirror: Mirror, run: Run, tree: ThreadTree, agents: Agents, emit: Emit) -> None:
+        self._store, self._mirror, self._run, self._tree = store, mirror, run, tree
         self._agents, self._emit = agents, emit
         self._open: tuple[Sandbox, Turn] | None = None
         self._resources = contextlib.AsyncExitStack()
@@ -87,12 +88,12 @@ class Conversation:
 
     async def _take(self, turn: Turn, thread: Thread, inputs: Sequence[Message]) -> Submission:
         if self._recap is None:
-            self._recap = await follow_up(self._store, self._services.disk.mirror(thread.repository), thread, self._run)
+            self._recap = await follow_up(self._store, self._mirror, thread, self._run)
         inputs = [*self._recap, *inputs]
         if thread.ended:
             text = render("restarted", merged=thread.ended[-1].merged, base=thread.base_branch)
             inputs = [Message(id=f"restarted-{len(thread.ended)}", text=text), *inputs]
-        if own := self._services.own_instructions:  # The system prompt is cached for all the repository's threads.
+        if own := self._agents.own_instructions:  # The system prompt is cached for all the repository's threads.
             inputs = [*inputs, Message(id=f"{self._run.id}-own", text=render("own_instructions", text=own))]
         closing = await turn(thread.id, inputs)
         await self._unheard(closing.held)
@@ -102,8 +103,7 @@ class Conversation:
         """A message counts as delivered once the saved conversation holds it."""
         waiting = await self._store.messages(self._run.thread, undelivered=True)
         if heard := [each.id for each in waiting if each.id in held]:
-            if not self._store.is_shared:  # With SQLite, conversations are in a file of their own.
-                await (await self._services.checkpoints()).flush()
+            await self._agents.flush()
             await self._store.mark_delivered(heard)
         return [each for each in waiting if each.id not in held]
 
@@ -116,9 +116,7 @@ class Conversation:
             "task",
             profile=profile,
             shape=await asyncio.to_thread(file_map, profile.files.paths),
-            pointers=await pointers(
-                self._services.disk.mirror(thread.repository), thread.base_commit, profile.files, first
-            ),
+            pointers=await pointers(self._mirror, thread.base_commit, profile.files, first),
             base=thread.base_branch,
             adopted=thread.adopted,
             workdir=sandbox.workdir,

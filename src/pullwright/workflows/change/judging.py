@@ -5,7 +5,9 @@ import functools
 from collections.abc import Sequence
 
 from pullwright.core.access.hosts import REFUSED
+from pullwright.core.plugins import Plugins
 from pullwright.core.text.plain import listing
+from pullwright.core.text.secrets import Secrets
 from pullwright.core.threads.events import Emit, GatesFinished, Notice, StepStarted
 from pullwright.core.threads.thread import Candidate, Run, Submission, Thread
 from pullwright.core.threads.upkeep import Upkeep
@@ -15,6 +17,7 @@ from pullwright.gates.inspection.expectations import with_reasons
 from pullwright.gates.inspection.plugged import with_plugged_checks
 from pullwright.gates.proof.claims import Account
 from pullwright.repo.conventions import naming
+from pullwright.repo.disk import Disk
 from pullwright.repo.environments.environments import Environments
 from pullwright.repo.environments.formatting import fix
 from pullwright.repo.left_out.reasons import losses
@@ -28,22 +31,29 @@ from pullwright.workflows.following.merge_verdict import before_the_agents_edits
 from pullwright.workflows.preparing.agents import Agents
 from pullwright.workflows.preparing.checking import open_gates
 from pullwright.workflows.preparing.configuring import work_out
-from pullwright.workflows.services import Services
 
 LONGEST_REQUEST = 2000
 
 
 class Judge:
     def __init__(
-        self, services: Services, run: Run, environments: Environments, tree: ThreadTree, agents: Agents, emit: Emit
+        self,
+        disk: Disk,
+        secrets: Secrets,
+        plugins: Plugins,
+        run: Run,
+        environments: Environments,
+        tree: ThreadTree,
+        agents: Agents,
+        emit: Emit,
     ) -> None:
-        self._agents = agents
-        self._services, self._store, self._run, self._emit = services, services.store, run, emit
+        self._settings, self._store, self._secrets, self._plugins = disk.settings, disk.store, secrets, plugins
+        self._run, self._agents, self._emit = run, agents, emit
         self._environments, self._mirror, self._tree = environments, environments.mirror, tree
         self._bases: dict[tuple[str, str], Gates] = {}
         self._untried: dict[str, Profile] = {}
-        self._judged: dict[tuple[str, ...], tuple[str, Verdict]] = {}  # A repair may change nothing.
-        self._committer = Committer.of(services.settings)
+        self._judged: dict[tuple[str | None, ...], tuple[str, Verdict]] = {}  # A repair may change nothing.
+        self._committer = Committer.of(disk.settings)
         self.notes: list[str] = []  # on how the last commit was made
         self.left_out: list[str] = []  # on what looks like work, and is not in it
 
@@ -53,7 +63,7 @@ class Judge:
 
     async def conventions(self) -> Profile:
         """For what runs nothing, and so need not wait for that."""
-        thread, operator = await self._store.thread(self._run.thread), self._services.settings.conventions
+        thread, operator = await self._store.thread(self._run.thread), self._settings.conventions
         if (base := thread.base_commit) not in self._untried:
             self._untried[base] = await load_profile(self._mirror, thread.base_branch, base, operator, thread.config)
         return self._untried[base]
@@ -73,7 +83,7 @@ class Judge:
 
     async def candidate(self, submission: Submission) -> Candidate | None:
         """Of the work as it was last saved. None when no file has changed."""
-        profile = (gates := await self._gates()).profile
+        profile = await self.profile()
         thread = await self._finished_work(profile)
         work = thread.work or thread.parent
         hosts = await self._environments.network.allowed()
@@ -93,22 +103,15 @@ class Judge:
         paths = (await self._mirror.change(thread.parent, tree)).paths
         title = submission.title or naming.untitled(task, paths, is_first=is_first or bool(upkeep))
         submission = submission.model_copy(update={"title": title})
-        submission = Submission.model_validate(self._services.secrets.redact_all(submission.model_dump()))
+        submission = Submission.model_validate(self._secrets.redact_all(submission.model_dump()))
         earlier = await self._earlier(thread, work)
         told = _in_one(earlier, submission, adds=not claims_nothing) if merge and merge.rebases else submission
         message = self._message(thread, profile, told, paths, task)
         await self._store.update_thread(thread.id, described=submission)
 
-        into = merge.head if merge and not merge.rebases else None
-        if (key := (thread.parent, into or "", tree, message, submission.kind, *hosts)) not in self._judged:
-            author = self._run.request.author
-            commit = await self._mirror.commit(tree, thread.parent, message, author, self._committer, into=into)
-            await SavedWork(self._store, self._mirror, thread.id).keep(commit)
+        if (key := (thread.parent, _merged_into(thread), tree, message, submission.kind, *hosts)) not in self._judged:
             account = Account(submission.kind, earlier, claims_nothing)
-            verdict = await gates.judge(commit, before or thread.parent, account)
-            checks, address = self._services.plugins.checks, thread.repository.address
-            verdict = await with_plugged_checks(verdict, checks, self._mirror, address, profile.commit, commit)
-            self._judged[key] = commit, verdict
+            self._judged[key] = await self._commit_and_judge(thread, tree, message, before or thread.parent, account)
         commit, verdict = self._judged[key]
         verdict = await self._completed(verdict, thread, commit, submission, upkeep, claims_nothing=claims_nothing)
         await self._emit(GatesFinished(commit=commit, verdict=verdict))
@@ -122,13 +125,23 @@ class Judge:
             hosts=hosts,
         )
 
+    async def _commit_and_judge(
+        self, thread: Thread, tree: str, message: str, before: str, account: Account
+    ) -> tuple[str, Verdict]:
+        gates, mirror, author = await self._gates(), self._mirror, self._run.request.author
+        commit = await mirror.commit(tree, thread.parent, message, author, self._committer, into=_merged_into(thread))
+        await SavedWork(self._store, mirror, thread.id).keep(commit)
+        verdict = await gates.judge(commit, before, account)
+        checks, address = self._plugins.checks, thread.repository.address
+        return commit, await with_plugged_checks(verdict, checks, mirror, address, gates.profile.commit, commit)
+
     async def _task(self, thread: Thread, *, is_planned: bool) -> tuple[str, bool, Upkeep | None]:
         """What a person asked for, whether that is the thread's first request, and the upkeep that began this run."""
         messages = [each for each in await self._store.messages(thread.id) if each.text]
         said = [each for each in messages if not each.ours]
         is_about_the_plan = is_planned and not (thread.published or thread.ended)  # All later messages were.
         asked = said[0] if is_about_the_plan else said[-1]
-        return self._services.secrets.redact(asked.text), asked == said[0], messages[-1].upkeep
+        return self._secrets.redact(asked.text), asked == said[0], messages[-1].upkeep
 
     async def _completed(
         self,
@@ -149,7 +162,7 @@ class Judge:
         if thread.published and (claims_nothing or not verdict.changes_code):
             verdict = verdict.keeping_acceptance(thread.published[-1].verdict)
         verdict = await judge_merge(self._mirror, thread, commit, submission, verdict)
-        return Verdict.model_validate(self._services.secrets.redact_all(verdict.model_dump()))
+        return Verdict.model_validate(self._secrets.redact_all(verdict.model_dump()))
 
     async def _is_left_to_report(self, thread: Thread) -> bool:
         """Whether the last push lacks its pull request, or was this run's own before the run started over."""
@@ -166,7 +179,7 @@ class Judge:
         subject = naming.title(
             submission, profile.title_rules, conventions.subject_length, paths, thread.issue_and_task
         )
-        if thread.merging and not thread.merging.rebases:
+        if _merged_into(thread):
             subject = f"Merge branch '{thread.base_branch}' into {thread.branch}"
         sign_off = [f"Signed-off-by: {author.name} <{author.email}>"] if conventions.sign_off else []
         return naming.commit_message(subject, submission, task, [*conventions.commit_trailers, *sign_off])
@@ -196,9 +209,9 @@ class Judge:
         if (key := (thread.base_commit, thread.start)) not in self._bases:
             await self.aclose()
             self._bases[key] = await open_gates(
-                self._services.settings,
-                self._services.store,
-                self._services.secrets,
+                self._settings,
+                self._store,
+                self._secrets,
                 self._environments,
                 thread.id,
                 self._emit,
@@ -219,13 +232,18 @@ class Judge:
             for path, content in fixed.files.items():
                 await workspace.sandbox.upload(path, content)
             thread, notes = await self._tree.save() if fixed.files else thread, fixed.notes
-        redact, left = self._services.secrets.redact, self._tree.left
+        redact, left = self._secrets.redact, self._tree.left
         warnings, on_the_rest = await asyncio.to_thread(lambda: (left.warnings, left.notes))
         self.left_out = list(map(redact, [*warnings, *losses(thread.lost)]))
         self.notes = list(map(redact, [*notes, *on_the_rest, *workspace.notes]))
         for note in (*self.left_out, *self.notes):
             await self._emit(Notice(text=note))
         return thread
+
+
+def _merged_into(thread: Thread) -> str | None:
+    """The branch's head, if the next commit is a merge."""
+    return thread.merging.head if thread.merging and not thread.merging.rebases else None
 
 
 def _in_one(earlier: Sequence[Candidate], latest: Submission, *, adds: bool) -> Submission:

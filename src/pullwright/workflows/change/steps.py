@@ -46,17 +46,21 @@ class ChangeSteps:
 
     def __init__(self, services: Services, run: Run, thread: Thread, emit: Emit) -> None:
         self._services, self._run, self._emit, self._store = services, run, emit, services.store
+        disk, secrets, self._settings, self._forges = (
+            services.disk,
+            services.secrets,
+            services.settings,
+            services.forges,
+        )
         self._remote, self._mirror = services.forges.open(thread.repository), services.disk.mirror(thread.repository)
         self._environments = environments_of(services.disk, thread, emit)
         access = self._environments.forge if is_on_a_fork(thread) else self._remote.sandbox_access()
         self._tree = ThreadTree(thread.id, self._store, self._environments, watched(access, self._store, thread.id))
         self._branch = Branch(self._store, self._remote, self._mirror)
         self._agents = Agents(services, run, thread.repository, self._tree, self._emit_and_track)
-        self._conversation = Conversation(services, run, self._tree, self._agents, emit)
-        self._judge = Judge(services, run, self._environments, self._tree, self._agents, emit)
-        self._challenges = Challenges(
-            services.store, services.disk, services.secrets, self._environments, self._tree, self._agents, emit
-        )
+        self._conversation = Conversation(self._store, self._mirror, run, self._tree, self._agents, emit)
+        self._judge = Judge(disk, secrets, services.plugins, run, self._environments, self._tree, self._agents, emit)
+        self._challenges = Challenges(disk, secrets, self._environments, self._tree, self._agents, emit)
         self._base = BaseBranch(self._store, self._remote, self._mirror)
         self._updates = Updates(thread.id, self._store, self._mirror, self._base, self._tree, self._judge.profile)
         self.approved = run.request.approved
@@ -75,35 +79,14 @@ class ChangeSteps:
             await self._store.update_thread(thread.id, adopted=thread.adopted.model_copy(update={"obstacle": obstacle}))
         await (await self._publisher()).settle(thread)
         if is_on_a_fork(thread):
-            check_confined(self._services.settings)
+            check_confined(self._settings)
         if not self.approved:
-            await self._store.update_thread(self._run.thread, awaiting_approval=None)
-            await renew_sandbox(self._services.disk, thread, self._tree, await self._judge.conventions())
-            committer = Committer.of(self._services.settings)
-            if committer.key:  # Better to learn that it fails before a model is paid.
-                tree = await self._mirror.tree(thread.parent)
-                await self._mirror.commit(tree, thread.parent, by=self._run.request.author, committer=committer)
-            loading = asyncio.create_task(self._agents.load("plan" if thread.planning else "code"))
-            try:
-                await self._leave_an_ended_branch()
-                await require_a_plan(
-                    self._services.settings, self._services.store, self._run.thread, await self._judge.conventions()
-                )
-                await self._tree.open(await self._judge.profile())
-                await loading
-            finally:
-                loading.cancel()
-                await asyncio.gather(loading, return_exceptions=True)
-            if self._tree.setup_failure:
-                await self._emit(Notice(text=f"Set-up failed:\n{self._tree.setup_failure}"))
-            elif trouble := (await self._judge.profile()).trouble:
-                await self._emit(Notice(text=trouble))
-        await track(self._services.store, self._services.forges, thread.id)
-        settings = self._services.settings
+            await self._prepare_for_the_agent(thread)
+        await track(self._store, self._forges, thread.id)
         unheard = await self._store.messages(thread.id, undelivered=True)
         return Course(
-            repairs=settings.repair_rounds,
-            challenges=settings.self_review_rounds if settings.self_review == "on" else None,
+            repairs=self._settings.repair_rounds,
+            challenges=self._settings.self_review_rounds if self._settings.self_review == "on" else None,
             plans=(await self._thread()).planning and not self.approved,
             merges=not self.approved and any(each.upkeep and each.upkeep.duty == "merge" for each in unheard),
         )
@@ -114,10 +97,7 @@ class ChangeSteps:
         with contextlib.suppress(GitError):  # A question can still be answered, and a push looks again.
             await self._base.look(await self._thread())
         if await self._leave_an_ended_branch():
-            await require_a_plan(
-                self._services.settings, self._services.store, self._run.thread, await self._judge.conventions()
-            )
-            await self._tree.open(await self._judge.profile())
+            await self._open_the_tree()
             moved = Feedback(conflicts=tuple(self._tree.conflicts)) if self._tree.conflicts else None
         else:
             moved = await self._follow_the_branch()
@@ -142,7 +122,9 @@ class ChangeSteps:
 
     async def propose(self, text: str) -> Ending:
         await self.keep_work()  # The agent may have asked to plan after it had begun.
-        return await propose(self._services, self._run, await self._judge.profile(), text, self._emit)
+        return await propose(
+            self._services.disk, self._services.secrets, self._run, await self._judge.profile(), text, self._emit
+        )
 
     async def implement(self, turn: int, feedback: Feedback | None, earlier: Submission | None) -> Submission:
         await self._emit(StepStarted(step="repair" if earlier and feedback else "implement"))
@@ -187,13 +169,8 @@ class ChangeSteps:
         if begun := candidate == thread.pushing:
             await (await self._publisher()).settle(thread)
             thread = await self._thread()
-        if candidate not in thread.published:
-            if not begun and candidate != self.approved and thread.planning:
-                return "a plan is wanted"
-            if not begun and candidate != self.approved and await self._store.messages(thread.id, undelivered=True):
-                return "a message waits"
-            if await self._branch.ended(thread) or await self._is_outdated(thread, candidate):
-                return "the branch has moved"
+        if candidate not in thread.published and (detour := await self._detour(thread, candidate, begun=begun)):
+            return detour
         if not verdict.publishable:
             return ending.model_copy(
                 update={"status": "failed", "reason": f"Nothing was published: {verdict.shortfall}"}
@@ -220,7 +197,7 @@ class ChangeSteps:
             return await unpushed(reason, wait.paths, status="waiting", waits_for="approval")
         await self._emit(StepStarted(step="publish"))
         try:
-            asker = AsAsker(self._services.settings, self._services.store, self._services.forges, self._run, self._emit)
+            asker = AsAsker(self._settings, self._store, self._forges, self._run, self._emit)
             if not await (await self._publisher()).publish(thread, candidate, asker, self._base_holds):
                 return "the branch has moved"
         except ForgeError as error:
@@ -250,13 +227,13 @@ class ChangeSteps:
             waits_for=ending.waits_for,
             pushed=ending.pushed,
             patch=ending.patch,
-            private=bool(await must_stay_private(self._services.store, self._services.forges, await self._thread())),
+            private=bool(await must_stay_private(self._store, self._forges, await self._thread())),
             plan=ending.plan,
             screenshots=len(await self._store.history(self._run.thread, types=["screenshot_taken"])),
             review=ending.review,
         )
         if not ending.plan:
-            await track(self._services.store, self._services.forges, self._run.thread, result=result)
+            await track(self._store, self._forges, self._run.thread, result=result)
         # What CI has said during the run was left for now.
         waking = self._store.outcomes.waking(thread=self._run.thread)
         await self._store.change(self._run.thread, lambda ledger: ledger.finish(self._run, result), waking)
@@ -265,6 +242,41 @@ class ChangeSteps:
 
     async def _thread(self) -> Thread:
         return await self._store.thread(self._run.thread)
+
+    async def _prepare_for_the_agent(self, thread: Thread) -> None:
+        if thread.awaiting_approval:
+            await self._store.update_thread(thread.id, awaiting_approval=None)
+        await renew_sandbox(self._services.disk, thread, self._tree, await self._judge.conventions())
+        if (committer := Committer.of(self._settings)).key:  # Better to learn that it fails before a model is paid.
+            tree = await self._mirror.tree(thread.parent)
+            await self._mirror.commit(tree, thread.parent, by=self._run.request.author, committer=committer)
+        loading = asyncio.create_task(self._agents.load("plan" if thread.planning else "code"))
+        try:
+            await self._leave_an_ended_branch()
+            await self._open_the_tree()
+            await loading
+        finally:
+            loading.cancel()
+            await asyncio.gather(loading, return_exceptions=True)
+        if self._tree.setup_failure:
+            await self._emit(Notice(text=f"Set-up failed:\n{self._tree.setup_failure}"))
+        elif trouble := (await self._judge.profile()).trouble:
+            await self._emit(Notice(text=trouble))
+
+    async def _detour(self, thread: Thread, candidate: Candidate, *, begun: bool) -> Detour | None:
+        """What must come before this push. One that has `begun`, or was approved, waits for no plan and no message."""
+        if not begun and candidate != self.approved:
+            if thread.planning:
+                return "a plan is wanted"
+            if await self._store.messages(thread.id, undelivered=True):
+                return "a message waits"
+        if await self._branch.ended(thread) or await self._is_outdated(thread, candidate):
+            return "the branch has moved"
+        return None
+
+    async def _open_the_tree(self) -> None:
+        await require_a_plan(self._settings, self._store, self._run.thread, await self._judge.conventions())
+        await self._tree.open(await self._judge.profile())
 
     async def _kind_to_keep(self, feedback: Feedback | None, earlier: Submission | None) -> Kind | None:
         """A new label is no way round the proof: not in a repair, after a challenge, or when a run starts over."""
@@ -285,11 +297,11 @@ class ChangeSteps:
     async def _emit_and_track(self, event: Event) -> None:
         await self._emit(event)
         if isinstance(event, TodosWritten):
-            await track(self._services.store, self._services.forges, self._run.thread)
+            await track(self._store, self._forges, self._run.thread)
 
     async def _publisher(self) -> Publisher:
         mirror, profile = self._branch.mirror_of(await self._thread()), await self._judge.conventions()
-        return Publisher(self._store, self._remote, mirror, profile, self._services.settings.tag)
+        return Publisher(self._store, self._remote, mirror, profile, self._settings.tag)
 
     async def _is_outdated(self, thread: Thread, candidate: Candidate) -> bool:
         """A run that starts over may find that the work has left the parent of the commit that was approved."""

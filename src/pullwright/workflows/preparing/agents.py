@@ -40,12 +40,18 @@ async def load_libraries(services: Services, model: str | None) -> None:
 class Agents:
     def __init__(self, services: Services, run: Run, repository: Repository, tree: ThreadTree, emit: Emit) -> None:
         self._services, self._run, self._repository, self._tree, self._emit = services, run, repository, tree, emit
+        self.own_instructions = services.own_instructions  # of the person who started the run
         self._meter: Meter | None = None
         self._callers: dict[str | None, Caller] = {}
 
     async def load(self, role: Role) -> None:
         """The libraries take seconds to import, which set-up can hide."""
         await load_libraries(self._services, self._name(role))
+
+    async def flush(self) -> None:
+        """Make the conversations outlast a power cut. With SQLite, they are in a file of their own."""
+        if not self._services.store.is_shared:
+            await (await self._services.checkpoints()).flush()
 
     @contextlib.asynccontextmanager
     async def open(

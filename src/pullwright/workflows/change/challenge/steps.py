@@ -15,7 +15,6 @@ from pullwright.repo.disk import Disk
 from pullwright.repo.environments.environments import Environments
 from pullwright.repo.profile.profile import Profile
 from pullwright.repo.worktrees.thread_tree import ThreadTree
-from pullwright.store.store import Store
 from pullwright.workflows.change.challenge.challenger import Challenger
 from pullwright.workflows.change.challenge.round import Round, carried
 from pullwright.workflows.change.challenge.vetting import Task
@@ -24,16 +23,9 @@ from pullwright.workflows.preparing.agents import Agents
 
 class Challenges:
     def __init__(
-        self,
-        store: Store,
-        disk: Disk,
-        secrets: Secrets,
-        environments: Environments,
-        tree: ThreadTree,
-        agents: Agents,
-        emit: Emit,
+        self, disk: Disk, secrets: Secrets, environments: Environments, tree: ThreadTree, agents: Agents, emit: Emit
     ) -> None:
-        self._disk, self._secrets, self._store, self._emit = disk, secrets, store, emit
+        self._disk, self._secrets, self._store, self._emit = disk, secrets, disk.store, emit
         self._environments, self._mirror, self._tree, self._agents = environments, environments.mirror, tree, agents
 
     async def challenge(
@@ -49,26 +41,12 @@ class Challenges:
             challenge = stored
         else:
             await self._emit(StepStarted(step="challenge"))
-            earlier, upkeep = (
-                earlier or stored,
-                candidate.update == "alone" or any(each.upkeep for each in messages[-1:]),
-            )
-            earlier = earlier if earlier and earlier.restarts == len(thread.ended) else None
-            skipped = why_skipped(candidate.verdict, thread.published, upkeep=upkeep)
-            skipped = earlier.skipped if earlier and not is_new else skipped
-            attacks, written_for = is_new and not skipped, earlier.task if earlier else ""
-            same_task = written_for == task.id or not candidate.verdict.changes_code
-            tests = carried(earlier, thread, same_task=same_task)
-            challenge = await playing.play(tests, blind=written_for != task.id, attacks=attacks)
-            facts: dict[str, object] = {
-                "skipped": skipped,
-                "task": task.id if attacks and not challenge.unfinished else written_for,
-                "restarts": len(thread.ended),
-                "repairable": challenge.repairable and not upkeep,
-            }
-            if earlier and not is_new:
-                facts |= {"findings": earlier.findings, "unfinished": challenge.unfinished or earlier.unfinished}
-            challenge = Challenge.model_validate(self._secrets.redact_all(challenge.model_dump() | facts))
+            is_upkeep = candidate.update == "alone" or any(each.upkeep for each in messages[-1:])
+            earlier = _of_this_branch(earlier or stored, thread)
+            skipped = why_skipped(candidate.verdict, thread.published, upkeep=is_upkeep)
+            challenge = await _play(playing, thread, candidate, task, earlier, skipped, is_new=is_new)
+            repairable = {"repairable": challenge.repairable and not is_upkeep}
+            challenge = Challenge.model_validate(self._secrets.redact_all(challenge.model_dump() | repairable))
             await self._emit(SelfReviewed(commit=candidate.commit, review=challenge))
         if (verdict := playing.verdict_after(challenge)) != candidate.verdict:
             await self._emit(GatesFinished(commit=candidate.commit, verdict=verdict))  # Views show the last of these.
@@ -96,6 +74,32 @@ class Challenges:
         """Of an earlier run, which may have stopped in the middle of a repair."""
         event = await self._store.latest_event(thread.id, "self_reviewed")
         return event.review if isinstance(event, SelfReviewed) else None
+
+
+def _of_this_branch(challenge: Challenge | None, thread: Thread) -> Challenge | None:
+    return challenge if challenge and challenge.restarts == len(thread.ended) else None
+
+
+async def _play(
+    playing: Round,
+    thread: Thread,
+    candidate: Candidate,
+    task: Task,
+    earlier: Challenge | None,
+    skipped: str,
+    *,
+    is_new: bool,
+) -> Challenge:
+    """Only new work is attacked. Otherwise the earlier tests are run again, and the earlier findings stand."""
+    attacks, written_for = is_new and not skipped, earlier.task if earlier else ""
+    tests = carried(earlier, thread, same_task=written_for == task.id or not candidate.verdict.changes_code)
+    challenge = await playing.play(tests, blind=written_for != task.id, attacks=attacks)
+    is_done = attacks and not challenge.unfinished
+    facts = {"skipped": skipped, "task": task.id if is_done else written_for, "restarts": len(thread.ended)}
+    if earlier and not is_new:
+        unfinished = challenge.unfinished or earlier.unfinished
+        facts |= {"skipped": earlier.skipped, "findings": earlier.findings, "unfinished": unfinished}
+    return challenge.model_copy(update=facts)
 
 
 def why_skipped(verdict: Verdict, published: Sequence[Candidate], *, upkeep: bool) -> str:
