@@ -29,12 +29,13 @@ from pullwright.agent.offloading import Offloader
 from pullwright.agent.prompts import system_prompt
 from pullwright.agent.schemas import Schemas
 from pullwright.agent.state import State
+from pullwright.agent.tools.advisor import advisor_tool
 from pullwright.agent.tools.given_addresses import GivenAddresses
 from pullwright.agent.tools.shell import execute_tool
 from pullwright.agent.tools.submit import ENDINGS
 from pullwright.agent.tools.todos import todos_tool
 from pullwright.agent.tools.web import web_tools
-from pullwright.core.threads.events import unheard
+from pullwright.core.settings import Settings
 
 Agent = CompiledStateGraph[Any, Any, Any, Any]
 Middleware = AgentMiddleware[Any, Any, Any]
@@ -61,10 +62,12 @@ def _private_keys(middleware: Iterable[Middleware]) -> frozenset[str]:
     return frozenset(name for name, each in marks if PrivateStateAttr in getattr(each, "__metadata__", ()))
 
 
-def describe_usual_tools() -> None:
-    """Work out the schemas of the tools that need nothing of a run. `Schemas` keeps them."""
+def describe_usual_tools(settings: Settings) -> None:
+    """Work out the schemas of the tools that can be made without a run. `Schemas` keeps them."""
+    unused: Any = None  # These tools are never called.
     files = FilesystemMiddleware(tools=list(FILE_TOOLS), custom_tool_descriptions=_FILE_TOOL_DESCRIPTIONS)
-    for tool in (*files.tools, *ENDINGS.values(), todos_tool(unheard)):
+    own = [execute_tool(unused, settings.command_timeout), todos_tool(unused), advisor_tool(unused)]
+    for tool in (*files.tools, *own, *web_tools(unused, settings, unused, unused), *ENDINGS.values()):
         Schemas().of(tool)
 
 

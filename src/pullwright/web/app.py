@@ -6,6 +6,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from pullwright.core.errors import PullwrightError
 from pullwright.core.text.plain import one_line
@@ -20,6 +21,8 @@ from pullwright.web.pages.settings import routes
 from pullwright.web.probes import Timing, probes
 from pullwright.web.refusals import refusal
 from pullwright.web.webhooks import webhooks
+
+_A_TASK = {"type": "http", "method": "POST", "path": "/api/v1/threads", "headers": ()}
 
 
 def web_app(service: Service) -> FastAPI:
@@ -50,4 +53,6 @@ def web_app(service: Service) -> FastAPI:
             status, detail = 422, one_line(f"{where}: {problem['msg'].removeprefix('Value error, ')}", 500)
         return refusal(request, HTTPException(status, detail))
 
+    # FastAPI builds a router when a request first reaches it. The first task should not wait for that.
+    next(each for each in app.routes if each.matches(dict(_A_TASK))[0] == Match.FULL)
     return app
