@@ -56,9 +56,9 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
     egress = egress_for(settings, environ, toolchains)
     secrets.learn(egress.tokens.values)
     database = database_url(settings)
-    # An environment holds what these let it fetch, so it must not outlive them.
+    # A prepared environment may hold private packages that these grants allowed, so a change to them rebuilds it.
     grants = [*settings.read_repos, *((each.url, each.repos) for each in settings.registries.values())]
-    grants += ["closed"] * (settings.egress_mode == "closed")  # Only then does it know the base's registries.
+    grants += ["closed"] * (settings.egress_mode == "closed")  # Only that mode records the base's registries.
 
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(log_to_file(settings, secrets))
@@ -124,7 +124,7 @@ async def on_a_disk_of_its_own(settings: Settings) -> AsyncIterator[Settings]:
 
 
 def _signs(home: Path, database: sa.URL) -> Path:
-    """Where processes show that they live. All that open one SQLite file must look in the same place."""
+    """The folder of the lock files that show which processes are alive. It must be one for each SQLite file."""
     file = Path(database.database or "").resolve()
     return Path(f"{file}.locks") if is_sqlite(database) and file.parent != home.resolve() else home / "locks"
 

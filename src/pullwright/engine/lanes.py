@@ -43,7 +43,7 @@ async def work_through(table: LaneTable, channel: str, work: Callable[[Row], Awa
 
     async with asyncio.TaskGroup() as tasks:
         while True:
-            # A copy: a lane that ends during the query may be in its result with a row that is done.
+            # `busy` is copied: if a lane ended during the query, the result could hold the row that it has just done.
             for row in await table.due(channel, set(busy), at_once - len(busy)):
                 busy.add(row.lane)
                 tasks.create_task(attempt(row))

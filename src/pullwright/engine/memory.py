@@ -9,7 +9,7 @@ _M_ARENA_MAX = -8
 
 
 def share_one_heap() -> None:
-    """Otherwise threads get heaps of their own, which cannot be trimmed. Call it before any is started."""
+    """Call it before any thread starts. glibc would give each thread a heap of its own, which cannot be trimmed."""
     with contextlib.suppress(AttributeError):  # Only glibc has these.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 

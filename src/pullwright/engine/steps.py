@@ -85,7 +85,7 @@ class DurableSteps:
         async def owned() -> dict[str, Any]:
             outcome = await attempt()
             await self._keep(outcome)
-            await confirm_ownership()  # Whatever a step makes of being taken over, it is not the step's result.
+            await confirm_ownership()  # If another worker has taken the run over, this outcome must not be stored.
             return outcome
 
         stored = await DBOS.run_step_async({"name": step.__name__}, owned)

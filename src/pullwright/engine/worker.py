@@ -61,7 +61,7 @@ class Worker:
         while True:
             await self._follow_settings()
             if not (handed_back := self._handed_back - set(self._workflows.values())):
-                DBOS.wake_queue(RUNS)  # Not for those, which this worker would take again at once.
+                DBOS.wake_queue(RUNS)  # Otherwise this worker would at once take back the runs that it gave up.
             if handed_back or time.monotonic() - recovered_at >= POLL_SECONDS:
                 await self._recover(handed_back)
                 recovered_at = time.monotonic()

@@ -41,7 +41,7 @@ class Gateway:
         task.add_done_callback(self._serving.discard)
 
     async def _serve(self, client: Streams) -> None:
-        """Where a plain request fails, we hang up: its client would take a status of ours for the server's."""
+        """If a plain request fails, we hang up. Its client would think that an error status came from the server."""
         reader, writer = client
         with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, ValueError, asyncio.LimitOverrunError):
             first, *headers = _lines(await asyncio.wait_for(reader.readuntil(END_OF_HEAD), 60))

@@ -59,7 +59,7 @@ class WayOut:
         return Path(folder)
 
     def _bundle_file(self) -> Path | None:
-        """Named by its content, since processes with other settings may share the home. It makes no home."""
+        """Named by its content, since processes with other settings may share the home. It creates no home."""
         bundle = self.authorities.bundle
         try:
             folder = self._home / "certificates" if self._home.is_dir() else self._spare

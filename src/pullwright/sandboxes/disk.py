@@ -27,7 +27,7 @@ def is_full(folder: Path) -> bool:
 
 
 async def overfills(folder: Path, cap: int) -> DiskFull:
-    """Returns once the folder is growing past its cap, or into the reserve. One that is only large may be tidied up."""
+    """Returns once the folder grows past its cap, or into the reserve. A large one that is not growing is spared."""
     size, known, used, measured = 0, False, shutil.disk_usage(folder).used, time.monotonic()
     while True:
         await asyncio.sleep(POLL_SECONDS)

@@ -85,7 +85,7 @@ def plugged_in(settings: Settings, factory: Callable[..., Any]) -> Sandboxes:
 
 
 def caveats(settings: Settings, sandboxes: Sandboxes, forge: ForgeAccess) -> list[str]:
-    """Whole sentences, for `doctor`: what this sandbox reaches, and what the operator might expect of it in vain."""
+    """Whole sentences, for `doctor`: what this sandbox reaches, and which settings have no effect on it."""
     imaged = settings.sandbox_image or settings.sandbox_template or settings.sandbox_repos
     unused = f"{settings.sandbox_type} uses this machine's programs, and no image or template."
     network = _NETWORKS[settings.egress_mode]

@@ -122,7 +122,7 @@ class Environments:
             return prepared
 
     async def prepare(self, profile: Profile, first_use: FirstUse | None = None) -> None:
-        """Of all who ask at once, one builds it. Only that one's `first_use` is called, and its caches are kept."""
+        """If several callers ask at once, one builds it and runs its `first_use`, whose caches are kept."""
         name = self._name(profile)
         while self.sandboxes.copies_work and not await self._usable(name):
             with contextlib.suppress(Busy):
@@ -157,7 +157,7 @@ class Environments:
         return bool((prepared := await self._kept(self._name(profile))) and not prepared.failure)
 
     async def recall_registries(self, profile: Profile) -> None:
-        """Before the first sandbox is opened, so that all have the same."""
+        """Call it before the first sandbox is opened, so that all of a run's sandboxes reach the same registries."""
         if self.network.is_closed:
             await self._kept(self._name(profile))
 
@@ -186,7 +186,7 @@ class Environments:
         return prepared
 
     async def _usable(self, name: str) -> Prepared | None:
-        """A failure holds for the runs that had begun by then. A later one tries again."""
+        """A failed set-up is reused by the runs that began before it failed. A later run tries it again."""
         prepared = await self._kept(name)
         return None if prepared and prepared.failure and prepared.built_at < self._since else prepared
 
@@ -205,7 +205,7 @@ class Environments:
             await workspace.check_out(profile.prepared_at)
             for note in workspace.notes:
                 await self._emit(Notice(text=note))
-            # A model's commands must have no say in it. The base's may bring tools that name more.
+            # Found before a model's set-up, which could add a host, but after the base's, which may install tools.
             registries = await self._registries(sandbox, profile) if profile.is_of_the_base and not public else ()
             if failure := await self.set_up(sandbox, profile):
                 failure = "\n".join([failure, *workspace.notes])  # They may be why.
@@ -233,7 +233,7 @@ class Environments:
         return found
 
     async def _use_first(self, name: str, profile: Profile, first_use: FirstUse) -> bool:
-        """False if it has changed what set-up made, as tests do with a database, so that this must be made again."""
+        """False if the environment must be rebuilt, because the use has changed files that set-up made."""
         async with contextlib.aclosing(await self.sandboxes.open(name, self.forge)) as sandbox:
             await Workspace(sandbox, self.mirror, profile.prepared_at).remember_files(_caches(profile))
             await first_use(sandbox)

@@ -67,7 +67,7 @@ class _Fixer:
         self._sandbox, self._name, self._emit = WithVariables(workspace.sandbox, profile.env), name, emit
 
     async def run(self, commands: Mapping[str, str], paths: Sequence[str], *, tries: int = 2) -> list[str]:
-        """Returns a note for each that fails. Many a fixer fails once, when it has changed something."""
+        """Returns a note for each that fails. Each is tried twice, since many fail whenever they change a file."""
         arguments, notes = shlex.join(f"./{path}" if path.startswith("-") else path for path in paths), []
         for name, command in commands.items():
             await self._emit(CommandStarted(purpose="fix", command=name))

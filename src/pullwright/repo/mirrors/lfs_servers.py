@@ -28,7 +28,7 @@ async def named_server(git: Git, mirror: Path, commit: str, *, to_push: bool) ->
 
 
 def is_own(address: str, repository: Repository) -> bool:
-    """Many a `.lfsconfig` only spells out the repository's own storage."""
+    """A `.lfsconfig` often just names the repository's own storage."""
     if not (found := _HOST_AND_PATH.fullmatch(address)):
         return False
     keys = [each.casefold() for each in (f"{found[1]}/{found[2]}", repository.key, *repository.earlier)]

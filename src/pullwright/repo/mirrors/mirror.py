@@ -41,7 +41,7 @@ def digest(*parts: object) -> str:
 
 
 def _fetched(name: str) -> str:
-    return f"refs/fetched/{digest(name)}"  # Not its name: `a` may give way to `a/b`.
+    return f"refs/fetched/{digest(name)}"  # A digest, since git could not hold both `a` and a later `a/b`.
 
 
 @dataclass(frozen=True)

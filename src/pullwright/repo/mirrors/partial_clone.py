@@ -140,7 +140,7 @@ class PartialClone:
                 self.move_in(pack, pack.stem)
 
     async def _ask(self, remote: Remote, blobs: Iterable[str]) -> None:
-        # Told which commits we have, the server would take their files for granted.
+        # If the server learnt which commits we have, it would assume that we have their files, and not send them.
         config = {"fetch.negotiationAlgorithm": "noop"}
         await reach(remote, self._folder, "fetch", [*_QUIETLY, FILTER, "--stdin"], stdin=lines(blobs), config=config)
 

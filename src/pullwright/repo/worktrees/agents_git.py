@@ -5,7 +5,7 @@ import shlex
 
 from pullwright.core.threads.upkeep import Brought
 
-MOST_COMMITS = 100  # A base's commit comes after the agent's own.
+MOST_COMMITS = 100  # that are reported. The agent's own come first, and the base's after them.
 _BROUGHT = "::brought::"
 
 
@@ -30,7 +30,7 @@ def offer_base(name: str, tip: str) -> str:
 
 
 def unless_moved(parent: str, script: str) -> str:
-    """The agent may be in the middle of a rebase, which a crash or a question has interrupted."""
+    """Runs `script` unless the agent has moved HEAD, as in a rebase that a crash or a question interrupted."""
     return f"""
         text_of .git/stands-on
         if [[ $text != {parent}* ]] || ! {_has_moved(parent)}; then

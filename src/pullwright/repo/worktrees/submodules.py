@@ -82,7 +82,7 @@ inspect() {
 }
 walk inspect
 """
-# For the scripts of aside.py, which define `fits` and `with_untracked`. Commits in a submodule come back as edits.
+# For the scripts of archive.py, which define `fits` and `with_untracked`. Commits in a submodule come back as edits.
 KEEP_EDITS = rf"""(
 {_WALK}
 ignored=$PWD/.git/never-committed

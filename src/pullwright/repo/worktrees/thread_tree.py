@@ -22,7 +22,7 @@ from pullwright.store.store import Store
 
 
 class ThreadTree:
-    """The sandbox is marked while its files are the work. Unmarked, it is made again from the mirror."""
+    """A marked sandbox holds the thread's current work. One without a mark is made again from the mirror."""
 
     def __init__(self, thread_id: str, store: Store, environments: Environments, forge: ForgeAccess | None) -> None:
         self._id, self._store, self._environments, self._forge = thread_id, store, environments, forge
@@ -49,7 +49,7 @@ class ThreadTree:
             return self._workspace
         thread = await self._store.thread(self._id)
         mark = await self._sandboxes.marked(self._name)
-        # A plan's approval says for itself what became of the files.
+        # The agent is told that its sandbox is new, except just after a plan, whose approval says so already.
         if not mark and await self._store.latest_event(self._id, "tool_started", after="plan_decided"):
             await self._store.update_thread(self._id, remade=thread.remade + 1)
         prepared = Prepared.model_validate_json(mark) if mark else await self._environments.create(self._name, profile)

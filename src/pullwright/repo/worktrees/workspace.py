@@ -53,7 +53,7 @@ git() {
 }
 """
 _CREATE = f"""
-# One that the agent made anew, or whose settings it broke, may hold its stashes and branches.
+# Try to repair a broken .git before replacing it, since it may hold the agent's stashes and branches.
 if [ -e .git ] && ! git rev-parse --git-dir >/dev/null 2>&1; then
     (rm -f .git/config .git/HEAD && git init -q --template=) 2>/dev/null || rm -rf .git
 fi
@@ -69,7 +69,7 @@ git config user.email agent@localhost
 mkdir -p .git/info
 set -f; printf '%s\\n' {NEVER_COMMITTED} >> .git/info/exclude
 """
-# Most repositories have neither, and learn it from the command that they run anyway.
+# Added to other scripts, so that the many repositories with neither need no command of their own to find out.
 _HAS_LFS, _HAS_SUBMODULES = "::lfs::", "::submodules::"
 _SURVEY = f"""
 [ ! -f .gitmodules ] && [ ! -d .git/modules ] || echo {_HAS_SUBMODULES}
@@ -96,7 +96,7 @@ text_of .git/HEAD; state=${{text#ref: refs/heads/work?}}; text_of .git/refs/stas
 [ ! -d .git/worktrees ] || state+=$(git for-each-ref refs/pullwright/linked)
 echo "{_STATE}"$state
 """
-# What a branch has committed is not new to a merge, however large or ignored it is.
+# In a merge, files that the branch has committed stay in, even if they are large or ignored.
 _KEEP_COMMITTED = """
 {{ git diff -z --name-only --no-renames {parent}...{head} --diff-filter=d 2>/dev/null ||  # They may share no history.
     git diff -z --name-only --no-renames {parent} {head} --diff-filter=d; }} | while IFS= read -rd '' path; do
@@ -113,8 +113,8 @@ class Workspace:
         self.brought: Brought | None = None  # at the last save
         self._last: tuple[str, str, str] | None = None  # the parent, the tree and the commit of the last save
         self._history = SandboxHistory(sandbox, mirror, base)
-        self._lfs = LfsFiles(sandbox, self._git, mirror.lfs)
-        self._submodules = Submodules(self._git, NEVER_COMMITTED.split())
+        self._lfs = LfsFiles(sandbox, self.git, mirror.lfs)
+        self._submodules = Submodules(self.git, NEVER_COMMITTED.split())
 
     @property
     def notes(self) -> list[str]:
@@ -123,11 +123,11 @@ class Workspace:
 
     async def check_out(self, commit: str) -> None:
         await self._send(commit)
-        await self._complete(commit, await self._git(f"git checkout -q -f --detach {commit}{_SURVEY}"))
+        await self._complete(commit, await self.git(f"git checkout -q -f --detach {commit}{_SURVEY}"))
 
     async def forget_setup(self, caches: Sequence[str] = ()) -> None:
         """Keep what set-up left in the work tree, and what tests will leave, out of every commit."""
-        await self._git(
+        await self.git(
             EXCLUDE_BUILD_OUTPUT
             + rf"""
             git reset -q --hard
@@ -142,22 +142,22 @@ class Workspace:
         await self._submodules.forget_setup()
 
     async def remember_files(self, caches: Sequence[str]) -> None:
-        await self._git(leftovers.remember(caches))
+        await self.git(leftovers.remember(caches))
 
     async def restore_files(self, caches: Sequence[str]) -> bool:
         """Undo all since `remember_files`, except in these folders. False if that is impossible."""
-        return leftovers.ALTERED not in await self._git(leftovers.restore(caches))
+        return leftovers.ALTERED not in await self.git(leftovers.restore(caches))
 
     async def stand_on(self, parent: str, work: str | None) -> None:
         """Make `git diff` show what is not published yet. The files stay as they are."""
-        if _HAS_LFS in await self._git(f"remove .git/index.lock{_SURVEY}", parent, work):
+        if _HAS_LFS in await self.git(f"remove .git/index.lock{_SURVEY}", parent, work):
             await self._lfs.fill_in(parent)  # What could not be fetched for an earlier run.
         reset = f"{LEAVE_HEAD}git update-ref --no-deref HEAD {parent}; git reset -q; git checkout -q -B work"
         forced = _KEEP_FORCED.format(work=work) if work else ""
-        await self._git(agents_git.unless_moved(parent, reset) + _ADD_ORIGIN + forced)
+        await self.git(agents_git.unless_moved(parent, reset) + _ADD_ORIGIN + forced)
 
     async def offer_base(self, name: str, tip: str) -> None:
-        await self._git(agents_git.offer_base(name, tip), tip)
+        await self.git(agents_git.offer_base(name, tip), tip)
 
     async def lay(self, work: str | None, *, on: str, spare: Sequence[str] = ()) -> list[str]:
         """Replace the files with a commit's, and apply saved work on top. Returns the paths that conflict.
@@ -177,10 +177,10 @@ class Workspace:
             {_CHERRY_PICK.format(work=work) if work else ""}
             {_ADD_ORIGIN}{_SURVEY}
         """
-        said = await self._git(script, on, work)
+        said = await self.git(script, on, work)
         await self._complete(on, said)  # Now, while the index has the work's submodule commits.
         if work:
-            await self._git(f"git reset -q{_KEEP_FORCED.format(work=work)}")
+            await self.git(f"git reset -q{_KEEP_FORCED.format(work=work)}")
         return re.findall(rf"{_CONFLICT}([^\0]*)\0", said)
 
     async def save(self, parent: str, thread: str, merging: str | None = None) -> str:
@@ -192,7 +192,7 @@ class Workspace:
         unpublished = await self._submodules.inspect(parent, merging)
         known = {self._last[1]: self._last[2]} if self._last and self._last[0] == parent else {}
         known[await self._mirror.tree(parent)] = parent
-        said = await self._git(f"""
+        said = await self.git(f"""
             remove {shlex.quote(index)} {shlex.quote(index)}.lock .git/{_WORK}.lock {shlex.quote(bundle)}.lock
             {stage(parent, index, LARGEST_NEW_FILE)}
             {_KEEP_COMMITTED.format(parent=parent, head=merging) if merging else ""}
@@ -223,12 +223,12 @@ class Workspace:
         self, parent: str, theirs: Sequence[str] = (), caches: Sequence[str] = (), written: Written | None = None
     ) -> LeftOut:
         """What the save just made on `parent` lacks. `Survey` explains the rest."""
-        left = await Survey(self.sandbox, self._git, LARGEST_NEW_FILE)(parent, theirs, caches, written)
+        left = await Survey(self.sandbox, self.git, LARGEST_NEW_FILE)(parent, theirs, caches, written)
         return replace(left, submodules=self._submodules.edited)
 
     async def shed(self) -> list[str]:
         """Delete new files, the largest first, until the rest can be saved. Returns some of their paths."""
-        said = await self._git(rf"""
+        said = await self.git(rf"""
             total=0
             git ls-files -z -o --exclude-standard | sed -z '/\/$/d' |
                 xargs -0 -r stat --printf '%s %n\0' -- | sort -zn | while read -rd '' size path; do
@@ -236,10 +236,6 @@ class Workspace:
                 done | xargs -0 -r sh -c 'rm -f -- "$@"; printf "::shed::%s\0" "$@"' sh
         """)
         return re.findall(r"::shed::([^\0]*)\0", said)
-
-    async def git(self, script: str) -> str:
-        """Run a script of ours, in which `git` works whatever the agent has done to its settings."""
-        return await self._git(script)
 
     async def _take(self, bundle: str, thread: str) -> str:
         with self._mirror.scratch() as folder:
@@ -268,25 +264,28 @@ class Workspace:
         pack, tags = f"{self.sandbox.scratch}/incoming.pack", f"{self.sandbox.scratch}/incoming.tags"
         script = f"< {shlex.quote(pack)}; rm {shlex.quote(pack)}"
         if not known:
-            await self._git(_CREATE)
+            await self.git(_CREATE)
             if roots := self._mirror.shallow_roots():
                 await self.sandbox.upload(".git/shallow", roots)
             await self.sandbox.upload(tags, await self._mirror.tags(commit))
             script += f"; git update-ref --stdin < {shlex.quote(tags)}"
         with self._mirror.scratch() as folder:
             await self.sandbox.upload(pack, await self._history.pack(commit, known, folder))
-        await self._git(f"{self._history.unpacking} {script}")
+        await self.git(f"{self._history.unpacking} {script}")
 
     async def _known(self, commits: Sequence[str]) -> list[str]:
-        found = await self._git("".join(f"{is_known(each)} && echo {each}; " for each in commits) + ":")
+        found = await self.git("".join(f"{is_known(each)} && echo {each}; " for each in commits) + ":")
         return [commit for commit in commits if commit in found]
 
-    async def _git(self, script: str, *commits: str | None) -> str:
-        """The sandbox is first given the `commits` that the script needs. It usually has them already."""
+    async def git(self, script: str, *commits: str | None) -> str:
+        """Run a script of ours, in which `git` works whatever the agent has done to its settings.
+
+        The sandbox is first given the `commits` that the script needs. It usually has them already.
+        """
         if needed := list(filter(None, commits)):
             for commit in needed:
                 self._history.allow(commit)
-            said = await self._git(f"{is_known(*needed)} || {{ echo {_LACKING}; exit; }}\n{script}")
+            said = await self.git(f"{is_known(*needed)} || {{ echo {_LACKING}; exit; }}\n{script}")
             if _LACKING not in said.splitlines()[-1:]:
                 return said
             for commit in needed:

@@ -62,7 +62,7 @@ class Judge:
         return (await self._gates()).profile
 
     async def conventions(self) -> Profile:
-        """For what runs nothing, and so need not wait for that."""
+        """A profile whose checks have not been tried, for callers that run nothing."""
         thread, operator = await self._store.thread(self._run.thread), self._settings.conventions
         if (base := thread.base_commit) not in self._untried:
             self._untried[base] = await load_profile(self._mirror, thread.base_branch, base, operator, thread.config)
@@ -98,7 +98,7 @@ class Judge:
         merge = thread.merging
         before = await before_the_agents_edits(self._mirror, thread, merge, work) if merge and not upkeep else None
         claims_nothing = bool(upkeep or unchanged or (merge and not before))
-        if claims_nothing:  # What only CI sees may fail no test here. The branch's own fix still needs its proof.
+        if claims_nothing:  # It needs no failing test of its own. The branch's earlier fix still needs its proof.
             submission = submission.model_copy(update={"kind": "chore", "partial": _was_partial(thread)})
         paths = (await self._mirror.change(thread.parent, tree)).paths
         title = submission.title or naming.untitled(task, paths, is_first=is_first or bool(upkeep))

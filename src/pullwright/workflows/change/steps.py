@@ -109,7 +109,7 @@ class ChangeSteps:
         return updated.model_copy(update={"conflicts": conflicts})
 
     async def merge(self) -> Feedback | None:
-        """Lay the branch's change on today's base. None if the branch has that already."""
+        """Put the branch's change on the current base. None if it is there already."""
         await self._emit(StepStarted(step="merge"))
         await self._base.look(await self._thread())
         return await self._updates.for_a_conflict()
@@ -279,7 +279,7 @@ class ChangeSteps:
         await self._tree.open(await self._judge.profile())
 
     async def _kind_to_keep(self, feedback: Feedback | None, earlier: Submission | None) -> Kind | None:
-        """A new label is no way round the proof: not in a repair, after a challenge, or when a run starts over."""
+        """The earlier kind, if that needed proof. The agent must not escape the proof by relabelling its change."""
         verdict = feedback.verdict if feedback else None
         if not earlier:
             judged = await self._store.latest_event(self._run.thread, "gates_finished", after="message_received")

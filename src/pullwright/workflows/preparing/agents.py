@@ -75,7 +75,7 @@ class Agents:
         instructions: Sequence[str] = profile.instructions or ()
         team: Sequence[str] = [services.team_instructions] if services.team_instructions else []
         changes: list[Message] = []
-        # Only the thread's own conversation outlasts a change. The operator may have replaced either section.
+        # Only the thread's own conversation lasts long enough to pin. A section that the operator replaced needs none.
         if role != "review" and not job:
             if "repository" not in services.settings.prompt:
                 instructions, told = await pin(services.store.attachments, thread.id, "instructions", instructions)
@@ -141,7 +141,7 @@ class Agents:
             yield turn
 
     async def _as_commands(self, event: Event) -> None:
-        """A tool call in a thread's history stands for work in its own sandbox, which such an agent never touches."""
+        """Record a job's tool calls as commands. As tool calls, they would pass for work in the thread's sandbox."""
         if isinstance(event, ToolStarted):
             await self._emit(CommandStarted(purpose="configure", command=event.detail or event.tool))
         elif not isinstance(event, ToolFinished):

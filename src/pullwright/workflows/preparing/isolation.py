@@ -31,7 +31,7 @@ def environments_of(disk: Disk, thread: Thread, emit: Emit, *, to_read: bool = F
 
 
 async def renew_sandbox(disk: Disk, thread: Thread, tree: ThreadTree, profile: Profile) -> None:
-    """Make it again if it may have private packages and must not, as from an earlier release, or lacks them and may."""
+    """Discard the sandbox if it was made for the other case: only one that is not a fork's has private packages."""
     wanted = is_on_a_fork(thread)
     if wanted != bool(await disk.store.attachments.recall(thread.id, "sealed")):
         await tree.discard(profile)

@@ -51,7 +51,7 @@ async def recover(disk: Disk, thread: Thread) -> None:
 
 
 async def _take_commit(workspace: Workspace, mirror: Mirror, commit: str, base: str) -> None:
-    """One that the remote no longer has. Its id vouches for its content, so a sandbox may be the source."""
+    """From the remote, or else from the sandbox. That is safe, since a commit's hash proves its content."""
     with contextlib.suppress(GitError):
         return await mirror.fetch_commit(commit)
     wanted, pack = [commit, *[f"^{base}"] * await mirror.has([base])], f"{workspace.sandbox.scratch}/lost.pack"

@@ -19,7 +19,7 @@ NO_REPORT = "The challenger ended without a report."
 
 
 def carried(earlier: Challenge | None, thread: Thread, *, same_task: bool) -> list[ChallengeTest]:
-    """The earlier tests that bear on the next commit. No follow-up sheds an open one, or hides a withdrawn one."""
+    """The earlier tests that apply to the next commit. Open and withdrawn ones always do, even after a follow-up."""
     if not earlier:
         return []
     tests = list(earlier.tests)

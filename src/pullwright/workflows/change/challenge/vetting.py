@@ -36,7 +36,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Vetting:
-    """For one turn. What it says reaches the model, so that of the first turn is given only the base."""
+    """For one turn. Its refusals reach the model, so in the first turn it is given only the base."""
 
     mirror: Mirror
     task: Task
