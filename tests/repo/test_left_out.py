@@ -310,8 +310,10 @@ async def test_a_stash_on_a_base_that_was_rewritten_comes_back_as_a_patch(bench)
     await bench.store.update_thread(bench.id, base_commit=base, parent=base, work=None)
     shutil.rmtree(bench.services.disk.sandboxes.root)  # The prepared environment has the old base.
     bench.profile = await load_profile(bench.mirror, "main", base, bench.services.settings.conventions, None)
-    assert "a + b" in await bench.shell("git apply .git/kept/*.patch; cat calc.py")
+    await bench.tree.open(bench.profile)
     assert "did not fit the files of a new sandbox: .git/kept/stash-" in await bench.said()
+    assert "a + b" in await bench.shell("git apply .git/kept/*.patch; cat calc.py")
+    assert await bench.said() == ""
 
 
 @slow
