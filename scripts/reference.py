@@ -7,6 +7,7 @@ import typing
 from pathlib import Path
 
 from pullwright.core.settings import Settings, variable_names
+from pullwright.forges.registry import all_settings
 
 PAGE = Path(__file__).parents[1] / "docs/configuration.md"
 MARK = "<!-- The rest is written by scripts/reference.py. -->"
@@ -37,10 +38,10 @@ def choices(annotation):
 
 def page():
     lines = [PAGE.read_text().partition(MARK)[0] + MARK]
-    for section in Settings.__bases__:
+    for section in (*Settings.__bases__, *all_settings().__bases__):
         lines += ["", f"## {section.__doc__}", "", "| Variable | Default | Meaning |", "|---|---|---|"]
         for name, meaning in meanings(section):
-            field = Settings.model_fields[name]
+            field = section.model_fields[name]
             names = " or ".join(f"`{each}`" for each in variable_names(name)) if name != "conventions" else "None"
             if values := choices(field.annotation):
                 meaning += f" One of {', '.join(f'`{each}`' for each in values)}."

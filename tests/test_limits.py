@@ -25,7 +25,6 @@ from pullwright.cli.configuration import load_settings
 from pullwright.core.errors import ApiError, SandboxError, UsageError
 from pullwright.core.repository.config import Check, parse_repo_config
 from pullwright.core.repository.files import Files
-from pullwright.core.settings import Settings
 from pullwright.core.threads.channels import Place
 from pullwright.core.threads.events import unheard
 from pullwright.detection.reading import to_read
@@ -33,6 +32,7 @@ from pullwright.ecosystems.python.cases import parse_python
 from pullwright.forges.github.channel.channel import GitHubChannel
 from pullwright.forges.github.channel.client import Client as GitHubClient
 from pullwright.forges.github.proxy.graphql import check_query
+from pullwright.forges.registry import all_settings
 from pullwright.gates.checks import runner
 from pullwright.gates.inspection.contents import added_credentials
 from pullwright.gates.proof.sides import cases_in
@@ -183,7 +183,7 @@ ROWS = {
 
 def value_of(name):
     if "." not in name:
-        return Check(run="a").timeout if name == "check" else Settings.model_fields[name].default
+        return Check(run="a").timeout if name == "check" else all_settings().model_fields[name].default
     module, constant, sign, factor = re.fullmatch(r"([\w.]+)\.(\w+)([*/]?)(\d*)", name).groups()
     value = getattr(importlib.import_module(f"pullwright.{module}"), constant)
     return value / int(factor) if sign == "/" else value * int(factor or 1)

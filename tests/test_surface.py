@@ -15,8 +15,9 @@ from pullwright.app import open_app
 from pullwright.cli.configuration import load_settings
 from pullwright.cli.main import app as command_line
 from pullwright.core.repository.config import Check, Conventions, RepoConfig
-from pullwright.core.settings import Settings, variable_names
+from pullwright.core.settings import variable_names
 from pullwright.core.threads.thread import Result
+from pullwright.forges.registry import all_settings
 from pullwright.service.service import Service
 from pullwright.web.app import web_app
 
@@ -59,7 +60,7 @@ async def test_the_public_surface_only_grows(environ):
     present = {
         *commands(typer.main.get_command(command_line), "pullwright"),
         *(f"route {method} {each.path}" for each in routes for method in each.methods or ()),
-        *(f"setting {field} {name}" for field in Settings.model_fields for name in variable_names(field)),
+        *(f"setting {field} {name}" for field in all_settings().model_fields for name in variable_names(field)),
         *(f"repository {name}" for name in RepoConfig.model_fields),
         *(f"repository checks.{name}" for name in Check.model_fields),
         *(f"repository conventions.{name}" for name in Conventions.model_fields),

@@ -16,8 +16,6 @@ from pullwright.core.settings.customizing import OUR_TOOLS, REFERENCE, PluginRef
 from pullwright.core.text.plain import one_line
 from pullwright.forges.registry import FORGES
 
-OUR_CHANNELS = (*(each.name for each in FORGES), *CHANNELS, "api", "terminal")
-
 log = logging.getLogger(__name__)
 
 
@@ -38,7 +36,13 @@ def load_plugins(settings: Settings) -> Plugins:
     for kind, references in settings.plugins:
         loaded[kind] = {name: _load(kind, name, reference) for name, reference in references.items()}
     plugins = Plugins(**loaded)
-    known = [*OUR_CHANNELS, *(each.name for each in plugins.channels.values())]
+    known = [
+        *(each.name for each in FORGES),
+        *CHANNELS,
+        "api",
+        "terminal",
+        *(each.name for each in plugins.channels.values()),
+    ]
     if len(set(known)) < len(known):
         raise UsageError(f"Two channels have the same name, among {', '.join(known)}. Rename the plug-in's.")
     for setting in ("channel_tools", "channel_models"):
@@ -81,7 +85,8 @@ def _tool(name: str, given: Any) -> Any:
         if bare := [key for key, each in inspect.signature(given).parameters.items() if each.annotation is each.empty]:
             raise UsageError(f"its parameter `{bare[0]}` needs a type")
         given = tool(name)(given)
-    if not re.fullmatch(r"[A-Za-z_][\w-]{0,63}", given.name, re.ASCII) or given.name in OUR_TOOLS.split():
+    ours = [*OUR_TOOLS.split(), *(each.reply_tool.name for each in CHANNELS.values() if each.reply_tool)]
+    if not re.fullmatch(r"[A-Za-z_][\w-]{0,63}", given.name, re.ASCII) or given.name in ours:
         raise UsageError(f"the name '{given.name}' is taken, or is not 1 to 64 letters, digits, '_' and '-'")
     convert_to_openai_tool(given)
     return given

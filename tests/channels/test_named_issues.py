@@ -8,7 +8,8 @@ import pytest
 
 from pullwright.channels.base import ONLY_PUBLIC, Item
 from pullwright.channels.mentions import Mentions
-from pullwright.core.access.people import API_TOKEN, Link
+from pullwright.core.access.identity import API_TOKEN
+from pullwright.core.access.people import Link
 from pullwright.core.errors import TooMany, Unavailable
 from pullwright.core.threads.channels import issue_place
 from pullwright.core.threads.thread import Message, Repository, Sender, Thread

@@ -10,9 +10,10 @@ from pullwright.channels.hidden import shown
 from pullwright.channels.mentions import Mentions
 from pullwright.channels.signatures import signed
 from pullwright.channels.slack.context import text_of
-from pullwright.channels.slack.text import messages, unwrap
+from pullwright.channels.slack.text import messages, spoken_in_slack, unwrap
 from pullwright.core.settings import Settings
 from pullwright.core.text.markdown import inert
+from pullwright.forges.registry import all_settings
 
 MENTIONS = Mentions(Settings(home="/").mention_tags)
 PIECES = [
@@ -106,7 +107,7 @@ def test_no_mention(text):
     ],
 )
 def test_only_repo_syntax_names_a_repository(text, named):
-    assert MENTIONS.in_markdown(text).repositories == MENTIONS.in_slack(text).repositories == named
+    assert MENTIONS.in_markdown(text).repositories == MENTIONS.in_text(text, spoken_in_slack).repositories == named
 
 
 @pytest.mark.parametrize(
@@ -155,7 +156,7 @@ def test_slacks_text_is_read_as_it_was_typed():
 
 @pytest.mark.parametrize("text", ["<@U1>fix it", "请<@U1>修复", "<@U2>/<@U1> fix"])
 def test_slack_needs_no_space_around_a_mention(text):
-    assert MENTIONS.in_slack(unwrap(text, {"U1": "pullwright"})).addressed
+    assert MENTIONS.in_text(unwrap(text, {"U1": "pullwright"}), spoken_in_slack).addressed
 
 
 def test_an_alerts_words_are_found_in_its_blocks():
@@ -205,5 +206,5 @@ def test_a_quoted_text_is_never_a_mention(text):
 
 
 def test_githubs_published_signature():
-    secret = Settings(home="/", github_webhook_secret="It's a Secret to Everybody").github_webhook_secret
+    secret = all_settings()(home="/", github_webhook_secret="It's a Secret to Everybody").github_webhook_secret
     assert signed(secret, b"Hello, World!", "757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17")

@@ -25,7 +25,7 @@ from pullwright.cli.terminal.reading import read_env_file
 from pullwright.core.errors import UsageError
 from pullwright.core.repository.config import Check, Conventions, RepoConfig, Service
 from pullwright.core.repository.files import Files
-from pullwright.core.settings import Settings, variable_name
+from pullwright.core.settings import variable_name
 from pullwright.core.text.secrets import Secrets
 from pullwright.core.verdicts.reviews import ReviewRules
 from pullwright.ecosystems.reports.findings import parse_findings
@@ -33,6 +33,7 @@ from pullwright.forges.github.job_logs import Excerpt
 from pullwright.forges.github.proxy.access import GitHubAccess
 from pullwright.forges.github.proxy.graphql import check_query
 from pullwright.forges.github.proxy.rules import GitHubRules
+from pullwright.forges.registry import all_settings
 from pullwright.intake.commands import STOP, Said, decision_in
 from pullwright.intake.routing import Routing
 from pullwright.repo.profile import parts
@@ -254,7 +255,7 @@ def test_any_repository_setting_is_taken_or_refused_by_name(key, value):
 
 
 @tries(100)
-@given(st.sampled_from(sorted(set(Settings.model_fields) - {"home"})), VALUES, ODD, st.booleans())
+@given(st.sampled_from(sorted(set(all_settings().model_fields) - {"home"})), VALUES, ODD, st.booleans())
 def test_any_operators_setting_is_taken_or_refused_by_name(field, value, variable, in_file):
     with tempfile.TemporaryDirectory() as home:
         Path(home, "config.toml").write_text(f"{field} = {value}" if in_file else "", "utf-8")

@@ -8,10 +8,11 @@ from pydantic import SecretStr, TypeAdapter, ValidationError
 
 from pullwright.cli.configuration import load_settings
 from pullwright.core.errors import UsageError
-from pullwright.core.settings import Settings, variable_name, variable_names
+from pullwright.core.settings import variable_name, variable_names
 from pullwright.core.settings.clouds import CloudSettings
 from pullwright.core.settings.models import Dollars, ModelSettings
 from pullwright.core.settings.network import NetworkSettings
+from pullwright.forges.registry import all_settings
 from pullwright.models.catalog import DEFAULTS, choose_models
 
 
@@ -85,7 +86,7 @@ def _dollars(environ):
 def _variables(environ, settings):
     ours = {
         name
-        for each in Settings.model_fields.keys() - NetworkSettings.model_fields.keys()
+        for each in all_settings().model_fields.keys() - NetworkSettings.model_fields.keys()
         for name in variable_names(each)
     }
     variables = {name: value for name, value in environ.items() if name not in ours}

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pullwright.cli.configuration import load_settings
+from pullwright.forges.registry import Forges
 from tests.fakes.model import say, shell, submit
 from tests.fakes.slack import BOT
 from tests.projects import git
@@ -127,7 +128,7 @@ def test_undoing_a_link_is_no_way_round_a_refusal(service, model, github, slack)
     ],
 )
 def test_a_link_is_needed_once_people_can_sign_in(environ, changed, needed):
-    assert load_settings(environ | changed).needs_linking == needed
+    assert Forges(load_settings(environ | changed), None, None).needs_linking == needed
 
 
 def test_a_task_waits_for_its_link_and_then_goes_on(service, model, github, slack, linear):

@@ -10,21 +10,12 @@ import pytest
 import pullwright as api
 from pullwright.app import open_app
 from pullwright.cli.configuration import load_settings
+from pullwright.core.access.identity import TERMINAL
 from pullwright.core.access.people import Link
 from pullwright.core.errors import Conflict, UsageError
 from pullwright.core.threads.channels import Place
 from pullwright.core.threads.plans import Decision
-from pullwright.core.threads.thread import (
-    TERMINAL,
-    Adopted,
-    Candidate,
-    Person,
-    Request,
-    Result,
-    Sender,
-    Submission,
-    Thread,
-)
+from pullwright.core.threads.thread import Adopted, Candidate, Person, Request, Result, Sender, Submission, Thread
 from pullwright.core.verdicts.acceptance import NOT_REJECTED
 from pullwright.core.verdicts.evidence import Expectation, Problem, Verdict
 from pullwright.engine.outbox.replies import final

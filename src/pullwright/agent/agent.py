@@ -67,7 +67,7 @@ def get_agent(
     extensions: Sequence[Extension],
     inbox: Fetch | None,
     team_instructions: str,
-    reads_forge: bool,
+    forge_advice: str,
     job: str | None = None,
 ) -> Agent:
     trace_without_threads()
@@ -93,7 +93,7 @@ def get_agent(
         values = {
             "instructions": instructions,
             "team_instructions": team,
-            "reads_forge": reads_forge,
+            "forge_advice": forge_advice,
             "network": settings.egress_mode,
         }
         sections = [

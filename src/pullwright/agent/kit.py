@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool
 
 from pullwright.agent.caller import Caller
 from pullwright.agent.meter import Meter
+from pullwright.core.access.identity import Identity
 from pullwright.core.plugins import Plugins
 from pullwright.core.settings import Settings
 from pullwright.core.settings.models import Role
@@ -37,7 +38,7 @@ class Kit:
     sandbox: Sandbox
     mirror: Mirror
     egress: Egress
-    may_steer: Callable[[str], Awaitable[bool]]  # of the author of something in a request's context
+    may_steer: Callable[[Identity], Awaitable[bool]]  # of the author of something in a request's context
     role: Role
     caller: Callable[[Role], Awaitable[Caller]]
     meter: Meter

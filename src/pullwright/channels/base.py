@@ -12,11 +12,12 @@ from datetime import datetime
 from typing import Any
 
 from pullwright.channels.absence import Absence
+from pullwright.core.access.identity import Identity
 from pullwright.core.errors import ChannelError, Unavailable, UsageError
 from pullwright.core.text.links import addresses_said
 from pullwright.core.threads.channels import Place, Trigger
 from pullwright.core.threads.sources import Link, Private, Sources, Written
-from pullwright.core.threads.thread import Adopted, Image, Person, Repository, Result, Thread
+from pullwright.core.threads.thread import Adopted, ForgeId, Image, Person, Repository, Result, Thread
 
 Accept = Callable[[Trigger], Awaitable[None]]  # Returns once the trigger is stored.
 ONLY_PUBLIC = "This repository or conversation may be public, so only public issues are read."
@@ -70,13 +71,13 @@ class Reader:
     """The person for whom an issue is read, as far as we can vouch for them."""
 
     is_operator: bool
-    ids: Sequence[str]  # theirs and those linked to it, as in github:octocat
+    ids: Sequence[Identity]  # theirs and those linked to it
     emails: Sequence[str]
-    forge_number: int | None  # A login can pass to someone else.
+    forge_number: ForgeId | None  # A login can pass to someone else.
     in_public: bool  # Anyone may get to see what the agent makes of it.
 
     def known_in(self, channel: str) -> list[str]:
-        return [each.partition(":")[2] for each in self.ids if each.startswith(f"{channel}:")]
+        return [each.id for each in self.ids if each.service == channel]
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,7 @@ class Outcome:
 class Channel(ABC):
     name: str
     shows_status = True
+    has_buttons = False  # They send a form to /webhooks/NAME/interactivity.
     shows_evidence = False  # A reply on someone else's pull request has room for all of it.
     looks_back = 0  # seconds between calls of `look_back` while no outage is known; 0 if it cannot
 

@@ -1,11 +1,11 @@
 """Finds our tag, and `repo:`, in what a person says: not in what they quote, paste as code or hide."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from pullwright.channels.base import Words
 from pullwright.channels.hidden import shown
-from pullwright.core.text.spoken import blank, spoken_in_markdown, spoken_in_slack
+from pullwright.core.text.spoken import blank, spoken_in_markdown
 
 LABELS = {
     "pullwright": True,
@@ -15,7 +15,7 @@ LABELS = {
 }  # whether it plans first
 # With a space after the colon, it may be prose: "in this repo: src/calc.py is wrong".
 _REPO = re.compile(
-    r"(?i)(?<![\w/.-])repo:(?:(https?://[^\s/]+/[\w.-]+/[\w.-]*\w)"
+    r"(?i)(?<![\w/.-])repo:(?:(https?://[^\s/]+/[\w.-]+/[\w./-]*\w)"
     r"|(?<!this repo:)(?<!the repo:)(?<!that repo:)(?<!our repo:)(?<!my repo:)[ \t]"
     r"(?>([\w-]+/[\w.-]*\w))(?![.-]*/)"
     # All of it or nothing: a part of a name is another repository's.
@@ -34,14 +34,11 @@ class Mentions:
         self._tag = re.compile(rf"(?ai)(?<![^\W_])(?<![@/\\])(?<!\w[.+_-])@(?:{names})(?:\[bot\])?(?![^\W_]|[.@/_-]\w)")
 
     def in_markdown(self, markdown: str | None, *, direct: bool = False) -> Words:
-        text = shown(markdown)
-        return self._words(text, spoken_in_markdown(text, _mask), direct)
+        return self.in_text(shown(markdown), spoken_in_markdown, direct)
 
-    def in_slack(self, text: str, *, direct: bool = False) -> Words:
-        return self._words(text, spoken_in_slack(text, _mask), direct)
-
-    def _words(self, text: str, spoken: str, direct: bool) -> Words:
-        """`spoken` is the text with its quotes and code blanked out."""
+    def in_text(self, text: str, blanking: Callable[[str, Callable[[str], str]], str], direct: bool = False) -> Words:
+        """`blanking` masks the quotes and the code of the text's format."""
+        spoken = blanking(text, _mask)
         tags = list(self._tag.finditer(spoken))
         if tags and not text[: tags[0].start()].strip():
             text = text[tags[0].end() :].lstrip(",:")

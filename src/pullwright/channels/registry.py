@@ -1,22 +1,37 @@
 """The chats and trackers that there are. A forge brings a channel of its own, and so may a plug-in."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
 from pullwright.channels.kind import ChannelKind
 from pullwright.channels.linear import Linear
 from pullwright.channels.slack import Slack
 from pullwright.core.access.identity import Identity
-from pullwright.core.settings import Settings
 
-CHANNELS: dict[str, ChannelKind] = {each.name: each for each in (Slack(), Linear())}
-
-
-def routed_repositories(settings: Settings) -> list[str]:
-    """The team's default, and those to which a channel's places are mapped."""
-    mapped = [name for each in CHANNELS.values() for name in each.routed_repositories(settings)]
-    return list(filter(None, [settings.team_repo, *mapped]))
+CHANNELS: dict[str, ChannelKind[Any]] = {each.name: each for each in (Slack(), Linear())}
 
 
-def is_member_id(text: str) -> bool:
-    service, member = Identity.parse(text)
-    return service in CHANNELS and bool(re.fullmatch(CHANNELS[service].member_id, member))
+def is_member(person: Identity) -> bool:
+    """Whether it has the form of someone's id in one of these."""
+    return person.service in CHANNELS and bool(re.fullmatch(CHANNELS[person.service].member_id, person.id))
+
+
+def titles(conjunction: str) -> str:
+    return joined([each.title for each in CHANNELS.values()], conjunction)
+
+
+def member_form() -> str:
+    return joined([f"{name}:" for name in CHANNELS], "or")
+
+
+def member_example() -> str:
+    return next(Identity.of(name, each.member_example) for name, each in CHANNELS.items() if each.member_example)
+
+
+def place_examples() -> list[str]:
+    return [f"{name}:{each.place_example}" for name, each in CHANNELS.items()]
+
+
+def joined(words: Sequence[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -19,7 +19,7 @@ from pullwright.core.errors import ApiError, ForgeError, GitError, Unavailable, 
 from pullwright.core.record import Record
 from pullwright.core.text.plain import as_data, clip
 from pullwright.core.threads.channels import Post, Trigger, issue_place
-from pullwright.core.threads.thread import Message, Request, Run, Thread
+from pullwright.core.threads.thread import ForgeId, Message, Request, Run, Thread
 from pullwright.core.threads.upkeep import Upkeep
 from pullwright.engine.lanes import work_through
 from pullwright.forges.ci import Job, Pull
@@ -49,7 +49,7 @@ class Seen(Record):
     jobs: str = ""  # a digest of their states
     since: float = 0  # when that last changed
     suspects: tuple[str, ...] = ()  # the jobs that we meant to run again
-    reruns: tuple[int, ...] = ()  # the workflow runs for which the forge agreed to
+    reruns: tuple[ForgeId, ...] = ()  # the workflow runs for which the forge agreed to
     askings: int = 0
     readied: bool = False
 
@@ -232,7 +232,7 @@ class _Look:
         first = [each for each in failed if self._settings.ci_rerun and each.run and each.attempt == 1]
         await self._remember(suspects=tuple(sorted({*self._seen.suspects, *(each.name for each in first)})))
         earlier = self._seen.reruns
-        for run in sorted({each.run for each in first if each.run}):
+        for run in sorted({each.run for each in first if each.run}, key=str):
             if await self._ci.rerun(run):
                 await self._remember(reruns=(*self._seen.reruns, run), since=time.time())
         return self._seen.reruns != earlier

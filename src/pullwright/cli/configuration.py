@@ -14,6 +14,7 @@ from pullwright.core.settings import Settings, variable_name, variable_names
 from pullwright.core.settings.clouds import CloudSettings
 from pullwright.core.text.documents import toml_document
 from pullwright.core.text.secrets import SHORTEST_SECRET
+from pullwright.forges.registry import all_settings
 
 # Open SWE's, of which no setting takes notice.
 _WITHOUT_EFFECT = re.compile(
@@ -36,7 +37,7 @@ def load_settings(environ: Mapping[str, str], env_file: Path | None = None) -> S
     variables = _from_variables(environ)
     toml = _read_toml(home / "config.toml")
     try:
-        settings = Settings.model_validate({**_from_variables(named), **toml, **variables, "home": home})
+        settings = all_settings().model_validate({**_from_variables(named), **toml, **variables, "home": home})
     except ValidationError as error:
         key, problem = first_problem(error)
         field = key.partition(".")[0]
@@ -57,7 +58,7 @@ def variables_without_effect(environ: Mapping[str, str], env_file: Path) -> list
     named = {name for name, value in variables.items() if value and _WITHOUT_EFFECT.fullmatch(name)}
     # The SDKs read these themselves, from the environment alone.
     sdk = {"DAYTONA_V2_API_URL", "MODAL_EXTRA_CA_CERT_FILE"} & set(environ)
-    return sorted(named - sdk - {name for field in Settings.model_fields for name in variable_names(field)})
+    return sorted(named - sdk - {name for field in all_settings().model_fields for name in variable_names(field)})
 
 
 def _with_secrets(settings: Settings, variables: Mapping[str, str]) -> Settings:
@@ -89,7 +90,7 @@ def _from_variables(variables: Mapping[str, str]) -> dict[str, str]:
     """An empty variable counts as unset."""
     found = {
         field: next(filter(None, (_unquoted(variables.get(name, "")) for name in variable_names(field))), "")
-        for field in Settings.model_fields
+        for field in all_settings().model_fields
     }
     return {field: value for field, value in found.items() if value}
 
@@ -102,7 +103,7 @@ def _unquoted(value: str) -> str:
 
 def _read_env_file(path: Path, environ: Mapping[str, str]) -> dict[str, str]:
     """What the environment overrides is not checked: a shell may have read the same file. Nor are a cloud's."""
-    fields = Settings.model_fields.keys() - CloudSettings.model_fields.keys()
+    fields = all_settings().model_fields.keys() - CloudSettings.model_fields.keys()
     unset = [names for names in map(variable_names, fields) if not any(map(environ.get, names))]
     return read_env_file(path, {name for names in unset for name in names}, environ)
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from pullwright.core.access.identity import TERMINAL
 from pullwright.core.errors import PullwrightError
 from pullwright.core.settings import Settings
-from pullwright.core.threads.thread import TERMINAL
 from pullwright.data.databases import changing, snapshot
 from pullwright.forges.git import Git
 from pullwright.repo.mirrors.kept_commits import KeptCommits

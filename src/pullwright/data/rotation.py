@@ -5,10 +5,10 @@ import asyncio
 import sqlalchemy as sa
 from cryptography.fernet import Fernet
 
+from pullwright.core.access.identity import TERMINAL
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text.plain import listing
-from pullwright.core.threads.thread import TERMINAL
 from pullwright.data.databases import changing, snapshot
 from pullwright.repo.disk import Disk
 from pullwright.store.database import schema

@@ -8,12 +8,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any
 
 from pullwright.agent.prompts import render
+from pullwright.core.access.identity import TERMINAL
 from pullwright.core.errors import NotFound, PullwrightError
 from pullwright.core.settings.models import Roles
 from pullwright.core.threads.events import ModelReplied
 from pullwright.core.threads.plans import Decision
 from pullwright.core.threads.thread import (
-    TERMINAL,
     UNFINISHED,
     Message,
     Person,

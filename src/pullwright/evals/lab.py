@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
-from pullwright.core.settings.choices import OF_THE_TEAM
+from pullwright.core.settings.choices import of_the_team
 from pullwright.workflows.services import Services
 
 CAN_BE_OFFLINE = ("bubblewrap", "docker", "podman")  # Their only way out is our proxy.
@@ -26,7 +26,7 @@ class Lab:
 def apart(settings: Settings, chosen: Settings) -> Settings:
     """`chosen` has the team's choices from the dashboard, which a run of theirs would follow."""
     unused = ("database_url", "signing_key", "person_daily_budget_usd", "team_daily_budget_usd")
-    update = {field: getattr(chosen, field) for field in OF_THE_TEAM} | dict.fromkeys(unused)
+    update = {field: getattr(chosen, field) for field in of_the_team(chosen)} | dict.fromkeys(unused)
     return settings.model_copy(
         update=update | {"home": settings.home / "evals", "repo_models": {**settings.repo_models}}
     )

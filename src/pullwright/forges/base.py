@@ -1,19 +1,21 @@
 """What Pullwright asks of a forge: a server with repositories, people, pull requests and CI.
 
 To add one, subclass `Forge` in a folder of its own, and list it in `registry.py`. A repository's `name` is its path on
-the server, as in owner/name.
+the server, as in owner/name or group/subgroup/name. The address of a pull request is the repository's, then
+`pull_path`, then its number.
 """
 
 import contextlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlsplit
 
 from pullwright.channels.base import Channel
 from pullwright.core.access.sandbox import is_among
 from pullwright.core.errors import ForgeError, UsageError
 from pullwright.core.settings import Settings
-from pullwright.core.threads.thread import Repository
+from pullwright.core.threads.thread import ForgeId, Repository
 from pullwright.forges.ci import Ci
 from pullwright.forges.git import Git
 from pullwright.forges.login import Login
@@ -38,25 +40,37 @@ class Forge(ABC):
     name: str  # as in `Repository.forge`, a person's id and /webhooks/NAME
     title: str
     how_to_connect: str  # a sentence that names its credentials
-    url_setting: str  # These three are the names of variables, for messages.
-    owners_setting: str
+    settings_class: type[Settings]
+    url_setting: str  # These three are variables of that class.
+    owners_setting: str  # With both lists empty, every repository is allowed.
     repositories_setting: str
+    pull_path: str
+    login_pattern: str  # a regular expression, for a login in lower case
 
     # A subclass sets these from the settings.
-    configured: bool  # It has credentials.
     takes_webhooks: bool
     redelivers: bool  # It can send a failed delivery again.
-    allowed_owners: tuple[str, ...]  # With both lists empty, every repository is allowed.
-    allowed_repositories: tuple[str, ...]
     login: Login
 
-    def __init__(self, url: str, settings: Settings, git: Git, register: Repositories) -> None:
-        self.url, self.host = url, urlsplit(url).netloc.casefold()
+    def __init__(self, settings: Settings, git: Git, register: Repositories) -> None:
         self.settings, self.git, self.moves = settings, git, Moves(self, register)
+        self.url: str = getattr(settings, self.url_setting.lower()) or ""
+        self.host, self.configured = urlsplit(self.url).netloc.casefold(), self.has_credentials(settings)
+        self.allowed_owners, self.allowed_repositories = self.allowed(settings)
+
+    @classmethod
+    def allowed(cls, settings: Settings) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The owners and the repositories that the operator has listed."""
+        return getattr(settings, cls.owners_setting.lower()), getattr(settings, cls.repositories_setting.lower())
 
     @classmethod
     @abstractmethod
-    def set_up(cls, wizard: Wizard) -> None:
+    def has_credentials(cls, settings: Any) -> bool:
+        """Here and below, `settings` is an instance of `settings_class`."""
+
+    @classmethod
+    @abstractmethod
+    def set_up(cls, wizard: Wizard, settings: Any) -> None:
         """For `pullwright setup`."""
 
     @abstractmethod
@@ -87,7 +101,7 @@ class Forge(ABC):
         """None if the forge refuses to say. An outage raises `ApiError`."""
 
     @abstractmethod
-    async def may_write(self, name: str, login: str, number: int | None = None, *, once: bool = False) -> bool:
+    async def may_write(self, name: str, login: str, number: ForgeId | None = None, *, once: bool = False) -> bool:
         """With the person's `number`, False too if their login has passed to someone else."""
 
     @abstractmethod
@@ -114,15 +128,24 @@ class Forge(ABC):
     def shows_talk(self, url: str) -> bool:
         """Whether it is an address of this forge's issues, pull requests or comments."""
 
+    def repository_path(self, path: str) -> str:
+        """The part that names the repository, in the path of any of its pages."""
+        return path
+
+    def spelled(self, name: str) -> str:
+        """As people write it: with our host, unless this is the default forge."""
+        return name if self.name == self.settings.default_forge else f"{self.host}/{name}"
+
     def repository(self, name: str) -> Repository:
         return self.moves.by_name(name)
 
     def hosts(self, repository: Repository) -> bool:
         """True for a plain git URL on its host too."""
-        return repository.key.partition("/")[0] == self.host
+        return bool(self.host) and repository.key.partition("/")[0] == self.host
 
     def is_enabled(self, repository: Repository) -> bool:
-        names, enabled = (repository.key.partition("/")[2], *repository.names), self.settings.enabled_repos
+        names = [self.spelled(repository.key.partition("/")[2]), *repository.listed_as(self.settings.default_forge)]
+        enabled = self.settings.enabled_repos
         return not enabled or any(is_among(each, enabled) for each in names)
 
     def check(self, repository: Repository, *, to_read: bool = False) -> None:
@@ -155,7 +178,7 @@ class Forge(ABC):
             self.check(now, to_read=to_read)
         return now
 
-    async def sender(self, name: str, number: int | None, *, patient: bool) -> Repository:
+    async def sender(self, name: str, number: ForgeId | None, *, patient: bool) -> Repository:
         """The repository that a webhook is from. It may be late, and whoever has the name by now must not decide."""
         await self.moves.refresh()
         if not ((named := self.repository(name)).id and number in (None, named.id)):
@@ -178,11 +201,13 @@ class Forge(ABC):
             with contextlib.suppress(UsageError, *[] if patient else [ForgeError]):
                 await self.moves.identify(each.address)
 
+    def has_allowed_owner(self, name: str) -> bool:
+        return any(name.casefold().startswith(f"{each.casefold()}/") for each in self.allowed_owners)
+
     def _is_allowed(self, repository: Repository) -> bool:
-        owners = {each.casefold() for each in self.allowed_owners}
-        listed = {each.casefold() for each in self.allowed_repositories}
-        name = repository.key.partition("/")[2]
-        return not (owners or listed) or name.partition("/")[0] in owners or bool(listed & {name, *repository.names})
+        name, listed = repository.key.partition("/")[2], {each.casefold() for each in self.allowed_repositories}
+        is_open = not (self.allowed_owners or listed)
+        return is_open or self.has_allowed_owner(name) or bool(listed & {name, *repository.names})
 
     def _may_ask_about(self, repository: Repository) -> bool:
         """One that we have worked in may have left the operator's lists, and may come back."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from pullwright.core.threads.thread import ForgeId
+
 JobState = Literal["running", "passed", "failed", "skipped", "undecided"]
 
 
@@ -14,8 +16,8 @@ class Job:
     name: str
     state: JobState
     kind: Literal["workflow", "job", "check", "status"]
-    id: int
-    run: int | None = None  # the workflow run that it is in, if that can be run again
+    id: ForgeId
+    run: ForgeId | None = None  # the workflow run that it is in, if that can be run again
     attempt: int = 1
     words: str = ""  # its own account of itself
 
@@ -48,7 +50,7 @@ class Ci(ABC):
         """Why it failed, as far as the forge holds that. A link to another CI's server is not followed."""
 
     @abstractmethod
-    async def rerun(self, run: int) -> bool:
+    async def rerun(self, run: ForgeId) -> bool:
         """Run its failed jobs again. False if we may not."""
 
     @abstractmethod

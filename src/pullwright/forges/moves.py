@@ -14,7 +14,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from pullwright.core.errors import ForgeError, UsageError
-from pullwright.core.threads.thread import ASIDE, Repository
+from pullwright.core.threads.thread import ASIDE, ForgeId, Repository
 from pullwright.store.repositories.register import Repositories
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Described:
-    id: int
-    name: str  # its present one, as owner/name
+    id: ForgeId
+    name: str  # its present one
     created_at: datetime | None
 
 
@@ -56,7 +56,7 @@ class Moves:
     def by_name(self, name: str) -> Repository:
         return self.recall(Repository(forge=self._forge.name, address=name, key=self._key(name)))
 
-    def by_id(self, number: int | None) -> Repository | None:
+    def by_id(self, number: ForgeId | None) -> Repository | None:
         return next(iter(self._with_id(number)), None)
 
     def last_called(self, name: str) -> Repository:
@@ -104,7 +104,8 @@ class Moves:
     async def move(self, old: Repository, new: Repository, only: Collection[str] | None = None) -> None:
         earlier = tuple(each for each in dict.fromkeys((*old.earlier, old.key, *new.earlier)) if each != new.key)
         storage = (self._known.get(new.key) or old).storage
-        await self._register.move(old, new.model_copy(update={"earlier": earlier, "stored_as": storage}), only)
+        new = new.model_copy(update={"earlier": earlier, "stored_as": storage})
+        await self._register.move(old, new, only, self._forge.settings.default_forge)
         await self.refresh()
         log.info("%s is now %s.", old.address, new.address)
 
@@ -163,7 +164,7 @@ class Moves:
         await self.move(old, self.by_name(name).model_copy(update={"id": old.id}), only)
         return self.by_name(name)
 
-    def _with_id(self, number: int | None) -> list[Repository]:
+    def _with_id(self, number: ForgeId | None) -> list[Repository]:
         return [each for each in self._known.values() if number and each.id == number and self._forge.hosts(each)]
 
     def _key(self, name: str) -> str:

@@ -1,11 +1,14 @@
 """The forges that there are, and which of them, if any, has a repository."""
 
 import copy
+import functools
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from pullwright.channels.registry import CHANNELS
 from pullwright.core.errors import GitError, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.threads.thread import Repository
@@ -18,9 +21,27 @@ from pullwright.forges.reviews import Reviews
 from pullwright.sandboxes.forge_access import ForgeAccess
 from pullwright.store.repositories.register import Repositories
 
-FORGES = (GitHub,)
+FORGES: list[type[Forge]] = [GitHub]
 
 _URL = re.compile(r"(?:https?|ssh|git|file)://(?:([^/@]*)@)?(?!-)([^/]*)/(.+)|(\w[\w.-]*)@(\w[\w.-]*):(.+)")
+
+
+def forge_title(repository: Repository) -> str:
+    return next((each for each in FORGES if each.name == repository.forge), FORGES[0]).title
+
+
+def all_settings() -> type[Settings]:
+    """The class that has the settings of every forge and channel too."""
+    parts: Any = (*(each.settings_class for each in FORGES), *(each.settings_class for each in CHANNELS.values()))
+    return _joined(parts)
+
+
+@functools.cache
+def _joined(parts: tuple[type[Settings], ...]) -> type[Settings]:
+    def default_forge(settings: Settings) -> str:
+        return next((each for each in FORGES if each.has_credentials(settings)), FORGES[0]).name
+
+    return type("Settings", parts, {"__module__": __name__, "default_forge": property(default_forge)})
 
 
 class Forges:
@@ -35,17 +56,44 @@ class Forges:
         return self._all[name]
 
     def get(self, name: str) -> Forge | None:
-        """None for what is no forge, such as a folder's `Repository.forge`, or Slack."""
+        """None for what is no forge, such as a folder's `Repository.forge`, or a chat."""
         return self._all.get(name)
 
     @property
     def default(self) -> Forge:
-        """The one that a bare owner/name is on, and with which people sign in."""
-        return next((each for each in self if each.configured), self[FORGES[0].name])
+        """The one that a name with no host is on."""
+        return self[self._settings.default_forge]
+
+    @property
+    def with_login(self) -> list[Forge]:
+        return [each for each in self if each.login.configured]
+
+    @property
+    def has_sign_in(self) -> bool:
+        """`setup` saves a client id for everyone, but lets nobody in."""
+        return any(each.allowed_owners or self._settings.configured_admins for each in self.with_login)
+
+    @property
+    def needs_linking(self) -> bool:
+        """Without it, a person whom their forge refuses could undo their link, or never make one."""
+        return self.has_sign_in if self._settings.require_linking is None else self._settings.require_linking
 
     def at(self, key: str) -> Forge | None:
         """By the host in a repository's key."""
-        return next((each for each in self if each.host == key.partition("/")[0]), None)
+        return next((each for each in self if each.host and each.host == key.partition("/")[0]), None)
+
+    def split(self, typed: str) -> tuple[Forge, str]:
+        """The forge that a URL or a name is on, and the rest. It never looks at this machine's folders."""
+        for forge in (each for each in self if each.host):
+            # A chat may show a link without its scheme.
+            start = rf"(?i){re.escape(forge.url)}/|{re.escape(forge.host)}/(?=[^/]+/[^/])"
+            if found := re.match(start, typed):
+                return forge, typed[found.end() :]
+        return self.default, typed
+
+    def spelled(self, key: str) -> str:
+        """A repository's key as people write it. For a folder, that is its path."""
+        return key.removeprefix(f"{self.default.host}/")
 
     def seeing(self, settings: Settings) -> "Forges":
         """The same clients, with a run's own view of which repositories are enabled."""
@@ -104,7 +152,8 @@ class Forges:
             return self._at_a_url(given, *(url.groups()[:3] if url[3] else url.groups()[3:]))
         if given and os.path.isdir(path := Path(os.path.expanduser(given))):
             return await self._on_this_machine(path)
-        if not (name := (forge := self.default).name_in(given)):
+        forge, path_there = self.split(given)
+        if not (name := forge.name_in(path_there)):
             raise UsageError(f"The repository '{given}' does not exist. Give --repo a folder, owner/name or a git URL.")
         if not forge.configured:
             raise UsageError(

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pullwright.core.access.admins import may_observe
-from pullwright.core.access.people import OPERATOR, Permission
+from pullwright.core.access.identity import OPERATOR, Identity
+from pullwright.core.access.people import Permission
 from pullwright.core.errors import ForgeError, NotAllowed, Unavailable, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text.plain import one_line
 from pullwright.core.threads.thread import Person, Repository, Sender
+from pullwright.forges.base import Forge
 from pullwright.forges.registry import Forges
 from pullwright.store.store import Store
 from pullwright.workflows.publishing.grants import Grants
@@ -23,18 +25,17 @@ CALLS_AT_ONCE = 8
 class Access:
     def __init__(self, settings: Settings, store: Store, forges: Forges) -> None:
         self.settings, self.store, self.forges = settings, store, forges
-        self.forge = self.forges.default
-        self._grants = Grants(self.store, self.forge)
         self._answers: dict[tuple[str, str], tuple[float, asyncio.Future[Any]]] = {}
         self._room, self._next_sweep = asyncio.Semaphore(CALLS_AT_ONCE), 0.0
 
-    async def permission(self, person: str, key: str) -> Permission:
-        forge, (host, _, name) = self.forge, key.partition("/")
+    async def permission(self, person: Identity, key: str) -> Permission:
+        forge, (host, _, name) = self.forges[person.service], key.partition("/")
         if host != forge.host or forge.name_in(name) != name:
-            return "none"  # A folder, or another host: the operator's alone.
+            return "none"  # A folder, or another host, which must not get their token.
+        grants = Grants(self.store, forge)
 
         async def ask() -> Permission:
-            permission, number = await self._grants.call(person, lambda token: forge.login.permission(token, name))
+            permission, number = await grants.call(person, lambda token: forge.login.permission(token, name))
             await forge.moves.refresh()
             if number and (ours := forge.repository(name)).id not in (None, number):
                 await forge.identified(ours)  # The name has passed to another repository, which has none of ours.
@@ -43,7 +44,7 @@ class Access:
 
         return await self.remembered(person, f"{key} {forge.repository(name).id}", ask)
 
-    async def remembered(self, person: str, question: str, ask: Callable[[], Awaitable[T]]) -> T:
+    async def remembered(self, person: Identity, question: str, ask: Callable[[], Awaitable[T]]) -> T:
         """Those who ask at once share one call. A failure is not kept, and lets nobody in."""
 
         async def in_turn() -> T:
@@ -64,7 +65,7 @@ class Access:
             self._next_sweep = now + self.settings.access_seconds
             self._answers = {each: kept for each, kept in self._answers.items() if kept[0] > now or not kept[1].done()}
 
-    def forget(self, person: str) -> None:
+    def forget(self, person: Identity) -> None:
         self._answers = {key: kept for key, kept in self._answers.items() if key[0] != person}
 
 
@@ -72,7 +73,7 @@ class Access:
 class Viewer:
     """Whoever sent one request. An admin has the team's settings, but only the repositories that are theirs."""
 
-    id: str  # as a `Sender` has it: github:octocat, or `terminal` or `api:token` for the operator
+    id: Identity
     name: str
     is_admin: bool
     sender: Sender
@@ -86,6 +87,11 @@ class Viewer:
     @property
     def is_operator(self) -> bool:
         return self.id in OPERATOR
+
+    @property
+    def forge(self) -> Forge:
+        """The one that they have signed in with. For the operator, the default one."""
+        return self.access.forges.get(self.id.service) or self.access.forges.default
 
     @property
     def may_observe(self) -> bool:
@@ -120,9 +126,8 @@ class Viewer:
 
     async def check_steers(self, repository: Repository) -> None:
         if not await self.may_steer(repository):
-            raise NotAllowed(
-                f"This needs write permission on {repository.address}. Ask its admins on {self.access.forge.title}."
-            )
+            forge = self.access.forges.nearest(repository)
+            raise NotAllowed(f"This needs write permission on {repository.address}. Ask its admins on {forge.title}.")
 
     async def locate(self, given: str | None) -> Repository:
         """The repository that they name for new work, or else the team's."""
@@ -131,11 +136,11 @@ class Viewer:
             raise UsageError("Give `repo`, or set PULLWRIGHT_DEFAULT_REPO.")
         if self.is_operator:
             return await forges.locate(named)
-        forge = self.access.forge
-        if not (name := given and forge.name_in(given)) and given:
+        forge, path = forges.split(given or "")
+        if given and ("://" in given or not forge.name_in(path)):
             raise UsageError(f"'{one_line(given, 80)}' is not a repository on {forge.title}. Write it as owner/name.")
         # A folder may be called owner/name too, so their words never go to `locate`.
-        repository = forge.repository(name) if name else await forges.locate(named)
+        repository = forge.repository(name) if (name := forge.name_in(path)) else await forges.locate(named)
         if not repository.is_on_a_forge:
             raise UsageError(f"The default repository is not on {forge.title}. Give `repo`, as owner/name.")
         await self.check_steers(repository)

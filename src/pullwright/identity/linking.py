@@ -3,7 +3,7 @@
 import re
 
 from pullwright.channels.base import Channel
-from pullwright.channels.registry import CHANNELS, is_member_id
+from pullwright.channels.registry import CHANNELS, is_member, member_example, member_form
 from pullwright.core.access.identity import Identity
 from pullwright.core.access.people import Link, Token
 from pullwright.core.errors import Conflict, NotAllowed, NotFound, UsageError
@@ -16,10 +16,8 @@ from pullwright.forges.registry import Forges
 from pullwright.identity.access import Viewer
 from pullwright.store.store import Store
 
-LINK = re.compile(r"(?i)link(?: me| my (?:github )?account| github)?[.!]?")
 LINK_SECONDS = 3600
 HOLD_SECONDS = 24 * 3600
-_LOGIN = re.compile(r"[a-z0-9][a-z0-9_-]{0,38}")
 _SPENT = "That link has been used, or has expired. For a new one, mention Pullwright with just the word “link”."
 
 
@@ -28,15 +26,23 @@ class Linking:
         self._forges, self._settings = forges, settings
         self._store, self._people = store, store.people
 
-    async def known_as(self, identity: str) -> str:
+    def is_asked_for(self, text: str) -> bool:
+        forge = "|".join(each.name for each in self._forges)
+        return bool(re.fullmatch(rf"(?i)link(?: me| my (?:(?:{forge}) )?account| (?:{forge}))?[.!]?", text))
+
+    @property
+    def titles(self) -> str:
+        """Of the forges to which a person can be linked."""
+        return " or ".join(each.title for each in self._forges.with_login or [self._forges.default])
+
+    async def known_as(self, identity: Identity) -> Identity:
         """The id under which they ask and spend."""
-        link = await self._people.link(identity) if Identity.parse(identity).service in CHANNELS else None
+        link = await self._people.link(identity) if identity.service in CHANNELS else None
         return (link and link.person) or identity
 
-    async def recognise(self, channel: Channel, trigger: Trigger, person: Person) -> str:
+    async def recognise(self, channel: Channel, trigger: Trigger, person: Person) -> Identity:
         """The same, after trying the address that both sides have verified."""
-        identity = f"{channel.name}:{trigger.person}"
-        link = await self._people.link(identity)
+        link = await self._people.link(identity := trigger.identity)
         if channel.name in CHANNELS and (not link or (link.person and not link.proven)):
             email = await channel.verified_email(trigger, person)
             owner = await self._people.with_email(email.lower()) if email and email.isascii() else None
@@ -44,39 +50,44 @@ class Linking:
                 await self._people.set_link(Link(identity=identity, person=owner, how="email", label=_label(person)))
         return await self.known_as(identity)
 
-    async def may_write(self, person: str, repository: Repository) -> bool:
-        """Asked with our own credentials, since they may never have signed in."""
+    async def may_write(self, person: Identity, repository: Repository, email: str = "") -> bool:
+        """Asked with our own credentials, since they may never have signed in.
+
+        A link leads to one forge. On another, the account counts that has the `email` which their channel vouches for.
+        """
         if not (forge := self._forges.get(repository.forge)):
             return True  # Only the operator can have listed it.
-        account, (service, login) = await self._people.account(person), Identity.parse(person)
-        number = account.number if account else None
-        return service == forge.name and await forge.may_write(repository.address, login, number, once=True)
+        if person.service != forge.name and email.isascii():
+            there = (each for each in await self._people.accounts() if each.id.service == forge.name)
+            person = next((each.id for each in there if email.lower() in each.emails), person)
+        number = account.number if (account := await self._people.account(person)) else None
+        return person.service == forge.name and await forge.may_write(repository.address, person.id, number, once=True)
 
     async def invitation(self, channel: Channel, trigger: Trigger, person: Person) -> tuple[str, list[Post]]:
-        """What to tell them in public, and the private post. Linear has no private messages, so Slack carries it."""
-        identity, origin = f"{channel.name}:{trigger.person}", self._settings.dashboard_origin
-        by_admin = f"An admin can link `{identity}` in the dashboard."
-        if not (origin and self._settings.has_oauth):
+        """What to tell them in public, and the private post. If their channel has none, another may carry it."""
+        origin, by_admin = self._settings.dashboard_origin, f"An admin can link `{trigger.identity}` in the dashboard."
+        if not (origin and self._forges.with_login):
             return by_admin, []
-        by_email = (
-            f"[Sign in]({origin}/settings/accounts) with a GitHub account that has your email address here. {by_admin}"
-        )
-        if channel.name == "slack":
-            words, to = "I have sent you a link in a direct message.", {"channel": trigger.person}
-        elif self._settings.slack_bot_token and (email := await channel.verified_email(trigger, person)):
-            words, to = (
-                f"If Slack knows you by the same address, a link is on its way there. Or: {by_email}",
-                {"email": email},
-            )
-        else:
-            return by_email, []
-        address = {**to, "identity": identity, "label": _label(person), "origin": origin}
-        place = Place(channel="slack", key=f"link {identity}", address=address)
-        return words, [Post(id=f"link {trigger.key}", kind="link", place=place)]
+
+        def privately(through: str, to: dict[str, str]) -> list[Post]:
+            address = {**to, "identity": trigger.identity, "label": _label(person), "origin": origin}
+            place = Place(channel=through, key=f"link {trigger.identity}", address=address | {"forge": self.titles})
+            return [Post(id=f"link {trigger.key}", kind="link", place=place)]
+
+        if to := CHANNELS[channel.name].direct_address(member=trigger.person):
+            return "I have sent you a link in a direct message.", privately(channel.name, to)
+        sign_in = f"[Sign in]({origin}/settings/accounts) with a {self.titles} account"
+        by_email = f"{sign_in} that has your email address here. {by_admin}"
+        email = await channel.verified_email(trigger, person)
+        for other in CHANNELS.values():
+            if email and other.has_credentials(self._settings) and (to := other.direct_address(email=email)):
+                words = f"If {other.title} knows you by the same address, a link is on its way there. Or: {by_email}"
+                return words, privately(other.name, to)
+        return by_email, []
 
     async def offered(self, viewer: Viewer, code: str) -> Token:
         if viewer.is_operator:
-            raise NotAllowed("The operator is nobody on GitHub. Sign out, and open the link again.")
+            raise NotAllowed(f"The operator is nobody on {self.titles}. Sign out, and open the link again.")
         if not (found := await self._people.tokens.find("link", code)):
             raise NotFound(_SPENT)
         return found
@@ -93,27 +104,32 @@ class Linking:
             raise NotFound(_SPENT)
         await self._set(Link(identity=found.holder, person=viewer.id, how="link", label=found.label))
 
-    async def unlink(self, viewer: Viewer, identity: str) -> None:
+    async def unlink(self, viewer: Viewer, identity: Identity) -> None:
         if not (link := await self._find(identity)) or link.person != viewer.id:
             raise NotFound("That account is not linked to yours. Reload the page.")
         if link.how == "admin":
             await self._store.audit.record(viewer.id, f"Rejected the mapping of {identity}", viewer.id)
         await self._set(link.model_copy(update={"person": None}))
 
-    async def assign(self, admin: Viewer, identity: str, login: str | None) -> None:
+    async def assign(self, admin: Viewer, identity: Identity, login: str | None) -> None:
         """None removes the mapping."""
-        identity, login = identity.strip(), login if login is None else login.strip().removeprefix("@").lower()
-        if not is_member_id(identity):
-            raise UsageError("Write the account as slack: or linear: with the member's id, as in slack:U024BE7LH.")
-        if login is not None and not _LOGIN.fullmatch(login):
-            raise UsageError("Write the GitHub user as their login, as in octocat.")
-        earlier, person = await self._find(identity), login and str(Identity(self._forges.default.name, login))
+        if not is_member(identity):
+            raise UsageError(f"Write the account as {member_form()} with the member's id, as in {member_example()}.")
+        earlier, person = await self._find(identity), None if login is None else self._on_a_forge(login)
         if (was := earlier.person if earlier else None) or person:
             await self._store.audit.record(admin.id, f"Mapped {identity}", was or "", person or "")
             await self._set(Link(identity=identity, person=person, how="admin", label=earlier.label if earlier else ""))
 
-    async def _find(self, identity: str) -> Link | None:
-        return await self._people.link(identity) if is_member_id(identity) else None
+    def _on_a_forge(self, typed: str) -> Identity:
+        """A login, with its forge's name before it unless that is the default one."""
+        name, _, login = typed.strip().removeprefix("@").lower().rpartition(":")
+        forge = self._forges.get(name) if name else self._forges.default
+        if not (forge and re.fullmatch(forge.login_pattern, login)):
+            raise UsageError(f"Write the {self._forges.default.title} user as their login, as in octocat.")
+        return Identity.of(forge.name, login)
+
+    async def _find(self, identity: Identity) -> Link | None:
+        return await self._people.link(identity) if is_member(identity) else None
 
     async def _set(self, link: Link) -> None:
         await self._people.set_link(link)
@@ -123,11 +139,13 @@ class Linking:
 
 async def link_message(store: Store, post: Post) -> str:
     """The link is made as it is sent, so that the outbox never holds it."""
-    identity, label, origin = (post.place.address[key] for key in ("identity", "label", "origin"))
+    address = post.place.address
+    identity, label = Identity(address["identity"]), address["label"]
     code = await store.people.tokens.issue("link", identity, LINK_SECONDS, label)
+    forge = address.get("forge", "GitHub")  # Release c0161c3 stored none.
     return (
-        f"[Link your GitHub account]({origin}/link?code={code}) to {plain(label, 200)} in "
-        f"{CHANNELS[Identity.parse(identity).service].title}. The link works once, within an hour. Do not pass it on."
+        f"[Link your {forge} account]({address['origin']}/link?code={code}) to {plain(label, 200)} in "
+        f"{CHANNELS[identity.service].title}. The link works once, within an hour. Do not pass it on."
     )
 
 

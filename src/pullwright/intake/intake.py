@@ -23,7 +23,8 @@ from pullwright.core.threads.thread import UNFINISHED, Message, Person, Reposito
 from pullwright.core.verdicts.acceptance import is_about_the_verdict
 from pullwright.engine.lanes import age
 from pullwright.engine.outbox import replies
-from pullwright.identity.linking import HOLD_SECONDS, LINK, Linking
+from pullwright.forges.registry import forge_title
+from pullwright.identity.linking import HOLD_SECONDS, Linking
 from pullwright.intake import hosts
 from pullwright.intake.commands import STOP, Said, decision_in, may_be_stop
 from pullwright.intake.limits import WINDOW, check_rate
@@ -99,7 +100,7 @@ class _Handling:
         self._services, self._store, self._triggers = services, services.store, services.store.triggers
         self._channel, self._row, self._counting, self._reviews = channel, row, counting, reviews
         self._trigger = Trigger.model_validate(row.data)
-        self._place, self._identity = self._trigger.place, f"{channel.name}:{self._trigger.person}"
+        self._place, self._identity = self._trigger.place, self._trigger.identity
         self.asker = self._identity  # A linked person asks as who they are on the forge.
         self._linking = Linking(services.settings, services.store, services.forges)
         self._routing = Routing(services.settings, services.forges)
@@ -132,14 +133,15 @@ class _Handling:
         if not stop:
             await check_rate(self._triggers, services.settings, self.asker, memory.thread)
         if self._channel.name in CHANNELS:
-            if LINK.fullmatch(words.text):
+            if self._linking.is_asked_for(words.text):
                 return await self._invite(person, "", hold=False)
-            if services.settings.needs_linking and self.asker == self._identity:
-                return await self._invite(person, "I take work only from linked GitHub accounts. ", hold=not stop)
+            if services.forges.needs_linking and self.asker == self._identity:
+                why = f"I take work only from linked {self._linking.titles} accounts. "
+                return await self._invite(person, why, hold=not stop)
         if thread and not stop:
             thread = await followed(services.store, services.forges, services.team, thread)
         if thread:
-            await self._check_permission(thread.repository)
+            await self._check_permission(thread.repository, speaker.sender)
         await self._store.outbox.add(Post(id=f"seen {self._trigger.key}", kind="seen", place=self._place))
         if self._is_repeated_label(memory, run):
             return await self._note_the_label(memory, thread)
@@ -199,7 +201,7 @@ class _Handling:
         return await self._store.commit(self._triggers.handling(self._row.number), *notes)
 
     async def _sender(self, person: Person) -> Sender:
-        """An address can make someone an admin, so one that Slack or Linear does not vouch for is left out."""
+        """An address can make someone an admin, so one that a chat or a tracker does not vouch for is left out."""
         if self._channel.name not in CHANNELS:
             return Sender(id=self._identity, email=person.email)
         email = await self._channel.verified_email(self._trigger, person)
@@ -246,7 +248,7 @@ class _Handling:
                 return await self._hold(memory, messages, f"{replies.ours(str(error))} {replies.WHICH_REPOSITORY}")
             if not repository:
                 return await self._hold(memory, messages, replies.WHICH_REPOSITORY)
-            await self._check_permission(repository)
+            await self._check_permission(repository, message.sender)
             thread = self._new_thread(repository, messages[0].text, briefing)
             creating.append(self._store.adding_thread(thread))
 
@@ -287,13 +289,17 @@ class _Handling:
                 raise NotAllowed(f"That decision does not count. {str(refusal) or replies.WHO_DECIDES}") from None
             raise
 
-    async def _check_permission(self, repository: Repository) -> None:
-        if self.asker != self._identity and not await self._linking.may_write(self.asker, repository):
-            raise NotAllowed(f"Your GitHub account needs write permission on {repository.address}. Ask its admins.")
+    async def _check_permission(self, repository: Repository, sender: Sender | None) -> None:
+        email = sender.email if sender and sender.email_verified else ""
+        if self.asker != self._identity and not await self._linking.may_write(self.asker, repository, email):
+            forge = forge_title(repository)
+            raise NotAllowed(f"Your {forge} account needs write permission on {repository.address}. Ask its admins.")
 
     async def _invite(self, person: Person, why: str, *, hold: bool) -> None:
         if hold and age(self._row) >= HOLD_SECONDS:
-            raise UsageError("This has waited a day for a linked GitHub account, and is dropped. Ask again.")
+            raise UsageError(
+                f"This has waited a day for a linked {self._linking.titles} account, and is dropped. Ask again."
+            )
         how, private = await self._linking.invitation(self._channel, self._trigger, person)
         then = " Once you are linked, this goes on by itself." if hold else ""
         posts = [
@@ -356,10 +362,11 @@ class _Handling:
         else:
             await self._routing.check(thread.repository)
             named = await self._routing.choose(words.repositories, None) if words.repositories else None
+        default = self._services.settings.default_forge
         if named and named.key != thread.repository.key and (named.id or named.key not in thread.repository.earlier):
             raise UsageError(
-                f"This conversation is about {thread.repository.address}, and stays so. "
-                f"Start a new one for {named.address}."
+                f"This conversation is about {thread.repository.spelled(default)}, and stays so. "
+                f"Start a new one for {named.spelled(default)}."
             )
 
     async def _repository(self, named: Sequence[str], briefing: Briefing) -> Repository | None:

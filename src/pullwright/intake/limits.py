@@ -1,5 +1,6 @@
 """How many requests a person may make, and a thread may get."""
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.errors import TooMany
 from pullwright.core.settings import Settings
 from pullwright.store.messaging.triggers import Triggers
@@ -7,7 +8,7 @@ from pullwright.store.messaging.triggers import Triggers
 WINDOW = 600  # seconds
 
 
-async def check_rate(triggers: Triggers, settings: Settings, asker: str, thread: str | None) -> None:
+async def check_rate(triggers: Triggers, settings: Settings, asker: Identity, thread: str | None) -> None:
     by_person, in_thread = await triggers.recent(WINDOW, asker, thread)
     for who, made, limit, variable in (
         ("A person may make", by_person, settings.person_rate_limit, "PULLWRIGHT_PERSON_RATE_LIMIT"),

@@ -13,8 +13,7 @@ from pullwright.channels.base import Channel, Item, Reader, sources_in
 from pullwright.channels.linked_images import with_images
 from pullwright.channels.quoting import LONGEST_ITEM, as_context
 from pullwright.channels.registry import CHANNELS
-from pullwright.core.access.identity import Identity
-from pullwright.core.access.people import OPERATOR
+from pullwright.core.access.identity import OPERATOR
 from pullwright.core.errors import ChannelError, ForgeError, Unavailable, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text.plain import as_data, clip
@@ -35,7 +34,7 @@ T = TypeVar("T")
 
 def may_name_an_issue(text: str) -> bool:
     """A quick test, which spares most tasks the channels' imports."""
-    return bool(re.search(r"(?:#|\w-|/issues/|/pull/)[1-9]", text))
+    return bool(re.search(r"(?:[#!]|\w-|/(?:issues|[\w-]{0,9}(?:pull|request)s?)/)[1-9]", text))
 
 
 class NamedIssues:
@@ -146,5 +145,5 @@ class _Attempts:
 
 def _spoken(message: Message) -> str:
     """A name in a quote is someone else's, and must not be followed with the sender's rights."""
-    kind = message.sender and CHANNELS.get(Identity.parse(message.sender.id).service)
+    kind = message.sender and CHANNELS.get(message.sender.id.service)
     return kind.spoken(message.text) if kind else spoken_in_markdown(message.text)

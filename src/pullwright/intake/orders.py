@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from pullwright.core.access.people import API_TOKEN
+from pullwright.core.access.identity import API_TOKEN
 from pullwright.core.errors import NotFound
 from pullwright.core.text.plain import one_line
 from pullwright.core.threads.plans import Decision

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 class Receiver:
     def __init__(self, store: Store, secrets: Secrets, catching_up: Mapping[str, CatchingUp]) -> None:
         self._triggers, self._secrets, self._catching_up = store.triggers, secrets, catching_up
-        # Their deliveries have failed. GitHub repeats none, and no look finds a button that was pressed.
+        # Their deliveries have failed. A forge may not repeat them, and catching up finds no button that was pressed.
         self._unstored = collections.deque[Trigger](maxlen=MOST_UNSTORED)
 
     async def accept(self, trigger: Trigger) -> None:

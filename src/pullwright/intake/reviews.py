@@ -10,6 +10,7 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from pullwright.channels.base import Briefing, Channel, Words
+from pullwright.core.access.identity import Identity
 from pullwright.core.access.sandbox import is_among
 from pullwright.core.errors import NotAllowed, NotFound, TooMany, Unavailable, UsageError
 from pullwright.core.repository.config import FILE_NAME, parse_repo_config
@@ -65,7 +66,7 @@ class ReviewIntake:
         return next(filter(requests.asks_for_review, [asked, whole]), None)
 
     async def take(self, trigger: Trigger, text: str, handling: Callable[..., sa.Executable]) -> None:
-        person, asker = await self._channel.admit(trigger), f"{self._channel.name}:{trigger.person}"
+        person, asker = await self._channel.admit(trigger), trigger.identity
         sender, is_reply = Sender(id=asker, email=person.email), await self._is_about_a_finding(trigger)
         message = Message(
             id=new_id(),
@@ -97,7 +98,7 @@ class ReviewIntake:
         """Nothing here is said on the pull request, since on a public repository anyone could make us post."""
         name, settings, triggers = trigger.place.address["repository"], self._services.settings, self._store.triggers
         request, thread = (
-            Request(author=PULLWRIGHT, served=True, asker=f"{self._channel.name}:{trigger.person}"),
+            Request(author=PULLWRIGHT, served=True, asker=trigger.identity),
             self._id(trigger),
         )
         if trigger.details["closed"]:
@@ -112,7 +113,8 @@ class ReviewIntake:
                 await self._channel.admit(trigger)
                 asker, limit = request.asker, None
             except NotAllowed:  # They count as one person, since accounts cost nothing.
-                asker, limit = f"{self._channel.name}:strangers in {name.casefold()}", settings.review_stranger_limit
+                asker = Identity.of(self._channel.name, f"strangers in {name.casefold()}")
+                limit = settings.review_stranger_limit
             message = Message(id=new_id(), text=requests.REVIEW, context=await self._description(trigger))
             async with self._counting:
                 await check_rate(triggers, settings, asker, thread)
@@ -130,7 +132,8 @@ class ReviewIntake:
         forges.open(repository)  # It must be an allowed one.
         config = await forges.reviews(repository).config(trigger.details["base"])
         wanted = parse_repo_config(config, FILE_NAME).review.auto
-        return any(is_among(each, settings.review_repos) for each in repository.names) if wanted is None else wanted
+        names = repository.listed_as(settings.default_forge)
+        return any(is_among(each, settings.review_repos) for each in names) if wanted is None else wanted
 
     async def _submit(self, trigger: Trigger, request: Request, message: Message, *first: sa.Executable) -> None:
         if not await self._thread(trigger):

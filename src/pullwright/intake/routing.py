@@ -3,23 +3,23 @@
 import re
 from collections.abc import Sequence
 
-from pullwright.channels.registry import routed_repositories
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text.plain import listing, one_line
 from pullwright.core.threads.thread import Repository
-from pullwright.forges.base import Forge
 from pullwright.forges.registry import Forges
 
-_NAME = re.compile(r"(?:[A-Za-z0-9][\w-]{0,38}/)?(?!\.+$)[\w.-]{1,100}", re.ASCII)
+_LAST_PART = re.compile(r"(?!\.+$)[\w.-]{1,100}", re.ASCII)
+LONGEST_NAME = 255
 
 
 class Routing:
     """A person whom no forge has vouched for reaches only what the operator has mapped or listed."""
 
     def __init__(self, settings: Settings, forges: Forges) -> None:
-        self._settings, self._forges, self._forge = settings, forges, forges.default
-        self._listed = [*routed_repositories(settings), *self._forge.allowed_repositories]
+        self._settings, self._forges = settings, forges
+        allowed = [forge.spelled(name) for forge in forges for name in forge.allowed_repositories]
+        self._listed = [*settings.routed_repositories, *allowed]
 
     async def choose(self, named: Sequence[str], default: str | None) -> Repository | None:
         """None when nothing says. Raises `UsageError` for a name that is unclear or out of reach."""
@@ -28,51 +28,53 @@ class Routing:
             return await self._find(default) if default else None
         found = {(each := await self._find(name)).key: each for name in named}
         if len(found) > 1:
-            raise UsageError(
-                f"A task is for one repository, and this names {listing([r.address for r in found.values()])}."
-            )
+            names = [each.spelled(self._settings.default_forge) for each in found.values()]
+            raise UsageError(f"A task is for one repository, and this names {listing(names)}.")
         return found.popitem()[1]
 
     async def check(self, repository: Repository) -> None:
         """The operator's lists may have changed since a thread began."""
         if {self._shorten(each) for each in self._listed} & set(repository.earlier):
-            return  # It is a listed folder that has moved.
-        if (await self._find(repository.address, key=repository.key)).key != repository.key:
-            raise UsageError(_out_of_reach(self._forge, repository.address))
+            return  # It is a listed repository that has moved.
+        name = repository.spelled(self._settings.default_forge)
+        if (await self._find(name, key=repository.key)).key != repository.key:
+            raise self._out_of_reach(name)
 
     def answer(self, text: str) -> str | None:
         """The repository, if the text is nothing but its name."""
         name = self._shorten(re.sub(r"(?i)^repo:\s*", "", text.strip("`*<> \n.!")))
-        return name if _NAME.fullmatch(name) and ("/" in name or self._ending_in(name)) else None
+        return name if self._is_a_name(name) and ("/" in name or self._ending_in(name)) else None
 
     async def _find(self, given: str, key: str | None = None) -> Repository:
-        name = self._shorten(given)
+        forge, path = self._forges.split(given)
+        name = self._shorten(forge.spelled(forge.repository_path(path)) if given.startswith(forge.url) else given)
         name = name if "/" in name or name in self._listed else self._with_owner(name)
         for listed in self._listed:
             if self._shorten(listed).casefold() == name.casefold():
                 return await self._forges.locate(listed)
-        # Never `locate`, which would take a person's words for a folder on this machine.
-        owners = {each.casefold() for each in self._forge.allowed_owners}
-        if _NAME.fullmatch(name) and "/" in name and name.partition("/")[0].casefold() in owners:
-            return await self._forges.identified(self._forge.repository(name))
-        await self._forge.moves.refresh()
-        moved = self._forge.repository(name)  # The lists may still have the name that it had before.
-        if {self._shorten(each).casefold() for each in self._listed} & set(moved.earlier_names):
-            return await self._forges.identified(moved)
+        if repository := await self._on_a_forge(name):
+            return await self._forges.identified(repository)
         for listed in self._listed if key else ():  # A folder or a URL has many spellings.
-            if not _NAME.fullmatch(listed) and (found := await self._forges.locate(listed)).key == key:
+            if not self._is_a_name(listed) and (found := await self._forges.locate(listed)).key == key:
                 return found
-        raise UsageError(_out_of_reach(self._forge, name))
+        raise self._out_of_reach(name)
+
+    async def _on_a_forge(self, name: str) -> Repository | None:
+        """If its owner is listed, or a name that it had before. `locate` could take a person's words for a folder."""
+        forge, path = self._forges.split(name)
+        if self._is_a_name(name) and forge.has_allowed_owner(path):
+            return forge.repository(path)
+        await forge.moves.refresh()
+        listed, repository = {self._shorten(each).casefold() for each in self._listed}, forge.repository(path)
+        return repository if listed.intersection(map(forge.spelled, repository.earlier_names)) else None
 
     def _with_owner(self, name: str) -> str:
-        settings = self._settings
-        owner = settings.slack_repo_owner or settings.default_repo_owner
-        if not owner and (team := self._shorten(settings.team_repo or "")).count("/") == 1:
-            owner = team.partition("/")[0]
-        matches = self._ending_in(name)
-        if len(matches) == 1:
+        owner, allowed = self._settings.default_owner, self._forges.default.allowed_owners
+        if not owner and "/" in (team := self._shorten(self._settings.team_repo or "")) and self._is_a_name(team):
+            owner = team.rpartition("/")[0]
+        if len(matches := self._ending_in(name)) == 1:
             return matches[0]
-        if owner := owner or (self._forge.allowed_owners[0] if len(self._forge.allowed_owners) == 1 else None):
+        if owner := owner or (allowed[0] if len(allowed) == 1 else None):
             return f"{owner}/{name}"
         raise UsageError(f"It is not clear whose repository `{one_line(name, 100)}` is.")
 
@@ -80,16 +82,18 @@ class Routing:
         listed = {self._shorten(each).casefold(): self._shorten(each) for each in self._listed}
         return [each for folded, each in listed.items() if folded.rpartition("/")[2] == name.casefold()]
 
+    def _is_a_name(self, name: str) -> bool:
+        """A repository's on a forge, or the last part of one."""
+        forge, path = self._forges.split(name)
+        return len(name) <= LONGEST_NAME and bool(_LAST_PART.fullmatch(name) or forge.name_in(path) == path)
+
     def _shorten(self, name: str) -> str:
-        scheme, _, host = self._forge.url.partition("://")
-        # Slack shows a link without its scheme.
-        name = re.sub(rf"(?i)^(?:{scheme}://{re.escape(host)}/|{re.escape(host)}/(?=[^/]+/[^/]))", "", name)
-        return name.rstrip("/").removesuffix(".git")
+        forge, path = self._forges.split(name)
+        return forge.spelled(path).rstrip("/").removesuffix(".git")
 
-
-def _out_of_reach(forge: Forge, name: str) -> str:
-    return (
-        f"`{one_line(name, 140)}` is not among the repositories that can be reached from here. "
-        "The operator can map it to a channel or a team, or list it with all the others "
-        f"in {forge.repositories_setting}."
-    )
+    def _out_of_reach(self, name: str) -> UsageError:
+        return UsageError(
+            f"`{one_line(name, 140)}` is not among the repositories that can be reached from here. "
+            "The operator can map it to a channel or a team, or list it with all the others "
+            f"in {self._forges.split(name)[0].repositories_setting}."
+        )

@@ -11,6 +11,7 @@ from pullwright.core.threads.plans import Decision
 from pullwright.core.threads.thread import BUSY, Request, Run, Sender, Thread
 from pullwright.core.verdicts.acceptance import is_about_the_verdict
 from pullwright.engine.outbox import replies
+from pullwright.forges.registry import forge_title
 from pullwright.intake.commands import STOP, Said
 from pullwright.intake.reviews import ReviewIntake
 from pullwright.store.database.transactions import Row
@@ -98,11 +99,8 @@ class Steering:
         Intake has checked the write permission of whoever is linked. No other forge can be asked for it.
         """
         if thread.repository.is_on_a_forge and self._place.channel in CHANNELS and request.asker == sender.id:
-            raise UsageError(
-                f"That approval does not count. It takes write permission on {thread.repository.address}, and you are "
-                f"not linked to a GitHub account. Approve on the pull request, or say `{self._services.settings.tag} "
-                "link` and then approve again."
-            )
+            link = f"`{self._services.settings.tag} link`"
+            raise _not_linked(thread, f"Approve on the pull request, or say {link} and then approve again.")
 
     async def _is_older_than_the_result(self, thread_id: str) -> bool:
         shown = (await self._store.history(thread_id, types=["run_finished"]))[-1].at.timestamp()
@@ -113,16 +111,20 @@ class Steering:
         """Intake has checked the write permission of whoever is linked."""
         settings, is_linked = self._services.settings, request.asker != sender.id
         if replies.takes_a_link(thread, self._place.channel) and not (is_linked or is_admin(sender, settings)):
-            raise UsageError(
-                f"That approval does not count. It takes write permission on {thread.repository.address}, and you are "
-                f"not linked to a GitHub account. Say `{settings.tag} link` and then approve again. "
-                + replies.ways_to_approve(thread)
-            )
+            again = f"Say `{settings.tag} link` and then approve again."
+            raise _not_linked(thread, f"{again} {replies.ways_to_approve(thread)}")
 
     async def _check_timely(self, thread: Thread, what: str) -> None:
         """A delivery can be late, and by then something else may be waiting."""
         if await self._is_older_than_the_result(thread.id):
             raise UsageError(f"That {what} is older than what waits now, so it is outdated. Read it, and decide again.")
+
+
+def _not_linked(thread: Thread, fix: str) -> UsageError:
+    return UsageError(
+        f"That approval does not count. It takes write permission on {thread.repository.address}, and you are "
+        f"not linked to a {forge_title(thread.repository)} account. {fix}"
+    )
 
 
 def is_decision(said: Said, thread: Thread, latest: Run) -> bool:

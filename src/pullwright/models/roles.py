@@ -14,7 +14,7 @@ def model_for(settings: Settings, role: Role, request: Request, repository: Repo
     by_repository = {key.casefold(): roles for key, roles in settings.repo_models.items()}
     tables = [
         Roles(code=request.model),
-        *map(by_repository.get, repository.names),
+        *map(by_repository.get, repository.listed_as(settings.default_forge)),
         by_repository.get(f"{name.partition('/')[0]}/*") if repository.is_on_a_forge else None,
         settings.channel_models.get(request.channel),
         _team(settings),

@@ -53,8 +53,10 @@ class ProxyRules(ABC):
 
 
 class ForgeAccess(ABC):
+    program: str  # the forge's own, for the command line
+    advice: str  # how to use it, for the system prompt
     repository: str  # the thread's name; empty if it lives elsewhere, or may not be read
-    granted_as: tuple[str, ...]  # its earlier names that still count in the operator's lists
+    granted_as: tuple[str, ...]  # `Repository.listed_as`: its names in the operator's lists
 
     @abstractmethod
     def watched(self, reads: Reads) -> Self:

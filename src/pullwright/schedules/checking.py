@@ -8,9 +8,8 @@ from datetime import datetime
 from pydantic import Field
 
 from pullwright.channels.base import Channel
-from pullwright.channels.registry import CHANNELS, is_member_id
-from pullwright.core.access.identity import Identity
-from pullwright.core.access.people import OPERATOR
+from pullwright.channels.registry import CHANNELS, is_member, member_example, member_form, place_examples
+from pullwright.core.access.identity import OPERATOR, Identity
 from pullwright.core.errors import (
     ChannelError,
     NotAllowed,
@@ -22,7 +21,7 @@ from pullwright.core.text.plain import one_line
 from pullwright.core.threads.channels import Place
 from pullwright.core.threads.schedules import Schedule
 from pullwright.core.threads.thread import PULLWRIGHT, Repository, Sender
-from pullwright.forges.registry import FORGES, Forges
+from pullwright.forges.registry import Forges
 from pullwright.identity.access import Viewer
 from pullwright.intake.routing import Routing
 from pullwright.models.catalog import choose_models
@@ -60,7 +59,7 @@ class ScheduleMaker:
             await self._personal_keys.without_keys(maker.id, clean_task(new.task)),
             cron.zone_named(new.timezone),
         )
-        due, owner = cron.firings(new.cron, zone, now)[0], _owner(new.owner) if new.owner else maker.id
+        due, owner = cron.firings(new.cron, zone, now)[0], self._owner(new.owner) if new.owner else maker.id
         if new.model:
             choose_models(settings, new.model)
         if viewer and owner != viewer.id and not (viewer.is_operator or viewer.is_admin):
@@ -101,8 +100,8 @@ class ScheduleMaker:
         is_a_forge = bool(self._forges.get(name))
         if not (is_a_forge or name in CHANNELS) or not re.fullmatch(r"#?[\w.-]{1,100}", where):
             raise UsageError(
-                f"'{one_line(given, 80)}' is no place to report to. Write slack:#channel, linear:ENG-42, "
-                "or github:#12 for an issue of the schedule's repository."
+                f"'{one_line(given, 80)}' is no place to report to. Write {', '.join(place_examples())}, "
+                f"or {self._forges.nearest(repository).name}:#12 for an issue of the schedule's repository."
             )
         if name not in self._channels:
             raise UsageError(f"Reports cannot go to {name}, which is not connected. Run `pullwright setup {name}`.")
@@ -131,14 +130,14 @@ class ScheduleMaker:
             "Ask an admin to add the route, or the schedule."
         )
 
-
-def _owner(given: str) -> str:
-    """As intake names the same person, so that both spend from one budget."""
-    service, login = Identity.parse(owner := given if is_member_id(given) else given.casefold())
-    is_a_login = any(each.name == service for each in FORGES) and re.fullmatch(r"[\w-]{1,100}", login, re.ASCII)
-    if not (owner in OPERATOR or is_a_login or is_member_id(owner)):
-        raise UsageError(
-            f"'{one_line(given, 80)}' names no owner. Write github:LOGIN, or slack: or linear: with the member's id, "
-            "as in github:octocat or slack:U024BE7LH."
-        )
-    return owner
+    def _owner(self, given: str) -> Identity:
+        """As intake names the same person, so that both spend from one budget."""
+        owner = Identity(given if is_member(Identity(given)) else given.casefold())
+        is_a_login = (forge := self._forges.get(owner.service)) and re.fullmatch(forge.login_pattern, owner.id)
+        if not (owner in OPERATOR or is_a_login or is_member(owner)):
+            name = self._forges.default.name
+            raise UsageError(
+                f"'{one_line(given, 80)}' names no owner. Write {name}:LOGIN, or {member_form()} with the member's id, "
+                f"as in {name}:octocat or {member_example()}."
+            )
+        return owner

@@ -35,7 +35,8 @@ class ScheduleOrders:
 
     async def _note(self, viewer: Viewer, verb: str, schedule: Schedule, old: str = "", new: str = "") -> None:
         """Without the task, since not every admin may read its repository."""
-        await self._audit.record(viewer.id, f"{verb} schedule {schedule.id} of {schedule.repository.address}", old, new)
+        name = schedule.repository.spelled(viewer.access.settings.default_forge)
+        await self._audit.record(viewer.id, f"{verb} schedule {schedule.id} of {name}", old, new)
 
 
 def _state(schedule: Schedule) -> str:

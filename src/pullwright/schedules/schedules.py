@@ -9,7 +9,6 @@ from typing import Any
 
 from pullwright.agent.prompts import render
 from pullwright.channels.base import Channel
-from pullwright.core.access.identity import Identity
 from pullwright.core.errors import (
     Conflict,
     ForgeError,
@@ -113,7 +112,7 @@ class Schedules:
         given = {"id", "cron", "timezone", "base", "model", "owner", "report_to", "always_report"}
         return schedule.model_dump(include={*given, "paused_because", "failures"}) | {
             "task": self._services.secrets.redact(schedule.task),
-            "repo": schedule.repository.address,
+            "repo": schedule.repository.spelled(self._services.settings.default_forge),
             "paused": not due,
             "next": [each.isoformat() for each in upcoming],
             "last": last.public() if last else None,
@@ -163,9 +162,7 @@ class Schedules:
         maker, repository = schedule.maker.id, schedule.repository
         with contextlib.suppress(ForgeError, TimeoutError):
             async with asyncio.timeout(FORGE_SECONDS):
-                if Identity.parse(maker).service == repository.forge and not await self._linking.may_write(
-                    maker, repository
-                ):
+                if maker.service == repository.forge and not await self._linking.may_write(maker, repository):
                     raise UsageError(f"Its maker, {maker}, may no longer write to {repository.address}.")
 
     async def _fire(self, schedule: Schedule) -> Run | None:

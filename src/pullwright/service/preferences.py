@@ -7,10 +7,11 @@ from typing import Any
 
 from pydantic import SecretStr
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.access.sandbox import REPOSITORY
 from pullwright.core.errors import NotAllowed, UsageError
 from pullwright.core.settings import Settings, variable_name
-from pullwright.core.settings.choices import MODELS, OF_A_PERSON, OF_THE_TEAM, ROUTES, TEAM, BadValue, as_text, parse
+from pullwright.core.settings.choices import MODELS, OF_A_PERSON, TEAM, BadValue, as_text, of_the_team, parse
 from pullwright.core.text.plain import one_line, printable
 from pullwright.identity.access import Viewer
 from pullwright.models.built import with_keys
@@ -31,10 +32,10 @@ class Preferences:
     async def change_team(self, admin: Viewer, typed: Mapping[str, str]) -> None:
         """Only the fields in `typed` change. An empty one goes back to its default."""
         await self._team.refresh()
-        values = self._parse({field: typed[field] for field in OF_THE_TEAM if field in typed})
+        values = self._parse({field: typed[field] for field in of_the_team(self._team.settings) if field in typed})
         for field in self._team.fixed.intersection(values):
             raise BadValue(field, f"The operator has fixed this, with {variable_name(field)}. Unset that first.")
-        now, forge = self._team.settings, self._services.forges.default
+        now = self._team.settings
         changed = {field: value for field, value in values.items() if value != getattr(now, field)}
         _check_models(now, changed)
         for field, value in changed.items():
@@ -42,7 +43,8 @@ class Preferences:
                 for _, name in sorted(_named(field, value) - _named(field, getattr(now, field))):
                     await self._check_repository(admin, name)
                 for pattern in value if field == "enabled_repos" else ():
-                    forge.check(forge.repository(pattern), to_read=True)
+                    forge, path = self._services.forges.split(pattern)
+                    forge.check(forge.repository(path), to_read=True)
         texts = {field: as_text(value) for field, value in changed.items()}
         entries = [
             self._store.audit.recording(admin.id, f"Changed {field}", as_text(getattr(now, field)), text)
@@ -51,7 +53,7 @@ class Preferences:
         await self._store.choices.keep(TEAM, texts, *entries)
         await self._team.refresh()
 
-    async def change_own(self, person: str, typed: Mapping[str, str]) -> None:
+    async def change_own(self, person: Identity, typed: Mapping[str, str]) -> None:
         texts = {field: typed.get(field, "") for field in OF_A_PERSON}
         values = {field: value for field, value in self._parse(texts).items() if value}
         owner = await self._store.choices.owner(person)
@@ -67,14 +69,14 @@ class Preferences:
         texts = {field: as_text(values.get(field)) for field in texts}
         await self._store.choices.keep(owner, {**texts, "instructions": instructions})
 
-    async def keep_key(self, person: str, provider: str, key: SecretStr) -> None:
+    async def keep_key(self, person: Identity, provider: str, key: SecretStr) -> None:
         if not _KEY.fullmatch(text := key.get_secret_value().strip()):
             raise BadValue("key", "That is no model key: one starts with sk-, AIza or AQ., and is long. Copy it again.")
         await self._store.own_keys.keep(
             await self._store.choices.owner(person), _known(provider), text, self._team.settings
         )
 
-    async def remove_key(self, person: str, provider: str) -> None:
+    async def remove_key(self, person: Identity, provider: str) -> None:
         await self._store.own_keys.remove(await self._store.choices.owner(person), _known(provider))
 
     def _parse(self, typed: Mapping[str, str]) -> dict[str, Any]:
@@ -84,22 +86,25 @@ class Preferences:
                 raise BadValue(field, f"This is over {limit:,} characters. Shorten it.")
             if self._services.secrets.redact(text) != text:
                 raise BadValue(field, "This holds a credential, which others could then read. Take it out.")
-        return parse(texts)
+        return parse(texts, type(self._team.settings))
 
     async def _check_repository(self, admin: Viewer, name: str) -> None:
-        """Slack and Linear reach whatever is named here, so it is never a folder or another server."""
+        """Chats and trackers reach whatever is named here, so it is never a folder or a plain git URL."""
         forges = self._services.forges
-        if not (forge := forges.default).configured:
+        forge, path = forges.split(name)
+        if not forge.configured:
             raise UsageError(f"{forge.title} is not connected. Run `pullwright setup {forge.name}`.")
-        if not re.fullmatch(REPOSITORY, name) or not (await forges.locate(name)).is_on_a_forge:
+        if not (re.fullmatch(REPOSITORY, name) and forge.name_in(path) and (await forges.locate(name)).is_on_a_forge):
             raise UsageError(f"'{one_line(name, 80)}' is no repository on {forge.title}. Write it as owner/name.")
-        forge.check(forge.repository(name.casefold().removesuffix(".git")), to_read=True)
-        await admin.check_steers(forge.repository(name.removesuffix(".git")))
+        forge.check(forge.repository(path.casefold().removesuffix(".git")), to_read=True)
+        await admin.check_steers(forge.repository(path.removesuffix(".git")))
 
 
 def _named(field: str, value: Any) -> set[tuple[str, str]]:
     """Each place that a setting opens a repository to, with that repository."""
-    return set(value.items()) if field in ROUTES else {("", value)} if field == "default_repo" and value else set()
+    if isinstance(value, dict):  # routes
+        return set(value.items())
+    return {("", value)} if field == "default_repo" and value else set()
 
 
 def _known(provider: str) -> str:

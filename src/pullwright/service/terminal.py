@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 import sqlalchemy as sa
 
 from pullwright.channels.base import Channel
+from pullwright.core.access.identity import TERMINAL
 from pullwright.core.errors import UsageError
 from pullwright.core.threads.events import Event, Notice
 from pullwright.core.threads.plans import Decision
-from pullwright.core.threads.thread import TERMINAL, UNFINISHED, Message, Request, Result, Sender
+from pullwright.core.threads.thread import UNFINISHED, Message, Request, Result, Sender
 from pullwright.engine.foreground import Foreground
 from pullwright.intake.named_issues import NamedIssues
 from pullwright.maintenance.sweeping import sweep

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.errors import NotFound, UsageError
 from pullwright.core.text.plain import one_line
 from pullwright.identity.linking import Linking
@@ -74,7 +75,7 @@ def account_routes(service: Service) -> APIRouter:
 
     @router.post(f"{ACCOUNTS}/unlink")
     async def unlink(viewer: SignedIn, identity: Text = "") -> Response:
-        await linking.unlink(viewer, identity)
+        await linking.unlink(viewer, Identity(identity))
         return see(ACCOUNTS)
 
     @router.get("/link")
@@ -94,22 +95,22 @@ def account_routes(service: Service) -> APIRouter:
     @router.post(TEAM)
     async def map_person(viewer: Admin, identity: Text = "", login: Text = "") -> Response:
         try:
-            await linking.assign(viewer, identity, login)
+            await linking.assign(viewer, Identity(identity.strip()), login)
         except UsageError as error:
             return await team_page(viewer, 400, identity=identity, login=login, error=str(error))
         return see(TEAM)
 
     @router.post(f"{TEAM}/unlink")
     async def unmap(viewer: Admin, identity: Text = "") -> Response:
-        await linking.assign(viewer, identity, None)
+        await linking.assign(viewer, Identity(identity.strip()), None)
         return see(TEAM)
 
     @router.post(f"{TEAM}/revoke")
     async def sign_out(viewer: Admin, person: Text = "") -> Response:
-        if not (person.isprintable() and await people.account(person)):
+        if not (person.isprintable() and await people.account(Identity(person))):
             raise NotFound("Nobody of that name has signed in. Reload the page.")
         await service.store.audit.record(viewer.id, f"Revoked the sessions and tokens of {person}")
-        await people.tokens.revoke(person)
+        await people.tokens.revoke(Identity(person))
         return see(TEAM)
 
     return router

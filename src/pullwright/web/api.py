@@ -62,11 +62,14 @@ def api(service: Service) -> APIRouter:
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
         offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     ) -> Any:
-        """The most recently active first. With `X-Incomplete`, GitHub did not answer about some repository."""
+        """The most recently active first. With `X-Incomplete`, a forge did not answer about some repository."""
         found = await store.recent_threads(limit, offset, await viewer.readable())
         if viewer.unchecked:
             response.headers["x-incomplete"] = "true"
-        return [run.public() | {"task": thread.task, "repo": thread.repository.address} for thread, run in found]
+        default = service.settings.default_forge
+        return [
+            run.public() | {"task": thread.task, "repo": thread.repository.spelled(default)} for thread, run in found
+        ]
 
     @router.get("/threads/{id}", response_model=ThreadState)
     async def get_thread(viewer: SignedIn, id: str) -> Any:

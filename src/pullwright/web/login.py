@@ -9,7 +9,9 @@ from fastapi import APIRouter, Request, Response
 
 from pullwright.core.errors import NotAllowed, NotFound, PullwrightError, UsageError
 from pullwright.core.text.plain import one_line
+from pullwright.forges.base import Forge
 from pullwright.forges.login import CALLBACK
+from pullwright.forges.registry import Forges
 from pullwright.identity.logins import SESSION_SECONDS, Logins
 from pullwright.service.service import Service
 from pullwright.web.pages.rendering import page, see
@@ -22,14 +24,15 @@ FLOW_SECONDS = 600
 
 
 def login_routes(service: Service, logins: Logins) -> APIRouter:
-    router, settings = APIRouter(), service.settings
+    router, settings, forges = APIRouter(), service.settings, service.services.forges
     session, flow = Cookie("session", settings), Cookie("flow", settings)
 
     def login_page(target: str, error: PullwrightError | None = None) -> Response:
         # At the address that the forge sends people back to, since that is where the flow's cookie must be.
         begin = f"{settings.dashboard_origin}{BEGIN}?{urlencode({'next': on_site(target)})}"
+        ways = {each.title: f"{begin}&forge={each.name}" if n else begin for n, each in enumerate(forges.with_login)}
         status = status_of(error) if error else 200
-        return page("login.html", None, status=status, begin=settings.has_oauth and begin, error=str(error or ""))
+        return page("login.html", None, status=status, ways=ways, forge=forges.default, error=str(error or ""))
 
     def callback(request: Request) -> str:
         return (settings.dashboard_origin or f"{request.url.scheme}://{request.url.netloc}") + CALLBACK
@@ -51,23 +54,25 @@ def login_routes(service: Service, logins: Logins) -> APIRouter:
             return login_page(next, error)
 
     @router.get(BEGIN)
-    async def begin(request: Request, next: str = "/") -> Response:
-        if not settings.has_oauth:
-            raise NotFound("Signing in with GitHub needs GITHUB_APP_CLIENT_ID and GITHUB_APP_CLIENT_SECRET.")
+    async def begin(request: Request, next: str = "/", forge: str = "") -> Response:
+        if not (chosen := _with_login(forges, forge)):
+            wanted = forges.get(forge) or forges.default
+            raise NotFound(f"Signing in with {wanted.title} needs {wanted.login.needs}.")
         verifier = secrets.token_hex(32)
-        response = see(logins.forge.login.authorize_url(callback(request), _state(verifier), verifier))
-        flow.set(response, f"{verifier}.{quote(on_site(next), safe='')}", FLOW_SECONDS)
+        response = see(chosen.login.authorize_url(callback(request), _state(chosen, verifier), verifier))
+        flow.set(response, f"{chosen.name}.{verifier}.{quote(on_site(next), safe='')}", FLOW_SECONDS)
         return response
 
     @router.get(CALLBACK)
     async def come_back(request: Request, code: str = "", state: str = "") -> Response:
-        verifier, _, target = unquote(flow.read(request)).partition(".")
-        if not (settings.has_oauth and verifier and hmac.compare_digest(state.encode(), _state(verifier).encode())):
+        name, _, rest = unquote(flow.read(request)).partition(".")
+        forge, (verifier, _, target) = _with_login(forges, name), rest.partition(".")
+        if not (forge and verifier and hmac.compare_digest(state.encode(), _state(forge, verifier).encode())):
             return login_page("/", UsageError("That sign-in did not begin in this browser, or is too old. Try again."))
         try:
             if not code:
-                raise NotAllowed(f"{logins.forge.title} did not sign you in. Try again, and authorize the app there.")
-            secret = await logins.enter_by_oauth(code, callback(request), verifier, _browser(request))
+                raise NotAllowed(f"{forge.title} did not sign you in. Try again, and authorize the app there.")
+            secret = await logins.enter_by_oauth(forge, code, callback(request), verifier, _browser(request))
             response = await entered(request, secret, target)
         except PullwrightError as error:
             response = login_page(target, error)
@@ -83,9 +88,14 @@ def login_routes(service: Service, logins: Logins) -> APIRouter:
     return router
 
 
-def _state(verifier: str) -> str:
+def _with_login(forges: Forges, name: str) -> Forge | None:
+    """With no name, the first."""
+    return next((each for each in forges.with_login if name in ("", each.name)), None)
+
+
+def _state(forge: Forge, verifier: str) -> str:
     """It ties the forge's answer to the browser that holds the cookie, and gives the verifier away to nobody."""
-    return hashlib.sha256(f"state {verifier}".encode()).hexdigest()
+    return hashlib.sha256(f"state {forge.name} {verifier}".encode()).hexdigest()
 
 
 def _browser(request: Request) -> str:

@@ -35,16 +35,19 @@ def webhooks(service: Service) -> APIRouter:
             await service.accept(trigger)
         return bool(said or signals)
 
-    @router.post("/slack/interactivity")
-    async def interactivity(request: Request) -> Response:
-        channel, body = await verified("slack", request)
+    @router.post("/{name}/interactivity")
+    async def interactivity(name: str, request: Request) -> Response:
+        """For a chat's buttons."""
+        channel, body = await verified(name, request)
+        if not channel.has_buttons:
+            raise HTTPException(404)
         await take(channel, request, _payload(_form_field(body)))
         return Response()
 
     @router.post("/{name}")
     async def delivery(name: str, request: Request) -> Response:
         channel, body = await verified(name, request)
-        payload = _payload(_form_field(body) if body.startswith(b"payload=") else body)  # GitHub's default is a form.
+        payload = _payload(_form_field(body) if body.startswith(b"payload=") else body)  # A forge may send a form.
         if not channel.fresh(payload):
             raise HTTPException(401, "The delivery's time is missing, or outside the replay window.")
         if answer := channel.handshake(payload):

@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from pullwright.core.settings import Settings
-from pullwright.core.settings.choices import OF_THE_TEAM, TEAM, BadValue, fixed_by, parse
+from pullwright.core.settings.choices import TEAM, BadValue, fixed_by, of_the_team, parse
 from pullwright.store.people.choices import Choices
 
 POLL_SECONDS = 5
@@ -26,10 +26,10 @@ class Team:
         async with self._turn:  # or an earlier read could overwrite a later one
             if (stored := await self._choices.of(TEAM)) == self._stored:
                 return
-            texts = {field: stored.get(field, "") for field in OF_THE_TEAM if field not in self.fixed}
+            texts = {field: stored.get(field, "") for field in of_the_team(self.settings) if field not in self.fixed}
             while True:
                 try:
-                    vars(self.settings).update(parse(texts))  # in one step, past the model's being frozen
+                    vars(self.settings).update(parse(texts, type(self.settings)))  # in one step, although it is frozen
                     break
                 except BadValue as error:  # Another release has stored it.
                     log.warning("The stored setting %s is ignored: %s", error.field, error)

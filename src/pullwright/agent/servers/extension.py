@@ -7,7 +7,8 @@ from pullwright.core.access.sandbox import is_among
 
 
 async def server_tools(kit: Kit) -> Extension:
-    names = kit.thread.repository.names if kit.thread.repository.is_on_a_forge else []
+    repository = kit.thread.repository
+    names = repository.listed_as(kit.settings.default_forge) if repository.is_on_a_forge else []
     servers = [
         each
         for each in await configured_servers(kit.settings, kit.store)

@@ -3,33 +3,32 @@
 import contextlib
 
 from pullwright.channels.base import Channel
-from pullwright.channels.kind import ChannelKind
+from pullwright.channels.kind import ChannelKind, ReplyTool
 from pullwright.channels.linear import setup
-from pullwright.core.settings import Settings
+from pullwright.channels.linear.settings import LinearSettings
 from pullwright.wizard.wizard import Wizard
 
 
-class Linear(ChannelKind):
-    name, title, member_id = "linear", "Linear", "[a-z0-9-]{1,100}"
+class Linear(ChannelKind[LinearSettings]):
+    name, title, settings_class = "linear", "Linear", LinearSettings
+    member_id, place_example = "[a-z0-9-]{1,100}", "ENG-42"
+    reply_tool = ReplyTool("linear_comment", "comment_body", "on the Linear ticket")
 
-    def has_credentials(self, settings: Settings) -> bool:
+    def has_credentials(self, settings: LinearSettings) -> bool:
         return bool(settings.linear_api_key)
 
-    def ways_in(self, settings: Settings) -> list[str]:
+    def ways_in(self, settings: LinearSettings) -> list[str]:
         return [self.title] if settings.linear_webhook_secret else []
 
-    def routed_repositories(self, settings: Settings) -> list[str]:
-        return list(settings.linear_repos.values())
-
-    def open(self, settings: Settings) -> Channel:
+    def open(self, settings: LinearSettings) -> Channel:
         from pullwright.channels.linear.channel import LinearChannel
 
         return LinearChannel(settings)
 
-    def set_up(self, wizard: Wizard) -> None:
-        setup.set_up(wizard)
+    def set_up(self, wizard: Wizard, settings: LinearSettings) -> None:
+        setup.set_up(wizard, settings)
 
-    async def ticket_named_in(self, settings: Settings, commit_message: str) -> str | None:
+    async def ticket_named_in(self, settings: LinearSettings, commit_message: str) -> str | None:
         from pullwright.channels.linear.client import Client
         from pullwright.channels.linear.linked_tickets import linked_ticket
 

@@ -16,10 +16,10 @@ from pullwright.channels.linear.client import Client, Repeated, is_own, own_id
 from pullwright.channels.linear.images import images_in
 from pullwright.channels.linear.named_issues import check_readable, tickets_in
 from pullwright.channels.linear.people import is_in_a_private_team, may_steer, with_authors_checked, written_by
+from pullwright.channels.linear.settings import LinearSettings
 from pullwright.channels.mentions import Mentions
 from pullwright.channels.signatures import signed
 from pullwright.core.errors import ChannelError, NotAllowed, Unavailable
-from pullwright.core.settings import Settings
 from pullwright.core.text.plain import listing
 from pullwright.core.threads.channels import Place, Trigger
 from pullwright.core.threads.sources import Private
@@ -31,7 +31,7 @@ LOOK_BACK_SECONDS = 300
 class LinearChannel(Channel):
     name = "linear"
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: LinearSettings) -> None:
         self._settings, self._client = settings, Client(settings)
         self.looks_back = LOOK_BACK_SECONDS if settings.linear_webhook_secret else 0
         self._mentions = Mentions(settings.mention_tags)
@@ -73,7 +73,7 @@ class LinearChannel(Channel):
         with briefing.reading("The ticket's comments"):
             comments = await self._client.all(queries.COMMENTS, ["issue", "comments"], id=issue_id)
             talk = briefing.add(await asyncio.to_thread(self._items, comments))
-            if any(not each.written or each.written.author != f"linear:{briefing.trigger.person}" for each in talk):
+            if any(not each.written or each.written.author != briefing.trigger.identity for each in talk):
                 briefing.private.append(Private(what="other people's comments in Linear"))
         briefing.items = await with_authors_checked(self._client, briefing.items, self._settings.linear_allowed_users)
         if await is_in_a_private_team(self._client, issue_id):

@@ -10,9 +10,9 @@ from typing import Any
 import httpx
 
 from pullwright.channels.linear.images import storage
+from pullwright.channels.linear.settings import LinearSettings
 from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.execution.ownership import confirm_ownership
-from pullwright.core.settings import Settings
 from pullwright.network.causes import why
 
 MOST_PAGES = 50
@@ -39,7 +39,7 @@ def _signature(start: str) -> str:
 
 
 class Client:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: LinearSettings) -> None:
         key = settings.linear_api_key.get_secret_value() if settings.linear_api_key else ""
         self._url, self._authorization = (
             settings.linear_api_url,

@@ -7,6 +7,7 @@ from typing import Any
 from pullwright.channels.base import Item
 from pullwright.channels.linear import queries
 from pullwright.channels.linear.client import Client
+from pullwright.core.access.identity import Identity
 from pullwright.core.errors import ChannelError
 from pullwright.core.threads.sources import Written
 
@@ -23,7 +24,7 @@ def may_steer(user_id: str, user: Any, allowed: Collection[str]) -> bool:
 def written_by(user: Any, what: str) -> Written:
     """What comes through an integration, such as a customer's request, has no user."""
     user_id = (user or {}).get("id")
-    return Written(what=what, author=f"linear:{user_id}") if user_id else Written(what=f"{what} {_OTHERS}")
+    return Written(what=what, author=Identity.of("linear", user_id)) if user_id else Written(what=f"{what} {_OTHERS}")
 
 
 async def with_authors_checked(client: Client, items: Sequence[Item], allowed: Collection[str]) -> list[Item]:
@@ -45,9 +46,8 @@ async def is_in_a_private_team(client: Client, issue: str) -> bool:
         return True
 
 
-async def _is_member(client: Client, author: str, allowed: Collection[str]) -> bool:
-    user_id = author.removeprefix("linear:")
+async def _is_member(client: Client, author: Identity, allowed: Collection[str]) -> bool:
     try:
-        return may_steer(user_id, (await client(queries.USER, id=user_id))["user"], allowed)
+        return may_steer(author.id, (await client(queries.USER, id=author.id))["user"], allowed)
     except ChannelError:
         return False

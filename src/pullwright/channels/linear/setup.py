@@ -1,11 +1,11 @@
 """`pullwright setup linear`."""
 
+from pullwright.channels.linear.settings import LinearSettings
 from pullwright.wizard.questions import ask_secret
 from pullwright.wizard.wizard import Wizard
 
 
-def set_up(wizard: Wizard) -> None:
-    settings = wizard.settings
+def set_up(wizard: Wizard, settings: LinearSettings) -> None:
     print("1. In Linear, under Settings, Security & access, create an API key that can read and write.")
     print("   Replies appear under its owner's name, so an account of its own is best.")
     if not settings.linear_api_key:

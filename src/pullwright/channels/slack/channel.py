@@ -19,9 +19,9 @@ from pullwright.channels.slack.context import Context, message_key, team_of, tex
 from pullwright.channels.slack.looking_back import LookingBack
 from pullwright.channels.slack.manifest import NEEDED, SCOPES
 from pullwright.channels.slack.people import People
-from pullwright.channels.slack.text import has_mark, messages, unwrap
+from pullwright.channels.slack.settings import SlackSettings
+from pullwright.channels.slack.text import has_mark, messages, spoken_in_slack, unwrap
 from pullwright.core.errors import ChannelError, NotAllowed
-from pullwright.core.settings import Settings
 from pullwright.core.text.plain import listing, printable
 from pullwright.core.threads.channels import Place, Trigger
 from pullwright.core.threads.thread import Person, Repository
@@ -37,9 +37,9 @@ log = logging.getLogger(__name__)
 
 
 class SlackChannel(Channel):
-    name = "slack"
+    name, has_buttons = "slack", True
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: SlackSettings) -> None:
         self._settings, self._client = settings, Client(settings)
         self._mentions = Mentions([*settings.mention_tags, _OWN_NAME])
         self._identity: Any = None
@@ -102,7 +102,7 @@ class SlackChannel(Channel):
 
     async def read(self, trigger: Trigger) -> Words:
         own = (await self._us())["user_id"]
-        words = self._mentions.in_slack(unwrap(trigger.text, {own: _OWN_NAME}), direct=trigger.direct)
+        words = self._mentions.in_text(unwrap(trigger.text, {own: _OWN_NAME}), spoken_in_slack, trigger.direct)
         return Words("", False) if trigger.person == own else words
 
     async def admit(self, trigger: Trigger) -> Person:

@@ -12,9 +12,9 @@ import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
+from pullwright.channels.slack.settings import SlackSettings
 from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.execution.ownership import confirm_ownership
-from pullwright.core.settings import Settings
 from pullwright.network.causes import why
 
 TIMEOUT = 30
@@ -33,7 +33,7 @@ class Refused(ChannelError):
 
 
 class Client:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: SlackSettings) -> None:
         self._url = settings.slack_api_url
         self._token = settings.slack_bot_token.get_secret_value() if settings.slack_bot_token else ""
         self._limited_until: dict[str, float] = {}  # by method, as Slack counts

@@ -10,7 +10,8 @@ from pullwright.channels.linked_images import IMAGE_TYPES, image_type
 from pullwright.channels.mentions import Mentions
 from pullwright.channels.slack.client import Client
 from pullwright.channels.slack.people import People
-from pullwright.channels.slack.text import unwrap
+from pullwright.channels.slack.text import spoken_in_slack, unwrap
+from pullwright.core.access.identity import Identity
 from pullwright.core.errors import ChannelError
 from pullwright.core.text.plain import decode, one_line
 from pullwright.core.threads.sources import Private, Written
@@ -74,7 +75,9 @@ class Context:
         for key, each in by_key.items():
             text = unwrap(text_of(each), names)
             author = names.get(each.get("user")) or (each.get("bot_profile") or {}).get("name") or each.get("username")
-            addressed = not each.get("bot_id") and self._mentions.in_slack(text, direct=trigger.direct).addressed
+            addressed = (
+                not each.get("bot_id") and self._mentions.in_text(text, spoken_in_slack, trigger.direct).addressed
+            )
             source = f"Slack message by {author or each.get('user') or 'an app'}"
             items.append(Item(key, source, text, addressed, written=self._written(each, users)))
         news = briefing.add(items)
@@ -85,7 +88,7 @@ class Context:
                 [Item(f"{trigger.key} shared", "shared in Slack", unwrap(shared, names), written=_SHARED)]
             )
         # Even an open channel is not public, and only the person who asks has chosen where their words go.
-        if any(not each.written or each.written.author != f"slack:{trigger.person}" for each in news):
+        if any(not each.written or each.written.author != trigger.identity for each in news):
             briefing.private.append(Private(what="other people's talk in Slack"))
         await self._note_if_private()
         files += trigger.details.get("files") or ()
@@ -102,7 +105,7 @@ class Context:
             return Written(what="a Slack message by a guest, an outsider or an app")
         if text_of({"attachments": message.get("attachments")}):
             return _SHARED
-        return Written(what="a Slack message", author=f"slack:{message['user']}")
+        return Written(what="a Slack message", author=Identity.of("slack", message["user"]))
 
     async def _note_if_private(self) -> None:
         trigger, what = self._briefing.trigger, "a private conversation in Slack"

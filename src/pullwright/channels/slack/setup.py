@@ -3,12 +3,12 @@
 import json
 
 from pullwright.channels.slack.manifest import manifest
+from pullwright.channels.slack.settings import SlackSettings
 from pullwright.wizard.questions import ask_secret
 from pullwright.wizard.wizard import Wizard
 
 
-def set_up(wizard: Wizard) -> None:
-    settings = wizard.settings
+def set_up(wizard: Wizard, settings: SlackSettings) -> None:
     print("1. At https://api.slack.com/apps choose Create New App, From a manifest, and paste this:\n")
     print(json.dumps(manifest(wizard.name, wizard.public_url), indent=2))
     print("\n2. Install the app to your workspace, and copy its Bot User OAuth Token.")

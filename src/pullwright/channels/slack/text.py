@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -10,6 +10,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from pullwright.core.text.fences import pieces
 from pullwright.core.text.plain import quote, visible
+from pullwright.core.text.spoken import blank
 
 LONGEST_SECTION = 3000
 LONGEST_MESSAGE = 9000  # Slack states no limit for the sum of the blocks, but refuses from about 11,000.
@@ -21,6 +22,11 @@ _MARKDOWN = (
 _WRAPS = {"strong": "*", "em": "_", "s": "~"}
 _FENCE = "```"
 _QUOTE = "&gt; "
+_QUOTED = re.compile(r"```.*?```|`[^`\n]+`|^>>>.*|^>[^\n]*", re.DOTALL | re.MULTILINE)
+
+
+def spoken_in_slack(text: str, mask: Callable[[str], str] = blank) -> str:
+    return _QUOTED.sub(lambda found: mask(found[0]), text)
 
 
 def unwrap(text: str, names: Mapping[str, str]) -> str:

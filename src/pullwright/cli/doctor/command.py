@@ -13,7 +13,7 @@ from pullwright.agent.servers.catalog import configured_servers
 from pullwright.agent.servers.connection import Connection
 from pullwright.app import App, open_app
 from pullwright.channels.base import Channel
-from pullwright.channels.registry import CHANNELS, routed_repositories
+from pullwright.channels.registry import CHANNELS, titles
 from pullwright.cli.configuration import variables_without_effect
 from pullwright.cli.doctor import network
 from pullwright.core.errors import ForgeError, PullwrightError, Remark, UsageError
@@ -139,11 +139,10 @@ async def _server(server: Server, app: App) -> str:
 
 async def _routing(app: App) -> str:
     settings, forges = app.services.settings, app.services.forges
-    for name in (names := sorted(set(routed_repositories(settings)))):
+    for name in (names := sorted(set(settings.routed_repositories))):
         await forges.open(await forges.locate(name)).check()
-    listed = names or forges.default.allowed_repositories or forges.default.allowed_owners
+    listed = names or any(each.allowed_repositories or each.allowed_owners for each in forges)
     if not listed and any(each.has_credentials(settings) for each in CHANNELS.values()):
-        raise ForgeError(
-            "Slack and Linear can reach no repository. Set PULLWRIGHT_DEFAULT_REPO or ALLOWED_GITHUB_ORGS."
-        )
+        fix = f"Set PULLWRIGHT_DEFAULT_REPO or {forges.default.owners_setting}."
+        raise ForgeError(f"{titles('and')} can reach no repository. {fix}")
     return f"{', '.join(names)} can be reached" if names else "no default repository"

@@ -47,7 +47,7 @@ async def mine_history(settings: Settings, environ: Mapping[str, str], search: S
         issues = Issues(services.forges.nearest(hosted), hosted, shown)
         trackers = [each for each in CHANNELS.values() if each.has_credentials(settings)]
         if not hosted.is_on_a_forge and not trackers:
-            say("Each task's text is its commit's message. Linked issues need a key for GitHub or Linear.")
+            say("Each task's text is its commit's message. Linked issues need a key for a forge or a tracker.")
 
         async def linked(message: str) -> str | None:
             try:

@@ -83,7 +83,7 @@ async def _pull_request(
     app: App, named: PullName, repo: str | None, base: str | None, *, post: bool
 ) -> tuple[Thread, str]:
     """Its thread, and its description."""
-    repository, pull = await named.find(app.services, repo, base)
+    repository, pull = await named.find(app.services.forges, repo, base)
     if pull.ending:
         raise UsageError(f"{pull.address} is {pull.ending}. To review it anyway, check it out and name its branch.")
     description = as_data(

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from pullwright.app import open_app
 from pullwright.core.access.hosts import checked_host
+from pullwright.core.access.identity import TERMINAL
 from pullwright.core.settings import Settings
 from pullwright.core.text.plain import one_line
-from pullwright.core.threads.thread import TERMINAL
 
 
 async def hosts(

@@ -17,10 +17,11 @@ from pullwright.cli.terminal.interrupts import on_interrupt
 from pullwright.cli.terminal.progress import Progress
 from pullwright.cli.terminal.reading import read_config, read_task
 from pullwright.cli.terminal.screen import json_line
+from pullwright.core.access.identity import TERMINAL
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.threads.plans import COMMIT, Decision
-from pullwright.core.threads.thread import TERMINAL, UNFINISHED, Person, Request, Thread
+from pullwright.core.threads.thread import UNFINISHED, Person, Request, Thread
 from pullwright.models.roles import check_models
 from pullwright.sandboxes import local
 from pullwright.workflows.accept.workflow import with_commit

@@ -10,11 +10,12 @@ from pydantic import ValidationError
 
 from pullwright.app import open_app
 from pullwright.cli.terminal.reading import read_task
+from pullwright.core.access.identity import TERMINAL
 from pullwright.core.errors import UsageError
 from pullwright.core.record import first_problem
 from pullwright.core.settings import Settings
 from pullwright.core.text.plain import one_line
-from pullwright.core.threads.thread import TERMINAL, Sender
+from pullwright.core.threads.thread import Sender
 from pullwright.schedules.checking import NewSchedule
 from pullwright.schedules.schedules import Schedules
 from pullwright.service.channels import open_channels

@@ -9,9 +9,10 @@ from pullwright import demo
 from pullwright.app import App, open_app
 from pullwright.cli.run.running import check_machine
 from pullwright.cli.serve.serving import serve
+from pullwright.core.access.identity import TERMINAL
 from pullwright.core.settings import Settings
 from pullwright.core.threads.events import Notice
-from pullwright.core.threads.thread import TERMINAL, Message, Person, Request
+from pullwright.core.threads.thread import Message, Person, Request
 from pullwright.store.threads.ledger import new_id
 from pullwright.workflows.preparing.new_thread import new_thread
 
@@ -25,7 +26,7 @@ async def serve_demo(settings: Settings, environ: Mapping[str, str], port: int) 
     kept = ("sandbox_", f"{settings.sandbox_type}_")
     sandbox = {name: getattr(settings, name) for name in settings.model_fields_set if name.startswith(kept)}
     with tempfile.TemporaryDirectory(prefix="pullwright-demo-", ignore_cleanup_errors=True) as folder:
-        own = demo.settings_for(Settings(home=Path(folder).resolve(), **sandbox))
+        own = demo.settings_for(type(settings)(home=Path(folder).resolve(), **sandbox))
         own = own.model_copy(update={"drain_seconds": 0})
         async with open_app(own, environ) as app:
             await check_machine(app)

@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
-from pullwright.channels.registry import CHANNELS, routed_repositories
+from pullwright.channels.registry import CHANNELS, joined, titles
 from pullwright.cli.configuration import load_settings
 from pullwright.cli.setup.model import ask_for_model, model_in, overridden
 from pullwright.cli.setup.stored_keys import remove_keys, store_keys
-from pullwright.core.access.sandbox import LOOPBACK_NAMES
+from pullwright.core.access.sandbox import LOOPBACK_NAMES, REPOSITORY
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.settings.observability import SERVICES
@@ -44,7 +44,7 @@ class Setup:
         if "model" in parts:
             self._model(again=bool(asked))
         if not wizard.public_url and connections.keys() & parts:
-            print("GitHub and Linear send webhooks, so they need the service's public address. Slack works without.")
+            print(_who_needs_an_address())
             answer = ask("The address, as in https://agent.example.com (Enter for none):")
             wizard.public_url = _public(answer) if answer else None
         for name in (each for each in parts if each != "model"):
@@ -54,7 +54,7 @@ class Setup:
             elif name == "api":
                 self._api()
             else:
-                connections[name](wizard)
+                connections[name](wizard, wizard.settings)
         if CHANNELS.keys() & parts:
             self._default_repository()
         if saves and not model_in(wizard.settings):
@@ -85,17 +85,18 @@ class Setup:
     def _default_repository(self) -> None:
         """A chat or a tracker reaches only the repositories that the operator has named."""
         settings = load_settings(os.environ, self._wizard.file)
-        if routed_repositories(settings) or settings.allowed_github_repos or settings.allowed_github_orgs:
+        if settings.routed_repositories or any(any(each.allowed(settings)) for each in FORGES):
             return
         if not any(each.has_credentials(settings) for each in CHANNELS.values()):
             return
         question = "The repository for tasks that name none, as owner/name (Enter skips it):"
         print()
-        while (answer := ask(question)) and not re.fullmatch(r"[\w-]+/[\w.-]+", answer):
+        while (answer := ask(question)) and not re.fullmatch(REPOSITORY, answer):
             reject("That is no repository: one looks like acme/api.")
         self._wizard.save({"PULLWRIGHT_DEFAULT_REPO": answer})
         if not answer:
-            print("Slack and Linear reach no repository until you set PULLWRIGHT_DEFAULT_REPO or ALLOWED_GITHUB_REPOS.")
+            listed = next(each.repositories_setting for each in FORGES if each.name == settings.default_forge)
+            print(f"{titles('and')} reach no repository until you set PULLWRIGHT_DEFAULT_REPO or {listed}.")
 
     def _api(self) -> None:
         if self._wizard.settings.api_token:
@@ -104,11 +105,18 @@ class Setup:
             self._wizard.save({"PULLWRIGHT_API_TOKEN": secrets.token_urlsafe(32)})
 
 
+def _who_needs_an_address() -> str:
+    senders = [*(each.title for each in FORGES), *(each.title for each in CHANNELS.values() if each.needs_webhooks)]
+    others = [f"{each.title} works without." for each in CHANNELS.values() if not each.needs_webhooks]
+    return " ".join([f"{joined(senders, 'and')} send webhooks, so they need the service's public address.", *others])
+
+
 def _public(url: str) -> str:
     try:
         address: str = TypeAdapter(Url).validate_python(url)
     except ValidationError:
         raise UsageError("The public address must be a URL that starts with https://.") from None
     if urlsplit(address).hostname in LOOPBACK_NAMES:
-        print(f"Warning: only this machine can reach {address}, so GitHub, Slack and Linear cannot.")
+        others = joined([*(each.title for each in FORGES), *(each.title for each in CHANNELS.values())], "and")
+        print(f"Warning: only this machine can reach {address}, so {others} cannot.")
     return address

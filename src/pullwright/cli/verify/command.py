@@ -126,7 +126,7 @@ class _Verifier:
         if target is None:
             return await subjects.uncommitted(await self._revisions(), base)
         if (name := PullName.parse(target)) and not (target.isdigit() and await self._is_revision(target)):
-            repository, pull = await name.find(self._services, repo, base)
+            repository, pull = await name.find(self._services.forges, repo, base)
             return await pull_request(
                 self._services.forges, self._services.disk, await self._revisions(repository), name.number, pull
             )

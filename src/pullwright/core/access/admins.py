@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from pullwright.core.access.identity import BARE_LOGINS, Identity
+from pullwright.core.access.identity import TERMINAL, Identity
 from pullwright.core.settings import Settings
-from pullwright.core.threads.thread import TERMINAL, Sender
+from pullwright.core.threads.thread import Sender
 
 
 def is_admin(sender: Sender | None, settings: Settings) -> bool:
@@ -18,20 +18,15 @@ def may_observe(sender: Sender | None, settings: Settings) -> bool:
 
 
 def _is_listed(sender: Sender, entries: Iterable[str], settings: Settings) -> bool:
-    """An entry is an email address, a GitHub login, or an id such as api:token. None can pass for another kind."""
-    channel, person = Identity.parse(sender.id)
-    # Someone let in from another Slack workspace has whatever address that workspace gives them.
-    vouched = not (channel == "slack" and person in settings.slack_allowed_users)
-    for entry in map(_folded, entries):
+    """An entry is an email address, a login, or an id such as api:token. None can pass for another kind."""
+
+    def matches(entry: str) -> bool:
         if "@" in entry[1:]:
-            found = vouched and entry == _folded(sender.email)
-        else:
-            found = _folded(sender.id) == (
-                entry if ":" in entry else str(Identity(BARE_LOGINS, entry.removeprefix("@")))
-            )
-        if found:
-            return True
-    return False
+            return settings.trusts_email_of(sender.id) and entry == _folded(sender.email)
+        person = entry if ":" in entry else Identity.of(settings.default_forge, entry.removeprefix("@"))
+        return person == _folded(sender.id)
+
+    return any(matches(_folded(each)) for each in entries)
 
 
 def _folded(name: str) -> str:

@@ -7,10 +7,7 @@ from pydantic import Field
 from pullwright.core.access.identity import Identity
 from pullwright.core.errors import NotAllowed
 from pullwright.core.record import Record
-from pullwright.core.threads.thread import TERMINAL, Person
-
-API_TOKEN = "api:token"
-OPERATOR = (TERMINAL, API_TOKEN)  # the ids of the operator's own ways in
+from pullwright.core.threads.thread import ForgeId, Person
 
 Permission = Literal["none", "read", "write"]
 TokenKind = Literal["session", "token", "login", "link"]
@@ -21,14 +18,15 @@ class SignedOut(NotAllowed):
 
 
 class Account(Record):
-    id: str  # an `Identity`, in lower case
-    number: int  # the forge's id. A login can pass to someone else.
+    id: Identity  # in lower case
+    number: ForgeId  # the forge's id. A login can pass to someone else.
     author: Person
     emails: tuple[str, ...] = ()  # those that the forge has verified, in lower case
 
     @property
-    def identity(self) -> Identity:
-        return Identity.parse(self.id)
+    def key(self) -> str:
+        """Unlike `id`, it is theirs for good."""
+        return f"{self.id.service}#{self.number}"
 
 
 class Grant(Record):
@@ -44,17 +42,15 @@ class Token(Record):
 
     id: str
     kind: TokenKind
-    holder: str  # a sender's id
+    holder: Identity
     label: str
     created: float
     expires: float | None
 
 
 class Link(Record):
-    identity: str  # slack:U024BE7LH, or linear: with the member's id
-    person: (
-        str | None
-    )  # an account's id. None once it has been undone, so that an email address does not make it again.
+    identity: Identity  # in a chat or a tracker
+    person: Identity | None  # on a forge. None once the link is undone, so that no email address makes it again.
     how: Literal["email", "link", "admin"]
     label: str = ""  # their name there
 

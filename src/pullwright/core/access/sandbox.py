@@ -12,7 +12,8 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from pullwright.core.record import Config
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
-REPOSITORY = r"[A-Za-z0-9][A-Za-z0-9_-]*/[A-Za-z0-9_.-]+"
+_OWNER, _PATH = r"[A-Za-z0-9][A-Za-z0-9_-]*", r"(?:/[A-Za-z0-9_.-]+)+"
+REPOSITORY = rf"(?:[A-Za-z0-9][A-Za-z0-9.:-]*/)?{_OWNER}{_PATH}"  # It may have a host, and lie in nested groups.
 
 
 def repository_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -22,8 +23,10 @@ def repository_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def is_among(repository: str, patterns: Iterable[str]) -> bool:
+    """`owner/*` covers the groups inside that owner too."""
     name = repository.casefold()
-    return bool(re.fullmatch(REPOSITORY, repository) and {name, f"{name.partition('/')[0]}/*"} & set(patterns))
+    found = any(name == each or (each.endswith("/*") and name.startswith(each[:-1])) for each in patterns)
+    return found and bool(re.fullmatch(REPOSITORY, repository))
 
 
 @dataclass(frozen=True)

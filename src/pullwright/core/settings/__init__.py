@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from pydantic import SecretStr
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.record import Config
 from pullwright.core.settings.browser import BrowserSettings
 from pullwright.core.settings.changes import ChangeSettings
@@ -14,17 +15,16 @@ from pullwright.core.settings.ci import CiSettings
 from pullwright.core.settings.clouds import CloudSettings
 from pullwright.core.settings.customizing import CustomizingSettings
 from pullwright.core.settings.delegation import DelegationSettings
-from pullwright.core.settings.github import GitHubSettings
 from pullwright.core.settings.login import LoginSettings
 from pullwright.core.settings.models import BudgetSettings, ModelSettings
 from pullwright.core.settings.monitoring import MonitoringSettings
 from pullwright.core.settings.network import NetworkSettings
 from pullwright.core.settings.review import ReviewSettings
 from pullwright.core.settings.sandboxes import SandboxSettings
-from pullwright.core.settings.service import ChannelSettings, ServiceSettings
+from pullwright.core.settings.service import ServiceSettings
 from pullwright.core.settings.storage import StorageSettings
 from pullwright.core.settings.tool_servers import ToolServerSettings
-from pullwright.core.settings.values import Named
+from pullwright.core.settings.values import Named, RouteForm
 
 
 class Settings(
@@ -33,9 +33,7 @@ class Settings(
     CloudSettings,
     BudgetSettings,
     ChangeSettings,
-    GitHubSettings,
     ServiceSettings,
-    ChannelSettings,
     LoginSettings,
     SandboxSettings,
     ReviewSettings,
@@ -47,20 +45,32 @@ class Settings(
     MonitoringSettings,
     NetworkSettings,
 ):
-    @property
-    def slack_repo(self) -> str | None:
-        owner = self.slack_repo_owner or self.default_repo_owner
-        return f"{owner}/{self.slack_repo_name}" if owner and self.slack_repo_name else None
+    """A forge or a channel adds its own in a subclass. `forges/registry.py` joins those into one class."""
 
     @property
-    def has_sign_in(self) -> bool:
-        """`setup github` saves a client id for everyone, but lets nobody in."""
-        return self.has_oauth and bool(self.allowed_github_orgs or self.configured_admins)
+    def default_forge(self) -> str:
+        """The name of the forge that is meant by a login or a repository's name with no host."""
+        return ""
 
     @property
-    def needs_linking(self) -> bool:
-        """Without it, a person whom GitHub refuses could undo their link, or never make one."""
-        return self.has_sign_in if self.require_linking is None else self.require_linking
+    def default_owner(self) -> str | None:
+        """Of a repository that a request names without one."""
+        return self.default_repo_owner
+
+    @property
+    def routed_repositories(self) -> list[str]:
+        """The team's default, and those to which a channel's places are mapped."""
+        mapped = [name for field in self.route_forms() for name in getattr(self, field).values()]
+        return list(filter(None, [self.team_repo, *mapped]))
+
+    @classmethod
+    def route_forms(cls) -> dict[str, RouteForm]:
+        """By the name of each setting that holds routes."""
+        marks = ((name, mark) for name, field in cls.model_fields.items() for mark in field.metadata)
+        return {name: mark for name, mark in marks if isinstance(mark, RouteForm)}
+
+    def trusts_email_of(self, person: Identity) -> bool:
+        return True
 
     def secret_values(self) -> list[str]:
         return [*_secrets_in(self), *(each.sent for each in self.registries.values()), *self.proxy_logins]
@@ -85,10 +95,6 @@ _UNPREFIXED = (
     "azure_",
     "openrouter_",
     "exa_",
-    "github_",
-    "slack_",
-    "linear_",
-    "allowed_",
     "sandbox_type",
     "default_repo_",
     "default_prompt_",
@@ -96,8 +102,10 @@ _UNPREFIXED = (
 
 
 def variable_names(field: str) -> tuple[str, ...]:
-    """The environment variables of a setting. Those that other programs share keep their usual names."""
-    marks = Settings.model_fields[field].metadata if field in Settings.model_fields else []
+    """The environment variables of a setting. A forge's, a channel's and other programs' have no prefix."""
+    if field not in Settings.model_fields:
+        return (field.upper(),)
+    marks = Settings.model_fields[field].metadata
     usual = field.upper() if field.startswith(_UNPREFIXED) else f"PULLWRIGHT_{field.upper()}"
     return next((each.variables for each in marks if isinstance(each, Named)), (usual,))
 

@@ -15,8 +15,7 @@ from pullwright.core.settings import Settings
 
 TEAM = "team"  # No person is known by this.
 MODELS = ("model", "plan_model", "review_model", "advise_model", "fallback_model")
-ROUTES = ("slack_channel_repos", "linear_repos")
-OF_THE_TEAM = (
+OF_THE_TEAM = (  # with the channels' routes
     *MODELS,
     "effort",
     "plan",
@@ -24,7 +23,6 @@ OF_THE_TEAM = (
     "repair_rounds",
     "default_repo",
     "enabled_repos",
-    *ROUTES,
     "budget_usd",
     "person_daily_budget_usd",
     "team_daily_budget_usd",
@@ -43,10 +41,14 @@ def fixed_by(settings: Settings) -> frozenset[str]:
     return frozenset({*settings.model_fields_set, *(["default_repo"] if settings.team_repo else [])})
 
 
-def parse(texts: Mapping[str, str]) -> dict[str, Any]:
+def of_the_team(settings: Settings) -> list[str]:
+    return [*OF_THE_TEAM, *settings.route_forms()]
+
+
+def parse(texts: Mapping[str, str], kind: type[Settings] = Settings) -> dict[str, Any]:
     """An empty text gives the default."""
     try:
-        parsed = Settings.model_validate({**{field: text for field, text in texts.items() if text}, "home": Path()})
+        parsed = kind.model_validate({**{field: text for field, text in texts.items() if text}, "home": Path()})
     except ValidationError as error:
         key, problem = first_problem(error)
         raise BadValue(key.partition(".")[0], f"{problem[:1].upper()}{problem[1:]}.") from None

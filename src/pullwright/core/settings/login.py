@@ -6,29 +6,21 @@ from urllib.parse import urlsplit
 from pydantic import Field
 
 from pullwright.core.record import Config
-from pullwright.core.settings.values import Key, Named, Url, Words
+from pullwright.core.settings.values import Named, Url, Words
 
 
 class LoginSettings(Config):
     """Signing in"""
 
-    github_app_client_id: str | None = None
-    """With the next, people [sign in](login.md) with GitHub, and `serve` prints no link."""
-    github_app_client_secret: Key | None = None
-    """From the App's settings."""
     dashboard_base_url: Annotated[Url | None, Named("DASHBOARD_BASE_URL")] = None
-    """Where people reach the dashboard. Links for Slack and Linear need it."""
+    """Where people reach the dashboard. Links for chats and trackers need it."""
     configured_admins: Annotated[Words, Named("CONFIGURED_ADMINS")] = ()
-    """GitHub logins, email addresses or ids."""
+    """Logins, email addresses or ids."""
     access_seconds: float = Field(default=180, ge=0, le=600)
-    """How long GitHub's answer about a person is kept; at most 600. Renewing it costs one call of theirs for each
+    """How long a forge's answer about a person is kept; at most 600. Renewing it costs one call of theirs for each
     repository that has threads."""
     require_linking: bool | None = None
-    """Whether Slack and Linear take work only from linked people. By default they do, once people can sign in."""
-
-    @property
-    def has_oauth(self) -> bool:
-        return bool(self.github_app_client_id and self.github_app_client_secret)
+    """Whether chats and trackers take work only from linked people. By default they do, once people can sign in."""
 
     @property
     def dashboard_origin(self) -> str:

@@ -1,11 +1,12 @@
-"""The service, and the channels through which it takes work."""
+"""The service, and which repositories it works on."""
 
 from typing import Annotated
 
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, Field
 
+from pullwright.core.access.sandbox import repository_patterns
 from pullwright.core.record import Config
-from pullwright.core.settings.values import Key, Named, Routes, SecureUrl, Words
+from pullwright.core.settings.values import Key, Named, Words
 
 
 class ServiceSettings(Config):
@@ -38,6 +39,10 @@ class ServiceSettings(Config):
     """With the next, the same in two parts."""
     default_repo_name: str | None = None
     """The second part."""
+    enabled_repos: Annotated[Words, AfterValidator(repository_patterns)] = ()
+    """As `owner/name` or `owner/*`; by default all. Work in any other repository on a forge is refused, but its threads
+    can still be read and their outcomes are recorded. It narrows the forge's own lists, and opens nothing to a chat or
+    a tracker."""
 
     @property
     def tag(self) -> str:
@@ -49,36 +54,3 @@ class ServiceSettings(Config):
         """For a task that names none, in a place that has none of its own."""
         named = self.default_repo_owner and self.default_repo_name
         return self.default_repo or (f"{self.default_repo_owner}/{self.default_repo_name}" if named else None)
-
-
-class ChannelSettings(Config):
-    """Slack and Linear"""
-
-    slack_bot_token: Key | None = None
-    """For reading and replying."""
-    slack_signing_secret: SecretStr | None = None
-    """Opens `/webhooks/slack`."""
-    slack_app_token: Key | None = None
-    """Turns on Socket Mode, which needs no public address."""
-    slack_api_url: SecureUrl = "https://slack.com/api"
-    """Plain HTTP is allowed on loopback alone."""
-    slack_repo_owner: str | None = None
-    """With the next, the default repository for all of Slack."""
-    slack_repo_name: str | None = None
-    """The second part."""
-    slack_channel_repos: Routes
-    """Channels' default repositories, as in `#backend=acme/api,C0123=acme/app`."""
-    slack_allowed_users: Words = ()
-    """Guests and outsiders who may steer, by id."""
-    linear_api_key: Key | None = None
-    """For reading and replying."""
-    linear_webhook_secret: SecretStr | None = None
-    """Opens `/webhooks/linear`."""
-    linear_api_url: SecureUrl = "https://api.linear.app/graphql"
-    """Plain HTTP is allowed on loopback alone."""
-    linear_replay_seconds: float = Field(default=60, gt=0, allow_inf_nan=False)
-    """How far a webhook's time may be from ours."""
-    linear_repos: Routes
-    """Teams' and projects' repositories, as in `ENG=acme/api,ENG/Mobile=acme/app`."""
-    linear_allowed_users: Words = ()
-    """Guests and outsiders who may steer, by id or email."""

@@ -1,6 +1,7 @@
 """The kinds of value that settings have."""
 
 import json
+from dataclasses import dataclass
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -15,6 +16,15 @@ class Named:
 
     def __init__(self, *variables: str) -> None:
         self.variables = variables
+
+
+@dataclass(frozen=True)
+class RouteForm:
+    """In the annotation of a channel's `Routes`: their field in the dashboard."""
+
+    label: str
+    place: str  # what stands before the =
+    example: str
 
 
 def _words(value: Any) -> Any:

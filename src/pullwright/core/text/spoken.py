@@ -10,7 +10,6 @@ _QUOTED = re.compile(
     r"|^[ \t]*(?:[-*+] +|\d+[.)] +){0,9}>[^\n]*",
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
-_SLACK_QUOTED = re.compile(r"```.*?```|`[^`\n]+`|^>>>.*|^>[^\n]*", re.DOTALL | re.MULTILINE)
 
 
 def blank(text: str) -> str:
@@ -22,7 +21,3 @@ def spoken_in_markdown(text: str, mask: Callable[[str], str] = blank) -> str:
         _QUOTED.sub(lambda found: mask(found[0]), each.text) if each.code is None else blank(each.text)
         for each in pieces(text)
     )
-
-
-def spoken_in_slack(text: str, mask: Callable[[str], str] = blank) -> str:
-    return _SLACK_QUOTED.sub(lambda found: mask(found[0]), text)

@@ -5,11 +5,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.record import Record
 
 
 class Place(Record):
-    """A conversation in a channel: an issue, a pull request, a Slack thread or a ticket."""
+    """A conversation in a channel: an issue, a pull request, a chat's thread or a ticket."""
 
     channel: str
     key: str  # the same for all that is said there
@@ -49,9 +50,13 @@ class Trigger(Record):
     labelled_at: datetime | None = None
     plan: bool | None = None  # what a label says about planning first
     signal: str = ""  # for what nobody said, such as a push: the name of the handler in `intake/signals.py`
-    repository_id: int | None = None  # on a forge, where the place's name may since have passed to another repository
+    repository_id: int | str | None = None  # on a forge, where the place's name may have passed to another repository
     details: dict[str, Any] = Field(default_factory=dict)  # the channel's own
     late: bool = False  # We missed its delivery, and have caught up since.
+
+    @property
+    def identity(self) -> Identity:
+        return Identity.of(self.place.channel, self.person)
 
     @property
     def lane(self) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Protocol
 from pydantic import Field
 
 from pullwright.core.access.hosts import Refusal
+from pullwright.core.access.identity import NOBODY, Identity
 from pullwright.core.record import Record
 from pullwright.core.threads.thread import Result, Usage
 from pullwright.core.verdicts.challenge import Challenge
@@ -18,7 +19,7 @@ class MessageReceived(Record):
     type: Literal["message_received"] = "message_received"
     text: str
     author: str = ""  # a name that they chose
-    sender: str = ""  # who they are, as in github:octocat
+    sender: Identity = NOBODY
 
 
 class StepStarted(Record):

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.record import Record
 from pullwright.core.threads.channels import Place
 from pullwright.core.threads.thread import Person, Repository, Request, Sender
@@ -17,7 +18,7 @@ class Schedule(Record):
     model: str | None = None
     maker: Sender  # The task is their words, with their rights. The owner's never count.
     author: Person
-    owner: str  # whose budget pays, as channel:person
+    owner: Identity  # whose budget pays
     report_to: str | None = None  # as it was given
     place: Place | None = None
     always_report: bool = False

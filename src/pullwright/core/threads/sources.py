@@ -1,5 +1,6 @@
 """What a thread has read, as far as that decides whether its push waits."""
 
+from pullwright.core.access.identity import NOBODY, Identity
 from pullwright.core.record import Record
 
 
@@ -7,7 +8,7 @@ class Written(Record):
     """Text or code that reached the model. Whether its author may steer is asked only when a push depends on it."""
 
     what: str  # for a reply, as in "a comment"
-    author: str = ""  # channel:person; empty if we cannot tell, or know already that they may not steer
+    author: Identity = NOBODY  # nobody if we cannot tell, or know already that they may not steer
     number: int = 0  # if it is an issue or a pull request of the thread's repository
 
 
@@ -23,7 +24,7 @@ class Link(Record):
     """An address in the talk around a request. `fetch_url` takes it if its author may steer."""
 
     address: str
-    author: str
+    author: Identity
 
 
 class Sources(Record):

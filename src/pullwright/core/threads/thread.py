@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pullwright.core.access.hosts import Refusal, how_to_allow
-from pullwright.core.access.identity import Identity, shortened
+from pullwright.core.access.identity import API_TOKEN, NOBODY, OPERATOR, TERMINAL, Identity
 from pullwright.core.record import Record
 from pullwright.core.repository.config import Kind
 from pullwright.core.text.plain import one_line, quote
@@ -27,15 +27,15 @@ NEEDS_PROOF: tuple[Kind, ...] = ("fix", "hotfix", "feature")
 
 
 Wait = Literal["approval", "answer", "plan", "budget"]
-TERMINAL = "terminal"
+ForgeId = int | str  # of a repository or an account, which a forge never changes or gives to another
 ASIDE = "~"  # in the name of a repository that is lost, and whose own name another has taken
 
 
 class Repository(Record):
     forge: str  # a forge's name, or "local" for a folder, or "remote" for a plain git URL
-    address: str  # a path, a URL or owner/name
+    address: str  # a path, a URL, or its name on the forge, as in owner/name
     key: str  # the same for every spelling of the address; it changes when the repository moves
-    id: int | None = None  # the forge's, which never changes
+    id: ForgeId | None = None
     earlier: tuple[str, ...] = ()  # the keys that it has had
     stored_as: str = ""  # where that is not its key
 
@@ -59,9 +59,21 @@ class Repository(Record):
 
     @property
     def names(self) -> list[str]:
-        """Those by which a setting may mean it. What was granted to it outlasts a rename, but not a transfer."""
+        """What was granted to it outlasts a rename, but not a transfer."""
         name = self.address.casefold()
-        return [name, *(each for each in self.earlier_names if each.partition("/")[0] == name.partition("/")[0])]
+        return [name, *(each for each in self.earlier_names if each.rpartition("/")[0] == name.rpartition("/")[0])]
+
+    def spelled(self, default_forge: str) -> str:
+        """As people write it: with its host, unless it is on the default forge."""
+        needs_host = self.is_on_a_forge and self.forge != default_forge
+        return f"{self.key.partition('/')[0]}/{self.address}" if needs_host else self.address
+
+    def listed_as(self, default_forge: str) -> list[str]:
+        """The names by which a setting may mean it."""
+        if not self.is_on_a_forge:
+            return self.names
+        with_host = [f"{self.key.partition('/')[0]}/{each}" for each in self.names]
+        return [*self.names, *with_host] if self.forge == default_forge else with_host
 
 
 class Person(Record):
@@ -169,7 +181,7 @@ class Thread(Record):
     pull_request_outdated: bool = False  # the last commit is pushed, and the pull request does not tell of it yet
     description: Description | None = None
     awaiting_approval: Candidate | None = None
-    members_may_approve: bool = False  # that push, in Slack or Linear, with no linked account
+    members_may_approve: bool = False  # that push, in a chat or a tracker, with no linked account
     config: str | None = None  # the text given with --config; stands in for the base's file
     origin: Place | None = None  # where it began; hears every result
     issue: str | None = None  # the issue or ticket that it is for, as in #12 or ENG-42
@@ -319,7 +331,7 @@ class Request(Record):
     approved: Candidate | None = None  # publish this instead of asking the model
     accepted_by: str = ""  # The run only records that they accept the published commit's changed expectations.
     served: bool = False  # for the service to execute, not a terminal
-    asker: str = ""  # channel:person
+    asker: Identity = NOBODY
     mapped: bool = False  # Only an admin says that whoever asked is `asker`.
     place: Place | None = None
     obstacle: str | None = None  # to pushing to an adopted pull request, as it stands now
@@ -330,8 +342,8 @@ class Request(Record):
 
     @property
     def channel(self) -> str:
-        service = Identity.parse(self.asker).service or TERMINAL
-        if self.place and not self.place.repository and service not in (TERMINAL, "api"):
+        service = self.asker.service or TERMINAL
+        if self.place and not self.place.repository and service not in (TERMINAL, API_TOKEN.service):
             return self.place.channel  # A linked person asks under their forge's id from anywhere.
         return service
 
@@ -361,14 +373,13 @@ class Image(Record):
 class Sender(Record):
     """Who wrote a message, as far as its channel vouches for it."""
 
-    id: str  # channel:person, as in github:octocat; `terminal` or `api:token` for the operator's own ways in
+    id: Identity
     email: str = ""
     email_verified: bool = False  # by `Channel.verified_email`
 
     def signed(self, name: str) -> str:
         """People choose their names, so the login goes beside it. It fits in 80 characters."""
-        is_person = self.id not in (TERMINAL, "api:token")
-        return f"{one_line(name, 30)} ({shortened(self.id)})" if is_person else name
+        return name if self.id in OPERATOR else f"{one_line(name, 30)} ({self.id.short})"
 
 
 class Message(Record):

@@ -9,6 +9,7 @@ from pullwright.core.text.plain import count, without_upstream
 from pullwright.core.threads.thread import Result, Run, Thread, Usage
 from pullwright.core.verdicts.evidence import Verdict
 from pullwright.core.verdicts.headline import AGENTS_NOTES, mutants
+from pullwright.forges.registry import forge_title
 from pullwright.workflows.reports.pull_request import challenge
 from pullwright.workflows.reports.verdict import lead, status_line, validation
 
@@ -58,7 +59,8 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
     if result.pushed and result.commit and (thread.adopted or not link):
         link = f"Pushed {code(result.commit[:10])} to {code(result.branch or '')}. {link}"
     verdict = result.verdict
-    how = f"Here that takes a linked GitHub account with write permission. {ways_to_approve(thread)}"
+    forge = forge_title(thread.repository)
+    how = f"Here that takes a linked {forge} account with write permission. {ways_to_approve(thread)}"
     waiting = thread.awaiting_approval if result.private and verdict and result.waits_for == "approval" else None
     title = waiting.submission.title if waiting else ""
     accept = f"with write permission, say {code(f'{tag} approve')} here." if result.status == "checked" else ""
@@ -123,7 +125,7 @@ def _headline(result: Result, tag: str) -> str:
 
 
 def takes_a_link(thread: Thread, channel: str) -> bool:
-    """Whether a person in that channel needs a linked GitHub account to approve the push that waits."""
+    """Whether a person in that channel needs a linked account to approve the push that waits."""
     return thread.repository.is_on_a_forge and channel in CHANNELS and not thread.members_may_approve
 
 

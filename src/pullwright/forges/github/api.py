@@ -14,9 +14,9 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from pullwright.core.errors import ApiError, NotFound, UsageError
-from pullwright.core.settings import Settings
-from pullwright.core.threads.thread import Person
+from pullwright.core.threads.thread import ForgeId, Person
 from pullwright.forges.github.proxy.access import GitHubAccess
+from pullwright.forges.github.settings import GitHubSettings
 from pullwright.forges.login import RENEW_BEFORE
 from pullwright.forges.moves import Described
 
@@ -33,17 +33,16 @@ NO_CREDENTIALS = "Set GITHUB_TOKEN (`gh auth token` prints yours), or GITHUB_APP
 class GitHubApi:
     """A repository is given as owner/name, or as its id in digits."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: GitHubSettings) -> None:
         self._settings = settings
         self.server_url = settings.github_server_url
         public = self.server_url == "https://github.com"
         self.api_url = "https://api.github.com" if public else f"{self.server_url}/api/v3"
         self.graphql_url = "https://api.github.com/graphql" if public else f"{self.server_url}/api/graphql"
         self.is_app = bool(settings.github_app_id and (settings.github_app_private_key or not settings.github_token))
-        self.configured = self.is_app or bool(settings.github_token)
         self._tokens: dict[tuple[str, Access], tuple[str, float]] = {}
         self._minting: defaultdict[tuple[str, Access], asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._ids: dict[str, int] = {}  # by name, as last seen
+        self._ids: dict[str, ForgeId] = {}  # by name, as last seen
 
     @cached_property
     def _requests(self) -> "Requests":
@@ -124,7 +123,9 @@ class GitHubApi:
             async for chunk in chunks:
                 yield chunk
 
-    async def may_write(self, repository: str, login: str, number: int | None = None, *, once: bool = False) -> bool:
+    async def may_write(
+        self, repository: str, login: str, number: ForgeId | None = None, *, once: bool = False
+    ) -> bool:
         route = f"/repos/{repository}/collaborators/{quote(login, safe='')}/permission"
         try:
             found = await self.call(repository, "GET", route, once=once)

@@ -9,6 +9,7 @@ from typing import Any
 
 from pullwright.core.errors import ApiError
 from pullwright.core.text.plain import one_line, printable
+from pullwright.core.threads.thread import ForgeId
 from pullwright.forges.ci import Ci, Job, JobState, Pull
 from pullwright.forges.github.api import GitHubApi
 from pullwright.forges.github.job_logs import Excerpt
@@ -79,7 +80,7 @@ class GitHubCi(Ci):
         lines = [f"{each['path']}:{each['start_line']}: {each.get('message') or ''}" for each in notes[:50]]
         return redact(printable("\n".join([job.words, *lines])))
 
-    async def rerun(self, run: int) -> bool:
+    async def rerun(self, run: ForgeId) -> bool:
         try:
             await self._call("POST", f"/actions/runs/{run}/rerun-failed-jobs", json={})
         except ApiError as error:

@@ -8,8 +8,7 @@ from urllib.parse import urlsplit
 
 from pullwright.channels.base import Channel
 from pullwright.core.errors import ApiError, ForgeError, PullwrightError
-from pullwright.core.settings import Settings
-from pullwright.core.threads.thread import Repository
+from pullwright.core.threads.thread import ForgeId, Repository
 from pullwright.forges.base import Forge, IssueText
 from pullwright.forges.ci import Ci
 from pullwright.forges.git import Git
@@ -19,6 +18,7 @@ from pullwright.forges.github.login import GitHubLogin
 from pullwright.forges.github.proxy.sources import is_talk
 from pullwright.forges.github.remote import GitHubRemote
 from pullwright.forges.github.reviews import GitHubReviews
+from pullwright.forges.github.settings import GitHubSettings
 from pullwright.forges.moves import Described
 from pullwright.forges.remote import Remote
 from pullwright.forges.reviews import Reviews
@@ -32,24 +32,26 @@ _OWNER_AND_NAME = re.compile(r"([A-Za-z0-9][\w-]*/(?!\.+$)[\w.-]+?)(?:\.git)?/?"
 
 class GitHub(Forge):
     name, title, how_to_connect = "github", "GitHub", NO_CREDENTIALS
-    url_setting, owners_setting, repositories_setting = (
-        "GITHUB_SERVER_URL",
-        "ALLOWED_GITHUB_ORGS",
-        "ALLOWED_GITHUB_REPOS",
-    )
+    settings_class, url_setting, pull_path = GitHubSettings, "GITHUB_SERVER_URL", "pull"
+    owners_setting, repositories_setting = "ALLOWED_GITHUB_ORGS", "ALLOWED_GITHUB_REPOS"
+    login_pattern = "[a-z0-9][a-z0-9_-]{0,38}"
+    settings: GitHubSettings
 
-    def __init__(self, settings: Settings, git: Git, register: Repositories) -> None:
-        super().__init__(settings.github_server_url, settings, git, register)
+    def __init__(self, settings: GitHubSettings, git: Git, register: Repositories) -> None:
+        super().__init__(settings, git, register)
         self.api = GitHubApi(settings)
-        self.configured, self.redelivers = self.api.configured, self.api.is_app
-        self.takes_webhooks, self.login = bool(settings.github_webhook_secret), GitHubLogin(settings, self.api)
-        self.allowed_owners, self.allowed_repositories = settings.allowed_github_orgs, settings.allowed_github_repos
+        self.login, self.redelivers = GitHubLogin(settings, self.api), self.api.is_app
+        self.takes_webhooks = bool(settings.github_webhook_secret)
 
     @classmethod
-    def set_up(cls, wizard: Wizard) -> None:
+    def has_credentials(cls, settings: GitHubSettings) -> bool:
+        return bool(settings.github_app_id or settings.github_token)
+
+    @classmethod
+    def set_up(cls, wizard: Wizard, settings: GitHubSettings) -> None:
         from pullwright.forges.github.setup import set_up
 
-        set_up(wizard)
+        set_up(wizard, settings)
 
     async def examine(self) -> str:
         try:
@@ -63,6 +65,9 @@ class GitHub(Forge):
 
     def name_in(self, path: str) -> str | None:
         return found[1] if (found := _OWNER_AND_NAME.fullmatch(path)) else None
+
+    def repository_path(self, path: str) -> str:
+        return "/".join(path.split("/")[:2])
 
     def remote(self, repository: Repository, *, to_read: bool) -> Remote:
         return GitHubRemote(repository, self.git, self.api, functools.partial(self.followed, to_read=to_read))
@@ -88,7 +93,7 @@ class GitHub(Forge):
             return None
         return private
 
-    async def may_write(self, name: str, login: str, number: int | None = None, *, once: bool = False) -> bool:
+    async def may_write(self, name: str, login: str, number: ForgeId | None = None, *, once: bool = False) -> bool:
         return not login.endswith("[bot]") and await self.api.may_write(name, login, number, once=once)
 
     async def is_our_bot(self, login: str) -> bool:

@@ -11,8 +11,8 @@ import httpx
 from pullwright.core.access.identity import Identity
 from pullwright.core.access.people import Account, Grant, Permission
 from pullwright.core.errors import ApiError, ForgeError, UsageError
-from pullwright.core.settings import Settings
 from pullwright.forges.github.api import GitHubApi
+from pullwright.forges.github.settings import GitHubSettings
 from pullwright.forges.login import CALLBACK, Login
 from pullwright.network.causes import why
 
@@ -26,8 +26,11 @@ _FIXES = {
 
 
 class GitHubLogin(Login):
-    def __init__(self, settings: Settings, api: GitHubApi) -> None:
+    needs = "GITHUB_APP_CLIENT_ID and GITHUB_APP_CLIENT_SECRET"
+
+    def __init__(self, settings: GitHubSettings, api: GitHubApi) -> None:
         self._settings, self._api = settings, api
+        self.configured = bool(settings.github_app_client_id and settings.github_app_client_secret)
 
     def authorize_url(self, callback: str, state: str, verifier: str) -> str:
         challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
@@ -71,7 +74,7 @@ class GitHubLogin(Login):
         addresses = await self._unless_hidden(token, "/user/emails?per_page=100") or []
         verified = [each for each in sorted(addresses, key=lambda each: not each["primary"]) if each["verified"]]
         return Account(
-            id=str(Identity("github", user["login"].lower())),
+            id=Identity.of("github", user["login"].lower()),
             number=user["id"],
             author=self._api.person(user),
             emails=tuple(each["email"].lower() for each in verified if each["email"].isascii()),

@@ -189,7 +189,7 @@ class GitHubRemote(Remote):
             return await self._api.sandbox_access(self._name).token(name)  # by the name that it has by then
 
         access = self._api.sandbox_access(self._name)
-        return replace(access, token=token, now=self._locate, granted_as=tuple(self._now.names[1:]))
+        return replace(access, token=token, now=self._locate, granted_as=tuple(self._now.listed_as("github")))
 
     async def origin(self) -> str:
         return f"https://{sandbox_host(self._api.server_url)}/{self._name}.git"

@@ -15,9 +15,9 @@ from githubkit.typing import RetryDecisionFunc, RetryOption
 
 from pullwright.core.errors import ApiError, UsageError
 from pullwright.core.execution.ownership import confirm_ownership
-from pullwright.core.settings import Settings
 from pullwright.core.text.plain import duration
 from pullwright.forges.github.api import LONGEST_WAIT, parsed
+from pullwright.forges.github.settings import GitHubSettings
 from pullwright.network.causes import why
 from pullwright.network.transport import Transport
 from pullwright.network.way_out import way_out
@@ -39,7 +39,7 @@ class _SharedTransport(Transport):
 class Requests:
     """An `account` is whom GitHub counts a call against: the App, an installation or a person."""
 
-    def __init__(self, settings: Settings, api_url: str) -> None:
+    def __init__(self, settings: GitHubSettings, api_url: str) -> None:
         self._settings, self._api_url = settings, api_url
         self.transport, self._cache = _SharedTransport(way_out(settings)), MemCacheStrategy()
         self._limited_until: dict[str, float] = {}  # by account

@@ -2,21 +2,22 @@
 
 from pullwright.forges.github.api import GitHubApi
 from pullwright.forges.github.manifest_flow import create_app
+from pullwright.forges.github.settings import GitHubSettings
 from pullwright.wizard.questions import ask, confirm, reject
 from pullwright.wizard.wizard import ORGANIZATION, ORGANIZATION_HINT, Wizard
 
 
-def set_up(wizard: Wizard) -> None:
-    if wizard.settings.github_app_id:
+def set_up(wizard: Wizard, settings: GitHubSettings) -> None:
+    if settings.github_app_id:
         return print("An App is set up. To make another, remove GITHUB_APP_ID first.")
     if not (wizard.by_name or confirm("Create a GitHub App now?")):
         return print("Skipped. `pullwright setup github` creates it.")
-    if wizard.settings.github_webhook_secret:
+    if settings.github_webhook_secret:
         print("The App comes with a webhook secret of its own, which replaces GITHUB_WEBHOOK_SECRET.")
     if not wizard.public_url:
         print("With no public address, the App can publish pull requests but gets no mentions.")
     owner = wizard.org or _ask_for_owner()
-    app = create_app(GitHubApi(wizard.settings), wizard.name, wizard.public_url, owner)
+    app = create_app(GitHubApi(settings), wizard.name, wizard.public_url, owner)
     names = {
         "id": "APP_ID",
         "pem": "APP_PRIVATE_KEY",
@@ -25,8 +26,8 @@ def set_up(wizard: Wizard) -> None:
         "client_secret": "APP_CLIENT_SECRET",
     }
     wizard.save({f"GITHUB_{name}": str(app.get(key) or "") for key, name in names.items()})
-    wizard.save({"DASHBOARD_BASE_URL": "" if wizard.settings.dashboard_base_url else wizard.public_url or ""})
-    if not (wizard.settings.allowed_github_orgs or wizard.settings.configured_admins):
+    wizard.save({"DASHBOARD_BASE_URL": "" if settings.dashboard_base_url else wizard.public_url or ""})
+    if not (settings.allowed_github_orgs or settings.configured_admins):
         print("To let people sign in to the dashboard, set ALLOWED_GITHUB_ORGS and CONFIGURED_ADMINS.")
     whose = f"{owner}'s" if owner else "your own"
     return print(f"The App is created. Install it on {whose} repositories: {app['html_url']}/installations/new")

@@ -28,7 +28,7 @@ class ThreadTree:
         self._id, self._store, self._environments, self._forge = thread_id, store, environments, forge
         self._name, self._sandboxes = f"thread-{thread_id}", environments.sandboxes
         self._workspace: Workspace | None = None
-        self.reads_forge = bool(forge and not self._sandboxes.why_no_forge(forge))
+        self.forge_advice = forge.advice if forge and not self._sandboxes.why_no_forge(forge) else ""
         self._profile: Profile | None = None
         self.setup_failure: str | None = None
         self.service_failure: Failure | None = None

@@ -106,7 +106,7 @@ class Egress:
 class Proxy:
     def __init__(self, egress: Egress, port: int, forge: ForgeAccess | None, reach: Reach) -> None:
         self._egress, self._port, self._forge, self._reach = egress.of(reach), port, forge and forge.rules(), reach
-        ours = [forge.repository, *forge.granted_as] if forge else []
+        ours = (forge.granted_as or [forge.repository]) if forge else []
         self._registries = [
             each for each in self._egress.registries if each.repos is None or any(is_among(n, each.repos) for n in ours)
         ]

@@ -30,7 +30,7 @@ class CloudSandboxes(RemoteSandboxes):
     def why_no_forge(self, forge: ForgeAccess) -> str | None:
         unable = f"{self.settings.sandbox_type} could give it a token only by putting that inside."
         why = forge.why_not_in_a_cloud() if self._injects else unable
-        return why and f"`gh` is off in the sandbox: {why}"
+        return why and f"`{forge.program}` is off in the sandbox: {why}"
 
     async def attach(self, sandbox: RemoteSandbox, forge: ForgeAccess | None, *, resumed: bool) -> None:
         allowed = forge if forge and forge.repository and not self.why_no_forge(forge) else None

@@ -2,11 +2,12 @@
 
 import sqlalchemy as sa
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.threads.thread import UNFINISHED
 from pullwright.store.database.schema import runs
 
 
-def next_priority(connection: sa.Connection, asker: str) -> int:
+def next_priority(connection: sa.Connection, asker: Identity) -> int:
     """A priority is the round in which a run starts, and each person has one run in a round. Lower goes first."""
     # A stopped run is taken out of its turn, so it says nothing of the rounds.
     counts = sa.and_(runs.c.served, ~runs.c.stop_requested)

@@ -221,9 +221,9 @@ people = sa.Table(
     "people",
     metadata,
     sa.Column("id", sa.String, primary_key=True),
-    sa.Column("number", sa.BigInteger, nullable=False, unique=True),
+    sa.Column("key", sa.String, nullable=False, unique=True),  # `Account.key`
     sa.Column("data", sa.JSON, nullable=False),
-    sa.Column("sealed", sa.Text),  # a Fernet token; None once GitHub has refused what it held
+    sa.Column("sealed", sa.Text),  # a Fernet token; None once the forge has refused what it held
 )
 
 emails = sa.Table(

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from pullwright.core.access.identity import NOBODY, Identity
 from pullwright.core.record import Record
 from pullwright.core.threads.channels import Trigger
 from pullwright.core.threads.thread import Message
@@ -20,7 +21,7 @@ class Memory(Record):
     thread: str | None = None
     heard: tuple[str, ...] = ()  # what the model has been given of the talk there
     held: tuple[Message, ...] = ()  # requests that wait for their repository to be named
-    held_for: str = ""  # who was asked for it
+    held_for: Identity = NOBODY  # who was asked for it
     plan: bool | None = None  # what the held requests said about planning first
     labelled_at: datetime | None = None
     stopped_at: datetime | None = None  # when someone last said stop, by the channel's clock
@@ -53,7 +54,7 @@ class Triggers(LaneTable):
     async def remove(self, number: int) -> None:
         await self._database.write(self.table.delete().filter_by(number=number, pending=True))
 
-    def handling(self, number: int, *, asker: str | None = None, thread: str | None = None) -> sa.Executable:
+    def handling(self, number: int, *, asker: Identity | None = None, thread: str | None = None) -> sa.Executable:
         return self._row(number).values(pending=False, data=None, handled=self.table.c.key, asker=asker, thread=thread)
 
     def holding(self, number: int, place: str, until: float) -> sa.Executable:
@@ -67,7 +68,7 @@ class Triggers(LaneTable):
         await self._database.write(held.values(lane=sa.func.substr(rows.lane, len(HELD) + 1), due=0))
         self.notify()
 
-    def recording(self, key: str, asker: str, thread: str) -> sa.Executable:
+    def recording(self, key: str, asker: Identity, thread: str) -> sa.Executable:
         """For a request that is handled as it arrives. It fails if the key has been used."""
         return self._new(key, "api", thread).values(pending=False, handled=key, asker=asker, thread=thread)
 
@@ -80,7 +81,7 @@ class Triggers(LaneTable):
         query = sa.select(self.table.c.data).where(self.table.c.pending == sa.true(), self.table.c.lane == place)
         return [Trigger.model_validate(row.data) for row in await self._database.read(query)]
 
-    async def recent(self, seconds: float, asker: str, thread: str | None) -> tuple[int, int]:
+    async def recent(self, seconds: float, asker: Identity, thread: str | None) -> tuple[int, int]:
         """How many requests this person has made lately, and how many this thread has had."""
         rows = self.table.c
         counts = [sa.func.count().filter(each) for each in (rows.asker == asker, rows.thread == (thread or ""))]

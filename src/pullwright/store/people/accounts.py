@@ -1,8 +1,9 @@
-"""People's accounts, their GitHub tokens, encrypted, and their identities in other channels."""
+"""People's accounts, their forges' tokens, encrypted, and their identities in other channels."""
 
 import sqlalchemy as sa
 from cryptography.fernet import InvalidToken
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.access.people import Account, Grant, Link
 from pullwright.core.settings import Settings
 from pullwright.core.text.secrets import Secrets
@@ -17,19 +18,15 @@ class People:
         self._database, self._secrets, self.tokens = database, secrets, Tokens(database)
 
     async def keep(self, account: Account, grant: Grant, settings: Settings) -> None:
-        row = {
-            "number": account.number,
-            "data": account.model_dump(mode="json"),
-            "sealed": self._encrypt(grant, settings),
-        }
+        row = {"key": account.key, "data": account.model_dump(mode="json"), "sealed": self._encrypt(grant, settings)}
 
         def keep(connection: sa.Connection) -> None:
             run = connection.execute
             # Whoever had this login before leaves nothing to its new owner. A renamed person keeps their links.
-            if run(people.delete().where(people.c.id == account.id, people.c.number != account.number)).rowcount:
+            if run(people.delete().where(people.c.id == account.id, people.c.key != account.key)).rowcount:
                 run(passes.delete().filter_by(holder=account.id))
                 run(links.delete().filter_by(person=account.id))
-            renamed = people.delete().where(people.c.id != account.id, people.c.number == account.number)
+            renamed = people.delete().where(people.c.id != account.id, people.c.key == account.key)
             if former := run(renamed.returning(people.c.id)).scalar():
                 run(passes.delete().filter_by(holder=former))
                 run(links.update().filter_by(person=former).values(person=account.id))
@@ -40,7 +37,7 @@ class People:
 
         await self._database.run(keep)
 
-    async def account(self, person: str) -> Account | None:
+    async def account(self, person: Identity) -> Account | None:
         rows = await self._database.read(sa.select(people.c.data).filter_by(id=person))
         return Account.model_validate(rows[0].data) if rows else None
 
@@ -48,11 +45,11 @@ class People:
         rows = await self._database.read(sa.select(people.c.data).order_by(people.c.id))
         return [Account.model_validate(row.data) for row in rows]
 
-    async def with_email(self, email: str) -> str | None:
+    async def with_email(self, email: str) -> Identity | None:
         rows = await self._database.read(sa.select(emails.c.person).filter_by(email=email))
-        return rows[0].person if rows else None
+        return Identity(rows[0].person) if rows else None
 
-    async def grant(self, person: str, settings: Settings) -> Grant | None:
+    async def grant(self, person: Identity, settings: Settings) -> Grant | None:
         """None too if it was encrypted with a key that we no longer have. Signing in again mends that."""
         rows = await self._database.read(sa.select(people.c.sealed).filter_by(id=person))
         if not rows or not rows[0].sealed:
@@ -64,15 +61,15 @@ class People:
         self._hide(grant)
         return grant
 
-    async def set_grant(self, person: str, grant: Grant | None, settings: Settings) -> None:
+    async def set_grant(self, person: Identity, grant: Grant | None, settings: Settings) -> None:
         encrypted = self._encrypt(grant, settings) if grant else None
         await self._database.write(people.update().filter_by(id=person).values(sealed=encrypted))
 
-    async def link(self, identity: str) -> Link | None:
+    async def link(self, identity: Identity) -> Link | None:
         rows = await self._database.read(links.select().filter_by(identity=identity))
         return Link.model_validate(rows[0]._asdict()) if rows else None
 
-    async def links(self, person: str | None = None) -> list[Link]:
+    async def links(self, person: Identity | None = None) -> list[Link]:
         whose = links.c.person == person if person else links.c.person.is_not(None)
         rows = await self._database.read(links.select().where(whose).order_by(links.c.person, links.c.identity))
         return [Link.model_validate(row._asdict()) for row in rows]

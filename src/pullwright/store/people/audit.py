@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.text.plain import printable
 from pullwright.core.text.secrets import Secrets
 from pullwright.store.database.schema import audit
@@ -25,11 +26,11 @@ class Audit:
     def __init__(self, database: Transactions, secrets: Secrets) -> None:
         self._database, self._secrets = database, secrets
 
-    async def record(self, who: str, what: str, old: str = "", new: str = "") -> None:
-        """`who` is a sender's id. Pass no secret: redaction knows only ours, and the usual shapes."""
+    async def record(self, who: Identity, what: str, old: str = "", new: str = "") -> None:
+        """Pass no secret: redaction knows only ours, and the usual shapes."""
         await self._database.write(self.recording(who, what, old, new))
 
-    def recording(self, who: str, what: str, old: str = "", new: str = "") -> sa.Executable:
+    def recording(self, who: Identity, what: str, old: str = "", new: str = "") -> sa.Executable:
         """The same, for the transaction that makes the change."""
         what, old, new = (self._secrets.redact(printable(each)) for each in (what, old, new))
         return audit.insert().values(at=time.time(), who=who, what=what, old=old, new=new)

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from pullwright.core.threads.thread import TERMINAL, Run
+from pullwright.core.access.identity import TERMINAL, Identity
+from pullwright.core.threads.thread import Run
 from pullwright.store.database import schema
 from pullwright.store.database.schema import choices
 from pullwright.store.database.transactions import Transactions
@@ -16,11 +17,11 @@ class Choices:
     def __init__(self, database: Transactions, people: People) -> None:
         self._database, self._people = database, people
 
-    async def owner(self, sender: str) -> str:
+    async def owner(self, sender: Identity) -> str:
         """Whose choices hold for this sender. A person's go by their number on the forge, since a login can pass on."""
         link = await self._people.link(sender)
         account = await self._people.account(link.person if link and link.person and link.proven else sender)
-        return f"{account.identity.service}#{account.number}" if account else sender
+        return account.key if account else sender
 
     async def of(self, owner: str) -> dict[str, str]:
         return {row.name: row.value for row in await self._database.read(choices.select().filter_by(owner=owner))}

@@ -6,6 +6,7 @@ import time
 
 import sqlalchemy as sa
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.access.people import Token, TokenKind
 from pullwright.store.database.schema import passes
 from pullwright.store.database.transactions import Transactions
@@ -16,7 +17,7 @@ class Tokens:
     def __init__(self, database: Transactions) -> None:
         self._database = database
 
-    async def issue(self, kind: TokenKind, holder: str, seconds: float | None, label: str = "") -> str:
+    async def issue(self, kind: TokenKind, holder: Identity, seconds: float | None, label: str = "") -> str:
         """Returns the secret, which cannot be had again."""
         secret, now = f"pw{kind}_{secrets.token_hex(24)}", time.time()
         made = Token(id=new_id(), kind=kind, holder=holder, label=label, created=now, expires=seconds and now + seconds)
@@ -36,11 +37,11 @@ class Tokens:
         row = await self._database.run(lambda connection: connection.execute(removal).first())
         return Token.model_validate(row._asdict()) if row else None
 
-    async def held_by(self, kind: TokenKind, holder: str) -> list[Token]:
+    async def held_by(self, kind: TokenKind, holder: Identity) -> list[Token]:
         query = passes.select().where(_valid(kind), passes.c.holder == holder).order_by(passes.c.created.desc())
         return [Token.model_validate(row._asdict()) for row in await self._database.read(query)]
 
-    async def revoke(self, holder: str, *, id: str | None = None, kind: TokenKind | None = None) -> int:
+    async def revoke(self, holder: Identity, *, id: str | None = None, kind: TokenKind | None = None) -> int:
         """All of the holder's, unless narrowed. Returns how many."""
         narrowed = {name: value for name, value in (("id", id), ("kind", kind)) if value is not None}
         removal = passes.delete().filter_by(holder=holder, **narrowed)

@@ -5,7 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from pullwright.core.threads.thread import TERMINAL, Run
+from pullwright.core.access.identity import TERMINAL
+from pullwright.core.threads.thread import Run
 from pullwright.store.database import schema
 from pullwright.store.database.transactions import Transactions
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from pullwright.core.settings.choices import ROUTES, TEAM
+from pullwright.core.settings.choices import OF_THE_TEAM, TEAM
 from pullwright.core.threads.thread import Repository
 from pullwright.store.database import schema
 from pullwright.store.database.schema import choices, messages, outbox, outcomes, places, runs, threads, triggers
@@ -40,13 +40,13 @@ class Repositories:
     async def add(self, repository: Repository) -> None:
         await self._database.write(self._entry(repository.key, repository.model_dump_json()).on_conflict_do_nothing())
 
-    async def move(self, old: Repository, new: Repository, only: Collection[str] | None = None) -> None:
+    async def move(self, old: Repository, new: Repository, only: Collection[str] | None, default_forge: str) -> None:
         def move(connection: sa.Connection) -> None:
             connection.execute(self._setting("", ""))  # This row is a lock: one move at a time.
             entry = connection.execute(sa.select(choices.c.value).filter_by(owner=_OWNER, name=old.key)).scalar()
             if entry and Repository.model_validate_json(entry).id != old.id:
                 return  # Another process has moved it, and the key is another repository's already.
-            _Move(connection, old, new, only).make()
+            _Move(connection, old, new, only).make(default_forge)
             connection.execute(choices.delete().filter_by(owner=_OWNER, name=old.key))
             connection.execute(self._setting(new.key, new.model_dump_json()))
 
@@ -76,7 +76,7 @@ class _Words:
         self.old_place, self.new_place = (f"{each.forge}:{each.address.casefold()}#" for each in (old, new))
         self._key = re.compile(rf"^{old.forge}:{re.escape(old.address.casefold())}(?=[# ]|$)")
         self._issue = re.compile(rf"(?i)(?<![\w.-]){re.escape(old.address)}(?=#\d|/issues/\d)")
-        self._pull_request = re.compile(rf"(?i)(?<=/){re.escape(old.address)}(?=/pull/\d+$)")
+        self._pull_request = re.compile(rf"(?i)(?<=/){re.escape(old.address)}(?=(?:/-)?/[\w-]+/\d+$)")
 
     def key(self, key: str) -> str:
         """Of a place, or of something that was said there."""
@@ -113,7 +113,7 @@ class _Move:
         which = threads.c.repository == old.key if only is None else threads.c.id.in_(only)
         self._threads = sa.select(threads.c.id).where(which)
 
-    def make(self) -> None:
+    def make(self, default_forge: str) -> None:
         new, ours = self._new.key, self._threads
         self._execute(threads.update().where(threads.c.id.in_(ours)).values(repository=threads.c.repository))  # a lock
         if self._old.is_on_a_forge:
@@ -131,7 +131,7 @@ class _Move:
             self._style()
         if self._only is None and self._old.is_on_a_forge:
             self._talk()
-            self._choices()
+            self._choices(default_forge)
 
     def _rewrite(self, table: sa.Table, which: sa.ColumnElement[bool], *columns: str) -> None:
         for row in self._execute(sa.select(table.c.id, *(table.c[each] for each in columns)).where(which)).all():
@@ -182,15 +182,18 @@ class _Move:
         past = triggers.update().where(~triggers.c.pending, _starts(triggers.c.lane, old))
         self._execute(past.values(key=_swap(triggers.c.key, old, new), lane=_swap(triggers.c.lane, old, new)))
 
-    def _choices(self) -> None:
+    def _choices(self, default_forge: str) -> None:
         """A new owner's repository is not enabled until an admin says so."""
         if self._new.is_aside:
             return
-        old = self._old.address.casefold()
-        fields = ["default_repo", *ROUTES, *(["enabled_repos"] if old in self._new.names else [])]
-        name = re.compile(rf"(?i)(?<![\w.-]){re.escape(old)}(?=(?:\.git)?/?(?:[\s,]|$))")
-        for row in self._execute(choices.select().filter_by(owner=TEAM).where(choices.c.name.in_(fields))).all():
-            value = name.sub(lambda _: self._new.address, row.value)
+        old, host = self._old.address.casefold(), re.escape(self._old.key.partition("/")[0])
+        naming = ["default_repo", *(["enabled_repos"] if old in self._new.names else [])]
+        is_a_route = choices.c.name.not_in(OF_THE_TEAM)
+        start = f"{host}/|" if self._old.forge == default_forge else f"{host}/"
+        name = re.compile(rf"(?i)(?<![\w./-])({start}){re.escape(old)}(?=(?:\.git)?/?(?:[\s,]|$))")
+        chosen = choices.select().filter_by(owner=TEAM).where(choices.c.name.in_(naming) | is_a_route)
+        for row in self._execute(chosen).all():
+            value = name.sub(lambda found: found[1] + self._new.address, row.value)
             self._execute(choices.update().filter_by(owner=TEAM, name=row.name).values(value=value))
 
 

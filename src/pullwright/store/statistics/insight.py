@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from pullwright.core.access.identity import TERMINAL
 from pullwright.core.threads.insight import Figures
-from pullwright.core.threads.thread import TERMINAL
 from pullwright.store.database.schema import ENDINGS, events, links, outcomes, pruned, runs, threads
 from pullwright.store.database.transactions import Transactions
 

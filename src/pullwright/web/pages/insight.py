@@ -4,12 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 from fastapi import APIRouter, Response
 
-from pullwright.core.access.identity import shortened
-from pullwright.core.access.people import API_TOKEN
+from pullwright.core.access.identity import API_TOKEN, TERMINAL, Identity
 from pullwright.core.errors import UsageError
 from pullwright.core.text.plain import one_line
 from pullwright.core.threads.insight import FEW, Figures
-from pullwright.core.threads.thread import TERMINAL
 from pullwright.service.service import Service
 from pullwright.store.statistics.insight import By, Selection
 from pullwright.web.pages.insight_charts import MEASURES, chart
@@ -24,7 +22,6 @@ _NAMES = {TERMINAL: "Operator", API_TOKEN: "The API's token"}
 
 def router(service: Service) -> APIRouter:
     routes, figures = APIRouter(), service.store.insight.figures
-    host = service.services.forges.default.repository("").key
 
     @routes.get("/insight")
     async def insight(viewer: SignedIn, period: str = "month", repository: str = "", person: str = "") -> Response:
@@ -53,7 +50,7 @@ def router(service: Service) -> APIRouter:
             charts=[chart(each, groups) for each in MEASURES],
             groups=groups,
             tables={"repository": await busiest("repository"), "person": await busiest("person")},
-            name=lambda key: _NAMES.get(key) or shortened(key.removeprefix(host)),
+            name=lambda key: _NAMES.get(key) or Identity(service.services.forges.spelled(key)).short,
             few=FEW,
             most_rows=MOST_ROWS,
         )

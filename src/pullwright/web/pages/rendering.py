@@ -10,9 +10,11 @@ import jinja2
 from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup, escape
 
+from pullwright.channels import registry as channels
 from pullwright.core.text.plain import clip, count, duration, one_line
 from pullwright.core.threads.events import AGENT_TOOLS
 from pullwright.core.verdicts import headline
+from pullwright.forges.registry import Forges
 from pullwright.web.pages.assets import static
 from pullwright.web.pages.markup import is_web_address, markdown
 
@@ -32,9 +34,9 @@ def ago(at: datetime) -> str:
     return next((f"{seconds // size:.0f}{unit} ago" for unit, size in _UNITS if seconds >= size), "just now")
 
 
-def repository_name(key: str) -> str:
-    """A folder's own name, or else owner/name."""
-    return "/".join(key.split("/")[-1 if key.startswith("/") else -2 :])
+def repository_name(key: str, forges: Forges) -> str:
+    """As people write it on a forge. Else a folder's own name, or the end of a URL."""
+    return forges.spelled(key) if forges.at(key) else "/".join(key.split("/")[-1 if key.startswith("/") else -2 :])
 
 
 def ticks(text: str) -> Markup:
@@ -54,7 +56,7 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.globals |= {"static": static, "AGENT_TOOLS": AGENT_TOOLS, "lead": headline}
+templates.globals |= {"static": static, "AGENT_TOOLS": AGENT_TOOLS, "lead": headline, "channels": channels}
 templates.tests["web_address"] = is_web_address
 templates.filters |= {
     "ago": ago,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from pullwright.core.access.people import OPERATOR
+from pullwright.core.access.identity import OPERATOR
 from pullwright.core.errors import PullwrightError, UsageError
 from pullwright.core.text.plain import printable
 from pullwright.core.threads.thread import UNFINISHED, Status
@@ -61,17 +61,14 @@ def router(service: Service) -> APIRouter:
         return known if readable is None else readable
 
     async def task_form(viewer: Viewer, form: TaskForm, error: str = "") -> dict[str, Any]:
-        settings, host = (
-            await service.services.personal_keys.keyed_for(viewer.id),
-            service.services.forges.default.repository("").key,
-        )
-        keys = [key for key in await repositories(viewer) if key.startswith((host, "/"))]
+        settings, forges = await service.services.personal_keys.keyed_for(viewer.id), service.services.forges
+        keys = [key for key in await repositories(viewer) if key.startswith("/") or forges.at(key)]
         return {
             "form": form,
             "key": new_id(),
             "error": error,
-            "default_repo": settings.team_repo and repository_name(settings.team_repo),
-            "addresses": [key.removeprefix(host) for key in keys[:200]],
+            "default_repo": settings.team_repo and repository_name(settings.team_repo, forges),
+            "addresses": [forges.spelled(key) for key in keys[:200]],
             "models": [f"{each}:{name}" for each, name in DEFAULTS.items() if getattr(settings, f"{each}_api_key")],
         }
 

@@ -110,7 +110,7 @@ class Agents:
                     extensions=extensions,
                     inbox=inbox,
                     team_instructions=services.team_instructions,
-                    reads_forge=self._tree.reads_forge and not job,
+                    forge_advice="" if job else self._tree.forge_advice,
                     job=job,
                 )
             ours = [*changes, *(message for each in extensions for message in each.messages)]

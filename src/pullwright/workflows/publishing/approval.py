@@ -26,7 +26,7 @@ from pullwright.workflows.services import Services
 class Wait:
     reason: str  # follows "because"
     paths: Sequence[str]  # that a person must read, if not all
-    for_members: bool  # of Slack or Linear, even with no linked account
+    for_members: bool  # of a chat or a tracker, even with no linked account
 
 
 async def why_it_waits(services: Services, remote: Remote, thread: Thread, candidate: Candidate) -> Wait | None:
@@ -46,7 +46,7 @@ async def why_it_waits(services: Services, remote: Remote, thread: Thread, candi
         reasons.append(f"the change touches CI or code ownership ({', '.join(map(ascii, paths[:5]))})")
     # With no sign-in, nobody can link an account. A member could have typed the same text as their own task, so
     # their word is enough for what was read. It is never enough for CI's own files.
-    for_members = not (paths or services.settings.has_sign_in)
+    for_members = not (paths or services.forges.has_sign_in)
     return Wait(", and because ".join(reasons), to_read, for_members) if reasons else None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from pullwright.core.access.identity import Identity
+from pullwright.core.access.identity import NOBODY
 from pullwright.core.access.people import SignedOut
 from pullwright.core.settings import Settings
 from pullwright.core.threads.events import Emit, Notice
@@ -19,16 +19,18 @@ class AsAsker:
     def __init__(self, settings: Settings, store: Store, forges: Forges, run: Run, emit: Emit) -> None:
         self._settings, self._store, self._request, self._emit = settings, store, run.request, emit
         self._thread = run.thread
-        self._forge, self._login = forges.default, Identity.parse(run.request.asker).id
+        self._forge, self._login = forges.get(run.request.asker.service) or forges.default, run.request.asker.id
         self._grants = Grants(store, self._forge)
 
     async def is_known(self) -> bool:
         """Whether the work is theirs alone. A schedule's owner only pays, and may have been named by someone else."""
         request, store = self._request, self._store
-        if request.firing or request.mapped or not self._settings.has_oauth:
+        if request.firing or request.mapped or not self._forge.login.configured:
             return False
+        if (await store.thread(self._thread)).repository.forge != request.asker.service:
+            return False  # Their token goes only to their own forge.
         said = [each for each in await store.messages(self._thread) if not (each.ours or each.upkeep)]
-        senders = {request.asker, *(each.sender.id if each.sender else "" for each in said)}
+        senders = {request.asker, *(each.sender.id if each.sender else NOBODY for each in said)}
         owners = {await store.choices.owner(each) for each in senders}
         return len(owners) == 1 and bool(await store.people.account(request.asker))
 

@@ -25,7 +25,7 @@ class Grants:
         async with self._turn(account.id):
             await self._people.keep(account, grant, self._settings)
 
-    async def call(self, person: str, with_token: Callable[[str], Awaitable[T]]) -> T:
+    async def call(self, person: Identity, with_token: Callable[[str], Awaitable[T]]) -> T:
         """Raises `SignedOut` if we have no token of theirs that works."""
         grant = await self._people.grant(person, self._settings)
         if not grant:
@@ -42,13 +42,13 @@ class Grants:
                 grant = await self._renewed(person, grant)
         raise SignedOut(self._withdrawn)
 
-    async def _renewed(self, person: str, stale: Grant) -> Grant:
+    async def _renewed(self, person: Identity, stale: Grant) -> Grant:
         # Shielded, since a refresh whose answer is not stored has spent the only refresh token.
         if not (grant := await asyncio.shield(self._renew(person, stale))):
             raise SignedOut(self._withdrawn)
         return grant
 
-    async def _renew(self, person: str, stale: Grant) -> Grant | None:
+    async def _renew(self, person: Identity, stale: Grant) -> Grant | None:
         async with self._turn(person):
             if (grant := await self._people.grant(person, self._settings)) != stale:
                 return grant  # Another has renewed it meanwhile.
@@ -57,5 +57,5 @@ class Grants:
             await self._people.set_grant(person, grant, self._settings)
             return grant
 
-    def _turn(self, person: str) -> contextlib.AbstractAsyncContextManager[None]:
-        return self._leases.hold(f"person-{Identity.parse(person).id}")
+    def _turn(self, person: Identity) -> contextlib.AbstractAsyncContextManager[None]:
+        return self._leases.hold(f"person-{person.id}")

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from pullwright.core.access.identity import Identity
+from pullwright.core.access.identity import NOBODY, Identity
 from pullwright.core.errors import PullwrightError
 from pullwright.core.settings import Settings
 from pullwright.core.text.plain import named
@@ -34,11 +34,10 @@ class Strangers:
             if author not in self._steers:
                 self._steers[author] = await self._may_steer(author)
             if not self._steers[author]:
-                service, login = Identity.parse(author)
-                return f"{each.what} by {named(login)}" if self._forges.get(service) else each.what
+                return f"{each.what} by {named(author.id)}" if self._forges.get(author.service) else each.what
         return ""
 
-    async def is_a_person_who_steers(self, author: str) -> bool:
+    async def is_a_person_who_steers(self, author: Identity) -> bool:
         """Not our own App, whose words may be the model's."""
         return not author.endswith("[bot]") and not await self.first_among((Written(what="text", author=author),))
 
@@ -48,19 +47,19 @@ class Strangers:
         opened = "" if thread.adopted else (thread.pull_request or "").rpartition("/")[2]
         return {int(opened) if opened.isdigit() else 0, (thread.plan and thread.plan.issue) or 0}
 
-    async def _author_of(self, number: int) -> str:
+    async def _author_of(self, number: int) -> Identity:
         with contextlib.suppress(PullwrightError):
             if number and (forge := self._one_more_lookup()):
                 issue = await forge.issue(self._thread.repository.address, number)
-                return str(Identity(forge.name, issue.author.casefold())) if issue and issue.author else ""
-        return ""
+                return Identity.of(forge.name, issue.author.casefold()) if issue and issue.author else NOBODY
+        return NOBODY
 
-    async def _may_steer(self, author: str) -> bool:
-        service, login = Identity.parse(author)
+    async def _may_steer(self, author: Identity) -> bool:
+        service, login = author.service, author.id
         if not (theirs := self._forges.get(service)):  # Its channel has vouched for them.
             link = await self._store.people.link(author)
             if not (link and link.person):
-                return not self._settings.needs_linking
+                return not self._forges.needs_linking
             return not self._forge or await self._may_steer(link.person)
         with contextlib.suppress(PullwrightError):
             if self._one_more_lookup() is theirs and await theirs.may_write(self._thread.repository.address, login):

@@ -20,7 +20,7 @@ FEWEST_COMMENTS, MOST_COMMENTS = 5, 200
 
 
 async def known_as(forges: Forges, repository: Repository) -> Repository:
-    """A clone of a repository on GitHub shares its style and its pull requests."""
+    """A clone of a repository on a forge shares its style and its pull requests."""
     if repository.forge == "local":
         with contextlib.suppress(UsageError):
             origin = await forges.locate(await forges.open(repository).origin())
@@ -43,7 +43,9 @@ async def draft(services: Services, repository: Repository, request: Request, em
     from pullwright.agent.meter import Meter
 
     if not repository.is_on_a_forge:
-        raise UsageError("A style is drafted from reviews on GitHub. Give --repo as owner/name.")
+        raise UsageError(
+            f"A style is drafted from reviews on {services.forges.default.title}. Give --repo as owner/name."
+        )
     comments = await services.forges.reviews(repository).by_maintainers(MOST_COMMENTS)
     if len(comments) < FEWEST_COMMENTS:
         raise UsageError(

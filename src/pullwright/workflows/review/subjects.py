@@ -8,7 +8,7 @@ from pullwright.core.errors import ForgeError, GitError, UsageError
 from pullwright.core.text.plain import listing, one_line
 from pullwright.core.threads.thread import Repository, Thread
 from pullwright.core.verdicts.reviews import Reviewing
-from pullwright.forges.registry import Forges
+from pullwright.forges.registry import Forges, forge_title
 from pullwright.repo.disk import Disk
 from pullwright.repo.mirrors.mirror import DETACHED, Mirror, digest
 from pullwright.store.threads.ledger import new_id
@@ -51,14 +51,15 @@ async def fetch(forges: Forges, disk: Disk, thread: Thread, subject: Reviewing) 
         return await _scope(mirror, *await mirror.fetch_base(thread.base_branch or None), head)
 
     await mirror.branches()  # This makes the mirror.
-    for wait in WAITS_FOR_THE_HEAD:  # GitHub moves the pull request's ref a moment after a push.
+    for wait in WAITS_FOR_THE_HEAD:  # A forge may move the pull request's ref a moment after a push.
         pull = await forges.reviews(thread.repository).pull(subject.number)
         with contextlib.suppress(*[GitError] if wait else []):
             if (head := await mirror.fetch_pull(subject.number)) == pull.head or pull.ending:
                 break
         await asyncio.sleep(wait)
     else:
-        raise ForgeError("GitHub does not serve the pull request's latest commit yet. Ask for the review again.")
+        forge = forge_title(thread.repository)
+        raise ForgeError(f"{forge} does not serve the pull request's latest commit yet. Ask for the review again.")
     scope = (
         Scope(base_branch=pull.base, base=head, start=head, head=head)
         if pull.ending

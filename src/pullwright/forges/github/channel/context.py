@@ -7,6 +7,7 @@ from typing import Any
 from pullwright.channels.base import Briefing, Item, PullRequestHead
 from pullwright.channels.hidden import shown
 from pullwright.channels.mentions import Mentions
+from pullwright.core.access.identity import NOBODY, Identity
 from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.text.plain import printable
 from pullwright.core.threads.sources import Written
@@ -30,7 +31,7 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
 
 def written_by(login: str | None, noun: str, number: int = 0) -> Written:
     """`someone` stands in for an account that has been deleted."""
-    author = f"github:{login}".casefold() if login and login != "someone" else ""
+    author = Identity.of("github", login.casefold()) if login and login != "someone" else NOBODY
     return Written(what=f"{'an' if noun == 'issue' else 'a'} {noun}", author=author, number=number)
 
 

@@ -19,6 +19,12 @@ _FORWARDED = {b"accept", b"content-encoding", b"content-type", b"git-protocol", 
 
 @dataclass(frozen=True)
 class GitHubAccess(ForgeAccess):
+    program = "gh"
+    advice = (
+        "`gh` can read this repository's issues, pull requests and CI runs. "
+        "Where one of its commands is refused, `gh api repos/{owner}/{repo}/…` still reads."
+    )
+
     server_url: str
     api_url: str
     graphql_url: str

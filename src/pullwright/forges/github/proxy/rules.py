@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from pullwright.core.access.sandbox import is_among
 from pullwright.core.errors import UsageError
+from pullwright.core.threads.thread import ForgeId
 from pullwright.sandboxes.egress.addresses import Refused
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class GitHubRules:
     def __init__(self, access: "GitHubAccess") -> None:
         self.access, self.repository = access, access.repository
         self._aliases: list[str] = []  # the other names that mean the thread's repository
-        self._id: int | None = None
+        self._id: ForgeId | None = None
         server = urlsplit(access.server_url)
         self._renamed = server.scheme == "http"
         self.host = sandbox_host(access.server_url)

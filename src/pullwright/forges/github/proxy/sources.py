@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from pullwright.core.access.identity import NOBODY, Identity
 from pullwright.core.threads.sources import Private, Sources, Written
 from pullwright.forges.github.proxy.rules import Route
 
@@ -64,7 +65,9 @@ def _written(value: Any, asked: int, key: str = "") -> Iterator[Written]:
         login = who.get("login") if isinstance(who, dict) else None
         if not isinstance(number, int):
             number = asked if key in ("issue", "pullRequest", "issueOrPullRequest") else 0
-        yield Written(what=WHAT, author=f"github:{login}".casefold() if login else "", number=number)
+        yield Written(
+            what=WHAT, author=Identity.of("github", str(login).casefold()) if login else NOBODY, number=number
+        )
     head, home = value.get("head_repository"), value.get("repository")
     if isinstance(head, dict) and isinstance(home, dict) and head.get("full_name") != home.get("full_name"):
         yield Written(what="a CI run of a fork")

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from pullwright.core.settings.choices import ROUTES
 from pullwright.forges.registry import Forges
 from pullwright.service.service import Service
 from pullwright.store.people.audit import Action
@@ -16,8 +15,8 @@ from pullwright.web.viewer import Admin, Viewer
 ACTIONS_A_PAGE = 50
 HIDDEN = "(a repository that you cannot read)"
 _ABOUT_ONE = re.compile(r"(?s)(Changed the review style of|\w+ schedule \w+ of) (.+)")
-_LISTS_THEM = {f"Changed {field}" for field in ("default_repo", "enabled_repos", *ROUTES)}
-_LISTED = re.compile(r"(?<![\w.-])[\w.-]+/[\w.-]+(?=,|$)")  # Not a route's team/project, which stands before a =.
+# Not a route's team/project, which stands before a =.
+_LISTED = re.compile(r"(?<![\w./:-])[\w.:-]+(?:/[\w.-]+)+(?=,|$)")
 
 
 def router(service: Service) -> APIRouter:
@@ -36,7 +35,9 @@ def router(service: Service) -> APIRouter:
 
 async def _as_seen_by(viewer: Viewer, actions: list[Action], forges: Forges) -> list[Action]:
     """Being an admin opens no repository. Entries are stored as text, so their repositories are read from that."""
-    keys = {name: forges.default.repository(name).key for each in actions for name in _repositories_in(each)}
+    listing = {f"Changed {field}" for field in ("default_repo", "enabled_repos", *viewer.access.settings.route_forms())}
+    named = {name: forges.split(name) for each in actions for name in _repositories_in(each, listing)}
+    keys = {name: forge.repository(path).key for name, (forge, path) in named.items()}
     if (readable := await viewer.readable(set(keys.values()))) is None:
         return actions
 
@@ -46,7 +47,7 @@ async def _as_seen_by(viewer: Viewer, actions: list[Action], forges: Forges) -> 
     def seen(action: Action) -> Action:
         if (about := _ABOUT_ONE.fullmatch(action.what)) and keys[about[2]] not in readable:
             return action._replace(what=f"{about[1]} {HIDDEN}", old="", new="")
-        if action.what in _LISTS_THEM:
+        if action.what in listing:
             old, new = (_LISTED.sub(name_or_hidden, each) for each in (action.old, action.new))
             return action._replace(old=old, new=new)
         return action
@@ -54,7 +55,7 @@ async def _as_seen_by(viewer: Viewer, actions: list[Action], forges: Forges) -> 
     return list(map(seen, actions))
 
 
-def _repositories_in(action: Action) -> list[str]:
+def _repositories_in(action: Action, listing: set[str]) -> list[str]:
     if about := _ABOUT_ONE.fullmatch(action.what):
         return [about[2]]
-    return _LISTED.findall(f"{action.old}, {action.new}") if action.what in _LISTS_THEM else []
+    return _LISTED.findall(f"{action.old}, {action.new}") if action.what in listing else []

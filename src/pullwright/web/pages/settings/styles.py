@@ -17,16 +17,12 @@ PATH = "/settings/styles"
 
 def router(service: Service) -> APIRouter:
     routes, store, services = APIRouter(), service.store, service.services
-    host = services.forges.default.repository("").key
 
     async def show(
         viewer: Viewer, repo: str, text: str | None, error: UsageError | NotAllowed | None = None, saved: bool = False
     ) -> Response:
-        found = {
-            key.removeprefix(host): each
-            for key, each in (await store.styles.all()).items()
-            if await viewer.may_read(key)
-        }
+        stored = await store.styles.all()
+        found = {services.forges.spelled(key): each for key, each in stored.items() if await viewer.may_read(key)}
         styles = [(name, each, datetime.fromtimestamp(each.updated, UTC)) for name, each in found.items()]
         text = found[repo].text if text is None and repo in found else text
         return page("settings/styles.html", viewer, styles=styles, repo=repo, text=text, saved=saved, **refusal(error))
@@ -46,7 +42,8 @@ def router(service: Service) -> APIRouter:
             return await show(viewer, repo, text, error)
         texts = [each.text if each else "" for each in (old, await store.styles.get(repository.key))]
         if texts[0] != texts[1]:
-            await store.audit.record(viewer.id, f"Changed the review style of {repository.address}", *texts)
+            name = repository.spelled(service.settings.default_forge)
+            await store.audit.record(viewer.id, f"Changed the review style of {name}", *texts)
         return see(f"{PATH}?saved=1")
 
     return routes

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, Response
 
+from pullwright.channels.registry import titles
 from pullwright.core.errors import UsageError
-from pullwright.core.settings import variable_name
+from pullwright.core.settings import Settings, variable_name
 from pullwright.core.settings.choices import as_text
 from pullwright.service.preferences import Preferences
 from pullwright.service.service import Service
@@ -51,7 +52,7 @@ SHEETS = {
     ),
     "repositories": Sheet(
         "Repositories",
-        "Where the agent works on GitHub.",
+        "Where the agent works.",
         [
             Field("default_repo", "Default repository", "For a task that names none.", "owner/name"),
             Field(
@@ -59,27 +60,6 @@ SHEETS = {
                 "Enabled repositories",
                 "One on each line, as owner/name or owner/*. Work in any other is refused.",
                 "All that the operator allows",
-                lines=True,
-            ),
-        ],
-        names_repositories=True,
-    ),
-    "routing": Sheet(
-        "Routing",
-        "Where a request goes when it names no repository. Whoever may ask in Slack or Linear can reach each of these.",
-        [
-            Field(
-                "slack_channel_repos",
-                "Slack channels",
-                "One on each line: a channel's name or id, then = and the repository.",
-                "#payments=acme/billing",
-                lines=True,
-            ),
-            Field(
-                "linear_repos",
-                "Linear teams",
-                "One on each line: a team's key or name, or team/project, then = and the repository.",
-                "ENG=acme/api",
                 lines=True,
             ),
         ],
@@ -99,14 +79,29 @@ SHEETS = {
 
 def router(service: Service) -> APIRouter:
     routes = APIRouter()
-    for name, sheet in SHEETS.items():
+    for name, sheet in (SHEETS | {"routing": _routing(service.settings)}).items():
         _add(routes, service, f"/settings/{name}", sheet)
     return routes
 
 
+def _routing(settings: Settings) -> Sheet:
+    fields = [
+        Field(name, form.label, f"One on each line: {form.place}, then = and the repository.", form.example, lines=True)
+        for name, form in settings.route_forms().items()
+    ]
+    about = (
+        f"Where a request goes when it names no repository. Whoever may ask in {titles('or')} can reach each of these."
+    )
+    return Sheet("Routing", about, fields, names_repositories=True)
+
+
 def _add(routes: APIRouter, service: Service, path: str, sheet: Sheet) -> None:
     team, settings = service.services.team, service.settings
-    allowed = [*(f"{owner}/*" for owner in settings.allowed_github_orgs), *settings.allowed_github_repos]
+    allowed = [
+        forge.spelled(name)
+        for forge in service.services.forges
+        for name in (*(f"{owner}/*" for owner in forge.allowed_owners), *forge.allowed_repositories)
+    ]
 
     def show(viewer: Viewer, typed: Typed, error: UsageError | None = None, saved: bool = False) -> Response:
         values = dict(settings) | {"default_repo": settings.team_repo}

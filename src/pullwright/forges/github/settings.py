@@ -1,15 +1,12 @@
-"""How GitHub is reached, and which repositories are worked on."""
+"""How GitHub is reached, and which of its repositories are worked on."""
 
-from typing import Annotated
+from pydantic import SecretStr
 
-from pydantic import AfterValidator, SecretStr
-
-from pullwright.core.access.sandbox import repository_patterns
-from pullwright.core.record import Config
+from pullwright.core.settings import Settings
 from pullwright.core.settings.values import Key, SecureUrl, Words
 
 
-class GitHubSettings(Config):
+class GitHubSettings(Settings):
     """GitHub"""
 
     github_token: Key | None = None
@@ -25,11 +22,11 @@ class GitHubSettings(Config):
     """Opens `/webhooks/github`."""
     github_server_url: SecureUrl = "https://github.com"
     """For Enterprise Server. Plain HTTP is allowed on loopback alone."""
+    github_app_client_id: str | None = None
+    """With the next, people [sign in](login.md) with GitHub, and `serve` prints no link."""
+    github_app_client_secret: Key | None = None
+    """From the App's settings."""
     allowed_github_orgs: Words = ()
     """A repository must match this list or the next. With both empty there is no limit."""
     allowed_github_repos: Words = ()
     """As `owner/name`."""
-    enabled_repos: Annotated[Words, AfterValidator(repository_patterns)] = ()
-    """As `owner/name` or `owner/*`; by default all. Work in any other repository on GitHub is refused, but its threads
-    can still be read and their outcomes are recorded. It narrows the two lists above, and opens nothing to Slack or
-    Linear."""
