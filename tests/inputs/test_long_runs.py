@@ -5,6 +5,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 
 from pullwright.agent.middleware.loops import repeats
 from pullwright.channels.mentions import Mentions
+from pullwright.channels.slack.text import spoken_in_slack
 from pullwright.core.repository.change import Change, ChangedFile, Version
 from pullwright.core.repository.config import Check, Conventions
 from pullwright.core.repository.files import Files
@@ -24,7 +25,7 @@ def files(name, text):
 
 
 def test_a_persons_and_the_models_words():
-    assert Mentions(["@a"]).in_slack("repo:a" + "-" * MANY + " @a").repositories == ["a"]
+    assert Mentions(["@a"]).in_text("repo:a" + "-" * MANY + " @a", spoken_in_slack).repositories == ["a"]
     assert prose("a" + "\n" * MANY + "b\nCo-authored-by: c").endswith("b")
     assert naming.references("a" + "-" * (MANY // 3) + " #1", "h/a/b", Conventions(), closes=True) == ["Closes #1"]
     assert repeats([AIMessage(""), ToolMessage("1" * MANY, tool_call_id="1")] * 2) == 2

@@ -19,7 +19,7 @@ from markdown_it import MarkdownIt
 
 from pullwright.channels.hidden import shown
 from pullwright.channels.mentions import Mentions
-from pullwright.channels.slack.text import messages, unwrap
+from pullwright.channels.slack.text import messages, spoken_in_slack, unwrap
 from pullwright.cli.configuration import load_settings
 from pullwright.cli.terminal.reading import read_env_file
 from pullwright.core.errors import UsageError
@@ -97,12 +97,14 @@ NAME = st.from_regex(r"[ab1](?:[ab1_.-]{0,5}[ab1])?", fullmatch=True)
 @example("acme/api-v2/src", "", "")
 def test_a_repository_is_named_whole(name, before, after):
     text = f"{before}repo:{name}{after}"
-    assert MENTIONS.in_markdown(text).repositories == MENTIONS.in_slack(text).repositories == [name]
+    assert MENTIONS.in_markdown(text).repositories == MENTIONS.in_text(text, spoken_in_slack).repositories == [name]
 
 
 async def test_a_link_as_slack_shows_it_names_its_repository(open_services):
     services = await open_services(GITHUB_SERVER_URL="https://git.example.com", ALLOWED_GITHUB_ORGS="acme")
-    words = MENTIONS.in_slack(unwrap("repo:<https://git.example.com/acme/api|git.example.com/acme/api>", {}))
+    words = MENTIONS.in_text(
+        unwrap("repo:<https://git.example.com/acme/api|git.example.com/acme/api>", {}), spoken_in_slack
+    )
     assert (await Routing(services.settings, services.forges).choose(words.repositories, None)).address == "acme/api"
 
 

@@ -129,7 +129,7 @@ def test_the_system_prompt_allows_for_the_ending_that_planning_demands():
     """Planning shares the coder's system prompt, so that may demand `submit` only with an exception for it."""
     planning = render("planning", earlier=False)
     cue, ending = planning.partition(":")[0].lower(), re.search(r"End with `(\w+)`", planning)[1]
-    system = system_prompt({}, job="change", instructions=(), team_instructions="", reads_forge=False)
+    system = system_prompt({}, job="change", instructions=(), team_instructions="", forge_advice="")
     demands = [line for line in system.splitlines() if "`submit`" in line]
     assert ending in ENDINGS
     assert demands and all(cue in line and f"`{ending}`" in line for line in demands)

@@ -158,7 +158,6 @@ class Outcome:
 class Channel(ABC):
     name: str
     shows_status = True
-    has_buttons = False  # They send a form to /webhooks/NAME/interactivity.
     shows_evidence = False  # A reply on someone else's pull request has room for all of it.
     looks_back = 0  # seconds between calls of `look_back` while no outage is known; 0 if it cannot
 

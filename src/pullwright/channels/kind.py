@@ -28,6 +28,7 @@ class ChannelKind(ABC, Generic[S]):
     place_example: str
     reply_tool: ReplyTool | None = None
     needs_webhooks = True
+    has_buttons = False  # They send a form to /webhooks/NAME/interactivity.
 
     @abstractmethod
     def has_credentials(self, settings: S) -> bool: ...

@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 
 from pullwright.channels.absence import MISSHAPEN
 from pullwright.channels.base import Channel
+from pullwright.channels.registry import CHANNELS
 from pullwright.core.text.documents import TOO_DEEP, is_too_deep
 from pullwright.service.service import Service
 
@@ -35,14 +36,12 @@ def webhooks(service: Service) -> APIRouter:
             await service.accept(trigger)
         return bool(said or signals)
 
-    @router.post("/{name}/interactivity")
-    async def interactivity(name: str, request: Request) -> Response:
-        """For a chat's buttons."""
-        channel, body = await verified(name, request)
-        if not channel.has_buttons:
-            raise HTTPException(404)
-        await take(channel, request, _payload(_form_field(body)))
-        return Response()
+    def take_buttons(name: str) -> None:
+        @router.post(f"/{name}/interactivity")
+        async def interactivity(request: Request) -> Response:
+            channel, body = await verified(name, request)
+            await take(channel, request, _payload(_form_field(body)))
+            return Response()
 
     @router.post("/{name}")
     async def delivery(name: str, request: Request) -> Response:
@@ -54,6 +53,9 @@ def webhooks(service: Service) -> APIRouter:
             return JSONResponse(answer)
         return JSONResponse({"status": "accepted" if await take(channel, request, payload) else "ignored"})
 
+    for kind in CHANNELS.values():
+        if kind.has_buttons:
+            take_buttons(kind.name)
     return router
 
 

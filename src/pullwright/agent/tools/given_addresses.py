@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable
 
 import httpx
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.text.links import addresses_in, addresses_said
 from pullwright.core.threads.thread import Message
 from pullwright.sandboxes.egress.places import decoded_text, led_to
@@ -60,7 +61,7 @@ def _digest(url: httpx.URL) -> str:
 class GivenAddresses:
     """Kept apart from the conversation, so that neither a compaction nor a restart loses any."""
 
-    def __init__(self, store: Store, thread_id: str, may_steer: Callable[[str], Awaitable[bool]]) -> None:
+    def __init__(self, store: Store, thread_id: str, may_steer: Callable[[Identity], Awaitable[bool]]) -> None:
         self._store, self._thread, self._may_steer = store, thread_id, may_steer
         self._changing = asyncio.Lock()
 

@@ -11,7 +11,7 @@ class Slack(ChannelKind[SlackSettings]):
     name, title, settings_class = "slack", "Slack", SlackSettings
     member_id, member_example, place_example = "[UW][A-Z0-9]{2,30}", "U024BE7LH", "#channel"
     reply_tool = ReplyTool("slack_thread_reply", "message", "in the Slack thread")
-    needs_webhooks = False
+    needs_webhooks, has_buttons = False, True
 
     def has_credentials(self, settings: SlackSettings) -> bool:
         return bool(settings.slack_bot_token)

@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 class SlackChannel(Channel):
-    name, has_buttons = "slack", True
+    name = "slack"
 
     def __init__(self, settings: SlackSettings) -> None:
         self._settings, self._client = settings, Client(settings)

@@ -85,5 +85,5 @@ class People:
         """Most are redacted by their shape. Learning those too would make a list that grows with each refresh."""
         self._secrets.learn(each for each in (grant.token, grant.refresh) if self._secrets.redact(each) == each)
 
-    def _upsert(self, table: sa.Table, key: str, **row: object) -> sa.Executable:
+    def _upsert(self, table: sa.Table, key: str, /, **row: object) -> sa.Executable:
         return self._database.insert(table).values(row).on_conflict_do_update(index_elements=[key], set_=row)
