@@ -37,7 +37,6 @@ async def ask(open_services, github, hosted, linear):
             for identity, person in links:
                 await services.store.people.set_link(Link(identity=identity, person=person, how="admin"))
             issues = NamedIssues(
-                services.settings,
                 services.store,
                 services.forges,
                 channels or await stack.enter_async_context(open_channels(services)),
@@ -218,10 +217,8 @@ async def test_stalled_issues_share_one_deadline_and_cost_no_other(ask, monkeypa
 
 async def test_an_order_is_checked_before_any_issue_is_read_and_tells_what_was_not(open_services, hosted):
     services, tracker = await open_services(PULLWRIGHT_PERSON_RATE_LIMIT="2"), Tracker()
-    orders = Orders(services, NamedIssues(services.settings, services.store, services.forges, [tracker]))
-    viewer = Viewer(
-        API_TOKEN, "API", True, Sender(id=API_TOKEN), None, Access(services.settings, services.store, services.forges)
-    )
+    orders = Orders(services.disk, services.personal_keys, NamedIssues(services.store, services.forges, [tracker]))
+    viewer = Viewer(API_TOKEN, "API", True, Sender(id=API_TOKEN), None, Access(services.store, services.forges))
     for _ in range(2):
         run = await orders.start(viewer, "#1 #2 #3 #4", "acme/calc", None, None, "first")
         assert (await orders.say(viewer, run.thread, "#5", "second")).id == run.id

@@ -143,7 +143,9 @@ def test_a_thread_that_comes_into_use_meanwhile_stays(inside):
         await add_run(store, thread := await add_thread(store, "a/one"), "", "verified", 0, 100)
         ids = [each.thread.id for each in pruning.find_old(app.database, before)]
         await store.submit(thread.id, Request(author=ADA), [Message(id="m", text="One more thing")])
-        return len(ids), (await pruning.prune(app.services, app.database, app.git, ids, before)).threads
+        return len(ids), (
+            await pruning.prune(app.services.disk, app.services.checkpoints, app.database, ids, before)
+        ).threads
 
     assert inside(race) == (1, [])
 
@@ -162,7 +164,7 @@ def test_the_heartbeat_can_go_on_while_rows_are_removed(inside, monkeypatch):
         for _ in range(2):
             await add_run(store, thread := await add_thread(store, "a/one"), "", "verified", 0, 100)
             ids.append(thread.id)
-        assert await pruning.prune(app.services, app.database, app.git, ids, TODAY) == (ids, [])
+        assert await pruning.prune(app.services.disk, app.services.checkpoints, app.database, ids, TODAY) == (ids, [])
 
     inside(prune)
 

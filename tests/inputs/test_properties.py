@@ -105,7 +105,7 @@ async def test_a_link_as_slack_shows_it_names_its_repository(open_services):
     words = MENTIONS.in_text(
         unwrap("repo:<https://git.example.com/acme/api|git.example.com/acme/api>", {}), spoken_in_slack
     )
-    assert (await Routing(services.settings, services.forges).choose(words.repositories, None)).address == "acme/api"
+    assert (await Routing(services.forges).choose(words.repositories, None)).address == "acme/api"
 
 
 @tries(60)

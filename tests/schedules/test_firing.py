@@ -17,7 +17,7 @@ from pullwright.schedules.schedules import Schedules
 class Team:
     def __init__(self, workers):
         self.now, self.workers, self.store = datetime(2027, 1, 1, 8, 30, tzinfo=UTC), workers, workers[0].store
-        self.one, self.other = (Schedules(each, (), lambda: self.now) for each in workers)
+        self.one, self.other = (Schedules(each.disk, each.personal_keys, (), lambda: self.now) for each in workers)
 
     async def later(self, **delay):
         self.now += timedelta(**delay)

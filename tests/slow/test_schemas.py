@@ -7,7 +7,6 @@ import graphql
 import pytest
 
 from pullwright.forges.github.channel.channel import REACT
-from pullwright.forges.github.channel.context import REVIEW_THREADS
 from pullwright.forges.github.remote import TO_READY
 from pullwright.forges.github.reviews import RESOLVE, THREADS
 from tests.conftest import require
@@ -41,7 +40,7 @@ def test_our_queries_fit_githubs_schema(packages):
     source = (packages / "node_modules/@octokit/graphql-schema/schema.graphql").read_text()
     schema = graphql.build_schema(source, assume_valid=True)
     rules = [*graphql.specified_rules, graphql.NoDeprecatedCustomRule]
-    for query in (REACT, REVIEW_THREADS, TO_READY, THREADS, RESOLVE):
+    for query in (REACT, TO_READY, THREADS, RESOLVE):
         assert graphql.validate(schema, graphql.parse(query), rules) == []
 
 

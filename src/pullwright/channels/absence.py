@@ -2,8 +2,11 @@
 
 import contextlib
 import logging
+import math
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+
+from tenacity import RetryCallState, retry_base, retry_if_exception
 
 from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.threads.channels import Trigger
@@ -16,6 +19,17 @@ OVERLAP = 600  # seconds, for clocks that differ, and for what is listed late
 SAME_MOMENT = 2  # seconds, between a label's event and the change of its issue
 
 log = logging.getLogger(__name__)
+
+
+def as_asked(state: RetryCallState) -> float:
+    """For tenacity: the wait that the error names, or else one that doubles."""
+    wait: float | None = getattr(state.outcome and state.outcome.exception(), "wait", None)
+    return 2.0 ** (state.attempt_number - 1) if wait is None else wait
+
+
+def is_rate_limit(longest: float = math.inf) -> retry_base:
+    """A look back waits one out, since starting over would spend the next calls on the same pages."""
+    return retry_if_exception(lambda error: isinstance(error, Unavailable) and 0 < (error.wait or 0) <= longest)
 
 
 class Absence:

@@ -89,12 +89,17 @@ def _prose(text: str) -> str:
             hides = tag.lower() in _HIDING_TAGS or _HIDING_ATTRIBUTES.search(attributes)
             if hides and (end := end_of(f"</{tag.lower()}>", position)):
                 position = end
-            elif "=" not in attributes and len(attributes) <= LONGEST_GENERIC:
-                kept.append(found[0])
             else:
-                address = re.search(r"""\b(?:href|src)=["']?(https?://[^\s"'>]+)""", attributes)
-                kept.append(f"<{tag} {address[1]}>" if address else f"<{tag}>")
+                kept.append(_without_attributes(found[0], tag, attributes))
         else:
             target = found["address"] or ""
             kept.append(found["link"] or (target if target.startswith("http") else ""))
     return "".join([*kept, text[position:]])
+
+
+def _without_attributes(whole: str, tag: str, attributes: str) -> str:
+    """Only an address is kept."""
+    if "=" not in attributes and len(attributes) <= LONGEST_GENERIC:
+        return whole
+    address = re.search(r"""\b(?:href|src)=["']?(https?://[^\s"'>]+)""", attributes)
+    return f"<{tag} {address[1]}>" if address else f"<{tag}>"

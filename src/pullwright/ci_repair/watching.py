@@ -18,11 +18,13 @@ from pullwright.ci_repair.triage import fail_alike, is_green, triage
 from pullwright.core.errors import ApiError, ForgeError, GitError, Unavailable, UsageError
 from pullwright.core.record import Record
 from pullwright.core.text.plain import as_data, clip
+from pullwright.core.text.secrets import Secrets
 from pullwright.core.threads.channels import Post, Trigger, issue_place
 from pullwright.core.threads.thread import ForgeId, Message, Request, Run, Thread
 from pullwright.core.threads.upkeep import Upkeep
 from pullwright.engine.lanes import work_through
 from pullwright.forges.ci import Job, Pull
+from pullwright.repo.disk import Disk
 from pullwright.repo.mirrors.mirror import digest
 from pullwright.store.coordination.locks import Busy
 from pullwright.store.database.transactions import Row
@@ -30,7 +32,7 @@ from pullwright.store.repositories.pull_requests import CHANNEL
 from pullwright.store.threads.ledger import new_id
 from pullwright.workflows.following.descriptions import describe_again
 from pullwright.workflows.following.moved_repository import followed
-from pullwright.workflows.services import Services
+from pullwright.workflows.team_settings import Team
 
 LOOKS_AT_ONCE = 4
 PATIENCE = 3  # failures before we go on without a log
@@ -55,31 +57,27 @@ class Seen(Record):
 
 
 class Watcher:
-    def __init__(self, services: Services) -> None:
-        self._services, self._outcomes = services, services.store.outcomes
+    def __init__(self, disk: Disk, team: Team, secrets: Secrets) -> None:
+        self._disk, self._team, self._secrets = disk, team, secrets
+        self._store, self._outcomes = disk.store, disk.store.outcomes
 
     async def signal(self, trigger: Trigger, _: sa.Executable) -> None:
-        repository = self._services.forges[trigger.place.channel].repository(trigger.place.address["repository"])
+        repository = self._disk.forges[trigger.place.channel].repository(trigger.place.address["repository"])
         await self._outcomes.wake(repository=repository.key, **trigger.details)
 
     async def watch(self) -> None:
-        if any(each.takes_webhooks for each in self._services.forges):
+        if any(each.takes_webhooks for each in self._disk.forges):
             await self._outcomes.wake()  # Deliveries may have been missed.
             await work_through(self._outcomes, CHANNEL, self._look, LOOKS_AT_ONCE)
 
     async def _look(self, row: Row) -> None:
         again_in = None
         try:
-            thread = await followed(
-                self._services.store,
-                self._services.forges,
-                self._services.team,
-                await self._services.store.thread(row.thread),
-                to_read=True,
-            )
+            thread = await self._store.thread(row.thread)
+            thread = await followed(self._store, self._disk.forges, self._team, thread, to_read=True)
             if thread.repository.key != row.repository:
                 return  # It has moved. Its row is stored anew, and still due.
-            again_in = await _Look(self._services, row, thread).take()
+            again_in = await _Look(self._disk, self._secrets, row, thread).take()
         except (ForgeError, GitError, UsageError) as error:
             refused = isinstance(error, UsageError) or (isinstance(error, ApiError) and error.refused)
             if not refused and row.failures < MOST_FAILURES:
@@ -89,11 +87,11 @@ class Watcher:
 
 
 class _Look:
-    def __init__(self, services: Services, row: Row, thread: Thread) -> None:
-        self._services, self._store, self._settings = services, services.store, services.settings
-        self._row, self._thread, self._mirror = row, thread, services.disk.mirror(thread.repository, to_read=True)
+    def __init__(self, disk: Disk, secrets: Secrets, row: Row, thread: Thread) -> None:
+        self._disk, self._secrets, self._store, self._settings = disk, secrets, disk.store, disk.settings
+        self._row, self._thread, self._mirror = row, thread, disk.mirror(thread.repository, to_read=True)
         name, number = thread.repository.address, row.lane.rpartition("/")[2]
-        self._ci = services.forges[thread.repository.forge].ci(name)
+        self._ci = disk.forges[thread.repository.forge].ci(name)
         self._place = issue_place(thread.repository.forge, name, number)
         self._seen = Seen.model_validate(row.seen or {"commit": ""})
         self._is_rewritten = False
@@ -105,15 +103,14 @@ class _Look:
         run = await self._store.latest_run(self._thread.id)
         thread = self._thread = await self._store.thread(self._thread.id)
         await self._record(pull)
-        if not self._services.forges.is_enabled(thread.repository):
+        if not self._disk.forges.is_enabled(thread.repository):
             return None
-        if pull.state != "open" and thread.pull_request == self._row.lane and run and run.status == "waiting":
+        is_current = thread.pull_request == self._row.lane
+        if pull.state != "open" and is_current and run and run.status == "waiting":
             await self._end_wait(run)
-        is_ours = thread.pull_request == self._row.lane and [each.commit for each in thread.published[-1:]] == [
-            pull.head
-        ]
+        is_ours = is_current and [each.commit for each in thread.published[-1:]] == [pull.head]
         is_touched = not is_ours or self._row.changed  # They may also have put our commit back.
-        if pull.state == "open" and is_touched and thread.pull_request == self._row.lane and run and run.result:
+        if pull.state == "open" and is_touched and is_current and run and run.result:
             await self._describe_again(pull)
         # A run that waits, has failed or was stopped leaves the next move to a person. An unfinished one wakes us.
         if not (pull.state == "open" and is_ours and run and run.result and run.result.settled):
@@ -149,14 +146,14 @@ class _Look:
         if pull.head and self._seen.commit != pull.head:
             with contextlib.suppress(Busy):
                 async with self._store.leases.hold(f"thread-{self._thread.id}", wait=False):
-                    await describe_again(self._services.disk, await self._store.thread(self._thread.id))
+                    await describe_again(self._disk, await self._store.thread(self._thread.id))
             await self._remember(**Seen(commit=pull.head).model_dump())
 
     async def _needs_an_update(self, pull: Pull) -> bool:
         """It conflicts, or merging it would bring back commits that a forced push took off the base."""
         if not self._settings.conflict_rounds:
             return False
-        await self._services.disk.mirror_of(self._thread)
+        await self._disk.mirror_of(self._thread)
         tip = await self._mirror.fetch(pull.base)
         self._is_rewritten = not await self._mirror.contains(tip, self._thread.base_commit)
         # Just after our merge, the forge may still answer for the commit before it.
@@ -221,7 +218,7 @@ class _Look:
 
     async def _log_of(self, job: Job) -> str | None:
         try:
-            return await self._ci.report(job, self._services.secrets.redact)
+            return await self._ci.report(job, self._secrets.redact)
         except ApiError as error:
             if not error.refused and self._row.failures < PATIENCE:
                 raise
@@ -245,19 +242,12 @@ class _Look:
         if len(tried) >= rounds or any(each.commit == needed.commit for each in tried):
             text = notes.given_up(thread, needed, tried)
             return await self._say(text, needed.duty, len(messages) - len(unasked), everywhere=True)
-        message = Message(
-            id=new_id(),
-            text=render(
-                f"mend_{needed.duty}",
-                base=thread.base_branch,
-                rewritten=self._is_rewritten,
-                last=len(tried) + 1 == rounds,
-            ),
-            author="Pullwright",
-            context=await self._reports(failed),
-            upkeep=needed,
+        is_last = len(tried) + 1 == rounds
+        text = render(f"mend_{needed.duty}", base=thread.base_branch, rewritten=self._is_rewritten, last=is_last)
+        context = await self._reports(failed)
+        return await self._start(
+            after, Message(id=new_id(), text=text, author="Pullwright", context=context, upkeep=needed)
         )
-        return await self._start(after, message)
 
     async def _start(self, after: Run, message: Message) -> None:
         earlier = after.request
@@ -267,7 +257,7 @@ class _Look:
         await self._store.change(self._thread.id, lambda ledger: ledger.submit_unasked(after, request, message))
 
     async def _reports(self, failed: Sequence[Job]) -> str:
-        redact, blocks = self._services.secrets.redact, []
+        redact, blocks = self._secrets.redact, []
         for job in failed[:MOST_LOGS]:
             try:
                 text = await self._ci.report(job, redact)

@@ -23,6 +23,9 @@ PullwrightError         the run fails (exit 1)
     LeaseLost           another process may have taken the work over
 """
 
+import contextlib
+from collections.abc import Iterator
+
 
 class PullwrightError(Exception):
     pass
@@ -119,6 +122,26 @@ class ApiError(ForgeError):
     def refused(self) -> bool:
         """Whether the same request would get the same answer later."""
         return 400 <= self.status < 500 and self.status not in (401, 408, 409, 429)
+
+
+@contextlib.contextmanager
+def unless_refused(*statuses: int) -> Iterator[None]:
+    """Leaves the block if the forge refuses for good, or answers with one of `statuses`. An outage is still raised."""
+    try:
+        yield
+    except ApiError as error:
+        if not (error.status in statuses if statuses else error.refused):
+            raise
+
+
+@contextlib.contextmanager
+def unless_channel_refuses() -> Iterator[None]:
+    """The same for a channel: it leaves the block at a `ChannelError` that trying again would not mend."""
+    try:
+        yield
+    except ChannelError as error:
+        if isinstance(error, Unavailable):
+            raise
 
 
 class Remark(Exception):

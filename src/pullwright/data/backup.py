@@ -8,15 +8,14 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from pullwright.data import archive
-from pullwright.data.databases import snapshot
+from pullwright.data.databases import Checkpoints, snapshot
 from pullwright.data.rotation import KEY_LOCK
 from pullwright.data.unpublished import Unpublished
-from pullwright.forges.git import Git
+from pullwright.repo.disk import Disk
 from pullwright.store.conversations.copying import Conversations
 from pullwright.store.database import schema
 from pullwright.store.database.rows import Values, read_rows, reflect
 from pullwright.store.encryption.keyring import file_keys, key_file
-from pullwright.workflows.services import Services
 
 # These tell of processes that are running now, and would mislead those that run later.
 PASSING = ("processes", "leases", "drafts")
@@ -27,21 +26,19 @@ class Backup(NamedTuple):
     problems: list[str]  # work that it lacks
 
 
-async def back_up(services: Services, database: sa.URL, git: Git, path: Path, *, with_key: bool) -> Backup:
-    settings, work = services.settings, Unpublished(services, git)
+async def back_up(disk: Disk, checkpoints: Checkpoints, database: sa.URL, path: Path, *, with_key: bool) -> Backup:
+    settings, work = disk.settings, Unpublished(disk)
     with archive.writing(path) as file:
-        serde = (await services.checkpoints()).serde
+        serde = (await checkpoints()).serde
         await work.save_sandboxes()
-        async with services.disk.locks.hold(KEY_LOCK):
-            with snapshot(database) as (ours, checkpoints):
+        async with disk.locks.hold(KEY_LOCK):
+            with snapshot(database) as (ours, theirs):
                 async with work.packed(ours) as packs:
                     for table in (each for each in schema.metadata.sorted_tables if each.name not in PASSING):
                         rows = _lasting_rows(ours, table.name)
-                        file.add(
-                            f"tables/{table.name}", itertools.chain(rows, packs if table is schema.saved_work else ())
-                        )
-
-                conversations = Conversations(checkpoints, serde)
+                        rows = itertools.chain(rows, packs) if table is schema.saved_work else rows
+                        file.add(f"tables/{table.name}", rows)
+                conversations = Conversations(theirs, serde)
                 names = conversations.of(set(ours.scalars(sa.select(schema.threads.c.id))))
                 file.add("conversations/checkpoints", conversations.checkpoints(names))
                 file.add("conversations/writes", conversations.writes(names))

@@ -1,14 +1,16 @@
 """Transactions over both databases: ours and LangGraph's. On Postgres they are one."""
 
 import contextlib
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from pullwright.core.errors import PullwrightError
 from pullwright.core.text.plain import one_line
 from pullwright.store.database.connecting import conversations_url, is_sqlite
+
+Checkpoints = Callable[[], Awaitable[Any]]  # opens LangGraph's
 
 
 class Databases(NamedTuple):

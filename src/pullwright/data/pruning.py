@@ -6,21 +6,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from pullwright.core.access.identity import TERMINAL
 from pullwright.core.errors import PullwrightError
 from pullwright.core.settings import Settings
-from pullwright.data.databases import changing, snapshot
+from pullwright.data.databases import Checkpoints, changing, snapshot
 from pullwright.forges.git import Git
+from pullwright.repo.disk import Disk
 from pullwright.repo.mirrors.kept_commits import KeptCommits
 from pullwright.store.conversations.copying import Conversations
 from pullwright.store.coordination.locks import Busy
 from pullwright.store.threads.named_commits import PRUNED
 from pullwright.store.threads.pruning import Old, fully_pruned, half_pruned, old_threads, remove_threads
-from pullwright.workflows.services import Services
 
 AT_ONCE = 25  # On SQLite the service cannot write meanwhile.
 PAUSE_SECONDS = 0.1  # A writer that waits for SQLite tries again only this often.
@@ -39,49 +39,61 @@ def find_old(database: sa.URL, before: datetime, *, unpublished: bool = False) -
 
 
 async def prune(
-    services: Services, database: sa.URL, git: Git, ids: Sequence[str], before: datetime, *, unpublished: bool = False
+    disk: Disk,
+    checkpoints: Checkpoints,
+    database: sa.URL,
+    ids: Sequence[str],
+    before: datetime,
+    *,
+    unpublished: bool = False,
 ) -> Pruned:
     """The long transactions run off the event loop, or other processes would take this one for dead."""
-    serde, removed = (await services.checkpoints()).serde, []
+    serde, removed = (await checkpoints()).serde, []
 
     def remove_rows(batch: Sequence[str]) -> list[str]:
         with changing(database) as databases:
             gone = remove_threads(databases.ours, batch, before, unpublished)
             if gone:
-                databases.ours.execute(services.store.audit.recording(TERMINAL, PRUNED, " ".join(gone)))
+                databases.ours.execute(disk.store.audit.recording(TERMINAL, PRUNED, " ".join(gone)))
         return gone
 
-    def conversations_left() -> dict[str, list[str]]:
-        with snapshot(database) as databases:
-            found: dict[str, list[str]] = {thread_id: [] for thread_id in half_pruned(databases.ours)}
-            for name in Conversations(databases.conversations, serde).of(found):
-                found[name.partition("-")[0]].append(name)
-        return found
-
     for start in range(0, len(ids), AT_ONCE):
-        if start and not services.store.is_shared:
+        if start and not disk.store.is_shared:
             await asyncio.sleep(PAUSE_SECONDS)
         removed += await asyncio.to_thread(remove_rows, ids[start : start + AT_ONCE])
-    left = await asyncio.to_thread(conversations_left)
-    sandboxes, unfinished = await services.disk.sandboxes.names("") if left else [], []
-    refs = await _refs(services.settings, git) if left else {}
+    return Pruned(removed, await _remove_the_rest(disk, database, serde))
+
+
+async def _remove_the_rest(disk: Disk, database: sa.URL, serde: Any) -> list[str]:
+    """The conversations, sandboxes and refs of threads whose rows are gone. Returns those for which that failed."""
+    if not (left := await asyncio.to_thread(_conversations_left, database, serde)):
+        return []
+    git, unfinished = disk.forges.git, []
+    sandboxes, refs = await disk.sandboxes.names(""), await _refs(disk.settings, git)
     for thread_id in sorted(left):
         try:
-            async with services.store.leases.hold(f"thread-{thread_id}", wait=False):
+            async with disk.store.leases.hold(f"thread-{thread_id}", wait=False):
                 with changing(database) as databases:
                     if not half_pruned(databases.ours, thread_id):
                         continue
                     Conversations(databases.conversations, serde).remove(left[thread_id])
-                for name in sandboxes:
-                    if name.split("-")[1:2] == [thread_id]:
-                        await services.disk.sandboxes.remove(name)
+                for name in (each for each in sandboxes if each.split("-")[1:2] == [thread_id]):
+                    await disk.sandboxes.remove(name)
                 for mirror, its in refs.get(thread_id, ()):
                     await KeptCommits(mirror, git).remove(its)
-            await services.store.commit(fully_pruned(thread_id))
+            await disk.store.commit(fully_pruned(thread_id))
         except (PullwrightError, OSError, Busy) as error:
             log.warning("Thread %s is not wholly pruned: %r", thread_id, error)
             unfinished.append(thread_id)
-    return Pruned(removed, unfinished)
+    return unfinished
+
+
+def _conversations_left(database: sa.URL, serde: Any) -> dict[str, list[str]]:
+    with snapshot(database) as databases:
+        found: dict[str, list[str]] = {thread_id: [] for thread_id in half_pruned(databases.ours)}
+        for name in Conversations(databases.conversations, serde).of(found):
+            found[name.partition("-")[0]].append(name)
+    return found
 
 
 async def _refs(settings: Settings, git: Git) -> dict[str, list[tuple[Path, list[str]]]]:

@@ -12,8 +12,9 @@ from pullwright.core.settings import Settings
 from pullwright.core.text.plain import one_line
 from pullwright.data import archive
 from pullwright.data.backup import PASSING
-from pullwright.data.databases import changing
+from pullwright.data.databases import Checkpoints, changing
 from pullwright.data.rotation import KEY_LOCK, known_keys
+from pullwright.repo.disk import Disk
 from pullwright.store.conversations.copying import Conversations
 from pullwright.store.database import schema
 from pullwright.store.database.connecting import shown
@@ -21,14 +22,15 @@ from pullwright.store.database.rows import write_rows
 from pullwright.store.encryption.keyring import ring, write_file_keys
 from pullwright.store.encryption.rotation import Reencrypted, reencrypt
 from pullwright.store.messaging.missed import RESTORED
-from pullwright.workflows.services import Services
 
 _DISPOSABLE = (*PASSING, "bookmarks", "base_results")  # A service that has only been started leaves these.
 
 log = logging.getLogger(__name__)
 
 
-async def restore(services: Services, database: sa.URL, path: Path, file: archive.Reader) -> Reencrypted:
+async def restore(
+    disk: Disk, checkpoints: Checkpoints, database: sa.URL, path: Path, file: archive.Reader
+) -> Reencrypted:
     """The tables are made as the backup's release had them, filled, and then migrated, like any older store."""
     options = config.Config()
     options.set_main_option("script_location", "pullwright.store.database:migrations")
@@ -37,10 +39,10 @@ async def restore(services: Services, database: sa.URL, path: Path, file: archiv
         raise UsageError(f"{path} is from before the first release. Restore it with release c0161c3.")
     if file.manifest.revision not in known:
         raise UsageError(f"{path} is from a newer Pullwright. Upgrade this one to restore it.")
-    serde = (await services.checkpoints()).serde
+    serde = (await checkpoints()).serde
     try:
-        async with services.disk.locks.hold(KEY_LOCK):
-            with changing(database) as (ours, checkpoints):
+        async with disk.locks.hold(KEY_LOCK):
+            with changing(database) as (ours, theirs):
                 _empty(ours, database)
                 options.attributes["connection"] = ours
                 command.upgrade(options, file.manifest.revision)
@@ -48,10 +50,10 @@ async def restore(services: Services, database: sa.URL, path: Path, file: archiv
                 command.upgrade(options, "head")
                 ours.execute(schema.bookmarks.delete().filter_by(key=RESTORED))
                 ours.execute(schema.bookmarks.insert().values(key=RESTORED, at=time.time()))
-                conversations = Conversations(checkpoints, serde)
+                conversations = Conversations(theirs, serde)
                 conversations.remove(conversations.of(set(ours.scalars(sa.select(schema.threads.c.id)))))
                 conversations.add(file.rows("conversations/checkpoints"), file.rows("conversations/writes"))
-                return _take_keys(ours, services.settings, [row["key"] for row in file.rows("keys")])
+                return _take_keys(ours, disk.settings, [row["key"] for row in file.rows("keys")])
     except sa.exc.ProgrammingError as error:
         raise UsageError(
             f"The database refused: {one_line(str(error.orig))}. Nothing was restored. Its user must own the tables."

@@ -26,7 +26,8 @@ def known_keys(settings: Settings) -> list[str]:
     return [*(each.get_secret_value() for each in settings.token_encryption_key), *in_file]
 
 
-async def rotate_key(settings: Settings, store: Store, disk: Disk, database: sa.URL) -> Reencrypted:
+async def rotate_key(disk: Disk, database: sa.URL) -> Reencrypted:
+    settings, store = disk.settings, disk.store
     async with disk.locks.hold(KEY_LOCK):
         keys = known_keys(settings)
         if settings.token_encryption_key and len(keys) == 1:
@@ -51,11 +52,8 @@ async def _check_that_all_follow(settings: Settings, store: Store, database: sa.
     for _ in range(TRIES):  # One that has just started may not have shown its key yet.
         running, leases = await store.leases.services(), schema.leases.c
         with snapshot(database) as databases:
-            shown = dict(
-                databases.ours.execute(
-                    sa.select(leases.process, leases.name).where(leases.name.startswith("key-"))
-                ).all()
-            )
+            keys = sa.select(leases.process, leases.name).where(leases.name.startswith("key-"))
+            shown = dict(databases.ours.execute(keys).all())
         if all(each.id in shown for each in running):
             break
         await asyncio.sleep(0.25)

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from pullwright.core.errors import NotFound, PullwrightError
 from pullwright.core.threads.thread import UNFINISHED, Request, Thread
-from pullwright.forges.git import Git
 from pullwright.forges.remote import Remote
+from pullwright.repo.disk import Disk
 from pullwright.repo.mirrors.mirror import Mirror
 from pullwright.repo.mirrors.saved_work import SavedWork
 from pullwright.store.coordination.locks import Busy
@@ -22,19 +22,17 @@ from pullwright.store.database.transactions import Transactions
 from pullwright.store.statistics.vitals import busy_runs
 from pullwright.store.threads.saved_work import SavedFiles
 from pullwright.workflows.preparing.handover import save_idle
-from pullwright.workflows.services import Services
 
 
 @dataclass
 class Unpublished:
-    services: Services
-    git: Git
+    disk: Disk
     problems: list[str] = field(default_factory=list)
 
     async def save_sandboxes(self) -> None:
         """Into the mirrors. That of a run which is being executed is not ours to open."""
-        store = self.services.store
-        for name in await self.services.disk.sandboxes.names("thread-"):
+        store = self.disk.store
+        for name in await self.disk.sandboxes.names("thread-"):
             thread_id = name.removeprefix("thread-")
             try:
                 with contextlib.suppress(Busy, NotFound):
@@ -51,12 +49,12 @@ class Unpublished:
         for thread_id, name in snapshot.execute(sa.select(rows.thread, rows.name).filter_by(part=0)):
             stored[thread_id].add(name)
         # They go to a database of their own: in the real one, a run's next save would remove them.
-        with tempfile.TemporaryDirectory(dir=self.services.settings.home, prefix="backup-") as folder:
+        with tempfile.TemporaryDirectory(dir=self.disk.settings.home, prefix="backup-") as folder:
             engine = sa.create_engine(sa.URL.create("sqlite", database=f"{folder}/work.db"), poolclass=sa.StaticPool)
             with engine.begin() as connection:
                 connection.exec_driver_sql("PRAGMA synchronous=OFF")
                 schema.saved_work.create(connection)
-            store = copy.copy(self.services.store)
+            store = copy.copy(self.disk.store)
             store.saved_work, busy = SavedFiles(Transactions(engine)), _commits_of_busy_runs(snapshot)
             for thread in map(Thread.model_validate, snapshot.scalars(sa.select(schema.threads.c.data))):
                 also = busy.get(thread.id, [])
@@ -64,9 +62,8 @@ class Unpublished:
                 needed = {*filter(None, [thread.work]), *candidates} - stored[thread.id]
                 if needed or {*also, *(each.commit for each in thread.published)} - stored[thread.id]:
                     # With no forge's rules: a repository that is no longer allowed is still backed up.
-                    mirror = Mirror(
-                        self.services.settings.disk, Remote(thread.repository, self.git), self.services.disk.locks
-                    )
+                    remote = Remote(thread.repository, self.disk.forges.git)
+                    mirror = Mirror(self.disk.settings.disk, remote, self.disk.locks)
                     await SavedWork(store, mirror, thread.id).export(thread, also)
                     if thread.id in busy and needed - (await store.saved_work.of(thread.id)).keys():
                         self.problems.append(
@@ -79,13 +76,13 @@ class Unpublished:
 
     async def _may_be_ahead(self, thread_id: str) -> bool:
         """A remote sandbox is saved at each step, and starting one may be billed."""
-        if not (run := await self.services.store.latest_run(thread_id)):
+        if not (run := await self.disk.store.latest_run(thread_id)):
             return False
-        return not run.result or (self.services.disk.sandboxes.is_local and not run.result.settled)
+        return not run.result or (self.disk.sandboxes.is_local and not run.result.settled)
 
     async def _save(self, thread: Thread) -> None:
-        if await self.services.disk.has_sandbox(thread):
-            await save_idle(self.services.disk, thread)
+        if await self.disk.has_sandbox(thread):
+            await save_idle(self.disk, thread)
 
 
 def _commits_of_busy_runs(snapshot: sa.Connection) -> dict[str, list[str]]:

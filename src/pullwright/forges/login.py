@@ -16,7 +16,8 @@ class Login(ABC):
     needs: str  # the settings that turn it on, for a message
 
     @abstractmethod
-    def authorize_url(self, callback: str, state: str, verifier: str) -> str: ...
+    def authorize_url(self, callback: str, state: str, challenge: str) -> str:
+        """`challenge` is for PKCE, by the method S256."""
 
     @abstractmethod
     async def exchange(self, **proof: str) -> Grant | None:

@@ -46,7 +46,7 @@ def _joined(parts: tuple[type[Settings], ...]) -> type[Settings]:
 
 class Forges:
     def __init__(self, settings: Settings, git: Git, register: Repositories) -> None:
-        self._settings, self.git = settings, git
+        self.settings, self.git = settings, git
         self._all: dict[str, Forge] = {each.name: each(settings, git, register) for each in FORGES}
 
     def __iter__(self) -> Iterator[Forge]:
@@ -62,7 +62,7 @@ class Forges:
     @property
     def default(self) -> Forge:
         """The one that a name with no host is on."""
-        return self[self._settings.default_forge]
+        return self[self.settings.default_forge]
 
     @property
     def with_login(self) -> list[Forge]:
@@ -71,12 +71,12 @@ class Forges:
     @property
     def has_sign_in(self) -> bool:
         """`setup` saves a client id for everyone, but lets nobody in."""
-        return any(each.allowed_owners or self._settings.configured_admins for each in self.with_login)
+        return any(each.allowed_owners or self.settings.configured_admins for each in self.with_login)
 
     @property
     def needs_linking(self) -> bool:
         """Without it, a person whom their forge refuses could undo their link, or never make one."""
-        return self.has_sign_in if self._settings.require_linking is None else self._settings.require_linking
+        return self.has_sign_in if self.settings.require_linking is None else self.settings.require_linking
 
     def at(self, key: str) -> Forge | None:
         """By the host in a repository's key."""
@@ -98,7 +98,7 @@ class Forges:
     def seeing(self, settings: Settings) -> "Forges":
         """The same clients, with a run's own view of which repositories are enabled."""
         forges = copy.copy(self)
-        forges._settings, forges._all = settings, {each.name: copy.copy(each) for each in self}
+        forges.settings, forges._all = settings, {each.name: copy.copy(each) for each in self}
         for each in forges:
             each.settings = settings
         return forges
@@ -137,7 +137,7 @@ class Forges:
 
     def dependency_access(self, repository: Repository) -> ForgeAccess | None:
         """For set-up and the gates. None unless a setting needs it, since not every tool trusts the proxy's TLS."""
-        settings, forge = self._settings, self.default
+        settings, forge = self.settings, self.default
         if not (settings.read_repos or any(each.repos for each in settings.registries.values())):
             return None
         others = forge.sandbox_access(with_read_repos=True) if settings.read_repos and forge.configured else None

@@ -10,7 +10,6 @@ from pullwright.core.access.admins import may_observe
 from pullwright.core.access.identity import OPERATOR, Identity
 from pullwright.core.access.people import Permission
 from pullwright.core.errors import ForgeError, NotAllowed, Unavailable, UsageError
-from pullwright.core.settings import Settings
 from pullwright.core.text.plain import one_line
 from pullwright.core.threads.thread import Person, Repository, Sender
 from pullwright.forges.base import Forge
@@ -23,8 +22,8 @@ CALLS_AT_ONCE = 8
 
 
 class Access:
-    def __init__(self, settings: Settings, store: Store, forges: Forges) -> None:
-        self.settings, self.store, self.forges = settings, store, forges
+    def __init__(self, store: Store, forges: Forges) -> None:
+        self.settings, self.store, self.forges = forges.settings, store, forges
         self._answers: dict[tuple[str, str], tuple[float, asyncio.Future[Any]]] = {}
         self._room, self._next_sweep = asyncio.Semaphore(CALLS_AT_ONCE), 0.0
 

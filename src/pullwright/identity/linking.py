@@ -7,7 +7,6 @@ from pullwright.channels.registry import CHANNELS, is_member, member_example, me
 from pullwright.core.access.identity import Identity
 from pullwright.core.access.people import Link, Token
 from pullwright.core.errors import Conflict, NotAllowed, NotFound, UsageError
-from pullwright.core.settings import Settings
 from pullwright.core.text.markdown import plain
 from pullwright.core.text.plain import one_line
 from pullwright.core.threads.channels import Place, Post, Trigger
@@ -22,8 +21,8 @@ _SPENT = "That link has been used, or has expired. For a new one, mention Pullwr
 
 
 class Linking:
-    def __init__(self, settings: Settings, store: Store, forges: Forges) -> None:
-        self._forges, self._settings = forges, settings
+    def __init__(self, store: Store, forges: Forges) -> None:
+        self._forges, self._settings = forges, forges.settings
         self._store, self._people = store, store.people
 
     def is_asked_for(self, text: str) -> bool:
@@ -94,11 +93,8 @@ class Linking:
 
     async def confirm(self, viewer: Viewer, code: str) -> None:
         found = await self.offered(viewer, code)
-        if (
-            (link := await self._people.link(found.holder))
-            and link.how == "admin"
-            and link.person not in (None, viewer.id)
-        ):
+        link = await self._people.link(found.holder)
+        if link and link.how == "admin" and link.person not in (None, viewer.id):
             raise Conflict(f"An admin has mapped {found.holder} to someone else. Ask one to change that.")
         if not await self._people.tokens.spend("link", code):
             raise NotFound(_SPENT)

@@ -7,7 +7,6 @@ from pullwright.core.access.admins import is_admin
 from pullwright.core.access.identity import API_TOKEN, TERMINAL, Identity
 from pullwright.core.access.people import Account, SignedOut
 from pullwright.core.errors import NotAllowed, UsageError
-from pullwright.core.settings import Settings
 from pullwright.core.text.plain import one_line
 from pullwright.core.threads.thread import Sender
 from pullwright.forges.base import Forge
@@ -21,9 +20,9 @@ LINK_SECONDS = 3600
 
 
 class Logins:
-    def __init__(self, settings: Settings, store: Store, forges: Forges) -> None:
-        self._settings, self._store, self._forges = settings, store, forges
-        self._access, self._tokens = Access(settings, store, forges), store.people.tokens
+    def __init__(self, store: Store, forges: Forges) -> None:
+        self._settings, self._store, self._forges = forges.settings, store, forges
+        self._access, self._tokens = Access(store, forges), store.people.tokens
 
     async def one_time_link(self, origin: str) -> str:
         """It signs in the operator, and ends any earlier link."""

@@ -37,11 +37,9 @@ def decision_in(text: str) -> Said | None:
         return Said("approve", None, "", found[1].lower())
     if not (found := _DECISION.fullmatch(text)):
         return None
-    verb, plan, rest = (
-        found["verb"].lower(),
-        int(found["plan"]) if found["plan"] else None,
-        (found["text"] or "").strip(),
-    )
+    verb = found["verb"].lower()
+    plan = int(found["plan"]) if found["plan"] else None
+    rest = (found["text"] or "").strip()
     if verb == "revise":
         return Said("revise", plan, rest) if plan else None
     if not plan and rest.endswith("?"):

@@ -32,12 +32,14 @@ from pullwright.intake.named_issues import NamedIssues
 from pullwright.intake.reviews import ReviewIntake
 from pullwright.intake.routing import Routing
 from pullwright.intake.steering import Steering, is_decision
+from pullwright.repo.disk import Disk
 from pullwright.store.database.transactions import Row
 from pullwright.store.messaging.triggers import Memory
 from pullwright.store.threads.ledger import new_id
 from pullwright.workflows.following.moved_repository import followed
+from pullwright.workflows.personal_keys import PersonalKeys
 from pullwright.workflows.preparing.new_thread import clean_task, commit_author
-from pullwright.workflows.services import Services
+from pullwright.workflows.team_settings import Team
 
 PATIENCE = 4  # failures before we go on without part of the context
 GIVE_UP_AFTER = 24 * 3600
@@ -47,12 +49,14 @@ log = logging.getLogger(__name__)
 
 
 class Intake:
-    def __init__(self, services: Services, channel: Channel, issues: NamedIssues) -> None:
-        self._services, self._channel, self._issues = services, channel, issues
-        self._counting, self.reviews = asyncio.Lock(), ReviewIntake(services, channel)
+    """For one channel. It holds the parts that the handling of each trigger uses."""
+
+    def __init__(self, disk: Disk, team: Team, keys: PersonalKeys, channel: Channel, issues: NamedIssues) -> None:
+        self.disk, self.team, self.keys, self.channel, self.issues = disk, team, keys, channel, issues
+        self.counting, self.reviews = asyncio.Lock(), ReviewIntake(disk.store, disk.forges, keys, channel)
 
     async def take(self, row: Row) -> None:
-        handling = _Handling(self._services, self._channel, row, self._counting, self.reviews, self._issues)
+        handling = _Handling(self, row)
         try:
             await handling.handle()
         except NotAllowed as refusal:
@@ -87,24 +91,14 @@ class _Speaker(NamedTuple):
 
 
 class _Handling:
-    def __init__(
-        self,
-        services: Services,
-        channel: Channel,
-        row: Row,
-        counting: asyncio.Lock,
-        reviews: ReviewIntake,
-        issues: NamedIssues,
-    ) -> None:
-        self._issues = issues
-        self._services, self._store, self._triggers = services, services.store, services.store.triggers
-        self._channel, self._row, self._counting, self._reviews = channel, row, counting, reviews
-        self._trigger = Trigger.model_validate(row.data)
+    def __init__(self, intake: Intake, row: Row) -> None:
+        self._intake, self._row, self._trigger = intake, row, Trigger.model_validate(row.data)
+        self._settings, self._store, self._forges = intake.disk.settings, intake.disk.store, intake.disk.forges
+        self._channel, self._reviews, self._triggers = intake.channel, intake.reviews, self._store.triggers
         self._place, self._identity = self._trigger.place, self._trigger.identity
         self.asker = self._identity  # A linked person asks as who they are on the forge.
-        self._linking = Linking(services.settings, services.store, services.forges)
-        self._routing = Routing(services.settings, services.forges)
-        self._steering, self._for_us = Steering(services, row, self._trigger, reviews), False
+        self._linking, self._routing = Linking(self._store, self._forges), Routing(self._forges)
+        self._steering, self._for_us = Steering(intake.disk, intake.keys, row, self._trigger, intake.reviews), False
 
     async def handle(self) -> None:
         """Finds out whom the words are for: the reviewer, a thread, or nobody."""
@@ -126,20 +120,20 @@ class _Handling:
 
     async def _check_the_person(self, words: Words, memory: Memory, thread: Thread | None, run: Run | None) -> None:
         """They must be admitted, within their rate, linked where that is needed, and allowed in the repository."""
-        services, stop = self._services, bool(STOP.fullmatch(words.text))
+        stop = bool(STOP.fullmatch(words.text))
         person = await self._admit(decision_in(words.text), thread, run)
         speaker = _Speaker(person, one_line(person.name, 80), await self._sender(person))
         self.asker = await self._linking.recognise(self._channel, self._trigger, person)
         if not stop:
-            await check_rate(self._triggers, services.settings, self.asker, memory.thread)
+            await check_rate(self._triggers, self._settings, self.asker, memory.thread)
         if self._channel.name in CHANNELS:
             if self._linking.is_asked_for(words.text):
                 return await self._invite(person, "", hold=False)
-            if services.forges.needs_linking and self.asker == self._identity:
+            if self._forges.needs_linking and self.asker == self._identity:
                 why = f"I take work only from linked {self._linking.titles} accounts. "
                 return await self._invite(person, why, hold=not stop)
         if thread and not stop:
-            thread = await followed(services.store, services.forges, services.team, thread)
+            thread = await followed(self._store, self._forges, self._intake.team, thread)
         if thread:
             await self._check_permission(thread.repository, speaker.sender)
         await self._store.outbox.add(Post(id=f"seen {self._trigger.key}", kind="seen", place=self._place))
@@ -182,7 +176,7 @@ class _Handling:
             raise UsageError("There is nothing to approve here. Say that on the pull request, or where its task began.")
         message = Message(
             id=new_id(),
-            text=await self._services.personal_keys.without_keys(self._identity, clean_task(words.text or _BARE_TAG)),
+            text=await self._intake.keys.without_keys(self._identity, clean_task(words.text or _BARE_TAG)),
             author=name,
             sender=sender,
             context=as_context(briefing.items),
@@ -213,7 +207,7 @@ class _Handling:
         account = await self._store.people.account(self.asker) if proven else None
         pull = briefing.pull_request
         return Request(
-            author=commit_author(self._services.settings, account.author if account else person),
+            author=commit_author(self._settings, account.author if account else person),
             served=True,
             asker=self.asker,
             mapped=self.asker != self._identity and not proven,
@@ -232,7 +226,7 @@ class _Handling:
         memory: Memory,
     ) -> None:
         """With no thread, this makes one, or holds the message until a repository is named."""
-        trigger, settings = self._trigger, self._services.settings
+        trigger, settings = self._trigger, self._settings
         answer = self._routing.answer(words.text) if memory.held else None
         messages = [*memory.held, *([] if answer and not (message.context or message.images) else [message])]
         heard_now = (*memory.heard, trigger.key, *(item.key for item in briefing.items))
@@ -253,12 +247,12 @@ class _Handling:
             creating.append(self._store.adding_thread(thread))
 
         messages = [
-            await self._issues.add_to(
+            await self._intake.issues.add_to(
                 each, thread, spoken=words.spoken if each is message else None, patient=briefing.patient
             )
             for each in messages
         ]
-        async with self._counting:  # Requests in many places at once must not all pass the same count.
+        async with self._intake.counting:  # Requests in many places at once must not all pass the same count.
             await check_rate(self._triggers, settings, self.asker, thread.id)
             await self._store.submit(
                 thread.id,
@@ -347,7 +341,7 @@ class _Handling:
         """The thread that opened this pull request. It is known by the number that we stored, never by the branch."""
         if not (briefing.pull_request and briefing.repository):
             return None
-        key = self._services.forges[self._place.channel].repository(briefing.repository).key
+        key = self._forges[self._place.channel].repository(briefing.repository).key
         running = await self._store.running_threads(key)
         thread = await self._store.thread_of_pull_request(key, briefing.pull_request.adopted.number)
         if not thread and any(
@@ -358,11 +352,11 @@ class _Handling:
 
     async def _check_binding(self, thread: Thread, words: Words, briefing: Briefing) -> None:
         if briefing.bound and briefing.repository:
-            named: Repository | None = self._services.forges[self._place.channel].repository(briefing.repository)
+            named: Repository | None = self._forges[self._place.channel].repository(briefing.repository)
         else:
             await self._routing.check(thread.repository)
             named = await self._routing.choose(words.repositories, None) if words.repositories else None
-        default = self._services.settings.default_forge
+        default = self._settings.default_forge
         if named and named.key != thread.repository.key and (named.id or named.key not in thread.repository.earlier):
             raise UsageError(
                 f"This conversation is about {thread.repository.spelled(default)}, and stays so. "
@@ -370,11 +364,10 @@ class _Handling:
             )
 
     async def _repository(self, named: Sequence[str], briefing: Briefing) -> Repository | None:
-        forges = self._services.forges
         if briefing.bound and briefing.repository:
-            return forges[self._place.channel].repository(briefing.repository)
+            return self._forges[self._place.channel].repository(briefing.repository)
         if repository := await self._routing.choose(named, briefing.repository):
-            await forges.open(repository).check()
+            await self._forges.open(repository).check()
         return repository
 
     async def _hold(self, memory: Memory, messages: Sequence[Message], question: str) -> None:
@@ -390,7 +383,7 @@ class _Handling:
         return Thread(
             id=new_id(),
             repository=repository,
-            task=self._services.secrets.redact(f"{one_line(briefing.title)}\n\n{task}".strip()),
+            task=self._intake.keys.secrets.redact(f"{one_line(briefing.title)}\n\n{task}".strip()),
             base_branch=pull.base if pull else "",
             branch=pull.branch if pull else None,
             pull_request=pull.address if pull else None,

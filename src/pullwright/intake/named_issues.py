@@ -15,7 +15,6 @@ from pullwright.channels.quoting import LONGEST_ITEM, as_context
 from pullwright.channels.registry import CHANNELS
 from pullwright.core.access.identity import OPERATOR
 from pullwright.core.errors import ChannelError, ForgeError, Unavailable, UsageError
-from pullwright.core.settings import Settings
 from pullwright.core.text.plain import as_data, clip
 from pullwright.core.text.spoken import spoken_in_markdown
 from pullwright.core.threads.channels import Place
@@ -38,8 +37,8 @@ def may_name_an_issue(text: str) -> bool:
 
 
 class NamedIssues:
-    def __init__(self, settings: Settings, store: Store, forges: Forges, channels: Sequence[Channel]) -> None:
-        self._settings, self._forges, self._store, self._channels = settings, forges, store, channels
+    def __init__(self, store: Store, forges: Forges, channels: Sequence[Channel]) -> None:
+        self._forges, self._store, self._channels = forges, store, channels
 
     async def add_to(
         self,
@@ -62,12 +61,10 @@ class NamedIssues:
         async def read(channel: Channel, name: str) -> Sequence[Item]:
             return await channel.issue(name, thread, await self._reader(sender, await self._is_public(thread, places)))
 
-        searches = {
-            f"What the request names in {each.name.title()}": functools.partial(
-                each.issues_in, text, thread, message.place
-            )
-            for each in self._channels
-        }
+        def search(channel: Channel) -> Callable[[], Awaitable[Sequence[str]]]:
+            return functools.partial(channel.issues_in, text, thread, message.place)
+
+        searches = {f"What the request names in {each.name.title()}": search(each) for each in self._channels}
         found = await attempts.make(searches, share=1 / 3)
         named = [(channel, name) for channel, names in zip(self._channels, found, strict=True) for name in names]
         if len(named) > MOST_ISSUES:
@@ -96,7 +93,7 @@ class NamedIssues:
 
     async def _reader(self, sender: Sender, in_public: bool) -> Reader:
         people = self._store.people
-        person = await Linking(self._settings, self._store, self._forges).known_as(sender.id)
+        person = await Linking(self._store, self._forges).known_as(sender.id)
         account = await people.account(person)
         return Reader(
             is_operator=sender.id in OPERATOR,

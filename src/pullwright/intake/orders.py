@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -16,18 +15,19 @@ from pullwright.identity.access import Viewer
 from pullwright.intake.limits import check_rate
 from pullwright.intake.named_issues import NamedIssues
 from pullwright.models.catalog import choose_models
+from pullwright.repo.disk import Disk
 from pullwright.store.threads.ledger import new_id
 from pullwright.workflows.accept.workflow import with_commit
 from pullwright.workflows.change.tracking import track
+from pullwright.workflows.personal_keys import PersonalKeys
 from pullwright.workflows.preparing.new_thread import clean_task, commit_author
-from pullwright.workflows.services import Services
 
 
 class Orders:
     """Each checks what the viewer may do. An order that repeats their idempotency `key` is only answered."""
 
-    def __init__(self, services: Services, issues: NamedIssues) -> None:
-        self._services, self._store, self._settings = services, services.store, services.settings
+    def __init__(self, disk: Disk, keys: PersonalKeys, issues: NamedIssues) -> None:
+        self._disk, self._keys, self._store, self._settings = disk, keys, disk.store, disk.settings
         self._issues, self._turn = issues, asyncio.Lock()
 
     async def thread(self, viewer: Viewer, thread_id: str, *, steer: bool = False) -> Thread:
@@ -60,26 +60,19 @@ class Orders:
         if earlier := await self._repeated(viewer, key, None):
             return earlier
         if model:
-            choose_models(await self._services.personal_keys.keyed_for(viewer.id), model)
+            choose_models(await self._keys.keyed_for(viewer.id), model)
         repository = await viewer.locate(repo)
-        forge = self._services.forges.open(repository)
+        forge = self._disk.forges.open(repository)
         await forge.check()
         author = commit_author(self._settings, viewer.author or await forge.person() or PULLWRIGHT)
-        task = self._services.secrets.redact(message.text)
+        task = self._keys.secrets.redact(message.text)
         thread = Thread(
             id=new_id(), repository=repository, task=task, base_branch=base or "", created_at=datetime.now(UTC)
         )
         message = await self._issues.add_to(message, thread)
-        request, adding = (
-            Request(author=author, model=model, served=True, asker=viewer.id, plan=plan),
-            self._store.adding_thread(thread),
-        )
-        return await self._once(
-            viewer,
-            key,
-            thread.id,
-            lambda done: self._store.submit(thread.id, request, [message], adding, done),
-        )
+        request = Request(author=author, model=model, served=True, asker=viewer.id, plan=plan)
+        adding = self._store.adding_thread(thread)
+        return await self._submit(viewer, key, thread.id, request, message, adding)
 
     async def say(self, viewer: Viewer, thread_id: str, text: str, key: str | None = None) -> Run:
         request, message = await self._request(viewer, thread_id), await self._message(viewer, text)
@@ -87,30 +80,25 @@ class Orders:
         if earlier := await self._repeated(viewer, key, thread_id):
             return earlier
         message = await self._issues.add_to(message, await self._store.thread(thread_id))
-        return await self._once(
-            viewer,
-            key,
-            thread_id,
-            lambda done: self._store.submit(thread_id, request, [message], done),
-        )
+        return await self._submit(viewer, key, thread_id, request, message)
 
     async def cancel(self, viewer: Viewer, thread_id: str) -> Run:
         await self.thread(viewer, thread_id, steer=True)
         await self._store.change(thread_id, lambda ledger: ledger.stop(Decision(by=viewer.signature), served=True))
-        await track(self._services.store, self._services.forges, thread_id)
+        await track(self._store, self._disk.forges, thread_id)
         return await self.latest(viewer, thread_id)
 
     async def approve(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:
         request, decision = await self._request(viewer, thread_id), await self._storable(viewer, decision)
         latest = await self.latest(viewer, thread_id)
-        decision = await with_commit(self._services.disk, await self._store.thread(thread_id), latest, decision)
+        decision = await with_commit(self._disk, await self._store.thread(thread_id), latest, decision)
         return await self._store.change(thread_id, lambda ledger: ledger.approve(request, decision, viewer.sender))
 
     async def reject(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:
         await self.thread(viewer, thread_id, steer=True)
         decision = await self._storable(viewer, decision)
         await self._store.change(thread_id, lambda ledger: ledger.reject(decision))
-        await track(self._services.store, self._services.forges, thread_id)
+        await track(self._store, self._disk.forges, thread_id)
         return await self.latest(viewer, thread_id)
 
     async def revise(self, viewer: Viewer, thread_id: str, decision: Decision) -> Run:
@@ -123,14 +111,15 @@ class Orders:
         author = commit_author(self._settings, viewer.author) if viewer.author else earlier.author
         return Request(author=author, model=earlier.model, served=True, asker=viewer.id)
 
-    async def _once(
-        self, viewer: Viewer, key: str | None, thread_id: str, store: Callable[[sa.Executable], Awaitable[Run]]
+    async def _submit(
+        self, viewer: Viewer, key: str | None, thread_id: str, request: Request, message: Message, *first: sa.Executable
     ) -> Run:
         async with self._turn:
             if earlier := await self._repeated(viewer, key, thread_id):
                 return earlier
+            done = self._store.triggers.recording(key or f"api {new_id()}", viewer.id, thread_id)
             try:
-                return await store(self._store.triggers.recording(key or f"api {new_id()}", viewer.id, thread_id))
+                return await self._store.submit(thread_id, request, [message], *first, done)
             except sa.exc.IntegrityError:  # Another process has taken the same key meanwhile.
                 if earlier := await self._repeated(viewer, key, thread_id):
                     return earlier
@@ -144,12 +133,10 @@ class Orders:
         return None
 
     async def _storable(self, viewer: Viewer, decision: Decision) -> Decision:
-        return decision.model_copy(
-            update={"text": await self._services.personal_keys.without_keys(viewer.id, decision.text)}
-        )
+        return decision.model_copy(update={"text": await self._keys.without_keys(viewer.id, decision.text)})
 
     async def _message(self, viewer: Viewer, text: str) -> Message:
-        text = await self._services.personal_keys.without_keys(viewer.id, clean_task(text))
+        text = await self._keys.without_keys(viewer.id, clean_task(text))
         return Message(id=new_id(), text=text, author="" if viewer.is_operator else viewer.name, sender=viewer.sender)
 
 

@@ -29,13 +29,15 @@ from pullwright.core.threads.thread import (
     Thread,
 )
 from pullwright.core.verdicts.reviews import Reviewing
+from pullwright.forges.registry import Forges
 from pullwright.intake.commands import STOP, decision_in
 from pullwright.intake.limits import check_rate
+from pullwright.store.store import Store
 from pullwright.store.threads.ledger import new_id
+from pullwright.workflows.personal_keys import PersonalKeys
 from pullwright.workflows.preparing.new_thread import clean_task
 from pullwright.workflows.review import requests
 from pullwright.workflows.review.subjects import review_thread, thread_id
-from pullwright.workflows.services import Services
 
 DAY = 24 * 3600
 LONGEST_CONTEXT = 10_000
@@ -45,8 +47,8 @@ log = logging.getLogger(__name__)
 
 
 class ReviewIntake:
-    def __init__(self, services: Services, channel: Channel) -> None:
-        self._services, self._store, self._channel = services, services.store, channel
+    def __init__(self, store: Store, forges: Forges, keys: PersonalKeys, channel: Channel) -> None:
+        self._store, self._forges, self._keys, self._channel = store, forges, keys, channel
         self._counting = asyncio.Lock()
 
     async def request_in(self, trigger: Trigger, words: Words) -> str | None:
@@ -70,7 +72,7 @@ class ReviewIntake:
         sender, is_reply = Sender(id=asker, email=person.email), await self._is_about_a_finding(trigger)
         message = Message(
             id=new_id(),
-            text=await self._services.personal_keys.without_keys(asker, clean_task(text)),
+            text=await self._keys.without_keys(asker, clean_task(text)),
             author=one_line(person.name, 80),
             sender=sender,
             context=await (self._talk if is_reply else self._description)(trigger),
@@ -79,7 +81,7 @@ class ReviewIntake:
         request, thread = Request(author=person, served=True, asker=asker, place=trigger.place), self._id(trigger)
         seen = self._store.outbox.adding(Post(id=f"seen {trigger.key}", kind="seen", place=trigger.place))
         async with self._counting:
-            await check_rate(self._store.triggers, self._services.settings, asker, thread)
+            await check_rate(self._store.triggers, self._forges.settings, asker, thread)
             done, decision = (seen, handling(asker=asker, thread=thread)), Decision(by=sender.signed(message.author))
             if is_reply or not (said := decision_in(text)) or said.text or said.commit:
                 await self._submit(trigger, request, message, *done)
@@ -96,11 +98,9 @@ class ReviewIntake:
 
     async def signal(self, trigger: Trigger, handled: sa.Executable) -> None:
         """Nothing here is said on the pull request, since on a public repository anyone could make us post."""
-        name, settings, triggers = trigger.place.address["repository"], self._services.settings, self._store.triggers
-        request, thread = (
-            Request(author=PULLWRIGHT, served=True, asker=trigger.identity),
-            self._id(trigger),
-        )
+        name, settings, triggers = trigger.place.address["repository"], self._forges.settings, self._store.triggers
+        request = Request(author=PULLWRIGHT, served=True, asker=trigger.identity)
+        thread = self._id(trigger)
         if trigger.details["closed"]:
             if await self._store.findings.of(thread):
                 request = request.model_copy(update={"ending": True})
@@ -126,7 +126,7 @@ class ReviewIntake:
             log.warning("%s is not reviewed: %s", trigger.place.key, error)
 
     async def _is_turned_on(self, trigger: Trigger) -> bool:
-        settings, forges, repository = self._services.settings, self._services.forges, self._repository(trigger)
+        settings, forges, repository = self._forges.settings, self._forges, self._repository(trigger)
         if settings.review_auto == "off":
             return False
         forges.open(repository)  # It must be an allowed one.
@@ -192,7 +192,7 @@ class ReviewIntake:
         return None
 
     def _repository(self, trigger: Trigger) -> Repository:
-        return self._services.forges[trigger.place.channel].repository(trigger.place.address["repository"])
+        return self._forges[trigger.place.channel].repository(trigger.place.address["repository"])
 
     def _id(self, trigger: Trigger) -> str:
         return thread_id(self._repository(trigger), int(trigger.place.address["number"]))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from pullwright.core.errors import UsageError
-from pullwright.core.settings import Settings
 from pullwright.core.text.plain import listing, one_line
 from pullwright.core.threads.thread import Repository
 from pullwright.forges.registry import Forges
@@ -16,10 +15,10 @@ LONGEST_NAME = 255
 class Routing:
     """A person whom no forge has vouched for reaches only what the operator has mapped or listed."""
 
-    def __init__(self, settings: Settings, forges: Forges) -> None:
-        self._settings, self._forges = settings, forges
+    def __init__(self, forges: Forges) -> None:
+        self._settings, self._forges = forges.settings, forges
         allowed = [forge.spelled(name) for forge in forges for name in forge.allowed_repositories]
-        self._listed = [*settings.routed_repositories, *allowed]
+        self._listed = [*forges.settings.routed_repositories, *allowed]
 
     async def choose(self, named: Sequence[str], default: str | None) -> Repository | None:
         """None when nothing says. Raises `UsageError` for a name that is unclear or out of reach."""

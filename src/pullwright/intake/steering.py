@@ -14,12 +14,13 @@ from pullwright.engine.outbox import replies
 from pullwright.forges.registry import forge_title
 from pullwright.intake.commands import STOP, Said
 from pullwright.intake.reviews import ReviewIntake
+from pullwright.repo.disk import Disk
 from pullwright.store.database.transactions import Row
 from pullwright.store.messaging.triggers import Memory
 from pullwright.workflows.accept.workflow import with_commit
 from pullwright.workflows.change.tracking import track
+from pullwright.workflows.personal_keys import PersonalKeys
 from pullwright.workflows.preparing.new_thread import clean_task
-from pullwright.workflows.services import Services
 
 CLOCKS_DIFFER = 2  # seconds
 
@@ -27,8 +28,8 @@ CLOCKS_DIFFER = 2  # seconds
 class Steering:
     """For one trigger, from someone who may steer."""
 
-    def __init__(self, services: Services, row: Row, trigger: Trigger, reviews: ReviewIntake) -> None:
-        self._services, self._store, self._triggers = services, services.store, services.store.triggers
+    def __init__(self, disk: Disk, keys: PersonalKeys, row: Row, trigger: Trigger, reviews: ReviewIntake) -> None:
+        self._disk, self._keys, self._store, self._triggers = disk, keys, disk.store, disk.store.triggers
         self._row, self._trigger, self._place, self._reviews = row, trigger, trigger.place, reviews
 
     async def stop(self, thread: Thread | None, name: str) -> None:
@@ -43,7 +44,7 @@ class Steering:
             await self._store.change(
                 thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True, place=self._place), done, *notes
             )
-            await track(self._services.store, self._services.forges, thread.id)
+            await track(self._store, self._disk.forges, thread.id)
         elif thread and thread.pull_request and not thread.adopted:
             note = self.note(f"{replies.STOPPING_REVIEW} {replies.NO_UPKEEP}" if review else replies.NOT_WATCHING)
             await self._store.change(thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True), done, note)
@@ -57,10 +58,10 @@ class Steering:
     ) -> None:
         if latest.status == "waiting":
             await self._check_timely(thread, "approval" if said.verb == "approve" else "rejection")
-        text = said.text and await self._services.personal_keys.without_keys(sender.id, clean_task(said.text))
+        text = said.text and await self._keys.without_keys(sender.id, clean_task(said.text))
         decision = Decision(by=name, plan=said.plan, commit=said.commit, text=text)
         if said.verb == "approve":
-            decision = await with_commit(self._services.disk, thread, latest, decision)
+            decision = await with_commit(self._disk, thread, latest, decision)
         if decision.commit:
             self._check_linked(thread, request, sender)
         elif said.verb == "approve" and latest.result and latest.result.waits_for == "approval":
@@ -72,7 +73,7 @@ class Steering:
             await self._store.change(thread.id, lambda ledger: ledger.approve(request, decision, sender), done)
         else:
             await self._store.change(thread.id, lambda ledger: ledger.reject(decision, self._place), done)
-            await track(self._services.store, self._services.forges, thread.id)
+            await track(self._store, self._disk.forges, thread.id)
 
     def is_overtaken(self, words: Words, memory: Memory) -> bool:
         """What we missed starts nothing after a later stop, and a stop that we missed ends no later request."""
@@ -99,7 +100,7 @@ class Steering:
         Intake has checked the write permission of whoever is linked. No other forge can be asked for it.
         """
         if thread.repository.is_on_a_forge and self._place.channel in CHANNELS and request.asker == sender.id:
-            link = f"`{self._services.settings.tag} link`"
+            link = f"`{self._disk.settings.tag} link`"
             raise _not_linked(thread, f"Approve on the pull request, or say {link} and then approve again.")
 
     async def _is_older_than_the_result(self, thread_id: str) -> bool:
@@ -109,7 +110,7 @@ class Steering:
 
     def _check_writer(self, thread: Thread, request: Request, sender: Sender) -> None:
         """Intake has checked the write permission of whoever is linked."""
-        settings, is_linked = self._services.settings, request.asker != sender.id
+        settings, is_linked = self._disk.settings, request.asker != sender.id
         if replies.takes_a_link(thread, self._place.channel) and not (is_linked or is_admin(sender, settings)):
             again = f"Say `{settings.tag} link` and then approve again."
             raise _not_linked(thread, f"{again} {replies.ways_to_approve(thread)}")

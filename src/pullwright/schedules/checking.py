@@ -1,5 +1,6 @@
 """Checks a request for a schedule: its times, its repository, whose budget pays and where it may report."""
 
+import contextlib
 import hashlib
 import re
 from collections.abc import Sequence
@@ -10,18 +11,12 @@ from pydantic import Field
 from pullwright.channels.base import Channel
 from pullwright.channels.registry import CHANNELS, is_member, member_example, member_form, place_examples
 from pullwright.core.access.identity import OPERATOR, Identity
-from pullwright.core.errors import (
-    ChannelError,
-    NotAllowed,
-    Unavailable,
-    UsageError,
-)
+from pullwright.core.errors import ChannelError, NotAllowed, Unavailable, UsageError, unless_channel_refuses
 from pullwright.core.record import Config
 from pullwright.core.text.plain import one_line
 from pullwright.core.threads.channels import Place
 from pullwright.core.threads.schedules import Schedule
 from pullwright.core.threads.thread import PULLWRIGHT, Repository, Sender
-from pullwright.forges.registry import Forges
 from pullwright.identity.access import Viewer
 from pullwright.intake.routing import Routing
 from pullwright.models.catalog import choose_models
@@ -47,18 +42,16 @@ class NewSchedule(Config, defer_build=False):  # FastAPI warns of a deferred one
 
 
 class ScheduleMaker:
-    def __init__(self, forges: Forges, disk: Disk, personal_keys: PersonalKeys, channels: Sequence[Channel]) -> None:
-        self._forges, self._disk = forges, disk
+    def __init__(self, disk: Disk, personal_keys: PersonalKeys, channels: Sequence[Channel]) -> None:
+        self._forges, self._disk = disk.forges, disk
         self._personal_keys, self._channels = personal_keys, {each.name: each for each in channels}
 
     async def make(self, new: NewSchedule, maker: Sender | Viewer, key: str | None, now: datetime) -> Schedule:
         """The same maker and `key` give the same id."""
         settings = self._disk.settings
         viewer, maker = (maker, maker.sender) if isinstance(maker, Viewer) else (None, maker)
-        task, zone = (
-            await self._personal_keys.without_keys(maker.id, clean_task(new.task)),
-            cron.zone_named(new.timezone),
-        )
+        task = await self._personal_keys.without_keys(maker.id, clean_task(new.task))
+        zone = cron.zone_named(new.timezone)
         due, owner = cron.firings(new.cron, zone, now)[0], self._owner(new.owner) if new.owner else maker.id
         if new.model:
             choose_models(settings, new.model)
@@ -116,15 +109,11 @@ class ScheduleMaker:
 
     async def _routed_place(self, channel: Channel, where: str, repository: Repository) -> Place:
         """The refusal is the same whether or not the place exists."""
-        try:
+        with contextlib.suppress(UsageError), unless_channel_refuses():
             route = await channel.route(place := await channel.find(where, repository))
-            routed = route and await Routing(self._disk.settings, self._forges).choose([], route)
+            routed = route and await Routing(self._forges).choose([], route)
             if routed and routed.key == repository.key:
                 return place
-        except Unavailable:
-            raise
-        except (ChannelError, UsageError):
-            pass
         raise NotAllowed(
             f"You can send reports only to an issue of {repository.address}, or to a place that is routed to it. "
             "Ask an admin to add the route, or the schedule."

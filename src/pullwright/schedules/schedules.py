@@ -9,14 +9,7 @@ from typing import Any
 
 from pullwright.agent.prompts import render
 from pullwright.channels.base import Channel
-from pullwright.core.errors import (
-    Conflict,
-    ForgeError,
-    NotAllowed,
-    NotFound,
-    PullwrightError,
-    UsageError,
-)
+from pullwright.core.errors import Conflict, ForgeError, NotAllowed, NotFound, PullwrightError, UsageError
 from pullwright.core.text.markdown import code, plain
 from pullwright.core.text.plain import one_line
 from pullwright.core.threads.channels import Firing, Post
@@ -28,12 +21,13 @@ from pullwright.engine.outbox.schedule_reports import passed_over
 from pullwright.identity.access import Viewer
 from pullwright.identity.linking import Linking
 from pullwright.intake.named_issues import NamedIssues
+from pullwright.repo.disk import Disk
 from pullwright.repo.worktrees.thread_tree import ThreadTree
 from pullwright.schedules import cron
 from pullwright.schedules.checking import NewSchedule, ScheduleMaker
 from pullwright.store.coordination.locks import Busy
 from pullwright.store.threads.ledger import new_id
-from pullwright.workflows.services import Services
+from pullwright.workflows.personal_keys import PersonalKeys
 
 MOST_FAILURES = 3  # in a row
 TICK_SECONDS = 0.5
@@ -44,14 +38,15 @@ log = logging.getLogger(__name__)
 
 class Schedules:
     def __init__(
-        self, services: Services, channels: Sequence[Channel], now: Callable[[], datetime] = lambda: datetime.now(UTC)
+        self,
+        disk: Disk,
+        keys: PersonalKeys,
+        channels: Sequence[Channel],
+        now: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
-        self._services, self._store, self._table = services, services.store, services.store.schedules
-        self._maker, self._now = ScheduleMaker(services.forges, services.disk, services.personal_keys, channels), now
-        self._linking, self._issues = (
-            Linking(services.settings, services.store, services.forges),
-            NamedIssues(services.settings, services.store, services.forges, channels),
-        )
+        self._disk, self._store, self._forges, self._secrets = disk, disk.store, disk.forges, keys.secrets
+        self._table, self._maker, self._now = disk.store.schedules, ScheduleMaker(disk, keys, channels), now
+        self._linking, self._issues = Linking(disk.store, disk.forges), NamedIssues(disk.store, disk.forges, channels)
         self.get, self.all = self._table.get, self._table.all
 
     async def add(self, new: NewSchedule, maker: Sender | Viewer, key: str | None = None) -> Schedule:
@@ -111,8 +106,8 @@ class Schedules:
             upcoming = [due, *cron.firings(schedule.cron, schedule.timezone, max(due, self._now()), 2)]
         given = {"id", "cron", "timezone", "base", "model", "owner", "report_to", "always_report"}
         return schedule.model_dump(include={*given, "paused_because", "failures"}) | {
-            "task": self._services.secrets.redact(schedule.task),
-            "repo": schedule.repository.spelled(self._services.settings.default_forge),
+            "task": self._secrets.redact(schedule.task),
+            "repo": schedule.repository.spelled(self._disk.settings.default_forge),
             "paused": not due,
             "next": [each.isoformat() for each in upcoming],
             "last": last.public() if last else None,
@@ -150,11 +145,10 @@ class Schedules:
             await self._fire(schedule.model_copy(update={"due": following}))
 
     async def _has_moved(self, schedule: Schedule) -> bool:
-        forges = self._services.forges
         with contextlib.suppress(TimeoutError, UsageError):  # Its run reports a refusal.
             async with asyncio.timeout(FORGE_SECONDS):
-                await forges.identified(schedule.repository, unless_known=True)
-                await forges.followed(schedule.repository)
+                await self._forges.identified(schedule.repository, unless_known=True)
+                await self._forges.followed(schedule.repository)
         return (await self.get(schedule.id)).repository.key != schedule.repository.key
 
     async def _check_maker(self, schedule: Schedule) -> None:
@@ -170,7 +164,7 @@ class Schedules:
             # Were that run to end now, what we read below could be outdated.
             await self._table.change(schedule, *map(self._store.outbox.adding, passed_over(schedule, last)))
             return None
-        now, task = self._now(), self._services.secrets.redact(schedule.task)
+        now, task = self._now(), self._secrets.redact(schedule.task)
         thread = (continued := await self._open_thread(schedule)) or Thread(
             id=new_id(), repository=schedule.repository, task=task, base_branch=schedule.base or "", created_at=now
         )
@@ -192,7 +186,7 @@ class Schedules:
         """Or each firing would leave a sandbox behind. One with unpublished work is left to the sweep."""
         with contextlib.suppress(Busy, PullwrightError):
             async with self._store.leases.hold(f"thread-{thread_id}", wait=False):
-                environments = self._services.disk.environments(repository, unheard)
+                environments = self._disk.environments(repository, unheard)
                 await ThreadTree(thread_id, self._store, environments, None).forget()
 
     async def _open_thread(self, schedule: Schedule) -> Thread | None:
@@ -206,7 +200,7 @@ class Schedules:
             return None
         try:
             async with asyncio.timeout(FORGE_SECONDS):
-                return thread if await self._services.forges.open(thread.repository).fate(pull) == "open" else None
+                return thread if await self._forges.open(thread.repository).fate(pull) == "open" else None
         except (PullwrightError, TimeoutError):
             return thread  # A run leaves an ended pull request by itself.
 
@@ -239,4 +233,4 @@ class Schedules:
         return cron.firings(schedule.cron, schedule.timezone, self._now())[0]
 
     def _title(self, schedule: Schedule) -> str:
-        return one_line(self._services.secrets.redact(schedule.task).partition("\n")[0], 100)
+        return one_line(self._secrets.redact(schedule.task).partition("\n")[0], 100)

@@ -13,11 +13,14 @@ from pullwright.core.errors import NotAllowed, UsageError
 from pullwright.core.settings import Settings, variable_name
 from pullwright.core.settings.choices import MODELS, OF_A_PERSON, TEAM, BadValue, as_text, of_the_team, parse
 from pullwright.core.text.plain import one_line, printable
+from pullwright.forges.registry import Forges
 from pullwright.identity.access import Viewer
 from pullwright.models.built import with_keys
 from pullwright.models.catalog import DEFAULTS, choose_models
 from pullwright.models.roles import check_models
-from pullwright.workflows.services import Services
+from pullwright.store.store import Store
+from pullwright.workflows.personal_keys import PersonalKeys
+from pullwright.workflows.team_settings import Team
 
 LONGEST_VALUE = 20_000
 LONGEST_INSTRUCTIONS = 4000
@@ -26,8 +29,8 @@ _KEY = re.compile(r"(?:sk-|AIza|AQ\.)[\w.-]{20,400}", re.ASCII)
 
 
 class Preferences:
-    def __init__(self, services: Services) -> None:
-        self._services, self._store, self._team = services, services.store, services.team
+    def __init__(self, store: Store, forges: Forges, team: Team, keys: PersonalKeys) -> None:
+        self._store, self._forges, self._team, self._keys = store, forges, team, keys
 
     async def change_team(self, admin: Viewer, typed: Mapping[str, str]) -> None:
         """Only the fields in `typed` change. An empty one goes back to its default."""
@@ -43,7 +46,7 @@ class Preferences:
                 for _, name in sorted(_named(field, value) - _named(field, getattr(now, field))):
                     await self._check_repository(admin, name)
                 for pattern in value if field == "enabled_repos" else ():
-                    forge, path = self._services.forges.split(pattern)
+                    forge, path = self._forges.split(pattern)
                     forge.check(forge.repository(path), to_read=True)
         texts = {field: as_text(value) for field, value in changed.items()}
         entries = [
@@ -59,11 +62,8 @@ class Preferences:
         owner = await self._store.choices.owner(person)
         stored = await self._store.own_keys.stored(owner, self._team.settings)
         _check_models(with_keys(self._team.settings, {name: key for name, key in stored.items() if key}), values)
-        instructions = (
-            (await self._services.personal_keys.secrets_of(person))
-            .redact(printable(typed.get("instructions", "")))
-            .strip()
-        )
+        secrets = await self._keys.secrets_of(person)
+        instructions = secrets.redact(printable(typed.get("instructions", ""))).strip()
         if len(instructions) > LONGEST_INSTRUCTIONS:
             raise BadValue("instructions", f"These are over {LONGEST_INSTRUCTIONS:,} characters. Shorten them.")
         texts = {field: as_text(values.get(field)) for field in texts}
@@ -72,9 +72,8 @@ class Preferences:
     async def keep_key(self, person: Identity, provider: str, key: SecretStr) -> None:
         if not _KEY.fullmatch(text := key.get_secret_value().strip()):
             raise BadValue("key", "That is no model key: one starts with sk-, AIza or AQ., and is long. Copy it again.")
-        await self._store.own_keys.keep(
-            await self._store.choices.owner(person), _known(provider), text, self._team.settings
-        )
+        owner = await self._store.choices.owner(person)
+        await self._store.own_keys.keep(owner, _known(provider), text, self._team.settings)
 
     async def remove_key(self, person: Identity, provider: str) -> None:
         await self._store.own_keys.remove(await self._store.choices.owner(person), _known(provider))
@@ -84,13 +83,13 @@ class Preferences:
         for field, text in texts.items():
             if len(text) > (limit := 200 if field in MODELS else LONGEST_VALUE):
                 raise BadValue(field, f"This is over {limit:,} characters. Shorten it.")
-            if self._services.secrets.redact(text) != text:
+            if self._keys.secrets.redact(text) != text:
                 raise BadValue(field, "This holds a credential, which others could then read. Take it out.")
         return parse(texts, type(self._team.settings))
 
     async def _check_repository(self, admin: Viewer, name: str) -> None:
         """Chats and trackers reach whatever is named here, so it is never a folder or a plain git URL."""
-        forges = self._services.forges
+        forges = self._forges
         forge, path = forges.split(name)
         if not forge.configured:
             raise UsageError(f"{forge.title} is not connected. Run `pullwright setup {forge.name}`.")

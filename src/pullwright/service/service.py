@@ -29,6 +29,7 @@ from pullwright.maintenance.warming import keep_warm
 from pullwright.schedules.orders import ScheduleOrders
 from pullwright.schedules.schedules import Schedules
 from pullwright.service.duties import Duties
+from pullwright.service.preferences import Preferences
 from pullwright.store.database.transactions import Row
 from pullwright.store.encryption.keyring import key_lease
 from pullwright.store.threads.ledger import new_id
@@ -47,21 +48,17 @@ class Service:
     def __init__(
         self, services: Services, database: sa.URL, channels: Sequence[Channel], *, works: bool = True
     ) -> None:
-        self.works = works
-        self._issues = NamedIssues(services.settings, services.store, services.forges, channels)
-        self.settings, self.store, self.orders = services.settings, services.store, Orders(services, self._issues)
-        self.channels = {channel.name: channel for channel in channels}
-        self.schedules = Schedules(services, channels)
-        self.schedule_orders = ScheduleOrders(self.schedules, self.store.audit)
-        self.services, self._database, self._worker = services, database, Worker(services, database)
-        self._watcher = Watcher(services)
-        self._catching_up = {
-            channel.name: CatchingUp(services.store, services.secrets, channel) for channel in channels
-        }
-        self._receiver, self.duties = (
-            Receiver(services.store, services.secrets, self._catching_up),
-            Duties(self.store.leases),
-        )
+        store, forges, disk, keys = services.store, services.forges, services.disk, services.personal_keys
+        self.settings, self.store, self.forges, self.services = services.settings, store, forges, services
+        self.works, self.channels = works, {channel.name: channel for channel in channels}
+        self._issues = NamedIssues(store, forges, channels)
+        self.orders, self.schedules = Orders(disk, keys, self._issues), Schedules(disk, keys, channels)
+        self.schedule_orders = ScheduleOrders(self.schedules, store.audit)
+        self.preferences = Preferences(store, forges, services.team, keys)
+        self._database, self._worker = database, Worker(services, database)
+        self._watcher = Watcher(disk, services.team, services.secrets)
+        self._catching_up = {channel.name: CatchingUp(store, services.secrets, channel) for channel in channels}
+        self._receiver, self.duties = Receiver(store, services.secrets, self._catching_up), Duties(store.leases)
         self.closing = asyncio.Event()
 
     @property
@@ -90,13 +87,13 @@ class Service:
                 keep("Sweeping sandboxes", functools.partial(keep_sweeping, self.services.disk))
             keep("Looking after mirrors", functools.partial(keep_looking_after, self.services.disk))
             keep("Reading the team's settings", self.services.team.follow)
-            keep("Showing our key", self._until_cancelled, lease=key_lease(self.settings, new_id()))
+            keep("Showing our key", asyncio.Event().wait, lease=key_lease(self.settings, new_id()))
             keep("Storing what an outage refused", self._receiver.keep_recovering)
-            for forge in self.services.forges:
+            for forge in self.forges:
                 keep(f"Learning the ids of repositories on {forge.title}", forge.identify_stored)
             keep("Firing schedules", self.schedules.keep_time)
             keep("Watching pull requests", self._watcher.watch, lease="watching")
-            if any(each.takes_webhooks and not each.redelivers for each in self.services.forges):
+            if any(each.takes_webhooks and not each.redelivers for each in self.forges):
                 keep("Making up for missed CI events", self._look_again, lease="looking-again")
             if self.store.is_shared:
                 keep("Passing on what models write", self._exchange_drafts)
@@ -104,9 +101,8 @@ class Service:
                 await self._catching_up[name].begin()
                 send = Delivery(self.store, channel, tag).send
                 outbox = functools.partial(work_through, self.store.outbox, name, send, POSTS_AT_ONCE)
-                keep(
-                    f"Intake from {name}", functools.partial(self._take_in, channel), lease=f"intake-{name}", vital=True
-                )
+                intake = functools.partial(self._take_in, channel)
+                keep(f"Intake from {name}", intake, lease=f"intake-{name}", vital=True)
                 keep(f"The outbox for {name}", outbox, lease=f"outbox-{name}", vital=True)
             try:
                 yield
@@ -116,9 +112,8 @@ class Service:
     def listen(self) -> None:
         """Call it once webhooks can arrive, since a channel may ask for those that it missed."""
         for name, channel in self.channels.items():
-            self.duties.keep(
-                f"Listening to {name}", functools.partial(self._listen, channel), lease=f"listening-{name}"
-            )
+            listening = functools.partial(self._listen, channel)
+            self.duties.keep(f"Listening to {name}", listening, lease=f"listening-{name}")
 
     async def drain(self) -> None:
         """Start no run, and give those under way time to end and be reported. Triggers are still stored."""
@@ -142,9 +137,6 @@ class Service:
             await asyncio.sleep(LOOK_AGAIN_SECONDS)
             await self.store.outcomes.wake()
 
-    async def _until_cancelled(self) -> None:
-        await asyncio.Event().wait()
-
     async def _listen(self, channel: Channel) -> None:
         try:
             await channel.listen(self.accept)
@@ -153,13 +145,14 @@ class Service:
             raise
 
     async def _take_in(self, channel: Channel) -> None:
-        intake, catching_up = Intake(self.services, channel, self._issues), self._catching_up[channel.name]
+        services, catching_up = self.services, self._catching_up[channel.name]
+        intake = Intake(services.disk, services.team, services.personal_keys, channel, self._issues)
         handlers: dict[str, Handler] = {"ci": self._watcher.signal, "review": intake.reviews.signal, "moved": noticed}
 
         async def take(row: Row) -> None:
-            if await is_readdressed(self.services.store, self.services.forges, self.services.team, row):
+            if await is_readdressed(self.store, self.forges, self.services.team, row):
                 return
-            await (take_signal(self.services.store, handlers, row) if row.data.get("signal") else intake.take(row))
+            await (take_signal(self.store, handlers, row) if row.data.get("signal") else intake.take(row))
 
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(catching_up.keep_up())

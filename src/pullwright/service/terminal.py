@@ -25,10 +25,7 @@ class TerminalEngine:
         self, services: Services, database: sa.URL, watch: Callable[[Event], None], channels: Sequence[Channel]
     ) -> None:
         self._store, self._executor = services.store, Foreground(services, database, watch)
-        self._services, self._issues = (
-            services,
-            NamedIssues(services.settings, services.store, services.forges, channels),
-        )
+        self._disk, self._issues = services.disk, NamedIssues(services.store, services.forges, channels)
         self.stop = asyncio.Event()
 
     async def run(
@@ -66,7 +63,7 @@ class TerminalEngine:
             if interrupted:
                 await self._store.resume_run(run, request.model)
                 await executor.emit(run, Notice(text="Resuming the run that was interrupted."))
-            sweeping = asyncio.create_task(sweep(self._services.disk))  # There may be no service to do it.
+            sweeping = asyncio.create_task(sweep(self._disk))  # There may be no service to do it.
             try:
                 result = await executor.execute(run, self.stop)
             finally:

@@ -20,11 +20,7 @@ MOST_TOKENS = 50
 
 
 def account_routes(service: Service) -> APIRouter:
-    router, people, linking = (
-        APIRouter(),
-        service.store.people,
-        Linking(service.services.settings, service.services.store, service.services.forges),
-    )
+    router, people, linking = APIRouter(), service.store.people, Linking(service.store, service.forges)
 
     async def tokens_page(viewer: Viewer, status: int = 200, **typed: Any) -> Response:
         values = {
@@ -38,13 +34,8 @@ def account_routes(service: Service) -> APIRouter:
 
     async def team_page(viewer: Viewer, status: int = 200, **typed: str) -> Response:
         values = {"links": await people.links(), "accounts": await people.accounts()}
-        return page(
-            "settings/mappings.html",
-            viewer,
-            status=status,
-            **values,
-            **{"identity": "", "login": "", "error": ""} | typed,
-        )
+        blank = {"identity": "", "login": "", "error": ""}
+        return page("settings/mappings.html", viewer, status=status, **values, **blank | typed)
 
     @router.get(TOKENS)
     async def tokens(viewer: SignedIn) -> Response:

@@ -91,12 +91,8 @@ def api(service: Service) -> APIRouter:
         if body.commit and body.decision != "approve":
             raise UsageError("`commit` goes only with `approve`. Leave it out.")
         text = clean_task(body.text) if body.text and body.text.strip() else ""
-        if (
-            body.decision == "approve"
-            and (result := (await orders.latest(viewer, id)).result)
-            and result.waits_for != "plan"
-        ):
-            text = ""
+        result = (await orders.latest(viewer, id)).result if body.decision == "approve" else None
+        text = "" if result and result.waits_for != "plan" else text
         decision = plans.Decision(
             by=viewer.signature, plan=body.number, commit=body.commit or "", text=text, replaces=body.replace
         )

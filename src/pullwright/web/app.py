@@ -25,7 +25,7 @@ from pullwright.web.webhooks import webhooks
 def web_app(service: Service) -> FastAPI:
     # FastAPI's own pages load their scripts from a CDN.
     app = FastAPI(title="Pullwright", version=version("pullwright"), docs_url=None, redoc_url=None)
-    logins = Logins(service.services.settings, service.services.store, service.services.forges)
+    logins = Logins(service.store, service.forges)
     app.add_middleware(Guard, settings=service.settings, logins=logins)
     app.add_middleware(Timing, monitor=service.services.monitor)
     app.include_router(probes(service))

@@ -1,5 +1,6 @@
 """Signing in, with a forge or the one-time link, and signing out."""
 
+import base64
 import hashlib
 import hmac
 import secrets
@@ -24,7 +25,7 @@ FLOW_SECONDS = 600
 
 
 def login_routes(service: Service, logins: Logins) -> APIRouter:
-    router, settings, forges = APIRouter(), service.settings, service.services.forges
+    router, settings, forges = APIRouter(), service.settings, service.forges
     session, flow = Cookie("session", settings), Cookie("flow", settings)
 
     def login_page(target: str, error: PullwrightError | None = None) -> Response:
@@ -59,7 +60,8 @@ def login_routes(service: Service, logins: Logins) -> APIRouter:
             wanted = forges.get(forge) or forges.default
             raise NotFound(f"Signing in with {wanted.title} needs {wanted.login.needs}.")
         verifier = secrets.token_hex(32)
-        response = see(chosen.login.authorize_url(callback(request), _state(chosen, verifier), verifier))
+        challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
+        response = see(chosen.login.authorize_url(callback(request), _state(chosen, verifier), challenge))
         flow.set(response, f"{chosen.name}.{verifier}.{quote(on_site(next), safe='')}", FLOW_SECONDS)
         return response
 

@@ -30,7 +30,7 @@ class Linear(ChannelKind[LinearSettings]):
 
     async def ticket_named_in(self, settings: LinearSettings, commit_message: str) -> str | None:
         from pullwright.channels.linear.client import Client
-        from pullwright.channels.linear.linked_tickets import linked_ticket
+        from pullwright.channels.linear.named_issues import linked_ticket
 
         async with contextlib.aclosing(Client(settings)) as client:
             return await linked_ticket(client, commit_message)

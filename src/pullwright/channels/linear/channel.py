@@ -19,7 +19,7 @@ from pullwright.channels.linear.people import is_in_a_private_team, may_steer, w
 from pullwright.channels.linear.settings import LinearSettings
 from pullwright.channels.mentions import Mentions
 from pullwright.channels.signatures import signed
-from pullwright.core.errors import ChannelError, NotAllowed, Unavailable
+from pullwright.core.errors import ChannelError, NotAllowed, Unavailable, unless_channel_refuses
 from pullwright.core.text.plain import listing
 from pullwright.core.threads.channels import Place, Trigger
 from pullwright.core.threads.sources import Private
@@ -64,11 +64,9 @@ class LinearChannel(Channel):
         issue_id = briefing.trigger.place.address["issue"]
         issue = (await self._client(queries.ISSUE, id=issue_id))["issue"]
         briefing.check_still_wanted(issue.get("completedAt") or issue.get("canceledAt"))
-        briefing.issue, briefing.title, briefing.repository = (
-            issue["identifier"],
-            issue["title"],
-            self._repository(issue),
-        )
+        briefing.issue = issue["identifier"]
+        briefing.title = issue["title"]
+        briefing.repository = self._repository(issue)
         briefing.add([await asyncio.to_thread(_ticket, issue)])
         with briefing.reading("The ticket's comments"):
             comments = await self._client.all(queries.COMMENTS, ["issue", "comments"], id=issue_id)
@@ -96,22 +94,17 @@ class LinearChannel(Channel):
         return await self._client.download(url, limit)
 
     async def react(self, place: Place) -> None:
-        target = (
-            {"commentId": place.address["comment"]}
-            if "comment" in place.address
-            else {"issueId": place.address["issue"]}
-        )
+        kind = "comment" if "comment" in place.address else "issue"
+        target = {f"{kind}Id": place.address[kind]}
         with contextlib.suppress(Repeated):
             await self._client(queries.REACT, input={"id": own_id(f"eyes {target}"), "emoji": "👀", **target})
 
     async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
         fields = {"id": own_id(mark), "issueId": place.address["issue"], "body": as_text(markdown)}
+        parent = place.address.get("parent")
         with contextlib.suppress(Repeated):
             try:
-                await self._client(
-                    queries.POST,
-                    input=fields | ({"parentId": parent} if (parent := place.address.get("parent")) else {}),
-                )
+                await self._client(queries.POST, input=fields | ({"parentId": parent} if parent else {}))
             except ChannelError as error:
                 if isinstance(error, Unavailable | Repeated) or not parent:
                     raise
@@ -123,7 +116,7 @@ class LinearChannel(Channel):
 
     async def find(self, name: str, repository: Repository) -> Place:
         issue = (await self._client(queries.ISSUE, id=name))["issue"]["id"]
-        return Place(channel="linear", key=f"linear:{issue}", address={"issue": issue})
+        return events.place_of(issue)
 
     async def route(self, place: Place) -> str | None:
         return self._repository((await self._client(queries.ISSUE, id=place.address["issue"]))["issue"])
@@ -131,13 +124,9 @@ class LinearChannel(Channel):
     async def conclude(self, place: Place, mark: str, outcome: Outcome, *, again: bool) -> None:
         if address := outcome.result.pull_request:
             title = f"Pull request #{address.rpartition('/')[2]}"
-            try:  # It replaces one with the same address.
-                await self._client(
-                    queries.ATTACH, input={"issueId": place.address["issue"], "url": address, "title": title}
-                )
-            except ChannelError as error:
-                if isinstance(error, Unavailable):  # Otherwise the reply still has the link.
-                    raise
+            attachment = {"issueId": place.address["issue"], "url": address, "title": title}
+            with unless_channel_refuses():  # The reply still has the link.
+                await self._client(queries.ATTACH, input=attachment)  # It replaces one with the same address.
 
     async def look_back(self, absence: Absence) -> None:
         await events.look_back(self._client, absence)

@@ -41,10 +41,8 @@ def _signature(start: str) -> str:
 class Client:
     def __init__(self, settings: LinearSettings) -> None:
         key = settings.linear_api_key.get_secret_value() if settings.linear_api_key else ""
-        self._url, self._authorization = (
-            settings.linear_api_url,
-            f"Bearer {key}" if key.startswith("lin_oauth_") else key,
-        )
+        self._url = settings.linear_api_url
+        self._authorization = f"Bearer {key}" if key.startswith("lin_oauth_") else key
         self._limited_until = 0.0
 
     @cached_property
@@ -69,6 +67,10 @@ class Client:
             answer = dict(response.json())
         except (ValueError, TypeError):
             answer = {}
+        self._check(response, answer)
+        return answer["data"]
+
+    def _check(self, response: httpx.Response, answer: Any) -> None:
         errors, status = answer.get("errors") or [], response.status_code
         codes = {(each.get("extensions") or {}).get("code") for each in errors}
         if status == 429 or "RATELIMITED" in codes:
@@ -78,17 +80,13 @@ class Client:
             raise Repeated
         if status == 401 or "AUTHENTICATION_ERROR" in codes:
             raise Unavailable("Linear does not accept LINEAR_API_KEY.")
-        if (
-            status >= 500
-            or codes & {"INTERNAL_ERROR", "INTERNAL_SERVER_ERROR"}
-            or not (errors or answer.get("data") or status >= 400)
-        ):
+        is_empty = not (errors or answer.get("data") or status >= 400)
+        if status >= 500 or codes & {"INTERNAL_ERROR", "INTERNAL_SERVER_ERROR"} or is_empty:
             raise Unavailable(f"Linear failed ({status}).")
         if errors or status >= 400:
             raise ChannelError(f"Linear refused the request ({status}).")
         if any(isinstance(each, dict) and each.get("success") is False for each in answer["data"].values()):
             raise ChannelError("Linear did not carry out the request.")
-        return answer["data"]
 
     async def download(self, url: str, limit: int) -> bytes:
         return await storage(self._url).download(url, limit, self._authorization)

@@ -18,30 +18,28 @@ def comment_key(comment_id: str) -> str:
     return f"linear comment {comment_id}"
 
 
+def place_of(issue: str, **address: str) -> Place:
+    return Place(channel="linear", key=f"linear:{issue}", address={"issue": issue, **address})
+
+
 def parse(payload: Mapping[str, Any]) -> Trigger | None:
     kind, action, data = payload.get("type"), payload.get("action"), payload.get("data") or {}
     if (kind, action) == ("Comment", "create"):
         issue = data.get("issueId") or (data.get("issue") or {}).get("id")
         user = data.get("userId") or (data.get("user") or {}).get("id")
         return _comment(data, issue, user, data.get("parentId"))
-    changed = {"labelIds": None} if action == "create" else payload.get("updatedFrom") or {}
-    before = changed.get("labelIds") or ()
-    actor = payload.get("actor") or {}
-    user = actor.get("id") if actor else data.get("creatorId") if action == "create" else None
-    if (
-        kind != "Issue"
-        or action not in ("create", "update")
-        or "labelIds" not in changed
-        or not user
-        or actor.get("type", "user") != "user"
-    ):
+    return _labelling(payload, data) if kind == "Issue" and action in ("create", "update") else None
+
+
+def _labelling(payload: Mapping[str, Any], issue: Any) -> Trigger | None:
+    is_new, actor = payload["action"] == "create", payload.get("actor") or {}
+    changed = {"labelIds": None} if is_new else payload.get("updatedFrom") or {}
+    user = actor.get("id") if actor else issue.get("creatorId") if is_new else None
+    if "labelIds" not in changed or not user or actor.get("type", "user") != "user":
         return None
-    added = [
-        each["name"]
-        for each in data.get("labels") or ()
-        if each["id"] not in before and each["name"].casefold() in LABELS
-    ]
-    return _label(data["id"], user, data.get("updatedAt") or payload["createdAt"], added) if added else None
+    added = [each["name"] for each in issue.get("labels") or () if each["id"] not in (changed["labelIds"] or ())]
+    ours = [name for name in added if name.casefold() in LABELS]
+    return _label(issue["id"], user, issue.get("updatedAt") or payload["createdAt"], ours) if ours else None
 
 
 async def look_back(client: Client, absence: Absence) -> None:
@@ -80,22 +78,15 @@ async def _undelivered_label(issue: Any, absence: Absence) -> Trigger | None:
 def _comment(data: Any, issue: str | None, user: str | None, parent: str | None) -> Trigger | None:
     if not issue or not user or data.get("botActor") or is_own(data["id"]):
         return None
-    # Replies nest one level deep.
-    address = {"issue": issue, "comment": data["id"], "parent": parent or data["id"]}
-    place = Place(channel="linear", key=f"linear:{issue}", address=address)
-    return Trigger(
-        key=comment_key(data["id"]),
-        place=place,
-        person=user,
-        text=printable(data["body"]),
-        said_at=data.get("createdAt"),
-    )
+    place = place_of(issue, comment=data["id"], parent=parent or data["id"])  # Replies nest one level deep.
+    text = printable(data["body"])
+    return Trigger(key=comment_key(data["id"]), place=place, person=user, text=text, said_at=data.get("createdAt"))
 
 
 def _label(issue: str, user: str, at: str, names: Iterable[str]) -> Trigger:
     return Trigger(
         key=f"linear label {issue} {at}",
-        place=Place(channel="linear", key=f"linear:{issue}", address={"issue": issue}),
+        place=place_of(issue),
         person=user,
         text="Resolve this ticket.",
         direct=True,

@@ -1,11 +1,12 @@
-"""Finds the Linear tickets that a request names, and decides who may read one. Our key may see more than they do."""
+"""Finds the tickets that a request or a commit names, and who may read one. Our key may see more than they do."""
 
 import re
 
 from pullwright.channels.base import MISSING_OR_HIDDEN, ONLY_PUBLIC, Reader
+from pullwright.channels.hidden import shown
 from pullwright.channels.linear import queries
 from pullwright.channels.linear.client import Client
-from pullwright.core.errors import ChannelError, Unavailable
+from pullwright.core.errors import ChannelError, unless_channel_refuses
 
 # In capitals, as Linear writes one in its links too, and not as part of a longer name.
 _KEY = re.compile(r"(?<![\w-])([A-Z][A-Z0-9]{0,9})-[1-9]\d{0,8}(?![\w-])", re.ASCII)
@@ -22,12 +23,11 @@ async def tickets_in(client: Client, text: str) -> list[str]:
 async def check_readable(client: Client, name: str, reader: Reader) -> None:
     if reader.in_public:
         raise ChannelError(ONLY_PUBLIC)
-    try:
+    team = None
+    with unless_channel_refuses():
         team = (await client(queries.TEAM_OF, id=name))["issue"]["team"]
-    except Unavailable:
-        raise
-    except ChannelError:
-        raise ChannelError(MISSING_OR_HIDDEN) from None
+    if not team:
+        raise ChannelError(MISSING_OR_HIDDEN)
     if reader.is_operator:
         return
     ways = [
@@ -38,3 +38,14 @@ async def check_readable(client: Client, name: str, reader: Reader) -> None:
     is_open = team["visibility"] == "public"
     if not any(each["active"] and (each["teams"]["nodes"] or (is_open and not each["guest"])) for each in users):
         raise ChannelError(MISSING_OR_HIDDEN)
+
+
+async def linked_ticket(client: Client, message: str) -> str | None:
+    """Its title and description. Only a team's key counts, since UTF-8 looks like a ticket too."""
+    if not (named := re.findall(r"\b([A-Za-z][A-Za-z0-9]{0,9})-(\d{1,9})\b", message)):
+        return None
+    keys = {team["key"] for team in await client.all(queries.TEAMS, ["teams"])}
+    if not (ticket := next((f"{key.upper()}-{number}" for key, number in named if key.upper() in keys), None)):
+        return None
+    issue = (await client(queries.ISSUE, id=ticket))["issue"]
+    return shown(f"{issue['title']}\n\n{issue['description'] or ''}").strip()

@@ -1,12 +1,13 @@
 """The buttons under a plan or changed expectations. Pressing one makes the trigger that typing the same would."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from pullwright.channels.slack.context import message_key
+from pullwright.channels.slack.context import message_key, place_of
+from pullwright.channels.slack.text import message
 from pullwright.core.text.plain import printable
-from pullwright.core.threads.channels import Place, Trigger
+from pullwright.core.threads.channels import Trigger
 
 _BUTTONS = (("approve", "Approve", "primary"), ("revise", "Ask for changes", None), ("reject", "Reject", "danger"))
 _NO_CHANGES_NAMED = "ask me what to change."
@@ -24,14 +25,14 @@ def choices(mark: str, plan: int) -> dict[str, Any]:
         {"type": "input", "block_id": f"{mark}-0", "optional": True, "label": _words("Changes"), "element": field},
         {"type": "actions", "block_id": f"{mark}-1", "elements": buttons},
     ]
-    return _message(mark, f"Decide on plan {plan}.", blocks)
+    return message(mark, f"Decide on plan {plan}.", blocks)
 
 
 def acceptance(mark: str, commit: str) -> dict[str, Any]:
     label = _words("Accept")
     button = {"type": "button", "action_id": _ACCEPT, "text": label, "value": commit, "style": "primary"}
     blocks = [{"type": "actions", "block_id": f"{mark}-0", "elements": [button]}]
-    return _message(mark, f"Decide on commit {commit[:10]}.", blocks)
+    return message(mark, f"Decide on commit {commit[:10]}.", blocks)
 
 
 def pressed(payload: Mapping[str, Any]) -> Trigger | None:
@@ -46,9 +47,7 @@ def pressed(payload: Mapping[str, Any]) -> Trigger | None:
     at = action.get("action_ts") or ts
     return Trigger(
         key=f"{message_key(channel, ts)} {verb} {user['id']} {at}",
-        place=Place(
-            channel="slack", key=message_key(channel, thread), address={"channel": channel, "thread": thread, "ts": ts}
-        ),
+        place=place_of(channel, thread, ts),
         person=user["id"],
         text=text,
         said_at=datetime.fromtimestamp(float(at), UTC),
@@ -63,11 +62,6 @@ def _on_a_plan(verb: str, plan: int, payload: Mapping[str, Any]) -> str:
     typed = typed.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")  # as in a message
     typed = typed or (_NO_CHANGES_NAMED if verb == "revise" else "")
     return f"{verb} plan {plan}{typed and ': '}{typed}"
-
-
-def _message(mark: str, text: str, blocks: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    metadata = {"event_type": "pullwright_post", "event_payload": {"mark": mark}}
-    return {"text": text, "blocks": blocks, "metadata": metadata}
 
 
 def _words(text: str) -> dict[str, str]:

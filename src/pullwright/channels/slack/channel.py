@@ -15,7 +15,7 @@ from pullwright.channels.mentions import Mentions, named_repositories
 from pullwright.channels.signatures import signed
 from pullwright.channels.slack import buttons, socket_mode
 from pullwright.channels.slack.client import Client, Refused
-from pullwright.channels.slack.context import Context, message_key, team_of, text_of
+from pullwright.channels.slack.context import Context, message_key, place_of, team_of, text_of
 from pullwright.channels.slack.looking_back import LookingBack
 from pullwright.channels.slack.manifest import NEEDED, SCOPES
 from pullwright.channels.slack.people import People
@@ -48,17 +48,11 @@ class SlackChannel(Channel):
 
     def verify(self, headers: Mapping[str, str], body: bytes) -> bool:
         stamp = headers.get("x-slack-request-timestamp", "")
-        if (
-            not (stamp.isascii() and stamp.isdigit() and len(stamp) < 12)
-            or abs(time.time() - int(stamp)) > REPLAY_SECONDS
-        ):
+        is_a_time = stamp.isascii() and stamp.isdigit() and len(stamp) < 12
+        if not is_a_time or abs(time.time() - int(stamp)) > REPLAY_SECONDS:
             return False
-        return signed(
-            self._settings.slack_signing_secret,
-            f"v0:{stamp}:".encode() + body,
-            headers.get("x-slack-signature", ""),
-            "v0=",
-        )
+        message, signature = f"v0:{stamp}:".encode() + body, headers.get("x-slack-signature", "")
+        return signed(self._settings.slack_signing_secret, message, signature, "v0=")
 
     def handshake(self, payload: Mapping[str, Any]) -> dict[str, Any] | None:
         return {"challenge": payload.get("challenge")} if payload.get("type") == "url_verification" else None
@@ -75,24 +69,15 @@ class SlackChannel(Channel):
         direct, thread = event.get("channel_type") == "im", event.get("thread_ts") or ts
         if not (direct or thread != ts or "@" in text):
             return None
-        address = {"channel": channel, "thread": thread, "ts": ts}
         details = {
             "team": team_of(event),
             "private": event.get("channel_type") in ("im", "mpim", "group"),
-            "files": [
-                {
-                    key: printable(value) if isinstance(value, str) else value
-                    for key, value in file.items()
-                    if isinstance(value, str | int)
-                }
-                for file in event.get("files") or ()
-            ],
+            "files": [_plain_fields(each) for each in event.get("files") or ()],
             "shared": printable(text_of({"attachments": event.get("attachments")})),
         }
-        place = Place(channel="slack", key=message_key(channel, thread), address=address)
         return Trigger(
             key=message_key(channel, ts),
-            place=place,
+            place=place_of(channel, thread, ts),
             person=event["user"],
             text=text,
             said_at=datetime.fromtimestamp(float(ts), UTC),
@@ -182,19 +167,15 @@ class SlackChannel(Channel):
         raise ChannelError("The app is in no such channel: invite it there.")
 
     async def route(self, place: Place) -> str | None:
-        about = (await self._client.get("conversations.info", channel=place.address["channel"]))["channel"]
-        mapped = {key.removeprefix("#").casefold(): value for key, value in self._settings.slack_channel_repos.items()}
-        return mapped.get(place.address["channel"].casefold()) or mapped.get(about.get("name", "").casefold())
+        about = await self._client.conversation(place.address["channel"])
+        return self._mapped(place.address["channel"]) or self._mapped(about.get("name", ""))
 
     def under(self, place: Place, receipt: str) -> Place:
-        channel, thread = place.address["channel"], place.address.get("thread", receipt)
-        address = {"channel": channel, "thread": thread, "ts": receipt}
-        return Place(channel="slack", key=message_key(channel, thread), address=address)
+        return place_of(place.address["channel"], place.address.get("thread", receipt), receipt)
 
     async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
-        await self._client.post(
-            "chat.update", channel=place.address["channel"], ts=receipt, **messages(markdown, mark)[mark]
-        )
+        fields = messages(markdown, mark)[mark]
+        await self._client.post("chat.update", channel=place.address["channel"], ts=receipt, **fields)
 
     async def listen(self, accept: Accept) -> None:
         async def store(payload: Any) -> None:
@@ -247,25 +228,27 @@ class SlackChannel(Channel):
     async def _user(self, user_id: str) -> Any:
         now = time.monotonic()
         self._users = {key: kept for key, kept in self._users.items() if kept[0] > now}
-        kept = self._users.get(user_id) or (
-            now + USER_KEPT_SECONDS,
-            (await self._client.get("users.info", user=user_id))["user"],
-        )
-        self._users[user_id] = kept
+        if not (kept := self._users.get(user_id)):
+            user = (await self._client.get("users.info", user=user_id))["user"]
+            kept = self._users[user_id] = now + USER_KEPT_SECONDS, user
         return kept[1]
 
     async def _default_of(self, channel: str) -> str | None:
         """The operator's entry for its id or name, else `repo:` in its topic or description, else Slack's default."""
-        mapped = {key.removeprefix("#").casefold(): value for key, value in self._settings.slack_channel_repos.items()}
-        if channel.casefold() in mapped:
-            return mapped[channel.casefold()]
+        if mapped := self._mapped(channel):
+            return mapped
         about: Any = {}
         with contextlib.suppress(Refused):  # An outage is waited out: a guess could send work to the wrong repository.
-            about = (
-                {}
-                if channel.startswith("D")
-                else (await self._client.get("conversations.info", channel=channel))["channel"]
-            )
+            about = {} if channel.startswith("D") else await self._client.conversation(channel)
         notes = " ".join((about.get(key) or {}).get("value") or "" for key in ("topic", "purpose"))
         named = named_repositories(unwrap(notes, {}))
-        return mapped.get((about.get("name") or "").casefold()) or next(iter(named), self._settings.slack_repo)
+        return self._mapped(about.get("name") or "") or next(iter(named), self._settings.slack_repo)
+
+    def _mapped(self, id_or_name: str) -> str | None:
+        routes = self._settings.slack_channel_repos
+        return {key.removeprefix("#").casefold(): value for key, value in routes.items()}.get(id_or_name.casefold())
+
+
+def _plain_fields(file: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in file.items() if isinstance(value, str | int)}
+    return {key: printable(value) if isinstance(value, str) else value for key, value in kept.items()}

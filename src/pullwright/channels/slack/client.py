@@ -3,7 +3,7 @@
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,6 +17,7 @@ from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.execution.ownership import confirm_ownership
 from pullwright.network.causes import why
 
+Get = Callable[..., Awaitable[Any]]
 TIMEOUT = 30
 MOST_PAGES = 25
 _FILES = ("https", "files.slack.com")
@@ -61,16 +62,21 @@ class Client:
         return await self._call(method, json=fields | ({"token": token} if token else {}))
 
     async def listed(
-        self, method: str, field: str, params: Mapping[str, str], pages: int = MOST_PAGES
+        self, method: str, field: str, params: Mapping[str, str], pages: int = MOST_PAGES, get: Get | None = None
     ) -> AsyncIterator[Any]:
+        """`get` takes the place of ours, for each page."""
         cursor: dict[str, str] = {}
         for _ in range(pages):
-            page = await self.get(method, limit=200, **params, **cursor)
+            page = await (get or self.get)(method, limit=200, **params, **cursor)
             for each in page.get(field) or ():
                 yield each
-            if not (following := (page.get("response_metadata") or {}).get("next_cursor")):
+            following = (page.get("response_metadata") or {}).get("next_cursor")
+            if not following or following == cursor.get("cursor"):
                 break
             cursor = {"cursor": following}
+
+    async def conversation(self, channel: str) -> Any:
+        return (await self.get("conversations.info", channel=channel))["channel"]
 
     async def thread(self, channel: str, ts: str) -> list[Any]:
         """Every page begins with the first message."""

@@ -14,6 +14,7 @@ from pullwright.channels.slack.text import spoken_in_slack, unwrap
 from pullwright.core.access.identity import Identity
 from pullwright.core.errors import ChannelError
 from pullwright.core.text.plain import decode, one_line
+from pullwright.core.threads.channels import Place
 from pullwright.core.threads.sources import Private, Written
 from pullwright.core.threads.thread import Image
 
@@ -33,6 +34,11 @@ def team_of(message: Any) -> str | None:
 
 def message_key(channel: str, ts: str) -> str:
     return f"slack:{channel}:{ts}"
+
+
+def place_of(channel: str, thread: str, ts: str) -> Place:
+    address = {"channel": channel, "thread": thread, "ts": ts}
+    return Place(channel="slack", key=message_key(channel, thread), address=address)
 
 
 def text_of(message: Any) -> str:
@@ -84,9 +90,8 @@ class Context:
         files = [file for item in news for file in by_key[item.key].get("files") or ()]
         briefing.written += [each.written for each in news if each.written]  # One may hold nothing but a file.
         if shared := trigger.details.get("shared"):
-            news += briefing.add(
-                [Item(f"{trigger.key} shared", "shared in Slack", unwrap(shared, names), written=_SHARED)]
-            )
+            item = Item(f"{trigger.key} shared", "shared in Slack", unwrap(shared, names), written=_SHARED)
+            news += briefing.add([item])
         # Even an open channel is not public, and only the person who asks has chosen where their words go.
         if any(not each.written or each.written.author != trigger.identity for each in news):
             briefing.private.append(Private(what="other people's talk in Slack"))
@@ -112,7 +117,7 @@ class Context:
         channel = trigger.place.address["channel"]
         if not (channel.startswith("D") or trigger.details.get("private")):
             try:
-                about = (await self._client.get("conversations.info", channel=channel))["channel"]
+                about = await self._client.conversation(channel)
             except ChannelError:
                 what = "a conversation in Slack that may be private"
             else:
@@ -135,17 +140,15 @@ class Context:
         limit = LARGEST_IMAGE if is_image else LARGEST_TEXT
         too_wide = any(int(file.get(side) or 0) > LONGEST_SIDE for side in ("original_w", "original_h"))
         smaller = file.get("thumb_1024") if is_image and (too_wide or (file.get("size") or 0) > limit) else None
-        data, served = await self._client.download(
-            smaller or file.get("url_private") or file.get("url_private_download") or "", limit
-        )
+        url = smaller or file.get("url_private") or file.get("url_private_download") or ""
+        data, served = await self._client.download(url, limit)
         if served == "text/html" and declared != "text/html":
             raise ChannelError("Slack sent its login page. The app needs the scope files:read.")
         if len(data) > limit or (too_wide and not smaller):
             raise ChannelError("It is too large.")
         if media_type := is_image and image_type(data):
-            self._briefing.images.append(
-                Image(name=name, media_type=media_type, base64=base64.b64encode(data).decode())
-            )
+            image = Image(name=name, media_type=media_type, base64=base64.b64encode(data).decode())
+            self._briefing.images.append(image)
         elif is_image or "\0" in (text := decode(data)):
             raise ChannelError("It is neither text nor an image.")
         else:

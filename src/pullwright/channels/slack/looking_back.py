@@ -3,14 +3,16 @@
 import asyncio
 import collections
 import contextlib
+import sys
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from pullwright.channels.absence import Absence
+import tenacity
+
+from pullwright.channels.absence import Absence, as_asked, is_rate_limit
 from pullwright.channels.slack.client import Client, Refused
 from pullwright.channels.slack.context import message_key
-from pullwright.core.errors import Unavailable
 from pullwright.core.threads.channels import Trigger
 
 # A channel's history has no replies, only the time of each thread's latest. These say which threads are looked at.
@@ -79,24 +81,12 @@ class LookingBack:
         await self._absence.found(found)
 
     async def _all(self, method: str, field: str, **params: str) -> list[Any]:
-        found: list[Any] = []
-        while True:
-            page = await self._page(method, params)
-            found += page.get(field) or ()
-            cursor = (page.get("response_metadata") or {}).get("next_cursor")
-            if not cursor or cursor == params.get("cursor"):
-                return found
-            params = params | {"cursor": cursor}
+        return [each async for each in self._client.listed(method, field, params, sys.maxsize, self._page)]
 
-    async def _page(self, method: str, params: Mapping[str, str]) -> Any:
-        """It waits out a rate limit, since starting over would spend the next minute's calls on the same pages."""
+    @tenacity.retry(
+        retry=is_rate_limit(), wait=as_asked, stop=tenacity.stop_after_attempt(MOST_WAITS + 1), reraise=True
+    )
+    async def _page(self, method: str, **params: Any) -> Any:
         self._calls[method] += 1
         await asyncio.sleep(PAUSE_SECONDS if self._calls[method] > QUICK_CALLS else 0)
-        for _ in range(MOST_WAITS):
-            try:
-                return await self._client.get(method, limit=200, **params)
-            except Unavailable as error:
-                if not error.wait:
-                    raise
-                await asyncio.sleep(error.wait)
-        return await self._client.get(method, limit=200, **params)
+        return await self._client.get(method, **params)

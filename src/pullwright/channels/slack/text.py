@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -16,9 +16,8 @@ LONGEST_SECTION = 3000
 LONGEST_MESSAGE = 9000  # Slack states no limit for the sum of the blocks, but refuses from about 11,000.
 LONGEST_TEXT = 3900  # Past about 4,000 Slack splits a message, and refuses an edit.
 _LONGEST_PIECE = LONGEST_SECTION - 10  # with room for a fence
-_MARKDOWN = (
-    MarkdownIt("commonmark", {"html": False}).enable("strikethrough").disable("blockquote")
-)  # It can take quadratic time.
+# The parser's rule for quotes can take quadratic time.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("strikethrough").disable("blockquote")
 _WRAPS = {"strong": "*", "em": "_", "s": "~"}
 _FENCE = "```"
 _QUOTE = "&gt; "
@@ -57,18 +56,22 @@ def messages(markdown: str, mark: str) -> dict[str, dict[str, Any]]:
             groups.append([])
         groups[-1].append(section)
     marks = [f"{mark}.{index}" if index else mark for index in range(len(groups))]
-    return {each: _message(group, each) for each, group in zip(marks, groups, strict=True) if group}
+    return {each: _of_sections(group, each) for each, group in zip(marks, groups, strict=True) if group}
 
 
-def _message(sections: list[str], mark: str) -> dict[str, Any]:
+def _of_sections(sections: list[str], mark: str) -> dict[str, Any]:
     """`verbatim` keeps Slack from turning a bare @here into a notification."""
     blocks = [
         {"type": "section", "block_id": f"{mark}-{index}", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}
         for index, text in enumerate(sections)
     ]
     whole = "\n\n".join(sections)
+    return message(mark, whole if len(whole) <= LONGEST_TEXT else sections[0], blocks)
+
+
+def message(mark: str, text: str, blocks: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     metadata = {"event_type": "pullwright_post", "event_payload": {"mark": mark}}
-    return {"text": whole if len(whole) <= LONGEST_TEXT else sections[0], "blocks": blocks, "metadata": metadata}
+    return {"text": text, "blocks": blocks, "metadata": metadata}
 
 
 def has_mark(posted: Any, mark: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import sqlalchemy as sa
 from pydantic import SecretStr
 
 from pullwright.app import App, open_app
@@ -17,7 +18,8 @@ from pullwright.core.settings import Settings
 from pullwright.core.text.plain import count, listing, one_line
 from pullwright.data import archive, pruning, restoring, rotation
 from pullwright.data.backup import back_up
-from pullwright.data.databases import snapshot
+from pullwright.data.databases import Checkpoints, snapshot
+from pullwright.repo.disk import Disk
 from pullwright.store.coordination.locks import Busy
 from pullwright.store.database.connecting import database_url, is_sqlite, shown
 from pullwright.store.database.schema import leases
@@ -30,7 +32,7 @@ MOST_DAYS = 99_999
 async def backup(settings: Settings, environ: Mapping[str, str], path: Path, *, with_key: bool) -> int:
     archive.check_target(path)
     async with _existing(settings, environ) as app:
-        manifest, missed = await back_up(app.services, app.database, app.git, path, with_key=with_key)
+        manifest, missed = await back_up(*_store(app), path, with_key=with_key)
     size = path.stat().st_size / (1 << 20)
     print(f"Backed up {_contents(manifest)} from {shown(app.database)} to {path} ({size:,.2f} MB).")
     if "keys" in manifest.rows:
@@ -43,7 +45,7 @@ async def backup(settings: Settings, environ: Mapping[str, str], path: Path, *, 
 async def restore(settings: Settings, environ: Mapping[str, str], path: Path) -> int:
     with archive.reading(path) as file:
         async with _opened(settings, environ) as app, _service_kept_out(app):
-            reencrypted = await restoring.restore(app.services, app.database, path, file)
+            reencrypted = await restoring.restore(*_store(app), path, file)
     print(f"Restored {_contents(file.manifest)}, as of {file.manifest.made:%Y-%m-%d %H:%M} UTC.")
     _warn(_unreadable(reencrypted))  # The restore is done, and a script must not take it for one to repeat.
     return 0
@@ -62,9 +64,9 @@ async def move(settings: Settings, environ: Mapping[str, str], url: str) -> int:
         await _refuse_others(app)
         with tempfile.TemporaryDirectory(dir=settings.home, prefix="moving-") as folder:
             path = Path(folder, "store")
-            _, missed = await back_up(source.services, source.database, source.git, path, with_key=False)
+            _, missed = await back_up(*_store(source), path, with_key=False)
             with archive.reading(path) as file:
-                reencrypted = await restoring.restore(app.services, app.database, path, file)
+                reencrypted = await restoring.restore(*_store(app), path, file)
     print(f"Copied {_contents(file.manifest)} to {shown(app.database)}.")
     print("Set PULLWRIGHT_DATABASE_URL to that database before you start anything. The SQLite files are still here.")
     if not settings.token_encryption_key and key_file(settings).exists():
@@ -75,9 +77,7 @@ async def move(settings: Settings, environ: Mapping[str, str], url: str) -> int:
 
 async def rotate_key(settings: Settings, environ: Mapping[str, str]) -> int:
     async with _existing(settings, environ) as app:
-        reencrypted = await rotation.rotate_key(
-            app.services.settings, app.services.store, app.services.disk, app.database
-        )
+        reencrypted = await rotation.rotate_key(app.services.disk, app.database)
     which = "the first key in TOKEN_ENCRYPTION_KEY" if settings.token_encryption_key else "a new key"
     print(f"Encrypted {count(reencrypted.done, 'credential')} with {which}.")
     if not settings.token_encryption_key:
@@ -97,16 +97,11 @@ async def prune(
     async with _existing(settings, environ) as app:
         old = pruning.find_old(app.database, before, unpublished=unpublished)
         ids = [each.thread.id for each in old if not each.kept_because]
-        done = (
-            None
-            if dry_run
-            else await pruning.prune(app.services, app.database, app.git, ids, before, unpublished=unpublished)
-        )
+        done = None if dry_run else await pruning.prune(*_store(app), ids, before, unpublished=unpublished)
     removed = set(done.threads if done else ids)
     for thread, active, why in old:
-        fate = (
-            ("would go" if dry_run else "removed") if thread.id in removed else f"kept: {why or 'it is in use again'}"
-        )
+        gone, kept = "would go" if dry_run else "removed", f"kept: {why or 'it is in use again'}"
+        fate = gone if thread.id in removed else kept
         task = one_line(app.services.secrets.redact(thread.task), 40)
         print(f"{thread.id}  {active:%Y-%m-%d}  {task:<40}  {fate}")
     print(f"{'Would remove' if dry_run else 'Removed'} {count(len(removed), 'thread')}.")
@@ -114,6 +109,10 @@ async def prune(
         left = listing(done.unfinished, 5)
         return _warn([f"Files of {left} could not be removed. See pullwright.log, and prune again."])
     return 0
+
+
+def _store(app: App) -> tuple[Disk, Checkpoints, sa.URL]:
+    return app.services.disk, app.services.checkpoints, app.database
 
 
 def _existing(settings: Settings, environ: Mapping[str, str]) -> contextlib.AbstractAsyncContextManager[App]:

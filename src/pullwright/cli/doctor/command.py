@@ -49,11 +49,10 @@ def basic_checks(app: App, models: Sequence[Check]) -> list[tuple[str, Check]]:
         checks.append(("Postgres", _postgres))
     if app.services.settings.delegate != "off":
         checks.append(("delegate", lambda app: examine_delegation(app.services.settings, app.services.disk.sandboxes)))
-    for channel in configured_channels(app.services):
+    for channel in configured_channels(app.services.store, app.services.forges, app.services.plugins):
         title = CHANNELS[channel.name].title if channel.name in CHANNELS else channel.name
-        checks.append(
-            ("webhooks" if app.services.forges.get(channel.name) else title, functools.partial(_channel, channel))
-        )
+        title = "webhooks" if app.services.forges.get(channel.name) else title
+        checks.append((title, functools.partial(_channel, channel)))
     return [*checks, ("routing", _routing)]
 
 

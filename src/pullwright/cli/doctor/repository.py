@@ -108,9 +108,7 @@ def _judge_setup(findings: _Findings, profile: Profile, outcomes: Mapping[str, O
 
 
 def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome]) -> None:
-    """A check that fails on the base can still serve, if its failures can be told from new ones."""
     health = Health(profile, dict(outcomes))
-    excused = health.excused
     for name, check in profile.checks.items():
         command = one_line(check.run, 80) + ("" if check.cwd == "." else f" in {check.cwd}")
         if check.paths and not matching(check.paths, profile.files.paths):
@@ -118,29 +116,10 @@ def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome
         if not (outcome := outcomes.get(name)):
             findings.add("note", name, AWAITS_CI)
             continue
-        passed = outcome.counts
-        if name in excused:
-            state, text = "note", f"left out, since it does not work ({why_unusable(outcome)})"
-        elif outcome.error:
-            state, text = "FAIL", outcome.error
-        elif outcome.found_no_tests:
-            state, text = "note", "it found no test to run"
-        elif name in health.unreported:
-            state, text = "note", "passed, with no report of its tests"
-        elif outcome.passed:
-            state, text = "ok", passed or "passed"
-        elif outcome.comparable:
-            failing = count(outcome.failures.total(), "failing test" if outcome.tests else "finding")
-            names = listing([one_line(each, 80) for each in outcome.failures])
-            state, text = "note", f"{passed}{passed and ', '}{failing} on the base: {names}"
-        elif outcome.why_partial and (outcome.failures or not outcome.exit_code):
-            state, text = "FAIL", outcome.why_partial
-        else:
-            state, text = "FAIL", f"exit code {outcome.exit_code}, with failures that cannot be told from new ones"
-        warning = "" if name in excused else mostly_failing(name, outcome, outcome)
-        findings.add(
-            state, name, f"{command}: {text}", outcome.seconds, outcome.log if state == "FAIL" or warning else ""
-        )
+        state, text = _grade(name, outcome, health)
+        warning = "" if name in health.excused else mostly_failing(name, outcome, outcome)
+        log = outcome.log if state == "FAIL" or warning else ""
+        findings.add(state, name, f"{command}: {text}", outcome.seconds, log)
         if warning:
             findings.add("FAIL", name, warning)
     suites = health.suites.values()
@@ -151,3 +130,24 @@ def _judge(findings: _Findings, profile: Profile, outcomes: Mapping[str, Outcome
     else:
         why = "No test passed" if suites else "No check runs tests"
         findings.add("FAIL", "tests", f"{why}, so no change can be verified. Name a test command in {FILE_NAME}.")
+
+
+def _grade(name: str, outcome: Outcome, health: Health) -> tuple[str, str]:
+    """A check that fails on the base can still serve, if its failures can be told from new ones."""
+    if name in health.excused:
+        return "note", f"left out, since it does not work ({why_unusable(outcome)})"
+    if outcome.error:
+        return "FAIL", outcome.error
+    if outcome.found_no_tests:
+        return "note", "it found no test to run"
+    if name in health.unreported:
+        return "note", "passed, with no report of its tests"
+    if outcome.passed:
+        return "ok", outcome.counts or "passed"
+    if outcome.comparable:
+        failing = count(outcome.failures.total(), "failing test" if outcome.tests else "finding")
+        names = listing([one_line(each, 80) for each in outcome.failures])
+        return "note", f"{outcome.counts}{outcome.counts and ', '}{failing} on the base: {names}"
+    if outcome.why_partial and (outcome.failures or not outcome.exit_code):
+        return "FAIL", outcome.why_partial
+    return "FAIL", f"exit code {outcome.exit_code}, with failures that cannot be told from new ones"

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,12 +13,14 @@ from pullwright.cli.terminal.reading import read_config
 from pullwright.core.errors import ChannelError, ForgeError, PullwrightError, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.text.plain import clip, count, one_line
+from pullwright.core.threads.thread import Repository
 from pullwright.evals.batch import side_by_side
 from pullwright.evals.issues import LONGEST_TEXT, Issues
 from pullwright.evals.mining import Commit, history, mine, named_test
 from pullwright.evals.results import write_whole
 from pullwright.evals.source import Sources
 from pullwright.evals.tasks import Task
+from pullwright.forges.registry import Forges
 from pullwright.workflows.review.style import known_as
 
 
@@ -43,21 +45,7 @@ async def mine_history(settings: Settings, environ: Mapping[str, str], search: S
         services = lab.online
         source = await Sources(services).of(search.repo)
         commits = await history(source, (await source.mirror.fetch_base(search.base))[1], search.commits)
-        hosted = await known_as(services.forges, source.repository)
-        issues = Issues(services.forges.nearest(hosted), hosted, shown)
-        trackers = [each for each in CHANNELS.values() if each.has_credentials(settings)]
-        if not hosted.is_on_a_forge and not trackers:
-            say("Each task's text is its commit's message. Linked issues need a key for a forge or a tracker.")
-
-        async def linked(message: str) -> str | None:
-            try:
-                text = await issues.linked(message)
-                for tracker in trackers:
-                    text = text or await tracker.ticket_named_in(settings, message)
-                return text and clip(text, LONGEST_TEXT)
-            except (ForgeError, ChannelError) as error:
-                say(f"Warning: a linked issue cannot be read, so the commit's message is used. {error}")
-                return None
+        linked = await _issue_reader(services.forges, source.repository)
 
         def tasks() -> list[Task]:
             return [found[each.id] for each in commits if each.id in found][: search.limit]
@@ -84,8 +72,28 @@ async def mine_history(settings: Settings, environ: Mapping[str, str], search: S
     else:
         seen = count(len(found) + len(passed_over), "commit")
         print(f"{count(len(tasks()), 'task')} from {seen}{f', in {search.out}' * bool(found)}.")
-        for reason, number in Counter(
-            each.partition(":")[0].partition(". ")[0] for each in passed_over.values()
-        ).most_common():
+        kinds = Counter(each.partition(":")[0].partition(". ")[0] for each in passed_over.values())
+        for reason, number in kinds.most_common():
             print(f"{number:>6} passed over: {one_line(reason).removesuffix('.')}.")
     return 0 if found and not stop.is_set() else 1
+
+
+async def _issue_reader(forges: Forges, repository: Repository) -> Callable[[str], Awaitable[str | None]]:
+    """From a commit's message to the text of the issue or the ticket that it names."""
+    hosted = await known_as(forges, repository)
+    issues = Issues(forges.nearest(hosted), hosted, shown)
+    trackers = [each for each in CHANNELS.values() if each.has_credentials(forges.settings)]
+    if not hosted.is_on_a_forge and not trackers:
+        say("Each task's text is its commit's message. Linked issues need a key for a forge or a tracker.")
+
+    async def linked(message: str) -> str | None:
+        try:
+            text = await issues.linked(message)
+            for tracker in trackers:
+                text = text or await tracker.ticket_named_in(forges.settings, message)
+            return text and clip(text, LONGEST_TEXT)
+        except (ForgeError, ChannelError) as error:
+            say(f"Warning: a linked issue cannot be read, so the commit's message is used. {error}")
+            return None
+
+    return linked

@@ -34,7 +34,7 @@ async def add_schedule(
     except ValidationError as error:
         raise UsageError(f"--{first_problem(error)[0]} must be one line of up to 1,000 characters.") from None
     async with open_app(settings, environ) as app, open_channels(app.services) as channels:
-        schedules = Schedules(app.services, channels)
+        schedules = Schedules(app.services.disk, app.services.personal_keys, channels)
         shown = await schedules.public(await schedules.add(new, Sender(id=TERMINAL)))
         print(json.dumps(shown) if as_json else _describe(shown))
         if not await is_serving(app.services.store):
@@ -44,7 +44,7 @@ async def add_schedule(
 
 async def list_schedules(settings: Settings, environ: Mapping[str, str], *, as_json: bool) -> int:
     async with open_app(settings, environ) as app:
-        schedules = Schedules(app.services, ())
+        schedules = Schedules(app.services.disk, app.services.personal_keys, ())
         shown = [await schedules.public(each) for each in await schedules.all()]
     if as_json or shown:
         print(json.dumps(shown) if as_json else "\n\n".join(map(_describe, shown)))
@@ -57,7 +57,7 @@ async def change_schedule(
     settings: Settings, environ: Mapping[str, str], verb: str, schedule_id: str, *, as_json: bool
 ) -> int:
     async with open_app(settings, environ) as app:
-        schedules = Schedules(app.services, ())
+        schedules = Schedules(app.services.disk, app.services.personal_keys, ())
         change = {"pause": schedules.pause, "resume": schedules.resume, "remove": schedules.remove}[verb]
         shown = await schedules.public(await change(schedule_id))
     text = f"Schedule {shown['id']} is removed. Its threads stay." if verb == "remove" else _describe(shown)

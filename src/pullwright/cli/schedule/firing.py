@@ -3,10 +3,11 @@
 import asyncio
 import contextlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pullwright.agent.delegation.program import check_delegation
 from pullwright.app import App, open_app
+from pullwright.channels.base import Channel
 from pullwright.cli.run.running import EXIT_CODES, check_machine
 from pullwright.cli.run.summary import print_summary
 from pullwright.cli.schedule.commands import is_serving
@@ -23,7 +24,7 @@ from pullwright.models.roles import check_models
 from pullwright.schedules.schedules import Schedules
 from pullwright.service.channels import open_channels
 from pullwright.store.coordination.locks import Busy
-from pullwright.workflows.services import Services
+from pullwright.store.store import Store
 
 POLL_SECONDS = 0.25
 
@@ -32,7 +33,7 @@ async def fire_schedule(settings: Settings, environ: Mapping[str, str], schedule
     async with open_app(settings, environ) as app, contextlib.AsyncExitStack() as stack:
         services = app.services
         channels = await stack.enter_async_context(open_channels(services))
-        schedules = Schedules(services, channels)
+        schedules = Schedules(services.disk, services.personal_keys, channels)
         schedule = await schedules.get(schedule_id)
         if not await is_serving(services.store):
             check_models(services.settings, schedule.model)
@@ -43,7 +44,7 @@ async def fire_schedule(settings: Settings, environ: Mapping[str, str], schedule
             progress.say(f"Thread {run.thread} on {schedule.repository.address}")
             result = await _see_through(app, run, progress, stack)
         await schedules.count(schedule.id)
-        await _send_replies(services)
+        await _send_replies(services.store, channels, settings.tag)
         if as_json:
             print(json_line(result.public()))
         else:
@@ -79,17 +80,14 @@ async def _see_through(app: App, run: Run, progress: Progress, stack: contextlib
     return result
 
 
-async def _send_replies(services: Services) -> None:
+async def _send_replies(store: Store, channels: Sequence[Channel], tag: str) -> None:
     """Only the holder of a channel's outbox may send, or a reply could be doubled."""
-    outbox = services.store.outbox
-    async with open_channels(services) as channels:
-        for channel in channels:
-            delivery = Delivery(services.store, channel, services.settings.tag)
-            try:
-                async with services.store.leases.hold(f"outbox-{channel.name}", wait=False):
-                    while rows := await outbox.due(channel.name, (), 1):
-                        await delivery.send(rows[0])
-            except Busy:
-                continue
-            except Unavailable as error:
-                print(f"Warning: {error} The reply waits for the service.", file=sys.stderr)
+    for channel in channels:
+        try:
+            async with store.leases.hold(f"outbox-{channel.name}", wait=False):
+                while rows := await store.outbox.due(channel.name, (), 1):
+                    await Delivery(store, channel, tag).send(rows[0])
+        except Busy:
+            continue
+        except Unavailable as error:
+            print(f"Warning: {error} The reply waits for the service.", file=sys.stderr)

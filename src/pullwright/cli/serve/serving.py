@@ -53,13 +53,9 @@ async def serve(
         async with serving(web, listener, service):
             service.listen()
             origin = origin_of(host, listener)
-            await offer_login(
-                app.services.settings,
-                app.services.store,
-                app.services.forges,
-                origin.replace("//0.0.0.0:", "//127.0.0.1:").replace("[::]", "[::1]"),
-            )
-            doors = ", ".join(_ways_in(app.services.settings, app.services.forges)) or "nothing; see `pullwright setup`"
+            reachable = origin.replace("//0.0.0.0:", "//127.0.0.1:").replace("[::]", "[::1]")
+            await offer_login(service.store, service.forges, reachable)
+            doors = ", ".join(_ways_in(service.settings, service.forges)) or "nothing; see `pullwright setup`"
             log.info("Listening on %s. Open: %s.%s", origin, doors, "" if works else " Runs wait for a worker.")
             await _drain_on(stop, service)
     return 0

@@ -138,9 +138,10 @@ class _Verifier:
         if home.is_on_a_forge:
             return len(number) >= SHORT_HASH and bool(await (await self._revisions()).commit(number))
         if not await (await self._revisions()).commit(number):
+            forge = self._services.forges.default
             raise UsageError(
                 f"The revision '{number}' does not exist in {home.address}. "
-                "A pull request's number needs a repository on GitHub, and GITHUB_TOKEN."
+                f"A pull request's number needs a repository on {forge.title}. {forge.how_to_connect}"
             )
         return True
 

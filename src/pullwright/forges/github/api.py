@@ -13,7 +13,7 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
-from pullwright.core.errors import ApiError, NotFound, UsageError
+from pullwright.core.errors import ApiError, NotFound, UsageError, unless_refused
 from pullwright.core.threads.thread import ForgeId, Person
 from pullwright.forges.github.proxy.access import GitHubAccess
 from pullwright.forges.github.settings import GitHubSettings
@@ -87,14 +87,9 @@ class GitHubApi:
         async def token(name: str) -> str:
             if name.casefold() == repository.casefold():
                 return await self.token(repository, "read")
-            try:
+            with unless_refused(404, 422):
                 return await self.token(name, "code")
-            except ApiError as error:
-                if error.status not in (404, 422):
-                    raise
-                raise NotFound(
-                    f"{name} is in read_repos, but the App is not installed on it. Install it there."
-                ) from None
+            raise NotFound(f"{name} is in read_repos, but the App is not installed on it. Install it there.")
 
         return GitHubAccess(
             self.server_url, self.api_url, self.graphql_url, repository, token, self._settings.read_repos, self.is_app
@@ -104,11 +99,28 @@ class GitHubApi:
         """With no repository, the call is made as the App itself."""
         return parsed(await self._request(repository, method, path, **options))
 
+    async def in_repository(self, name: str, method: str, path: str = "", **options: Any) -> Any:
+        return await self.call(name, method, f"/repos/{name}{path}", **options)
+
+    async def query(self, repository: str, query: str, *, once: bool = False, **variables: Any) -> Any:
+        """GraphQL's whole answer, which may hold errors."""
+        body = {"query": query, "variables": variables}
+        return await self.call(repository, "POST", self.graphql_url, json=body, once=once)
+
+    async def all(self, repository: str | None, path: str, most: int = 0, key: str = "", **options: Any) -> list[Any]:
+        """The pages end once there are `most` items. `key` names the list, where a page is an object."""
+        found: list[Any] = []
+        async for page in self.pages(repository, path, **options):
+            found += page[key] if key else page
+            if most and len(found) >= most:
+                break
+        return found
+
     async def call_as(self, token: str, method: str, path: str, **options: Any) -> Any:
         """With a person's token, and one try."""
         return parsed(await self._requests.send(token, token, method, path, once=True, **options))
 
-    async def pages(self, repository: str | None, path: str, **options: Any) -> AsyncIterator[list[Any]]:
+    async def pages(self, repository: str | None, path: str, **options: Any) -> AsyncIterator[Any]:
         following: str | None = str(httpx.URL(path).copy_merge_params({"per_page": 100}))
         while following:
             response = await self._request(repository, "GET", following, **options)
@@ -118,23 +130,27 @@ class GitHubApi:
             following = link and f"{path.partition('?')[0]}?{urlsplit(link).query}"
 
     async def download(self, repository: str, path: str) -> AsyncGenerator[bytes]:
-        token, account = await self.token(repository, "write"), self._account(repository)
-        async with contextlib.aclosing(self._requests.download(token, account, path)) as chunks:
-            async for chunk in chunks:
-                yield chunk
+        return self._requests.download(await self.token(repository, "write"), self._account(repository), path)
+
+    async def permission(
+        self, repository: str, login: str, number: ForgeId | None = None, *, once: bool = False
+    ) -> str:
+        """With the person's `number`, it is "none" if their login has passed to someone else."""
+        route = f"/collaborators/{quote(login, safe='')}/permission"
+        found = await self.in_repository(repository, "GET", route, once=once)
+        is_another = number and (found.get("user") or {}).get("id") not in (None, number)
+        return "none" if is_another else found.get("permission") or "none"
 
     async def may_write(
         self, repository: str, login: str, number: ForgeId | None = None, *, once: bool = False
     ) -> bool:
-        route = f"/repos/{repository}/collaborators/{quote(login, safe='')}/permission"
-        try:
-            found = await self.call(repository, "GET", route, once=once)
-        except ApiError as error:
-            if not error.refused:
-                raise
-            return False
-        is_another = number and (found.get("user") or {}).get("id") not in (None, number)
-        return found.get("permission") in MAY_WRITE and not is_another
+        with unless_refused():
+            return await self.permission(repository, login, number, once=once) in MAY_WRITE
+        return False
+
+    async def slug(self) -> str | None:
+        """The App's name, if we are one."""
+        return (await self.call(None, "GET", "/app", once=True))["slug"] if self.is_app else None
 
     async def identity(self) -> str:
         """Who the credentials belong to."""
@@ -147,12 +163,9 @@ class GitHubApi:
         return Person(name=user.get("name") or user["login"], email=email)
 
     async def _describe(self, repository: str, once: bool) -> Described | None:
-        try:
+        found = None
+        with unless_refused():
             found = await self.call(repository, "GET", _route(repository), once=once)
-        except ApiError as error:
-            if not error.refused:
-                raise
-            return None
         if not (isinstance(found, dict) and found.get("id") and found.get("full_name")):
             return None
         created = found.get("created_at")
@@ -205,6 +218,12 @@ class GitHubApi:
         response = await self._request(None, "GET", f"{_route(repository)}/installation")
         moved = re.search(r"/repositories/(\d+)/installation$", response.url.path)
         return parsed(response), moved and moved[1]
+
+
+def ending_of(pull: Any) -> Literal["merged", "closed"] | None:
+    if pull.get("state") != "closed":
+        return None
+    return "merged" if pull.get("merged") or pull.get("merged_at") else "closed"
 
 
 def _route(repository: str) -> str:

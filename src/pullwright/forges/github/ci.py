@@ -11,7 +11,7 @@ from pullwright.core.errors import ApiError
 from pullwright.core.text.plain import one_line, printable
 from pullwright.core.threads.thread import ForgeId
 from pullwright.forges.ci import Ci, Job, JobState, Pull
-from pullwright.forges.github.api import GitHubApi
+from pullwright.forges.github.api import GitHubApi, ending_of
 from pullwright.forges.github.job_logs import Excerpt
 from pullwright.forges.github.remote import STATUS_CONTEXT, TO_READY
 
@@ -37,10 +37,10 @@ class GitHubCi(Ci):
 
     async def pull(self, address: str) -> Pull:
         found = await self._call("GET", f"/pulls/{address.rpartition('/')[2]}")
-        merged, ended = found.get("merged") or found.get("merged_at"), found.get("merged_at") or found.get("closed_at")
+        ended = found.get("merged_at") or found.get("closed_at")
         return Pull(
             node=found["node_id"],
-            state="open" if found["state"] != "closed" else "merged" if merged else "closed",
+            state=ending_of(found) or "open",
             ended_at=datetime.fromisoformat(ended) if ended else None,
             head=found["head"].get("sha", ""),
             base=found["base"]["ref"],
@@ -70,9 +70,8 @@ class GitHubCi(Ci):
     async def report(self, job: Job, redact: Callable[[str], str]) -> str:
         if job.kind == "job":
             excerpt = Excerpt()
-            async with contextlib.aclosing(
-                self._api.download(self._name, f"{self._route}/actions/jobs/{job.id}/logs")
-            ) as chunks:
+            download = await self._api.download(self._name, f"{self._route}/actions/jobs/{job.id}/logs")
+            async with contextlib.aclosing(download) as chunks:
                 async for chunk in chunks:
                     await asyncio.to_thread(excerpt.feed, chunk)
             return excerpt.text(redact)
@@ -101,8 +100,7 @@ class GitHubCi(Ci):
         return True
 
     async def mark_ready(self, pull: Pull) -> None:
-        query = {"query": TO_READY, "variables": {"id": pull.node}}
-        if (await self._api.call(self._name, "POST", self._api.graphql_url, json=query, once=True)).get("errors"):
+        if (await self._api.query(self._name, TO_READY, once=True, id=pull.node)).get("errors"):
             raise ApiError("GitHub did not mark the pull request as ready for review.")
 
     async def _jobs_of(self, run: Any) -> list[Job]:
@@ -124,10 +122,7 @@ class GitHubCi(Ci):
         """The oldest first. Empty if the credentials may not read it, or the server has no such thing."""
         found: list[Any] = []
         try:
-            page: Any
-            async for page in self._api.pages(self._name, self._route + path, once=True):
-                if len(found := found + (page[key] if key else page)) >= MOST_JOBS:
-                    break
+            found = await self._api.all(self._name, self._route + path, MOST_JOBS, key, once=True)
         except ApiError as error:
             if not error.refused:
                 raise

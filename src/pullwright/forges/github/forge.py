@@ -7,7 +7,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from pullwright.channels.base import Channel
-from pullwright.core.errors import ApiError, ForgeError, PullwrightError
+from pullwright.core.errors import ApiError, ForgeError, PullwrightError, unless_refused
 from pullwright.core.threads.thread import ForgeId, Repository
 from pullwright.forges.base import Forge, IssueText
 from pullwright.forges.ci import Ci
@@ -77,7 +77,7 @@ class GitHub(Forge):
 
     async def lacks_commit(self, name: str, commit: str) -> bool:
         try:
-            await self.api.call(name, "GET", f"/repos/{name}/commits/{commit}", once=True)
+            await self.api.in_repository(name, "GET", f"/commits/{commit}", once=True)
         except ApiError as error:
             if not (error.refused or error.status == 409):
                 raise
@@ -85,32 +85,25 @@ class GitHub(Forge):
         return False
 
     async def is_private(self, name: str, *, once: bool = False) -> bool | None:
-        try:
-            private: bool | None = (await self.api.call(name, "GET", f"/repos/{name}", once=once)).get("private")
-        except ApiError as error:
-            if not error.refused:
-                raise
-            return None
-        return private
+        with unless_refused():
+            private: bool | None = (await self.api.in_repository(name, "GET", once=once)).get("private")
+            return private
+        return None
 
     async def may_write(self, name: str, login: str, number: ForgeId | None = None, *, once: bool = False) -> bool:
         return not login.endswith("[bot]") and await self.api.may_write(name, login, number, once=once)
 
     async def is_our_bot(self, login: str) -> bool:
         with contextlib.suppress(PullwrightError):  # GraphQL leaves the ending off an App's name.
-            slug = (await self.api.call(None, "GET", "/app", once=True))["slug"] if self.api.is_app else None
-            return login.removesuffix("[bot]") == slug
+            return login.removesuffix("[bot]") == await self.api.slug()
         return False
 
     async def issue(self, name: str, number: int) -> IssueText | None:
-        try:
-            found = await self.api.call(name, "GET", f"/repos/{name}/issues/{number}")
-        except ApiError as error:
-            if error.status not in (404, 410):
-                raise
-            return None
-        author = (found.get("user") or {}).get("login") or ""
-        return IssueText(found.get("title") or "", found.get("body") or "", author, bool(found.get("pull_request")))
+        with unless_refused(404, 410):
+            found = await self.api.in_repository(name, "GET", f"/issues/{number}")
+            author = (found.get("user") or {}).get("login") or ""
+            return IssueText(found.get("title") or "", found.get("body") or "", author, bool(found.get("pull_request")))
+        return None
 
     def reviews(self, name: str) -> Reviews:
         return GitHubReviews(self.api, name)

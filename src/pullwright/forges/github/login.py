@@ -1,7 +1,5 @@
 """GitHub's web flow, by which a person lets us act as them."""
 
-import base64
-import hashlib
 import time
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -10,7 +8,7 @@ import httpx
 
 from pullwright.core.access.identity import Identity
 from pullwright.core.access.people import Account, Grant, Permission
-from pullwright.core.errors import ApiError, ForgeError, UsageError
+from pullwright.core.errors import ForgeError, UsageError, unless_refused
 from pullwright.forges.github.api import GitHubApi
 from pullwright.forges.github.settings import GitHubSettings
 from pullwright.forges.login import CALLBACK, Login
@@ -29,31 +27,21 @@ class GitHubLogin(Login):
     needs = "GITHUB_APP_CLIENT_ID and GITHUB_APP_CLIENT_SECRET"
 
     def __init__(self, settings: GitHubSettings, api: GitHubApi) -> None:
-        self._settings, self._api = settings, api
-        self.configured = bool(settings.github_app_client_id and settings.github_app_client_secret)
+        self._api, self._url = api, f"{settings.github_server_url}/login/oauth"
+        self._client_id, self._secret = settings.github_app_client_id, settings.github_app_client_secret
+        self.configured = bool(self._client_id and self._secret)
 
-    def authorize_url(self, callback: str, state: str, verifier: str) -> str:
-        challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
-        query = {
-            "client_id": self._settings.github_app_client_id,
-            "redirect_uri": callback,
-            "state": state,
-            "scope": SCOPES,
-        }
+    def authorize_url(self, callback: str, state: str, challenge: str) -> str:
+        query = {"client_id": self._client_id, "redirect_uri": callback, "state": state, "scope": SCOPES}
         query |= {"code_challenge": challenge, "code_challenge_method": "S256"}
-        return f"{self._settings.github_server_url}/login/oauth/authorize?{urlencode(query)}"
+        return f"{self._url}/authorize?{urlencode(query)}"
 
     async def exchange(self, **proof: str) -> Grant | None:
-        secret = self._settings.github_app_client_secret
-        client = {
-            "client_id": self._settings.github_app_client_id,
-            "client_secret": secret and secret.get_secret_value(),
-        }
+        """githubkit's own exchange cannot send the verifier of PKCE."""
+        client = {"client_id": self._client_id, "client_secret": self._secret and self._secret.get_secret_value()}
         try:
             async with httpx.AsyncClient(timeout=30, headers={"accept": "application/json"}) as http:
-                response = await http.post(
-                    f"{self._settings.github_server_url}/login/oauth/access_token", data=client | proof
-                )
+                response = await http.post(f"{self._url}/access_token", data=client | proof)
             answer = dict(response.json())
         except (httpx.HTTPError, ValueError, TypeError) as error:
             raise ForgeError(f"GitHub gave no usable answer about the sign-in ({why(error)}). Try again.") from None
@@ -91,9 +79,6 @@ class GitHubLogin(Login):
 
     async def _unless_hidden(self, token: str, path: str) -> Any:
         """None for what GitHub hides or forbids. An outage or a rate limit is still an error."""
-        try:
+        with unless_refused(403, 404, 451):
             return await self._api.call_as(token, "GET", path)
-        except ApiError as error:
-            if error.status not in (403, 404, 451):
-                raise
-            return None
+        return None

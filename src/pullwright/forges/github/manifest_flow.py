@@ -14,8 +14,8 @@ import httpx
 from pullwright.core.errors import ForgeError
 from pullwright.forges.github.api import GitHubApi
 from pullwright.forges.github.channel.channel import PERMISSIONS
-from pullwright.forges.github.channel.ci_signals import CI_EVENTS, CI_PERMISSIONS
 from pullwright.forges.github.channel.events import EVENTS
+from pullwright.forges.github.channel.signals import CI_EVENTS, CI_PERMISSIONS
 from pullwright.forges.login import CALLBACK
 from pullwright.network.causes import why
 

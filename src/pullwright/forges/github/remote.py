@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import Any, Literal, Protocol
 from urllib.parse import quote
 
-from pullwright.core.errors import ApiError, ForgeError, PullwrightError, UsageError
+from pullwright.core.errors import ApiError, ForgeError, PullwrightError, UsageError, unless_refused
 from pullwright.core.text.plain import whole_lines
 from pullwright.core.threads.thread import Person, Repository
 from pullwright.forges.bodies import added_by_people
 from pullwright.forges.git import Git
-from pullwright.forges.github.api import GitHubApi
+from pullwright.forges.github.api import GitHubApi, ending_of
 from pullwright.forges.github.marks import mark_of, marked
 from pullwright.forges.github.proxy.access import GitHubAccess
 from pullwright.forges.github.proxy.rules import basic_credential, sandbox_host
@@ -81,31 +81,20 @@ class GitHubRemote(Remote):
 
     async def fate(self, pull_request: str) -> Literal["open", "merged", "closed"]:
         await self._locate()
-        try:
-            pull = await self._call("GET", f"/pulls/{pull_request.rpartition('/')[2]}")
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return "open"  # Publishing looks for it by its branch.
-        if pull.get("state") != "closed":
-            return "open"
-        return "merged" if pull.get("merged") or pull.get("merged_at") else "closed"
+        with unless_refused(404):  # Publishing then looks for it by its branch.
+            return ending_of(await self._pull(pull_request)) or "open"
+        return "open"
 
     async def base_of(self, pull_request: str) -> str | None:
         with contextlib.suppress(ApiError):  # git can still tell whether the base is there.
-            return (await self._call("GET", f"/pulls/{pull_request.rpartition('/')[2]}")).get("base", {}).get(
-                "ref"
-            ) or None
+            return (await self._pull(pull_request)).get("base", {}).get("ref") or None
         return None
 
     async def renamed(self, branch: str) -> str | None:
         """GitHub redirects a branch's old name to its new one."""
-        try:
+        with unless_refused():
             return str((await self._call("GET", f"/branches/{quote(branch)}"))["name"])
-        except ApiError as error:
-            if not error.refused:
-                raise
-            return None
+        return None
 
     def fork(self, name: str) -> "GitHubRemote":
         return GitHubRemote(self.repository, self.git, self._api, self._follow, fork=name)
@@ -147,8 +136,8 @@ class GitHubRemote(Remote):
         status["description"] = re.sub("[^\0-\uffff]", "?", description)  # GitHub refuses characters of four bytes.
         try:
             with contextlib.suppress(ApiError):
-                pages = self._api.pages(self._name, f"/repos/{self._name}/commits/{commit}/statuses", once=True)
-                ours = [each async for page in pages for each in page if each["context"] == STATUS_CONTEXT]
+                posted = await self._api.all(self._name, f"/repos/{self._name}/commits/{commit}/statuses", once=True)
+                ours = [each for each in posted if each["context"] == STATUS_CONTEXT]
                 # The newest is first, and it alone is shown.
                 if ours and all(ours[0].get(key) == status[key] for key in ("state", "description")):
                     return True
@@ -159,24 +148,19 @@ class GitHubRemote(Remote):
         return True
 
     async def mark_ready(self, pull_request: str) -> bool:
-        pull = await self._call("GET", f"/pulls/{pull_request.rpartition('/')[2]}")
-        if not pull.get("draft"):
+        if not (pull := await self._pull(pull_request)).get("draft"):
             return True
-        query = {"query": TO_READY, "variables": {"id": pull.get("node_id")}}
-        try:
-            return not (await self._api.call(self._name, "POST", self._api.graphql_url, json=query)).get("errors")
-        except ApiError as error:
-            if not error.refused:
-                raise
-            return False
+        with unless_refused():
+            return not (await self._api.query(self._name, TO_READY, id=pull.get("node_id"))).get("errors")
+        return False
 
     async def write_issue(self, issue: Issue) -> int:
         await self._locate()
         body = marked(whole_lines(issue.body, LONGEST_BODY - 100), issue.mark)
         if not (number := issue.number):
             route = f"/repos/{self._name}/issues?state=all&since={issue.since:%Y-%m-%dT%H:%M:%SZ}"
-            pages = self._api.pages(self._name, route, once=True)
-            found = [each["number"] async for page in pages for each in page if mark_of(each) == issue.mark]
+            issues = await self._api.all(self._name, route, once=True)
+            found = [each["number"] for each in issues if mark_of(each) == issue.mark]
             if not (number := min(found, default=None)):
                 made = await self._call("POST", "/issues", json={"title": issue.title, "body": body}, once=True)
                 return int(made["number"])
@@ -222,18 +206,16 @@ class GitHubRemote(Remote):
         if changes:
             await self._call("PATCH", f"/pulls/{pull['number']}", json=changes)
         if not request.ready and pull.get("draft") is False:
-            query = {"query": _TO_DRAFT, "variables": {"id": pull.get("node_id")}}
             with contextlib.suppress(ApiError):  # Not every repository has drafts. The first line still warns.
-                await self._api.call(self._name, "POST", self._api.graphql_url, json=query)
+                await self._api.query(self._name, _TO_DRAFT, id=pull.get("node_id"))
 
     async def _create(self, fields: dict[str, Any], asker: Asker | None) -> str:
         try:
             if asker:  # With a person as its author, only the mark keeps its text from being taken for their request.
                 route = f"/repos/{self._name}/pulls"
                 theirs = {**fields, "body": marked(fields["body"].rstrip(), "pull-request")}
-                return str(
-                    (await asker.act(lambda token: self._api.call_as(token, "POST", route, json=theirs)))["html_url"]
-                )
+                made = await asker.act(lambda token: self._api.call_as(token, "POST", route, json=theirs))
+                return str(made["html_url"])
             return str((await self._call("POST", "/pulls", json=fields))["html_url"])
         except PullwrightError as error:
             detail = error.detail if isinstance(error, ApiError) else ""
@@ -251,5 +233,8 @@ class GitHubRemote(Remote):
         pulls = await self._call("GET", "/pulls", params={"head": head, "state": "open"})
         return next((pull for pull in pulls if pull.get("head", {}).get("ref", branch) == branch), None)
 
+    async def _pull(self, address: str) -> Any:
+        return await self._call("GET", f"/pulls/{address.rpartition('/')[2]}")
+
     async def _call(self, method: str, path: str, **options: Any) -> Any:
-        return await self._api.call(self._name, method, f"/repos/{self._name}{path}", **options)
+        return await self._api.in_repository(self._name, method, path, **options)

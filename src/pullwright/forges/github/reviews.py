@@ -1,14 +1,16 @@
 """What the reviewer reads and writes on GitHub."""
 
-import asyncio
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from pullwright.core.errors import ApiError, ForgeError, UsageError
+import tenacity
+
+from pullwright.channels.absence import as_asked
+from pullwright.core.errors import ApiError, ForgeError, UsageError, unless_refused
 from pullwright.core.repository.config import FILE_NAME
 from pullwright.core.text.plain import printable
-from pullwright.forges.github.api import LONGEST_WAIT, GitHubApi
+from pullwright.forges.github.api import LONGEST_WAIT, GitHubApi, ending_of
 from pullwright.forges.github.marks import mark_of, marked
 from pullwright.forges.reviews import Inline, Pull, Reviews
 
@@ -26,6 +28,26 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
 RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { clientMutationId } }"
 
 
+async def review_threads(
+    query: Callable[..., Awaitable[Any]], repository: str, number: int
+) -> AsyncIterator[tuple[int, Any]]:
+    """Each after the REST API's id of its first comment."""
+    owner, _, name = repository.partition("/")
+    info = {"hasNextPage": True, "endCursor": None}
+    while info["hasNextPage"]:
+        found = await query(THREADS, owner=owner, name=name, number=number, after=info["endCursor"])
+        page = found["repository"]["pullRequest"]["reviewThreads"]
+        for each in page["nodes"]:
+            for first in each["comments"]["nodes"]:
+                if first["fullDatabaseId"]:
+                    yield int(first["fullDatabaseId"]), each
+        info = page["pageInfo"]
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and not 400 <= error.status < 500 and (error.wait or 0) <= LONGEST_WAIT
+
+
 class GitHubReviews(Reviews):
     def __init__(self, api: GitHubApi, repository: str) -> None:
         self._api, self._name, self._root = api, repository, f"/repos/{repository}"
@@ -41,7 +63,6 @@ class GitHubReviews(Reviews):
                 f"({error.status}). Check the number, the name and the token."
             ) from None
         home = (pull["head"].get("repo") or {}).get("full_name", "")
-        merged = pull.get("merged") or pull.get("merged_at")
         return Pull(
             address=pull["html_url"],
             title=printable(pull["title"]),
@@ -49,19 +70,16 @@ class GitHubReviews(Reviews):
             base=pull["base"]["ref"],
             head=pull["head"]["sha"],
             from_fork=home.casefold() != self._name.casefold(),
-            ending="merged" if merged else "closed" if pull["state"] == "closed" else None,
+            ending=ending_of(pull),
             base_commit=pull["base"].get("sha") or "",
         )
 
     async def config(self, branch: str) -> bytes:
-        try:
-            route = f"{self._root}/contents/{FILE_NAME}"
-            found = await self._api.call(self._name, "GET", route, params={"ref": branch}, once=True)
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return b""
-        return base64.b64decode(found.get("content") or "") if isinstance(found, dict) else b""
+        with unless_refused(404):
+            route = f"/contents/{FILE_NAME}"
+            found = await self._api.in_repository(self._name, "GET", route, params={"ref": branch}, once=True)
+            return base64.b64decode(found.get("content") or "") if isinstance(found, dict) else b""
+        return b""
 
     async def review(self, number: int, mark: str, markdown: str, commit: str | None, inline: Sequence[Inline]) -> None:
         comments = [
@@ -75,11 +93,8 @@ class GitHubReviews(Reviews):
 
     async def reply(self, number: int, comment: int, mark: str, markdown: str) -> None:
         route = f"/pulls/{number}/comments"
-        try:
+        with unless_refused(404, 422):  # The thread has been deleted.
             await self._once(route, f"{route}/{comment}/replies", mark, {"body": marked(markdown, mark)})
-        except ApiError as error:
-            if error.status not in (404, 422):  # The thread has been deleted.
-                raise
 
     async def marks(self, number: int) -> dict[str | None, int]:
         """The oldest counts, since anyone can copy a mark."""
@@ -87,20 +102,12 @@ class GitHubReviews(Reviews):
         return {mark_of(each): each["id"] for each in comments}
 
     async def threads(self, number: int) -> dict[int, tuple[str, bool]]:
-        owner, _, name = self._name.partition("/")
-        threads, writes, after = dict[int, tuple[str, bool]](), dict[Any, bool](), None
-        while True:
-            found = await self._query(THREADS, owner=owner, name=name, number=number, after=after)
-            page = found["repository"]["pullRequest"]["reviewThreads"]
-            for each in page["nodes"]:
-                if (login := each["isResolved"] and (each["resolvedBy"] or {}).get("login")) and login not in writes:
-                    writes[login] = await self._api.may_write(self._name, login)
-                for first in each["comments"]["nodes"]:
-                    if comment := first["fullDatabaseId"]:  # REST's id, as a string
-                        threads[int(comment)] = each["id"], writes.get(login, False)
-            if not page["pageInfo"]["hasNextPage"]:
-                return threads
-            after = page["pageInfo"]["endCursor"]
+        threads, writes = dict[int, tuple[str, bool]](), dict[Any, bool]()
+        async for comment, each in review_threads(self._query, self._name, number):
+            if (login := each["isResolved"] and (each["resolvedBy"] or {}).get("login")) and login not in writes:
+                writes[login] = await self._api.may_write(self._name, login)
+            threads[comment] = each["id"], writes.get(login, False)
+        return threads
 
     async def resolve(self, thread: str) -> None:
         await self._query(RESOLVE, id=thread)
@@ -120,25 +127,22 @@ class GitHubReviews(Reviews):
                 break
         return found[:most]
 
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception(_may_pass),
+        wait=as_asked,
+        stop=tenacity.stop_after_attempt(ATTEMPTS),
+        reraise=True,
+    )
     async def _once(self, listed: str, route: str, mark: str, body: Mapping[str, Any]) -> None:
         """A write can land and its answer be lost, so each try first looks for the mark."""
-        for attempt in range(1, ATTEMPTS + 1):
-            try:
-                if mark not in map(mark_of, await self._all(listed)):
-                    await self._api.call(self._name, "POST", self._root + route, json=body, once=True)
-                return
-            except ApiError as error:
-                wait = 2.0 ** (attempt - 1) if error.wait is None else error.wait
-                if 400 <= error.status < 500 or attempt == ATTEMPTS or wait > LONGEST_WAIT:
-                    raise
-            await asyncio.sleep(wait)
+        if mark not in map(mark_of, await self._all(listed)):
+            await self._api.in_repository(self._name, "POST", route, json=body, once=True)
 
     async def _all(self, route: str) -> list[Any]:
-        return [each async for page in self._api.pages(self._name, self._root + route) for each in page]
+        return await self._api.all(self._name, self._root + route)
 
     async def _query(self, query: str, **variables: Any) -> Any:
-        body = {"query": query, "variables": variables}
-        answer = await self._api.call(self._name, "POST", self._api.graphql_url, json=body)
+        answer = await self._api.query(self._name, query, **variables)
         if answer.get("errors") or not answer.get("data"):
             raise ForgeError("GitHub refused a query about review threads.")
         return answer["data"]

@@ -1,6 +1,6 @@
 """Which processes are alive. Removing a process's row ends all its leases at once.
 
-One that shares our home is dead as soon as its file lock is free. With Postgres, any is dead after a silence.
+One that shares our home is dead as soon as its file lock is free. With Postgres, so is any whose heartbeats stop.
 """
 
 import functools
@@ -21,7 +21,7 @@ STEADY_SECONDS = 6
 
 Role = Literal["terminal", "receiver", "worker", "unhealthy"]  # An unhealthy worker lacks a key or disk space.
 _ROWS = schema.processes.c
-# It cannot count a silence from before it last started: nobody could speak.
+# Missed heartbeats count only from the database's last start, because no worker could write one while it was down.
 _SERVER_STARTED = sa.cast(sa.extract("epoch", sa.func.pg_postmaster_start_time()), sa.Double)
 _DISCONNECT = sa.text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
@@ -62,7 +62,7 @@ class Membership:
 
     @property
     def steady(self) -> bool:
-        """Whether it may judge others' silence. Just after its own, they may have been cut off too."""
+        """Whether it may declare others dead. An outage that made it miss heartbeats may have hit them too."""
         return self._unsteady_until < _clock() < self._heard + STEADY_SECONDS
 
     def beat(self) -> bool:
@@ -120,7 +120,7 @@ def reap(database: Transactions, locks: Locks, *, only: str | None, silent_too: 
             except sa.exc.OperationalError as error:
                 if not is_locked(error):
                     raise
-                continue  # Whoever was removing it has frozen, and its own turn comes.
+                continue  # The process that was removing this row has frozen, and will be removed itself.
             if ended:
                 locks.remove_sign(_sign(process))
     return reaped

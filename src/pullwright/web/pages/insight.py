@@ -50,7 +50,7 @@ def router(service: Service) -> APIRouter:
             charts=[chart(each, groups) for each in MEASURES],
             groups=groups,
             tables={"repository": await busiest("repository"), "person": await busiest("person")},
-            name=lambda key: _NAMES.get(key) or Identity(service.services.forges.spelled(key)).short,
+            name=lambda key: _NAMES.get(key) or Identity(service.forges.spelled(key)).short,
             few=FEW,
             most_rows=MOST_ROWS,
         )

@@ -61,7 +61,7 @@ def router(service: Service) -> APIRouter:
         return known if readable is None else readable
 
     async def task_form(viewer: Viewer, form: TaskForm, error: str = "") -> dict[str, Any]:
-        settings, forges = await service.services.personal_keys.keyed_for(viewer.id), service.services.forges
+        settings, forges = await service.services.personal_keys.keyed_for(viewer.id), service.forges
         keys = [key for key in await repositories(viewer) if key.startswith("/") or forges.at(key)]
         return {
             "form": form,

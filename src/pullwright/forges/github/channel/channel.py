@@ -6,7 +6,6 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
-from urllib.parse import quote
 
 from pullwright.channels.absence import Absence
 from pullwright.channels.base import Accept, Briefing, Channel, Item, Outcome, Reader, Words
@@ -18,13 +17,11 @@ from pullwright.core.text.plain import listing, whole_lines
 from pullwright.core.threads.channels import Place, Trigger, issue_place
 from pullwright.core.threads.thread import Person, Repository, Thread
 from pullwright.forges.github.api import MAY_WRITE
-from pullwright.forges.github.channel import events, images, looking_back, named_issues
-from pullwright.forges.github.channel.ci_signals import ci_signals, what_is_off
+from pullwright.forges.github.channel import events, images, looking_back, named_issues, signals
 from pullwright.forges.github.channel.client import Client, Refused, translated
 from pullwright.forges.github.channel.context import Context
 from pullwright.forges.github.channel.missed import ask_for_missed
-from pullwright.forges.github.channel.move_signals import move_signals, with_id
-from pullwright.forges.github.channel.review_signals import review_signals
+from pullwright.forges.github.channel.signals import what_is_off
 from pullwright.forges.github.forge import GitHub
 from pullwright.forges.github.marks import mark_of, marked
 from pullwright.forges.moves import Lost
@@ -53,26 +50,25 @@ class GitHubChannel(Channel):
 
     def parse(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Trigger | None:
         said = events.parse(headers.get("x-github-event", ""), payload)
-        return said and with_id(said, payload)
+        return said and signals.with_id(said, payload)
 
     def signals(self, headers: Mapping[str, str], payload: Mapping[str, Any]) -> Sequence[Trigger]:
-        event = headers.get("x-github-event", "")
-        found = [*review_signals(event, payload), *ci_signals(event, payload), *move_signals(event, payload)]
-        return [with_id(each, payload) for each in found]
+        return signals.in_delivery(headers.get("x-github-event", ""), payload)
 
     async def read(self, trigger: Trigger) -> Words:
         return await asyncio.to_thread((await self._tags()).in_markdown, trigger.text, direct=trigger.direct)
 
     async def admit(self, trigger: Trigger) -> Person:
         """A refusal gets no reply: on a public repository anyone could make us post."""
-        user, client = trigger.details["user"], self._client(trigger.place)
+        user, name = trigger.details["user"], trigger.place.address["repository"]
         try:
-            self._github.check(self._github.repository(client.repository))
-            found = await client.call("GET", f"/collaborators/{quote(user['login'], safe='')}/permission")
+            self._github.check(self._github.repository(name))
+            with translated():
+                permission = await self._api.permission(name, user["login"], once=True)
         except (UsageError, Refused) as error:
             log.warning("%s: %s", trigger.place.key, error)
             raise NotAllowed from None
-        if found.get("permission") not in MAY_WRITE:
+        if permission not in MAY_WRITE:
             raise NotAllowed
         return self._api.person(user)
 
@@ -123,9 +119,8 @@ class GitHubChannel(Channel):
             for review, text in answers.items():
                 if f"{mark}-{review}" not in posted:
                     with contextlib.suppress(Refused):  # The thread has been deleted.
-                        await client.call(
-                            "POST", f"{route}/{review}/replies", json={"body": marked(text, f"{mark}-{review}")}
-                        )
+                        body = {"body": marked(text, f"{mark}-{review}")}
+                        await client.call("POST", f"{route}/{review}/replies", json=body)
 
     async def listen(self, accept: Accept) -> None:
         while self._api.is_app and self._settings.github_webhook_secret:
@@ -133,8 +128,7 @@ class GitHubChannel(Channel):
             await asyncio.sleep(CATCH_UP_SECONDS)
 
     async def look_back(self, absence: Absence) -> None:
-        settings = self._settings
-        named = self._whole_names(*settings.enabled_repos, *settings.review_repos)
+        named = self._whole_names(*self._settings.enabled_repos, *self._settings.review_repos)
         await looking_back.look_back(self._github, named, absence)
 
     async def examine(self) -> str:
@@ -144,7 +138,7 @@ class GitHubChannel(Channel):
             return await self._examine_token()
         with translated():
             app = await self._api.call(None, "GET", "/app")
-            installations = [each async for page in self._api.pages(None, "/app/installations") for each in page]
+            installations = await self._api.all(None, "/app/installations")
         if not installations:
             raise ChannelError(f"The App is not installed anywhere. Install it at {app.get('html_url')}.")
         for holder, what in [(app, "The App"), *((each, "An installation") for each in installations)]:
@@ -184,10 +178,10 @@ class GitHubChannel(Channel):
 
     async def _tags(self) -> Mentions:
         if not self._mentions:
-            own = []
+            own = None
             with contextlib.suppress(Refused), translated():
-                own = [(await self._api.call(None, "GET", "/app", once=True))["slug"]] if self._api.is_app else []
-            self._mentions = Mentions([*self._settings.mention_tags, *own])
+                own = await self._api.slug()
+            self._mentions = Mentions([*self._settings.mention_tags, *filter(None, [own])])
         return self._mentions
 
     async def _writer(self, place: Place) -> Client:

@@ -37,17 +37,13 @@ class Client:
             return await self._api.call(self._token_of, method, f"/repos/{self.repository}{path}", once=True, **options)
 
     async def all(self, path: str, **options: Any) -> list[Any]:
-        found: list[Any] = []
         with translated():
-            async for page in self._api.pages(self._token_of, f"/repos/{self.repository}{path}", once=True, **options):
-                if len(found := found + page) >= MOST_PAGES * 100:
-                    break
-        return found
+            route = f"/repos/{self.repository}{path}"
+            return await self._api.all(self._token_of, route, MOST_PAGES * 100, once=True, **options)
 
     async def query(self, query: str, **variables: Any) -> Any:
-        body = {"query": query, "variables": variables}
         with translated():
-            answer = await self._api.call(self._token_of, "POST", self._api.graphql_url, json=body, once=True)
+            answer = await self._api.query(self._token_of, query, once=True, **variables)
         if any(error.get("type") == "RATE_LIMITED" for error in answer.get("errors") or ()):
             raise Unavailable("GitHub's rate limit is spent.", 60)
         if answer.get("errors") or not answer.get("data"):

@@ -8,7 +8,7 @@ from pullwright.channels.base import Briefing, Item, PullRequestHead
 from pullwright.channels.hidden import shown
 from pullwright.channels.mentions import Mentions
 from pullwright.core.access.identity import NOBODY, Identity
-from pullwright.core.errors import ChannelError, Unavailable
+from pullwright.core.errors import ChannelError, unless_channel_refuses
 from pullwright.core.text.plain import printable
 from pullwright.core.threads.sources import Written
 from pullwright.core.threads.thread import Adopted
@@ -16,17 +16,7 @@ from pullwright.forges.github.channel.client import Client
 from pullwright.forges.github.channel.events import item_key
 from pullwright.forges.github.channel.images import WITH_HTML, images_in, may_show_images
 from pullwright.forges.github.marks import is_chatter
-
-REVIEW_THREADS = """
-query($owner: String!, $name: String!, $number: Int!, $after: String) {
-  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
-    reviewThreads(first: 100, after: $after) {
-      nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } }
-      pageInfo { hasNextPage endCursor }
-    }
-  } }
-}
-"""
+from pullwright.forges.github.reviews import review_threads
 
 
 def written_by(login: str | None, noun: str, number: int = 0) -> Written:
@@ -56,17 +46,11 @@ class Context:
         else:
             briefing.issue = f"#{number}"
         with briefing.reading(f"The {noun}'s comments"):
-            briefing.add(
-                await asyncio.to_thread(
-                    self._items, "issue_comment", "comment", await self._all(f"/issues/{number}/comments")
-                )
-            )
+            await self._add("issue_comment", "comment", await self._all(f"/issues/{number}/comments"))
         if details["is_pull"]:
             with briefing.reading("The reviews"):
-                reviews = [
-                    each for each in await self._all(f"/pulls/{number}/reviews") if each.get("state") != "PENDING"
-                ]
-                briefing.add(await asyncio.to_thread(self._items, "pull_request_review", "review", reviews))
+                reviews = await self._all(f"/pulls/{number}/reviews")
+                await self._add("pull_request_review", "review", [x for x in reviews if x.get("state") != "PENDING"])
             await self._review_threads()
 
     async def _all(self, path: str) -> list[Any]:
@@ -95,6 +79,9 @@ class Context:
             obstacle = "this pull request's branch is the repository's default branch"
         adopted = Adopted(number=self._number, fork=fork, obstacle=obstacle)
         return PullRequestHead(pull["html_url"], head["ref"], base["ref"], pull.get("state") != "closed", adopted)
+
+    async def _add(self, event: str, noun: str, comments: list[Any]) -> None:
+        self._briefing.add(await asyncio.to_thread(self._items, event, noun, comments))
 
     def _items(self, event: str, noun: str, comments: list[Any]) -> list[Item]:
         return [
@@ -126,11 +113,7 @@ class Context:
             if first in resolved:
                 continue
             briefing.add([self._heading(first, comments[0])])
-            briefing.add(
-                await asyncio.to_thread(
-                    self._items, "pull_request_review_comment", f"comment in review thread {first}", comments
-                )
-            )
+            await self._add("pull_request_review_comment", f"comment in review thread {first}", comments)
             if first == asked_in or not is_chatter(comments[-1]):
                 briefing.reviews.append(first)
 
@@ -141,22 +124,8 @@ class Context:
 
     async def _resolved(self) -> set[int]:
         """REST does not tell. If GraphQL will not either, every thread counts as open."""
-        owner, _, name = self._client.repository.partition("/")
-        resolved, after = set[int](), None
-        with contextlib.suppress(KeyError, TypeError):
-            while True:
-                try:
-                    found = await self._client.query(
-                        REVIEW_THREADS, owner=owner, name=name, number=self._number, after=after
-                    )
-                except Unavailable:
-                    raise
-                except ChannelError:
-                    break
-                page = found["repository"]["pullRequest"]["reviewThreads"]
-                firsts = [each["comments"]["nodes"] for each in page["nodes"] if each["isResolved"]]
-                resolved |= {int(first[0]["fullDatabaseId"] or 0) for first in firsts if first}
-                if not page["pageInfo"]["hasNextPage"]:
-                    break
-                after = page["pageInfo"]["endCursor"]
+        resolved = set[int]()
+        with contextlib.suppress(KeyError, TypeError), unless_channel_refuses():
+            async for first, each in review_threads(self._client.query, self._client.repository, self._number):
+                resolved.update([first] if each["isResolved"] else [])
         return resolved

@@ -7,14 +7,16 @@ from collections.abc import AsyncIterator, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from pullwright.channels.absence import SAME_MOMENT, Absence
+import tenacity
+
+from pullwright.channels.absence import SAME_MOMENT, Absence, as_asked, is_rate_limit
 from pullwright.channels.mentions import LABELS
-from pullwright.core.errors import ChannelError, Unavailable, UsageError
+from pullwright.core.errors import UsageError, unless_channel_refuses
 from pullwright.core.threads.channels import Trigger, issue_place
 from pullwright.forges.github.api import GitHubApi
 from pullwright.forges.github.channel import events
 from pullwright.forges.github.channel.client import Client, Refused, translated
-from pullwright.forges.github.channel.review_signals import review_signals
+from pullwright.forges.github.channel.signals import review_signals
 from pullwright.forges.github.forge import GitHub
 from pullwright.forges.github.marks import mark_of
 
@@ -56,19 +58,14 @@ async def look_back(github: GitHub, named: Iterable[str], absence: Absence) -> N
 
 async def check_unedited(client: Client, trigger: Trigger) -> None:
     """A delivery holds the issue as the person saw it. Here we have today's, which its author may have rewritten."""
-    if (
-        not (trigger.details.get("reread") and trigger.said_at)
-        or trigger.details["author"].casefold() == trigger.person
-    ):
+    is_their_own = trigger.details["author"].casefold() == trigger.person
+    if is_their_own or not (trigger.details.get("reread") and trigger.said_at):
         return
     edits = [trigger.details.get("renamed_at")]
     owner, _, name = client.repository.partition("/")
-    try:
+    with unless_channel_refuses():
         found = await client.query(EDITED, owner=owner, name=name, number=int(trigger.place.address["number"]))
         edits.append(((found.get("repository") or {}).get("issueOrPullRequest") or {}).get("lastEditedAt"))
-    except ChannelError as error:
-        if isinstance(error, Unavailable):
-            raise
     if any(datetime.fromisoformat(at) >= trigger.said_at for at in edits if at):
         raise UsageError(
             "I was away when you asked, and the description has been edited since. Read it, and ask again."
@@ -87,18 +84,11 @@ class _Reader:
         """Anyone can put a mark like ours into a comment."""
         return bool(user and (user.get("type") == "Bot" if self.api.is_app else user["login"] == self._login))
 
+    @tenacity.retry(retry=is_rate_limit(LONGEST_WAIT), wait=as_asked)
     async def listed(self, repository: str, route: str) -> list[Any]:
-        """It waits out a rate limit, since starting over would spend the next hour's calls on the same pages."""
         await asyncio.sleep(PAUSE_SECONDS if next(self._calls) >= QUICK_CALLS else 0)
-        while True:
-            try:
-                with translated():
-                    pages = self.api.pages(repository, f"/repos/{repository}{route}", once=True)
-                    return [each async for page in pages for each in page]
-            except Unavailable as error:
-                if not error.wait or error.wait > LONGEST_WAIT:
-                    raise
-                await asyncio.sleep(error.wait)
+        with translated():
+            return await self.api.all(repository, f"/repos/{repository}{route}", once=True)
 
 
 class _Subject:
@@ -186,9 +176,8 @@ class _Subject:
         return {"action": action, "repository": {"full_name": self._name}, "sender": _person(said)}
 
     def _is_new(self, said: Any) -> bool:
-        return (
-            bool(said.get("created_at") or said.get("submitted_at")) and _time(said).timestamp() >= self._absence.since
-        )
+        is_dated = bool(said.get("created_at") or said.get("submitted_at"))
+        return is_dated and _time(said).timestamp() >= self._absence.since
 
     async def _all(self, route: str) -> list[Any]:
         with contextlib.suppress(Refused):

@@ -7,10 +7,9 @@ from datetime import datetime
 from typing import Any
 
 from pullwright.forges.github.api import GitHubApi
-from pullwright.forges.github.channel.ci_signals import is_signal
 from pullwright.forges.github.channel.client import Refused, translated
 from pullwright.forges.github.channel.events import is_wanted
-from pullwright.forges.github.channel.review_signals import concerns_review
+from pullwright.forges.github.channel.signals import is_signal
 from pullwright.store.coordination.bookmarks import Bookmarks
 
 KEPT_FOR = 7 * 24 * 3600  # by Enterprise Server; github.com keeps them for 3 days
@@ -28,7 +27,7 @@ async def ask_for_missed(api: GitHubApi, bookmarks: Bookmarks) -> None:
         async for page in api.pages(None, "/app/hook/deliveries", once=True):  # the newest first
             for delivery in page:
                 event, action = delivery["event"], delivery.get("action")
-                if any(wants(event, action) for wants in (is_wanted, is_signal, concerns_review)):
+                if is_wanted(event, action) or is_signal(event, action):
                     attempts[delivery["guid"]].append(delivery)
             if page and datetime.fromisoformat(page[-1]["delivered_at"]).timestamp() < since:
                 break

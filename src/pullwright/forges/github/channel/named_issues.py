@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import re
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 from pullwright.channels.base import MISSING_OR_HIDDEN, ONLY_PUBLIC, Item, Reader
 from pullwright.channels.hidden import shown
@@ -12,7 +12,7 @@ from pullwright.core.errors import ChannelError, UsageError
 from pullwright.core.text.plain import printable
 from pullwright.core.threads.channels import Place
 from pullwright.core.threads.thread import Thread
-from pullwright.forges.github.channel.client import Client, Refused
+from pullwright.forges.github.channel.client import Client, Refused, translated
 from pullwright.forges.github.channel.context import written_by
 from pullwright.forges.github.channel.images import WITH_HTML, images_in
 from pullwright.forges.github.forge import GitHub
@@ -29,7 +29,7 @@ _NAMED = re.compile(
 
 async def issues_in(github: GitHub, text: str, thread: Thread, place: Place | None) -> list[str]:
     """Each as owner/name#12, but for the one in which we are asked. One that may be a colour stays as #333."""
-    host, home = urlsplit(github.api.server_url).netloc.casefold(), await _home(github, thread)
+    host, home = github.host, await _home(github, thread)
     names: dict[str, str] = {}
     for found in _NAMED.finditer(text):
         written = found["linked"] or found["named"]
@@ -44,10 +44,9 @@ async def read_issue(github: GitHub, name: str, thread: Thread, reader: Reader) 
     written, _, number = name.partition("#")
     repository = written or (await _home(github, thread)).lower()
     hidden = ChannelError(f"{ONLY_PUBLIC} We found none of that name." if reader.in_public else MISSING_OR_HIDDEN)
-    try:
+    opened = None
+    with contextlib.suppress(Refused):
         opened = await _opened(github, repository, thread, reader)
-    except Refused:
-        opened = None
     if not opened:
         raise hidden
     client, about = opened
@@ -95,18 +94,16 @@ async def _opened(github: GitHub, repository: str, thread: Thread, reader: Reade
         return None
     with contextlib.suppress(UsageError):
         github.check(github.repository(about["full_name"].casefold()), to_read=True)
-        if reader.is_operator or await _may_read(client, reader):
+        if reader.is_operator or await _may_read(github, repository, reader):
             return client, about
     return None
 
 
-async def _may_read(client: Client, reader: Reader) -> bool:
-    for login in reader.known_in("github"):
-        found = await client.call("GET", f"/collaborators/{quote(login, safe='')}/permission")
-        number = (found.get("user") or {}).get("id")
-        taken_over = reader.forge_number and number and number != reader.forge_number
-        if found.get("permission") not in (None, "none") and not taken_over:
-            return True
+async def _may_read(github: GitHub, repository: str, reader: Reader) -> bool:
+    with translated():
+        for login in reader.known_in("github"):
+            if await github.api.permission(repository, login, reader.forge_number, once=True) != "none":
+                return True
     return False
 
 

@@ -1,12 +1,12 @@
 """A person's model, effort, instructions and keys."""
 
+from collections.abc import Awaitable
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Response
 from pydantic import SecretStr
 
 from pullwright.core.errors import UsageError
-from pullwright.service.preferences import Preferences
 from pullwright.service.service import Service
 from pullwright.web.pages.rendering import page, see
 from pullwright.web.pages.settings.forms import EFFORTS, Typed, refusal
@@ -17,7 +17,7 @@ PROVIDERS = {"anthropic": "Anthropic", "openai": "OpenAI", "google": "Google"}
 
 def router(service: Service) -> APIRouter:
     routes, store, settings = APIRouter(), service.store, service.settings
-    preferences = Preferences(service.services)
+    preferences = service.preferences
     gateways = " ".join(
         f"The operator sends calls for {title} to {urlsplit(url).hostname}."
         for name, title in PROVIDERS.items()
@@ -43,28 +43,24 @@ def router(service: Service) -> APIRouter:
     async def own_settings(viewer: SignedIn, saved: bool = False) -> Response:
         return await show(viewer, {}, saved=saved)
 
-    @routes.post("/settings")
-    async def change_own(viewer: SignedIn, typed: Typed) -> Response:
+    async def save(viewer: Viewer, typed: Typed, change: Awaitable[None]) -> Response:
         try:
-            await preferences.change_own(viewer.id, typed)
+            await change
         except UsageError as error:
             return await show(viewer, typed, error)
         return see("/settings?saved=1")
+
+    @routes.post("/settings")
+    async def change_own(viewer: SignedIn, typed: Typed) -> Response:
+        return await save(viewer, typed, preferences.change_own(viewer.id, typed))
 
     @routes.post("/settings/key")
     async def keep_key(viewer: SignedIn, typed: Typed) -> Response:
-        try:
-            await preferences.keep_key(viewer.id, typed.get("provider", ""), SecretStr(typed.pop("key", "")))
-        except UsageError as error:
-            return await show(viewer, typed, error)
-        return see("/settings?saved=1")
+        key = SecretStr(typed.pop("key", ""))
+        return await save(viewer, typed, preferences.keep_key(viewer.id, typed.get("provider", ""), key))
 
     @routes.post("/settings/key/remove")
     async def remove_key(viewer: SignedIn, typed: Typed) -> Response:
-        try:
-            await preferences.remove_key(viewer.id, typed.get("provider", ""))
-        except UsageError as error:
-            return await show(viewer, typed, error)
-        return see("/settings?saved=1")
+        return await save(viewer, typed, preferences.remove_key(viewer.id, typed.get("provider", "")))
 
     return routes

@@ -27,7 +27,7 @@ def router(service: Service) -> APIRouter:
     @routes.get("/settings/audit")
     async def audit_log(viewer: Admin, before: Annotated[int | None, Query(gt=0, lt=1 << 62)] = None) -> Response:
         actions = await service.store.audit.latest(ACTIONS_A_PAGE + 1, before)
-        shown = await _as_seen_by(viewer, actions[:ACTIONS_A_PAGE], service.services.forges)
+        shown = await _as_seen_by(viewer, actions[:ACTIONS_A_PAGE], service.forges)
         return page("settings/audit.html", viewer, actions=shown, more=actions[ACTIONS_A_PAGE:])
 
     return routes

@@ -9,7 +9,6 @@ from pullwright.channels.registry import titles
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings, variable_name
 from pullwright.core.settings.choices import as_text
-from pullwright.service.preferences import Preferences
 from pullwright.service.service import Service
 from pullwright.web.pages.rendering import page, see
 from pullwright.web.pages.settings.forms import EFFORTS, Typed, refusal
@@ -99,7 +98,7 @@ def _add(routes: APIRouter, service: Service, path: str, sheet: Sheet) -> None:
     team, settings = service.services.team, service.settings
     allowed = [
         forge.spelled(name)
-        for forge in service.services.forges
+        for forge in service.forges
         for name in (*(f"{owner}/*" for owner in forge.allowed_owners), *forge.allowed_repositories)
     ]
 
@@ -127,7 +126,7 @@ def _add(routes: APIRouter, service: Service, path: str, sheet: Sheet) -> None:
     async def change_team(viewer: Admin, typed: Typed) -> Response:
         ours = {each.name: typed[each.name] for each in sheet.fields if each.name in typed}
         try:
-            await Preferences(service.services).change_team(viewer, ours)
+            await service.preferences.change_team(viewer, ours)
         except UsageError as error:
             return show(viewer, ours, error)
         return see(f"{path}?saved=1")

@@ -1,10 +1,10 @@
-"""The deliveries after which one of our pull requests needs a look, and what an App must have to get them."""
+"""The deliveries that we act on unasked, and what an App must have to get them."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pullwright.core.text.plain import listing, printable
-from pullwright.core.threads.channels import Place, Trigger
+from pullwright.core.threads.channels import Place, Trigger, issue_place
 from pullwright.forges.github.remote import STATUS_CONTEXT
 
 CI_EVENTS = ("check_run", "push", "status", "workflow_run")
@@ -16,6 +16,7 @@ _ACTIONS = {
     "push": (None,),
     "pull_request": ("closed", "reopened", "synchronize"),
 }
+_TO_REVIEW = ("opened", "reopened", "ready_for_review", "synchronize", "closed")
 _NEEDS = {
     "repairing CI": ("actions: read", "checks: read", "statuses: read", "check_run", "status", "workflow_run"),
     "running failed jobs again": ("actions: write",),
@@ -24,12 +25,44 @@ _NEEDS = {
 
 
 def is_signal(event: str, action: str | None) -> bool:
-    return action in _ACTIONS.get(event, ())
+    return action in _ACTIONS.get(event, ()) or (event == "pull_request" and action in _TO_REVIEW)
 
 
-def ci_signals(event: str, payload: Mapping[str, Any]) -> list[Trigger]:
+def in_delivery(event: str, payload: Mapping[str, Any]) -> list[Trigger]:
+    found = [*review_signals(event, payload), *_ci_signals(event, payload)]
+    # Without this event, a move is noticed at the repository's next delivery, or when it is next worked in.
+    if event == "repository" and payload.get("action") in ("renamed", "transferred"):
+        found.append(_of_the_repository(payload, "moved", {}))
+    return [with_id(each, payload) for each in found]
+
+
+def with_id(trigger: Trigger, payload: Mapping[str, Any]) -> Trigger:
+    number = payload["repository"].get("id")
+    return trigger.model_copy(update={"repository_id": int(number)}) if number else trigger
+
+
+def review_signals(event: str, payload: Mapping[str, Any]) -> list[Trigger]:
+    if event != "pull_request" or (action := payload.get("action")) not in _TO_REVIEW:
+        return []
+    pull, sender, repository = payload["pull_request"], payload["sender"], payload["repository"]["full_name"]
+    if "head" not in pull or (pull.get("draft") and action != "closed"):
+        return []
+    number = int(pull["number"])
+    place = issue_place("github", repository, number)
+    details = {
+        "closed": action == "closed",
+        "base": pull["base"]["ref"],
+        "user": {"id": sender.get("id", 0), "login": sender["login"]},
+        "title": printable(pull.get("title") or ""),
+        "body": printable(pull.get("body") or ""),
+    }
+    key = f"{place.key} review {action} {pull['head'].get('sha')} {pull.get('updated_at', '')}"
+    return [Trigger(key=key, place=place, person=sender["login"].casefold(), text="", signal="review", details=details)]
+
+
+def _ci_signals(event: str, payload: Mapping[str, Any]) -> list[Trigger]:
     """A signal says only where to look. What is so is then read from GitHub, so order and repeats do not matter."""
-    if not is_signal(event, payload.get("action")):
+    if payload.get("action") not in _ACTIONS.get(event, ()):
         return []
     which: dict[str, Any]
     if event == "pull_request":
@@ -42,9 +75,13 @@ def ci_signals(event: str, payload: Mapping[str, Any]) -> list[Trigger]:
         return []
     else:
         which = {"head": printable(payload["sha"] if event == "status" else payload[event]["head_sha"])}
+    return [_of_the_repository(payload, "ci", which)]
+
+
+def _of_the_repository(payload: Mapping[str, Any], signal: str, details: dict[str, Any]) -> Trigger:
     repository = payload["repository"]["full_name"]
     place = Place(channel="github", key=f"github:{repository.casefold()}", address={"repository": repository})
-    return [Trigger(key=f"{place.key} ci", place=place, person="", text="", signal="ci", details=which)]
+    return Trigger(key=f"{place.key} {signal}", place=place, person="", text="", signal=signal, details=details)
 
 
 def what_is_off(holders: Iterable[Any]) -> str:
