@@ -80,9 +80,9 @@ class Absence:
             log.warning("%s has a shape that we do not know (%s)", what, type(error).__name__)
 
     async def _note_answers(self, as_id: Callable[[str], str]) -> None:
-        """A post that this store does not know is from the one of which it is an older copy, however it was copied.
+        """If a post of ours is not in this store, the store is an older copy, such as a restored backup.
 
-        That one has answered what came before the post.
+        The original made that post, so it has already answered what was said before it.
         """
         posts, self._posts = self._posts, []
         known = await self.store.posted(self.since - OVERLAP, as_id) if posts else set()

@@ -21,7 +21,7 @@ from pullwright.core.threads.thread import Adopted, ForgeId, Image, Person, Repo
 
 Accept = Callable[[Trigger], Awaitable[None]]  # Returns once the trigger is stored.
 ONLY_PUBLIC = "This repository or conversation may be public, so only public issues are read."
-# The same for both, so that nobody learns what exists.
+# One message for both cases, so that nobody learns which issues exist.
 MISSING_OR_HIDDEN = "It does not exist, or we cannot tell that the person who asked may read it."
 MOST_LINKS = 500  # that are kept of one request's context
 _UNKNOWN = Written(what="text whose author is not known")
@@ -112,7 +112,7 @@ class Briefing:
     private: list[Private] = field(default_factory=list)
 
     def add(self, items: Sequence[Item]) -> list[Item]:
-        """Add those, oldest first, that are news. Another request to us comes as a trigger of its own."""
+        """Add those that the model has not had. Later requests to us are left out, since each has its own trigger."""
         keys = [item.key for item in items]
         own = keys.index(self.trigger.key) if self.trigger.key in keys else len(keys)
         news = [
@@ -127,7 +127,7 @@ class Briefing:
         return news
 
     def check_still_wanted(self, closed_at: str | None) -> None:
-        """People do not wait for an agent that is away: they do the work themselves, or drop it."""
+        """Refuse a request that we missed, if its issue has been closed since."""
         said_at = self.trigger.said_at if self.trigger.late else None
         if said_at and closed_at and datetime.fromisoformat(closed_at) > said_at:
             raise UsageError(
@@ -237,12 +237,8 @@ class Channel(ABC):
         """Whatever comes before the final reply."""
         return
 
-    async def offer_choices(self, place: Place, mark: str, plan: int, *, again: bool) -> None:
-        """After the reply that proposes a plan, where there are buttons. Pressing one says what a person would type."""
-        return
-
-    async def offer_acceptance(self, place: Place, mark: str, commit: str, *, again: bool) -> None:
-        """Likewise, after the reply that shows a commit's changed expectations."""
+    async def offer_buttons(self, place: Place, mark: str, result: Result, *, again: bool) -> None:
+        """After a reply that asks for a decision, if there are buttons. Pressing one says what a person would type."""
         return
 
     async def listen(self, accept: Accept) -> None:

@@ -23,9 +23,9 @@ class ChannelKind(ABC, Generic[S]):
     name: str  # as in a person's id, a schedule's place and /webhooks/NAME
     title: str
     settings_class: type[S]
-    member_id: str  # a regular expression
+    member_id = ""  # a regular expression. Empty if no person speaks there, as with alerts, so that nobody is linked.
     member_example = ""  # These two are for messages.
-    place_example: str
+    place_example = ""
     reply_tool: ReplyTool | None = None
     needs_webhooks = True
     has_buttons = False  # They send a form to /webhooks/NAME/interactivity.

@@ -52,7 +52,7 @@ async def with_images(message: Message, channel: Channel, items: Sequence[Item],
 
 
 def _kind(item: Item) -> str:
-    """The rest of its source holds names that other people chose, and our notes are not marked as data."""
+    """Only the first word of its source. The rest holds names that others chose, which must stay out of our notes."""
     found = re.match(r"pull request|[a-z]+", item.source)
     return found[0] if found else "request"
 

@@ -12,17 +12,21 @@ from pullwright.core.access.identity import Identity
 CHANNELS: dict[str, ChannelKind[Any]] = {each.name: each for each in (Slack(), Linear())}
 
 
+def has_members(channel: str) -> bool:
+    return channel in CHANNELS and bool(CHANNELS[channel].member_id)
+
+
 def is_member(person: Identity) -> bool:
     """Whether it has the form of someone's id in one of these."""
-    return person.service in CHANNELS and bool(re.fullmatch(CHANNELS[person.service].member_id, person.id))
+    return has_members(person.service) and bool(re.fullmatch(CHANNELS[person.service].member_id, person.id))
 
 
 def titles(conjunction: str) -> str:
-    return joined([each.title for each in CHANNELS.values()], conjunction)
+    return joined([each.title for each in CHANNELS.values() if each.member_id], conjunction)
 
 
 def member_form() -> str:
-    return joined([f"{name}:" for name in CHANNELS], "or")
+    return joined([f"{name}:" for name in CHANNELS if has_members(name)], "or")
 
 
 def member_example() -> str:
@@ -30,7 +34,7 @@ def member_example() -> str:
 
 
 def place_examples() -> list[str]:
-    return [f"{name}:{each.place_example}" for name, each in CHANNELS.items()]
+    return [f"{name}:{each.place_example}" for name, each in CHANNELS.items() if each.place_example]
 
 
 def joined(words: Sequence[str], conjunction: str) -> str:

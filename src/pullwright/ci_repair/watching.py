@@ -235,7 +235,7 @@ class _Look:
         return self._seen.reruns != earlier
 
     async def _mend(self, after: Run, needed: Upkeep, rounds: int, failed: Sequence[Job] = ()) -> None:
-        """Our messages since a person's last are the count of rounds."""
+        """The rounds so far are counted from our own messages since a person last wrote."""
         thread, messages = self._thread, await self._store.messages(self._thread.id)
         unasked = list(itertools.takewhile(lambda each: each.unasked, reversed(messages)))[::-1]
         tried = [each.upkeep for each in unasked if each.upkeep and each.upkeep.duty == needed.duty]

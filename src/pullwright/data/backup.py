@@ -42,7 +42,7 @@ async def back_up(disk: Disk, checkpoints: Checkpoints, database: sa.URL, path: 
                 names = conversations.of(set(ours.scalars(sa.select(schema.threads.c.id))))
                 file.add("conversations/checkpoints", conversations.checkpoints(names))
                 file.add("conversations/writes", conversations.writes(names))
-                # Beside the variable, the file holds an outdated key, or the very one that is meant to be kept apart.
+                # If the variable is set, the file's key is outdated, or is the one that must stay out of backups.
                 if with_key and key_file(settings).exists() and not settings.token_encryption_key:
                     file.add("keys", ({"key": key} for key in file_keys(settings)))
                 revision = ours.execute(sa.text("SELECT version_num FROM alembic_version")).scalar_one()

@@ -7,6 +7,7 @@ the server, as in owner/name or group/subgroup/name. The address of a pull reque
 
 import contextlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -105,6 +106,9 @@ class Forge(ABC):
         """With the person's `number`, False too if their login has passed to someone else."""
 
     @abstractmethod
+    def is_a_bot(self, login: str) -> bool: ...
+
+    @abstractmethod
     async def is_our_bot(self, login: str) -> bool: ...
 
     @abstractmethod
@@ -128,6 +132,10 @@ class Forge(ABC):
     def shows_talk(self, url: str) -> bool:
         """Whether it is an address of this forge's issues, pull requests or comments."""
 
+    def may_read_talk(self, command: str) -> bool:
+        """Whether it could have read those, in a sandbox whose requests we do not see. True if we cannot tell."""
+        return True
+
     def repository_path(self, path: str) -> str:
         """The part that names the repository, in the path of any of its pages."""
         return path
@@ -135,6 +143,11 @@ class Forge(ABC):
     def spelled(self, name: str) -> str:
         """As people write it: with our host, unless this is the default forge."""
         return name if self.name == self.settings.default_forge else f"{self.host}/{name}"
+
+    def listed_here(self, patterns: Iterable[str]) -> tuple[str, ...]:
+        """Those entries of a setting's list, such as `read_repos`, that may be on this forge, without its host."""
+        host = f"{self.host}/"
+        return tuple(each.removeprefix(host) for each in patterns if each.startswith((host, self.spelled(""))))
 
     def repository(self, name: str) -> Repository:
         return self.moves.by_name(name)
@@ -160,7 +173,7 @@ class Forge(ABC):
             raise UsageError(f"{it} is not enabled. An admin can add it to the enabled repositories in Settings.")
 
     async def identified(self, repository: Repository, *, unless_known: bool = False) -> Repository:
-        """Whichever has that address now. If the forge does not say, the next call to it reports why."""
+        """The repository that has that address now, with its id. A failure is left for the next call to report."""
         await self.moves.refresh()
         repository = self.moves.recall(repository)
         if self._may_ask_about(repository) and not (unless_known and repository.id):
@@ -169,7 +182,7 @@ class Forge(ABC):
         return repository
 
     async def followed(self, repository: Repository, *, to_read: bool = False, sure: bool = False) -> Repository:
-        """This very one, wherever it is now. Unless we must be `sure`, where it last was will do in an outage."""
+        """The same repository, under its present name. In an outage the last known name is used, unless `sure`."""
         now = repository
         if self._may_ask_about(repository):
             with contextlib.suppress(*[] if sure else [ForgeError]):
@@ -179,7 +192,7 @@ class Forge(ABC):
         return now
 
     async def sender(self, name: str, number: ForgeId | None, *, patient: bool) -> Repository:
-        """The repository that a webhook is from. It may be late, and whoever has the name by now must not decide."""
+        """The repository that a webhook is from. It goes by the id, since the name may have passed to another."""
         await self.moves.refresh()
         if not ((named := self.repository(name)).id and number in (None, named.id)):
             await self.identify_stored(patient=patient)
@@ -210,6 +223,6 @@ class Forge(ABC):
         return is_open or self.has_allowed_owner(name) or bool(listed & {name, *repository.names})
 
     def _may_ask_about(self, repository: Repository) -> bool:
-        """One that we have worked in may have left the operator's lists, and may come back."""
+        """We ask about an allowed one, and about one that has moved, since it may move back into the lists."""
         is_ours = repository.forge == self.name and self.hosts(repository) and self.configured
         return is_ours and (bool(repository.earlier) or self._is_allowed(repository))

@@ -116,7 +116,7 @@ class Moves:
         await self._settle(found)
 
     async def _settle(self, found: Described) -> None:
-        """Have all that is this repository's, and nothing else, stored under its present name."""
+        """Store this repository's data under its present name, and move any other's away from that name."""
         key, displaced = self._key(found.name), None
         if (holder := self._known.get(key)) and holder.id not in (None, found.id):
             displaced = await self._make_way(holder)

@@ -70,7 +70,7 @@ class Access:
 
 @dataclass(frozen=True)
 class Viewer:
-    """Whoever sent one request. An admin has the team's settings, but only the repositories that are theirs."""
+    """Whoever sent one request. Being an admin opens the team's settings, but no more repositories."""
 
     id: Identity
     name: str

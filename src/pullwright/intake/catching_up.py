@@ -16,7 +16,7 @@ from pullwright.store.store import Store
 
 LONGEST_ABSENCE = 30 * 24 * 3600
 LONGEST_UPGRADE = 24 * 3600
-HOLD_SECONDS = 10  # for which new messages wait for those that were said before them
+HOLD_SECONDS = 10  # how long new messages wait while we look for earlier ones that we missed
 POLL_SECONDS = 1
 LONGEST_BACKOFF = 300
 

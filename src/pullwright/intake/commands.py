@@ -27,7 +27,7 @@ class Said:
 
 
 def may_be_stop(trigger: Trigger) -> bool:
-    """A guess that needs no I/O. Nothing before such a trigger may keep it waiting."""
+    """A guess that needs no I/O. Earlier triggers in its place are then hurried, so that a stop is not delayed."""
     return len(trigger.text) < 80 and bool(re.search(r"(?i)\b(?:stop|cancel|abort)\b", trigger.text))
 
 

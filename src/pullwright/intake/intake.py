@@ -14,7 +14,7 @@ from typing import NamedTuple
 from pullwright.channels.base import Briefing, Channel, Words
 from pullwright.channels.linked_images import with_images
 from pullwright.channels.quoting import as_context
-from pullwright.channels.registry import CHANNELS
+from pullwright.channels.registry import CHANNELS, has_members
 from pullwright.core.errors import ChannelError, ForgeError, NotAllowed, NotFound, TooMany, Unavailable, UsageError
 from pullwright.core.text.plain import one_line
 from pullwright.core.threads.channels import Place, Post, Trigger
@@ -126,7 +126,7 @@ class _Handling:
         self.asker = await self._linking.recognise(self._channel, self._trigger, person)
         if not stop:
             await check_rate(self._triggers, self._settings, self.asker, memory.thread)
-        if self._channel.name in CHANNELS:
+        if has_members(self._channel.name):
             if self._linking.is_asked_for(words.text):
                 return await self._invite(person, "", hold=False)
             if self._forges.needs_linking and self.asker == self._identity:

@@ -1,6 +1,5 @@
 """Notices in the service that a repository has moved, before anything is done under a name."""
 
-import sqlalchemy as sa
 
 from pullwright.core.errors import ForgeError, Unavailable, UsageError
 from pullwright.core.threads.channels import Trigger
@@ -34,7 +33,3 @@ async def is_readdressed(store: Store, forges: Forges, team: Team, row: Row) -> 
         return False
     await store.repositories.readdress(row, forge.repository(name), sender)
     return True
-
-
-async def noticed(trigger: Trigger, handled: sa.Executable) -> None:
-    """The forge's own word of a move needs nothing beyond what `is_readdressed` does for every trigger."""

@@ -53,7 +53,7 @@ class Receiver:
             first = self._unstored[0]
             try:
                 await self._add(first)
-            except sa.exc.DBAPIError as error:  # The database takes other writes, so it must not hold up the rest.
+            except sa.exc.DBAPIError as error:  # The database works again, so this trigger is at fault. Drop it.
                 log.warning("The trigger %s cannot be stored: %s", first.key, error.orig)
             if self._unstored and self._unstored[0] is first:
                 self._unstored.popleft()

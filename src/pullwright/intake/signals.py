@@ -24,12 +24,13 @@ async def take_signal(store: Store, handlers: Mapping[str, Handler], row: Row) -
     """A signal that its handler has not marked is forgotten, since most of them are nothing to us."""
     trigger, triggers = Trigger.model_validate(row.data), store.triggers
     try:
-        if not (await triggers.handled(trigger.key))[0]:
+        # A move has no handler: `is_readdressed` has followed it, as it does for every trigger.
+        if trigger.signal != "moved" and not (await triggers.handled(trigger.key))[0]:
             await handlers[trigger.signal](trigger, triggers.handling(row.number))
     except Exception as error:
         passing = isinstance(error, Unavailable | ForgeError | GitError)
         if age(row) < GIVE_UP_AFTER and (passing or row.failures < PATIENCE):
             raise Unavailable(str(error), getattr(error, "wait", None)) if passing else error from None
         log.exception("A signal in %s cannot be handled", row.lane)
-    # Those from CI are many, and their keys tell nothing.
+    # Signals from CI are many, and share one key, so their rows are not kept.
     await (triggers.remove if trigger.signal == "ci" else triggers.discard)(row.number)

@@ -76,7 +76,7 @@ class Steering:
             await track(self._store, self._disk.forges, thread.id)
 
     def is_overtaken(self, words: Words, memory: Memory) -> bool:
-        """What we missed starts nothing after a later stop, and a stop that we missed ends no later request."""
+        """Whether a missed trigger is outdated: a request that was stopped since, or a stop before a later request."""
         trigger = self._trigger
         if not (trigger.late and trigger.said_at):
             return False
@@ -85,7 +85,7 @@ class Steering:
         return bool(memory.stopped_at and trigger.said_at < memory.stopped_at)
 
     async def predates_the_question(self, run: Run | None) -> bool:
-        """What we missed is no answer to a question that we asked only afterwards."""
+        """Whether a missed message was written before we asked, and so cannot be the answer."""
         if not (self._trigger.late and run and run.result and run.result.waits_for == "answer"):
             return False
         return await self._is_older_than_the_result(run.thread)

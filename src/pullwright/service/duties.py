@@ -30,7 +30,7 @@ class Duties:
         self._leases, self._tasks = leases, dict[asyncio.Task[None], _Duty]()
 
     def keep(
-        self, what: str, work: Callable[[], Awaitable[None]], *, lease: str | None = None, vital: bool = False
+        self, what: str, work: Callable[[], Awaitable[object]], *, lease: str | None = None, vital: bool = False
     ) -> None:
         """Run it until it returns, through failures of the database or the network."""
         duty = _Duty(what, vital)
@@ -50,13 +50,14 @@ class Duties:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _keep(self, duty: _Duty, work: Callable[[], Awaitable[None]], lease: str | None) -> None:
+    async def _keep(self, duty: _Duty, work: Callable[[], Awaitable[object]], lease: str | None) -> None:
         wait = 1
         while True:
             started = time.monotonic()
             try:
                 async with self._leases.hold(lease) if lease else contextlib.nullcontext():
-                    return await work()
+                    await work()
+                return
             except (DatabaseDown, LeaseLost):
                 wait = 1  # The heartbeat has logged it.
             except Exception as error:

@@ -18,7 +18,7 @@ from pullwright.engine.queues import RunQueue
 from pullwright.engine.worker import Worker
 from pullwright.intake.catching_up import CatchingUp
 from pullwright.intake.intake import Intake
-from pullwright.intake.moves import is_readdressed, noticed
+from pullwright.intake.moves import is_readdressed
 from pullwright.intake.named_issues import NamedIssues
 from pullwright.intake.orders import Orders
 from pullwright.intake.receiving import Receiver
@@ -147,7 +147,7 @@ class Service:
     async def _take_in(self, channel: Channel) -> None:
         services, catching_up = self.services, self._catching_up[channel.name]
         intake = Intake(services.disk, services.team, services.personal_keys, channel, self._issues)
-        handlers: dict[str, Handler] = {"ci": self._watcher.signal, "review": intake.reviews.signal, "moved": noticed}
+        handlers: dict[str, Handler] = {"ci": self._watcher.signal, "review": intake.reviews.signal}
 
         async def take(row: Row) -> None:
             if await is_readdressed(self.store, self.forges, self.services.team, row):

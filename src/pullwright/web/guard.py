@@ -21,7 +21,7 @@ from pullwright.web.refusals import API, for_machines, refusal
 from pullwright.web.site import HEADERS, Cookie, is_our_host
 
 LARGEST_WEBHOOK = 5 << 20
-LARGEST_FROM_A_FORGE = 25 << 20  # GitHub sends none larger.
+LARGEST_FROM_A_FORGE = 25 << 20  # the largest that GitHub sends
 LARGEST_REQUEST = 1 << 20
 PUBLIC = ("/login", "/login/once", "/dashboard/api/auth/login", "/dashboard/api/auth/callback", "/favicon.ico")
 STATIC = "/static/"

@@ -23,7 +23,7 @@ class Repeated(ChannelError):
 
 
 def own_id(mark: str) -> str:
-    """A version 4 UUID that follows from the mark, so that Linear refuses a repeat. Its end signs its start."""
+    """A version 4 UUID that follows from the mark, so that Linear refuses a repeat. Its last digits are a checksum."""
     start = uuid.UUID(hashlib.sha256(mark.encode()).hexdigest()[:32], version=4).hex[:24]
     return str(uuid.UUID(start + _signature(start)))
 

@@ -24,7 +24,7 @@ from pullwright.channels.slack.text import has_mark, messages, spoken_in_slack, 
 from pullwright.core.errors import ChannelError, NotAllowed
 from pullwright.core.text.plain import listing, printable
 from pullwright.core.threads.channels import Place, Trigger
-from pullwright.core.threads.thread import Person, Repository
+from pullwright.core.threads.thread import Person, Repository, Result
 
 REPLAY_SECONDS = 300
 LOOK_BACK_SECONDS = 1800  # A look takes a call for each conversation, and Slack itself retries for five minutes.
@@ -127,11 +127,11 @@ class SlackChannel(Channel):
     async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
         return await self._post(place, messages(markdown, mark), again=again)
 
-    async def offer_choices(self, place: Place, mark: str, plan: int, *, again: bool) -> None:
-        await self._post(place, {mark: buttons.choices(mark, plan)}, again=again)
-
-    async def offer_acceptance(self, place: Place, mark: str, commit: str, *, again: bool) -> None:
-        await self._post(place, {mark: buttons.acceptance(mark, commit)}, again=again)
+    async def offer_buttons(self, place: Place, mark: str, result: Result, *, again: bool) -> None:
+        if result.plan:
+            await self._post(place, {mark: buttons.choices(mark, result.plan)}, again=again)
+        elif result.status == "checked" and result.commit and result.verdict and result.verdict.awaits_acceptance:
+            await self._post(place, {mark: buttons.acceptance(mark, result.commit)}, again=again)
 
     async def _post(self, place: Place, by_mark: Mapping[str, dict[str, Any]], *, again: bool) -> str:
         """With no thread, the first message begins one, and the rest go under it."""

@@ -70,8 +70,7 @@ class Client:
             page = await (get or self.get)(method, limit=200, **params, **cursor)
             for each in page.get(field) or ():
                 yield each
-            following = (page.get("response_metadata") or {}).get("next_cursor")
-            if not following or following == cursor.get("cursor"):
+            if not (following := (page.get("response_metadata") or {}).get("next_cursor")):
                 break
             cursor = {"cursor": following}
 

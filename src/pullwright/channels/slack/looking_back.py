@@ -89,4 +89,6 @@ class LookingBack:
     async def _page(self, method: str, **params: Any) -> Any:
         self._calls[method] += 1
         await asyncio.sleep(PAUSE_SECONDS if self._calls[method] > QUICK_CALLS else 0)
-        return await self._client.get(method, **params)
+        page = await self._client.get(method, **params)
+        is_stuck = (page.get("response_metadata") or {}).get("next_cursor") == params.get("cursor")
+        return page | {"response_metadata": None} if is_stuck else page  # These pages have no other limit.

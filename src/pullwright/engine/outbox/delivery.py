@@ -4,7 +4,7 @@ import logging
 
 from pullwright.channels.base import Channel, Outcome
 from pullwright.core.errors import ChannelError, Unavailable
-from pullwright.core.threads.channels import Place, Post
+from pullwright.core.threads.channels import Post
 from pullwright.core.threads.events import ReviewAnswered, RunFinished, StepStarted
 from pullwright.core.threads.thread import Result, Run
 from pullwright.engine.lanes import age
@@ -87,14 +87,8 @@ class Delivery:
             await schedule_reports.take_replies(self._store, channel, run, place, receipt)
             return receipt
         place = await schedule_reports.take_replies(self._store, channel, run, place, receipt)
-        await self._offer_buttons(place, f"{mark}-choices", result, again=row.tried)
+        await channel.offer_buttons(place, f"{mark}-choices", result, again=row.tried)
         return receipt
-
-    async def _offer_buttons(self, place: Place, mark: str, result: Result, *, again: bool) -> None:
-        if result.plan:
-            await self._channel.offer_choices(place, mark, result.plan, again=again)
-        elif result.status == "checked" and result.commit and result.verdict and result.verdict.awaits_acceptance:
-            await self._channel.offer_acceptance(place, mark, result.commit, again=again)
 
     async def _status(self, run: Run) -> str:
         steps = await self._store.history(run.thread, types=["step_started"])

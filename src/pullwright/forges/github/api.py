@@ -33,8 +33,8 @@ NO_CREDENTIALS = "Set GITHUB_TOKEN (`gh auth token` prints yours), or GITHUB_APP
 class GitHubApi:
     """A repository is given as owner/name, or as its id in digits."""
 
-    def __init__(self, settings: GitHubSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: GitHubSettings, read_repos: tuple[str, ...] = ()) -> None:
+        self._settings, self._read_repos = settings, read_repos
         self.server_url = settings.github_server_url
         public = self.server_url == "https://github.com"
         self.api_url = "https://api.github.com" if public else f"{self.server_url}/api/v3"
@@ -64,7 +64,7 @@ class GitHubApi:
         async with self._minting[key]:
             if renew or key not in self._tokens or self._tokens[key][1] - time.time() < RENEW_BEFORE:
                 self._tokens[key] = await self._mint(repository, access)
-                if renew:  # The refused one may only have been too new, and so would this one be.
+                if renew:  # GitHub may refuse a token for its first seconds, so wait until this one works.
                     with contextlib.suppress(ApiError):
                         token, account = self._tokens[key][0], self._account(repository)
                         await self._requests.send(token, account, "GET", _route(repository), patient=True)
@@ -92,7 +92,7 @@ class GitHubApi:
             raise NotFound(f"{name} is in read_repos, but the App is not installed on it. Install it there.")
 
         return GitHubAccess(
-            self.server_url, self.api_url, self.graphql_url, repository, token, self._settings.read_repos, self.is_app
+            self.server_url, self.api_url, self.graphql_url, repository, token, self._read_repos, self.is_app
         )
 
     async def call(self, repository: str | None, method: str, path: str, **options: Any) -> Any:
@@ -130,7 +130,10 @@ class GitHubApi:
             following = link and f"{path.partition('?')[0]}?{urlsplit(link).query}"
 
     async def download(self, repository: str, path: str) -> AsyncGenerator[bytes]:
-        return self._requests.download(await self.token(repository, "write"), self._account(repository), path)
+        token, account = await self.token(repository, "write"), self._account(repository)
+        async with contextlib.aclosing(self._requests.download(token, account, path)) as chunks:
+            async for chunk in chunks:
+                yield chunk
 
     async def permission(
         self, repository: str, login: str, number: ForgeId | None = None, *, once: bool = False

@@ -70,7 +70,7 @@ class GitHubCi(Ci):
     async def report(self, job: Job, redact: Callable[[str], str]) -> str:
         if job.kind == "job":
             excerpt = Excerpt()
-            download = await self._api.download(self._name, f"{self._route}/actions/jobs/{job.id}/logs")
+            download = self._api.download(self._name, f"{self._route}/actions/jobs/{job.id}/logs")
             async with contextlib.aclosing(download) as chunks:
                 async for chunk in chunks:
                     await asyncio.to_thread(excerpt.feed, chunk)

@@ -28,6 +28,9 @@ from pullwright.store.repositories.register import Repositories
 from pullwright.wizard.wizard import Wizard
 
 _OWNER_AND_NAME = re.compile(r"([A-Za-z0-9][\w-]*/(?!\.+$)[\w.-]+?)(?:\.git)?/?", re.ASCII)
+_READS_TALK = re.compile(
+    r"\bgh\s.*\b(?:issues?|pr|pulls|comments|search|graphql)\b|/repos/\S+/(?:issues|pulls)|pull/\d"
+)
 
 
 class GitHub(Forge):
@@ -39,7 +42,7 @@ class GitHub(Forge):
 
     def __init__(self, settings: GitHubSettings, git: Git, register: Repositories) -> None:
         super().__init__(settings, git, register)
-        self.api = GitHubApi(settings)
+        self.api = GitHubApi(settings, self.listed_here(settings.read_repos))
         self.login, self.redelivers = GitHubLogin(settings, self.api), self.api.is_app
         self.takes_webhooks = bool(settings.github_webhook_secret)
 
@@ -91,7 +94,10 @@ class GitHub(Forge):
         return None
 
     async def may_write(self, name: str, login: str, number: ForgeId | None = None, *, once: bool = False) -> bool:
-        return not login.endswith("[bot]") and await self.api.may_write(name, login, number, once=once)
+        return not self.is_a_bot(login) and await self.api.may_write(name, login, number, once=once)
+
+    def is_a_bot(self, login: str) -> bool:
+        return login.endswith("[bot]")
 
     async def is_our_bot(self, login: str) -> bool:
         with contextlib.suppress(PullwrightError):  # GraphQL leaves the ending off an App's name.
@@ -125,3 +131,6 @@ class GitHub(Forge):
             return urlsplit(url).netloc.lower().removeprefix("api.").removeprefix("www.") == self.host and is_talk(url)
         except ValueError:
             return False
+
+    def may_read_talk(self, command: str) -> bool:
+        return bool(_READS_TALK.search(command))

@@ -17,8 +17,7 @@ class Bookmarks:
         return {row.key: row.at for row in await self._database.read(query)}
 
     async def set(self, key: str, at: float) -> None:
-        insert = self._database.insert(bookmarks).values(key=key, at=at)
-        await self._database.write(insert.on_conflict_do_update(index_elements=["key"], set_={"at": at}))
+        await self._database.write(self._database.upsert(bookmarks, {"key": key}, {"at": at}))
 
     async def remove(self, key: str) -> None:
         await self._database.write(bookmarks.delete().filter_by(key=key))

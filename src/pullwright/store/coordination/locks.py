@@ -32,7 +32,7 @@ class Locks:
             yield
 
     def leave_sign(self, name: str) -> IO[str]:
-        """A locked file that shows that this process lives. It is never seen unlocked before that ends."""
+        """A locked file that shows that this process lives. It is locked before it gets its name."""
         self._folder.mkdir(parents=True, exist_ok=True)
         file = (self._folder / f"{name}.new").open("w")
         fcntl.flock(file, fcntl.LOCK_EX)

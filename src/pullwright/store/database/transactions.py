@@ -7,7 +7,7 @@ import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -79,6 +79,13 @@ class Transactions:
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that can say what to do on a conflict."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def upsert(
+        self, table: sa.Table, key: Mapping[str, Any], changes: Mapping[str, Any], **at_first: Any
+    ) -> sa.Executable:
+        """Changes the row that has this key, or inserts it, with `at_first` too."""
+        insert = self.insert(table).values({**key, **changes, **at_first})
+        return insert.on_conflict_do_update(index_elements=list(key), set_=changes)
 
     def now(self) -> sa.ColumnElement[float]:
         """Seconds since 1970, by a clock that all processes share."""

@@ -43,8 +43,7 @@ class Credentials:
     async def keep(self, name: str, credential: Credential, settings: Settings) -> None:
         self._hide(name, credential)
         encrypted = keyring(settings, create=True).encrypt(credential.model_dump_json().encode()).decode()
-        row = self._database.insert(schema.credentials).values(name=name, sealed=encrypted)
-        await self._database.write(row.on_conflict_do_update(index_elements=["name"], set_={"sealed": encrypted}))
+        await self._database.write(self._database.upsert(schema.credentials, {"name": name}, {"sealed": encrypted}))
 
     async def remove(self, name: str) -> bool:
         """Whether there was one."""

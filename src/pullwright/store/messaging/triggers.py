@@ -94,9 +94,7 @@ class Triggers(LaneTable):
         return Memory.model_validate(rows[0].data) if rows else Memory()
 
     def remembering(self, place: str, memory: Memory) -> sa.Executable:
-        data = memory.model_dump(mode="json")
-        insert = self._database.insert(schema.places).values(key=place, data=data)
-        return insert.on_conflict_do_update(index_elements=["key"], set_={"data": data})
+        return self._database.upsert(schema.places, {"key": place}, {"data": memory.model_dump(mode="json")})
 
     def _new(self, key: str, channel: str, lane: str) -> sa.Insert:
         return self.table.insert().values(key=key, channel=channel, lane=lane, created=time.time(), due=0, failures=0)

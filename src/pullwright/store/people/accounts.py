@@ -30,10 +30,10 @@ class People:
             if former := run(renamed.returning(people.c.id)).scalar():
                 run(passes.delete().filter_by(holder=former))
                 run(links.update().filter_by(person=former).values(person=account.id))
-            run(self._upsert(people, "id", id=account.id, **row))
+            run(self._database.upsert(people, {"id": account.id}, row))
             run(emails.delete().where(emails.c.person.in_([account.id, former or ""])))
             for email in account.emails:
-                run(self._upsert(emails, "email", email=email, person=account.id))
+                run(self._database.upsert(emails, {"email": email}, {"person": account.id}))
 
         await self._database.run(keep)
 
@@ -75,15 +75,12 @@ class People:
         return [Link.model_validate(row._asdict()) for row in rows]
 
     async def set_link(self, link: Link) -> None:
-        await self._database.write(self._upsert(links, "identity", **link.model_dump()))
+        await self._database.write(self._database.upsert(links, {"identity": link.identity}, link.model_dump()))
 
     def _encrypt(self, grant: Grant, settings: Settings) -> str:
         self._hide(grant)
         return keyring(settings, create=True).encrypt(grant.model_dump_json().encode()).decode()
 
     def _hide(self, grant: Grant) -> None:
-        """Most are redacted by their shape. Learning those too would make a list that grows with each refresh."""
+        """Only tokens that no pattern redacts are remembered, or the list would grow with each refresh."""
         self._secrets.learn(each for each in (grant.token, grant.refresh) if self._secrets.redact(each) == each)
-
-    def _upsert(self, table: sa.Table, key: str, /, **row: object) -> sa.Executable:
-        return self._database.insert(table).values(row).on_conflict_do_update(index_elements=[key], set_=row)

@@ -30,8 +30,7 @@ class Choices:
         """An empty text removes the choice."""
         statements: list[sa.Executable] = []
         for name, value in texts.items():
-            row = self._database.insert(choices).values(owner=owner, name=name, value=value)
-            upsert = row.on_conflict_do_update(index_elements=["owner", "name"], set_={"value": value})
+            upsert = self._database.upsert(choices, {"owner": owner, "name": name}, {"value": value})
             statements.append(upsert if value else choices.delete().filter_by(owner=owner, name=name))
         await self._database.write(*statements, *also)
 

@@ -61,11 +61,11 @@ class Outcomes(LaneTable):
         ]
 
     async def pushed(self, thread: Thread, address: str) -> None:
-        place = {"lane": address, "thread": thread.id, "repository": thread.repository.key, "channel": CHANNEL}
+        place = {"thread": thread.id, "repository": thread.repository.key, "channel": CHANNEL}
         blank = {"state": "open", "changed": False, "pending": False, "due": 0, "failures": 0, "version": 0}
         now = {"base": thread.base_branch, "head": thread.published[-1].commit}
-        insert = self._database.insert(outcomes).values(opened=time.time(), **place, **blank, **now)
-        await self._database.write(insert.on_conflict_do_update(index_elements=["lane"], set_=now))
+        upsert = self._database.upsert(outcomes, {"lane": address}, now, opened=time.time(), **place, **blank)
+        await self._database.write(upsert)
 
     async def changed_by_person(self, address: str) -> None:
         await self._database.write(outcomes.update().filter_by(lane=address).values(changed=True))

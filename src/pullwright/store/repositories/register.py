@@ -27,9 +27,8 @@ class Repositories:
 
     async def in_use(self) -> set[str]:
         scheduled = sa.select(schema.schedules.c.data[("repository", "key")].as_string())
-        rows = await self._database.read(scheduled) + await self._database.read(
-            sa.select(schema.review_styles.c.repository)
-        )
+        rows = await self._database.read(scheduled)
+        rows += await self._database.read(sa.select(schema.review_styles.c.repository))
         return {*await self._listing.repositories(), *(row[0] for row in rows)}
 
     async def threads(self, key: str) -> list[tuple[str, datetime, str]]:
@@ -38,7 +37,8 @@ class Repositories:
         return sorted(((row[0], datetime.fromisoformat(row[1]), row[2] or "") for row in rows), key=lambda row: row[1])
 
     async def add(self, repository: Repository) -> None:
-        await self._database.write(self._entry(repository.key, repository.model_dump_json()).on_conflict_do_nothing())
+        row = {"owner": _OWNER, "name": repository.key, "value": repository.model_dump_json()}
+        await self._database.write(self._database.insert(choices).values(row).on_conflict_do_nothing())
 
     async def move(self, old: Repository, new: Repository, only: Collection[str] | None, default_forge: str) -> None:
         def move(connection: sa.Connection) -> None:
@@ -58,14 +58,8 @@ class Repositories:
         row = {"key": words.key(trigger.key), "lane": words.key(trigger.lane), "data": words.anew(trigger.data)}
         await self._database.write(triggers.update().filter_by(number=trigger.number).values(row))
 
-    def _entry(self, key: str, value: str) -> Any:
-        return self._database.insert(choices).values(owner=_OWNER, name=key, value=value)
-
     def _setting(self, key: str, value: str) -> sa.Executable:
-        upsert: sa.Executable = self._entry(key, value).on_conflict_do_update(
-            index_elements=["owner", "name"], set_={"value": value}
-        )
-        return upsert
+        return self._database.upsert(choices, {"owner": _OWNER, "name": key}, {"value": value})
 
 
 class _Words:

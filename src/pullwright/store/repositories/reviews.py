@@ -30,10 +30,10 @@ class Findings:
         statements = []
         for each in findings:
             row = {"posted": each.posted, "reproduced": each.reproduced, "fate": each.fate, "data": each.model_dump()}
-            insert = self._database.insert(schema.findings).values(
-                id=each.id, thread=thread.id, repository=thread.repository.key, created=time.time(), **row
+            where = {"thread": thread.id, "repository": thread.repository.key}
+            statements.append(
+                self._database.upsert(schema.findings, {"id": each.id}, row, created=time.time(), **where)
             )
-            statements.append(insert.on_conflict_do_update(index_elements=["id"], set_=row))
         await self._database.write(*statements)
 
     async def of(self, thread_id: str) -> list[Finding]:
@@ -59,9 +59,5 @@ class ReviewStyles:
         if len(text := self._secrets.redact(printable(text).strip())) > LONGEST_STYLE:
             raise UsageError(f"The review style is over {LONGEST_STYLE:,} characters. Shorten it.")
         row = {"text": text, "author": one_line(author), "updated": time.time()}
-        insert = self._database.insert(schema.review_styles).values(repository=repository, **row)
-        await self._database.write(
-            insert.on_conflict_do_update(index_elements=["repository"], set_=row)
-            if text
-            else schema.review_styles.delete().filter_by(repository=repository)
-        )
+        upsert = self._database.upsert(schema.review_styles, {"repository": repository}, row)
+        await self._database.write(upsert if text else schema.review_styles.delete().filter_by(repository=repository))

@@ -37,11 +37,9 @@ class Attachments:
 
     async def remember(self, thread_id: str, name: str, value: Any) -> None:
         """Keep a JSON value under a name, in place of the last."""
-        content = json.dumps(value).encode()
-        insert = self._database.insert(schema.attachments).values(
-            id=f"{thread_id} {name}", thread=thread_id, media_type=_INTERNAL, content=content
-        )
-        await self._database.write(insert.on_conflict_do_update(index_elements=["id"], set_={"content": content}))
+        key, content = {"id": f"{thread_id} {name}"}, {"content": json.dumps(value).encode()}
+        upsert = self._database.upsert(schema.attachments, key, content, thread=thread_id, media_type=_INTERNAL)
+        await self._database.write(upsert)
 
     async def recall(self, thread_id: str, name: str) -> Any | None:
         rows = await self._database.read(schema.attachments.select().filter_by(id=f"{thread_id} {name}"))

@@ -18,9 +18,6 @@ from pullwright.workflows.preparing.isolation import is_on_a_fork
 
 _PREFIX = "read "
 _WITH_OUR_PROXY = ("bubblewrap", "local", "docker", "podman")
-_READS_TALK = re.compile(
-    r"\bgh\s.*\b(?:issues?|pr|pulls|comments|search|graphql)\b|/repos/\S+/(?:issues|pulls)|pull/\d"
-)
 _OF_A_SERVER = re.compile(r"mcp__(.+?)__|datadog_|langsmith_")
 _BLOCK = re.compile(r'(?s)(<data source="[^"\n]*">)\n(.*?)\n</data>')
 
@@ -94,7 +91,7 @@ async def _from_tools(store: Store, forge: Forge, thread: Thread, messages: list
             written["a tool server's answer"] = None
         elif tool == "web_search":
             written["the results of a web search"] = None
-        elif forge.shows_talk(detail) or (unwatched and _READS_TALK.search(detail)):
+        elif forge.shows_talk(detail) or (unwatched and forge.may_read_talk(detail)):
             written[f"text on {forge.title}"] = None
     return Sources(
         written=tuple(Written(what=each) for each in written),

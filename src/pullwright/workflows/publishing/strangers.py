@@ -39,7 +39,8 @@ class Strangers:
 
     async def is_a_person_who_steers(self, author: Identity) -> bool:
         """Not our own App, whose words may be the model's."""
-        return not author.endswith("[bot]") and not await self.first_among((Written(what="text", author=author),))
+        is_a_bot = (forge := self._forges.get(author.service)) and forge.is_a_bot(author.id)
+        return not is_a_bot and not await self.first_among((Written(what="text", author=author),))
 
     def _own_numbers(self) -> set[int]:
         """Our pull request and our plan's issue, in whoever's name they were opened."""
