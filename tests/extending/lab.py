@@ -62,7 +62,7 @@ class LabLogin(Login):
 
 class LabChannel(Channel):
     name = "lab"
-    verify = parse = read = admit = brief = react = post = edit = find = examine = unused
+    verify = parse = read = admit = brief = post = find = examine = unused
 
 
 class Lab(Forge):
@@ -104,7 +104,7 @@ class ChatSettings(Settings):
 class ChatChannel(Channel):
     name, shows_status = "chat", False
     posts: ClassVar[list[str]] = []
-    edit = find = examine = unused
+    find = examine = unused
 
     def __init__(self, settings):
         self._settings = settings
@@ -129,9 +129,6 @@ class ChatChannel(Channel):
 
     async def brief(self, briefing):
         briefing.repository = self._settings.chat_rooms.get(briefing.trigger.place.address["room"])
-
-    async def react(self, place):
-        pass
 
     async def post(self, place, mark, markdown, *, again):
         self.posts.append(markdown)

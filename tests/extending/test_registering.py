@@ -13,10 +13,12 @@ from pullwright.cli.configuration import load_settings
 from pullwright.cli.terminal.pull_names import PullName
 from pullwright.core.access.sandbox import is_among
 from pullwright.core.errors import UsageError
+from pullwright.core.repository.config import Conventions
 from pullwright.core.settings.choices import TEAM
 from pullwright.forges.login import CALLBACK
 from pullwright.forges.registry import FORGES
 from pullwright.intake.routing import Routing
+from pullwright.repo.conventions.naming import references
 from pullwright.service.channels import open_channels
 from pullwright.service.service import Service
 from pullwright.web.app import web_app
@@ -146,4 +148,5 @@ async def test_the_only_forge_with_credentials_needs_no_host(open_services):
 def test_they_bring_their_settings_addresses_and_tools(environ):
     assert "the-labs-own-token" in load_settings(environ).secret_values()
     assert PullName.parse(f"https://{NESTED}/-/merge_requests/7/diffs") == PullName(7, "acme/tools/calc", HOST)
+    assert references(f"Fix https://{NESTED}/-/issues/7", NESTED, Conventions(), closes=True) == ["Closes #7"]
     assert [(each.name, list(each.args)) for each in note_tools("chat", None)] == [("chat_reply", ["text"])]

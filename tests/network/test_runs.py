@@ -103,7 +103,7 @@ async def test_an_address_in_an_issue_counts_if_its_author_may_steer(open_servic
     given = GivenAddresses(
         services.store,
         thread.id,
-        Strangers(services.settings, services.store, services.forges, thread).is_a_person_who_steers,
+        Strangers(services.store, services.forges, thread).is_a_person_who_steers,
     )
     assert [name for name in authors if await given.have(f"https://{name}.test/")] == ["ours"]
 

@@ -133,9 +133,7 @@ async def test_a_pull_request_is_a_persons_only_if_nobody_else_has_steered(open_
         )
         said = [Message(id=thread.id + each, text="x", sender=Sender(id=each)) for each in ("github:ada", second)]
         run = await store.submit(thread.id, request, said)
-        return await AsAsker(
-            services.settings, services.store, services.forges, run, None
-        ).is_known(), await store.choices.starter(run)
+        return await AsAsker(services.store, services.forges, run, None).is_known(), await store.choices.starter(run)
 
     assert [(await is_hers(each))[0] for each in ("slack:UADA", "slack:UMAPPED", "github:grace")] == [
         True,

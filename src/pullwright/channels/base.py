@@ -210,16 +210,17 @@ class Channel(ABC):
         """One of an item's images. It may stop once it has more than `limit` bytes."""
         raise ChannelError("This channel has no files.")
 
-    @abstractmethod
     async def react(self, place: Place) -> None:
         """Put 👀 on the request. Safe to repeat."""
+        return
 
     @abstractmethod
     async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
         """Returns the message's id. `again` means that an earlier try may have landed: look for its mark first."""
 
-    @abstractmethod
-    async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None: ...
+    async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
+        """Only a channel that `shows_status` needs it."""
+        return
 
     @abstractmethod
     async def find(self, name: str, repository: Repository) -> Place:

@@ -57,9 +57,6 @@ class PluggedChannel(Channel):
             [Item(hashlib.sha256(text.encode()).hexdigest(), f"{self.name} {place.address['conversation']}", text)]
         )
 
-    async def react(self, place: Place) -> None:
-        return
-
     async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
         conversation = place.address["conversation"]
         try:
@@ -68,9 +65,6 @@ class PluggedChannel(Channel):
         except Exception as error:
             raise Unavailable(f"{self.name} did not take a reply: {type(error).__name__}: {error}") from error
         return mark
-
-    async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
-        return
 
     async def find(self, name: str, repository: Repository) -> Place:
         return self._place(name)

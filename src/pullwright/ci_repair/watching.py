@@ -23,7 +23,8 @@ from pullwright.core.threads.channels import Post, Trigger, issue_place
 from pullwright.core.threads.thread import ForgeId, Message, Request, Run, Thread
 from pullwright.core.threads.upkeep import Upkeep
 from pullwright.engine.lanes import work_through
-from pullwright.forges.ci import Job, Pull
+from pullwright.forges.ci import Job
+from pullwright.forges.reviews import Pull
 from pullwright.repo.disk import Disk
 from pullwright.repo.mirrors.mirror import digest
 from pullwright.store.coordination.locks import Busy
@@ -106,14 +107,14 @@ class _Look:
         if not self._disk.forges.is_enabled(thread.repository):
             return None
         is_current = thread.pull_request == self._row.lane
-        if pull.state != "open" and is_current and run and run.status == "waiting":
+        if pull.ending and is_current and run and run.status == "waiting":
             await self._end_wait(run)
         is_ours = is_current and [each.commit for each in thread.published[-1:]] == [pull.head]
         is_touched = not is_ours or self._row.changed  # They may also have put our commit back.
-        if pull.state == "open" and is_touched and is_current and run and run.result:
+        if not pull.ending and is_touched and is_current and run and run.result:
             await self._describe_again(pull)
         # A run that waits, has failed or was stopped leaves the next move to a person. An unfinished one wakes us.
-        if not (pull.state == "open" and is_ours and run and run.result and run.result.settled):
+        if pull.ending or not (is_ours and run and run.result and run.result.settled):
             return None
         if await self._store.asked_to_stop([run.id]):
             return None
@@ -130,7 +131,7 @@ class _Look:
 
     async def _record(self, pull: Pull) -> None:
         thread, outcomes = self._thread, self._store.outcomes
-        await outcomes.set_state(self._row.lane, pull.state, pull.ended_at)
+        await outcomes.set_state(self._row.lane, pull.ending or "open", pull.ended_at)
         ours = {self._row.head, *(each.commit for each in (*thread.published, thread.pushing) if each)}
         if pull.head and pull.head not in ours:
             await outcomes.changed_by_person(self._row.lane)
@@ -181,7 +182,8 @@ class _Look:
             return left
         ours = await self._our_failures(pull, jobs, failing=failing)
         if ready:
-            await self._ci.mark_ready(pull)
+            if not await self._disk.forges.open(self._thread.repository).mark_ready(self._row.lane):
+                raise ForgeError("The forge did not mark the pull request as ready for review.")
             await self._remember(readied=True)
         return await self._rerun_or_repair(run, pull, jobs, ours) if failing and ours else None
 

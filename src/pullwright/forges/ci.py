@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
 from pullwright.core.threads.thread import ForgeId
+from pullwright.forges.reviews import Pull
 
 JobState = Literal["running", "passed", "failed", "skipped", "undecided"]
 
@@ -21,17 +21,6 @@ class Job:
     attempt: int = 1
     words: str = ""  # its own account of itself
     app: str = ""  # the one that reported it, if the forge says
-
-
-@dataclass(frozen=True)
-class Pull:
-    node: str
-    state: Literal["open", "merged", "closed"]
-    ended_at: datetime | None
-    head: str
-    base: str
-    draft: bool
-    mergeable: bool | None  # None while the forge works it out
 
 
 class Ci(ABC):
@@ -57,6 +46,3 @@ class Ci(ABC):
     @abstractmethod
     async def rerun(self, run: ForgeId) -> bool:
         """Run its failed jobs again. False if we may not."""
-
-    @abstractmethod
-    async def mark_ready(self, pull: Pull) -> None: ...

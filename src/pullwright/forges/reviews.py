@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 
@@ -15,7 +16,10 @@ class Pull:
     head: str  # the commit
     from_fork: bool
     ending: Literal["merged", "closed"] | None
-    base_commit: str = ""  # where its base was when it last changed
+    ended_at: datetime | None
+    base_commit: str  # where its base was when it last changed
+    draft: bool
+    mergeable: bool | None  # None while the forge works it out
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Notices in the service that a repository has moved, before anything is done under a name."""
 
-
 from pullwright.core.errors import ForgeError, Unavailable, UsageError
 from pullwright.core.threads.channels import Trigger
 from pullwright.forges.registry import Forges

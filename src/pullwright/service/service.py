@@ -83,7 +83,7 @@ class Service:
         async with self._worker.launched(queue, lacks_a_key=lacks_a_key) if self.works else contextlib.nullcontext():
             if self.works:
                 keep("The queue", self._worker.tend_the_queues, vital=True)
-                keep("Refreshing environments", functools.partial(keep_warm, self.services))
+                keep("Refreshing environments", functools.partial(keep_warm, self.services.disk, self.services.secrets))
                 keep("Sweeping sandboxes", functools.partial(keep_sweeping, self.services.disk))
             keep("Looking after mirrors", functools.partial(keep_looking_after, self.services.disk))
             keep("Reading the team's settings", self.services.team.follow)

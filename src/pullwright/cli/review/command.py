@@ -106,7 +106,7 @@ async def _branch(app: App, branch: str | None, repo: str | None, base: str | No
     elif not branch:
         raise UsageError(f"Name the pull request or the branch of {repository.address} to review.")
     thread = review_thread(repository, subject := Reviewing(branch=branch), base or "")
-    scope = await fetch(app.services.forges, app.services.disk, thread, subject)
+    scope = await fetch(app.services.disk, thread, subject)
     if scope.start == scope.head:
         raise UsageError(
             f"{one_line(branch)} has no commit that {scope.base_branch} lacks. "

@@ -58,7 +58,7 @@ async def run_task(settings: Settings, environ: Mapping[str, str], order: Order,
             repository = await services.forges.locate("." if order.repo is None else order.repo)
             thread = await new_thread(services, repository, task, order.base, config)
         else:
-            thread = await found_again(services, thread, order.repo)
+            thread = await found_again(services.disk, services.team, thread, order.repo)
             await check_follow_up(services.store, services.forges, services.disk, thread, order.base)
         request = Request(author=await terminal_author(app, thread), model=model, plan=order.plan)
         return await execute(app, thread, request, task, as_json=as_json, config=config)
@@ -84,7 +84,7 @@ async def approve_thread(
         thread, latest = await store.thread(thread_id), await store.latest_run(thread_id)
         if not latest:
             raise UsageError(f"Thread {thread.id} has nothing to approve. See `pullwright show {thread.id}`.")
-        thread = await found_again(app.services, thread, None)
+        thread = await found_again(app.services.disk, app.services.team, thread, None)
         author = await terminal_author(app, thread)
         text = changes.strip() and clean_task(changes)
         decision = Decision(by=author.name, plan=number, commit=commit or "", text=text)

@@ -127,9 +127,7 @@ class _Verifier:
             return await subjects.uncommitted(await self._revisions(), base)
         if (name := PullName.parse(target)) and not (target.isdigit() and await self._is_revision(target)):
             repository, pull = await name.find(self._services.forges, repo, base)
-            return await pull_request(
-                self._services.forges, self._services.disk, await self._revisions(repository), name.number, pull
-            )
+            return await pull_request(self._services.disk, await self._revisions(repository), name.number, pull)
         return await subjects.named(await self._revisions(), target, base)
 
     async def _is_revision(self, number: str) -> bool:

@@ -4,16 +4,17 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any
 
 from pullwright.core.errors import ApiError
 from pullwright.core.text.plain import one_line, printable
 from pullwright.core.threads.thread import ForgeId
-from pullwright.forges.ci import Ci, Job, JobState, Pull
-from pullwright.forges.github.api import GitHubApi, ending_of
+from pullwright.forges.ci import Ci, Job, JobState
+from pullwright.forges.github.api import GitHubApi
 from pullwright.forges.github.job_logs import Excerpt
-from pullwright.forges.github.remote import STATUS_CONTEXT, TO_READY
+from pullwright.forges.github.remote import STATUS_CONTEXT
+from pullwright.forges.github.reviews import as_pull
+from pullwright.forges.reviews import Pull
 
 MOST_JOBS = 1000
 # Any other is undecided: it was cancelled, or waits for a person.
@@ -36,17 +37,7 @@ class GitHubCi(Ci):
         self._api, self._name, self._route = api, repository, f"/repos/{repository}"
 
     async def pull(self, address: str) -> Pull:
-        found = await self._call("GET", f"/pulls/{address.rpartition('/')[2]}")
-        ended = found.get("merged_at") or found.get("closed_at")
-        return Pull(
-            node=found["node_id"],
-            state=ending_of(found) or "open",
-            ended_at=datetime.fromisoformat(ended) if ended else None,
-            head=found["head"].get("sha", ""),
-            base=found["base"]["ref"],
-            draft=bool(found.get("draft")),
-            mergeable=found.get("mergeable", True),
-        )
+        return as_pull(await self._call("GET", f"/pulls/{address.rpartition('/')[2]}"), self._name)
 
     async def jobs(self, commit: str) -> list[Job]:
         """A commit keeps the runs that later ones have replaced."""
@@ -98,10 +89,6 @@ class GitHubCi(Ci):
             log.warning("The failed jobs were not run again. %s That needs write access to actions.", error)
             return False
         return True
-
-    async def mark_ready(self, pull: Pull) -> None:
-        if (await self._api.query(self._name, TO_READY, once=True, id=pull.node)).get("errors"):
-            raise ApiError("GitHub did not mark the pull request as ready for review.")
 
     async def _jobs_of(self, run: Any) -> list[Job]:
         """A run stands for its jobs unless they are needed. Until it has ended, none of them can be run again."""

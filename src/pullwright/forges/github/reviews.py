@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 import tenacity
@@ -26,6 +27,23 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
 }
 """
 RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { clientMutationId } }"
+
+
+def as_pull(pull: Any, repository: str) -> Pull:
+    home, ended = (pull["head"].get("repo") or {}).get("full_name", ""), pull.get("merged_at") or pull.get("closed_at")
+    return Pull(
+        address=pull["html_url"],
+        title=printable(pull["title"]),
+        body=printable(pull.get("body") or ""),
+        base=pull["base"]["ref"],
+        head=pull["head"].get("sha", ""),
+        from_fork=home.casefold() != repository.casefold(),
+        ending=ending_of(pull),
+        ended_at=datetime.fromisoformat(ended) if ended else None,
+        base_commit=pull["base"].get("sha") or "",
+        draft=bool(pull.get("draft")),
+        mergeable=pull.get("mergeable", True),
+    )
 
 
 async def review_threads(
@@ -62,17 +80,7 @@ class GitHubReviews(Reviews):
                 f"{self._name} has no pull request #{number}, or the GitHub credentials cannot read it "
                 f"({error.status}). Check the number, the name and the token."
             ) from None
-        home = (pull["head"].get("repo") or {}).get("full_name", "")
-        return Pull(
-            address=pull["html_url"],
-            title=printable(pull["title"]),
-            body=printable(pull.get("body") or ""),
-            base=pull["base"]["ref"],
-            head=pull["head"]["sha"],
-            from_fork=home.casefold() != self._name.casefold(),
-            ending=ending_of(pull),
-            base_commit=pull["base"].get("sha") or "",
-        )
+        return as_pull(pull, self._name)
 
     async def config(self, branch: str) -> bytes:
         with unless_refused(404):

@@ -40,7 +40,8 @@ _STRUCTURE = re.compile(r"(?m)^(?: {0,3}(?:#+ |\*\*|__|<)|[ \t|:]*[-=][ \t|:=-]*
 _TRAILER = re.compile(r"[\w-]+ ?:\s")
 _PICTURES = re.compile("[\u2300-\u2bff\ufe0f\U0001f000-\U0001faff]")  # A forge shows a status as one, beside the title.
 _ISSUE = re.compile(
-    r"https?://([^/\s]+)/([\w.-]+/[\w.-]+)/issues/(\d+)|(?<![\w&/])([\w.-]{1,100}+/[\w.-]{1,100}+)?#([1-9]\d*)\b"
+    r"https?://([^/\s]+)/([\w.-]+/[\w.-]+|[\w./-]{1,255}?(?=/-/))(?:/-)?/issues/(\d+)"  # /-/ ends a nested name.
+    r"|(?<![\w&/])([\w.-]{1,100}+/[\w.-]{1,100}+)?#([1-9]\d*)\b"
 )
 _POINTS_BACK = re.compile(r"(?:it|that|this|them|those|these|so|on|going|ahead|both|all|the (?:changes?|fix|plan))\b")
 _LEAD_IN = re.compile(r"(?i)^(?:(?:yes|ok|thanks|and|also|now|then|please|(?:can|could) you)\W+){1,5}")

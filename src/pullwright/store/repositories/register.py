@@ -69,7 +69,7 @@ class _Words:
         self._old, self._new = old, new
         self.old_place, self.new_place = (f"{each.forge}:{each.address.casefold()}#" for each in (old, new))
         self._key = re.compile(rf"^{old.forge}:{re.escape(old.address.casefold())}(?=[# ]|$)")
-        self._issue = re.compile(rf"(?i)(?<![\w.-]){re.escape(old.address)}(?=#\d|/issues/\d)")
+        self._issue = re.compile(rf"(?i)(?<![\w.-]){re.escape(old.address)}(?=#\d|(?:/-)?/issues/\d)")
         self._pull_request = re.compile(rf"(?i)(?<=/){re.escape(old.address)}(?=(?:/-)?/[\w-]+/\d+$)")
 
     def key(self, key: str) -> str:

@@ -209,7 +209,7 @@ class ChangeSteps:
         if thread.adopted and thread.adopted.obstacle:
             return await unpushed(f"Nothing was pushed, because {thread.adopted.obstacle}.")
         is_allowed = candidate == self.approved or candidate in thread.published
-        if not is_allowed and (wait := await why_it_waits(self._services, self._remote, thread, candidate)):
+        if not is_allowed and (wait := await why_it_waits(self._services.disk, self._remote, thread, candidate)):
             await self._store.update_thread(
                 thread.id, awaiting_approval=candidate, members_may_approve=wait.for_members
             )
@@ -220,7 +220,7 @@ class ChangeSteps:
             return await unpushed(reason, wait.paths, status="waiting", waits_for="approval")
         await self._emit(StepStarted(step="publish"))
         try:
-            asker = AsAsker(self._services.settings, self._services.store, self._services.forges, self._run, self._emit)
+            asker = AsAsker(self._services.store, self._services.forges, self._run, self._emit)
             if not await (await self._publisher()).publish(thread, candidate, asker, self._base_holds):
                 return "the branch has moved"
         except ForgeError as error:

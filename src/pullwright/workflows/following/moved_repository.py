@@ -9,7 +9,6 @@ from pullwright.core.threads.thread import ASIDE, Repository, Thread
 from pullwright.forges.registry import Forges
 from pullwright.repo.disk import Disk
 from pullwright.store.store import Store
-from pullwright.workflows.services import Services
 from pullwright.workflows.team_settings import Team
 
 
@@ -35,17 +34,17 @@ async def where_it_is(store: Store, forges: Forges, team: Team, thread_id: str) 
     return await followed(store, forges, team, thread)
 
 
-async def found_again(services: Services, thread: Thread, given: str | None) -> Thread:
+async def found_again(disk: Disk, team: Team, thread: Thread, given: str | None) -> Thread:
     """For a follow-up at a terminal, where `given` is what was typed after --repo."""
-    forges = services.forges
+    store, forges = disk.store, disk.forges
     if thread.repository.is_on_a_forge:
         with contextlib.suppress(UsageError):  # It is raised again below, unless `given` mends it.
-            await followed(services.store, services.forges, services.team, thread)
-        thread = await services.store.thread(thread.id)
+            await followed(store, forges, team, thread)
+        thread = await store.thread(thread.id)
     old = thread.repository
-    if not (trouble := await _trouble(services.disk, old)):
-        thread = await followed(services.store, services.forges, services.team, thread)
-        if given and not await _is_named(services.forges, thread.repository, given):
+    if not (trouble := await _trouble(disk, old)):
+        thread = await followed(store, forges, team, thread)
+        if given and not await _is_named(forges, thread.repository, given):
             raise UsageError(
                 f"Thread {thread.id} belongs to {thread.repository.address}, not {given}. "
                 "Leave out --repo, or leave out --thread to start a new one."
@@ -54,9 +53,9 @@ async def found_again(services: Services, thread: Thread, given: str | None) -> 
     new = None
     with contextlib.suppress(*[] if given and given != old.address else [UsageError]):
         new = await forges.locate(given or ".") if given or old.forge == "local" else None
-    if new and new.address != old.address and await _holds_history(services.forges, services.disk, thread, new):
+    if new and new.address != old.address and await _holds_history(disk, thread, new):
         await forges.move(old, new)
-        return await followed(services.store, services.forges, services.team, await services.store.thread(thread.id))
+        return await followed(store, forges, team, await store.thread(thread.id))
     if new and given and new.address != old.address:
         raise UsageError(f"Thread {thread.id} belongs to {old.address}, and {new.address} does not hold its history.")
     raise UsageError(f"{trouble} {_how_to_go_on(thread)}")
@@ -100,12 +99,12 @@ async def _is_named(forges: Forges, repository: Repository, given: str) -> bool:
     return repository.forge == "local" and named.key == os.path.realpath(repository.address)  # A link was left behind.
 
 
-async def _holds_history(forges: Forges, disk: Disk, thread: Thread, new: Repository) -> bool:
+async def _holds_history(disk: Disk, thread: Thread, new: Repository) -> bool:
     if not thread.base_commit or (thread.repository.is_on_a_forge and not new.is_on_a_forge):
         return False
     if new.forge == "local":
         look = "cat-file", "-e", f"{thread.base_commit}^{{commit}}"
-        return await forges.open(new).git.maybe(Path(new.address), *look) is not None
+        return await disk.forges.open(new).git.maybe(Path(new.address), *look) is not None
     there = disk.mirror(new)  # Not the thread's own, which must get nothing from a wrong address.
     try:
         branches = await there.branches()

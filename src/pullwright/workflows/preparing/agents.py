@@ -91,7 +91,7 @@ class Agents:
                 sandbox=sandbox,
                 mirror=services.disk.mirror(self._repository),
                 egress=services.disk.egress,
-                may_steer=Strangers(services.settings, services.store, services.forges, thread).is_a_person_who_steers,
+                may_steer=Strangers(services.store, services.forges, thread).is_a_person_who_steers,
                 role=role,
                 caller=self._caller,
                 meter=caller.meter,

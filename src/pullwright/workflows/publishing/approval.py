@@ -10,18 +10,15 @@ from pullwright.core.text.plain import listing
 from pullwright.core.threads.thread import Candidate, Thread
 from pullwright.detection.ci.secrets import Push, builder_among, secrets_for
 from pullwright.forges.ci import Ci
-from pullwright.forges.registry import Forges
 from pullwright.forges.remote import Remote
 from pullwright.repo.conventions import naming
 from pullwright.repo.disk import Disk
 from pullwright.repo.mirrors.mirror import Mirror
 from pullwright.repo.profile.guarded import guarded
 from pullwright.repo.profile.loading import load_profile
-from pullwright.store.store import Store
 from pullwright.workflows.following.merge_verdict import decided_by_us
 from pullwright.workflows.publishing.readings import must_stay_private, restricted_passages, sources_of
 from pullwright.workflows.publishing.strangers import Strangers
-from pullwright.workflows.services import Services
 
 ANCESTORS = 4
 
@@ -33,16 +30,15 @@ class Wait:
     for_members: bool  # of a chat or a tracker, even with no linked account
 
 
-async def why_it_waits(services: Services, remote: Remote, thread: Thread, candidate: Candidate) -> Wait | None:
+async def why_it_waits(disk: Disk, remote: Remote, thread: Thread, candidate: Candidate) -> Wait | None:
     """With every reason, since one approval answers them all."""
     if not remote.starts_ci:
         return None
-    changed = await decided_by_us(services.disk.mirror(thread.repository), thread, candidate.commit)
+    changed = await decided_by_us(disk.mirror(thread.repository), thread, candidate.commit)
     found = [
-        "the operator requires approval for every push" if services.settings.push_approval == "always" else "",
-        await _meets_secrets(services, thread, candidate) if changed else "",
-        await _goes_public(services.store, services.forges, thread)
-        or await _quotes_an_issue(services.store, services.disk, thread, candidate),
+        "the operator requires approval for every push" if disk.settings.push_approval == "always" else "",
+        await _meets_secrets(disk, thread, candidate) if changed else "",
+        await _goes_public(disk, thread) or await _quotes_an_issue(disk, thread, candidate),
     ]
     reasons, paths = list(filter(None, found)), guarded(changed)
     to_read = () if reasons else paths
@@ -50,17 +46,15 @@ async def why_it_waits(services: Services, remote: Remote, thread: Thread, candi
         reasons.append(f"the change touches CI or code ownership ({', '.join(map(ascii, paths[:5]))})")
     # With no sign-in, nobody can link an account. A member could have typed the same text as their own task, so
     # their word is enough for what was read. It is never enough for CI's own files.
-    for_members = not (paths or services.forges.has_sign_in)
+    for_members = not (paths or disk.forges.has_sign_in)
     return Wait(", and because ".join(reasons), to_read, for_members) if reasons else None
 
 
-async def _meets_secrets(services: Services, thread: Thread, candidate: Candidate) -> str:
-    written = (await sources_of(services.store, services.forges.nearest(thread.repository), thread)).written
-    if not written or not (secrets := await secrets_in_ci(services.disk, thread, candidate)):
+async def _meets_secrets(disk: Disk, thread: Thread, candidate: Candidate) -> str:
+    written = (await sources_of(disk.store, disk.forges.nearest(thread.repository), thread)).written
+    if not written or not (secrets := await secrets_in_ci(disk, thread, candidate)):
         return ""
-    if not (
-        stranger := await Strangers(services.settings, services.store, services.forges, thread).first_among(written)
-    ):
+    if not (stranger := await Strangers(disk.store, disk.forges, thread).first_among(written)):
         return ""
     return (
         f"the thread has read text from someone who may not steer it ({stranger}), "
@@ -111,8 +105,8 @@ async def _branch_of(disk: Disk, thread: Thread, candidate: Candidate) -> str:
     return naming.branch_name(candidate.submission, thread.issue_and_task, profile.conventions, heads)
 
 
-async def _goes_public(store: Store, forges: Forges, thread: Thread) -> str:
-    if not (private := await must_stay_private(store, forges, thread)):
+async def _goes_public(disk: Disk, thread: Thread) -> str:
+    if not (private := await must_stay_private(disk.store, disk.forges, thread)):
         return ""
     stands = "is" if thread.repository.is_on_a_forge else "may be"
     return (
@@ -121,8 +115,8 @@ async def _goes_public(store: Store, forges: Forges, thread: Thread) -> str:
     )
 
 
-async def _quotes_an_issue(store: Store, disk: Disk, thread: Thread, candidate: Candidate) -> str:
-    if not (passages := await restricted_passages(store, thread)):
+async def _quotes_an_issue(disk: Disk, thread: Thread, candidate: Candidate) -> str:
+    if not (passages := await restricted_passages(disk.store, thread)):
         return ""
     patch = await disk.mirror(thread.repository).patch(thread.parent, candidate.commit, binary=False)
     added = [line for line in patch.decode(errors="replace").splitlines() if line.startswith("+")]

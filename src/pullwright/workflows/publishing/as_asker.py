@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from pullwright.core.access.identity import NOBODY
 from pullwright.core.access.people import SignedOut
-from pullwright.core.settings import Settings
 from pullwright.core.threads.events import Emit, Notice
 from pullwright.core.threads.thread import Run
 from pullwright.forges.registry import Forges
@@ -16,9 +15,8 @@ T = TypeVar("T")
 
 
 class AsAsker:
-    def __init__(self, settings: Settings, store: Store, forges: Forges, run: Run, emit: Emit) -> None:
-        self._settings, self._store, self._request, self._emit = settings, store, run.request, emit
-        self._thread = run.thread
+    def __init__(self, store: Store, forges: Forges, run: Run, emit: Emit) -> None:
+        self._store, self._request, self._thread, self._emit = store, run.request, run.thread, emit
         self._forge, self._login = forges.get(run.request.asker.service) or forges.default, run.request.asker.id
         self._grants = Grants(store, self._forge)
 

@@ -4,7 +4,6 @@ import contextlib
 
 from pullwright.core.access.identity import NOBODY, Identity
 from pullwright.core.errors import PullwrightError
-from pullwright.core.settings import Settings
 from pullwright.core.text.plain import named
 from pullwright.core.threads.sources import Written
 from pullwright.core.threads.thread import Thread
@@ -16,8 +15,8 @@ MOST_LOOKUPS = 100  # of issues and people, for one push
 
 
 class Strangers:
-    def __init__(self, settings: Settings, store: Store, forges: Forges, thread: Thread) -> None:
-        self._settings, self._store = settings, store
+    def __init__(self, store: Store, forges: Forges, thread: Thread) -> None:
+        self._store = store
         self._forges, self._thread, self._forge = forges, thread, forges.get(thread.repository.forge)
         self._steers: dict[str, bool] = {"": False}
         self._left = MOST_LOOKUPS

@@ -31,11 +31,7 @@ class Reader:
         diff, thread = scope.parts[part].diff, self._thread
         earlier = [each for each in await self._services.store.findings.of(thread.id) if each.state != "fixed"]
         values = {"scope": scope, "verdict": verdict, "description": heard.description, "diff": diff}
-        values |= {
-            "styles": await styles(
-                self._services.store, self._services.forges, self._services.disk, thread.repository, scope.base
-            )
-        }
+        values |= {"styles": await styles(self._services.disk, thread.repository, scope.base)}
         values |= {"earlier": earlier[-MOST_EARLIER:], "number": part + 1, "total": len(scope.parts)}
         commits = await self._services.disk.mirror(thread.repository).messages(scope.start, scope.head, MOST_COMMITS)
         values |= {"commits": clip(self._services.secrets.redact(printable("\n\n".join(commits))), LONGEST_COMMITS)}

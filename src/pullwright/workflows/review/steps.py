@@ -26,11 +26,8 @@ class ReviewSteps:
         self._services, self._store, self._run, self._thread, self._emit = services, services.store, run, thread, emit
         self._findings, self._mirror = services.store.findings, services.disk.mirror(thread.repository)
         subject = thread.reviewing or Reviewing()
-        self._poster = (
-            Poster(services.store, services.forges, thread, subject.number)
-            if subject.number and subject.posts
-            else None
-        )
+        posts_to = subject.number if subject.posts else None
+        self._poster = Poster(services.store, services.forges, thread, posts_to) if posts_to else None
         self._opened: tuple[Bench, Reader] | None = None
         self.for_an_ending = run.request.ending
 
@@ -52,7 +49,7 @@ class ReviewSteps:
 
     async def prepare(self, heard: Heard) -> Scope:
         await self._emit(StepStarted(step="prepare"))
-        scope = await subjects.fetch(self._services.forges, self._services.disk, self._thread, await self._state())
+        scope = await subjects.fetch(self._services.disk, self._thread, await self._state())
         if self._poster:
             if not scope.ending:
                 await self._post_what_waits(self._poster)
@@ -245,7 +242,6 @@ class ReviewSteps:
         return (await self._store.thread(self._thread.id)).reviewing or Reviewing()
 
     async def _remember(self, **changes: object) -> Reviewing:
-        await self._store.update_thread(
-            self._thread.id, reviewing=(state := (await self._state()).model_copy(update=changes))
-        )
+        state = (await self._state()).model_copy(update=changes)
+        await self._store.update_thread(self._thread.id, reviewing=state)
         return state

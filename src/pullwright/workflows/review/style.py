@@ -12,7 +12,6 @@ from pullwright.forges.registry import Forges
 from pullwright.models.roles import model_for
 from pullwright.repo.disk import Disk
 from pullwright.store.repositories.reviews import LONGEST_STYLE
-from pullwright.store.store import Store
 from pullwright.workflows.services import Services
 
 FILES = ("REVIEW.md", ".github/REVIEW.md")
@@ -28,10 +27,10 @@ async def known_as(forges: Forges, repository: Repository) -> Repository:
     return repository
 
 
-async def styles(store: Store, forges: Forges, disk: Disk, repository: Repository, base: str) -> list[tuple[str, str]]:
+async def styles(disk: Disk, repository: Repository, base: str) -> list[tuple[str, str]]:
     """Each with where it is from."""
     files = await disk.mirror(repository).files(base, FILES)
-    stored = await store.styles.get((await known_as(forges, repository)).key)
+    stored = await disk.store.styles.get((await known_as(disk.forges, repository)).key)
     found = [("its stored style", stored.text)] if stored else []
     found += [(f"its {name}, which outweighs any other", printable(files.text(name)).strip()) for name in FILES]
     return [(name, clip(text, LONGEST_STYLE)) for name, text in found if text]

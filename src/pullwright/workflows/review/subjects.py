@@ -8,7 +8,7 @@ from pullwright.core.errors import ForgeError, GitError, UsageError
 from pullwright.core.text.plain import listing, one_line
 from pullwright.core.threads.thread import Repository, Thread
 from pullwright.core.verdicts.reviews import Reviewing
-from pullwright.forges.registry import Forges, forge_title
+from pullwright.forges.registry import forge_title
 from pullwright.repo.disk import Disk
 from pullwright.repo.mirrors.mirror import DETACHED, Mirror, digest
 from pullwright.store.threads.ledger import new_id
@@ -34,7 +34,7 @@ def review_thread(repository: Repository, subject: Reviewing, base: str = "") ->
     )
 
 
-async def fetch(forges: Forges, disk: Disk, thread: Thread, subject: Reviewing) -> Scope:
+async def fetch(disk: Disk, thread: Thread, subject: Reviewing) -> Scope:
     mirror = disk.mirror(thread.repository)
     if not subject.number:
         heads = (await mirror.branches()).heads
@@ -52,7 +52,7 @@ async def fetch(forges: Forges, disk: Disk, thread: Thread, subject: Reviewing) 
 
     await mirror.branches()  # This makes the mirror.
     for wait in WAITS_FOR_THE_HEAD:  # A forge may move the pull request's ref a moment after a push.
-        pull = await forges.reviews(thread.repository).pull(subject.number)
+        pull = await disk.forges.reviews(thread.repository).pull(subject.number)
         with contextlib.suppress(*[GitError] if wait else []):
             if (head := await mirror.fetch_pull(subject.number)) == pull.head or pull.ending:
                 break

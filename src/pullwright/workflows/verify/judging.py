@@ -2,7 +2,6 @@
 
 import asyncio
 
-from pullwright.core.settings import Settings
 from pullwright.core.threads.events import Emit, GatesFinished, StepStarted
 from pullwright.core.threads.thread import Result
 from pullwright.core.verdicts.evidence import Verdict
@@ -22,7 +21,7 @@ from pullwright.workflows.verify.subjects import Subject
 
 
 async def judge(services: Services, subject: Subject, config: str | None, emit: Emit) -> Result:
-    environments = _environments(services.settings, services.disk, subject, emit)
+    environments = _environments(services.disk, subject, emit)
     mirror, head, start = environments.mirror, subject.head, subject.start
     await emit(StepStarted(step="prepare"))
     gates = await open_gates(
@@ -62,9 +61,9 @@ async def judge(services: Services, subject: Subject, config: str | None, emit: 
     )
 
 
-def _environments(settings: Settings, disk: Disk, subject: Subject, emit: Emit) -> Environments:
+def _environments(disk: Disk, subject: Subject, emit: Emit) -> Environments:
     environments = disk.environments(subject.repository, emit)
     if not subject.from_fork:
         return environments
-    check_confined(settings)
+    check_confined(disk.settings)
     return isolated(disk, environments)

@@ -3,7 +3,6 @@
 from pullwright.core.errors import UsageError
 from pullwright.core.text.plain import one_line
 from pullwright.core.verdicts.reviews import Reviewing
-from pullwright.forges.registry import Forges
 from pullwright.forges.reviews import Pull
 from pullwright.repo.disk import Disk
 from pullwright.workflows.review.subjects import fetch, review_thread
@@ -11,9 +10,9 @@ from pullwright.workflows.verify.revisions import Revisions
 from pullwright.workflows.verify.subjects import Subject, require_change
 
 
-async def pull_request(forges: Forges, disk: Disk, revisions: Revisions, number: int, pull: Pull) -> Subject:
+async def pull_request(disk: Disk, revisions: Revisions, number: int, pull: Pull) -> Subject:
     reviewing = Reviewing(number=number)
-    scope = await fetch(forges, disk, review_thread(revisions.repository, reviewing, pull.base), reviewing)
+    scope = await fetch(disk, review_thread(revisions.repository, reviewing, pull.base), reviewing)
     branch, base, start = scope.base_branch, scope.base, scope.start
     if scope.ending:  # It is judged by the rules of its time, and its base branch may be gone.
         branch = pull.base if await revisions.is_branch(pull.base) else await revisions.current()

@@ -134,9 +134,8 @@ class GitHubChannel(Channel):
     async def examine(self) -> str:
         if not self._github.takes_webhooks:
             raise Remark("Without GITHUB_WEBHOOK_SECRET, the service takes no mention from GitHub.")
-        return await (self._examine_app() if self._api.is_app else self._examine_token())
-
-    async def _examine_app(self) -> str:
+        if not self._api.is_app:
+            return await self._examine_token()
         with translated():
             app = await self._api.call(None, "GET", "/app")
             installations = await self._api.all(None, "/app/installations")
