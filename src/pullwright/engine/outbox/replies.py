@@ -59,14 +59,12 @@ def final(thread: Thread, result: Result, unread: str, tag: str, *, evidence: bo
     if result.pushed and result.commit and (thread.adopted or not link):
         link = f"Pushed {code(result.commit[:10])} to {code(result.branch or '')}. {link}"
     verdict = result.verdict
-    forge = forge_title(thread.repository)
-    how = f"Here that takes a linked {forge} account with write permission. {ways_to_approve(thread)}"
     waiting = thread.awaiting_approval if result.private and verdict and result.waits_for == "approval" else None
     title = waiting.submission.title if waiting else ""
     accept = f"with write permission, say {code(f'{tag} approve')} here." if result.status == "checked" else ""
     paragraphs = [
         f"{_headline(result, tag)} {link}".strip(),
-        how if result.waits_for == "approval" and takes_a_link(thread, channel) else "",
+        _how_to_approve(thread) if result.waits_for == "approval" and takes_a_link(thread, channel) else "",
         lead(verdict, accept, folds=evidence) if verdict else "",
         *(_the_rest(verdict, result, folds=evidence) if verdict else ()),
         challenge(result.review, folds=evidence),
@@ -127,6 +125,11 @@ def _headline(result: Result, tag: str) -> str:
 def takes_a_link(thread: Thread, channel: str) -> bool:
     """Whether a person in that channel needs a linked account to approve the push that waits."""
     return thread.repository.is_on_a_forge and channel in CHANNELS and not thread.members_may_approve
+
+
+def _how_to_approve(thread: Thread) -> str:
+    forge = forge_title(thread.repository)
+    return f"Here that takes a linked {forge} account with write permission. {ways_to_approve(thread)}"
 
 
 def ways_to_approve(thread: Thread) -> str:
