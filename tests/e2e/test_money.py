@@ -3,6 +3,7 @@ import pytest
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.threads.thread import Person, Repository, Request
+from pullwright.forges.registry import all_settings
 from pullwright.models.roles import check_models, model_for
 from tests.fakes.model import say, shell, submit
 from tests.projects import SOLVE
@@ -50,7 +51,7 @@ def test_a_model_with_no_price_spends_the_days_budget_as_an_estimate(pullwright,
     ],
 )
 def test_models_differ_by_role_channel_and_repository(tmp_path, role, asker, repo, asked, expected):
-    settings = Settings(
+    settings = all_settings()(
         home=tmp_path,
         model="team",
         review_model="team-review",
