@@ -12,15 +12,16 @@ from datetime import datetime
 from typing import Any
 
 from pullwright.channels.absence import Absence
+from pullwright.core.access.identity import Identity
 from pullwright.core.errors import ChannelError, Unavailable, UsageError
 from pullwright.core.text.links import addresses_said
 from pullwright.core.threads.channels import Place, Trigger
 from pullwright.core.threads.sources import Link, Private, Sources, Written
-from pullwright.core.threads.thread import Adopted, Image, Person, Repository, Result, Thread
+from pullwright.core.threads.thread import Adopted, ForgeId, Image, Person, Repository, Result, Thread
 
 Accept = Callable[[Trigger], Awaitable[None]]  # Returns once the trigger is stored.
 ONLY_PUBLIC = "This repository or conversation may be public, so only public issues are read."
-# The same for both, so that nobody learns what exists.
+# One message for both cases, so that nobody learns which issues exist.
 MISSING_OR_HIDDEN = "It does not exist, or we cannot tell that the person who asked may read it."
 MOST_LINKS = 500  # that are kept of one request's context
 _UNKNOWN = Written(what="text whose author is not known")
@@ -70,13 +71,13 @@ class Reader:
     """The person for whom an issue is read, as far as we can vouch for them."""
 
     is_operator: bool
-    ids: Sequence[str]  # theirs and those linked to it, as in github:octocat
+    ids: Sequence[Identity]  # theirs and those linked to it
     emails: Sequence[str]
-    forge_number: int | None  # A login can pass to someone else.
+    forge_number: ForgeId | None  # A login can pass to someone else.
     in_public: bool  # Anyone may get to see what the agent makes of it.
 
     def known_in(self, channel: str) -> list[str]:
-        return [each.partition(":")[2] for each in self.ids if each.startswith(f"{channel}:")]
+        return [each.id for each in self.ids if each.service == channel]
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Briefing:
     private: list[Private] = field(default_factory=list)
 
     def add(self, items: Sequence[Item]) -> list[Item]:
-        """Add those, oldest first, that are news. Another request to us comes as a trigger of its own."""
+        """Add those that the model has not had. Later requests to us are left out, since each has its own trigger."""
         keys = [item.key for item in items]
         own = keys.index(self.trigger.key) if self.trigger.key in keys else len(keys)
         news = [
@@ -126,7 +127,7 @@ class Briefing:
         return news
 
     def check_still_wanted(self, closed_at: str | None) -> None:
-        """People do not wait for an agent that is away: they do the work themselves, or drop it."""
+        """Refuse a request that we missed, if its issue has been closed since."""
         said_at = self.trigger.said_at if self.trigger.late else None
         if said_at and closed_at and datetime.fromisoformat(closed_at) > said_at:
             raise UsageError(
@@ -209,16 +210,17 @@ class Channel(ABC):
         """One of an item's images. It may stop once it has more than `limit` bytes."""
         raise ChannelError("This channel has no files.")
 
-    @abstractmethod
     async def react(self, place: Place) -> None:
         """Put 👀 on the request. Safe to repeat."""
+        return
 
     @abstractmethod
     async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
         """Returns the message's id. `again` means that an earlier try may have landed: look for its mark first."""
 
-    @abstractmethod
-    async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None: ...
+    async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
+        """Only a channel that `shows_status` needs it."""
+        return
 
     @abstractmethod
     async def find(self, name: str, repository: Repository) -> Place:
@@ -236,12 +238,8 @@ class Channel(ABC):
         """Whatever comes before the final reply."""
         return
 
-    async def offer_choices(self, place: Place, mark: str, plan: int, *, again: bool) -> None:
-        """After the reply that proposes a plan, where there are buttons. Pressing one says what a person would type."""
-        return
-
-    async def offer_acceptance(self, place: Place, mark: str, commit: str, *, again: bool) -> None:
-        """Likewise, after the reply that shows a commit's changed expectations."""
+    async def offer_buttons(self, place: Place, mark: str, result: Result, *, again: bool) -> None:
+        """After a reply that asks for a decision, if there are buttons. Pressing one says what a person would type."""
         return
 
     async def listen(self, accept: Accept) -> None:

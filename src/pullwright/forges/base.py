@@ -1,19 +1,22 @@
 """What Pullwright asks of a forge: a server with repositories, people, pull requests and CI.
 
 To add one, subclass `Forge` in a folder of its own, and list it in `registry.py`. A repository's `name` is its path on
-the server, as in owner/name.
+the server, as in owner/name or group/subgroup/name. The address of a pull request is the repository's, then
+`pull_path`, then its number.
 """
 
 import contextlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlsplit
 
 from pullwright.channels.base import Channel
 from pullwright.core.access.sandbox import is_among
 from pullwright.core.errors import ForgeError, UsageError
 from pullwright.core.settings import Settings
-from pullwright.core.threads.thread import Repository
+from pullwright.core.threads.thread import ForgeId, Repository
 from pullwright.forges.ci import Ci
 from pullwright.forges.git import Git
 from pullwright.forges.login import Login
@@ -38,25 +41,37 @@ class Forge(ABC):
     name: str  # as in `Repository.forge`, a person's id and /webhooks/NAME
     title: str
     how_to_connect: str  # a sentence that names its credentials
-    url_setting: str  # These three are the names of variables, for messages.
-    owners_setting: str
+    settings_class: type[Settings]
+    url_setting: str  # These three are variables of that class.
+    owners_setting: str  # With both lists empty, every repository is allowed.
     repositories_setting: str
+    pull_path: str
+    login_pattern: str  # a regular expression, for a login in lower case
 
     # A subclass sets these from the settings.
-    configured: bool  # It has credentials.
     takes_webhooks: bool
     redelivers: bool  # It can send a failed delivery again.
-    allowed_owners: tuple[str, ...]  # With both lists empty, every repository is allowed.
-    allowed_repositories: tuple[str, ...]
     login: Login
 
-    def __init__(self, url: str, settings: Settings, git: Git, register: Repositories) -> None:
-        self.url, self.host = url, urlsplit(url).netloc.casefold()
+    def __init__(self, settings: Settings, git: Git, register: Repositories) -> None:
         self.settings, self.git, self.moves = settings, git, Moves(self, register)
+        self.url: str = getattr(settings, self.url_setting.lower()) or ""
+        self.host, self.configured = urlsplit(self.url).netloc.casefold(), self.has_credentials(settings)
+        self.allowed_owners, self.allowed_repositories = self.allowed(settings)
+
+    @classmethod
+    def allowed(cls, settings: Settings) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The owners and the repositories that the operator has listed."""
+        return getattr(settings, cls.owners_setting.lower()), getattr(settings, cls.repositories_setting.lower())
 
     @classmethod
     @abstractmethod
-    def set_up(cls, wizard: Wizard) -> None:
+    def has_credentials(cls, settings: Any) -> bool:
+        """Here and below, `settings` is an instance of `settings_class`."""
+
+    @classmethod
+    @abstractmethod
+    def set_up(cls, wizard: Wizard, settings: Any) -> None:
         """For `pullwright setup`."""
 
     @abstractmethod
@@ -87,8 +102,11 @@ class Forge(ABC):
         """None if the forge refuses to say. An outage raises `ApiError`."""
 
     @abstractmethod
-    async def may_write(self, name: str, login: str, number: int | None = None, *, once: bool = False) -> bool:
+    async def may_write(self, name: str, login: str, number: ForgeId | None = None, *, once: bool = False) -> bool:
         """With the person's `number`, False too if their login has passed to someone else."""
+
+    @abstractmethod
+    def is_a_bot(self, login: str) -> bool: ...
 
     @abstractmethod
     async def is_our_bot(self, login: str) -> bool: ...
@@ -114,15 +132,33 @@ class Forge(ABC):
     def shows_talk(self, url: str) -> bool:
         """Whether it is an address of this forge's issues, pull requests or comments."""
 
+    def may_read_talk(self, command: str) -> bool:
+        """Whether it could have read those, in a sandbox whose requests we do not see. True if we cannot tell."""
+        return True
+
+    def repository_path(self, path: str) -> str:
+        """The part that names the repository, in the path of any of its pages."""
+        return path
+
+    def spelled(self, name: str) -> str:
+        """As people write it: with our host, unless this is the default forge."""
+        return name if self.name == self.settings.default_forge else f"{self.host}/{name}"
+
+    def listed_here(self, patterns: Iterable[str]) -> tuple[str, ...]:
+        """Those entries of a setting's list, such as `read_repos`, that may be on this forge, without its host."""
+        host = f"{self.host}/"
+        return tuple(each.removeprefix(host) for each in patterns if each.startswith((host, self.spelled(""))))
+
     def repository(self, name: str) -> Repository:
         return self.moves.by_name(name)
 
     def hosts(self, repository: Repository) -> bool:
         """True for a plain git URL on its host too."""
-        return repository.key.partition("/")[0] == self.host
+        return bool(self.host) and repository.key.partition("/")[0] == self.host
 
     def is_enabled(self, repository: Repository) -> bool:
-        names, enabled = (repository.key.partition("/")[2], *repository.names), self.settings.enabled_repos
+        names = [self.spelled(repository.key.partition("/")[2]), *repository.listed_as(self.settings.default_forge)]
+        enabled = self.settings.enabled_repos
         return not enabled or any(is_among(each, enabled) for each in names)
 
     def check(self, repository: Repository, *, to_read: bool = False) -> None:
@@ -137,7 +173,7 @@ class Forge(ABC):
             raise UsageError(f"{it} is not enabled. An admin can add it to the enabled repositories in Settings.")
 
     async def identified(self, repository: Repository, *, unless_known: bool = False) -> Repository:
-        """Whichever has that address now. If the forge does not say, the next call to it reports why."""
+        """The repository that has that address now, with its id. A failure is left for the next call to report."""
         await self.moves.refresh()
         repository = self.moves.recall(repository)
         if self._may_ask_about(repository) and not (unless_known and repository.id):
@@ -146,7 +182,7 @@ class Forge(ABC):
         return repository
 
     async def followed(self, repository: Repository, *, to_read: bool = False, sure: bool = False) -> Repository:
-        """This very one, wherever it is now. Unless we must be `sure`, where it last was will do in an outage."""
+        """The same repository, under its present name. In an outage the last known name is used, unless `sure`."""
         now = repository
         if self._may_ask_about(repository):
             with contextlib.suppress(*[] if sure else [ForgeError]):
@@ -155,8 +191,8 @@ class Forge(ABC):
             self.check(now, to_read=to_read)
         return now
 
-    async def sender(self, name: str, number: int | None, *, patient: bool) -> Repository:
-        """The repository that a webhook is from. It may be late, and whoever has the name by now must not decide."""
+    async def sender(self, name: str, number: ForgeId | None, *, patient: bool) -> Repository:
+        """The repository that a webhook is from. It goes by the id, since the name may have passed to another."""
         await self.moves.refresh()
         if not ((named := self.repository(name)).id and number in (None, named.id)):
             await self.identify_stored(patient=patient)
@@ -178,13 +214,15 @@ class Forge(ABC):
             with contextlib.suppress(UsageError, *[] if patient else [ForgeError]):
                 await self.moves.identify(each.address)
 
+    def has_allowed_owner(self, name: str) -> bool:
+        return any(name.casefold().startswith(f"{each.casefold()}/") for each in self.allowed_owners)
+
     def _is_allowed(self, repository: Repository) -> bool:
-        owners = {each.casefold() for each in self.allowed_owners}
-        listed = {each.casefold() for each in self.allowed_repositories}
-        name = repository.key.partition("/")[2]
-        return not (owners or listed) or name.partition("/")[0] in owners or bool(listed & {name, *repository.names})
+        name, listed = repository.key.partition("/")[2], {each.casefold() for each in self.allowed_repositories}
+        is_open = not (self.allowed_owners or listed)
+        return is_open or self.has_allowed_owner(name) or bool(listed & {name, *repository.names})
 
     def _may_ask_about(self, repository: Repository) -> bool:
-        """One that we have worked in may have left the operator's lists, and may come back."""
+        """We ask about an allowed one, and about one that has moved, since it may move back into the lists."""
         is_ours = repository.forge == self.name and self.hosts(repository) and self.configured
         return is_ours and (bool(repository.earlier) or self._is_allowed(repository))

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
 
+from pullwright.core.access.identity import Identity
 from pullwright.core.errors import NotFound, UsageError
 from pullwright.core.text.plain import one_line
 from pullwright.identity.linking import Linking
@@ -19,11 +20,7 @@ MOST_TOKENS = 50
 
 
 def account_routes(service: Service) -> APIRouter:
-    router, people, linking = (
-        APIRouter(),
-        service.store.people,
-        Linking(service.services.settings, service.services.store, service.services.forges),
-    )
+    router, people, linking = APIRouter(), service.store.people, Linking(service.store, service.forges)
 
     async def tokens_page(viewer: Viewer, status: int = 200, **typed: Any) -> Response:
         values = {
@@ -37,13 +34,8 @@ def account_routes(service: Service) -> APIRouter:
 
     async def team_page(viewer: Viewer, status: int = 200, **typed: str) -> Response:
         values = {"links": await people.links(), "accounts": await people.accounts()}
-        return page(
-            "settings/mappings.html",
-            viewer,
-            status=status,
-            **values,
-            **{"identity": "", "login": "", "error": ""} | typed,
-        )
+        blank = {"identity": "", "login": "", "error": ""}
+        return page("settings/mappings.html", viewer, status=status, **values, **blank | typed)
 
     @router.get(TOKENS)
     async def tokens(viewer: SignedIn) -> Response:
@@ -74,7 +66,7 @@ def account_routes(service: Service) -> APIRouter:
 
     @router.post(f"{ACCOUNTS}/unlink")
     async def unlink(viewer: SignedIn, identity: Text = "") -> Response:
-        await linking.unlink(viewer, identity)
+        await linking.unlink(viewer, Identity(identity))
         return see(ACCOUNTS)
 
     @router.get("/link")
@@ -94,22 +86,22 @@ def account_routes(service: Service) -> APIRouter:
     @router.post(TEAM)
     async def map_person(viewer: Admin, identity: Text = "", login: Text = "") -> Response:
         try:
-            await linking.assign(viewer, identity, login)
+            await linking.assign(viewer, Identity(identity.strip()), login)
         except UsageError as error:
             return await team_page(viewer, 400, identity=identity, login=login, error=str(error))
         return see(TEAM)
 
     @router.post(f"{TEAM}/unlink")
     async def unmap(viewer: Admin, identity: Text = "") -> Response:
-        await linking.assign(viewer, identity, None)
+        await linking.assign(viewer, Identity(identity.strip()), None)
         return see(TEAM)
 
     @router.post(f"{TEAM}/revoke")
     async def sign_out(viewer: Admin, person: Text = "") -> Response:
-        if not (person.isprintable() and await people.account(person)):
+        if not (person.isprintable() and await people.account(Identity(person))):
             raise NotFound("Nobody of that name has signed in. Reload the page.")
         await service.store.audit.record(viewer.id, f"Revoked the sessions and tokens of {person}")
-        await people.tokens.revoke(person)
+        await people.tokens.revoke(Identity(person))
         return see(TEAM)
 
     return router

@@ -28,7 +28,7 @@ _A_TASK = {"type": "http", "method": "POST", "path": "/api/v1/threads", "headers
 def web_app(service: Service) -> FastAPI:
     # FastAPI's own pages load their scripts from a CDN.
     app = FastAPI(title="Pullwright", version=version("pullwright"), docs_url=None, redoc_url=None)
-    logins = Logins(service.services.settings, service.services.store, service.services.forges)
+    logins = Logins(service.store, service.forges)
     app.add_middleware(Guard, settings=service.settings, logins=logins)
     app.add_middleware(Timing, monitor=service.services.monitor)
     app.include_router(probes(service))

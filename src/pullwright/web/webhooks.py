@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 
 from pullwright.channels.absence import MISSHAPEN
 from pullwright.channels.base import Channel
+from pullwright.channels.registry import CHANNELS
 from pullwright.core.text.documents import TOO_DEEP, is_too_deep
 from pullwright.service.service import Service
 
@@ -35,22 +36,26 @@ def webhooks(service: Service) -> APIRouter:
             await service.accept(trigger)
         return bool(said or signals)
 
-    @router.post("/slack/interactivity")
-    async def interactivity(request: Request) -> Response:
-        channel, body = await verified("slack", request)
-        await take(channel, request, _payload(_form_field(body)))
-        return Response()
+    def take_buttons(name: str) -> None:
+        @router.post(f"/{name}/interactivity")
+        async def interactivity(request: Request) -> Response:
+            channel, body = await verified(name, request)
+            await take(channel, request, _payload(_form_field(body)))
+            return Response()
 
     @router.post("/{name}")
     async def delivery(name: str, request: Request) -> Response:
         channel, body = await verified(name, request)
-        payload = _payload(_form_field(body) if body.startswith(b"payload=") else body)  # GitHub's default is a form.
+        payload = _payload(_form_field(body) if body.startswith(b"payload=") else body)  # A forge may send a form.
         if not channel.fresh(payload):
             raise HTTPException(401, "The delivery's time is missing, or outside the replay window.")
         if answer := channel.handshake(payload):
             return JSONResponse(answer)
         return JSONResponse({"status": "accepted" if await take(channel, request, payload) else "ignored"})
 
+    for kind in CHANNELS.values():
+        if kind.has_buttons:
+            take_buttons(kind.name)
     return router
 
 

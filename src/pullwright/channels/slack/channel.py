@@ -15,16 +15,16 @@ from pullwright.channels.mentions import Mentions, named_repositories
 from pullwright.channels.signatures import signed
 from pullwright.channels.slack import buttons, socket_mode
 from pullwright.channels.slack.client import Client, Refused
-from pullwright.channels.slack.context import Context, message_key, team_of, text_of
+from pullwright.channels.slack.context import Context, message_key, place_of, team_of, text_of
 from pullwright.channels.slack.looking_back import LookingBack
 from pullwright.channels.slack.manifest import NEEDED, SCOPES
 from pullwright.channels.slack.people import People
-from pullwright.channels.slack.text import has_mark, messages, unwrap
+from pullwright.channels.slack.settings import SlackSettings
+from pullwright.channels.slack.text import has_mark, messages, spoken_in_slack, unwrap
 from pullwright.core.errors import ChannelError, NotAllowed
-from pullwright.core.settings import Settings
 from pullwright.core.text.plain import listing, printable
 from pullwright.core.threads.channels import Place, Trigger
-from pullwright.core.threads.thread import Person, Repository
+from pullwright.core.threads.thread import Person, Repository, Result
 
 REPLAY_SECONDS = 300
 LOOK_BACK_SECONDS = 1800  # A look takes a call for each conversation, and Slack itself retries for five minutes.
@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 class SlackChannel(Channel):
     name = "slack"
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: SlackSettings) -> None:
         self._settings, self._client = settings, Client(settings)
         self._mentions = Mentions([*settings.mention_tags, _OWN_NAME])
         self._identity: Any = None
@@ -48,17 +48,11 @@ class SlackChannel(Channel):
 
     def verify(self, headers: Mapping[str, str], body: bytes) -> bool:
         stamp = headers.get("x-slack-request-timestamp", "")
-        if (
-            not (stamp.isascii() and stamp.isdigit() and len(stamp) < 12)
-            or abs(time.time() - int(stamp)) > REPLAY_SECONDS
-        ):
+        is_a_time = stamp.isascii() and stamp.isdigit() and len(stamp) < 12
+        if not is_a_time or abs(time.time() - int(stamp)) > REPLAY_SECONDS:
             return False
-        return signed(
-            self._settings.slack_signing_secret,
-            f"v0:{stamp}:".encode() + body,
-            headers.get("x-slack-signature", ""),
-            "v0=",
-        )
+        message, signature = f"v0:{stamp}:".encode() + body, headers.get("x-slack-signature", "")
+        return signed(self._settings.slack_signing_secret, message, signature, "v0=")
 
     def handshake(self, payload: Mapping[str, Any]) -> dict[str, Any] | None:
         return {"challenge": payload.get("challenge")} if payload.get("type") == "url_verification" else None
@@ -75,24 +69,15 @@ class SlackChannel(Channel):
         direct, thread = event.get("channel_type") == "im", event.get("thread_ts") or ts
         if not (direct or thread != ts or "@" in text):
             return None
-        address = {"channel": channel, "thread": thread, "ts": ts}
         details = {
             "team": team_of(event),
             "private": event.get("channel_type") in ("im", "mpim", "group"),
-            "files": [
-                {
-                    key: printable(value) if isinstance(value, str) else value
-                    for key, value in file.items()
-                    if isinstance(value, str | int)
-                }
-                for file in event.get("files") or ()
-            ],
+            "files": [_plain_fields(each) for each in event.get("files") or ()],
             "shared": printable(text_of({"attachments": event.get("attachments")})),
         }
-        place = Place(channel="slack", key=message_key(channel, thread), address=address)
         return Trigger(
             key=message_key(channel, ts),
-            place=place,
+            place=place_of(channel, thread, ts),
             person=event["user"],
             text=text,
             said_at=datetime.fromtimestamp(float(ts), UTC),
@@ -102,7 +87,7 @@ class SlackChannel(Channel):
 
     async def read(self, trigger: Trigger) -> Words:
         own = (await self._us())["user_id"]
-        words = self._mentions.in_slack(unwrap(trigger.text, {own: _OWN_NAME}), direct=trigger.direct)
+        words = self._mentions.in_text(unwrap(trigger.text, {own: _OWN_NAME}), spoken_in_slack, trigger.direct)
         return Words("", False) if trigger.person == own else words
 
     async def admit(self, trigger: Trigger) -> Person:
@@ -142,11 +127,11 @@ class SlackChannel(Channel):
     async def post(self, place: Place, mark: str, markdown: str, *, again: bool) -> str:
         return await self._post(place, messages(markdown, mark), again=again)
 
-    async def offer_choices(self, place: Place, mark: str, plan: int, *, again: bool) -> None:
-        await self._post(place, {mark: buttons.choices(mark, plan)}, again=again)
-
-    async def offer_acceptance(self, place: Place, mark: str, commit: str, *, again: bool) -> None:
-        await self._post(place, {mark: buttons.acceptance(mark, commit)}, again=again)
+    async def offer_buttons(self, place: Place, mark: str, result: Result, *, again: bool) -> None:
+        if result.plan:
+            await self._post(place, {mark: buttons.choices(mark, result.plan)}, again=again)
+        elif result.status == "checked" and result.commit and result.verdict and result.verdict.awaits_acceptance:
+            await self._post(place, {mark: buttons.acceptance(mark, result.commit)}, again=again)
 
     async def _post(self, place: Place, by_mark: Mapping[str, dict[str, Any]], *, again: bool) -> str:
         """With no thread, the first message begins one, and the rest go under it."""
@@ -182,19 +167,15 @@ class SlackChannel(Channel):
         raise ChannelError("The app is in no such channel: invite it there.")
 
     async def route(self, place: Place) -> str | None:
-        about = (await self._client.get("conversations.info", channel=place.address["channel"]))["channel"]
-        mapped = {key.removeprefix("#").casefold(): value for key, value in self._settings.slack_channel_repos.items()}
-        return mapped.get(place.address["channel"].casefold()) or mapped.get(about.get("name", "").casefold())
+        about = await self._client.conversation(place.address["channel"])
+        return self._mapped(place.address["channel"]) or self._mapped(about.get("name", ""))
 
     def under(self, place: Place, receipt: str) -> Place:
-        channel, thread = place.address["channel"], place.address.get("thread", receipt)
-        address = {"channel": channel, "thread": thread, "ts": receipt}
-        return Place(channel="slack", key=message_key(channel, thread), address=address)
+        return place_of(place.address["channel"], place.address.get("thread", receipt), receipt)
 
     async def edit(self, place: Place, receipt: str, mark: str, markdown: str) -> None:
-        await self._client.post(
-            "chat.update", channel=place.address["channel"], ts=receipt, **messages(markdown, mark)[mark]
-        )
+        fields = messages(markdown, mark)[mark]
+        await self._client.post("chat.update", channel=place.address["channel"], ts=receipt, **fields)
 
     async def listen(self, accept: Accept) -> None:
         async def store(payload: Any) -> None:
@@ -247,25 +228,27 @@ class SlackChannel(Channel):
     async def _user(self, user_id: str) -> Any:
         now = time.monotonic()
         self._users = {key: kept for key, kept in self._users.items() if kept[0] > now}
-        kept = self._users.get(user_id) or (
-            now + USER_KEPT_SECONDS,
-            (await self._client.get("users.info", user=user_id))["user"],
-        )
-        self._users[user_id] = kept
+        if not (kept := self._users.get(user_id)):
+            user = (await self._client.get("users.info", user=user_id))["user"]
+            kept = self._users[user_id] = now + USER_KEPT_SECONDS, user
         return kept[1]
 
     async def _default_of(self, channel: str) -> str | None:
         """The operator's entry for its id or name, else `repo:` in its topic or description, else Slack's default."""
-        mapped = {key.removeprefix("#").casefold(): value for key, value in self._settings.slack_channel_repos.items()}
-        if channel.casefold() in mapped:
-            return mapped[channel.casefold()]
+        if mapped := self._mapped(channel):
+            return mapped
         about: Any = {}
         with contextlib.suppress(Refused):  # An outage is waited out: a guess could send work to the wrong repository.
-            about = (
-                {}
-                if channel.startswith("D")
-                else (await self._client.get("conversations.info", channel=channel))["channel"]
-            )
+            about = {} if channel.startswith("D") else await self._client.conversation(channel)
         notes = " ".join((about.get(key) or {}).get("value") or "" for key in ("topic", "purpose"))
         named = named_repositories(unwrap(notes, {}))
-        return mapped.get((about.get("name") or "").casefold()) or next(iter(named), self._settings.slack_repo)
+        return self._mapped(about.get("name") or "") or next(iter(named), self._settings.slack_repo)
+
+    def _mapped(self, id_or_name: str) -> str | None:
+        routes = self._settings.slack_channel_repos
+        return {key.removeprefix("#").casefold(): value for key, value in routes.items()}.get(id_or_name.casefold())
+
+
+def _plain_fields(file: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in file.items() if isinstance(value, str | int)}
+    return {key: printable(value) if isinstance(value, str) else value for key, value in kept.items()}

@@ -126,10 +126,8 @@ class _Verifier:
         if target is None:
             return await subjects.uncommitted(await self._revisions(), base)
         if (name := PullName.parse(target)) and not (target.isdigit() and await self._is_revision(target)):
-            repository, pull = await name.find(self._services, repo, base)
-            return await pull_request(
-                self._services.forges, self._services.disk, await self._revisions(repository), name.number, pull
-            )
+            repository, pull = await name.find(self._services.forges, repo, base)
+            return await pull_request(self._services.disk, await self._revisions(repository), name.number, pull)
         return await subjects.named(await self._revisions(), target, base)
 
     async def _is_revision(self, number: str) -> bool:
@@ -138,9 +136,10 @@ class _Verifier:
         if home.is_on_a_forge:
             return len(number) >= SHORT_HASH and bool(await (await self._revisions()).commit(number))
         if not await (await self._revisions()).commit(number):
+            forge = self._services.forges.default
             raise UsageError(
                 f"The revision '{number}' does not exist in {home.address}. "
-                "A pull request's number needs a repository on GitHub, and GITHUB_TOKEN."
+                f"A pull request's number needs a repository on {forge.title}. {forge.how_to_connect}"
             )
         return True
 

@@ -4,15 +4,17 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any
 
 from pullwright.core.errors import ApiError
 from pullwright.core.text.plain import one_line, printable
-from pullwright.forges.ci import Ci, Job, JobState, Pull
+from pullwright.core.threads.thread import ForgeId
+from pullwright.forges.ci import Ci, Job, JobState
 from pullwright.forges.github.api import GitHubApi
 from pullwright.forges.github.job_logs import Excerpt
-from pullwright.forges.github.remote import STATUS_CONTEXT, TO_READY
+from pullwright.forges.github.remote import STATUS_CONTEXT
+from pullwright.forges.github.reviews import as_pull
+from pullwright.forges.reviews import Pull
 
 MOST_JOBS = 1000
 # Any other is undecided: it was cancelled, or waits for a person.
@@ -35,17 +37,7 @@ class GitHubCi(Ci):
         self._api, self._name, self._route = api, repository, f"/repos/{repository}"
 
     async def pull(self, address: str) -> Pull:
-        found = await self._call("GET", f"/pulls/{address.rpartition('/')[2]}")
-        merged, ended = found.get("merged") or found.get("merged_at"), found.get("merged_at") or found.get("closed_at")
-        return Pull(
-            node=found["node_id"],
-            state="open" if found["state"] != "closed" else "merged" if merged else "closed",
-            ended_at=datetime.fromisoformat(ended) if ended else None,
-            head=found["head"].get("sha", ""),
-            base=found["base"]["ref"],
-            draft=bool(found.get("draft")),
-            mergeable=found.get("mergeable", True),
-        )
+        return as_pull(await self._call("GET", f"/pulls/{address.rpartition('/')[2]}"), self._name)
 
     async def jobs(self, commit: str) -> list[Job]:
         """A commit keeps the runs that later ones have replaced."""
@@ -69,9 +61,8 @@ class GitHubCi(Ci):
     async def report(self, job: Job, redact: Callable[[str], str]) -> str:
         if job.kind == "job":
             excerpt = Excerpt()
-            async with contextlib.aclosing(
-                self._api.download(self._name, f"{self._route}/actions/jobs/{job.id}/logs")
-            ) as chunks:
+            download = self._api.download(self._name, f"{self._route}/actions/jobs/{job.id}/logs")
+            async with contextlib.aclosing(download) as chunks:
                 async for chunk in chunks:
                     await asyncio.to_thread(excerpt.feed, chunk)
             return excerpt.text(redact)
@@ -89,7 +80,7 @@ class GitHubCi(Ci):
             return error.status != 404  # A server without Actions has no such route.
         return bool(found["default_workflow_permissions"] != "read")
 
-    async def rerun(self, run: int) -> bool:
+    async def rerun(self, run: ForgeId) -> bool:
         try:
             await self._call("POST", f"/actions/runs/{run}/rerun-failed-jobs", json={})
         except ApiError as error:
@@ -98,11 +89,6 @@ class GitHubCi(Ci):
             log.warning("The failed jobs were not run again. %s That needs write access to actions.", error)
             return False
         return True
-
-    async def mark_ready(self, pull: Pull) -> None:
-        query = {"query": TO_READY, "variables": {"id": pull.node}}
-        if (await self._api.call(self._name, "POST", self._api.graphql_url, json=query, once=True)).get("errors"):
-            raise ApiError("GitHub did not mark the pull request as ready for review.")
 
     async def _jobs_of(self, run: Any) -> list[Job]:
         """A run stands for its jobs unless they are needed. Until it has ended, none of them can be run again."""
@@ -123,10 +109,7 @@ class GitHubCi(Ci):
         """The oldest first. Empty if the credentials may not read it, or the server has no such thing."""
         found: list[Any] = []
         try:
-            page: Any
-            async for page in self._api.pages(self._name, self._route + path, once=True):
-                if len(found := found + (page[key] if key else page)) >= MOST_JOBS:
-                    break
+            found = await self._api.all(self._name, self._route + path, MOST_JOBS, key, once=True)
         except ApiError as error:
             if not error.refused:
                 raise
