@@ -23,7 +23,7 @@ from pullwright.channels.slack.client import Client as SlackClient
 from pullwright.channels.slack.text import messages
 from pullwright.cli.configuration import load_settings
 from pullwright.core.errors import ApiError, SandboxError, UsageError
-from pullwright.core.repository.config import Check, parse_repo_config
+from pullwright.core.repository.config import Check
 from pullwright.core.repository.files import Files
 from pullwright.core.settings import Settings
 from pullwright.core.threads.channels import Place
@@ -38,6 +38,7 @@ from pullwright.gates.inspection.contents import added_credentials
 from pullwright.gates.proof.sides import cases_in
 from pullwright.repo.profile.patterns import matching
 from pullwright.repo.profile.skills import find_skills
+from pullwright.repo.profile.written import parse_repo_config
 from pullwright.sandboxes.egress.addresses import Refused
 from pullwright.sandboxes.egress.reach import Network
 from pullwright.schedules.cron import firings

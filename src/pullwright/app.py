@@ -18,6 +18,7 @@ from pullwright.core.settings import Settings
 from pullwright.core.text.documents import lenient_prose
 from pullwright.core.text.plain import printable
 from pullwright.core.text.secrets import Secrets
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.forges.git import Git
 from pullwright.forges.registry import Forges
 from pullwright.loading import load_plugins, with_entry_points
@@ -52,8 +53,8 @@ async def open_app(settings: Settings, environ: Mapping[str, str], model: Model 
     settings = with_delegate(with_sandbox_type(settings, environ), environ)
     secrets, locks = Secrets(settings.secret_values()), Locks(settings.disk / "locks")
     git = Git(environ, ours=settings.disk / "mirrors")
-    toolchains = find_toolchains(environ, settings.sandbox_mounts)
-    egress = egress_for(settings, environ, toolchains)
+    toolchains = find_toolchains(ECOSYSTEMS, environ, settings.sandbox_mounts)
+    egress = egress_for(ECOSYSTEMS, settings, environ, toolchains)
     secrets.learn(egress.tokens.values)
     database = database_url(settings)
     # An environment holds what these let it fetch, so it must not outlive them.

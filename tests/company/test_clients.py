@@ -10,6 +10,7 @@ from pullwright.agent.caller import Caller
 from pullwright.agent.meter import Meter
 from pullwright.core.errors import ModelError
 from pullwright.core.threads.events import unheard
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.models.catalog import build_model, choose_models
 from pullwright.network.way_out import way_out
 from pullwright.sandboxes.toolchains.machine import find_toolchains
@@ -131,5 +132,5 @@ def test_a_tool_servers_command_and_an_installer_get_the_way_out(start, proxy):
     url = "https://downloads.corp.test"
     with Server(lambda _: Response("A toolchain")) as downloads:
         proxy.name("downloads.corp.test", downloads.url)
-        for variables in (way_out(settings).variables(), find_toolchains(os.environ, ()).host_environment):
+        for variables in (way_out(settings).variables(), find_toolchains(ECOSYSTEMS, os.environ).host_environment):
             assert subprocess.run(["curl", "-sS", url], env=variables, capture_output=True).stdout == b"A toolchain"

@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pullwright.core.errors import UsageError
-from pullwright.core.repository.config import parse_repo_config
 from pullwright.core.repository.files import Files
-from pullwright.core.repository.versions import TITLES, parse_requirement
 from pullwright.detection.reading import to_read
 from pullwright.detection.versions import tools_for
+from pullwright.ecosystems import TOOLS
 from pullwright.ecosystems.jobs import Wanted
+from pullwright.repo.profile.written import parse_repo_config
 
 
 def tools(tree, *in_ci):
@@ -56,19 +56,19 @@ def tools(tree, *in_ci):
     ],
 )
 def test_a_version_is_read_as_it_is_written(tool, written, read):
-    assert str(parse_requirement(tool, written)) == read
+    assert str(TOOLS[tool].parse(written)) == read
 
 
 @pytest.mark.parametrize(
     "written", ["ref:v3.12", "path:/opt/3.12", "https://example.com/3.12", "3.12; id", "--help", "miniconda3-4.7", "[,"]
 )
 def test_what_names_no_version_is_not_read(written):
-    assert parse_requirement("python", written) is None
+    assert TOOLS["python"].parse(written) is None
 
 
-@given(st.sampled_from(list(TITLES)), st.text("0123456789.,x*|<>=!~^[]() -_v", max_size=20))
+@given(st.sampled_from(list(TOOLS)), st.text("0123456789.,x*|<>=!~^[]() -_v", max_size=20))
 def test_any_text_is_read_or_refused(tool, text):
-    found = parse_requirement(tool, text)
+    found = TOOLS[tool].parse(text)
     assert found is None or found.spans
 
 

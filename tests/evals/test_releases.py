@@ -9,6 +9,7 @@ import tarfile
 
 import pytest
 
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.sandboxes.egress.registries import Registries
 from tests import projects
 from tests.conftest import REAL_ENVIRONMENT
@@ -25,7 +26,7 @@ PASSES_ALL = (
 
 @pytest.fixture
 def releases(environ, tmp_path):
-    registries = Registries(REAL_ENVIRONMENT, sys.executable)
+    registries = Registries(ECOSYSTEMS, REAL_ENVIRONMENT, sys.executable)
     environ |= registries.environment
     environ["PULLWRIGHT_EGRESS_ALLOW"] = ",".join([*registries.configured, *asyncio.run(registries.defaults())])
     repo = projects.create(tmp_path / "parse", {"README.rst": ""})

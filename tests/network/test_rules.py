@@ -8,6 +8,7 @@ import pytest
 from pullwright.agent.tools.given_addresses import links_found, links_on, written_in
 from pullwright.core.access.hosts import MOST_NAMED, Allowance, allowances_in, refusal_of, words_to_allow
 from pullwright.core.threads.thread import Message, Sender
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.sandboxes.egress import survey
 from pullwright.sandboxes.egress.addresses import AddressRules, HostRefused, Refused
 from pullwright.sandboxes.egress.places import led_to
@@ -23,7 +24,7 @@ def network(mode="closed", allowed=("allowed.test", "*.cdn.test", "ported.test:8
     async def registries(_):
         return ["registry.test:443"]
 
-    made = Network(Policy(mode, ["listed.test"], ["https://mirror.test/simple"], registries), people)
+    made = Network(Policy(ECOSYSTEMS, mode, ["listed.test"], ["https://mirror.test/simple"], registries), people)
     made.registries.add(["https://shared.test/acme"])
     made.forge.add(["https://forge.test/acme/calc.git"])
     return made
@@ -208,10 +209,12 @@ def test_a_search_does_not_give_back_its_query():
         ("gradle/wrapper/gradle-wrapper.properties", r"distributionUrl=https\://a.test/d/g.zip", "/d/g.zip"),
     ],
 )
-def test_registries_that_the_base_names(tmp_path, monkeypatch, name, text, place):
+async def test_registries_that_the_base_names(tmp_path, monkeypatch, name, text, place):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text(text)
     subprocess.run("git init -q && git add .", shell=True, cwd=tmp_path, check=True)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(survey, "_TOOLS", {})
-    assert survey.survey() == [f"https://a.test{place}"]
+    managers = [each.package_manager for each in ECOSYSTEMS]
+    for manager in managers:
+        monkeypatch.setattr(type(manager), "used", "(?!)")  # No tool is asked.
+    assert await survey.survey(managers) == [f"https://a.test{place}"]

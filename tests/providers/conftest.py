@@ -16,6 +16,7 @@ import pytest
 
 from pullwright import app
 from pullwright.cli.configuration import load_settings
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.sandboxes import kinds
 from pullwright.sandboxes.remote import calls
 from tests.conftest import REAL_ENVIRONMENT, require
@@ -91,7 +92,9 @@ def provide(kind, environ, folder):
                 patch.setenv(name, value)
             patch.setattr(calls, "PAUSES", (0.01, 0.01, 0.01))
         if kind == "plugin":
-            patch.setattr(app, "choose_sandboxes", lambda settings, *_: kinds.plugged_in(settings, fake.factory))
+            patch.setattr(
+                app, "choose_sandboxes", lambda settings, *_: kinds.plugged_in(settings, ECOSYSTEMS, fake.factory)
+            )
         yield Provider(kind, environ, fake)
 
 

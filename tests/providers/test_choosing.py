@@ -12,6 +12,7 @@ from deepagents.backends import LocalShellBackend
 
 from pullwright.cli.configuration import load_settings
 from pullwright.core.errors import UsageError
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.sandboxes import kinds
 from tests.fakes.model import say, shell
 from tests.providers.conftest import CLOUDS, ENGINES, on, said, visit
@@ -122,7 +123,7 @@ async def test_deep_agents_own_backend_as_a_plug_in(environ, tmp_path):
     (root := tmp_path / "root").mkdir()
     settings = load_settings(environ | {"SANDBOX_TYPE": "mine", "PULLWRIGHT_EGRESS_MODE": "public"})
     content, variables = os.urandom(100_000), {"PATH": environ["PATH"]}
-    sandboxes = kinds.plugged_in(settings, lambda sandbox_id=None: LocalShellBackend(root, env=variables))
+    sandboxes = kinds.plugged_in(settings, ECOSYSTEMS, lambda sandbox_id=None: LocalShellBackend(root, env=variables))
     async with contextlib.aclosing(sandboxes), contextlib.aclosing(await sandboxes.open("a")) as sandbox:
         await sandbox.upload("data", content)
         assert await sandbox.download("data", limit=len(content)) == content
@@ -133,4 +134,4 @@ async def test_deep_agents_own_backend_as_a_plug_in(environ, tmp_path):
     assert len(list(root.iterdir())) == 1
 
     with pytest.raises(UsageError, match="The plug-in mine returned a str"):
-        await kinds.plugged_in(settings, lambda sandbox_id=None: asyncio.sleep(0, "text")).open("c")
+        await kinds.plugged_in(settings, ECOSYSTEMS, lambda sandbox_id=None: asyncio.sleep(0, "text")).open("c")

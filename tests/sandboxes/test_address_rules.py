@@ -2,6 +2,7 @@
 
 import pytest
 
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.sandboxes.egress.addresses import AddressRules, Refused, is_public
 from pullwright.sandboxes.egress.registries import Registries
 
@@ -68,7 +69,7 @@ async def test_a_tools_built_in_registry_may_have_a_private_address(tmp_path):
     npm = tmp_path / "npm"
     npm.write_text("#!/bin/sh\necho https://mirror.corp.test/\n")
     npm.chmod(0o755)
-    registries = Registries({"HOME": str(tmp_path), "PATH": str(tmp_path)}, "absent-python")
+    registries = Registries(ECOSYSTEMS, {"HOME": str(tmp_path), "PATH": str(tmp_path)}, "absent-python")
     rules = AddressRules([], registries=registries.defaults, resolver=resolver)
     assert await rules.addresses("mirror.corp.test", 443) == ["10.0.0.5"]
     with pytest.raises(Refused):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.sandboxes.toolchains.machine import find_toolchains
 from tests.conftest import KEY
 from tests.fakes.github import TOKEN
@@ -118,7 +119,7 @@ def test_toolchains_bring_nothing_else_of_the_home(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch(0o755)
     path = os.pathsep.join(str((tmp_path / name).parent) for name in programs)
-    mounts = [Path(each) for each in find_toolchains({"HOME": str(tmp_path), "PATH": path}).mounts]
+    mounts = [Path(each) for each in find_toolchains(ECOSYSTEMS, {"HOME": str(tmp_path), "PATH": path}).mounts]
     assert {str(each.relative_to(tmp_path)) for each in mounts if each.is_relative_to(tmp_path)} == {
         *(".local/bin/uv", "bin/rg", ".cargo/bin", ".rustup/toolchains"),
         *(".pyenv/shims", ".pyenv/versions", "conda/bin", "conda/lib"),

@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.sandboxes.egress.registries import Registries
 from tests.conftest import require
 
@@ -27,7 +28,7 @@ def write(path, text):
 
 
 def registries(home, **variables):
-    return Registries({"HOME": str(home), "PATH": str(home / "bin"), **variables}, "absent-python")
+    return Registries(ECOSYSTEMS, {"HOME": str(home), "PATH": str(home / "bin"), **variables}, "absent-python")
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,7 @@ async def test_cargos_index_tells_where_crates_are_kept(tmp_path):
 async def test_the_sandbox_gets_the_mirrors_and_no_password(open_sandbox, tmp_path):
     write(tmp_path / "user/.m2/settings.xml", SETTINGS)
     write(tmp_path / "user/.cargo/config.toml", REPLACED.format("https://crates.test"))
-    assert registries(tmp_path / "user", MIRROR="jars.test").configured == ["jars.test:443", "crates.test:443"]
+    assert registries(tmp_path / "user", MIRROR="jars.test").configured == ["crates.test:443", "jars.test:443"]
     sandbox = await open_sandbox(MIRROR="jars.test")
     for file in (".m2/sandbox.xml", ".gradle/init.d/mirror.gradle"):
         assert "https://jars.test/all" in (await sandbox.run(f"cat ~/{file}", timeout=30)).text
@@ -144,4 +145,4 @@ async def test_default_settings_reach_the_machines_registries(open_sandbox, envi
 def test_no_secret_stays_in_a_mirrors_address(tmp_path, written, given):
     mirror = f"<mirror><mirrorOf>*</mirrorOf><url>{written}</url></mirror>"
     write(tmp_path / ".m2/settings.xml", f"<settings><mirrors>{mirror}</mirrors></settings>")
-    assert [each.url for each in registries(tmp_path, MAVEN_TOKEN="hunter2").mirrors.maven] == given
+    assert [url for each in registries(tmp_path, MAVEN_TOKEN="hunter2").mirrors for url in each.in_files] == given

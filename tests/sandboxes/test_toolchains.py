@@ -11,9 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from pullwright.core.repository.versions import parse_requirement
+from pullwright.ecosystems import TOOLS
 from pullwright.repo.environments.variables import WithVariables
-from pullwright.sandboxes.toolchains.tools import TOOLS
 from tests.conftest import KEY, REAL_ENVIRONMENT, require
 from tests.fakes.server import Response, Server
 
@@ -265,7 +264,7 @@ async def test_half_an_installation_is_never_used(manager, provide, environ):
     ],
 )
 def test_a_mature_version_is_installed_first(tool, asked, first):
-    assert str(TOOLS[tool].to_install(parse_requirement(tool, asked))[0]) == first
+    assert str(TOOLS[tool].to_install(TOOLS[tool].parse(asked))[0]) == first
 
 
 async def test_pyenv_does_not_refuse_a_version_that_it_lacks(provide, environ):

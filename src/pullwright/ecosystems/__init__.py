@@ -1,23 +1,28 @@
 """One folder for each language and its tools. Code elsewhere asks these functions, and names none of them."""
 
 import functools
+import pkgutil
 import re
 from collections.abc import Iterable
 
 from pullwright.ecosystems.base import Ecosystem
-from pullwright.ecosystems.dotnet import Dotnet
-from pullwright.ecosystems.go import Go
-from pullwright.ecosystems.jvm import Jvm
-from pullwright.ecosystems.native import Native
-from pullwright.ecosystems.node import Node
-from pullwright.ecosystems.php import Php
-from pullwright.ecosystems.python import Python
-from pullwright.ecosystems.ruby import Ruby
-from pullwright.ecosystems.rust import Rust
 from pullwright.ecosystems.syntax import Grammar
+from pullwright.sandboxes.languages import tools_of
 
-# Python and Makefiles often serve a project in another language, so they come last and see what was found before.
-ECOSYSTEMS: tuple[Ecosystem, ...] = (Node(), Go(), Rust(), Jvm(), Ruby(), Php(), Dotnet(), Python(), Native())
+# Python and Makefiles often serve a project in another language, so they stay last, and see what was found before.
+_REGISTERED = (
+    "node:Node",
+    "go:Go",
+    "rust:Rust",
+    "jvm:Jvm",
+    "ruby:Ruby",
+    "php:Php",
+    "dotnet:Dotnet",
+    "python:Python",
+    "native:Native",
+)
+ECOSYSTEMS: tuple[Ecosystem, ...] = tuple(pkgutil.resolve_name(f"{__name__}.{each}")() for each in _REGISTERED)
+TOOLS = tools_of(ECOSYSTEMS)
 
 
 def of_source(path: str) -> Ecosystem | None:
@@ -47,3 +52,7 @@ def in_any(attribute: str) -> re.Pattern[str]:
 
 def is_dependency_file(path: str) -> bool:
     return bool(in_any("dependency_files").fullmatch(path))
+
+
+def has_inline_tests(path: str) -> bool:
+    return bool((ecosystem := of_source(path)) and ecosystem.inline_tests)

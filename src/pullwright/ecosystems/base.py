@@ -11,7 +11,7 @@ from typing import ClassVar
 
 from pullwright.core.record import Record
 from pullwright.core.repository.change import ChangedFile
-from pullwright.core.repository.files import Files, Table, dig
+from pullwright.core.repository.files import Files, Table, dig, settings_in
 from pullwright.ecosystems.cases import Case, only_adds_cases
 from pullwright.ecosystems.invocations import Invocation
 from pullwright.ecosystems.jobs import Job, Step, Wanted
@@ -22,6 +22,7 @@ from pullwright.ecosystems.reports.junit import read_junit
 from pullwright.ecosystems.reports.report import UNFINISHED, TestReport
 from pullwright.ecosystems.reports.tap import read_tap
 from pullwright.ecosystems.syntax import Grammar
+from pullwright.sandboxes.languages import Language
 
 
 class Selection(Record):
@@ -48,12 +49,9 @@ class Edit:
 
     @cached_property
     def settings(self) -> tuple[Table, Table]:
-        """The old and the new content, if it is TOML, INI or JSON."""
-        both = Files(frozenset(), {"old": self.file.old_text.encode(), "new": self.file.new_text.encode()})
-        read = {"toml": both.toml, "ini": both.ini, "cfg": both.ini, "json": both.json}.get(
-            self.name.rpartition(".")[2]
-        )
-        return (read("old"), read("new")) if read else ({}, {})
+        """The old and the new content, if it is a file of settings."""
+        kind = self.name.rpartition(".")[2]
+        return settings_in(self.file.old_text, kind), settings_in(self.file.new_text, kind)
 
     def changes(self, *keys: str) -> bool:
         old, new = self.settings
@@ -71,7 +69,7 @@ class Edit:
         return not self.is_docs and any(re.search(pattern, line) for line in self.file.added_lines)
 
 
-class Ecosystem:
+class Ecosystem(Language):
     """Each pattern is a regular expression, and one for paths matches the whole path from the repository's root.
 
     An ecosystem's `hooks/` folder is copied into the sandbox of each check. Its `before.sh` is sourced ahead of the
@@ -92,8 +90,12 @@ class Ecosystem:
     grammars: ClassVar[tuple[Grammar, ...]] = ()  # A source file that none reads is broken only by undoing its edits.
     manifests: ClassVar[str] = NOTHING  # the files that `Files.contents` must hold for detection
     dependency_files: ClassVar[str] = NOTHING  # A change to one calls for running set-up again.
+    generated: ClassVar[str] = NOTHING  # what its tools write, besides files that end in .lock or .generated.*
     test_files: ClassVar[str] = NOTHING  # tests and their helpers, beside those in the usual folders
     test_modules: ClassVar[str] = NOTHING  # those of them that hold tests alone, on which no other file depends
+    inline_tests: ClassVar[bool] = False  # whether a source file may hold its own tests, which `halves` then finds
+    runner_files: ClassVar[str] = NOTHING  # the names of the files that only configure a test runner
+    runner_settings: ClassVar[Mapping[str, Sequence[str]]] = {}  # the parts of other files that do, as tool/pytest
     spec_folders: ClassVar[bool] = True  # whether its source in a folder named `spec` or `fixtures` belongs to tests
     caches: ClassVar[tuple[str, ...]] = ()  # folders that a check fills and that speed up the next: `target`, `~/.m2`
 

@@ -22,7 +22,7 @@ class Step:
 class Wanted:
     """A toolchain's versions that a repository asks for."""
 
-    tool: str  # python, node, go, rust, java, maven, gradle, ruby, php, dotnet, cmake or meson
+    tool: str  # a `Tool.name`
     versions: str  # as it was written: 18, 3.12.1, >=3.10,<3.14, ^20 || >=22, lts/*, nightly
     source: str  # the file that says so
     pinned: bool = False  # This is the version to develop with, and not just a range that is supported.

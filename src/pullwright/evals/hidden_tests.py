@@ -1,29 +1,21 @@
 """Lays the hidden tests on a patch, and takes back whatever the patch did to the tests or to how they are run."""
 
-import re
-
 from pullwright.core.repository.change import Change, ChangedFile, Version
-from pullwright.core.repository.files import Files, dig
+from pullwright.core.repository.config import FILE_NAME
+from pullwright.ecosystems import ECOSYSTEMS, has_inline_tests, in_any
+from pullwright.ecosystems.base import Edit
 from pullwright.evals.source import Source
 from pullwright.evals.suite import checks_with_tests
 from pullwright.gates.inspection.disarmed import disarmed
 from pullwright.gates.proof.sides import Sides
 from pullwright.repo.profile.profile import Profile
 
-_RUNNERS_FILE = re.compile(
-    r"""(?sx)(?:.*/)?(?: conftest\.py | \.?pytest\.(?:ini|toml) | tox\.(?:ini|toml) | noxfile\.py | \.pullwright\.toml
-    | (?:jest|vitest|ava)\.(?:config|setup|workspace)\.\w+ | \.mocharc\.\w+ | mocha\.opts | \.rspec )"""
-)
-_RUNNERS_PARTS: dict[str, list[tuple[str, ...]]] = {
-    "pyproject.toml": [("tool", "pytest")],
-    "setup.cfg": [("tool:pytest",)],
-    "package.json": [("scripts",), ("jest",), ("mocha",), ("ava",)],
-}
 _IN_THE_RUNNER = "reaches into the test runner"
 
 
 def configures_tests(path: str) -> bool:
-    return bool(_RUNNERS_FILE.fullmatch(path))
+    name = path.rpartition("/")[2]
+    return name == FILE_NAME or bool(in_any("runner_files").fullmatch(name))
 
 
 async def lay_tests(source: Source, profile: Profile, patched: str, hidden: str, truth: Change) -> str:
@@ -42,7 +34,7 @@ async def lay_tests(source: Source, profile: Profile, patched: str, hidden: str,
     flagged = {path for path, how in _disarming(change, profile) if how != _IN_THE_RUNNER or (path, how) not in excused}
     undone: dict[str, Version | None] = {}
     for file in change.files:
-        is_theirs = any(path in theirs and path not in fixed and not path.endswith(".rs") for path in file.paths)
+        is_theirs = any(path in theirs and path not in fixed and not has_inline_tests(path) for path in file.paths)
         tampers = file.path in flagged or any(map(configures_tests, file.paths)) or _changes_the_runners_part(file)
         as_the_fix = file.path in fixed and fixed[file.path].new == file.new
         if is_theirs or (tampers and not as_the_fix):
@@ -58,11 +50,7 @@ def _disarming(change: Change, profile: Profile) -> set[tuple[str, str]]:
 
 
 def _changes_the_runners_part(file: ChangedFile) -> bool:
-    name = file.path.rpartition("/")[2]
-
-    def parts(text: str) -> list[object]:
-        files = Files(frozenset([name]), {name: text.encode()})
-        read = {"toml": files.toml, "cfg": files.ini, "json": files.json}[name.rpartition(".")[2]]
-        return [dig(read(name), *keys) for keys in _RUNNERS_PARTS[name]]
-
-    return name in _RUNNERS_PARTS and parts(file.old_text) != parts(file.new_text)
+    edit = Edit(file, is_test=False, is_docs=False, commands="", reached="")
+    return any(
+        edit.changes(*part.split("/")) for each in ECOSYSTEMS for part in each.runner_settings.get(edit.name, ())
+    )

@@ -7,12 +7,11 @@ import sqlalchemy as sa
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.settings.choices import OF_THE_TEAM
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.workflows.services import Services
 
 CAN_BE_OFFLINE = ("bubblewrap", "docker", "podman")  # Their only way out is our proxy.
 _SERVERS = ("dd_api_key", "langsmith_api_key_prod", "corridor_api_token", "exa_api_key")
-# The gates run set-up again when a change touches dependencies, and these let it work from the caches.
-_OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true", "CARGO_NET_OFFLINE": "true", "PIP_RETRIES": "0"}
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,8 @@ def offline(settings: Settings, sandbox_type: str) -> Settings:
 
 def sharing(offline_services: Services, online: Services) -> Services:
     """The offline services, taking the environments that the others have built."""
-    offline_services.disk.egress.registry_environment = {
-        **offline_services.disk.egress.registry_environment,
-        **_OFFLINE,
-    }
-    # pip's cache is of no use offline, and may hold a packed release that the search for leaks cannot read.
-    online.disk.egress.registry_environment = {**online.disk.egress.registry_environment, "PIP_NO_CACHE_DIR": "1"}
+    for each in ECOSYSTEMS:
+        # The gates run set-up again when a change touches dependencies, and it must then work from the caches.
+        offline_services.disk.egress.registry_environment |= each.package_manager.offline
+        online.disk.egress.registry_environment |= each.package_manager.before_offline
     return replace(offline_services, disk=replace(offline_services.disk, machine=online.disk.machine))

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from pullwright.core.errors import GitError, PullwrightError
 from pullwright.core.repository.config import FILE_NAME
 from pullwright.core.text.plain import clip, printable
+from pullwright.ecosystems import has_inline_tests
 from pullwright.ecosystems.reports.report import leaf_of
 from pullwright.evals.grading import Exam
 from pullwright.evals.hidden_tests import configures_tests
@@ -68,7 +69,7 @@ async def mine(source: Source, commit: Commit, config: str | None, linked_issue:
 
     passing = set.intersection(*(each.passed for each in after))
     # A test that is not there before may be the fix's own, as a doctest is, and no other fix would have it.
-    own = tuple(f"{path}::" for path in exam.truth.paths if not path.endswith(".rs"))
+    own = tuple(f"{path}::" for path in exam.truth.paths if not has_inline_tests(path))
     mended = [
         test
         for test in sorted(passing)

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, model_validator
 
 from pullwright.core.record import Record
-from pullwright.core.repository.config import parse_repo_config
 from pullwright.core.text.plain import printable
+from pullwright.repo.profile.written import parse_repo_config
 
 
 def _names(value: Any) -> Any:

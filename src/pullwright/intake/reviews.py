@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from pullwright.channels.base import Briefing, Channel, Words
 from pullwright.core.access.sandbox import is_among
 from pullwright.core.errors import NotAllowed, NotFound, TooMany, Unavailable, UsageError
-from pullwright.core.repository.config import FILE_NAME, parse_repo_config
+from pullwright.core.repository.config import FILE_NAME
 from pullwright.core.text.plain import as_data, clip, one_line
 from pullwright.core.threads.channels import Post, Trigger
 from pullwright.core.threads.plans import Decision
@@ -30,6 +30,7 @@ from pullwright.core.threads.thread import (
 from pullwright.core.verdicts.reviews import Reviewing
 from pullwright.intake.commands import STOP, decision_in
 from pullwright.intake.limits import check_rate
+from pullwright.repo.profile.written import parse_repo_config
 from pullwright.store.threads.ledger import new_id
 from pullwright.workflows.preparing.new_thread import clean_task
 from pullwright.workflows.review import requests

@@ -15,7 +15,7 @@ from pullwright.sandboxes.base import Provided
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.folders import FolderSandboxes
 from pullwright.sandboxes.process import ProcessSandbox
-from pullwright.sandboxes.toolchains.machine import Toolchains
+from pullwright.sandboxes.toolchains.tools import Toolchains
 
 WORKDIR, HOME, OURS = "/workspace", "/home/agent", "/run/pullwright"
 PROXY_PORT = 31280
@@ -23,9 +23,8 @@ NOBODY = 65534
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/lib", "/lib32", "/lib64")
 # Never the whole of /etc, which holds keys and the package managers' passwords.
 _ETC = (
-    "alternatives ca-certificates chromium.d crypto-policies debian_version fonts java* ld.so.* localtime "
-    "maven/logging maven/m2.conf mime.types os-release pki/ca-trust pki/tls/certs protocols python3* services "
-    "ssl/certs ssl/openssl.cnf"
+    "alternatives ca-certificates chromium.d crypto-policies debian_version fonts ld.so.* localtime mime.types "
+    "os-release pki/ca-trust pki/tls/certs protocols services ssl/certs ssl/openssl.cnf"
 )
 _OWN_ETC = {
     "passwd": f"agent:x:1000:1000:agent:{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
@@ -105,17 +104,18 @@ class Bubblewrap(FolderSandboxes):
         return sandbox, HOME, OURS
 
     def _mounts(self, folder: Path) -> list[Mount]:
-        system = ["/usr", "/var/lib/gems", *(path for path in _SYSTEM_FOLDERS if not os.path.islink(path))]
+        system = ["/usr", *(path for path in _SYSTEM_FOLDERS if not os.path.islink(path))]
         system += [path for pattern in _ETC.split() for path in sorted(glob.glob(f"/etc/{pattern}"))]
+        files = {f"/etc/{name}": text.encode() for name, text in _OWN_ETC.items()}
+        for tool in self.toolchains.tools.values():
+            system += [path for pattern in tool.system_paths.split() for path in sorted(glob.glob(pattern))]
+            files |= tool.system_files()
         tools = list(filter(_mountable, [*self.toolchains.mounts, *self.selection.mounts()]))
         writable = {"workspace": [WORKDIR], "home": [HOME], "tmp": ["/tmp", "/var/tmp", "/dev/shm"]}
         mounts = [("--bind", str(folder / part), target) for part in writable for target in writable[part]]
         mounts += [("--ro-bind", path, path) for path in system + tools if os.path.exists(path)]
-        for name, text in _OWN_ETC.items():
-            mounts.append(("--ro-bind", str(self.share(folder, name, text.encode())), f"/etc/{name}"))
-        for index, settings in enumerate(sorted(glob.glob("/etc/php/*/cli/conf.d"))):
-            shared = self.share(folder, f"php-{index}.ini", _php_extensions(Path(settings)))
-            mounts.append(("--ro-bind", str(shared), f"{settings}/extensions.ini"))
+        for target, content in files.items():
+            mounts.append(("--ro-bind", str(self.share(folder, target[1:].replace("/", "-"), content)), target))
         return [*mounts, ("--ro-bind", str(folder / "ours"), OURS)]
 
     def _without_root(self, mounts: list[Mount]) -> tuple[list[str], list[Mount]]:
@@ -139,13 +139,6 @@ class Bubblewrap(FolderSandboxes):
             f"The sandbox needs {package}, and `{name}` is not on PATH. "
             f"Install it, as in `sudo apt-get install {package}`. {_WITHOUT}"
         )
-
-
-def _php_extensions(settings: Path) -> bytes:
-    """Debian's PHP loads its extensions from ini files, whose other lines may hold passwords and licence keys."""
-    texts = (each.read_bytes() for each in sorted(settings.glob("*.ini")) if os.access(each, os.R_OK))
-    lines = [line for text in texts for line in text.splitlines() if line.startswith((b"extension", b"zend_extension"))]
-    return b"\n".join([*lines, b"memory_limit=-1", b"short_open_tag=Off", b""])  # as in Debian's php.ini
 
 
 def _mountable(path: str) -> bool:

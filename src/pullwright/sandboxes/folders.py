@@ -23,8 +23,8 @@ from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.egress.reach import Network
 from pullwright.sandboxes.forge_access import ForgeAccess
 from pullwright.sandboxes.process import ProcessSandbox
-from pullwright.sandboxes.toolchains.machine import Toolchains
 from pullwright.sandboxes.toolchains.selection import Selection
+from pullwright.sandboxes.toolchains.tools import Toolchains
 
 SERVER = Path(__file__).with_name("server.py")
 
@@ -84,8 +84,8 @@ class FolderSandboxes(ABC):
         (folder / "ours").mkdir(exist_ok=True)
         (folder / "ours").chmod(0o755)
         self.share(folder, "server.py", SERVER.read_bytes())
-        self.share(folder, "certificates.pem", self.egress.trusted_certificates())
-        self.share(folder, "certificates.jks", self.egress.trust_store)
+        for file, content in self.egress.trust_stores.items():
+            self.share(folder, file, content)
         sandbox, home, ours = await self.start(folder)
         sandbox.end_on(lambda: overfills(folder, self.settings.sandbox_disk_mb << 20))
         sandbox.reach = self._network.reach(public=public)
@@ -98,10 +98,11 @@ class FolderSandboxes(ABC):
             "USER": "agent",
             "GIT_CONFIG_NOSYSTEM": "1",  # The host's settings show under /usr, and with no sandbox at all.
             "GIT_ATTR_NOSYSTEM": "1",
-            "GRADLE_USER_HOME": f"{home}/.gradle",  # Java takes the home folder from /etc/passwd, and not from HOME.
         }
+        for tool in self.toolchains.tools.values():
+            sandbox.environment |= {name: f"{home}/{each}" for name, each in tool.folders_in_home.items()}
         try:
-            await sandbox.proxy.configure_tools(sandbox, f"{ours}/certificates.jks")
+            await sandbox.proxy.configure_tools(sandbox, ours)
         except BaseException:
             await sandbox.aclose()
             raise

@@ -4,7 +4,7 @@ import importlib
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from pullwright.core.errors import UsageError
@@ -14,11 +14,12 @@ from pullwright.sandboxes.base import Sandboxes
 from pullwright.sandboxes.bubblewrap import Bubblewrap
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.forge_access import ForgeAccess
+from pullwright.sandboxes.languages import Language
 from pullwright.sandboxes.local import Local
 from pullwright.sandboxes.remote.cloud import CloudSandboxes
 from pullwright.sandboxes.remote.containers import Containers
 from pullwright.sandboxes.remote.provider import Provider
-from pullwright.sandboxes.toolchains.machine import Toolchains
+from pullwright.sandboxes.toolchains.tools import Toolchains
 
 _FOLDERS: dict[str, type[Bubblewrap | Local]] = {"bubblewrap": Bubblewrap, "local": Local}
 _ENGINES = ("docker", "podman")
@@ -55,19 +56,19 @@ def choose_sandboxes(
     """`environ` is for the command of a container engine. None of it reaches a sandbox."""
     kind = settings.sandbox_type
     if kind in plugins and kind not in KINDS:
-        return plugged_in(settings, plugins[kind])
+        return plugged_in(settings, egress.policy.languages, plugins[kind])
     if kind in _FOLDERS:
         return _FOLDERS[kind](settings, toolchains, egress)
     if kind in _ENGINES:
         return Containers(settings, egress, environ)
     if kind in _CLOUDS:
-        return CloudSandboxes(settings, lambda: _cloud(settings), injects=kind != "runloop")
+        return CloudSandboxes(settings, egress.policy.languages, lambda: _cloud(settings), injects=kind != "runloop")
     raise UsageError(
         f"SANDBOX_TYPE '{kind}' is unknown. Use one of: {', '.join([*KINDS, *plugins])}, or a plug-in as module:name."
     )
 
 
-def plugged_in(settings: Settings, factory: Callable[..., Any]) -> Sandboxes:
+def plugged_in(settings: Settings, languages: Sequence[Language], factory: Callable[..., Any]) -> Sandboxes:
     """`factory(sandbox_id=None)` returns a Deep Agents sandbox backend: a new one, or the one with that id."""
     from pullwright.sandboxes.providers.plugin import Plugin
 
@@ -79,7 +80,7 @@ def plugged_in(settings: Settings, factory: Callable[..., Any]) -> Sandboxes:
             )
         return Plugin(settings, factory)
 
-    sandboxes = CloudSandboxes(settings, connect, injects=False)
+    sandboxes = CloudSandboxes(settings, languages, connect, injects=False)
     sandboxes.copies_work = False
     return sandboxes
 

@@ -10,6 +10,7 @@ from aiohttp import web
 
 from pullwright.cli.configuration import load_settings
 from pullwright.core.errors import SandboxError
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.sandboxes.bubblewrap import Bubblewrap
 from pullwright.sandboxes.egress.wiring import egress_for
 from pullwright.sandboxes.toolchains.machine import find_toolchains
@@ -85,8 +86,8 @@ class Cloud:
     async def _begin(self):
         environ = {name: self._environ[name] for name in ("PATH", "HOME")}
         settings = load_settings({"PULLWRIGHT_HOME": str(self.folder), "PULLWRIGHT_EGRESS_MODE": "listed"})
-        toolchains = find_toolchains(environ)
-        self._machines = Bubblewrap(settings, toolchains, egress_for(settings, environ, toolchains))
+        toolchains = find_toolchains(ECOSYSTEMS, environ)
+        self._machines = Bubblewrap(settings, toolchains, egress_for(ECOSYSTEMS, settings, environ, toolchains))
         self._machines._copies.expect = lambda _: None
         self._path, self._changing = ":".join(toolchains.path), asyncio.Lock()
         app = web.Application(middlewares=[self._guard], client_max_size=64 << 20)

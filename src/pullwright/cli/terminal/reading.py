@@ -9,7 +9,6 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from pullwright.core.errors import UsageError
-from pullwright.core.repository.config import parse_repo_config
 from pullwright.core.text.documents import LARGEST_DOCUMENT, check_encoding, document, lenient_prose
 from pullwright.core.text.plain import visible
 
@@ -44,6 +43,8 @@ def read_config(path: Path | None) -> str | None:
     """The text of a `--config` file, once it is known to be valid."""
     if not path:
         return None
+    from pullwright.repo.profile.written import parse_repo_config  # It loads every language.
+
     parse_repo_config(data := read_bytes(path, "The --config file"), str(path))
     return document(data, str(path))
 

@@ -7,12 +7,9 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from pullwright.core.errors import UsageError
-from pullwright.core.record import Config, Record, first_problem
-from pullwright.core.repository.versions import TITLES, parse_requirement
-from pullwright.core.text.documents import toml_document
+from pullwright.core.record import Config, Record
 from pullwright.core.text.plain import one_line
 from pullwright.core.verdicts.reviews import ReviewRules
 
@@ -151,12 +148,12 @@ class RepoConfig(Config):
 
     @field_validator("tools", mode="before")
     @classmethod
-    def _known_toolchains(cls, tools: Any) -> Any:
+    def _versions_as_text(cls, tools: Any) -> Any:
         for name, version in tools.items() if isinstance(tools, dict) else ():
-            if name not in TITLES:
-                raise ValueError(f"'{one_line(str(name), 60)}' is unknown; use one of {', '.join(TITLES)}")
             if isinstance(version, float):
-                raise ValueError(f"put the version of {name} in quotes, since 3.10 without them is the number 3.1")
+                raise ValueError(
+                    f"put the version of {one_line(name, 60)} in quotes, since 3.10 without them is the number 3.1"
+                )
             tools = tools | {name: str(version) if type(version) is int else version}
         return tools
 
@@ -205,15 +202,3 @@ def as_toml(config: RepoConfig) -> str:
         "tools": config.tools,
     }
     return "\n\n".join([section("", top), *(section(title, each) for title, each in tables.items() if each)]) + "\n"
-
-
-def parse_repo_config(data: bytes, source: str) -> RepoConfig:
-    try:
-        config = RepoConfig.model_validate(toml_document(data, source))
-    except ValidationError as error:
-        key, problem = first_problem(error)
-        raise UsageError(f"{source}: {key + ': ' if key else ''}{problem}") from None
-    for tool, version in config.tools.items():
-        if not parse_requirement(tool, version):
-            raise UsageError(f'{source}: tools.{tool}: write a version or a range, as in "22" or ">=3.10,<3.14"')
-    return config

@@ -92,6 +92,13 @@ class Files:
             return {}
 
 
+def settings_in(text: str, kind: str) -> Table:
+    """Text that is not a file of a commit. It is empty unless `kind` is toml, ini, cfg or json."""
+    files = Files(frozenset(), {kind: text.encode(errors="replace")})
+    readers = {"toml": files.toml, "ini": files.ini, "cfg": files.ini, "json": files.json}
+    return readers[kind](kind) if kind in readers else {}
+
+
 def dig(value: object, *keys: str) -> Any:
     """What lies under these keys, or None where the shape is another."""
     for key in keys:

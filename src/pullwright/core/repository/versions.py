@@ -1,4 +1,4 @@
-"""Reads a toolchain's version or range of versions, in the notation of any ecosystem."""
+"""Reads a toolchain's version or range of versions, in the notations that package managers share."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,30 +6,11 @@ from dataclasses import dataclass, replace
 Version = tuple[int, int, int]
 Line = tuple[int, ...]  # the leading numbers that some versions share, as (3, 12) or (22,)
 
-TITLES = {
-    "python": "Python",
-    "node": "Node",
-    "go": "Go",
-    "rust": "Rust",
-    "java": "Java",
-    "maven": "Maven",
-    "gradle": "Gradle",
-    "ruby": "Ruby",
-    "php": "PHP",
-    "dotnet": ".NET",
-    "cmake": "CMake",
-    "meson": "Meson",
-}
 LONGEST_REQUIREMENT = 200
 LOWEST: Version = (0, 0, 0)
 BEYOND: Version = (10**6, 0, 0)
 
-_ANY = ("", "*", "x", "any", "latest", "current", "node", "stable", "oldstable", "system", "default", "lts")
-_NODE_LTS = "22 || 24 || >=26"  # the lines that are still maintained
-_NODE_NAMES = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton lithium"  # 4, 6, 8, ...
-_FLAVOURS = {"python": ("pypy", "graalpy"), "ruby": ("jruby", "truffleruby")}
-_NAME_FIRST = re.compile(r"^(?:prefix:|cpython[-@]?|python-?|ruby-|go)")
-_JAVA_VENDOR = re.compile(r"^(?>(?:[a-z][a-z0-9]*+-)+)")
+_ANY = ("", "*", "x", "any", "latest", "current", "stable", "oldstable", "system", "default", "lts")
 _COMPARISON = re.compile(
     r"(?P<operator>===?|!=|~[=>]?|\^|[<>]=?|=|) ?v?"
     r"(?P<numbers>\d{1,5}+(?>(?:\.\d{1,5}+)*))(?P<rest>[\w.*+@-]*+)[ ,]*+",
@@ -75,7 +56,7 @@ class Span:
 @dataclass(frozen=True)
 class Requirement:
     spans: tuple[Span, ...] = (Span(),)  # any one of them
-    flavour: str = ""  # another implementation or channel than the usual one: pypy, jruby, nightly, nightly-2024-01-01
+    flavour: str = ""  # an implementation or a channel other than the usual one, as pypy or nightly-2024-01-01
 
     def allows(self, version: Version, flavour: str = "") -> bool:
         return flavour == self.flavour and any(each.low <= version < each.high for each in self.spans)
@@ -100,87 +81,73 @@ class Requirement:
         return " || ".join(f"{self.flavour}{each}" for each in self.spans)
 
 
-def parse_requirement(tool: str, text: str) -> Requirement | None:
-    """None if it names no version, as a path or a git reference does. Of its text, only numbers are kept."""
-    if len(text) > LONGEST_REQUIREMENT or not text.isascii():
-        return None
-    text = " ".join(text.lower().split())
-    if tool == "node":
-        text = re.sub(r"\blts(?:/\*|/-\d+)?(?![/\w-])", _NODE_LTS, text)
-    choices = [found for each in re.split(r"\|\|?", text) if (found := _choice(tool, each.strip())) and found.spans]
-    if not choices:
-        return None
-    # Of a matrix such as "3.12 || pypy3.10", the usual implementation is the one to work with.
-    usual = sorted({span for each in choices if not each.flavour for span in each.spans})
-    return Requirement(tuple(usual)) if usual else choices[0]
+class Notation:
+    """How one toolchain's versions are written. Its subclass adds the names and operators that only it has."""
 
+    prefix = "prefix:"  # a pattern for what may stand before a version
 
-def numbers_of(tool: str, text: str) -> Line:
-    line = tuple(int(each) for each in re.split("[._]", text))
-    if tool == "java" and line[0] == 1 and len(line) > 1:
-        return line[1:4] if len(line) > 3 else line[1:2]  # 1.8 is Java 8, and 1.8.0_472 is 8.0.472.
-    if tool == "java" and any(line[1:2]):
-        return line[:1]  # A vendor's own numbering, as in zulu-17.50.19.
-    return line[:3]
-
-
-def _choice(tool: str, text: str) -> Requirement | None:
-    if text in _ANY:
-        return Requirement()
-    if tool == "rust" and (channel := re.match(r"(?:stable|beta|nightly)(?:-\d{4}-\d\d-\d\d)?", text)):
-        return Requirement(flavour="" if text.startswith("stable") else channel[0])
-    if tool == "node" and (name := re.sub(r"^lts[/-]", "", text)) in (names := _NODE_NAMES.split()):
-        return Requirement((Span.of((4 + 2 * names.index(name),)),))
-    if flavour := next(filter(text.startswith, _FLAVOURS.get(tool, ())), ""):
-        # Only PyPy is named after the version of the language.
-        language = re.match(r"pypy[-@]?([23]\.\d{1,2})", text)
-        return Requirement((Span.of(numbers_of(tool, language[1])) if language else Span(),), flavour)
-    if text.startswith(("[", "(")):
-        return _intervals(tool, text)
-    text = re.sub(r"^(\S+) - (\S+)$", r">=\1 <=\2", (_JAVA_VENDOR if tool == "java" else _NAME_FIRST).sub("", text))
-    found = list(_COMPARISON.finditer(text))
-    if not found or "".join(each[0] for each in found) != text:
-        return None
-    requirement = Requirement()
-    for each in found:
-        requirement = requirement.within(*_compared(tool, each["operator"], each["numbers"], each["rest"]))
-    return requirement
-
-
-def _compared(tool: str, operator: str, numbers: str, rest: str) -> list[Span]:
-    line = numbers_of(tool, numbers)
-    if tool == "dotnet" and rest == "xx":  # 8.0.1xx, a feature band
-        return [Span(padded((*line[:2], line[-1] * 100)), padded((*line[:2], line[-1] * 100 + 100)))]
-    low, after = padded(line), _after(line)
-    match operator:
-        case ">=":
-            return [Span(low)]
-        case ">":
-            return [Span(_after(low) if tool == "python" else after)]
-        case "<":
-            return [Span(high=low)]
-        case "<=":
-            return [Span(high=after)]
-        case "!=":
-            return [Span(high=low), Span(after)]
-        case "^":
-            return [Span(low, _after(line[:1] if line[0] else line[:2]))]
-        case "~" if tool != "php":
-            return [Span(low, _after(line[:2]))]
-        case "~" | "~=" | "~>":
-            return [Span(low, _after(line[:-1] or line))]
-    return [Span(low, after)]
-
-
-def _intervals(tool: str, text: str) -> Requirement | None:
-    """Maven's notation, as in [17,) or [3.6,4),[4.1]."""
-    found = list(_INTERVAL.finditer(text))
-    if "".join(each[0] for each in found) != text:
-        return None
-    spans: list[Span] = []
-    for opening, low, comma, high, closing in (each.groups() for each in found):
-        bounds = [(">=" if opening == "[" else ">", low), ("<=" if closing == "]" else "<", high if comma else low)]
-        if not (choice := _choice(tool, " ".join(operator + number for operator, number in bounds if number))):
+    def parse(self, text: str) -> Requirement | None:
+        """None if it names no version, as a path or a git reference does. Of its text, only numbers are kept."""
+        if len(text) > LONGEST_REQUIREMENT or not text.isascii():
             return None
-        spans += choice.spans
-    return Requirement(tuple(spans))
+        parsed = [self.choice(each.strip()) for each in re.split(r"\|\|?", " ".join(text.lower().split()))]
+        choices = [each for each in parsed if each and each.spans]
+        if not choices:
+            return None
+        # Of a matrix such as "3.12 || pypy3.10", the usual implementation is the one to work with.
+        usual = sorted({span for each in choices if not each.flavour for span in each.spans})
+        return Requirement(tuple(usual)) if usual else choices[0]
+
+    def numbers(self, text: str) -> Line:
+        return tuple(int(each) for each in re.split("[._]", text))[:3]
+
+    def choice(self, text: str) -> Requirement | None:
+        """One of the alternatives between `||`, in lower case."""
+        if text in _ANY:
+            return Requirement()
+        if text.startswith(("[", "(")):
+            return self._intervals(text)
+        text = re.sub(r"^(\S+) - (\S+)$", r">=\1 <=\2", re.sub(f"^(?:{self.prefix})", "", text))
+        found = list(_COMPARISON.finditer(text))
+        if not found or "".join(each[0] for each in found) != text:
+            return None
+        requirement = Requirement()
+        for each in found:
+            spans = self.compared(each["operator"], self.numbers(each["numbers"]), each["rest"])
+            requirement = requirement.within(*spans)
+        return requirement
+
+    def compared(self, operator: str, line: Line, rest: str) -> list[Span]:
+        """The versions that one comparison allows. `rest` is what follows its numbers."""
+        low, after = padded(line), _after(line)
+        match operator:
+            case ">=":
+                return [Span(low)]
+            case ">":
+                return [Span(after)]
+            case "<":
+                return [Span(high=low)]
+            case "<=":
+                return [Span(high=after)]
+            case "!=":
+                return [Span(high=low), Span(after)]
+            case "^":
+                return [Span(low, _after(line[:1] if line[0] else line[:2]))]
+            case "~":
+                return [Span(low, _after(line[:2]))]
+            case "~=" | "~>":
+                return [Span(low, _after(line[:-1] or line))]
+        return [Span(low, after)]
+
+    def _intervals(self, text: str) -> Requirement | None:
+        """As in [17,) or [3.6,4),[4.1]."""
+        found = list(_INTERVAL.finditer(text))
+        if "".join(each[0] for each in found) != text:
+            return None
+        spans: list[Span] = []
+        for opening, low, comma, high, closing in (each.groups() for each in found):
+            bounds = [(">=" if opening == "[" else ">", low), ("<=" if closing == "]" else "<", high if comma else low)]
+            if not (choice := self.choice(" ".join(operator + number for operator, number in bounds if number))):
+                return None
+            spans += choice.spans
+        return Requirement(tuple(spans))

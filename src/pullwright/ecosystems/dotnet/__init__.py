@@ -8,6 +8,8 @@ from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case, CaseReader
 from pullwright.ecosystems.dotnet import ci, disarming, recipe
 from pullwright.ecosystems.dotnet.grammars import GRAMMARS
+from pullwright.ecosystems.dotnet.registries import NuGet
+from pullwright.ecosystems.dotnet.toolchains import DotnetTool
 from pullwright.ecosystems.dotnet.trx import read_trx
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
@@ -29,6 +31,9 @@ class Dotnet(Ecosystem):
     name = "dotnet"
     sources = r".*\.(?:cs|fs|vb)"
     grammars = GRAMMARS
+    toolchains = (DotnetTool(),)
+    package_manager = NuGet()
+    documentation = ("https://learn.microsoft.com/en-us/dotnet/",)
     manifests = PROJECT_FOLDER + rf"(?:{recipe.PROJECT}|global\.json|Directory\.Build\.props)"
     dependency_files = ANY_FOLDER + (
         rf"(?:{recipe.PROJECT}|[^/]+\.slnx?|global\.json|Directory\.(?:Build|Packages)\.(?:props|targets)"
@@ -47,8 +52,8 @@ class Dotnet(Ecosystem):
     imports = r"(?:global )?using (?:static )?[\w.]+;|open [\w.]+$|Imports "
     patches = r"\[(?:assembly:|ModuleInitializer|AssemblyInitialize|SetUpFixture)|SetEnvironmentVariable|DefaultThread"
 
-    setup_actions = {"actions/setup-dotnet": ("dotnet", "dotnet-version")}  # noqa: RUF012
-    images = {"sdk": "dotnet"}  # noqa: RUF012
+    setup_actions = {"actions/setup-dotnet": ("dotnet", "dotnet-version")}
+    images = {"sdk": "dotnet"}
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         return recipe.projects(files)

@@ -9,6 +9,9 @@ from pullwright.ecosystems.base import Ecosystem, Edit, Selection
 from pullwright.ecosystems.cases import Case, CaseReader
 from pullwright.ecosystems.go import commands, modules, report
 from pullwright.ecosystems.go.grammars import GRAMMARS
+from pullwright.ecosystems.go.mirrors import GoMirrors
+from pullwright.ecosystems.go.registries import GoModules
+from pullwright.ecosystems.go.toolchains import GoTool
 from pullwright.ecosystems.invocations import Invocation
 from pullwright.ecosystems.jobs import Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
@@ -30,8 +33,13 @@ class Go(Ecosystem):
     name = "go"
     sources = r".*\.go"
     grammars = GRAMMARS
+    toolchains = (GoTool(),)
+    package_manager = GoModules()
+    mirrors = GoMirrors
+    documentation = ("https://go.dev/",)
     manifests = PROJECT_FOLDER + r"go\.mod|go\.work|\.go-version"
     dependency_files = ANY_FOLDER + r"(?:go\.(?:mod|sum|work|work\.sum)|\.go-version)"
+    generated = rf".*\.pb\.go|{ANY_FOLDER}go\.sum"
     test_files = test_modules = r".*_test\.go"
     spec_folders = False
     caches = ("~/go",)  # The build cache is in ~/.cache, and goes by the files' content.
@@ -46,8 +54,8 @@ class Go(Ecosystem):
     missing_package = r"no required module provides package ([\w./~-]+)"
 
     ci_variables = r"GO(?:PATH|ROOT|BIN|CACHE|MODCACHE|TOOLCHAIN)=.*"
-    setup_actions = {"actions/setup-go": ("go", "go-version")}  # noqa: RUF012
-    images = {"golang": "go", "cimg/go": "go"}  # noqa: RUF012
+    setup_actions = {"actions/setup-go": ("go", "go-version")}
+    images = {"golang": "go", "cimg/go": "go"}
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         return modules.projects(files)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar
 
 from pullwright.core.repository.files import Files
 from pullwright.ecosystems.base import Ecosystem, Edit, Selection
@@ -10,6 +9,9 @@ from pullwright.ecosystems.cases import Case
 from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.jvm import builds, cases, disarms, gradle, maven, results, versions, words
 from pullwright.ecosystems.jvm.grammars import GRAMMARS
+from pullwright.ecosystems.jvm.mirrors import MavenMirrors
+from pullwright.ecosystems.jvm.registries import MavenAndGradle
+from pullwright.ecosystems.jvm.toolchains import GradleTool, JavaTool, MavenTool
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, resolve
 from pullwright.ecosystems.reports.report import TestReport
@@ -25,6 +27,10 @@ class Jvm(Ecosystem):
     name = "jvm"
     sources = rf".*{_LANGUAGES}"
     grammars = GRAMMARS
+    toolchains = (JavaTool(), MavenTool(), GradleTool())
+    package_manager = MavenAndGradle()
+    mirrors = MavenMirrors
+    documentation = ("https://docs.gradle.org/", "https://docs.oracle.com/", "https://maven.apache.org/")
     manifests = rf"{PROJECT_FOLDER}(?:{_BUILD_FILES}|[\w.-]+\.gradle(?:\.kts)?|\.java-version|\.sdkmanrc)"
     dependency_files = rf"{ANY_FOLDER}(?:{_BUILD_FILES}|gradle\.lockfile)"
     test_files = rf"{_NOT_MAIN}{ANY_FOLDER}(?:{_TEST_SOURCE_SET}/.*|[^/]*(?:Tests?|[a-z0-9]IT){_LANGUAGES})"
@@ -44,7 +50,7 @@ class Jvm(Ecosystem):
     missing_package = r"package ([\w]+)[\w.]* does not exist"
 
     ci_variables = r"\w+=.*maven\.repo\.local.*"
-    setup_actions: ClassVar[Mapping[str, tuple[str, str]]] = {
+    setup_actions = {
         "actions/setup-java": ("java", "java-version"),
         "oracle-actions/setup-java": ("java", "release"),
         "graalvm/setup-graalvm": ("java", "java-version"),
@@ -52,7 +58,7 @@ class Jvm(Ecosystem):
         "stcarolas/setup-maven": ("maven", "maven-version"),
         "gradle/actions/setup-gradle": ("gradle", "gradle-version"),
     }
-    images: ClassVar[Mapping[str, str]] = {
+    images = {
         **dict.fromkeys(("openjdk", "eclipse-temurin", "amazoncorretto", "sapmachine", "zulu-openjdk"), "java"),
         "maven": "maven",
         "gradle": "gradle",

@@ -12,6 +12,7 @@ from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.native import builds, commands, make, makefile, report, source
 from pullwright.ecosystems.native.grammars import GRAMMARS
 from pullwright.ecosystems.native.jobs import in_our_folder
+from pullwright.ecosystems.native.toolchains import CMakeTool, MesonTool
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, Recipe
 from pullwright.ecosystems.reports.report import TestReport
@@ -32,10 +33,13 @@ class Native(Ecosystem):
     name = "native"
     sources = r".*\.(?:[ch]|cc|hh|[ch]pp|[ch]xx|sh|bash|bats)"
     grammars = GRAMMARS
+    toolchains = (CMakeTool(), MesonTool())
+    documentation = ("https://cmake.org/cmake/help/",)
     manifests = PROJECT_FOLDER + (
         r"(?:GNUmakefile|[Mm]akefile(?:\.am)?|[\w.-]+\.mk|CMakeLists\.txt|meson\.build|meson\.options|meson_options\.txt)"
     )
     dependency_files = ANY_FOLDER + r"(?:conanfile\.txt|vcpkg\.json)"
+    generated = r".*\.pb\.(?:cc|h)"
     test_files = r".*(?:\.bats|[_-]unittests?\.(?:c|cc|cpp)|[a-z]Tests?\.(?:c|cc|cpp))|" + ANY_FOLDER + r"unittests?/.*"
     caches = (builds.CMAKE_FOLDER, builds.MESON_FOLDER)
 
@@ -47,7 +51,7 @@ class Native(Ecosystem):
     builders = r"g?cc|[cg]\+\+|clang(?:\+\+)?|cmake(?!.* test\b)|meson (?:setup|compile)|configure|autoreconf"
     imports = r"#include\b|using namespace |load "
 
-    setup_actions = {  # noqa: RUF012
+    setup_actions = {
         "jwlawson/actions-setup-cmake": ("cmake", "cmake-version"),
         "lukka/get-cmake": ("cmake", "cmakeversion"),
     }

@@ -12,7 +12,10 @@ from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.node import ci, disarming, formatters, installing, recipe, reports, versions, workspaces
 from pullwright.ecosystems.node.grammars import GRAMMARS
 from pullwright.ecosystems.node.managers import Manager
+from pullwright.ecosystems.node.mirrors import NpmMirrors
+from pullwright.ecosystems.node.registries import Npm
 from pullwright.ecosystems.node.scripts import Scripts, reached_scripts, scripts_of
+from pullwright.ecosystems.node.toolchains import NodeTool
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, manifests
 from pullwright.ecosystems.reports.report import TestReport
@@ -34,10 +37,17 @@ class Node(Ecosystem):
     name = "node"
     sources = rf".*{_SUFFIX}"
     grammars = GRAMMARS
+    toolchains = (NodeTool(),)
+    package_manager = Npm()
+    mirrors = NpmMirrors
+    documentation = ("https://nodejs.org/", "https://www.typescriptlang.org/")
     manifests = PROJECT_FOLDER + r"(?:package\.json|pnpm-(?:workspace|lock)\.yaml|\.nvmrc|\.node-version)"
     dependency_files = ANY_FOLDER + (
         r"(?:package(?:-lock)?\.json|npm-shrinkwrap\.json|pnpm-(?:lock|workspace)\.yaml|yarn\.lock|bun\.lockb?"
         r"|\.npmrc|\.yarnrc(?:\.yml)?|\.pnpmfile\.cjs|bunfig\.toml|\.node-version|\.nvmrc)"
+    )
+    generated = ANY_FOLDER + (
+        r"(?:node_modules/.*|[^/]*\.(?:lockb|min\.js|js\.map)|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml)"
     )
     test_files = ANY_FOLDER + (
         r"(?:(?:__(?:tests|snapshots|mocks|fixtures)__|test-d|test-dts)/.*|[^/]*\.snap"
@@ -45,6 +55,8 @@ class Node(Ecosystem):
     )
     test_modules = ANY_FOLDER + rf"(?:[^/]*[._-](?:test|spec|test-d)|test[._-][^/]*){_SUFFIX}"
 
+    runner_files = r"(?:jest|vitest|ava)\.(?:config|setup|workspace)\.\w+|\.mocharc\.\w+|mocha\.opts"
+    runner_settings = {"package.json": ["scripts", "jest", "mocha", "ava"]}
     runners = r"jest|mocha|ava|tape?|uvu|jasmine|borp|qunit"
     interpreters = r"node|tsx|ts-node"
     linters = r"prettier|tsc|biome|dprint|\bxo\b|\btsd\b"
@@ -59,15 +71,15 @@ class Node(Ecosystem):
     patches = r"^\s*(?!this\b)\w+(?:\.\w+)+\s*=[^=]"
     missing_package = r"(?:Cannot find (?:module|package)|Failed to resolve import) ['\"]([\w@][^'\"\n]{0,200})['\"]"
 
-    setup_actions = {  # noqa: RUF012
+    setup_actions = {
         "actions/setup-node": ("node", "node-version"),
         "useblacksmith/setup-node": ("node", "node-version"),
         "buildjet/setup-node": ("node", "node-version"),
         "volta-cli/action": ("node", "node-version"),
     }
-    images = {"node": "node"}  # noqa: RUF012
+    images = {"node": "node"}
     # Tests of new features are skipped on the older lines of a matrix.
-    preferred_versions = {"node": "lts/*"}  # noqa: RUF012
+    preferred_versions = {"node": "lts/*"}
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         projects = workspaces.find(files, manifests(files))

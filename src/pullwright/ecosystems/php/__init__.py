@@ -12,6 +12,8 @@ from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.php import cases, ci, disarming, recipe, reports, scripts
 from pullwright.ecosystems.php.grammars import GRAMMARS
+from pullwright.ecosystems.php.registries import Composer
+from pullwright.ecosystems.php.toolchains import PhpTool
 from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.reports.report import TestReport, function_of
 
@@ -20,6 +22,9 @@ class Php(Ecosystem):
     name = "php"
     sources = r".*\.php"
     grammars = GRAMMARS
+    toolchains = (PhpTool(),)
+    package_manager = Composer()
+    documentation = ("https://www.php.net/",)
     manifests = PROJECT_FOLDER + r"(?:composer\.json|phpunit(?:\.dist\.xml|\.xml(?:\.dist)?)|\.php-version)"
     dependency_files = ANY_FOLDER + r"(?:composer\.(?:json|lock)|\.php-version)"
     test_files = ANY_FOLDER + r"(?:[^/]*Test\.php|[^/]*\.phpt|Tests?/.*\.php|Tests/Fixtures/.*)"
@@ -38,8 +43,8 @@ class Php(Ecosystem):
     )
     missing_package = r"Failed opening required '[^'\n]{0,200}?/vendor/([\w.-]{1,100})/"
 
-    setup_actions = {"shivammathur/setup-php": ("php", "php-version")}  # noqa: RUF012
-    images = {"php": "php"}  # noqa: RUF012
+    setup_actions = {"shivammathur/setup-php": ("php", "php-version")}
+    images = {"php": "php"}
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         return recipe.projects(files)

@@ -21,6 +21,9 @@ from pullwright.ecosystems.python import (
 )
 from pullwright.ecosystems.python.ci import commands, jobs
 from pullwright.ecosystems.python.grammars import GRAMMARS
+from pullwright.ecosystems.python.mirrors import PipMirrors
+from pullwright.ecosystems.python.registries import Pip
+from pullwright.ecosystems.python.toolchains import PythonTool
 
 _SETUP_ACTIONS = (
     "actions/setup-python",
@@ -35,6 +38,10 @@ class Python(Ecosystem):
     name = "python"
     sources = r".*\.py"
     grammars = GRAMMARS
+    toolchains = (PythonTool(),)
+    package_manager = Pip()
+    mirrors = PipMirrors
+    documentation = ("https://docs.python.org/",)
     manifests = PROJECT_FOLDER + (
         r"(?:pyproject\.toml|setup\.(?:py|cfg)|tox\.(?:ini|toml)|noxfile\.py|hatch\.toml|Pipfile|\.python-version"
         r"|(?:manage|test|run_?tests)\.py|\.?pytest\.(?:ini|toml)|\.flake8|\.?mypy\.ini|\.?ruff\.toml|\.isort\.cfg"
@@ -45,8 +52,11 @@ class Python(Ecosystem):
         r"|pylock(?:\.[\w-]+)?\.toml|(?=[^/]*(?:requirements|constraints))[^/]+\.(?:txt|in)"
         r"|requirements/.+\.(?:txt|in)|\.python-version)"
     )
+    generated = r".*_pb2(?:_grpc)?\.pyi?"
     test_files = ANY_FOLDER + r"(?:conftest|tests?|tests?[^a-z/][^/]*|test(?:helper|util)s?)\.py"
     test_modules = ANY_FOLDER + r"(?:test_[^/]*|[^/]*_test)\.py"
+    runner_files = r"conftest\.py|\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|noxfile\.py"
+    runner_settings = {"pyproject.toml": ["tool/pytest"], "setup.cfg": ["tool:pytest"]}
     spec_folders = False
     caches = (".mypy_cache",)
 
@@ -62,7 +72,7 @@ class Python(Ecosystem):
 
     ci_variables = r"(?:UV_(?:\w*PYTHON\w*|PROJECT_ENVIRONMENT)|POETRY_VIRTUALENVS_\w+|VIRTUAL_ENV|COVERAGE_FILE)=.*"
     setup_actions = dict.fromkeys(_SETUP_ACTIONS, ("python", "python-version"))
-    images = {"python": "python"}  # noqa: RUF012
+    images = {"python": "python"}
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         return projects.projects(files, found)

@@ -10,12 +10,17 @@ from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.ruby import cases, ci, disarming, rake, recipe
 from pullwright.ecosystems.ruby.grammars import GRAMMARS
+from pullwright.ecosystems.ruby.registries import Gems
+from pullwright.ecosystems.ruby.toolchains import RubyTool
 
 
 class Ruby(Ecosystem):
     name = "ruby"
     sources = r".*\.(?:rb|rake)"
     grammars = GRAMMARS
+    toolchains = (RubyTool(),)
+    package_manager = Gems()
+    documentation = ("https://docs.ruby-lang.org/",)
     manifests = PROJECT_FOLDER + r"(?:Gemfile(?:\.lock)?|gems\.rb|[^/]+\.gemspec|[Rr]akefile(?:\.rb)?|\.ruby-version)"
     dependency_files = ANY_FOLDER + (
         r"(?:Gemfile(?:\.lock)?|gems\.(?:rb|locked)|[^/]+\.gem(?:spec|file(?:\.lock)?)|\.bundle/config|\.ruby-version)"
@@ -23,6 +28,7 @@ class Ruby(Ecosystem):
     test_files = ANY_FOLDER + r"(?:[^/]*_(?:spec|test)\.rb|features/(?:.*\.feature|(?:step_definitions|support)/.*))"
     test_modules = ANY_FOLDER + r"(?:[^/]*_(?:spec|test)|test_(?!helper|case|util|support)[^/]*)\.rb"
 
+    runner_files = r"\.rspec"
     runners = r"rspec|cucumber"
     interpreters = r"ruby"
     linters = r"rubocop|standardrb|brakeman|\bsteep\b|\bsrb\b|\breek\b"
@@ -37,11 +43,11 @@ class Ruby(Ecosystem):
     missing_package = r"cannot load such file -- ([\w-]{1,100})"
 
     ci_variables = r"(?:BUNDLE_PATH|GEM_PATH)=.*"
-    setup_actions = {  # noqa: RUF012
+    setup_actions = {
         "ruby/setup-ruby": ("ruby", "ruby-version"),
         "actions/setup-ruby": ("ruby", "ruby-version"),
     }
-    images = {"ruby": "ruby"}  # noqa: RUF012
+    images = {"ruby": "ruby"}
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         return recipe.projects(files)

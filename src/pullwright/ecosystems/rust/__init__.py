@@ -14,6 +14,9 @@ from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.reports.report import TestReport
 from pullwright.ecosystems.rust import commands, packages, report, source
 from pullwright.ecosystems.rust.grammars import GRAMMARS
+from pullwright.ecosystems.rust.mirrors import CargoMirrors
+from pullwright.ecosystems.rust.registries import Cargo
+from pullwright.ecosystems.rust.toolchains import RustTool
 
 _TOOLS = {
     "clippy": (r"\.?clippy\.toml", ("lints/clippy", "workspace/lints/clippy")),
@@ -36,9 +39,14 @@ class Rust(Ecosystem):
     name = "rust"
     sources = r".*\.rs"
     grammars = GRAMMARS
+    toolchains = (RustTool(),)
+    package_manager = Cargo()
+    mirrors = CargoMirrors
+    documentation = ("https://doc.rust-lang.org/",)
     manifests = PROJECT_FOLDER + r"(?:Cargo\.toml|rust-toolchain(?:\.toml)?)"
     dependency_files = ANY_FOLDER + r"(?:Cargo\.(?:toml|lock)|rust-toolchain(?:\.toml)?)"
     test_modules = ANY_FOLDER + r"tests/(?!(?:common|helpers?|support|utils?|mod|main)\.rs)[^/]+\.rs"
+    inline_tests = True
     spec_folders = False
     caches = ("target", "~/.cargo")
 
@@ -55,14 +63,14 @@ class Rust(Ecosystem):
     )
 
     ci_variables = r"(?:RUSTUP_\w+|CARGO_TARGET_DIR)=.*"
-    setup_actions = {  # noqa: RUF012
+    setup_actions = {
         "dtolnay/rust-toolchain": ("rust", "toolchain@"),
         "actions-rs/toolchain": ("rust", "toolchain"),
         "actions-rust-lang/setup-rust-toolchain": ("rust", "toolchain"),
         "hecrj/setup-rust-action": ("rust", "rust-version"),
         "moonrepo/setup-rust": ("rust", "channel"),
     }
-    images = {"rust": "rust", "cimg/rust": "rust"}  # noqa: RUF012
+    images = {"rust": "rust", "cimg/rust": "rust"}
 
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         return packages.projects(files)

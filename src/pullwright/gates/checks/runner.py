@@ -13,6 +13,7 @@ from pullwright.core.repository.config import Check
 from pullwright.core.text.plain import clip, printable
 from pullwright.core.threads.events import CommandStarted, Emit
 from pullwright.detection.shell.syntax import Unreadable
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.ecosystems.base import Selection
 from pullwright.ecosystems.reports.findings import parse_findings
 from pullwright.ecosystems.reports.junit import read_junit
@@ -29,7 +30,7 @@ from pullwright.repo.environments.variables import Failure, WithVariables, missi
 from pullwright.repo.mirrors.mirror import digest
 from pullwright.repo.profile.profile import Profile
 from pullwright.sandboxes.base import FOR_THE_AGENT, Output, Sandbox
-from pullwright.sandboxes.egress.proxy import PROXY_VARIABLES
+from pullwright.sandboxes.egress.proxy import proxy_variables
 
 LARGEST_OUTPUT = 8 << 20
 LARGEST_REPORT = 32 << 20
@@ -74,7 +75,7 @@ class Bench:
 
         if check.junit:  # A report that is in the commit, or left from the run before, is no evidence.
             await self.sandbox.run(f'{_list_reports(check)}; rm -f -- "${{reports[@]}}"', timeout=60)
-        unwanted = [*FOR_THE_AGENT, *([] if check.proxy else PROXY_VARIABLES)]
+        unwanted = [*FOR_THE_AGENT, *([] if check.proxy else proxy_variables(ECOSYSTEMS))]
         ours = " ".join(name for name in unwanted if name not in self._profile.env)
         before = f"cd {shlex.quote(check.cwd)} || exit 126\nunset {ours}\n{await self._hooks.install(selection)}"
         links = _links(check)

@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 
 from pullwright.core.errors import UsageError
-from pullwright.core.repository.config import Configuration, RepoConfig, parse_repo_config
+from pullwright.core.repository.config import Configuration, RepoConfig
 from pullwright.core.text.plain import as_data, listing
 from pullwright.ecosystems import is_dependency_file
 from pullwright.gates.configuration.choosing import Attempt, Chooser
 from pullwright.gates.configuration.health import FEW_OF_A_SUITE
 from pullwright.gates.proof.sides import is_docs, is_test_path
 from pullwright.repo.profile.patterns import matching
+from pullwright.repo.profile.written import parse_repo_config
 
 SOURCE = "a configuration that a model worked out, and that passed our trial"
 _KEYS = ("setup", "setup_inputs", "checks", "env", "services", "tools")

@@ -11,6 +11,7 @@ from pullwright.core.repository.config import Check
 from pullwright.core.text.plain import clip
 from pullwright.core.threads.events import Emit
 from pullwright.core.verdicts.reviews import Claim, Finding, Shown, Trial
+from pullwright.ecosystems import of_source
 from pullwright.ecosystems.base import Selection
 from pullwright.gates.checks.outcome import Outcome
 from pullwright.gates.checks.runner import Runner
@@ -40,7 +41,6 @@ _READS = rf"(?:(?:^|[;&|(!])[ \t]*(?:(?:{_TEXT_TOOLS})\s|\[)|\b(?:open|Path|[rR]
 _RUNS_NOTHING = re.compile(
     rf"[\s!({{]*(?:(?:if|then|else) [\s!]*)?(?:(?:{_TEXT_TOOLS}|echo|exit|true|false|cd|fi)\b|\[|$)"
 )
-_SOURCE = re.compile(r".*\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|c|cc|cpp|h|cs|php|swift|sh)")
 
 
 def why_unfit(claim: Claim, change: Change, base: frozenset[str]) -> str:
@@ -66,7 +66,8 @@ def why_not_a_new_file(path: str, taken: Iterable[str]) -> str:
 
 def reads_source(text: str, paths: Iterable[str]) -> bool:
     """Whether a test or a command reads one of these files as text, or asks git."""
-    sources = "|".join(re.escape(posixpath.basename(each)) for each in paths if _SOURCE.fullmatch(each))
+    code = (each for each in paths if of_source(each) or each.endswith(".swift"))
+    sources = "|".join(re.escape(posixpath.basename(each)) for each in code)
     reads = sources and re.search(rf"(?m){_READS}(?:(?!\$\()[^\n;&|`]){{0,300}}(?<![\w.-])(?:{sources})\b", text)
     return bool(reads or _HISTORY.search(text))
 

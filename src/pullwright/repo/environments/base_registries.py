@@ -1,21 +1,42 @@
 """Finds the registries that a base uses, so that the closed network can let them be read."""
 
+import functools
+import inspect
+import io
 import shlex
-from pathlib import Path
+import sys
+import zipfile
+from pathlib import PurePosixPath
 
-from pullwright.sandboxes import egress
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.sandboxes.base import Sandbox
+from pullwright.sandboxes.egress import survey
 from pullwright.sandboxes.egress.mirrors import urls_in
 
 MOST_PLACES = 500
+_MAIN = """
+import asyncio, importlib, {survey} as survey
+managers = [getattr(importlib.import_module(module), name)() for module, name in {managers}]
+print(*asyncio.run(survey.survey(managers)), sep="\\n")
+"""
 
 
 async def base_registries(sandbox: Sandbox) -> tuple[str, ...]:
     """Nothing that a model or a stranger wrote may have run in the sandbox, since it could name any host."""
-    folder = f"{sandbox.scratch}/survey"
-    for name in ("built_in.py", "survey.py"):
-        await sandbox.upload(f"{folder}/pullwright/sandboxes/egress/{name}", Path(egress.__file__).with_name(name))
-    start = "import runpy, sys; sys.path.insert(0, sys.argv[1]); runpy.run_module(sys.argv[2], run_name='__main__')"
-    command = shlex.join(["python3", "-I", "-S", "-c", start, folder, "pullwright.sandboxes.egress.survey"])
-    output = await sandbox.run(f"{command} 2>/dev/null", timeout=120, limit=4 << 20)
+    await sandbox.upload(program := f"{sandbox.scratch}/survey.zip", _program())
+    output = await sandbox.run(f"python3 -I -S {shlex.quote(program)} 2>/dev/null", timeout=120, limit=4 << 20)
     return tuple(urls_in(output.text)[:MOST_PLACES])
+
+
+@functools.cache
+def _program() -> bytes:
+    """The survey and each language's package manager, as a zip application whose packages hold nothing else."""
+    managers = [(kind.__module__, kind.__name__) for kind in (type(each.package_manager) for each in ECOSYSTEMS)]
+    paths = {name: f"{name.replace('.', '/')}.py" for name in (survey.__name__, *dict(managers))}
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("__main__.py", _MAIN.format(survey=survey.__name__, managers=managers))
+        for package in {folder for each in paths.values() for folder in PurePosixPath(each).parents[:-1]}:
+            archive.writestr(f"{package}/__init__.py", "")
+        for name, path in paths.items():
+            archive.writestr(path, inspect.getsource(sys.modules[name]))
+    return content.getvalue()

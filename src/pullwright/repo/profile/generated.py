@@ -6,16 +6,11 @@ from collections.abc import Collection, Sequence
 
 from pullwright.core.repository.change import SUBMODULE, ChangedFile, Version
 from pullwright.core.verdicts.reviews import TOO_LARGE
+from pullwright.ecosystems import in_any
 from pullwright.repo.profile.patterns import matching
 
-_GENERATED = re.compile(
-    r"""(?:.*/)?(?:
-        (?:node_modules|__generated__|__snapshots__)/.*
-      | [^/]*\.(?:lock|lockb|min\.js|min\.css|js\.map|css\.map|snap|pb\.(?:go|cc|h)|generated\.\w+)
-      | [^/]*_pb2(?:_grpc)?\.pyi? | package-lock\.json | npm-shrinkwrap\.json | pnpm-lock\.yaml | go\.sum
-    )""",
-    re.VERBOSE | re.DOTALL,
-)
+_OF_ANY_LANGUAGE = r"(?:.*/)?__(?:generated|snapshots)__/.*|.*\.(?:lock|min\.css|css\.map|snap|generated\.\w+)"
+_GENERATED = re.compile(f"{_OF_ANY_LANGUAGE}|{in_any('generated').pattern}", re.DOTALL)
 _VENDORED = re.compile(r"(?s)(?:(.*?)/)??(?:vendor|third_party)/.*")
 _BINARY_TYPE = re.compile(r"(?:image|audio|video|font)/(?!svg)|application/(?:pdf|zip|x-tar|wasm|java-archive)")
 _HEADER = re.compile(rb"(?im)^\W{1,8}(?:@generated\b|.{0,80}\bgenerated\b.{0,200}\bdo not edit\b)")

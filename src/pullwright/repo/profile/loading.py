@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from pullwright.core.errors import UsageError
-from pullwright.core.repository.config import FILE_NAME, Configuration, Conventions, RepoConfig, parse_repo_config
+from pullwright.core.repository.config import FILE_NAME, Configuration, Conventions, RepoConfig
 from pullwright.core.repository.files import Files
 from pullwright.detection.candidates import MANIFESTS, candidates
 from pullwright.detection.versions import tools_for
@@ -14,6 +14,7 @@ from pullwright.repo.environments.setup_inputs import DEEPEST_CALL, named_files
 from pullwright.repo.mirrors.mirror import Mirror
 from pullwright.repo.profile.patterns import matching
 from pullwright.repo.profile.profile import Profile, make_profile
+from pullwright.repo.profile.written import parse_repo_config
 from pullwright.sandboxes.base import Provided
 
 

@@ -1,13 +1,7 @@
 """A certificate authority that lives in this process's memory, for the few hosts whose TLS the proxy opens."""
 
-import base64
-import binascii
-import contextlib
-import hashlib
 import ipaddress
-import re
 import ssl
-import struct
 import tempfile
 from datetime import UTC, datetime, timedelta
 
@@ -28,23 +22,6 @@ def _subject(host: str) -> x509.GeneralName:
         return x509.IPAddress(ipaddress.ip_address(host))
     except ValueError:
         return x509.DNSName(host)
-
-
-def java_trust_store(pem: bytes) -> bytes:
-    """The certificates in the JKS format, which every JDK reads without a password."""
-
-    def text(value: bytes) -> bytes:
-        return struct.pack(">H", len(value)) + value
-
-    entries = []
-    for number, body in enumerate(re.findall(rb"-----BEGIN CERTIFICATE-----([^-]+)", pem)):
-        with contextlib.suppress(binascii.Error):
-            der = base64.b64decode(body)
-            header = struct.pack(">I", 2) + text(b"%d" % number) + bytes(8)  # a trusted certificate, its alias and date
-            entries.append(header + text(b"X.509") + struct.pack(">I", len(der)) + der)
-    store = struct.pack(">III", 0xFEEDFEED, 2, len(entries)) + b"".join(entries)
-    checksum = hashlib.sha1("changeit".encode("utf-16-be") + b"Mighty Aphrodite" + store, usedforsecurity=False)
-    return store + checksum.digest()
 
 
 class Authority:

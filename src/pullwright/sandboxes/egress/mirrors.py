@@ -1,39 +1,69 @@
-"""The mirrors in the operator's settings for Maven and Cargo. Only addresses are read, never what logs in to them."""
+"""The mirrors in the operator's settings. Only their addresses are read, never what logs in to them."""
 
-import logging
 import re
-import tomllib
-from collections.abc import Mapping
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree import ElementTree
 
-from pullwright.core.repository.files import dig
 from pullwright.core.text.plain import decode
 
 _URL = re.compile(r"https?://[^\s,|\"'<>]+")
 _HOST = re.compile(r"https?://(?:\[[^\]/]+\]|[^/:]+)(?::\d*)?(?:/|$)")
-_SECRET_NAME = re.compile(r"(?i)token|secret|pass|key|auth|cred|entitlement|(?<![a-z])(?:pat|pwd)(?![a-z])")
-_WITHHELD = "\0"  # stands for a secret until we know in which part of the address it is
-
-log = logging.getLogger(__name__)
+_MARK = "pullwright-egress"
+# `own FILE TEXT` replaces a file. `add FILE LINES` replaces our lines, and keeps those that set-up has put there.
+_FUNCTIONS = f"""
+own() {{ rm -f "$1"; printf '%s\\n' "$2" > "$1"; }}
+add() {{
+    local kept=
+    [ -f "$1" ] && kept=$(sed '/^# {_MARK}$/,/^# end$/d' "$1")
+    own "$1" "$kept"$'\\n# {_MARK}\\n'"$2"$'\\n# end'
+}}
+cd || exit
+"""
 
 
 @dataclass(frozen=True)
-class MavenMirror:
-    url: str
-    of: str  # the repositories that it stands for, as `mirrorOf` names them
+class Operator:
+    environ: Mapping[str, str]
+    shown: Callable[[str], str]  # gives a mirror's address as a sandbox gets it, or "" if the sandbox may not have it
 
     @property
-    def covers_central(self) -> bool:
-        names = {each.strip() for each in self.of.split(",")}
-        return "!central" not in names and not names.isdisjoint(("*", "external:*", "central"))
+    def home(self) -> Path:
+        return Path(self.environ.get("HOME") or Path.home())
+
+    def variables(self, mirrors: Mapping[str, Sequence[str]]) -> dict[str, str]:
+        """Each variable that is left with an address which a sandbox may have."""
+        found = {name: " ".join(filter(None, map(self.shown, urls))) for name, urls in mirrors.items()}
+        return {name: value for name, value in found.items() if value}
 
 
-@dataclass(frozen=True)
 class Mirrors:
-    maven: tuple[MavenMirror, ...] = ()
-    cargo: str = ""  # the index that replaces the default one, as Cargo writes it
+    """Reads the operator's settings for a language's package managers, and leads those in a sandbox the same way."""
+
+    def __init__(self, operator: Operator) -> None:
+        self.variables: dict[str, str] = {}  # for a sandbox; each holds addresses
+        self.in_files: list[str] = []  # the addresses that `commands` writes
+
+    def in_use(self, registries: Sequence[str]) -> list[str]:
+        """`PackageManager.registries`, as the operator's settings change them."""
+        return list(registries)
+
+    def trust_stores(self, pem: bytes) -> dict[str, bytes]:
+        """By file name: the certificates to trust, in the formats of the tools that read no PEM."""
+        return {}
+
+    def commands(self, port: int, direct: Sequence[str], stores: str) -> list[tuple[str, ...]]:
+        """Writes settings files in a sandbox's home, for tools that read no proxy or mirror from variables.
+
+        They run at each start, because the proxy's port and certificate change, and may use `own` and `add`. `direct`
+        are the names that are reached without the proxy, and `stores` is the folder of the trust stores.
+        """
+        return []
+
+
+def settings_script(commands: Iterable[Sequence[str]]) -> str:
+    return _FUNCTIONS + "\n".join(map(shlex.join, commands))
 
 
 def read(path: Path) -> str:
@@ -47,35 +77,3 @@ def urls_in(text: str) -> list[str]:
     """Without user names, passwords and queries: these go into the sandbox."""
     urls = (re.sub(r"\?.*", "", url) for url in _URL.findall(re.sub(r'(?<=://)[^/\s"]*@', "", text)))
     return list(filter(_HOST.match, urls))  # Where a password holds a slash, its start would pass for a port.
-
-
-def maven_mirrors(settings: Path, environ: Mapping[str, str]) -> list[MavenMirror]:
-    try:
-        root = ElementTree.fromstring(read(settings))
-    except ElementTree.ParseError:
-        return []
-
-    def value(variable: re.Match[str]) -> str:
-        return _WITHHELD if _SECRET_NAME.search(variable[1]) else environ.get(variable[1], "")
-
-    mirrors = []
-    for mirror in root.iterfind("{*}mirrors/{*}mirror"):
-        url = "".join(urls_in(re.sub(r"\$\{env\.(\w+)\}", value, mirror.findtext("{*}url", "")))[:1])
-        if _WITHHELD in url:
-            log.warning("Sandboxes do not get a mirror in %s, since its address holds a secret.", settings)
-        elif url and mirror.findtext("{*}blocked", "").strip() != "true":
-            mirrors.append(MavenMirror(url, mirror.findtext("{*}mirrorOf", "").strip()))
-    return mirrors
-
-
-def cargo_mirror(cargo_home: Path) -> str:
-    try:
-        config = tomllib.loads(read(cargo_home / "config") or read(cargo_home / "config.toml"))
-    except tomllib.TOMLDecodeError:
-        return ""
-    name, seen = "crates-io", set()
-    while name not in seen and isinstance(replacement := dig(config, "source", name, "replace-with"), str):
-        seen.add(name)
-        name = replacement
-    index = str(dig(config, "source", name, "registry") or dig(config, "registries", name, "index"))
-    return "".join("sparse+" * index.startswith("sparse+") + url for url in urls_in(index)[:1])

@@ -7,24 +7,12 @@ from urllib.parse import unquote
 
 import httpx
 
-# Only their makers publish there, so no stranger can read who asked for which page.
+# Besides each language's own, and chosen as `Language.documentation` says.
 DOCUMENTATION = (
-    "https://cmake.org/cmake/help/",
     "https://developer.mozilla.org/",
-    "https://doc.rust-lang.org/",
     "https://docs.github.com/",
-    "https://docs.gradle.org/",
-    "https://docs.oracle.com/",
-    "https://docs.python.org/",
-    "https://docs.ruby-lang.org/",
     "https://git-scm.com/",
-    "https://go.dev/",
-    "https://learn.microsoft.com/en-us/dotnet/",
-    "https://maven.apache.org/",
-    "https://nodejs.org/",
-    "https://www.php.net/",
     "https://www.postgresql.org/docs/",
-    "https://www.typescriptlang.org/",
 )
 # Dependencies, hooks and toolchains come from there. With no credential, nothing can be written.
 PUBLIC_CODE = (

@@ -18,28 +18,35 @@ from pullwright.network.tunnels import Streams
 from pullwright.network.way_out import WayOut
 from pullwright.sandboxes.base import BlobSource, Sandbox
 from pullwright.sandboxes.egress.addresses import AddressRules, GuardedTransport, Refused
-from pullwright.sandboxes.egress.certificates import Authority, java_trust_store
+from pullwright.sandboxes.egress.certificates import Authority
 from pullwright.sandboxes.egress.connections import HOP_BY_HOP, Client, connect, decoded, relay, tunnel
 from pullwright.sandboxes.egress.git_blobs import serve_blobs
 from pullwright.sandboxes.egress.masks import Mask
-from pullwright.sandboxes.egress.mirrors import Mirrors
+from pullwright.sandboxes.egress.mirrors import settings_script
 from pullwright.sandboxes.egress.model_credentials import ModelRelay
 from pullwright.sandboxes.egress.path_tokens import PathTokens, WithPathTokens
 from pullwright.sandboxes.egress.places import origin
 from pullwright.sandboxes.egress.reach import Network, Policy, Reach
 from pullwright.sandboxes.egress.reading import only_to_read, read_for
+from pullwright.sandboxes.egress.registries import Registries
 from pullwright.sandboxes.egress.registry_secrets import registry_for, with_secret
-from pullwright.sandboxes.egress.tool_settings import settings_script
 from pullwright.sandboxes.forge_access import ForgeAccess, Forwarded
+from pullwright.sandboxes.languages import Language
 
 MOST_CONNECTIONS = 256
 _NOT_FORWARDED = HOP_BY_HOP | {b"host", b"content-length", b"proxy-authorization", b"proxy-connection"}
-_CERTIFICATE_VARIABLES = (
-    "SSL_CERT_FILE GIT_SSL_CAINFO CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO "
-    "npm_config_cafile"  # A `cafile` in the system's npmrc would hide NODE_EXTRA_CA_CERTS.
-)
-# Those that a test of an HTTP client would notice.
-PROXY_VARIABLES = ("HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy " + _CERTIFICATE_VARIABLES).split()
+_CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE")
+
+
+def proxy_variables(languages: Sequence[Language]) -> list[str]:
+    """Those that a test of an HTTP client would notice."""
+    usual = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
+    return [*usual, *_certificate_variables(languages)]
+
+
+def _certificate_variables(languages: Sequence[Language]) -> list[str]:
+    own = (name for each in languages for name in each.package_manager.certificate_variables)
+    return [*_CERTIFICATE_VARIABLES, *own]
 
 
 class Egress:
@@ -48,18 +55,17 @@ class Egress:
     def __init__(
         self,
         rules: AddressRules,
-        registry_environment: Mapping[str, str],
+        found: Registries,
         way: WayOut,
+        policy: Policy,
         registries: Sequence[Registry] = (),
-        mirrors: Mirrors | None = None,
-        policy: Policy | None = None,
         tokens: PathTokens | None = None,
         for_forks: "Egress | None" = None,
     ) -> None:
         """`for_forks` is the same with nothing private: a stranger's code gets that one."""
-        self.policy, self.tokens, self.for_forks = policy or Policy(), tokens or PathTokens(), for_forks or self
-        self.rules, self.registry_environment, self.way = rules, registry_environment, way
-        self.registries, self.mirrors = registries, mirrors or Mirrors()
+        self.policy, self.tokens, self.for_forks = policy, tokens or PathTokens(), for_forks or self
+        self.rules, self.registry_environment, self.way = rules, found.environment, way
+        self.registries, self.mirrors = registries, found.mirrors
         self.authority: Authority = for_forks.authority if for_forks else Authority()
 
     def of(self, reach: Reach) -> "Egress":
@@ -69,9 +75,11 @@ class Egress:
         return self.authority.certificate + self.way.authorities.bundle
 
     @cached_property
-    def trust_store(self) -> bytes:
-        """The same certificates, for a JVM."""
-        return java_trust_store(self.trusted_certificates())
+    def trust_stores(self) -> dict[str, bytes]:
+        """By file name: those certificates, in each format that some tool needs."""
+        pem = self.trusted_certificates()
+        others = {name: store for each in self.mirrors for name, store in each.trust_stores(pem).items()}
+        return {"certificates.pem": pem, **others}
 
     def client(self) -> httpx.AsyncClient:
         """A client that keeps to the rules for addresses. Which hosts it may ask is for a `Reach` to say."""
@@ -116,22 +124,22 @@ class Proxy:
 
     def environment(self, certificates: str) -> dict[str, str]:
         address, direct = f"http://127.0.0.1:{self._port}", ",".join(self._egress.rules.own_names())
+        languages = self._egress.policy.languages
         proxies = {"HTTP_PROXY": address, "HTTPS_PROXY": address, "NO_PROXY": direct}
         return {
             **proxies,
-            **dict.fromkeys(("YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"), address),  # Yarn 2 and later read no other.
+            **{name: address for each in languages for name in each.package_manager.proxy_variables},
             **{name.lower(): value for name, value in proxies.items()},
-            **dict.fromkeys(_CERTIFICATE_VARIABLES.split(), certificates),
+            **dict.fromkeys(_certificate_variables(languages), certificates),
             **self._egress.registry_environment,
             **(self._forge.environment() if self._forge else {}),
         }
 
-    async def configure_tools(self, sandbox: Sandbox, trust_store: str) -> None:
-        """For those that `environment` does not reach. `trust_store` is where the sandbox finds `Egress`'s."""
-        egress = self._egress
-        await sandbox.run(
-            settings_script(self._port, egress.rules.own_names(), trust_store, egress.mirrors), timeout=30
-        )
+    async def configure_tools(self, sandbox: Sandbox, stores: str) -> None:
+        """For those that `environment` does not reach. `stores` is the sandbox's folder of `Egress.trust_stores`."""
+        direct = self._egress.rules.own_names()
+        commands = (command for each in self._egress.mirrors for command in each.commands(self._port, direct, stores))
+        await sandbox.run(settings_script(commands), timeout=30)
 
     @contextlib.asynccontextmanager
     async def inject_model_key(self, access: ModelAccess) -> AsyncIterator[Mapping[str, str]]:

@@ -9,6 +9,7 @@ from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 import httpx
 
@@ -19,9 +20,9 @@ from pullwright.core.threads.events import Emit, Notice, unheard
 from pullwright.sandboxes.egress.addresses import HostRefused, Refused, is_public, matches, split
 from pullwright.sandboxes.egress.go_modules import ServedModules
 from pullwright.sandboxes.egress.places import DOCUMENTATION, PUBLIC_CODE, Origin, Places, led_to, origin
+from pullwright.sandboxes.languages import Language
 
 MOST_LINKS = 100_000  # the latest
-_USUAL = Places((*DOCUMENTATION, *PUBLIC_CODE))
 _NO_EFFECT = "The hosts that people have allowed stay closed, since PULLWRIGHT_EGRESS_MODE is `listed`."
 
 
@@ -31,13 +32,23 @@ async def _none(*_: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Policy:
-    """What the operator has chosen."""
+    """What the languages need, and what the operator has chosen."""
 
+    languages: Sequence[Language]
     mode: str = "public"
     listed: Sequence[str] = ()
     mirrors: Sequence[str] = ()  # the URLs in the settings of their package managers
     registries: Callable[[str], Awaitable[list[str]]] = _none  # their tools' own, each as host:port
     for_forks: bool = False
+
+    @property
+    def documentation(self) -> list[str]:
+        return [*DOCUMENTATION, *(url for each in self.languages for url in each.documentation)]
+
+    @cached_property
+    def usual(self) -> Places:
+        """What every closed network may read."""
+        return Places((*self.documentation, *PUBLIC_CODE))
 
 
 class Network:
@@ -111,7 +122,7 @@ class Reach:
             return False
         if await self._is_allowed(host, port):  # A company's DNS may give a registry a private address.
             return not await self._is_registry(host, port)
-        known = (_USUAL.origins, self.network.registries.origins, self.network.forge.origins, self._linked)
+        known = (self._policy.usual.origins, self.network.registries.origins, self.network.forge.origins, self._linked)
         if any((host, port) in each for each in known) or await self._is_registry(host, port):
             return False
         raise _closed(host, port)
@@ -136,7 +147,9 @@ class Reach:
         return matches(self._policy.listed, host, 443) or await self._is_allowed(host, 443)
 
     def covers(self, url: httpx.URL) -> bool:
-        return any(each.cover(url) for each in (self._mirrors, _USUAL, self.network.registries, self.network.forge))
+        return any(
+            each.cover(url) for each in (self._mirrors, self._policy.usual, self.network.registries, self.network.forge)
+        )
 
     async def is_known(self, url: httpx.URL) -> bool:
         """False where only a link or a redirect leads, which any package's author may have written."""
@@ -159,7 +172,7 @@ class Reach:
         asked = response.request.url
         if self.closed and response.has_redirect_location:
             self.follow(led_to(asked, [response.headers["location"]]))
-        if self.closed and response.status_code == 200 and not _USUAL.cover(asked):
+        if self.closed and response.status_code == 200 and not self._policy.usual.cover(asked):
             self.network.modules.add(asked)
 
     def mirror_at(self, host: str, port: int) -> httpx.URL | None:
@@ -173,7 +186,7 @@ class Reach:
         """For a provider's allow-list, which knows only names. None stands for all."""
         if not self.closed:
             return None
-        docs = Places(DOCUMENTATION)
+        docs = Places(self._policy.documentation)
         origins = [*docs.origins, *self._mirrors.origins, *self.network.registries.origins]
         entries = [*self._policy.listed, *await self.network.allowed(), *await self._policy.registries("")]
         names = {host for host, _ in (*origins, *map(split, entries))}

@@ -18,7 +18,7 @@ LARGEST_INDEX = 16 << 20  # of which the links are read
 # None of them can log in, so that no stranger's account gets to see the request.
 _HARMLESS = re.compile(rb"accept(?:-encoding|-language)?|cache-control|git-protocol|if-[\w-]+|range|user-agent")
 _OF_A_BODY = (b"content-type", b"content-encoding")
-_FILE = re.compile(rb"""["'](https?://[^\s"'<>#]{1,2000}?\.(?:whl|tar\.gz|tgz|zip|gem|nupkg)(?:\?[^\s"'<>#]*)?)["'#]""")
+_FILE = rb"""["'](https?://[^\s"'<>#]{1,2000}?\.(?:%b)(?:\?[^\s"'<>#]*)?)["'#]"""
 
 
 async def only_to_read(reach: Reach, request: httpx.Request) -> httpx.Request:
@@ -67,6 +67,9 @@ def _files_in(index: bytes, asked: httpx.URL, reach: Reach) -> list[httpx.URL]:
     def is_readable(host: str) -> bool:
         return any(map(reach.covers, led_to(asked, [host])))
 
-    links = [html.unescape(each.decode("ascii", "replace")) for each in _FILE.findall(index.replace(b"\\/", b"/"))]
+    own = (ending for each in reach.network.policy.languages for ending in each.package_manager.archives)
+    endings = "|".join(map(re.escape, ("tar.gz", "tgz", "zip", *own)))
+    found = re.findall(_FILE % endings.encode(), index.replace(b"\\/", b"/"))
+    links = [html.unescape(each.decode("ascii", "replace")) for each in found]
     links = [each for each in links if not is_readable("/".join(each.split("/")[:3]))]
     return led_to(asked, [*links, *(f"{each}.metadata" for each in links if each.endswith(".whl"))])

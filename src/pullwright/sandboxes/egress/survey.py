@@ -1,139 +1,151 @@
-"""Runs in a sandbox that holds the base, and prints the registries that the base and the sandbox's tools name.
+"""Asks package managers for their registries: on the host, and in a sandbox, where the base may name more.
 
-An image, or set-up, may bring tools that the host lacks. It runs on Python 3.8 or later, with the standard library.
+An image, or set-up, may bring tools that the host lacks. So this module, and each that defines a `PackageManager`, is
+also copied into sandboxes. They must run on Python 3.8, and import only each other and the standard library.
 """
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
-import json
+import mmap
 import os
 import re
 import shutil
-import subprocess
-import urllib.request
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar, TypeVar
 
-from pullwright.sandboxes.egress import built_in
-
+T = TypeVar("T")
 _URL = r"(https?://[^\s\"'<>,|;)#?$]+)"
-_PYTHON = r"requirements[^/]*\.(?:txt|in)|requirements/[^/]+\.txt|pip\.conf|tox\.ini"
-# By a file's name, what stands before the address of an index. A link to a home page or a sponsor is none.
-_INDEXES = {
-    _PYTHON: r"(?:index[-_]url|find-links|(?<!\S)-[if])[ =]+",
-    r"pyproject\.toml|uv\.toml|Pipfile|poetry\.lock": (
-        r"(?:\[+(?:tool\.\w+\.|package\.)?(?:index|source)\]+[^\[]*?\burl|index-url)\s*=\s*\[?\s*[\"']"
-    ),
-    r"uv\.lock": r"registry = \"",
-    r"\.npmrc|\.yarnrc|\.yarnrc\.yml|bunfig\.toml": r"[rR]egistry(?:Server)?\"?\s*[=: ]\s*[\"']?",
-    r"\.cargo/config(?:\.toml)?|Cargo\.lock": r"sparse\+",
-    r"Gemfile|Gemfile\.lock": r"(?:\bsource[ (]+[\"']|GEM\s+remote: )",
-    r"composer\.json": r"\"type\"\s*:\s*\"composer\"\s*,\s*\"url\"\s*:\s*\"",
-    r"(?i:nuget\.config)": r"<add key=\"[^\"]*\"\s+value=\"",
-    r"pom\.xml": r"<(?:repository|pluginRepository)>(?:(?!<url>|</repository>)[\s\S]){0,500}<url>\s*",
-    r"[^/]*\.gradle(?:\.kts)?": r"\bmaven\s*(?:\(\s*(?:url\s*=\s*)?|\{[^}]{0,200}?[uU]rl\s*[=(]?\s*(?:uri\()?)[\"']",
-}
-# Likewise for one file that is downloaded.
-_FILES = {
-    r"package-lock\.json|npm-shrinkwrap\.json|yarn\.lock|pnpm-lock\.yaml": r"(?:resolved\"?:? \"|tarball: )",
-    r"uv\.lock": r"\burl = \"",
-    r"(?:gradle|maven)-wrapper\.properties": r"(?:distribution|wrapper)Url\s*=\s*",
-}
 
 
-def _ask(*command: str) -> str:
-    try:
-        environment = {**os.environ, **built_in.ONLY_ANSWER}
-        return subprocess.run(command, capture_output=True, timeout=20, env=environment).stdout.decode(errors="replace")
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
+@dataclass(frozen=True)
+class Machine:
+    """Where the programs are asked."""
+
+    home: Path
+    path: str | None
+    environment: Mapping[str, str]
+    python: str
+    is_host: bool
+
+    def which(self, name: str) -> str | None:
+        return shutil.which(name, path=self.path)
+
+    async def ask(self, name: str, *arguments: str) -> str:
+        """What it prints. Empty if it is missing or hangs."""
+        if not (program := self.which(name)):
+            return ""
+        try:
+            process = await asyncio.create_subprocess_exec(
+                program,
+                *arguments,
+                cwd="/" if self.is_host else None,  # A repository's settings must not choose what the operator allows.
+                env=self.environment,
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.DEVNULL,
+            )
+        except OSError:
+            return ""
+        try:
+            return (await asyncio.wait_for(process.communicate(), 20))[0].decode(errors="replace")
+        except asyncio.TimeoutError:
+            process.kill()
+            return ""
 
 
-def _urls(text: str, before: str = "") -> list[str]:
+class PackageManager:
+    """Where a language's packages come from. No host is written here: the installed tools are asked."""
+
+    used = r"(?!)"  # in the path of a file that shows that a repository uses it
+    # By a pattern for a file's name: what stands before the address of an index, and before that of one download.
+    indexes: ClassVar[Mapping[str, str]] = {}
+    downloads: ClassVar[Mapping[str, str]] = {}
+    archives: tuple[str, ...] = ()  # endings of the files that an index links to, besides tar.gz, tgz and zip
+    only_answer: ClassVar[Mapping[str, str]] = {}  # variables that keep its tools from doing more when asked
+    without_settings: ClassVar[Mapping[str, str]] = {}  # variables that hide the settings outside HOME from them
+    offline: ClassVar[Mapping[str, str]] = {}  # variables that make them work from their caches, in an evaluation
+    before_offline: ClassVar[Mapping[str, str]] = {}  # and those for the set-up that fills the caches
+    proxy_variables: tuple[str, ...] = ()  # that it reads instead of the usual ones
+    certificate_variables: tuple[str, ...] = ()  # likewise
+
+    async def registries(self, machine: Machine) -> list[str]:
+        """Texts with the addresses that its tools use by default."""
+        return []
+
+    async def file_hosts(self, registries: Sequence[str], get: Callable[[str], Awaitable[bytes]]) -> list[str]:
+        """Where their files are kept, if only a registry can tell. `get` gives no bytes when it fails."""
+        return []
+
+
+def urls(text: str, before: str = "") -> list[str]:
     return re.findall(before + _URL, text.replace("\\:", ":").replace("\\/", "/"))
 
 
-def _origins(text: str) -> list[str]:
-    return ["/".join(each.split("/")[:3]) for each in _urls(text)]
+def origins(text: str) -> list[str]:
+    return ["/".join(each.split("/")[:3]) for each in urls(text)]
 
 
-def _root(index: str) -> str:
+def root_of(index: str) -> str:
     """An index lies beside its files."""
     return re.sub(r"/(?:\+?simple|v3/index\.json|index\.json|[^/]*\.html)/?$", "", index)
 
 
-def _in_files(paths: list[str], patterns: dict[str, str]) -> list[str]:
+async def in_thread(work: Callable[..., T], *arguments: object) -> T:
+    return await asyncio.get_running_loop().run_in_executor(None, work, *arguments)
+
+
+async def found_in(program: str | Path | None, pattern: bytes) -> list[str]:
+    """For the many tools that have no command to print their default registry."""
+
+    def search() -> list[str]:
+        try:
+            with open(program or "", "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                return [each.decode() for each in re.findall(pattern, content)]
+        except (OSError, ValueError):
+            return []
+
+    return await in_thread(search)
+
+
+async def survey(managers: Sequence[PackageManager]) -> list[str]:
+    """In a sandbox: the registries that the repository in the current folder names, and those of its tools."""
+    environment = {**os.environ, **{name: value for each in managers for name, value in each.only_answer.items()}}
+    machine = Machine(Path.home(), None, environment, "python3", is_host=False)
+    paths = (await machine.ask("git", "ls-files", "-z")).split("\0")
+    used = [each for each in managers if any(map(re.compile(each.used).search, paths))]
+    answers = await asyncio.gather(*(_places(each, machine) for each in used))
+    named = [root_of(url) for each in managers for url in _in_files(paths, each.indexes)]
+    roots = {each.rstrip("/") for each in (*named, *(url for answer in answers for url in answer))}
+    # Some registries keep a file at NAME/-/FILE.
+    downloads = (url for each in managers for url in _in_files(paths, each.downloads))
+    files = {re.sub(r"/(?:@[^/]+/)?[^/]+/-/.*", "", each) for each in downloads}
+    covered = tuple(f"{each}/" for each in roots)
+    return [*sorted(roots), *sorted((each for each in files if not f"{each}/".startswith(covered)), key=len)]
+
+
+async def _places(manager: PackageManager, machine: Machine) -> list[str]:
+    registries = await manager.registries(machine)
+    return urls(" ".join([*registries, *await manager.file_hosts(registries, lambda url: in_thread(_get, url))]))
+
+
+def _get(url: str) -> bytes:
+    import urllib.request  # The host would load it for nothing.
+
+    try:
+        return bytes(urllib.request.urlopen(url, timeout=10).read())
+    except (OSError, ValueError):
+        return b""
+
+
+def _in_files(paths: Sequence[str], patterns: Mapping[str, str]) -> list[str]:
     found = []
     for name, before in patterns.items():
         for path in filter(re.compile(f"(?:.*/)?(?:{name})").fullmatch, paths):
             with contextlib.suppress(OSError):
                 text = Path(path).read_text(errors="replace")
-                found += _urls(re.sub(r"(?m)^\s*(?:#|//\s).*", "", text), before)
+                found += urls(re.sub(r"(?m)^\s*(?:#|//\s).*", "", text), before)
     return found
-
-
-def _python() -> list[str]:
-    return _origins(_ask("python3", "-I", "-c", built_in.ASK_PIP))
-
-
-def _node() -> list[str]:
-    return [*_urls(_ask("npm", "config", "get", "registry")), *built_in.corepack_registries(shutil.which("corepack"))]
-
-
-def _go() -> list[str]:
-    return built_in.go_registries(_ask("go", "env", "GOPROXY", "GOSUMDB"))
-
-
-def _cargo() -> list[str]:
-    program = _ask("rustup", "which", "cargo").strip() or shutil.which("cargo") or ""
-    index = _urls(built_in.cargo_index(program))
-    found = [*index, *built_in.rustup_downloads(shutil.which("rustup"))]
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        found += _origins(json.load(urllib.request.urlopen(f"{index[0]}config.json", timeout=10))["dl"])
-    return found
-
-
-def _ruby() -> list[str]:
-    return built_in.gem_registries(_ask("gem", "sources"))
-
-
-def _php() -> list[str]:
-    return _urls(_ask("composer", "--no-interaction", "--no-plugins", "config", "--global", "repositories"))
-
-
-def _dotnet() -> list[str]:
-    return list(map(_root, _urls(_ask("dotnet", "nuget", "list", "source", "--format", "short"))))
-
-
-def _jvm() -> list[str]:
-    return built_in.all_jvm_repositories(Path.home(), [shutil.which("mvn"), shutil.which("gradle")])
-
-
-_TOOLS = {
-    r"\.py$": _python,
-    r"package\.json$": _node,
-    r"go\.mod$": _go,
-    r"Cargo\.toml$": _cargo,
-    r"Gemfile$|\.gemspec$": _ruby,
-    r"composer\.json$": _php,
-    r"\.[cf]sproj$": _dotnet,
-    r"pom\.xml$|\.gradle(?:\.kts)?$": _jvm,
-}
-
-
-def survey() -> list[str]:
-    """Of the repository in the current folder."""
-    paths = _ask("git", "ls-files", "-z").split("\0")
-    with ThreadPoolExecutor() as pool:
-        asked = [pool.submit(ask) for sign, ask in _TOOLS.items() if any(map(re.compile(sign).search, paths))]
-        roots = {each.rstrip("/") for each in map(_root, _in_files(paths, _INDEXES))}
-        roots |= {each.rstrip("/") for answer in asked for each in answer.result()}
-    # In an npm registry, a file is at NAME/-/FILE.
-    files = {re.sub(r"/(?:@[^/]+/)?[^/]+/-/.*", "", each) for each in _in_files(paths, _FILES)}
-    covered = tuple(f"{each}/" for each in roots)
-    return [*sorted(roots), *sorted((each for each in files if not f"{each}/".startswith(covered)), key=len)]
-
-
-if __name__ == "__main__":
-    print("\n".join(survey()))

@@ -1,6 +1,5 @@
 """Builds the egress from the operator's settings and their package managers': one for the team, and one for forks."""
 
-import os
 from collections.abc import Mapping, Sequence
 
 from pullwright.core.access.sandbox import Registry
@@ -11,10 +10,13 @@ from pullwright.sandboxes.egress.path_tokens import PathTokens
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.egress.reach import Policy
 from pullwright.sandboxes.egress.registries import Registries
-from pullwright.sandboxes.toolchains.machine import Toolchains
+from pullwright.sandboxes.languages import Language
+from pullwright.sandboxes.toolchains.tools import Toolchains
 
 
-def egress_for(settings: Settings, environ: Mapping[str, str], toolchains: Toolchains) -> Egress:
+def egress_for(
+    languages: Sequence[Language], settings: Settings, environ: Mapping[str, str], toolchains: Toolchains
+) -> Egress:
     way, named = way_out(settings), list(settings.registries.values())
     tokens, public = PathTokens([each.url for each in named]), settings.egress_mode != "listed"
 
@@ -28,7 +30,7 @@ def egress_for(settings: Settings, environ: Mapping[str, str], toolchains: Toolc
         )
 
     def policy(found: Registries, *, for_forks: bool = False) -> Policy:
-        return Policy(settings.egress_mode, settings.egress_allow, found.urls, found.defaults, for_forks)
+        return Policy(languages, settings.egress_mode, settings.egress_allow, found.urls, found.defaults, for_forks)
 
     def if_listed(url: str) -> str:
         """A mirror may serve private packages to whoever reaches it."""
@@ -38,8 +40,9 @@ def egress_for(settings: Settings, environ: Mapping[str, str], toolchains: Toolc
 
     # With none of the operator's settings, the tools name only their built-in registries.
     bare = {"PATH": environ.get("PATH", ""), "HOME": str(settings.disk / "empty-home"), **toolchains.environment}
-    bare["npm_config_globalconfig"] = os.devnull
-    theirs = Registries(environ, toolchains.python, way, shown=if_listed, tools_environ=bare)
-    forks = Egress(rules(theirs), theirs.environment, way, (), theirs.mirrors, policy(theirs, for_forks=True))
-    ours = Registries(environ, toolchains.python, way, shown=tokens.hide)
-    return Egress(rules(ours, named), ours.environment, way, named, ours.mirrors, policy(ours), tokens, forks)
+    for each in languages:
+        bare |= each.package_manager.without_settings
+    theirs = Registries(languages, environ, toolchains.python, way, shown=if_listed, tools_environ=bare)
+    forks = Egress(rules(theirs), theirs, way, policy(theirs, for_forks=True))
+    ours = Registries(languages, environ, toolchains.python, way, shown=tokens.hide)
+    return Egress(rules(ours, named), ours, way, policy(ours), named, tokens, forks)

@@ -1,12 +1,13 @@
 """Sandboxes on someone else's machines, whose traffic does not pass our proxy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
 from pullwright.core.access.sandbox import LOOPBACK_NAMES
 from pullwright.core.settings import Settings, variable_name
 from pullwright.sandboxes.egress.reach import Reach
 from pullwright.sandboxes.forge_access import ForgeAccess
+from pullwright.sandboxes.languages import Language
 from pullwright.sandboxes.remote.injections import Injections
 from pullwright.sandboxes.remote.provider import Hosts, Provider
 from pullwright.sandboxes.remote.records import Records
@@ -18,13 +19,14 @@ class CloudSandboxes(RemoteSandboxes):
     def __init__(
         self,
         settings: Settings,
+        languages: Sequence[Language],
         connect: Callable[[], Provider],
         records: Records | None = None,
         *,
         injects: bool = True,
     ) -> None:
         """`injects` is whether the provider can add a header to requests for a forge."""
-        super().__init__(settings, connect, records)
+        super().__init__(settings, languages, connect, records)
         self._injects = injects
 
     def why_no_forge(self, forge: ForgeAccess) -> str | None:

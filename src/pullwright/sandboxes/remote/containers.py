@@ -38,23 +38,22 @@ class Containers(RemoteSandboxes):
     def __init__(
         self, settings: Settings, egress: Egress, environ: Mapping[str, str], records: Records | None = None
     ) -> None:
-        super().__init__(settings, lambda: Docker(settings, environ), records)
+        super().__init__(settings, egress.policy.languages, lambda: Docker(settings, environ), records)
         self._egress, self._network = egress, Network(egress.policy)
 
     def unenforced(self) -> list[str]:
         return [variable_name("sandbox_mounts")] if self.settings.sandbox_mounts else []
 
     async def attach(self, sandbox: RemoteSandbox, forge: ForgeAccess | None, *, resumed: bool) -> None:
-        certificates = f"{sandbox.ours}/certificates.pem"
-        await sandbox.upload(certificates, self._egress.trusted_certificates())
+        for name, content in self._egress.trust_stores.items():
+            await sandbox.upload(f"{sandbox.ours}/{name}", content)
         await sandbox.upload(f"{sandbox.ours}/relay", Path(relay.__file__))
         proxy = Proxy(self._egress, PROXY_PORT, forge, sandbox.reach)
         sandbox.resources.push_async_callback(proxy.close)
         await sandbox.resources.enter_async_context(self._relaying(sandbox, proxy))
-        sandbox.environment |= proxy.environment(certificates)
+        sandbox.environment |= proxy.environment(f"{sandbox.ours}/certificates.pem")
         sandbox.key_injector, sandbox.blob_remote = proxy.inject_model_key, proxy.offer_blobs
-        await sandbox.upload(trust_store := f"{sandbox.ours}/certificates.jks", self._egress.trust_store)
-        await proxy.configure_tools(sandbox, trust_store)
+        await proxy.configure_tools(sandbox, sandbox.ours)
 
     @contextlib.asynccontextmanager
     async def _relaying(self, sandbox: RemoteSandbox, proxy: Proxy) -> AsyncIterator[None]:

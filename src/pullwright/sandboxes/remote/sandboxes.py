@@ -12,17 +12,17 @@ import re
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Self
 
 from pullwright.core.errors import SandboxError, SandboxGone, UsageError
-from pullwright.core.repository.versions import TITLES, parse_requirement
 from pullwright.core.settings import Settings
 from pullwright.core.text.plain import one_line
 from pullwright.core.threads.events import Emit, unheard
 from pullwright.sandboxes.base import Provided, Sandbox
 from pullwright.sandboxes.egress.reach import Network, Policy, Reach
 from pullwright.sandboxes.forge_access import ForgeAccess
+from pullwright.sandboxes.languages import Language, tools_of
 from pullwright.sandboxes.remote.calls import Calls
 from pullwright.sandboxes.remote.provider import DOCKERFILE, Found, Hosts, Provider
 from pullwright.sandboxes.remote.records import Entry, Records
@@ -36,12 +36,18 @@ log = logging.getLogger(__name__)
 class RemoteSandboxes(ABC):
     copies_work, is_local = True, False
 
-    def __init__(self, settings: Settings, connect: Callable[[], Provider], records: Records | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        languages: Sequence[Language],
+        connect: Callable[[], Provider],
+        records: Records | None = None,
+    ) -> None:
         """`connect` is called on first use, so that commands which need no sandbox need no key or SDK either."""
         self.settings, self._image = settings, settings.image_for("")
         self._records = records or Records(settings.disk, settings.sandbox_type)
         self._connect = functools.cache(lambda: Calls(connect()))
-        self._network = Network(Policy(settings.egress_mode, settings.egress_allow))
+        self._network = Network(Policy(languages, settings.egress_mode, settings.egress_allow))
 
     @abstractmethod
     async def attach(self, sandbox: RemoteSandbox, forge: ForgeAccess | None, *, resumed: bool) -> None:
@@ -92,10 +98,11 @@ class RemoteSandboxes(ABC):
 
     async def provide(self, tools: Mapping[str, str], emit: Emit = unheard) -> Provided:
         """There is only the image, and a sandbox that we started to look into it would be billed."""
+        known = tools_of(self._network.policy.languages)
         pinned = [
-            f"{TITLES[tool]} {one_line(words, 60)}"
+            f"{known[tool].title} {one_line(words, 60)}"
             for tool, words in tools.items()
-            if not ((asked := parse_requirement(tool, words)) and asked.is_open)
+            if not ((asked := known[tool].parse(words)) and asked.is_open)
         ]
         note = (
             f"The repository asks for {', '.join(pinned)}, but a {self.settings.sandbox_type} sandbox has only its "

@@ -21,9 +21,9 @@ from pullwright.core.settings import Settings
 from pullwright.core.threads.events import Emit, Notice
 from pullwright.sandboxes.copies import delete
 from pullwright.sandboxes.egress.proxy import Egress
-from pullwright.sandboxes.toolchains.installed import Installation, Installed, digest, programs_in, write_whole
-from pullwright.sandboxes.toolchains.installers import INSTALLERS, Command, Installer, Order
-from pullwright.sandboxes.toolchains.tools import Tool
+from pullwright.sandboxes.toolchains.installed import Installed, digest, write_whole
+from pullwright.sandboxes.toolchains.installers import Command, Installer, Order
+from pullwright.sandboxes.toolchains.tools import Installation, Tool, Toolchains
 
 INSTALL_TIMEOUT = 600  # seconds, for one attempt
 RETRY_AFTER = 3600  # seconds for which a failed attempt is not repeated
@@ -33,9 +33,10 @@ log = logging.getLogger(__name__)
 
 class Installing:
     def __init__(
-        self, root: Path, settings: Settings, environment: Mapping[str, str], installed: Installed, egress: Egress
+        self, root: Path, settings: Settings, toolchains: Toolchains, installed: Installed, egress: Egress
     ) -> None:
-        self._root, self._environment, self._installed, self._egress = root, environment, installed, egress
+        self._root, self._installed, self._egress = root, installed, egress
+        self._environment, self._managers = toolchains.host_environment, toolchains.manager_folders
         self._reach = (settings.egress_mode, settings.egress_allow)
 
     def ours(self, tool: Tool) -> list[Installation]:
@@ -49,7 +50,7 @@ class Installing:
 
     def installers(self, tool: Tool) -> dict[Installer, str]:
         """Those that this machine has, with their programs."""
-        found = {each: each.program(self._environment) for each in INSTALLERS if each.installs(tool)}
+        found = {each: each.program(self._environment["PATH"], self._managers) for each in tool.installers}
         return {each: program for each, program in found.items() if program}
 
     async def install(self, tool: Tool, requirement: Requirement, emit: Emit) -> Installation | None:
@@ -79,7 +80,7 @@ class Installing:
 
     async def _find(self, tool: Tool, requirement: Requirement) -> Installation | None:
         ours = await asyncio.to_thread(self.ours, tool)
-        return next((each for each in ours if requirement.allows(each.version, each.flavour)), None)
+        return next((each for each in ours if each.meets(requirement)), None)
 
     def _failure(self, installer: Installer, order: Order, *, of_any_version: bool = False) -> Path:
         version = None if of_any_version else (order.span, order.flavour)
@@ -117,10 +118,8 @@ class Installing:
 
     def _result(self, order: Order, command: Command, requirement: Requirement) -> Path | None:
         homes = [order.target] if command.homes == "." else sorted(order.target.glob(command.homes))
-        for program in (each for home in homes for each in programs_in(order.tool, home)):
-            if any(
-                requirement.allows(each.version, each.flavour) for each in self._installed.read(order.tool, program)
-            ):
+        for program in (each for home in homes for each in order.tool.programs_in(home)):
+            if any(each.meets(requirement) for each in self._installed.read(order.tool, program)):
                 return program
         return None
 

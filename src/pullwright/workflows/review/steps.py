@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pullwright.core.repository.config import FILE_NAME, parse_repo_config
+from pullwright.core.repository.config import FILE_NAME
 from pullwright.core.text.plain import one_line
 from pullwright.core.threads.events import Emit, Notice, StepStarted
 from pullwright.core.threads.thread import Result, Run, Thread
@@ -11,6 +11,7 @@ from pullwright.core.verdicts.reviews import SEVERITIES, Finding, Report, Review
 from pullwright.repo.mirrors.mirror import digest
 from pullwright.repo.profile.generated import marked_as_generated
 from pullwright.repo.profile.parts import Parts, divide
+from pullwright.repo.profile.written import parse_repo_config
 from pullwright.workflows.review import requests, sifting, subjects, text
 from pullwright.workflows.review.environment import Bench
 from pullwright.workflows.review.posting import Poster

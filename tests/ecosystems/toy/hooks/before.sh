@@ -1,0 +1,1 @@
+export TOY_REPORT="$reports/results.tap"
