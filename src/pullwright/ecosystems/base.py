@@ -134,7 +134,7 @@ class Ecosystem(Language):
         """The same for a GitHub action, named as owner/name in lower case, that does more than install a toolchain."""
         return None
 
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
+    def prepare(self, steps: Sequence[Step], files: Files, /) -> list[Step]:
         """A job's steps, of all ecosystems, with what ours lack outside CI: a virtual environment, a package manager.
 
         It is called for each job, with `files` and each `cwd` from the root.
@@ -182,11 +182,11 @@ class Ecosystem(Language):
     def hooks(self) -> Path:
         return Path(str(sys.modules[type(self).__module__].__file__)).with_name("hooks")
 
-    def selection(self, selection: Selection) -> bytes | None:
+    def selection(self, selection: Selection, /) -> bytes | None:
         """What its hooks find in `$hooks/selection`. With None they find no file, and run everything."""
         return json.dumps(selection.model_dump()).encode()
 
-    def read_report(self, name: str, data: bytes) -> TestReport | None:
+    def read_report(self, name: str, data: bytes, /) -> TestReport | None:
         """A file from `$reports`, which is untrusted. None if it shows that no tests were asked for."""
         if name.endswith(".tap"):
             return read_tap(data.decode(errors="replace")) or UNFINISHED

@@ -1,19 +1,15 @@
 """C#, F# and Visual Basic, with the .NET SDK."""
 
 import re
-from collections.abc import Iterator, Sequence
 
-from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit, Selection
+from pullwright.ecosystems.base import Ecosystem, Selection
 from pullwright.ecosystems.cases import Case, CaseReader
 from pullwright.ecosystems.dotnet import ci, disarming, recipe
 from pullwright.ecosystems.dotnet.grammars import GRAMMARS
 from pullwright.ecosystems.dotnet.registries import NuGet
 from pullwright.ecosystems.dotnet.toolchains import DotnetTool
 from pullwright.ecosystems.dotnet.trx import read_trx
-from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
-from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.reports.report import TestReport, leaf_of, relative
 
 _ATTRIBUTE = r"\[[^\n]{0,500}\]\s{1,200}+"
@@ -55,23 +51,13 @@ class Dotnet(Ecosystem):
     setup_actions = {"actions/setup-dotnet": ("dotnet", "dotnet-version")}
     images = {"sdk": "dotnet"}
 
-    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
-        return recipe.projects(files)
-
-    def fallbacks(self, files: Files) -> list[Job]:
-        return recipe.fallbacks(files)
-
-    def steps(self, command: str, files: Files) -> list[Step] | None:
-        return ci.steps(command)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return ci.prepare(steps)
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return recipe.versions(files)
-
-    def formatters(self, files: Files) -> list[str]:
-        return recipe.formatters(files)
+    projects = staticmethod(recipe.projects)
+    fallbacks = staticmethod(recipe.fallbacks)
+    steps = staticmethod(ci.steps)
+    prepare = staticmethod(ci.prepare)
+    versions = staticmethod(recipe.versions)
+    formatters = staticmethod(recipe.formatters)
+    disarms = staticmethod(disarming.disarms)
 
     def selection(self, selection: Selection) -> bytes | None:
         """A filter for VSTest, which knows no files. Each framework writes a class's name in its own way."""
@@ -87,6 +73,3 @@ class Dotnet(Ecosystem):
 
     def cases(self, path: str, text: str) -> list[Case]:
         return _CASES(path, text) if path.endswith(".cs") else []
-
-    def disarms(self, edit: Edit) -> Iterator[str]:
-        return disarming.disarms(edit)

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from pullwright.core.repository.files import Files
 from pullwright.ecosystems.invocations import Invocation
 from pullwright.ecosystems.jobs import Step, StepKind
 
@@ -17,7 +18,7 @@ _ACTIONS: dict[str, StepKind] = {
 _ONLY_CHECKS = ("--verify-no-changes", "--check", "check")
 
 
-def steps(command: str) -> list[Step] | None:
+def steps(command: str, files: Files) -> list[Step] | None:
     call = Invocation.of(command)
     if call.program == "nuget":
         return [Step("skip", command, "dotnet")]
@@ -38,7 +39,7 @@ def _kind(call: Invocation) -> StepKind | None:
     return _ACTIONS.get(action)
 
 
-def prepare(steps: Sequence[Step]) -> list[Step]:
+def prepare(steps: Sequence[Step], files: Files) -> list[Step]:
     """A build fetches its own packages. Set-up should, since its result is kept."""
     ours = [step for step in steps if step.ecosystem == "dotnet"]
     if any(step.kind == "install" and Invocation.of(step.command).operands[:1] == ["restore"] for step in ours):

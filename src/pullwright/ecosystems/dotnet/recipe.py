@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Sequence
 
 from pullwright.core.repository.files import Files, dig
 from pullwright.ecosystems.invocations import on_own_files
@@ -19,7 +20,7 @@ _TESTS = re.compile(
 _FRAMEWORKS = re.compile(r"<TargetFrameworks?\b[^<>]{0,500}>([^<]{1,500})<")
 
 
-def projects(files: Files) -> list[Project]:
+def projects(files: Files, found: Sequence[Project] = ()) -> list[Project]:
     return _projects(files, each_alone=False)
 
 

@@ -1,11 +1,11 @@
 """Go."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from pullwright.core.repository.change import ChangedFile
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit, Selection
+from pullwright.ecosystems.base import Ecosystem, Edit
 from pullwright.ecosystems.cases import Case, CaseReader
 from pullwright.ecosystems.go import commands, modules, report
 from pullwright.ecosystems.go.grammars import GRAMMARS
@@ -13,10 +13,8 @@ from pullwright.ecosystems.go.mirrors import GoMirrors
 from pullwright.ecosystems.go.registries import GoModules
 from pullwright.ecosystems.go.toolchains import GoTool
 from pullwright.ecosystems.invocations import Invocation
-from pullwright.ecosystems.jobs import Step, Wanted
+from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
-from pullwright.ecosystems.projects import Project
-from pullwright.ecosystems.reports.report import TestReport
 
 _CASES = CaseReader(
     start=r"^func (?:\(\w+ \*?\w+\) )?(?P<name>(?:Test(?!Main\b)|Example|Fuzz)\w*)\(",
@@ -57,20 +55,15 @@ class Go(Ecosystem):
     setup_actions = {"actions/setup-go": ("go", "go-version")}
     images = {"golang": "go", "cimg/go": "go"}
 
-    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
-        return modules.projects(files)
+    projects = staticmethod(modules.projects)
+    action = staticmethod(commands.action)
+    prepare = staticmethod(commands.prepare)
+    versions = staticmethod(modules.versions)
+    selection = staticmethod(report.selection)
+    read_report = staticmethod(report.read)
 
     def steps(self, command: str, files: Files) -> list[Step] | None:
         return commands.steps(Invocation.of(command))
-
-    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return commands.action(name, inputs)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return commands.prepare(steps, files)
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return modules.versions(files)
 
     def formatters(self, files: Files) -> list[str]:
         return [
@@ -79,12 +72,6 @@ class Go(Ecosystem):
 
     def builds_source(self, setup: str, files: Files) -> bool:
         return bool(re.search(r"\bgo install(?>(?: -\S+)*)(?: \.|[ \t]*+(?:$|[;&]))", setup, re.MULTILINE))
-
-    def selection(self, selection: Selection) -> bytes | None:
-        return report.selection(selection)
-
-    def read_report(self, name: str, data: bytes) -> TestReport | None:
-        return report.read(data)
 
     def cases(self, path: str, text: str) -> list[Case]:
         return _CASES(path, text) if path.endswith("_test.go") else []

@@ -36,7 +36,7 @@ def steps(call: Invocation) -> list[Step] | None:
     return [_step("skip", call)] if call.program in (*_FORMATTERS, *_LEFT_OUT) else None
 
 
-def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
+def action(name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
     """These download their linter from a forge, and building it takes minutes. `go vet` is the part that we have."""
     if name in ("golangci/golangci-lint-action", "dominikh/staticcheck-action"):
         return [Step("lint", "go vet ./...", "go", inputs.get("working-directory", ""))]

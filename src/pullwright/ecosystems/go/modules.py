@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 
 from pullwright.core.repository.files import Files
 from pullwright.ecosystems.jobs import Wanted
@@ -11,18 +12,18 @@ from pullwright.ecosystems.projects import MOST_ENVIRONMENTS, Project, Recipe, r
 _VERSION = re.compile(r"(?m)^(?:go[ \t]++|toolchain[ \t]++go)(\d{1,4}(?:\.\d{1,4}){1,2})")
 
 
-def projects(files: Files) -> list[Project]:
+def projects(files: Files, found: Sequence[Project] = ()) -> list[Project]:
     """`./...` stops at the edge of a module, so each has checks of its own."""
     texts = {folder: _text(files, resolve(folder, "go.mod")) for folder in _folders(files)}
     by_name = {name: folder for folder, text in texts.items() for name in re.findall(r'(?m)^module "?([^\s"]+)', text)}
     edges = {folder: [by_name[word] for word in text.split() if word in by_name] for folder, text in texts.items()}
-    found = []
+    modules = []
     for folder in _chosen(files):
         vendored = files.has("vendor/modules.txt") and files.has("go.work")
         setup = "" if vendored or files.has(resolve(folder, "vendor/modules.txt")) else "go mod download"
         recipe = Recipe(setup, {"test": "go test ./...", "lint": "go vet ./..."})
-        found.append(Project(folder, "go", recipe, reached(folder, edges)))
-    return found
+        modules.append(Project(folder, "go", recipe, reached(folder, edges)))
+    return modules
 
 
 def versions(files: Files) -> list[Wanted]:

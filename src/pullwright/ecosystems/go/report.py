@@ -44,7 +44,7 @@ class _Package:
         return TestReport.model_validate({**self.results, "failed": failed, "complete": complete})
 
 
-def read(data: bytes) -> TestReport:
+def read(file: str, data: bytes) -> TestReport:
     packages: dict[str, _Package] = {}
     code = None
     for line in data.decode(errors="replace").split("\n"):

@@ -1,20 +1,18 @@
 """Java, Kotlin, Groovy and Scala, with Maven or Gradle."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit, Selection
-from pullwright.ecosystems.cases import Case
-from pullwright.ecosystems.jobs import Job, Step, Wanted
+from pullwright.ecosystems.base import Ecosystem, Selection
+from pullwright.ecosystems.jobs import Job, Step
 from pullwright.ecosystems.jvm import builds, cases, disarms, gradle, maven, results, versions, words
 from pullwright.ecosystems.jvm.grammars import GRAMMARS
 from pullwright.ecosystems.jvm.mirrors import MavenMirrors
 from pullwright.ecosystems.jvm.registries import MavenAndGradle
 from pullwright.ecosystems.jvm.toolchains import GradleTool, JavaTool, MavenTool
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
-from pullwright.ecosystems.projects import Project, resolve
-from pullwright.ecosystems.reports.report import TestReport
+from pullwright.ecosystems.projects import resolve
 
 _LANGUAGES = r"\.(?:java|kt|groovy|scala)"
 _WRAPPER_SETTINGS = r"(?:\.mvn/wrapper/maven|gradle/wrapper/gradle)-wrapper\.properties"
@@ -64,8 +62,12 @@ class Jvm(Ecosystem):
         "gradle": "gradle",
     }
 
-    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
-        return builds.projects(files)
+    projects = staticmethod(builds.projects)
+    prepare = staticmethod(builds.prepare)
+    versions = staticmethod(versions.versions)
+    read_report = staticmethod(results.read)
+    cases = staticmethod(cases.cases)
+    disarms = staticmethod(disarms.disarms)
 
     def steps(self, command: str, files: Files) -> list[Step] | None:
         if not (parsed := words.parse(command)):
@@ -81,14 +83,8 @@ class Jvm(Ecosystem):
         found = self.steps(f"gradle {inputs.get('arguments', '')}", files.under(folder)) or []
         return [replace(step, cwd=folder) for step in found]
 
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return builds.prepare(steps)
-
     def fallbacks(self, files: Files) -> list[Job]:
         return list(builds.fallbacks(files))
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return versions.versions(files)
 
     def formatters(self, files: Files) -> list[str]:
         return maven.formatters(files) if files.has("pom.xml") else gradle.formatters(files)
@@ -98,12 +94,3 @@ class Jvm(Ecosystem):
 
     def selection(self, selection: Selection) -> bytes | None:
         return results.selected(selection, self.sources)
-
-    def read_report(self, name: str, data: bytes) -> TestReport | None:
-        return results.read(name, data)
-
-    def cases(self, path: str, text: str) -> list[Case]:
-        return cases.cases(path, text)
-
-    def disarms(self, edit: Edit) -> Iterator[str]:
-        return disarms.disarms(edit)

@@ -49,7 +49,7 @@ def builds(files: Files) -> list[Build]:
     return [Build(folder, files.under(folder)) for folder in tops]
 
 
-def projects(files: Files) -> list[Project]:
+def projects(files: Files, found: Sequence[Project] = ()) -> list[Project]:
     return [
         Project(build.folder, "jvm", Recipe(build.setup(build.tools[0]), {"test": build.suite(build.tools[0])}))
         for build in builds(files)
@@ -62,13 +62,13 @@ def fallbacks(files: Files) -> Iterator[Job]:
         others = [("mvn", each) for each in maven.other_suites(build.files)] if "mvn" in build.tools else []
         others += [(tool, build.suite(tool)) for tool in build.tools[1:]]
         for tool, command in others:
-            steps = prepare([Step("test", command, "jvm", build.folder)])
+            steps = prepare([Step("test", command, "jvm", build.folder)], files)
             name, source = ("maven", "pom.xml") if tool == "mvn" else ("gradle", "its Gradle build")
             versions = CURRENT_MAVEN if maven.LENIENT in command else "*"
             yield Job(source, tuple(steps), tools=(Wanted(name, versions, source),))
 
 
-def prepare(steps: Sequence[Step]) -> list[Step]:
+def prepare(steps: Sequence[Step], files: Files) -> list[Step]:
     """Sets up the wrappers, and drops a build that the tests after it would do again."""
     kept = [step for at, step in enumerate(steps) if not _is_repeated(step, steps[at + 1 :])]
     installs = [

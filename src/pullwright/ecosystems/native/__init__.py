@@ -1,21 +1,19 @@
 """C and C++, and any project that a Makefile or a shell script tests."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from pullwright.core.repository.change import ChangedFile
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit, Selection
-from pullwright.ecosystems.cases import Case
+from pullwright.ecosystems.base import Ecosystem, Edit
 from pullwright.ecosystems.invocations import Invocation, on_own_files
-from pullwright.ecosystems.jobs import Job, Step, Wanted
+from pullwright.ecosystems.jobs import Job, Step
 from pullwright.ecosystems.native import builds, commands, make, makefile, report, source
 from pullwright.ecosystems.native.grammars import GRAMMARS
 from pullwright.ecosystems.native.jobs import in_our_folder
 from pullwright.ecosystems.native.toolchains import CMakeTool, MesonTool
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.projects import Project, Recipe
-from pullwright.ecosystems.reports.report import TestReport
 
 _TOOLS = {
     "just": (r"\.?[Jj]ustfile", ()),
@@ -56,6 +54,14 @@ class Native(Ecosystem):
         "lukka/get-cmake": ("cmake", "cmakeversion"),
     }
 
+    action = staticmethod(commands.action)
+    prepare = staticmethod(in_our_folder)
+    versions = staticmethod(builds.versions)
+    selection = staticmethod(report.selection)
+    read_report = staticmethod(report.read)
+    cases = staticmethod(source.cases)
+    in_turn = staticmethod(make.in_turn)
+
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         """CMake or Meson outranks a Makefile beside it, whose `test` is often no more than a demonstration."""
         if built := builds.projects(files, found):
@@ -66,12 +72,6 @@ class Native(Ecosystem):
     def steps(self, command: str, files: Files) -> list[Step] | None:
         return commands.steps(Invocation.of(command), files)
 
-    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return commands.action(name, inputs)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return in_our_folder(steps, files)
-
     def fallbacks(self, files: Files) -> list[Job]:
         others = {
             "meson.build": "".join(builds.tests(files)[1:]),
@@ -81,32 +81,17 @@ class Native(Ecosystem):
         }
         return [Job(name, (Step("test", command, self.name),)) for name, command in others.items() if command]
 
-    def versions(self, files: Files) -> list[Wanted]:
-        return builds.versions(files)
-
     def formatters(self, files: Files) -> list[str]:
         return [_FORMAT] if files.has(".clang-format", "_clang-format") else []
 
     def builds_source(self, setup: str, files: Files) -> bool:
         return bool(re.search(r"(?m)(?:^|[;&|(])[ \t]*+(?:cmake|ninja|meson (?:setup|compile|install))\b", setup))
 
-    def selection(self, selection: Selection) -> bytes | None:
-        return report.selection(selection)
-
-    def read_report(self, name: str, data: bytes) -> TestReport | None:
-        return report.read(name, data)
-
-    def cases(self, path: str, text: str) -> list[Case]:
-        return source.cases(path, text)
-
     def same_code(self, file: ChangedFile) -> bool:
         return source.without_comments(file.path, file.old_text) == source.without_comments(file.path, file.new_text)
 
     def behind(self, command: str, files: Files) -> list[str]:
         return makefile.rules_behind(command, makefile.with_included(files))
-
-    def in_turn(self, command: Invocation, files: Files) -> list[str] | None:
-        return make.in_turn(command, files)
 
     def disarms(self, edit: Edit) -> Iterator[str]:
         file = edit.file

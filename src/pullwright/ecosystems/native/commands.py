@@ -28,7 +28,7 @@ def steps(call: Invocation, files: Files) -> list[Step] | None:
     return kind and [Step(kind, call.variables + joined(call.words), "native")]
 
 
-def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
+def action(name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
     folder = inputs.get("build-dir") or inputs.get("test-dir") or inputs.get("directory") or "build"
     build = Step("build", shlex.join(["cmake", "--build", folder]), "native")
     test = Step("test", shlex.join(["ctest", "--test-dir", folder, "--output-on-failure"]), "native")

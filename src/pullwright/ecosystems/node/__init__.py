@@ -1,14 +1,13 @@
 """JavaScript and TypeScript on Node."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 from pullwright.core.repository.change import ChangedFile
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit
-from pullwright.ecosystems.cases import Case, CaseReader
+from pullwright.ecosystems.base import Ecosystem
+from pullwright.ecosystems.cases import CaseReader
 from pullwright.ecosystems.invocations import Invocation
-from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.node import ci, disarming, formatters, installing, recipe, reports, versions, workspaces
 from pullwright.ecosystems.node.grammars import GRAMMARS
 from pullwright.ecosystems.node.managers import Manager
@@ -81,41 +80,26 @@ class Node(Ecosystem):
     # Tests of new features are skipped on the older lines of a matrix.
     preferred_versions = {"node": "lts/*"}
 
+    steps = staticmethod(ci.steps)
+    action = staticmethod(ci.action)
+    prepare = staticmethod(ci.prepare)
+    fallbacks = staticmethod(recipe.fallbacks)
+    versions = staticmethod(versions.versions)
+    formatters = staticmethod(formatters.formatters)
+    builds_source = staticmethod(installing.builds_source)
+    may_build_source = staticmethod(installing.runs_unknown_scripts)
+    before_setup = staticmethod(installing.forget_copies)
+    cases = staticmethod(_CASES)
+    disarms = staticmethod(disarming.disarms)
+
     def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
         projects = workspaces.find(files, manifests(files))
         if files.has("package.json") and all(project.folder for project in projects):
             projects.insert(0, Project("", self.name, recipe.recipe(files)))
         return projects
 
-    def steps(self, command: str, files: Files) -> list[Step] | None:
-        return ci.steps(command, files)
-
-    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return ci.action(name, inputs, files)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return ci.prepare(steps, files)
-
-    def fallbacks(self, files: Files) -> list[Job]:
-        return recipe.fallbacks(files)
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return versions.versions(files)
-
-    def formatters(self, files: Files) -> list[str]:
-        return formatters.formatters(files)
-
     def import_names(self, files: Files) -> list[str]:
         return [name] if isinstance(name := files.json("package.json").get("name"), str) else []
-
-    def builds_source(self, setup: str, files: Files) -> bool:
-        return installing.builds_source(setup, files)
-
-    def may_build_source(self, setup: str, files: Files) -> bool:
-        return installing.runs_unknown_scripts(setup, files)
-
-    def before_setup(self, setup: str, files: Files) -> str:
-        return installing.forget_copies(setup, files)
 
     def setup_inputs(self, files: Files, paths: Sequence[str]) -> list[str]:
         inputs = _YARNS_OWN + (r"|(?:.*/)?binding\.gyp|.*\.(?:c|cc|cpp|h|hpp)" if files.has("binding.gyp") else "")
@@ -126,9 +110,6 @@ class Node(Ecosystem):
             return reports.read_tap_file(data)
         return reports.read_bun_junit(data) if name.endswith(".xml") else super().read_report(name, data)
 
-    def cases(self, path: str, text: str) -> list[Case]:
-        return _CASES(path, text)
-
     def only_adds_tests(self, file: ChangedFile) -> bool:
         return not any(map(_REACHES_OTHER_TESTS.search, file.added_lines)) and super().only_adds_tests(file)
 
@@ -138,6 +119,3 @@ class Node(Ecosystem):
 
     def in_turn(self, command: Invocation, files: Files) -> list[str] | None:
         return Scripts(scripts_of(files), Manager("npm")).in_turn(" ".join(command.words))
-
-    def disarms(self, edit: Edit) -> Iterator[str]:
-        return disarming.disarms(edit)

@@ -2,19 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
 
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit, Selection
-from pullwright.ecosystems.cases import Case
+from pullwright.ecosystems.base import Ecosystem, Selection
 from pullwright.ecosystems.invocations import Invocation
-from pullwright.ecosystems.jobs import Job, Step, Wanted
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
 from pullwright.ecosystems.php import cases, ci, disarming, recipe, reports, scripts
 from pullwright.ecosystems.php.grammars import GRAMMARS
 from pullwright.ecosystems.php.registries import Composer
 from pullwright.ecosystems.php.toolchains import PhpTool
-from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.reports.report import TestReport, function_of
 
 
@@ -46,26 +42,15 @@ class Php(Ecosystem):
     setup_actions = {"shivammathur/setup-php": ("php", "php-version")}
     images = {"php": "php"}
 
-    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
-        return recipe.projects(files)
-
-    def fallbacks(self, files: Files) -> list[Job]:
-        return recipe.fallbacks(files)
-
-    def steps(self, command: str, files: Files) -> list[Step] | None:
-        return ci.steps(command, files)
-
-    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return ci.action(name, inputs)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return ci.prepare(steps, files)
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return recipe.versions(files)
-
-    def formatters(self, files: Files) -> list[str]:
-        return recipe.formatters(files)
+    projects = staticmethod(recipe.projects)
+    fallbacks = staticmethod(recipe.fallbacks)
+    steps = staticmethod(ci.steps)
+    action = staticmethod(ci.action)
+    prepare = staticmethod(ci.prepare)
+    versions = staticmethod(recipe.versions)
+    formatters = staticmethod(recipe.formatters)
+    cases = staticmethod(cases.read)
+    disarms = staticmethod(disarming.disarms)
 
     def selection(self, selection: Selection) -> bytes | None:
         """The pattern for PHPUnit's --filter, which cannot name a .phpt file. A class is named as its file is."""
@@ -80,14 +65,8 @@ class Php(Ecosystem):
     def read_report(self, name: str, data: bytes) -> TestReport | None:
         return reports.read(name, data) if name.endswith(".xml") else super().read_report(name, data)
 
-    def cases(self, path: str, text: str) -> list[Case]:
-        return cases.read(path, text)
-
     def behind(self, command: str, files: Files) -> list[str]:
         return scripts.lines_behind(command, files.json("composer.json"))
 
     def in_turn(self, command: Invocation, files: Files) -> list[str] | None:
         return scripts.in_turn(" ".join(command.words), files.json("composer.json"))
-
-    def disarms(self, edit: Edit) -> Iterator[str]:
-        return disarming.disarms(edit)

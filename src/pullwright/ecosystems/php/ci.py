@@ -79,7 +79,7 @@ def _composer(call: Invocation, files: Files) -> StepKind | None:
     return next((kind for kind in order if kind in kinds), "test" if lines and "test" in call.operands[:2] else None)
 
 
-def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
+def action(name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
     if name not in ("ramsey/composer-install", "php-actions/composer"):
         return None
     updates = {"highest": "composer update", "lowest": "composer update --prefer-lowest --prefer-stable"}

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Sequence
 
 from pullwright.core.repository.files import Files, dig, table
 from pullwright.ecosystems.invocations import on_own_files
@@ -28,7 +29,7 @@ _LINTERS = {
 }
 
 
-def projects(files: Files) -> list[Project]:
+def projects(files: Files, found: Sequence[Project] = ()) -> list[Project]:
     return outermost("php", files, _MANIFEST, _recipe)
 
 

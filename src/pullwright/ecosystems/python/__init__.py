@@ -1,14 +1,11 @@
 """Python."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 from pullwright.core.repository.change import ChangedFile
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit
-from pullwright.ecosystems.cases import Case
-from pullwright.ecosystems.jobs import Job, Step, Wanted
+from pullwright.ecosystems.base import Ecosystem
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
-from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.python import (
     additions,
     alternatives,
@@ -74,48 +71,27 @@ class Python(Ecosystem):
     setup_actions = dict.fromkeys(_SETUP_ACTIONS, ("python", "python-version"))
     images = {"python": "python"}
 
-    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
-        return projects.projects(files, found)
-
-    def steps(self, command: str, files: Files) -> list[Step] | None:
-        return commands.steps(command, files)
-
-    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return jobs.action(name, inputs, files)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return jobs.prepare(steps, files)
-
-    def task_runners(self, files: Files) -> list[Job]:
-        return alternatives.task_runners(files)
-
-    def fallbacks(self, files: Files) -> list[Job]:
-        return alternatives.fallbacks(files)
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return versions.versions(files)
-
-    def formatters(self, files: Files) -> list[str]:
-        return formatters.formatters(files)
+    projects = staticmethod(projects.projects)
+    steps = staticmethod(commands.steps)
+    action = staticmethod(jobs.action)
+    prepare = staticmethod(jobs.prepare)
+    task_runners = staticmethod(alternatives.task_runners)
+    fallbacks = staticmethod(alternatives.fallbacks)
+    versions = staticmethod(versions.versions)
+    formatters = staticmethod(formatters.formatters)
+    builds_source = staticmethod(building.copies_source)
+    cases = staticmethod(cases.cases)
+    disarms = staticmethod(disarming.disarms)
 
     def import_names(self, files: Files) -> list[str]:
         tops = (path.removeprefix("src/").partition("/")[0] for path in files.matching(r".*\.py"))
         return sorted({top.removesuffix(".py") for top in tops} - {"setup", "conftest", "tests", "test", "docs"})
 
-    def builds_source(self, setup: str, files: Files) -> bool:
-        return building.copies_source(setup, files)
-
     def setup_inputs(self, files: Files, paths: Sequence[str]) -> list[str]:
         return [*super().setup_inputs(files, paths), *building.native_sources(files, paths)]
-
-    def cases(self, path: str, text: str) -> list[Case]:
-        return cases.cases(path, text)
 
     def only_adds_tests(self, file: ChangedFile) -> bool:
         return additions.only_adds_tests(file.old_text, file.new_text)
 
     def same_code(self, file: ChangedFile) -> bool:
         return cases.same_code(file.old_text, file.new_text)
-
-    def disarms(self, edit: Edit) -> Iterator[str]:
-        return disarming.disarms(edit)

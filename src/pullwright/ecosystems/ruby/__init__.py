@@ -1,13 +1,8 @@
 """Ruby, with Bundler, Rake, RSpec, Minitest and test-unit."""
 
-from collections.abc import Iterator, Mapping, Sequence
-
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit, Selection
-from pullwright.ecosystems.cases import Case
-from pullwright.ecosystems.jobs import Job, Step, Wanted
+from pullwright.ecosystems.base import Ecosystem, Selection
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
-from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.ruby import cases, ci, disarming, rake, recipe
 from pullwright.ecosystems.ruby.grammars import GRAMMARS
 from pullwright.ecosystems.ruby.registries import Gems
@@ -49,26 +44,15 @@ class Ruby(Ecosystem):
     }
     images = {"ruby": "ruby"}
 
-    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
-        return recipe.projects(files)
-
-    def fallbacks(self, files: Files) -> list[Job]:
-        return recipe.fallbacks(files)
-
-    def steps(self, command: str, files: Files) -> list[Step] | None:
-        return ci.steps(command, files)
-
-    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return ci.action(name, inputs)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return ci.prepare(steps)
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return recipe.versions(files)
-
-    def formatters(self, files: Files) -> list[str]:
-        return recipe.formatters(files)
+    projects = staticmethod(recipe.projects)
+    fallbacks = staticmethod(recipe.fallbacks)
+    steps = staticmethod(ci.steps)
+    action = staticmethod(ci.action)
+    prepare = staticmethod(ci.prepare)
+    versions = staticmethod(recipe.versions)
+    formatters = staticmethod(recipe.formatters)
+    cases = staticmethod(cases.read)
+    disarms = staticmethod(disarming.disarms)
 
     def selection(self, selection: Selection) -> bytes:
         """One to a line, since the hooks load no JSON library."""
@@ -76,11 +60,5 @@ class Ruby(Ecosystem):
         lines += [f"file {each}" for each in selection.files if selection.whole_files]
         return "\n".join(lines).encode(errors="replace")
 
-    def cases(self, path: str, text: str) -> list[Case]:
-        return cases.read(path, text)
-
     def behind(self, command: str, files: Files) -> list[str]:
         return rake.commands_behind(command, rake.rakefile(files))
-
-    def disarms(self, edit: Edit) -> Iterator[str]:
-        return disarming.disarms(edit)

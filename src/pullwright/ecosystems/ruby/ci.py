@@ -90,13 +90,13 @@ def _gem(call: Invocation) -> list[Step]:
     return [Step("install", f'{joined(call.words)} --user-install --bindir "$HOME/.local/bin"', "ruby")]
 
 
-def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
+def action(name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
     if name == "ruby/setup-ruby" and inputs.get("bundler-cache", "").lower() == "true":
         return [Step("install", INSTALL, "ruby", resolve("", inputs.get("working-directory", "")))]
     return [Step("skip", name, "ruby")] if name == "rubygems/release-gem" else None
 
 
-def prepare(steps: Sequence[Step]) -> list[Step]:
+def prepare(steps: Sequence[Step], files: Files) -> list[Step]:
     """A job may get its gems from an image or an action that we do not run."""
     ours = [step for step in steps if step.ecosystem == "ruby" and step.kind != "skip"]
     if any(OWN_GEMS in step.command or "bundle install" in step.command for step in ours):

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 
 from pullwright.core.repository.files import Files
 from pullwright.ecosystems.invocations import on_own_files
@@ -22,7 +23,7 @@ _LOAD_TESTS = (
 _VERSIONS = r"""[ (\[]*+((?>(?:["'][~><=! ]*+\d[\w.]*+["'](?:, *+)?)+))"""
 
 
-def projects(files: Files) -> list[Project]:
+def projects(files: Files, found: Sequence[Project] = ()) -> list[Project]:
     return outermost("ruby", files, _MANIFEST, _recipe)
 
 

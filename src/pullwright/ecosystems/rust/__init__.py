@@ -1,17 +1,15 @@
 """Rust."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from pullwright.core.repository.change import ChangedFile
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit, Selection
-from pullwright.ecosystems.cases import Case, only_adds_cases
+from pullwright.ecosystems.base import Ecosystem, Edit
+from pullwright.ecosystems.cases import only_adds_cases
 from pullwright.ecosystems.invocations import Invocation
-from pullwright.ecosystems.jobs import Job, Step, Wanted
+from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
-from pullwright.ecosystems.projects import Project
-from pullwright.ecosystems.reports.report import TestReport
 from pullwright.ecosystems.rust import commands, packages, report, source
 from pullwright.ecosystems.rust.grammars import GRAMMARS
 from pullwright.ecosystems.rust.mirrors import CargoMirrors
@@ -72,23 +70,18 @@ class Rust(Ecosystem):
     }
     images = {"rust": "rust", "cimg/rust": "rust"}
 
-    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
-        return packages.projects(files)
+    projects = staticmethod(packages.projects)
+    action = staticmethod(commands.action)
+    prepare = staticmethod(commands.prepare)
+    fallbacks = staticmethod(packages.fallbacks)
+    versions = staticmethod(packages.versions)
+    selection = staticmethod(report.selection)
+    read_report = staticmethod(report.read)
+    cases = staticmethod(source.cases)
+    halves = staticmethod(source.halves)
 
     def steps(self, command: str, files: Files) -> list[Step] | None:
         return commands.steps(Invocation.of(command), files)
-
-    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return commands.action(name, inputs, files)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return commands.prepare(steps, files)
-
-    def fallbacks(self, files: Files) -> list[Job]:
-        return packages.fallbacks(files)
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return packages.versions(files)
 
     def formatters(self, files: Files) -> list[str]:
         tasks = files.matching(r"\.github/workflows/.*|\.gitlab-ci\.yml|\.pre-commit-config\.yaml|Makefile|[Jj]ustfile")
@@ -97,15 +90,6 @@ class Rust(Ecosystem):
 
     def builds_source(self, setup: str, files: Files) -> bool:
         return bool(re.search(r"\bcargo install [^\n;&]{0,200}--path\b", setup))
-
-    def selection(self, selection: Selection) -> bytes | None:
-        return report.selection(selection)
-
-    def read_report(self, name: str, data: bytes) -> TestReport | None:
-        return report.read(data)
-
-    def cases(self, path: str, text: str) -> list[Case]:
-        return source.cases(path, text)
 
     def only_adds_tests(self, file: ChangedFile) -> bool:
         old, new = file.old_text, file.new_text
@@ -116,9 +100,6 @@ class Rust(Ecosystem):
         known = {case.source for case in source.cases(file.path, old)}
         added = [case for case in source.cases(file.path, new) if case.source not in known]
         return only_adds_cases(old, new, added, self.imports)
-
-    def halves(self, content: bytes) -> tuple[bytes, bytes]:
-        return source.halves(content)
 
     def same_code(self, file: ChangedFile) -> bool:
         return source.without_comments(file.old_text) == source.without_comments(file.new_text)

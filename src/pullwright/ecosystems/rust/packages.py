@@ -13,18 +13,18 @@ _NIGHTLY_FEATURE = re.compile(r"nightly|unstable|rustc-dep-of-std|^doc|^bench")
 _DEPENDENCIES = ("dependencies", "dev-dependencies", "build-dependencies")
 
 
-def projects(files: Files) -> list[Project]:
+def projects(files: Files, found: Sequence[Project] = ()) -> list[Project]:
     manifests = _manifests(files)
     edges = {folder: _path_dependencies(folder, manifest) for folder, manifest in manifests.items()}
-    found = []
+    packages = []
     for top, members in _workspaces(manifests).items():
         test = _test(manifests[top])
         checks = {"test": test}
         if features := all_features([manifests[folder] for folder in (top, *members)]):
             checks["test-2"] = f"{test} {features}"
         needs = dict.fromkeys(each for folder in (top, *members) for each in reached(folder, edges))
-        found.append(Project(top, "rust", Recipe(fetch(files.under(top)), checks), tuple(needs)))
-    return found
+        packages.append(Project(top, "rust", Recipe(fetch(files.under(top)), checks), tuple(needs)))
+    return packages
 
 
 def fallbacks(files: Files) -> list[Job]:

@@ -12,7 +12,7 @@ _DOCS = " (doc)"
 _TESTS_FAILED = "101"
 
 
-def read(data: bytes) -> TestReport:
+def read(file: str, data: bytes) -> TestReport:
     head, _, rest = data.decode(errors="replace").partition("\n")
     kind, _, place = head.partition(" ")
     if kind == "@unfinished":  # When one target does not compile, Cargo runs no other.
