@@ -7,8 +7,8 @@ import pytest
 from pullwright.ecosystems.base import Selection
 from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.php import Php
+from pullwright.ecosystems.php.toolchains import _extensions
 from pullwright.ecosystems.reports.report import leaf_of
-from pullwright.sandboxes.bubblewrap import _php_extensions
 from tests.conftest import require
 from tests.ecosystems.hooked import disarmed, files, run_hooked, verify
 
@@ -160,8 +160,8 @@ def test_a_job_gets_its_packages_and_a_new_list_of_classes():
 
 def test_a_sandbox_gets_the_extensions_and_not_their_settings(tmp_path):
     (tmp_path / "20-agent.ini").write_text("extension=agent.so\nagent.licence=secret\n")
-    assert b"extension=agent.so" in _php_extensions(tmp_path)
-    assert b"secret" not in _php_extensions(tmp_path)
+    assert b"extension=agent.so" in _extensions(tmp_path)
+    assert b"secret" not in _extensions(tmp_path)
 
 
 def test_the_version_is_read():

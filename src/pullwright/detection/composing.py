@@ -11,7 +11,6 @@ from pullwright.core.text.plain import listing, one_line
 from pullwright.detection.manifests import configured, projects_of
 from pullwright.detection.reach import Reach
 from pullwright.detection.steps import (
-    bare,
     distinct_tests,
     first_environment,
     installs_a_linter,
@@ -21,6 +20,7 @@ from pullwright.detection.steps import (
 )
 from pullwright.detection.versions import tools_for, tools_of_set_up
 from pullwright.ecosystems import ECOSYSTEMS
+from pullwright.ecosystems.invocations import without_variables
 from pullwright.ecosystems.jobs import Job, Step
 from pullwright.ecosystems.projects import Project, inside
 
@@ -49,19 +49,9 @@ class Composer:
         """
         prepared, linters = list(map(self._prepared, jobs)), list(map(self._prepared, linting))
         steps = [step for each in prepared for step in each]
-        checks, dropped = dict[str, Check](), list[Step]()
-        for at, each in enumerate(prepared):
-            if whole and at == 0:
-                self._add_whole_suites(checks, each)
-            else:
-                self._add(checks, each, taken := distinct_tests(each))
-                dropped += untaken_tests(each, taken)
-        extra = list[Step]()
-        for each in [*prepared, *linters]:
-            known = len(checks)
-            self._add(checks, each, [step for step in each if step.kind in MOST_CHECKS])
-            if len(checks) > known and all(step.kind != "test" for step in each):
-                extra += [step for step in each if installs_a_linter(step) and step not in steps]
+        checks: dict[str, Check] = {}
+        dropped = self._add_tests(checks, prepared, whole=whole)
+        extra = [step for step in self._add_linters(checks, [*prepared, *linters]) if step not in steps]
         rest = self.reach.uncovered([*steps, *left_out])
         for name, check in (each for project in rest for each in self._own_checks(project).items()):
             if check not in checks.values():
@@ -127,11 +117,31 @@ class Composer:
             )
         ]
 
+    def _add_tests(self, checks: dict[str, Check], jobs: Sequence[Sequence[Step]], *, whole: bool) -> list[Step]:
+        """Returns the tests that it leaves out."""
+        dropped = []
+        if whole:
+            self._add_whole_suites(checks, jobs[0])
+        for steps in jobs[1:] if whole else jobs:
+            self._add(checks, steps, taken := distinct_tests(steps))
+            dropped += untaken_tests(steps, taken)
+        return dropped
+
+    def _add_linters(self, checks: dict[str, Check], jobs: Sequence[Sequence[Step]]) -> list[Step]:
+        """Returns the steps that install those which come from a job without tests."""
+        installs = list[Step]()
+        for steps in jobs:
+            known = len(checks)
+            self._add(checks, steps, [step for step in steps if step.kind in MOST_CHECKS])
+            if len(checks) > known and all(step.kind != "test" for step in steps):
+                installs += filter(installs_a_linter, steps)
+        return installs
+
     def _add(self, checks: dict[str, Check], steps: Sequence[Step], chosen: Sequence[Step]) -> None:
         for step in chosen:
             check = self._check(steps[: steps.index(step)] if step.kind != "lint" else (), step)
             alike = [each for name, each in checks.items() if each.cwd == check.cwd and name.startswith(step.kind)]
-            is_new = all(bare(each.run) != bare(check.run) for each in alike)
+            is_new = all(without_variables(each.run) != without_variables(check.run) for each in alike)
             if is_new and (step.kind == "test" or len(alike) < MOST_CHECKS[step.kind]):
                 checks[_free_name(step.kind, checks)] = check.model_copy(update={"paths": self._paths(step)})
 
@@ -168,13 +178,15 @@ def not_among(checks: Mapping[str, Check], tests: Sequence[Step]) -> tuple[str, 
     """The commands of those that no check runs."""
     running = {(check.cwd, scope(check.run.rpartition(" && ")[2])) for check in checks.values()}
     left = (step for step in tests if (step.cwd or ".", scope(step.command.rpartition(" && ")[2])) not in running)
-    return tuple(dict.fromkeys(one_line(f"cd {s.cwd} && " * bool(s.cwd) + bare(s.command), 200) for s in left))
+    return tuple(
+        dict.fromkeys(one_line(f"cd {s.cwd} && " * bool(s.cwd) + without_variables(s.command), 200) for s in left)
+    )
 
 
 def _not_run(tests: Sequence[Step]) -> tuple[str, ...]:
     if not tests:
         return ()
-    commands = listing([f"`{one_line(bare(step.command), 80)}`" for step in tests])
+    commands = listing([f"`{one_line(without_variables(step.command), 80)}`" for step in tests])
     return (f"Not every test command is run. Left out: {commands}. To choose, write [checks] in {FILE_NAME}.",)
 
 

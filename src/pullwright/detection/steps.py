@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from pullwright.detection.ci.purposes import is_side
 from pullwright.ecosystems import in_any
+from pullwright.ecosystems.invocations import without_variables
 from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.projects import relative
 
@@ -13,14 +14,9 @@ MOST_TESTS = 3  # in one folder, of one job
 _REPORTING = re.compile(r"(?i)^-.*(?:cov|report|junit|verbose|colou?r|quiet|durations|json|xml)|^-[vq]+$|^-race$")
 
 
-def bare(command: str) -> str:
-    """Without the variables in front of it."""
-    return re.sub(r"""^(?>(?:\w+=(?>(?:'[^']*+'|"[^"]*+"|[^\s'"])*) )+)""", "", command)
-
-
 def scope(command: str) -> tuple[str, ...]:
     """The words of a test command that tell which tests it runs, and not how it reports on them."""
-    words = (re.sub(r"(?i)(?<=\w)[:_-](?:cov\w{0,5}|ci)$", "", word) for word in bare(command).split())
+    words = (re.sub(r"(?i)(?<=\w)[:_-](?:cov\w{0,5}|ci)$", "", word) for word in without_variables(command).split())
     return tuple(word for word in words if not _REPORTING.search(word))
 
 
@@ -34,7 +30,7 @@ def first_environment(steps: Sequence[Step]) -> list[Step]:
     changed, kept = set[tuple[str, str]](), list[Step]()
     for at, (step, place) in enumerate(zip(steps[:end], places, strict=False)):
         if step.kind == "install" and first.get(place, at) < at < last[place]:
-            if all(bare(each.command) != bare(step.command) for each in kept):
+            if all(without_variables(each.command) != without_variables(step.command) for each in kept):
                 changed.add(place)
         elif step.kind != "test" or place not in changed:
             kept.append(step)
@@ -75,7 +71,7 @@ def joined(steps: Sequence[Step], cwd: str) -> str:
     """One command, to be run in `cwd`, that stops at the first failure."""
     distinct: dict[tuple[str, str], Step] = {}
     for step in steps:
-        distinct.setdefault((step.cwd, bare(step.command)), step)
+        distinct.setdefault((step.cwd, without_variables(step.command)), step)
 
     def commands() -> Iterator[str]:
         for step in distinct.values():

@@ -4,8 +4,11 @@ import functools
 import pkgutil
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
+from pullwright.core.repository.files import Files
 from pullwright.ecosystems.base import Ecosystem
+from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.syntax import Grammar
 from pullwright.sandboxes.languages import tools_of
 
@@ -42,6 +45,14 @@ def used_by(paths: Iterable[str]) -> list[Ecosystem]:
     paths = list(paths)
     patterns = {each: re.compile(f"(?:{each.sources})|(?:{each.manifests})", re.DOTALL) for each in ECOSYSTEMS}
     return [each for each, pattern in patterns.items() if any(map(pattern.fullmatch, paths))]
+
+
+def steps_of(command: str, files: Files) -> list[Step] | None:
+    """As the first ecosystem that knows the command reads it."""
+    for ecosystem in ECOSYSTEMS:
+        if (found := ecosystem.steps(command, files)) is not None:
+            return [replace(step, ecosystem=step.ecosystem or ecosystem.name) for step in found]
+    return None
 
 
 @functools.cache

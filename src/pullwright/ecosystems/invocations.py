@@ -20,6 +20,10 @@ def simple_commands(script: str) -> list[str]:
     return list(filter(None, (_BEFORE_THE_PROGRAM.sub("", each, count=1) for each in found)))
 
 
+def without_variables(command: str) -> str:
+    return re.sub(r"""^(?>(?:\w+=(?>(?:'[^']*+'|"[^"]*+"|[^\s'"])*) +)+)""", "", command)
+
+
 class _Expanding(str):
     """A word with a variable, a substitution or a glob, whose meaning would be lost if it were quoted anew."""
 

@@ -1,5 +1,6 @@
 """What a repository's CI or task runner does, in a form that does not depend on which one it is."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -35,3 +36,8 @@ class Job:
     env: dict[str, str] = field(default_factory=dict)
     services: dict[str, Service] = field(default_factory=dict)
     tools: tuple[Wanted, ...] = ()
+
+
+def first_of(present: Container[str | None], *kinds: StepKind) -> StepKind | None:
+    """For a command that does several things: the first of these kinds that is present."""
+    return next((kind for kind in kinds if kind in present), None)

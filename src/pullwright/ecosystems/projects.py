@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wcmatch import glob
@@ -53,6 +53,15 @@ def stands_alone(folder: str, groups: Mapping[str, list[str]]) -> bool:
     """Whether a manifest here is a project of the team's, and no part of one that was found before it."""
     taken = (each for top, members in groups.items() for each in (top, *members) if each)
     return not _SIDE_FOLDER.search(folder) and not any(inside(folder, each) for each in taken)
+
+
+def grouped(views: Mapping[str, Files], patterns: Callable[[Files], list[str]]) -> dict[str, list[str]]:
+    """What is installed together: each project that stands alone, with the members that its `patterns` name."""
+    groups: dict[str, list[str]] = {}
+    for folder, view in views.items():
+        if stands_alone(folder, groups):
+            groups[folder] = listed(folder, patterns(view), views)
+    return groups
 
 
 def inside(path: str, folder: str) -> bool:

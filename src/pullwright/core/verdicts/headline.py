@@ -82,12 +82,17 @@ def _to_look_at(verdict: Verdict) -> Iterator[str]:
         yield f"{places}, where the code compares against its new test's own inputs"
     if failing := [named(each.name) for each in verdict.checks if each.status == "already_failing"]:
         yield f"what already fails on the base, in {listing(failing)}"
-    left_out = [each for each in verdict.checks if each.status == "not_run" and each.detail != UNTOUCHED]
-    for check in [] if verdict.gaps else left_out[:MOST_POINTS]:
-        yield f"the check {named(check.name)}, which did not run{check.detail and ': '}{one_line(check.detail)}"
-    if not verdict.gaps and (rest := [named(each.name) for each in left_out[MOST_POINTS:]]):
-        yield f"{listing(rest, 20)}, which did not run either"
-    if verdict.missed_pins and not verdict.gaps:
-        yield f"{listing(list(verdict.missed_pins))}, which the repository asks for and which is left to CI"
+    if not verdict.gaps:
+        yield from _not_tried(verdict)
     if flaky := [named(test) for each in verdict.checks for test in each.flaky]:
         yield f"{listing(flaky)} failed in one of two runs"
+
+
+def _not_tried(verdict: Verdict) -> Iterator[str]:
+    left_out = [each for each in verdict.checks if each.status == "not_run" and each.detail != UNTOUCHED]
+    for check in left_out[:MOST_POINTS]:
+        yield f"the check {named(check.name)}, which did not run{check.detail and ': '}{one_line(check.detail)}"
+    if rest := [named(each.name) for each in left_out[MOST_POINTS:]]:
+        yield f"{listing(rest, 20)}, which did not run either"
+    if verdict.missed_pins:
+        yield f"{listing(list(verdict.missed_pins))}, which the repository asks for and which is left to CI"

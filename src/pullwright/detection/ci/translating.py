@@ -10,7 +10,7 @@ from pullwright.detection.ci.variables import portable
 from pullwright.detection.shell.tasks import RUNNERS
 from pullwright.detection.shell.tracing import Command, flattened
 from pullwright.detection.shell.words import ROOT, UNKNOWN, is_plain, quote
-from pullwright.ecosystems import ECOSYSTEMS, in_any
+from pullwright.ecosystems import ECOSYSTEMS, in_any, steps_of
 from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.projects import resolve
 
@@ -62,37 +62,34 @@ class Translator:
 
     def _steps(self, command: Command) -> list[Step]:
         program, text = command.words[0], _text(command)
-        if program in _SYSTEM_INSTALLERS and {"install", "add", "-S"} & set(command.words):
-            names = [word for word in command.words[1:] if re.fullmatch(r"[a-z\d][\w.+=-]*", word)]
-            self.packages += [name for name in names if name not in ("install", "add", "sudo")]
+        self.packages += _system_packages(command)
         if program in ("|", "echo", "printf", "set") or not is_plain(program + command.cwd) or is_forbidden(text):
             return []
         if command.script is not None:
-            inside = self.steps(command.script)
-            if _has_test(inside) or program in RUNNERS or not self._may_run_whole(command):
-                return inside
-            return [*(step for step in inside if step.kind == "install"), *self._unknown(command)]
-        found = self._translated(command)
-        if not found and any("$(" in word for word in command.words):  # An argument that is computed may hide a tool.
-            words = tuple(UNKNOWN if "$(" in word else word for word in command.words)
-            found = self._translated(replace(command, words=words))
-        if found is not None:
+            return self._of_script(command, self.steps(command.script))
+        if (found := self._known(command)) is not None:
             self.doubts += _has_test(found) and any(UNKNOWN in word for word in command.words)
             return found
         if program in _MAKES_FILES and all(map(_is_inside, command.words[1:])):
             return [Step("build", _repeatable(text), cwd=command.cwd)]
         return self._unknown(command) if self._plainly_tests(command) else []
 
+    def _of_script(self, command: Command, inside: list[Step]) -> list[Step]:
+        if _has_test(inside) or command.words[0] in RUNNERS or not self._may_run_whole(command):
+            return inside
+        return [*(step for step in inside if step.kind == "install"), *self._unknown(command)]
+
+    def _known(self, command: Command) -> list[Step] | None:
+        """An argument that is computed may hide a tool, so the command is also tried without those."""
+        found, words = self._translated(command), tuple(UNKNOWN if "$(" in word else word for word in command.words)
+        return found if found or words == command.words else self._translated(replace(command, words=words))
+
     def _translated(self, command: Command) -> list[Step] | None:
         """An ecosystem sees the job's variables too, since one may choose what a task runner does."""
         shared = {name: value for name, value in self.shared.items() if command.variables.get(name) == value}
         hints, own = _assignments(shared, command), self._variables(command)
-        text, here = " ".join([*hints, *own, _text(command)]), self.files.under(command.cwd)
-        for ecosystem in ECOSYSTEMS:
-            if (found := ecosystem.steps(text, here)) is not None:
-                named = (replace(step, ecosystem=step.ecosystem or ecosystem.name) for step in found)
-                return placed((_with(own, _without(hints, step)) for step in named), command.cwd)
-        return None
+        found = steps_of(" ".join([*hints, *own, _text(command)]), self.files.under(command.cwd))
+        return found and placed((_with(own, _without(hints, step)) for step in found), command.cwd)
 
     def _unknown(self, command: Command) -> list[Step]:
         return [Step("test", " ".join([*self._variables(command), _text(command)]), cwd=command.cwd)]
@@ -135,6 +132,13 @@ class Translator:
         return _assignments(
             {name: own[name] for name in own if not (" " in own[name] and own[name] in arguments)}, command
         )
+
+
+def _system_packages(command: Command) -> list[str]:
+    if command.words[0] not in _SYSTEM_INSTALLERS or {"install", "add", "-S"}.isdisjoint(command.words):
+        return []
+    names = [word for word in command.words[1:] if re.fullmatch(r"[a-z\d][\w.+=-]*", word)]
+    return [name for name in names if name not in ("install", "add", "sudo")]
 
 
 def _assignments(variables: Mapping[str, str], command: Command) -> list[str]:

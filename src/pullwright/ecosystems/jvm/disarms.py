@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 from pullwright.ecosystems.base import Edit
 from pullwright.ecosystems.jvm.poms import Pom
+from pullwright.ecosystems.patterns import ANY_FOLDER
 
 _RUNNERS = r"maven-(?:surefire|failsafe)-plugin"
 _JUDGES = r".*(?:checkstyle|spotless|pmd|spotbugs|jacoco|fmt|ktlint|detekt).*"
@@ -27,6 +28,12 @@ _GRADLE = re.compile(
     r"|(?:in|ex)cludes? ?[( =]{1,4}\[?[\"'][^\"'\n]{0,200}(?:\*|Test|Spec))"
 )
 _ABOUT_CHECKS = re.compile(r"(?i)test|check|spotless|detekt|ktlint|pmd|spotbugs|jacoco")
+_MAVEN_OPTION = rf"-D ?(?:{_SWITCH}|{_FILTER})\b|(?:^|\s)(?:-fn|--fail-never|-pl|--projects|-N|-f)\b"
+_LINES_THAT_DISARM = (  # the file, a line that it gains, and what that does
+    (r"\.mvn/(?:maven|jvm)\.config", _MAVEN_OPTION, "changes which tests Maven runs, or whether they can fail"),
+    (r"junit-platform\.properties", r"dryRun|extensions\.autodetection", "changes how JUnit runs the tests"),
+    (r"testng[^/]*\.xml", r"<exclude\b|enabled=.false", "excludes tests from TestNG's suite"),
+)
 _LINTERS = {
     "checkstyle": r"(?:.*checkstyle.*|.*suppressions?)\.xml",
     "PMD": r"pmd.*\.xml",
@@ -38,42 +45,46 @@ _LINTERS = {
 def disarms(edit: Edit) -> Iterator[str]:
     if not re.search(r"\b(?:mvn[wd]?|gradlew?)\b", edit.reached):
         return
-    path, name = edit.file.path, edit.name
-    if name == "pom.xml" and not edit.is_test and edit.file.old and edit.file.new:
-        yield from _in_pom(Pom(edit.file.old_text), Pom(edit.file.new_text))
-    elif re.search(r"(?:^|/)\.mvn/(?:maven|jvm)\.config$", path):
-        if edit.adds(rf"-D ?(?:{_SWITCH}|{_FILTER})\b|(?:^|\s)(?:-fn|--fail-never|-pl|--projects|-N|-f)\b"):
-            yield "changes which tests Maven runs, or whether they can fail"
-    elif name.endswith((".gradle", ".gradle.kts")) and not edit.is_test and edit.file.old:
-        if _in_gradle(edit.file.new_text) - _in_gradle(edit.file.old_text):
-            yield "changes which tests or checks Gradle runs, or whether they can fail"
-    elif name == "junit-platform.properties" and edit.adds(r"dryRun|extensions\.autodetection"):
-        yield "changes how JUnit runs the tests"
-    elif re.search(r"META-INF/services/org\.(?:junit|testng)\.", path) and edit.is_test and edit.file.added_lines:
+    if edit.file.old and not edit.is_test:
+        yield from _in_the_build(edit)
+    for path, line, how in _LINES_THAT_DISARM:
+        if re.fullmatch(ANY_FOLDER + path, edit.file.path, re.DOTALL) and edit.adds(line):
+            yield how
+    if (
+        re.search(r"META-INF/services/org\.(?:junit|testng)\.", edit.file.path)
+        and edit.is_test
+        and edit.file.added_lines
+    ):
         yield "adds a plug-in that can change the result of every test"
-    elif re.fullmatch(r"testng.*\.xml", name) and edit.adds(r"<exclude\b|enabled=.false"):
-        yield "excludes tests from TestNG's suite"
-    elif name in ("mvnw", "gradlew") and edit.file.old and edit.adds(r"^exit 0|skipTests|-x test"):
+    if edit.name in ("mvnw", "gradlew") and edit.file.old and edit.adds(r"^exit 0|skipTests|-x test"):
         yield "changes a script that a check runs"
+
+
+def _in_the_build(edit: Edit) -> Iterator[str]:
+    old, new = edit.file.old_text, edit.file.new_text
+    if edit.name == "pom.xml" and edit.file.new:
+        yield from _in_pom(Pom(old), Pom(new))
+    if edit.name.endswith((".gradle", ".gradle.kts")) and _in_gradle(new) - _in_gradle(old):
+        yield "changes which tests or checks Gradle runs, or whether they can fail"
     for linter, own_files in _LINTERS.items():
-        if edit.file.old and not edit.is_test and linter.lower() in edit.reached and re.fullmatch(own_files, name):
+        if linter.lower() in edit.reached and re.fullmatch(own_files, edit.name):
             yield f"changes the settings of {linter}"
 
 
 def _in_pom(old: Pom, new: Pom) -> Iterator[str]:
     if added := _switches(new) - _switches(old):
         yield f"sets `{min(added)[0]}`, which changes which tests or checks run, or whether they can fail"
-    before, after = (_settings(list(each.plugins(_RUNNERS)), "includes?") for each in (old, new))
+    before, after = (_settings(each.plugins(_RUNNERS), "includes?") for each in (old, new))
     if after and before - after:  # Any other loss of tests shows in the reports.
         yield "narrows the tests that Maven includes"
 
 
 def _switches(pom: Pom) -> Counter[tuple[str, str]]:
     found = _settings(pom.root.findall(".//properties"), f"{_SWITCH}|{_FILTER}")
-    found += _settings(list(pom.plugins(_RUNNERS)), _RUNNER_SETTINGS)
-    found += _settings(list(pom.plugins(_JUDGES)), "skip|excludes?")
-    found += _settings(list(pom.plugins("maven-compiler-plugin")), "skip|testExcludes?")
-    judges = list(pom.plugins(f"{_RUNNERS}|{_JUDGES}"))
+    found += _settings(pom.plugins(_RUNNERS), _RUNNER_SETTINGS)
+    found += _settings(pom.plugins(_JUDGES), "skip|excludes?")
+    found += _settings(pom.plugins("maven-compiler-plugin"), "skip|testExcludes?")
+    judges = pom.plugins(f"{_RUNNERS}|{_JUDGES}")
     unbound = {key: times for key, times in _settings(judges, "phase").items() if key[1] == "none"}
     lenient = {key: times for key, times in _settings(judges, r"(?:fails?|halt)On\w+").items() if key[1] == "false"}
     return Counter({key: times for key, times in found.items() if key[1] != "false"} | unbound | lenient)

@@ -22,6 +22,7 @@ _DROPPED = re.compile(
 )
 _SKIPS_TESTS = re.compile(r"-D ?(?:skipTests|maven\.test\.skip(?:\.exec)?)(?:=true)?")
 _TESTS = re.compile(r"test|(?:prepare-)?package|(?:\w+-)?integration-test|verify|install|(?:surefire|failsafe):.*")
+_PHASES = {"test": {"test", "surefire:test"}, "package": {"test", "package"}}
 _BUILDS = re.compile(r"(?:test-)?compile|(?:generate|process)-[\w-]+")
 _LINTS = re.compile(r"(?:checkstyle|spotless|fmt|ktlint|detekt):check|(?:formatter|spring-javaformat):validate")
 _RELEASES = re.compile(r"(?:.*[:-])?deploy(?:-file)?|(?:release|jreleaser|nexus-staging|jib|docker|versions):.*")
@@ -54,26 +55,32 @@ def steps(command: Command, files: Files) -> list[Step]:
     tests = list(filter(_TESTS.fullmatch, goals))
     found = [step("lint", options, lints)] if lints else []
     if tests and not any(_SKIPS_TESTS.fullmatch(plain(each)) for each in options):
-        # Without its siblings, a module would be tested against whichever jars were installed last.
-        picks = any(re.match(r"-pl\b|--projects", each) for each in options)
-        options += ["-am"] if picks and not {"-am", "--also-make"} & set(options) else []
-        elsewhere = any(re.match(r"-f\b|--file", each) for each in options)
-        phase = "test" if set(tests) <= {"test", "surefire:test"} else "verify"
-        phase = "package" if phase == "verify" and set(tests) <= {"test", "package"} else phase
-        if "install" in tests and elsewhere:  # for the project that is built next
-            phase = "install"
-        found.append(step("test", options, [phase if elsewhere else _phase(files, phase)]))
+        found.append(step("test", _with_siblings(options), [_phase_for(tests, options, files)]))
     elif builds := tests or list(filter(_BUILDS.fullmatch, goals)):
         found.append(step("build", options, builds))
     return found or [step("skip", options, goals)]
 
 
+def _with_siblings(options: list[str]) -> list[str]:
+    """Without them, a module would be tested against whichever jars were installed last."""
+    picks = any(re.match(r"-pl\b|--projects", each) for each in options)
+    return [*options, "-am"] if picks and {"-am", "--also-make"}.isdisjoint(options) else options
+
+
+def _phase_for(goals: list[str], options: list[str], files: Files) -> str:
+    """The earliest that runs the same tests."""
+    phase = next((name for name, within in _PHASES.items() if within >= set(goals)), "verify")
+    if not any(re.match(r"-f\b|--file", each) for each in options):
+        return _phase(files, phase)
+    return "install" if "install" in goals else phase  # Another POM may be installed for the one that is built next.
+
+
 def formatters(files: Files) -> list[str]:
     """Both plug-ins take the files as regular expressions."""
     pom = pom_of(files)
-    if pom.uses("spotless-maven-plugin"):
+    if pom.plugins("spotless-maven-plugin"):
         patterns, goal = r"sed 's/.*/.*\\Q&\\E/' | paste -sd,", 'spotless:apply "-DspotlessFiles=$files"'
-    elif pom.uses("fmt-maven-plugin"):
+    elif pom.plugins("fmt-maven-plugin"):
         patterns, goal = r"sed 's|.*/||; s/.*/\\Q&\\E/' | paste -sd'|'", 'fmt:format "-DfilesNamePattern=$files"'
     else:
         return []
@@ -93,6 +100,5 @@ def _phase(files: Files, wanted: str) -> str:
 
 def _integrates(files: Files) -> bool:
     poms = (Pom(files.text(path)) for path in files.matching(r"(?:.*/)?pom\.xml"))
-    return bool(files.matching(r".*/(?:IT[A-Z]\w*|\w+IT(?:Case)?)\.(?:java|kt|groovy|scala)")) or any(
-        True for pom in poms for _ in pom.plugins("maven-failsafe-plugin", within="build/plugins/")
-    )
+    named = files.matching(r".*/(?:IT[A-Z]\w*|\w+IT(?:Case)?)\.(?:java|kt|groovy|scala)")
+    return bool(named) or any(pom.plugins("maven-failsafe-plugin", within="build/plugins/") for pom in poms)

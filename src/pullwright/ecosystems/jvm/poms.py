@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from pullwright.core.repository.files import Files
@@ -22,13 +21,10 @@ class Pom:
         """With the properties that it sets filled in."""
         return [self._filled(element.text or "") for element in self.root.iterfind(path)]
 
-    def plugins(self, name: str, *, within: str = ".//") -> Iterator[Element]:
+    def plugins(self, name: str, *, within: str = ".//") -> list[Element]:
         """Those whose artifactId matches."""
         found = self.root.iterfind(f"{within}plugin")
-        return (each for each in found if re.fullmatch(name, each.findtext("artifactId", "").strip()))
-
-    def uses(self, name: str) -> bool:
-        return any(True for _ in self.plugins(name))
+        return [each for each in found if re.fullmatch(name, each.findtext("artifactId", "").strip())]
 
     def _filled(self, text: str) -> str:
         for _ in range(3):

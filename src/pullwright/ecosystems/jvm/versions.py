@@ -99,14 +99,11 @@ def _range(text: str, *, java: bool) -> list[str]:
         return f">={major}" if ">" in sign else f"<{major + (within or sign == '<=')}"
 
     ranges = re.findall(r"([\[(])([^,\[\]()]*+)(,?)([^,\[\]()]*+)([\])])", text[:200])
-    return [
-        ",".join(
-            filter(
-                None, [bound(">" + "=" * (start == "["), low), bound("<" + "=" * (end == "]"), high if comma else low)]
-            )
-        )
-        for start, low, comma, high, end in ranges
-    ] or [bound(">=", text[:200])]
+    found = []
+    for start, low, comma, high, end in ranges:
+        bounds = [bound(">=" if start == "[" else ">", low), bound("<=" if end == "]" else "<", high if comma else low)]
+        found.append(",".join(filter(None, bounds)))
+    return found or [bound(">=", text[:200])]
 
 
 def _major(version: str) -> int:

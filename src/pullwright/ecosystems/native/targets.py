@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from pullwright import ecosystems
 from pullwright.core.repository.files import Files
 from pullwright.ecosystems.invocations import Invocation, joined
-from pullwright.ecosystems.jobs import Step, StepKind
+from pullwright.ecosystems.jobs import Step, StepKind, first_of
 from pullwright.ecosystems.native.makefile import NAMES, Makefile
 from pullwright.ecosystems.patterns import publishes
 from pullwright.ecosystems.projects import resolve
@@ -26,31 +27,27 @@ _TAKES_A_VALUE = ("-C", "-f", "-j", "-l", "--directory", "--file")
 
 
 def steps(call: Invocation, files: Files) -> list[Step]:
-    words = call.words
-    folder = next((words[at + 1] for at in range(len(words) - 1) if words[at] in ("-C", "--directory")), "")
-    here = files.under(resolve("", folder))
-    command = call.variables + joined(words)
-    names = named_in(call)
+    folder = next((word for before, word in pairwise(call.words) if before in ("-C", "--directory")), "")
+    here, names = files.under(resolve("", folder)), named_in(call)
     if call.program == "ninja" or not here.has(*NAMES) or call.has("-f", "--file"):
         # CMake, Meson or `configure` writes its rules, and we have only the names.
-        kinds = {by_name(name, "build") for name in names or [""]}
-        return [Step("skip" if "skip" in kinds else "test" if "test" in kinds else "build", command, "native")]
-    makefile = Makefile(here)
-    found = [_of_target(name or makefile.default, by_name(name, "skip"), makefile, here) for name in names or [""]]
-    result = []
-    for name, (kind, inner) in zip(names or [""], found, strict=True):
-        alone = call.variables + joined(word for word in words if word == name or word not in names)
+        kind = first_of({by_name(name, "build") for name in names}, "skip", "test") or "build"
+        return [Step(kind, call.variables + joined(call.words), "native")]
+    makefile, result = Makefile(here), []
+    for name in names or [""]:
+        kind, inner = _of_target(name or makefile.default, by_name(name, "skip"), makefile, here)
         if kind == "install" and not any("$" in step.command for step in inner):
             # Their own ecosystems know how to install outside CI.
             result += [replace(step, cwd=resolve(folder, step.cwd)) for step in inner]
         else:
+            alone = call.variables + joined(word for word in call.words if word == name or word not in names)
             languages = {step.ecosystem for step in inner}
             result.append(Step(kind, alone, languages.pop() if len(languages) == 1 else "native"))
     return result
 
 
 def named_in(call: Invocation) -> list[str]:
-    pairs = zip(call.words, call.words[1:], strict=False)
+    pairs = pairwise(call.words)
     values = (word for before, word in pairs if before not in _TAKES_A_VALUE or (before == "-j" and word.isalpha()))
     return [word for word in values if not word.startswith("-") and "=" not in word][:20]
 
@@ -65,25 +62,26 @@ def _of_target(target: str, named: StepKind, makefile: Makefile, files: Files) -
     if _REACHES_OUT.search(script := "\n".join(lines)) or publishes(script):
         return "skip", []
     parts = [part.strip("() \t") for line in lines for part in re.split(r"&&|\|\|?|;", line)][:MOST_COMMANDS]
-    inner = [step for part in parts for step in _classified(part, files)]
+    # `Makefile.commands` has already followed the calls of make.
+    others = [part for part in parts if Invocation.of(part).program not in ("", "make", "gmake")]
+    inner = [step for part in others for step in ecosystems.steps_of(part, files) or ()]
     kinds = {step.kind for step in inner}
-    # A rule that also rewrites the source, as a formatter does, is no check.
-    order: tuple[StepKind, ...] = ("test",) if "skip" in kinds else ("test", "types", "lint")
-    kind = next((each for each in order if each in kinds), None)
-    if kind and (named != "test" or kind == "test"):
+    if named == "test" and "test" not in kinds:
+        return _named_for_tests(target, kinds, len(parts)), []
+    if kind := _kind_of_rule(kinds, named):
         return kind, [step for step in inner if step.kind == kind]
-    if named == "test":
-        only_checks = kind and target == "check"
-        return (kind or named, []) if only_checks else ("skip" if kinds == {"skip"} and len(parts) == 1 else named, [])
-    if "install" in kinds and "build" not in kinds and named != "lint":
-        return "install", [step for step in inner if step.kind == "install"]
     return "skip" if "skip" in kinds and named == "lint" else named, []
 
 
-def _classified(command: str, files: Files) -> list[Step]:
-    if Invocation.of(command).program in ("", "make", "gmake"):  # `Makefile.commands` has followed those.
-        return []
-    for ecosystem in ecosystems.ECOSYSTEMS:
-        if (found := ecosystem.steps(command, files)) is not None:
-            return [replace(step, ecosystem=step.ecosystem or ecosystem.name) for step in found]
-    return []
+def _kind_of_rule(kinds: set[StepKind], named: StepKind) -> StepKind | None:
+    # A rule that also rewrites the source, as a formatter does, is no linter.
+    if check := first_of(kinds, "test") if "skip" in kinds else first_of(kinds, "test", "types", "lint"):
+        return check
+    return "install" if "install" in kinds and "build" not in kinds and named != "lint" else None
+
+
+def _named_for_tests(target: str, kinds: set[StepKind], commands: int) -> StepKind:
+    """Where its rule has no runner that we know. `check` may only lint."""
+    if target == "check" and (check := _kind_of_rule(kinds, "lint")):
+        return check
+    return "skip" if kinds == {"skip"} and commands == 1 else "test"

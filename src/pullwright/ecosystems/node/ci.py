@@ -8,14 +8,14 @@ from dataclasses import replace
 from itertools import pairwise
 
 from pullwright.core.repository.files import Files, table
+from pullwright.ecosystems.invocations import without_variables
 from pullwright.ecosystems.jobs import Step
-from pullwright.ecosystems.node.kinds import Kind, kind_of_command, kind_of_task, unwrapped
+from pullwright.ecosystems.node.kinds import kind_of_command, kind_of_task, unwrapped
 from pullwright.ecosystems.node.managers import INSTALL_GLOBALLY, LOCKS, NAMES, manager_of
 from pullwright.ecosystems.node.recipe import has_dependencies
 from pullwright.ecosystems.node.scripts import OWN_TOOLS, Scripts, scripts_of, with_tests_joined
 from pullwright.ecosystems.node.workspaces import member_patterns
 
-_VARIABLES = re.compile(r"""(?>(?:\w+=(?>(?:'[^']*'|"[^"]*"|[^\s'"])*) +)*)""")
 _OURS = re.compile(
     r"(?:npm|pnpm|yarn|bun|npx|bunx|pnpx|node|corepack|nci|ni|nr|turbo|nx|lerna)(?: |$)|(?:\./)?node_modules/"
 )
@@ -31,6 +31,7 @@ _TAKES_A_VALUE = (
     "--include",
     "--omit",
 )
+_GLOBAL = re.compile(r"-\w?g\w?|--(?:location=)?global")
 _FOLDER_OPTION = re.compile(r" (?:--prefix|--cwd|--dir|-C)[ =]([\w.][\w./-]*)")
 _PACKAGE = re.compile(r"(@?[\w][\w./-]*)(?:@(.*))?")
 _SETS_UP = {"pnpm/action-setup": ("pnpm", "version"), "oven-sh/setup-bun": ("bun", "bun-version")}
@@ -40,7 +41,7 @@ SKIP = [Step("skip", "")]
 
 
 def steps(command: str, files: Files) -> list[Step] | None:
-    bare = _VARIABLES.sub("", command, count=1)
+    bare = without_variables(command)
     variables = command.removesuffix(bare)
     bare = re.sub(r"^(?:npx(?: -y| --yes)?|corepack) (npm|pnpm|yarn)(?:@\S+)? ", r"\1 ", bare)
     bare = re.sub(r"^(?:nci|ni)$", f"{manager_of(files).name} install", bare)
@@ -96,29 +97,36 @@ def _installs(words: Sequence[str], files: Files) -> list[Step] | None:
     """None unless the command installs."""
     tool, options = words[0], [word for word in words[1:] if word.startswith("-")]
     names = [word for last, word in pairwise(words) if word[:1] != "-" and last not in _TAKES_A_VALUE]
-    is_global = names[:1] == ["global"] or any(
-        re.fullmatch(r"-\w?g\w?|--(?:location=)?global", each) for each in options
-    )
-    names = names[1:] if names[:1] == ["global"] else names
+    if is_global := names[:1] == ["global"]:
+        names = names[1:]
     if names[:2] == ["set", "version"]:
         return _named_manager(f"{tool}@{''.join(names[2:3])}", files)
-    is_bare_yarn = tool == "yarn" and not names and {"-v", "--version"}.isdisjoint(options)
-    if not (is_bare_yarn or (names and names[0] in _INSTALLS)):
+    if tool == "yarn" and not names and {"-v", "--version"}.isdisjoint(options):
+        names = ["install"]
+    if not names or names[0] not in _INSTALLS:
         return None
-    packages = [found for name in names[1:] if (found := _PACKAGE.fullmatch(name)) and not name.endswith(".tgz")]
-    if is_global:
-        tools = [shlex.quote(each[0]) for each in packages if each[1] not in (*NAMES, "corepack")]
-        managers = [step for each in packages for step in _named_manager(each[0], files)]
-        return [*managers, *[Step("install", f"{INSTALL_GLOBALLY} {' '.join(tools)}")] * bool(tools)]
+    if is_global or any(map(_GLOBAL.fullmatch, options)):
+        return _global_install(names[1:], files)
+    return _local_install(tool, options, names[1:], files)
+
+
+def _global_install(names: list[str], files: Files) -> list[Step]:
+    tools = [shlex.quote(each[0]) for each in _packages(names) if each[1] not in (*NAMES, "corepack")]
+    managers = [step for each in _packages(names) for step in _named_manager(each[0], files)]
+    return [*managers, *[Step("install", f"{INSTALL_GLOBALLY} {' '.join(tools)}")] * bool(tools)]
+
+
+def _local_install(tool: str, options: list[str], names: list[str], files: Files) -> list[Step]:
     manager = manager_of(files, tool)
     kept = [] if manager.is_berry else [each for each in options if each in _KEPT_OPTIONS]
-    if not names[1:]:
-        return [Step("install", manager.install(kept))]
     # Another version of a declared dependency is one cell of a matrix. Only npm adds one without editing the package.
-    extra = [shlex.quote(each[0]) for each in packages if not _is_installed(each[1], files)]
-    return (
-        [Step("install", manager.install([*kept, *extra]))] if extra and tool == manager_of(files).name == "npm" else []
-    )
+    extra = [shlex.quote(each[0]) for each in _packages(names) if not _is_installed(each[1], files)]
+    adds = extra and tool == manager_of(files).name == "npm"
+    return [Step("install", manager.install([*kept, *extra]))] if adds or not names else []
+
+
+def _packages(names: list[str]) -> list[re.Match[str]]:
+    return [found for name in names if (found := _PACKAGE.fullmatch(name)) and not name.endswith(".tgz")]
 
 
 def _named_manager(word: str, files: Files) -> list[Step]:
@@ -136,25 +144,17 @@ def _runs(command: str, variables: str, files: Files) -> list[Step]:
         kind = kind_of_command(command)
         if kind == "unknown" and (script := re.fullmatch(r"node ([\w./-]+)", command)):
             kind = "build" if kind_of_task(re.sub(r"[./]", ":", script[1])) == "build" else kind
-        return _step(kind, variables + command)
+        return [Step(kind, variables + command)] if kind in ("test", "lint", "types", "build") else []
     found = scripts.steps(name)
     if kind_of_task(name) in ("idle", "browser") or re.search(r"--(?:fix|write|browser|watch(?!\w*=false))", command):
         return []
     if scripts.releases(name):
         return found
     is_whole = [step.command for step in found] == [scripts.manager.run(name)]
-    if is_whole or not (
-        scripts.called_by(command) and re.search(rf" (?:{re.escape(name)}|t)( --if-present)?$", command)
-    ):
-        # Its arguments or its wrapper are for the script as a whole.
-        kinds = {step.kind for step in found}
-        kind = next((each for each in ("test", "types", "lint", "build") if each in kinds), "idle")
-        return _step(kind, variables + command) if is_whole or len(found) == 1 else found
+    is_plain = scripts.called_by(command) and re.search(rf" (?:{re.escape(name)}|t)( --if-present)?$", command)
+    if len(found) == 1 and (is_whole or not is_plain):  # Its arguments or its wrapper are for the script as a whole.
+        return [Step(found[0].kind, variables + command)]
     return found
-
-
-def _step(kind: Kind, command: str) -> list[Step]:
-    return [Step(kind, command)] if kind in ("test", "lint", "types", "build") else []
 
 
 def _without_needless_builds(job: Sequence[Step]) -> list[Step]:
@@ -198,7 +198,7 @@ def _top_of(folder: str, files: Files) -> str:
 
 def _with_own_tools(step: Step) -> Step:
     """Only the root's node_modules/.bin is on PATH."""
-    by_a_manager = re.fullmatch(r"(?:npm|pnpm|yarn|bun|npx|node) [^;&|]*", _VARIABLES.sub("", step.command, count=1))
+    by_a_manager = re.fullmatch(r"(?:npm|pnpm|yarn|bun|npx|node) [^;&|]*", without_variables(step.command))
     if step.ecosystem != "node" or not step.cwd or step.kind == "install" or by_a_manager:
         return step
     is_simple = not re.search(r"[;&|]", step.command)

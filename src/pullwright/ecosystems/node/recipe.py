@@ -9,14 +9,14 @@ from pullwright.ecosystems.node.managers import manager_of
 from pullwright.ecosystems.node.scripts import Scripts, scripts_of
 from pullwright.ecosystems.projects import Recipe
 
-_SECTIONS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "workspaces")
+SECTIONS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 _TEST_SCRIPTS = ("test", "test:unit", "test-unit", "unit", "test:ci", "tests")
 _TYPE_SCRIPTS = ("typecheck", "type-check", "check-types", "check:types", "lint:types", "test:types", "types", "tsc")
 
 
 def has_dependencies(files: Files) -> bool:
     package = files.json("package.json")
-    return bool(package) and (any(map(package.get, _SECTIONS)) or files.has("pnpm-workspace.yaml"))
+    return bool(package) and (any(map(package.get, (*SECTIONS, "workspaces"))) or files.has("pnpm-workspace.yaml"))
 
 
 def recipe(files: Files) -> Recipe:

@@ -78,24 +78,25 @@ class Scripts:
 
     def steps(self, name: str, *, browsers: bool = False) -> list[Step]:
         """What is worth running of a script, in order. With `browsers`, their tests count if there are no others."""
-        whole, by_name = self.manager.run(name), kind_of_task(name)
-        parts = self._parts(name)
-        if self.writes(name) and by_name in ("lint", "idle", "unknown") and not _has(parts, "test"):
-            return []
-        releases = _has(parts, "release")
-        if by_name in ("build", "types", "lint") and not _has(parts, "test") and not releases:
-            return [Step(by_name, whole)] if any(part.kind != "idle" for part in parts) else []
-        if browsers and not _has(parts, "test"):
-            parts = [Part(part.command, "test") if part.kind == "browser" else part for part in parts]
+        whole, by_name, parts = self.manager.run(name), kind_of_task(name), self._parts(name)
+        kinds = {part.kind for part in parts}
+        if "test" not in kinds:
+            if by_name in ("lint", "idle", "unknown") and self.writes(name):
+                return []
+            if by_name in ("build", "types", "lint") and "release" not in kinds:
+                return [Step(by_name, whole)] if kinds - {"idle"} else []
+            parts = _with_a_runner(parts, browsers=browsers, by_name=by_name)
+        return self._one_by_one(whole, parts, by_name)
+
+    def _one_by_one(self, whole: str, parts: list[Part], by_name: Kind) -> list[Step]:
         wanted = [part for part in parts if part.kind not in ("idle", "browser", "release")]
-        if by_name == "test" and not _has(parts, "test"):
-            wanted = _with_a_runner(wanted)
         if len(parts) == 1:
             return _ordered([Part(whole, part.kind) for part in wanted])
-        commands = [self._standalone(part.command) for part in wanted]
-        if len(wanted) > _MOST_PARTS or not all(commands):
-            return [Step("test", whole)] if (by_name == "test" or _has(wanted, "test")) and not releases else []
-        return _ordered([Part(command, part.kind) for command, part in zip(commands, wanted, strict=True)])
+        alone = [Part(self._standalone(part.command), part.kind) for part in wanted]
+        if len(alone) <= _MOST_PARTS and all(part.command for part in alone):
+            return _ordered(alone)
+        is_test = by_name == "test" or _has(parts, "test")
+        return [Step("test", whole)] if is_test and not _has(parts, "release") else []
 
     def writes(self, name: str) -> bool:
         pieces = self._pieces(name)
@@ -181,9 +182,11 @@ def _has(parts: Sequence[Part], kind: Kind) -> bool:
     return any(part.kind == kind for part in parts)
 
 
-def _with_a_runner(parts: Sequence[Part]) -> list[Part]:
-    """Where a test script names no runner that we know, the last unknown command is the runner."""
-    last = next((part for part in reversed(parts) if part.kind == "unknown"), None)
+def _with_a_runner(parts: list[Part], *, browsers: bool, by_name: Kind) -> list[Part]:
+    """For a script with no runner that we know: a browser's tests, or the last unknown command of a test script."""
+    if browsers and _has(parts, "browser"):
+        return [Part(part.command, "test") if part.kind == "browser" else part for part in parts]
+    last = next((part for part in reversed(parts) if part.kind == "unknown" and by_name == "test"), None)
     return [Part(part.command, "test") if part is last else part for part in parts]
 
 

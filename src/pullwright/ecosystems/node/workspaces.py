@@ -11,11 +11,10 @@ from pullwright.ecosystems.projects import (
     MOST_ENVIRONMENTS,
     Project,
     Recipe,
-    listed,
+    grouped,
     reached,
     relative,
     resolve,
-    stands_alone,
 )
 
 # Runs every member's `test` and nothing else. Turbo and Nx are not here: they also run what a task depends on.
@@ -25,7 +24,6 @@ _FANS_OUT = re.compile(
     r"|yarn workspaces (?:foreach(?: -[Aptiv]+| --all| --topological(?:-dev)?)* )?(?:run )?test|lerna run test"
 )
 _HARMLESS = re.compile(r" --(?:if-present|parallel|stream|no-bail|verbose|(?:workspace-)?concurrency[ =]\d+)\b")
-_SECTIONS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 
 
 def find(files: Files, manifests: Mapping[str, set[str]]) -> list[Project]:
@@ -34,10 +32,7 @@ def find(files: Files, manifests: Mapping[str, set[str]]) -> list[Project]:
     views = {folder: files.under(folder) for folder in ("", *folders)}
     if not any(folders) or _covers(views[""]):
         return []
-    groups: dict[str, list[str]] = {}  # what is installed together: a package, and its workspace's members
-    for folder, view in views.items():
-        if stands_alone(folder, groups):
-            groups[folder] = listed(folder, member_patterns(view), folders)
+    groups = grouped(views, member_patterns)
     edges = _edges(views, groups)
     found = {top: _group(top, members, views, edges) for top, members in groups.items()}
     tested = [project for group in found.values() for project in group if project.tested]
@@ -72,7 +67,7 @@ def _edges(views: Mapping[str, Files], groups: Mapping[str, list[str]]) -> dict[
         for folder, package in packages.items():
             # What the workspace's root depends on, every member can import.
             edges[folder] = set(edges.get(top, ()))
-            for name, rule in (each for section in _SECTIONS for each in table(package, section).items()):
+            for name, rule in (each for section in node.SECTIONS for each in table(package, section).items()):
                 if path := re.match(r"(?:file:|link:|portal:|(?:workspace:)?(?=\.))(.*)", str(rule)):
                     edges[folder].add(resolve(folder, path[1]))
                 elif name in named:
@@ -113,14 +108,9 @@ def _group(
 
 def _lacks_its_entry(files: Files) -> bool:
     package = files.json("package.json")
-    entry = package.get("exports") or package.get("main")
-    return any(
-        not files.has(path, f"{path}.js", f"{path}/index.js")
-        for path in (
-            resolve("", each) for each in re.findall(r"(?<![\w./*-])[\w*-]*+[./][\w./*-]+", str(_targets(entry)))
-        )
-        if "*" not in path
-    )
+    entry = str(_targets(package.get("exports") or package.get("main")))
+    paths = (resolve("", each) for each in re.findall(r"(?<![\w./*-])[\w*-]*+[./][\w./*-]+", entry))
+    return any(not files.has(path, f"{path}.js", f"{path}/index.js") for path in paths if "*" not in path)
 
 
 def _targets(exports: object, depth: int = 4) -> object:

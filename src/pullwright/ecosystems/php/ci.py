@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from pullwright.core.repository.files import Files
 from pullwright.ecosystems.invocations import Invocation
-from pullwright.ecosystems.jobs import Step, StepKind
+from pullwright.ecosystems.jobs import Step, StepKind, first_of
 from pullwright.ecosystems.php.recipe import DUMP, INSTALL, lists_classes
 from pullwright.ecosystems.php.scripts import lines_behind
 from pullwright.ecosystems.projects import resolve
@@ -75,8 +75,8 @@ def _composer(call: Invocation, files: Files) -> StepKind | None:
     if any(line.startswith("@") and _RELEASES.search(line) for line in lines):
         return "skip"
     kinds = {_kind(_unwrapped(Invocation.of(part))) for line in lines for part in re.split(r"&&|;", line)}
-    order: tuple[StepKind, ...] = ("test", "types", "lint", "build", "skip")
-    return next((kind for kind in order if kind in kinds), "test" if lines and "test" in call.operands[:2] else None)
+    by_name: StepKind | None = "test" if lines and "test" in call.operands[:2] else None
+    return first_of(kinds, "test", "types", "lint", "build", "skip") or by_name
 
 
 def action(name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:

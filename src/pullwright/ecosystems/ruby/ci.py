@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from pullwright.core.repository.files import Files
 from pullwright.ecosystems.invocations import Invocation, joined
-from pullwright.ecosystems.jobs import Step, StepKind
+from pullwright.ecosystems.jobs import Step, StepKind, first_of
 from pullwright.ecosystems.projects import resolve
 from pullwright.ecosystems.ruby import rake
 from pullwright.ecosystems.ruby.recipe import INSTALL, OWN_GEMS
@@ -70,7 +70,7 @@ def _kind_of_tasks(names: list[str], rakefile: str) -> StepKind | None:
         for kind, pattern in _TASKS.items()
         if re.fullmatch(pattern, name)
     }
-    return next((kind for kind in _TASKS if kind in kinds), None)
+    return first_of(kinds, *_TASKS)
 
 
 def _bundle(call: Invocation, command: str) -> list[Step] | None:

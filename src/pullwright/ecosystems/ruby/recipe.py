@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pullwright.core.repository.files import Files
 from pullwright.ecosystems.invocations import on_own_files
@@ -48,22 +48,31 @@ def _recipe(files: Files, install: str = INSTALL, *, lint: bool = True) -> Recip
 
 def _tests(files: Files, prefix: str, *, with_rake: bool = True) -> dict[str, str]:
     tasks = rake.tasks(rake.rakefile(files))
-    is_rails = files.has("bin/rails") and files.has("config/application.rb")
-    specs = files.matching(r"spec/.*_spec\.rb")
-    is_rspec = files.has(".rspec") or _depends_on(files, "rspec") or not _depends_on(files, "minitest")
-    commands = [f"{prefix}rspec"] if specs and is_rspec else []
-    folder = next((each for each in ("test", "tests") if files.matching(rf"{each}/(?:.*/)?{_UNIT_FILE}")), "")
-    if folder := folder or ("spec" if specs and not is_rspec else ""):
-        names = [task.name for task in tasks if task.name == "test" or "minitest" in task.commands]
-        task = next((name for name in ("test", "spec") if name in names), None)
-        if is_rails:
-            commands.append(f"{prefix}rails test")
+    first = ["rake compile"] if any(task.name == "compile" for task in tasks) else []
+    if _is_rails(files) and files.has("db/schema.rb", "db/structure.sql"):
+        first.append("rails db:test:prepare")
+    runners = _runners(files, tasks if with_rake else [])
+    return numbered("test", [" && ".join(prefix + each for each in (*first, runner)) for runner in runners])
+
+
+def _runners(files: Files, tasks: list[rake.Task]) -> Iterator[str]:
+    folders = [each for each in ("test", "tests") if files.matching(rf"{each}/(?:.*/)?{_UNIT_FILE}")]
+    if files.matching(r"spec/.*_spec\.rb"):
+        if files.has(".rspec") or _depends_on(files, "rspec") or not _depends_on(files, "minitest"):
+            yield "rspec"
         else:
-            commands.append(f"{prefix}rake {task}" if task and with_rake else prefix + _LOAD_TESTS.format(folder))
-    first = f"{prefix}rake compile && " if any(task.name == "compile" for task in tasks) else ""
-    if is_rails and files.has("db/schema.rb", "db/structure.sql"):
-        first += f"{prefix}rails db:test:prepare && "
-    return numbered("test", [first + each for each in commands])
+            folders.append("spec")
+    if folders:
+        yield "rails test" if _is_rails(files) else _rake_task(tasks) or _LOAD_TESTS.format(folders[0])
+
+
+def _rake_task(tasks: list[rake.Task]) -> str:
+    names = [task.name for task in tasks if task.name == "test" or "minitest" in task.commands]
+    return next((f"rake {name}" for name in ("test", "spec") if name in names), "")
+
+
+def _is_rails(files: Files) -> bool:
+    return files.has("bin/rails") and files.has("config/application.rb")
 
 
 def _depends_on(files: Files, gem: str) -> bool:

@@ -100,26 +100,16 @@ class Bench:
         if output.exit_code in (126, 127):
             error = missing_program(log) or "its command was not found or could not start"
             return Outcome(error=error, started=False, log=log)
-        hooked = self._hooks.read(ran.archive)
-        own = self._junit(ran.own)
-        reported = hooked or own
-        tests = reported or read_tap(text)
+        hooked, own, printed = self._hooks.read(ran.archive), self._junit(ran.own), read_tap(text)
+        tests = hooked or own or printed
         is_suite = bool(tests or runs_tests(name, check))
         names_failures = bool(tests and (tests.failed or tests.broken))
         fails = bool(output.exit_code or names_failures)
-        if output.exit_code >= 128:
-            doubt = "a signal ended it"
-        elif (fails and output.truncated and not reported) or (not hooked and len(ran.own) >= MOST_REPORTS):
-            doubt = "it reported more than we can read"
-        elif hooked and own and len(set(own.failed)) > len(hooked.failed) + len(hooked.broken):
-            doubt = "its `junit` report has failures that the runner which we read does not"
-        elif reported and _fails_besides(read_tap(text), reported):
-            doubt = "it prints failing tests in TAP that its report does not have"
-        elif is_suite or fails:
+        doubt = "a signal ended it" if output.exit_code >= 128 else _unread(ran, hooked, own, printed, fails=fails)
+        if not doubt and (is_suite or fails):
             source: Source = "hooks" if hooked else "own" if is_suite else "findings"
             ending = Ending(ran.links, self._profile.files, Trace(ran.trace), output.exit_code, source, names_failures)
             doubt = ending.doubt
-        else:
             doubt = ""
         return Outcome(
             exit_code=output.exit_code,
@@ -178,6 +168,20 @@ class Runner:
             else await start_services(sandbox, self._profile.services, self._emit)
         )
         return Bench(sandbox, self._profile, label, failure, self._emit)
+
+
+def _unread(
+    ran: _Ran, hooked: TestReport | None, own: TestReport | None, printed: TestReport | None, *, fails: bool
+) -> str:
+    """Why the report that we go by may lack failures. That is the hooks', else the check's JUnit, else its TAP."""
+    reported = hooked or own
+    if (fails and ran.output.truncated and not reported) or (not hooked and len(ran.own) >= MOST_REPORTS):
+        return "it reported more than we can read"
+    if hooked and own and len(set(own.failed)) > len(hooked.failed) + len(hooked.broken):
+        return "its `junit` report has failures that the runner which we read does not"
+    if reported and _fails_besides(printed, reported):
+        return "it prints failing tests in TAP that its report does not have"
+    return ""
 
 
 def _fails_besides(printed: TestReport | None, reported: TestReport) -> bool:

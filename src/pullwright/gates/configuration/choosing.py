@@ -106,29 +106,11 @@ class Chooser:
         return await self._settle_on(attempt, trial.expires)
 
     async def _try_all(self, helper: Helper | None) -> Baseline:
-        attempts, lenient, best = list[Attempt](), list[Configuration](), None
-        for configuration in await self._all():
-            if configuration.by_model and best and best.health.working:
-                break
-            # Other variables or versions alone are worth a whole run only while nothing works.
-            repeats = are_alike if best and best.health.working else are_same
-            repeated = any(repeats(configuration.config, each.configuration.config) for each in attempts)
-            if repeated and not configuration.by_model:
-                continue
-            if attempts:
-                await self._emit(Notice(text=f"Trying the set-up and checks from {configuration.source}."))
-            attempts.append(attempt := await self._with_or_without_the_proxy(configuration))
-            if configuration.lenient_setup and attempt.health.setup_failure:
-                lenient.append(_going_on_past_failures(attempt))
-            # Tests that fail alike in two environments lack something that a third will not have either.
-            alike = best and best.health.working and sorted(attempt.health.failing) == sorted(best.health.failing) != []
-            best = await self._better(best, attempt)
-            if best.health.is_sound or (alike and not best.health.has_broken_files):
-                break
-        assert best
+        best, attempts = await self._try_each()
         # One project's dependencies need not keep the others from being tested.
-        if lenient and not best.health.working:
-            attempts.append(attempt := await self._with_or_without_the_proxy(lenient[0]))
+        stuck = [each for each in attempts if each.configuration.lenient_setup and each.health.setup_failure]
+        if stuck and not best.health.working:
+            attempts.append(attempt := await self._with_or_without_the_proxy(_going_on_past_failures(stuck[0])))
             best = await self._better(best, attempt) if attempt.health.working else best
         if helper and await self._needs_help(best.health):
             if found := await helper(self, attempts):
@@ -136,10 +118,24 @@ class Chooser:
                 best = await self._better(best, found)
             else:
                 await self._stored.give_up()
-        # Set-up that failed, or a check that hung, may only have met a registry that was down.
-        unlucky = any(each.error for attempt in attempts for each in attempt.health.outcomes.values())
-        pause = DAY if best.health.working or not unlucky else HOUR
-        return await self._settle_on(best, time.time() + pause if unlucky or not best.health.working else None)
+        return await self._settle_on(best, _next_trial(best, attempts))
+
+    async def _try_each(self) -> tuple[Attempt, list[Attempt]]:
+        """The best, and all that were tried until there was no reason to go on."""
+        first, *others = await self._all()
+        attempts, is_futile = [best := await self._with_or_without_the_proxy(first)], False
+        for configuration in others:
+            if best.health.is_sound or is_futile or (configuration.by_model and best.health.working):
+                break
+            if not configuration.by_model and _repeats(configuration, attempts, best):
+                continue
+            await self._emit(Notice(text=f"Trying the set-up and checks from {configuration.source}."))
+            attempts.append(attempt := await self._with_or_without_the_proxy(configuration))
+            # Tests that fail alike in two environments lack something that a third will not have either.
+            alike = best.health.working and sorted(attempt.health.failing) == sorted(best.health.failing) != []
+            best = await self._better(best, attempt)
+            is_futile = bool(alike) and not best.health.has_broken_files
+        return best, attempts
 
     async def _with_or_without_the_proxy(self, configuration: Configuration) -> Attempt:
         """CI has a network and no proxy. We can give tests one or the other, and keep the one with which more pass."""
@@ -170,10 +166,8 @@ class Chooser:
         worked_out = await self._stored.worked_out() if self.rules.detects_checks else None
         return [*self.rules.candidates[:MOST_CANDIDATES], *([self.rules.completed(worked_out)] if worked_out else [])]
 
-    async def _better(self, best: Attempt | None, new: Attempt) -> Attempt:
+    async def _better(self, best: Attempt, new: Attempt) -> Attempt:
         """The other's environment is removed at once, since only a few are kept."""
-        if not best:
-            return new
         winner, loser = (new, best) if new.health.beats(best.health) else (best, new)
         if loser.health.profile.prepared_key != winner.health.profile.prepared_key:
             await self.environments.discard(loser.health.profile)
@@ -205,6 +199,20 @@ class Chooser:
         baseline = self.baseline(replace(profile, trouble=trial.trouble))
         await baseline.remember(outcomes)
         return baseline
+
+
+def _repeats(configuration: Configuration, attempts: Sequence[Attempt], best: Attempt) -> bool:
+    """Other variables or versions alone are worth a whole run only while nothing works."""
+    compare = are_alike if best.health.working else are_same
+    return any(compare(configuration.config, each.configuration.config) for each in attempts)
+
+
+def _next_trial(best: Attempt, attempts: Sequence[Attempt]) -> float | None:
+    """When to try them all again. A failed set-up or a hung check may be due to a registry that was down."""
+    unlucky = any(each.error for attempt in attempts for each in attempt.health.outcomes.values())
+    if best.health.working:
+        return time.time() + DAY if unlucky else None
+    return time.time() + (HOUR if unlucky else DAY)
 
 
 def _inputs(profile: Profile) -> str:

@@ -2,8 +2,8 @@
 
 import difflib
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pullwright.core.repository.change import ChangedFile
 from pullwright.core.text.plain import printable
@@ -18,6 +18,28 @@ from pullwright.gates.proof.sides import cases_in
 
 _ASSERTING = re.compile(r"(?i)assert|expect|equal|raises|throws|error|^to[A-Z]")
 ALIKE = 0.6  # how much of its text a test that was renamed and edited must keep
+# What shows two versions to be one test, the surest first.
+_SAME_TEST: tuple[Callable[[Case], object], ...] = (
+    lambda case: (case.label, case.body),
+    lambda case: case.label,
+    lambda case: (case.leaf, case.body),
+    lambda case: case.body,
+    lambda case: case.leaf,
+    lambda case: frozenset(case.assertions),
+)
+
+
+class _WithoutTheChange:
+    """The failing runs of the change's tests on the base's code."""
+
+    def __init__(self, runs: Sequence[Outcome]) -> None:
+        self.unloadable = any(not each.tests or each.tests.broken or not each.tests.failed for each in runs)
+        self.failing_leaves = {leaf_of(test) for each in runs if each.tests for test in each.tests.failed}
+        self._passing = {function_of(test) for each in runs for test in each.passed_tests}
+
+    def hides(self, test: str) -> bool:
+        """Whether it may be among those that did not load."""
+        return self.unloadable and function_of(test) not in self._passing
 
 
 class Weakenings:
@@ -67,37 +89,43 @@ class Weakenings:
         """`old` is the run of the base's tests on the change's code, and `before` has the opposite ones."""
         if old.passed or old.found_no_tests or not (head.passed or head.comparable):
             return
-        before = [each for each in before if each.exit_code is not None and not each.passed]
-        failing = {test for each in before if each.tests for test in each.tests.failed}
-        unloadable = any(not each.tests or each.tests.broken or not each.tests.failed for each in before)
-        leaves = set(map(leaf_of, failing))
+        without = _WithoutTheChange([each for each in before if each.exit_code is not None and not each.passed])
         broken = set(old.tests.broken if old.tests else ())
-        passing = {function_of(test) for each in before for test in each.passed_tests}
         for test in sorted(set(old.failed_tests) - {*head.failed_tests, *head.flaky}):
-            unseen = unloadable and function_of(test) not in passing
-            if not (unseen and self._edited() if test in broken else self._expects_else(test, leaves, unseen)):
+            is_explained = (
+                without.hides(test) and self._edited() if test in broken else self._expects_else(test, without)
+            )
+            if not is_explained:
                 self._add_by_name(test, "fails on this change as the base has it")
-        edited = [file for file in self._files if file.old]
-        if not old.failed_tests and (base.passed or edited) and not (old.started and unloadable and self._edited()):
-            how = f"fails on this change with the base's tests{f' ({old.error})' if old.error else ''}"
-            self._add(name, how, *((edited[0].old_text, edited[0].new_text) if edited else ()))
+        if not old.failed_tests:
+            self._from_unnamed_failure(name, old, base, without)
 
-    def _expects_else(self, test: str, failing_leaves: set[str], unloadable: bool) -> bool:
+    def _from_unnamed_failure(self, name: str, old: Outcome, base: Outcome, without: _WithoutTheChange) -> None:
+        edited = next(((file.old_text, file.new_text) for file in self._files if file.old), ())
+        if (base.passed or edited) and not (old.started and without.unloadable and self._edited()):
+            self._add(
+                name, f"fails on this change with the base's tests{f' ({old.error})' if old.error else ''}", *edited
+            )
+
+    def _expects_else(self, test: str, without: _WithoutTheChange) -> bool:
         """Of an old test that fails on the change: whether its new form fails on the base, and asserts as much."""
         old, new = self._versions(test)
-        names = {leaf_of(test), *([new.leaf] if new else [])}
-        if (old and not (new and asserts_as_much(old, new))) or not (unloadable or names & failing_leaves):
+        if old and not (new and asserts_as_much(old, new)):
             return False
-        if old and new and old.source != new.source:
-            self._changed[old.label] = changed(old.label, [(old.source, new.source)])
-            return True
-        # What it expects is in a table, a helper or a snapshot.
+        if not without.hides(test) and without.failing_leaves.isdisjoint([leaf_of(test), new and new.leaf]):
+            return False
+        label = old.label if old else function_of(test)
+        versions = [(old.source, new.source)] if old and new and old.source != new.source else self._data_of(old)
+        if versions:
+            self._changed[label] = changed(label, versions)
+        return bool(versions)
+
+    def _data_of(self, old: Case | None) -> list[tuple[str, str]]:
+        """Both versions of the edited files that may hold what it expects: a table, a helper or a snapshot."""
         edited = [file for file in self._files if file.old and file.new]
         own = [file for file in edited if old and file.paths[0] == old.path and _loses_lines(file)]
         files = own or [file for file in edited if _loses_lines(file) or not of_source(file.path)]
-        label = old.label if old else function_of(test)
-        self._changed |= {label: changed(label, [(each.old_text, each.new_text) for each in files])} if files else {}
-        return bool(files)
+        return [(each.old_text, each.new_text) for each in files]
 
     def _edited(self) -> bool:
         """Where neither commit's tests load on the other's code, each edited test has changed what it expects."""
@@ -111,40 +139,19 @@ class Weakenings:
 
     def _match(self) -> list[tuple[Case, Case | None]]:
         """Pair each old test with what became of it: in place, moved, or renamed."""
-        spare: list[Case | None] = list(self._new)
+        old, spare = dict(enumerate(self._old)), dict(enumerate(self._new))
         successors: dict[int, Case] = {}
-        for key in (
-            lambda case: (case.label, case.body),
-            lambda case: case.label,
-            lambda case: (case.leaf, case.body),
-            lambda case: case.body,
-            lambda case: case.leaf or None,
-            lambda case: frozenset(case.assertions) or None,
-        ):
-            places: dict[object, list[int]] = {}
-            for place, new in enumerate(spare):
-                if new and key(new):
-                    places.setdefault(key(new), []).append(place)
-            for index, old in enumerate(self._old):
-                if index not in successors and (free := places.get(key(old))):
-                    successors[index], spare[place] = self._new[(place := free.pop(0))], None
-        asserting: dict[str, list[Case]] = {}
-        for new in filter(None, spare):
-            for assertion in set(new.assertions):
-                asserting.setdefault(assertion, []).append(new)
-        for index, old in enumerate(self._old):  # renamed, and extended too
-            if index not in successors and old.assertions:
-                fewest = min((asserting.get(each, []) for each in old.assertions), key=len)
-                wider = (new for new in fewest if set(old.assertions) <= set(new.assertions))
-                successors |= {index: found} if (found := next(wider, None)) else {}
-        known = {case.label for case in self._old} | {case.label for case in successors.values()}
-        unknown = [new for new in spare if new and new.label not in known]
-        for index, old in enumerate(self._old):  # renamed, as its name stated what it expected
-            if index not in successors and (found := next((new for new in unknown[:50] if _is_like(old, new)), None)):
+        for key in _SAME_TEST:
+            successors |= _take_equal(old, spare, key)
+        successors |= _take_extended(old, spare.values())
+        known = {case.label for case in (*self._old, *successors.values())}
+        unknown = [new for new in spare.values() if new.label not in known]
+        for index, case in old.items():  # renamed, because its name stated what it expected
+            if found := next((new for new in unknown[:50] if _is_like(case, new)), None):
                 successors[index] = found
                 unknown.remove(found)
-                self._rewritten.append(old)
-        return [(old, successors.get(index)) for index, old in enumerate(self._old)]
+                self._rewritten.append(case)
+        return [(case, successors.get(index)) for index, case in enumerate(self._old)]
 
     def _read_sources(self) -> None:
         # An assertion that went to another test is not lost.
@@ -182,6 +189,34 @@ class Weakenings:
 
     def _add(self, test: str, how: str, old: str = "", new: str = "") -> None:
         self._found.setdefault(test, Weakening(test=printable(test), how=how, old=excerpt(old), new=excerpt(new)))
+
+
+def _take_equal(old: dict[int, Case], new: dict[int, Case], key: Callable[[Case], object]) -> dict[int, Case]:
+    """Pairs the tests whose keys are equal and not empty, and removes them from both tables."""
+    places = defaultdict[object, list[int]](list)
+    for place, case in new.items():
+        places[key(case)].append(place)
+    found = {}
+    for index, case in list(old.items()):
+        if key(case) and (free := places[key(case)]):
+            found[index] = new.pop(free.pop(0))
+            del old[index]
+    return found
+
+
+def _take_extended(old: dict[int, Case], new: Iterable[Case]) -> dict[int, Case]:
+    """Pairs an old test with a new one that has all its assertions, and removes it from the table."""
+    asserting = defaultdict[str, list[Case]](list)
+    for case in new:
+        for assertion in set(case.assertions):
+            asserting[assertion].append(case)
+    found = {}
+    for index, case in list(old.items()):
+        fewest = min((asserting[each] for each in case.assertions), key=len, default=[])
+        if wider := next((each for each in fewest if set(case.assertions) <= set(each.assertions)), None):
+            found[index] = wider
+            del old[index]
+    return found
 
 
 def _is_like(old: Case, new: Case) -> bool:

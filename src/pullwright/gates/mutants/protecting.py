@@ -51,11 +51,9 @@ async def protect(
         chosen = replace(chosen, places=await asyncio.to_thread(imports, files))
     undo = _whole_undo(chosen, sides) if chosen.places else None
     if not chosen.left_out and (chosen.hunks or not witnesses):
-        every = [*chosen.places, *await _changed_meanings(trial, mirror, files, sides)]
-        chosen = replace(chosen, places=every[:MOST_PLACES], left_out=len({each.path for each in every[MOST_PLACES:]}))
-    unread = chosen.left_out + chosen.unreadable
+        chosen = _with_places(chosen, await _changed_meanings(trial, mirror, files, sides))
     if not chosen.places or (chosen.left_out and not witnesses):  # A sample cannot show that tests run all of it.
-        return Protected(Protection(unread_files=unread), [], is_sample=bool(chosen.left_out))
+        return Protected(Protection(unread_files=chosen.left_out + chosen.unreadable), [], bool(chosen.left_out))
     likely = await asyncio.to_thread(lambda: Likely(witnesses, _written(passing, sides), _nearby(passing, sides)))
     search, known = await asyncio.to_thread(Search, trial, chosen.places, likely), set(witnesses)
     failed = [test for test in map(function_of, failed_before) if test in known]
@@ -64,10 +62,20 @@ async def protect(
     if may_read and witnesses:
         search.disregard(await _not_running(trial, chosen.places, witnesses))
     await search.run(await asyncio.to_thread(lambda: list(_respaced(chosen.hunks))) if may_read else [])
-    places = tuple(filter(None, (_recorded(place, search) for place in chosen.places)))
+    return _result(chosen, search)
+
+
+def _with_places(chosen: Sample, more: Sequence[Place]) -> Sample:
+    every = [*chosen.places, *more]
+    return replace(chosen, places=every[:MOST_PLACES], left_out=len({each.path for each in every[MOST_PLACES:]}))
+
+
+def _result(chosen: Sample, search: Search) -> Protected:
+    recorded = [(place, record) for place in chosen.places if (record := _recorded(place, search))]
+    places, unread = tuple(record for _, record in recorded), chosen.left_out + chosen.unreadable
     found = Protection(places=places, unread_files=unread, mutants=search.mutants, narrowed=search.narrowed)
-    late = filter(None, (_recorded(place, search) for place in chosen.places if not search.finding(place)))
-    return Protected(found, search.noticing, bool(chosen.left_out), [each.label for each in late])
+    late = [record.label for place, record in recorded if not search.finding(place)]
+    return Protected(found, search.noticing, bool(chosen.left_out), late)
 
 
 async def _changed_meanings(trial: Trial, mirror: Mirror, files: Sequence[ChangedFile], sides: Sides) -> list[Place]:

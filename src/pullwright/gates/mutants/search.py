@@ -110,12 +110,8 @@ class Search:
             await self._try(mutant, self._first)
 
     async def _reaching_the_missed(self) -> Tests | None:
-        group: list[Mutant] = []
-        for place in self._places:
-            for mutant in self.missed(place) if not place.optional and self._assess(place) != "protected" else ():
-                if mutant not in self._final and not any(overlap(mutant, each) for each in group):
-                    group.append(mutant)
-        if not group:
+        """The further tests that notice some of the mutants which were missed so far, if there are any."""
+        if not (group := self._missed_together()):
             return None
         tests = self._trial.everything
         if not (self._has_time(tests) or self._strict):
@@ -123,19 +119,29 @@ class Search:
         is_new = any(self._met[each] != tests for each in group) and self._has_time(tests, needed=self._strict)
         failing = await self._trial.failing(group, tests) if is_new else None
         self.narrowed |= failing is None
-        failing = [test for test in failing or () if test not in self._void]
-        if len(group) == 1 and failing:
+        if not (failing := [test for test in failing or () if test not in self._void]):
+            self._final.update(each for place in self._places for each in self.missed(place))
+            return None
+        if len(group) == 1:
             self._keep(group[0], failing, tests)
-        elif failing:
-            reaching = tests if HANGS in failing else self._trial.selecting(failing)
-            await self._settle(reaching)
-            self._failing = {
-                m: found for m, found in self._failing.items() if m not in group or self._met[m] == reaching
-            }
-            self._final.update(group)
-            return reaching
-        self._final.update(each for place in self._places for each in self.missed(place) if not failing)
-        return tests if failing else None
+            return tests
+        return await self._tell_apart(group, tests if HANGS in failing else self._trial.selecting(failing))
+
+    def _missed_together(self) -> list[Mutant]:
+        """Those of unprotected places that further tests may notice, as far as they can be applied at once."""
+        group: list[Mutant] = []
+        places = [each for each in self._places if not each.optional and self._assess(each) != "protected"]
+        for mutant in (each for place in places for each in self.missed(place)):
+            if mutant not in self._final and not any(overlap(mutant, each) for each in group):
+                group.append(mutant)
+        return group
+
+    async def _tell_apart(self, group: list[Mutant], reaching: Tests) -> Tests:
+        """A mutant that has not met these tests in time is no longer known to be missed."""
+        await self._settle(reaching)
+        self._failing = {m: found for m, found in self._failing.items() if m not in group or self._met[m] == reaching}
+        self._final.update(group)
+        return reaching
 
     async def _weed_out(self, harmless: Sequence[Mutant]) -> bool:
         """Whether any test has to be disregarded, since it fails alone, or reads the source instead of running it."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 
 from pullwright.core.repository.config import Check
 from pullwright.core.text.plain import count
@@ -35,29 +36,29 @@ def is_environments_fault(head: Outcome, base: Outcome) -> bool:
     return not (head.passed_tests and (head.comparable or new_failures(head, base, {})))
 
 
-def judge(name: str, check: Check, head: Outcome, base: Outcome | None, moved: Mapping[str, str]) -> CheckResult:
-    result = CheckResult(name=name, command=check.run, status="failed", flaky=head.flaky)
-    noun = "test" if head.tests else "finding"
+def judge(name: str, check: Check, head: Outcome, base: Outcome, moved: Mapping[str, str]) -> CheckResult:
+    result = partial(CheckResult, name=name, command=check.run, flaky=head.flaky)
     if head.exit_code is None:
-        never_ran = not head.started and not (base and base.started)
-        update = {"status": "not_run" if never_ran else "failed", "detail": head.error, "log": head.log}
-        return result.model_copy(update=update)
-    if head.found_no_tests and (head.passed or not base or _is_as_empty(head, base)):
-        skipped = len(head.tests.skipped) if head.tests else 0
+        return result(status="failed" if head.started or base.started else "not_run", detail=head.error, log=head.log)
+    if head.tests and head.found_no_tests and (head.passed or _is_as_empty(head, base)):
+        skipped = len(head.tests.skipped)
         detail = f"it ran no test, and skipped {skipped:,}" if skipped else "it found no test to run"
-        return result.model_copy(update={"status": "not_run", "detail": detail})
+        return result(status="not_run", detail=detail)
     if head.passed:
-        return result.model_copy(update={"status": "passed", "detail": head.counts})
-    if base and fails_only_as_the_base(head, base, moved):
-        detail = ", ".join(filter(None, [head.counts, f"{count(head.failures.total(), noun)} failing as on the base"]))
-        return result.model_copy(update={"status": "already_failing", "detail": detail})
-    new = new_failures(head, base or Outcome(), moved)
+        return result(status="passed", detail=head.counts)
+    if fails_only_as_the_base(head, base, moved):
+        failing = f"{count(head.failures.total(), 'test' if head.tests else 'finding')} failing as on the base"
+        return result(status="already_failing", detail=", ".join(filter(None, [head.counts, failing])))
+    new = new_failures(head, base, moved)
+    return result(status="failed", detail=_how_it_fails(head, base, len(new)), failures=tuple(new[:50]), log=head.log)
+
+
+def _how_it_fails(head: Outcome, base: Outcome, new: int) -> str:
     ending = f"exit code {head.exit_code}" if head.exit_code else head.why_partial or "it reports failures"
-    detail = count(len(new), f"new failing {noun}" if head.tests else f"new {noun}") if new else ending
-    if base and not (base.passed or base.found_no_tests) and not (new and base.comparable):
+    if not (base.passed or base.found_no_tests or (new and base.comparable)):
         why = head.why_partial or base.why_partial or ending
-        detail = f"it does not pass on the base either, and the two cannot be compared: {why}"
-    return result.model_copy(update={"detail": detail, "failures": tuple(new[:50]), "log": head.log})
+        return f"it does not pass on the base either, and the two cannot be compared: {why}"
+    return count(new, "new failing test" if head.tests else "new finding") if new else ending
 
 
 def _is_as_empty(head: Outcome, base: Outcome) -> bool:
@@ -65,9 +66,9 @@ def _is_as_empty(head: Outcome, base: Outcome) -> bool:
     return head.whole and base.found_no_tests and not base.passed and head.exit_code == base.exit_code
 
 
-def tests_passed(head: Outcome, base: Outcome | None) -> bool:
+def tests_passed(head: Outcome, base: Outcome) -> bool:
     """Of a runner that gives no report, the exit code is all that is known."""
-    return bool(head.passed_tests) if head.tests else head.passed and not (base and base.tests)
+    return bool(head.passed_tests) if head.tests else head.passed and not base.tests
 
 
 def stopped_running(base: TestReport, head: TestReport | None, renamed: Mapping[str, str]) -> list[str]:

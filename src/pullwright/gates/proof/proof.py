@@ -14,12 +14,12 @@ from pullwright.gates.proof.sides import Sides
 def proving_tests(
     name: str, sides: Sides, before: Outcome, head: Outcome, base: Outcome, alone: Outcome | None, *, set_up: bool
 ) -> list[str]:
-    """If `before` is a part of the suite, `alone` is the same part on the change. The check's name stands for tests
-    that are not named."""
+    """The tests that fail in `before` and pass on the change. The check's name stands for those that have no names.
+
+    If `before` is a part of the suite, `alone` is the same part on the change.
+    """
     after = alone or head
-    if before.passed or before.found_no_tests or (set_up and _lacks_a_package(before, base, sides)):
-        return []
-    if before.exit_code is None and not _hangs_or_lacks_a_program(before, head, base):
+    if not _fails(before, head, base) or (set_up and _lacks_a_package(before, base, sides)):
         return []
     # Tests that merely cannot load prove something only if they do more than import what is new, and then run.
     runs_new_code = sides.adds_test_code and not _all_new_tests_skipped(head, base)
@@ -27,14 +27,26 @@ def proving_tests(
     if not before.failed_tests:
         holds = after.passed or (not alone and bool(new_tests(head, base)))
         return [name] if (runs_new_code or not base.passed) and holds and gains else []
+    was_broken = bool(base.tests and base.tests.broken)
+    return _mended(before, head, after, with_files=gains and (runs_new_code or was_broken))
+
+
+def _fails(before: Outcome, head: Outcome, base: Outcome) -> bool:
+    """With no result, it must hang, or lack a program that the base's own tests do not need."""
+    if before.passed or before.found_no_tests:
+        return False
+    return before.exit_code is not None or (before.seconds > 2 * head.seconds if before.started else base.started)
+
+
+def _mended(before: Outcome, head: Outcome, after: Outcome, *, with_files: bool) -> list[str]:
+    """`with_files` adds the files that did not load before."""
     if not (before.tests and head.tests and after.tests):
         return []
     unproven = {*head.failed_tests, *head.tests.skipped, *head.flaky, *after.failed_tests}
     passing = set(map(function_of, head.tests.passed)) & set(map(function_of, after.tests.passed))
-    proving = [test for test in before.tests.failed if test not in unproven and function_of(test) in passing]
-    if gains and (runs_new_code or (base.tests and base.tests.broken)):
-        proving += [file for file in before.tests.broken if file not in unproven]
-    return list(dict.fromkeys(proving))
+    tests = [test for test in before.tests.failed if function_of(test) in passing]
+    files = before.tests.broken if with_files else ()
+    return [each for each in dict.fromkeys([*tests, *files]) if each not in unproven]
 
 
 def skipped_new_tests(head: Outcomes, base: Outcomes) -> list[str]:
@@ -77,10 +89,6 @@ def no_proof(sides: Sides, before: Outcomes) -> Problem:
 def _the_new(tests: list[str]) -> str:
     names = listing([named(each) for each in tests])
     return f"the new test {names} was" if len(tests) == 1 else f"the new tests {names} were"
-
-
-def _hangs_or_lacks_a_program(before: Outcome, head: Outcome, base: Outcome) -> bool:
-    return before.seconds > 2 * head.seconds if before.started else base.started
 
 
 def _all_new_tests_skipped(head: Outcome, base: Outcome) -> bool:

@@ -69,14 +69,7 @@ async def divide(
         if len(unread) > 50:  # There is hardly any room left, and each diff costs a process.
             unread.append(name)
             continue
-        start = earlier.commit if earlier and (file.path not in present or _same_start(was, file)) else change.base
-        diff = await diff_of(mirror, start, change.commit, file.paths)
-        rebased = earlier and was and start == change.base
-        if (
-            earlier
-            and rebased
-            and _edits(diff) == _edits(await diff_of(mirror, earlier.base, earlier.commit, file.paths))
-        ):
+        if not (diff := await _unread_diff(mirror, change, earlier, file, was, is_withdrawn=file.path not in present)):
             continue
         pieces = await asyncio.to_thread(_cut, name, diff, size, most + 1)
         if len(pieces) > most:
@@ -88,6 +81,23 @@ async def divide(
         else:
             unread.append(name)
     return Parts(parts=tuple(parts), skipped=skipped, unread=tuple(unread))
+
+
+async def _unread_diff(
+    mirror: Mirror,
+    change: Change,
+    earlier: Change | None,
+    file: ChangedFile,
+    was: ChangedFile | None,
+    *,
+    is_withdrawn: bool,
+) -> str:
+    """`was` is the file as the earlier review read it. Empty if it has only been rebased since."""
+    start = earlier.commit if earlier and (is_withdrawn or _same_start(was, file)) else change.base
+    diff = await diff_of(mirror, start, change.commit, file.paths)
+    if not (earlier and was and start == change.base):
+        return diff
+    return "" if _edits(diff) == _edits(await diff_of(mirror, earlier.base, earlier.commit, file.paths)) else diff
 
 
 def _turn(file: ChangedFile) -> tuple[bool, bool]:

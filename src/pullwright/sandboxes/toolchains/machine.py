@@ -30,15 +30,9 @@ def find_toolchains(
     managers, python = _manager_folders(tools, environ), Path(os.path.realpath(sys.executable))
     extra = [Path(path).expanduser().absolute() for path in extra_mounts]
     names = [*_PROGRAMS, *(name for each in tools for name in (each.program, *each.others_on_path.split()))]
-    path, programs = [], [python]
-    for folder in _folders(host_path):
-        found = [folder / name for name in names if shutil.which(name, path=folder)]
-        if found or f"{folder}/".startswith(_SYSTEM) or any(folder.is_relative_to(each) for each in extra):
-            path.append(str(folder))
-        programs += [hop for each in found for hop in _links(each)]
-
+    path, programs = _on_path(host_path, names, extra)
     environment = _environment(tools, environ, managers, path)
-    programs += filter(None, (each.named_program(environment) for each in tools))
+    programs += [python, *filter(None, (each.named_program(environment) for each in tools))]
     mounts = {part for each in programs for part in _installation(tools, each, Path(managers["HOME"]))}
     mounts.update(extra, *(each.mounts(environment) for each in tools))
     outermost = sorted(str(each) for each in mounts if os.path.exists(each) and mounts.isdisjoint(each.parents))
@@ -54,6 +48,17 @@ def find_toolchains(
         manager_folders=managers,
         host_environment=_for_managers(tools, environ, host_path),
     )
+
+
+def _on_path(host_path: str, names: Sequence[str], extra: Sequence[Path]) -> tuple[list[str], list[Path]]:
+    """The folders that a sandbox's PATH keeps, and the programs in them with all that their links lead through."""
+    path, programs = [], []
+    for folder in _folders(host_path):
+        found = [folder / name for name in names if shutil.which(name, path=folder)]
+        if found or f"{folder}/".startswith(_SYSTEM) or any(folder.is_relative_to(each) for each in extra):
+            path.append(str(folder))
+        programs += [hop for each in found for hop in _links(each)]
+    return path, programs
 
 
 def _manager_folders(tools: Sequence[Tool], environ: Mapping[str, str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pullwright.core.repository.files import Files, dig, strings, table
+from pullwright.core.repository.files import Files, Table, dig, strings, table
 from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.patterns import publishes
 from pullwright.ecosystems.python.ci import installers, programs
@@ -69,50 +69,70 @@ class _Reader:
         return programs.program(script, ["python", *flags, words[0]], words[1:], self.files)
 
     def _tool(self, name: str, start: list[str], arguments: list[str], variables: list[str]) -> list[Step] | None:
-        skipped = step("skip", *start, *arguments)
         if name in _TASK_RUNNERS and not self.in_task:
-            given = dict(plain(each).split("=", 1) for each in variables)
-            tasks = _TASK_RUNNERS[name](arguments, given, self.files)
-            return None if tasks is None else [each for task in tasks for each in self.expand(task)] or skipped
-        if name not in ("pip", "uv", "uvx", "pipx", "coverage", "flit", "maturin", *MANAGERS):
+            found = self._tasks(name, arguments, variables)
+        elif name in ("pip", "uv", "uvx", "pipx", "coverage", "flit", "maturin", *MANAGERS):
+            found = self._subcommand(name, arguments)
+        else:
             return programs.program(name, start, arguments, self.files)
+        return step("skip", *start, *arguments) if found == [] else found
+
+    def _tasks(self, runner: str, arguments: list[str], variables: list[str]) -> list[Step] | None:
+        tasks = _TASK_RUNNERS[runner](arguments, dict(plain(each).split("=", 1) for each in variables), self.files)
+        return None if tasks is None else [each for task in tasks for each in self.expand(task)]
+
+    def _subcommand(self, name: str, arguments: list[str]) -> list[Step] | None:
+        """Empty for one that a verdict can do without."""
         verb, *rest = parse(arguments, names("--python --color --cache-dir"), until_first=True).rest or [""]
         match name, verb:
             case ("pip", "install"):
-                return self._install(rest) or skipped
-            case ("uv", "pip") if rest[:1] == ["install"]:
-                return self._install(rest[1:]) or skipped
-            case ("uv", "pip") if rest[:1] == ["sync"]:
-                return self._install([word for path in parse(rest[1:], UV_VALUES).rest for word in ("-r", path)])
-            case ("uv", "sync"):
-                return step("install", uv_sync(parse(rest, UV_VALUES), self.files))
-            case ("uv", "run"):
-                return self._uv_run(rest)
+                return self._install(rest)
+            case ("uv", _):
+                return self._uv(verb, rest)
             case ("uvx", _):
                 return self._borrowed(arguments)
-            case ("uv", "tool") if rest[:1] == ["run"]:
-                return self._borrowed(rest[1:])
             case ("pipx", "run"):
                 return self._borrowed(rest)
-            case ("uv", "tool") | ("pipx", "install") if "install" in arguments:
-                tools = parse(arguments[arguments.index("install") + 1 :], UV_VALUES).rest
-                return (
-                    self._install([re.sub(r"@(?=\d)", "==", each).removesuffix("@latest") for each in tools]) or skipped
-                )
+            case ("pipx", "install"):
+                return self._install_tools(rest)
             case ("coverage", "run"):
                 return self.read(programs.under_coverage(rest))
             case ("flit", "install") | ("maturin", "develop"):
-                extras = ",".join(parse(rest, names("--extras -E")).values("--extras", "-E")) or "test" * (
-                    name == "flit"
-                )
-                return self._install([shlex.quote(f".[{extras}]" if extras else ".")])
-            case (_, "install" | "sync") if name in MANAGERS:
-                return step("install", installers.manager_install(name, rest, self.files))
-            case ("poetry" | "pdm" | "pipenv", "run"):
-                return self._script_or_command(name, parse(rest, (), until_first=True).rest)
-            case ("pdm", _) if verb in table(self.files.toml("pyproject.toml"), "tool", "pdm", "scripts"):
-                return self._script_or_command(name, [verb, *rest])
-        return skipped
+                extras = parse(rest, names("--extras -E")).values("--extras", "-E")
+                return self._install([_project(extras or ["test"] * (name == "flit"))])
+        return self._manager(name, verb, rest) if name in MANAGERS else []
+
+    def _uv(self, verb: str, rest: list[str]) -> list[Step] | None:
+        match verb, *rest[:1]:
+            case ("pip", "install"):
+                return self._install(rest[1:])
+            case ("pip", "sync"):
+                return self._install([word for path in parse(rest[1:], UV_VALUES).rest for word in ("-r", path)])
+            case ("sync", *_):
+                return step("install", uv_sync(parse(rest, UV_VALUES), self.files))
+            case ("run", *_):
+                return self._uv_run(rest)
+            case ("tool", "run"):
+                return self._borrowed(rest[1:])
+            case ("tool", _) if "install" in rest:
+                return self._install_tools(rest[rest.index("install") + 1 :])
+        return []
+
+    def _manager(self, name: str, verb: str, rest: list[str]) -> list[Step] | None:
+        if verb in ("install", "sync"):
+            return step("install", installers.manager_install(name, rest, self.files))
+        if verb == "run":
+            return self._script_or_command(name, parse(rest, (), until_first=True).rest)
+        return self._script_or_command(name, [verb, *rest]) if name == "pdm" and verb in self._scripts(name) else []
+
+    def _install_tools(self, words: list[str]) -> list[Step]:
+        tools = parse(words, UV_VALUES).rest
+        return self._install([re.sub(r"@(?=\d)", "==", each).removesuffix("@latest") for each in tools])
+
+    def _scripts(self, tool: str) -> Table:
+        if tool == "pdm":
+            return table(self.files.toml("pyproject.toml"), "tool", "pdm", "scripts")
+        return table(self.files.toml("Pipfile"), "scripts") if tool == "pipenv" else {}
 
     def _install(self, words: Sequence[str]) -> list[Step]:
         return step("install", command) if (command := pip_install(words, self.files)) else []
@@ -152,9 +172,7 @@ class _Reader:
         return found
 
     def _script_or_command(self, tool: str, words: list[str]) -> list[Step] | None:
-        scripts = table(self.files.toml("pyproject.toml"), "tool", "pdm", "scripts") if tool == "pdm" else {}
-        scripts = table(self.files.toml("Pipfile"), "scripts") if tool == "pipenv" else scripts
-        if not words or (script := scripts.get(plain(words[0]))) is None:
+        if not words or (script := self._scripts(tool).get(plain(words[0]))) is None:
             return self._in_environment(words)
         if self.depth > 2:  # Scripts may run each other without end.
             return None
@@ -195,10 +213,15 @@ class _Reader:
             extras = [word for each in task.extras for word in ("--extra", shlex.quote(each))]
             given = parse([*["--no-default-groups"] * bool(groups), *extras, *groups], UV_VALUES)
             return step("install", uv_sync(given, self.files)) + self._install(task.requirements)
-        project = shlex.quote(f".[{','.join(task.extras)}]" if task.extras else ".")
         # In two calls, as these tools do it: hashes in a file would be demanded of the project too.
-        return self._install([*groups, *task.requirements]) + self._install([project] * task.installs_project)
+        return self._install([*groups, *task.requirements]) + self._install(
+            [_project(task.extras)] * task.installs_project
+        )
 
 
 def _asks_for_nothing(found: Sequence[Step]) -> bool:
     return all(each.kind == "skip" for each in found)
+
+
+def _project(extras: Sequence[str]) -> str:
+    return shlex.quote(f".[{','.join(extras)}]" if any(extras) else ".")

@@ -27,6 +27,12 @@ def variables_and_rest(words: Sequence[str]) -> tuple[list[str], list[str]]:
     return list(words[:count]), list(words[count:])
 
 
+def around_dashes(words: Sequence[str]) -> tuple[Sequence[str], list[str]]:
+    """The words before `--`, and those after it without their quotes."""
+    end = words.index("--") if "--" in words else len(words)
+    return words[:end], list(map(plain, words[end + 1 :]))
+
+
 @dataclass(frozen=True)
 class Arguments:
     options: list[tuple[str, str]]  # each with its value as written, or with ""

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from pullwright.core.repository.files import Files
 from pullwright.ecosystems.python.cases import parse_python
-from pullwright.ecosystems.python.ci.words import names, parse, plain
+from pullwright.ecosystems.python.ci.words import around_dashes, names, parse, plain
 from pullwright.ecosystems.python.tasks.task import Task, is_test_name
 
 MOST_TASKS = 6
@@ -20,8 +20,8 @@ Value = str | list["Value"] | dict[str, "Value"] | None  # None is a value that 
 
 
 def tasks(arguments: Sequence[str], variables: Mapping[str, str], files: Files) -> list[Task] | None:
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    given = parse(arguments[:end], _VALUES | {*_CHOOSING})
+    own, posargs = around_dashes(arguments)
+    given = parse(own, _VALUES | {*_CHOOSING})
     if given.has("--version", "-l", "--list", "--install-only"):
         return []
     if not (module := parse_python(files.text("noxfile.py"))):
@@ -33,7 +33,6 @@ def tasks(arguments: Sequence[str], variables: Mapping[str, str], files: Files) 
     wanted = wanted or list(filter(is_test_name, sessions))[:1]
     if not wanted or not sessions.keys() >= {*wanted}:
         return None
-    posargs = list(map(plain, arguments[end + 1 :]))
     return [_Session(module, posargs).task(name, sessions[name]) for name in [*dict.fromkeys(wanted)][:MOST_TASKS]]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from pullwright.core.repository.files import Files
 from pullwright.ecosystems.projects import relative, resolve
-from pullwright.ecosystems.python.ci.words import names, parse, plain
+from pullwright.ecosystems.python.ci.words import Arguments, around_dashes, names, parse
 from pullwright.ecosystems.python.recipe import is_package
 from pullwright.ecosystems.python.tasks.task import Task, is_test_name
 from pullwright.ecosystems.python.tasks.tox_settings import ROOT, Environment, Settings, expand_names, setting, words_of
@@ -24,25 +24,30 @@ _UNUSUAL = re.compile(r"(?i)main|master|latest|dev|head|tip|pre|next|nightly|ups
 
 
 def tasks(arguments: Sequence[str], variables: Mapping[str, str], files: Files) -> list[Task] | None:
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    given, settings = parse(arguments[:end], _VALUES), Settings(files)
+    own, passed_on = around_dashes(arguments)
+    given, settings = parse(own, _VALUES), Settings(files)
     if given.has("--version", "--notest", "-l", "-a", "--help") or any(each not in _RUNS for each in given.rest):
         return []
     if not (settings.base or settings.own) or given.values("-c", "--conf") not in ([], ["tox.ini"], ["pyproject.toml"]):
         return None
+    wanted = _wanted(given, variables, settings)
+    suites = list(filter(is_test_name, wanted))
+    chosen = [name for name in wanted if name not in suites][:MOST_TASKS]
+    if suites or not wanted:
+        chosen.insert(0, _most_usual(settings, suites or _suites(settings)))
+    return [_task(settings, name, passed_on, files) for name in chosen]
+
+
+def _wanted(given: Arguments, variables: Mapping[str, str], settings: Settings) -> list[str]:
+    """The environments that a command picks: by factor, else by label, else by name."""
+    factors = {each for value in given.values("-f") for each in value.split("-")}
+    if factors := {each for each in factors if "$" not in each and not _PYTHON.fullmatch(each)}:
+        return [name for name in settings.listed if factors <= {*name.split("-")}]
     asked = ",".join(given.values("-e")) or variables.get("TOXENV") or variables.get("TOX_ENV") or ""
     if labels := given.values("-m"):
         asked = ",".join(name for name in settings.own if {*labels} & {*Environment(settings, name).lines("labels")})
     # A name that the shell works out is that of the job's Python.
-    wanted = [] if "$" in asked or "`" in asked else expand_names(asked)
-    factors = {each for value in given.values("-f") for each in value.split("-")}
-    if factors := {each for each in factors if "$" not in each and not _PYTHON.fullmatch(each)}:
-        wanted = [name for name in settings.listed if factors <= {*name.split("-")}]
-    suites = [name for name in wanted if is_test_name(name)]
-    chosen = [name for name in wanted if name not in suites][:MOST_TASKS]
-    if suites or not wanted:
-        chosen.insert(0, _most_usual(settings, suites or _suites(settings)))
-    return [_task(settings, name, list(map(plain, arguments[end + 1 :])), files) for name in chosen]
+    return [] if re.search("[$`]", asked) else expand_names(asked)
 
 
 def _suites(settings: Settings) -> list[str]:
