@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from pullwright.detection.manifests import detect, projects_of
+from pullwright.detection.manifests import projects_of
 from pullwright.detection.reading import to_read, worth_reading
 from pullwright.ecosystems import is_dependency_file
 from pullwright.gates.checks.commands import runs_tests
-from tests.detection.trees import PACKAGE, PYTEST, checks, commands, found, running, setup, view
+from tests.detection.trees import PACKAGE, PYTEST, checks, commands, detect, found, running, setup, view
 
 OWN = 'PATH="$PWD/.venv/bin:$PATH" '
 

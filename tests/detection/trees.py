@@ -5,7 +5,7 @@ import json
 from wcmatch import glob
 
 from pullwright.core.repository.files import Files
-from pullwright.detection.manifests import detect
+from pullwright.detection.manifests import configured, projects_of
 from pullwright.detection.reading import to_read
 
 PACKAGE = '[build-system]\nrequires = ["hatchling"]\n[project]\nname = "calc"\n'
@@ -14,6 +14,10 @@ PYTEST = "python -m pytest"
 
 def view(tree):
     return Files(frozenset(tree), {path: tree[path].encode() for path in to_read(tree)})
+
+
+def detect(files):
+    return configured(projects_of(files))
 
 
 def found(tree):

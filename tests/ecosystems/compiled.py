@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pullwright.core.repository.change import ChangedFile, Version
 from pullwright.core.repository.files import Files
-from pullwright.detection.manifests import detect
 from pullwright.detection.reading import worth_reading
 from pullwright.ecosystems.reports.report import merge
 from tests.conftest import REAL_ENVIRONMENT
+from tests.detection.trees import detect
 from tests.ecosystems.hooked import Ran
 
 HOME = Path(REAL_ENVIRONMENT.get("HOME", "/"))

@@ -1,8 +1,8 @@
 import pytest
 
-from pullwright.detection.manifests import detect
 from pullwright.ecosystems.go import Go
 from pullwright.ecosystems.jobs import Step
+from tests.detection.trees import detect
 from tests.ecosystems.compiled import checks, edited, view
 from tests.ecosystems.hooked import disarmed
 

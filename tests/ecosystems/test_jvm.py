@@ -7,12 +7,12 @@ import pytest
 
 from pullwright.core.repository.change import ChangedFile, Version
 from pullwright.core.repository.files import Files
-from pullwright.detection.manifests import detect
 from pullwright.detection.versions import tools_for
 from pullwright.ecosystems.base import Edit, Selection
 from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.jvm import Jvm, launchers
 from pullwright.ecosystems.jvm.maven import NO_RELEASE
+from tests.detection.trees import detect
 
 JVM = Jvm()
 

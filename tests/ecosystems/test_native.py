@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pullwright.detection.manifests import detect
 from pullwright.ecosystems.go import Go
 from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.native import Native
 from pullwright.ecosystems.rust import Rust
+from tests.detection.trees import detect
 from tests.ecosystems.compiled import checks, edited, view
 from tests.ecosystems.hooked import disarmed
 

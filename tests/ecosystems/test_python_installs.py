@@ -6,11 +6,11 @@ import subprocess
 import pytest
 
 from pullwright.core.repository.files import Files
-from pullwright.detection.manifests import detect
 from pullwright.ecosystems.base import Selection
 from pullwright.ecosystems.python import Python
 from tests import projects
 from tests.conftest import require
+from tests.detection.trees import detect
 from tests.ecosystems.test_python_hooks import PLAIN, Check
 
 pytestmark = pytest.mark.slow

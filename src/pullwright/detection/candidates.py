@@ -8,12 +8,10 @@ from pullwright.core.repository.files import Files
 from pullwright.detection.ci import devcontainer
 from pullwright.detection.ci.github import Workflows
 from pullwright.detection.ci.gitlab import Pipeline
-from pullwright.detection.composing import MANIFESTS, Composer
+from pullwright.detection.composing import Composer
 from pullwright.detection.from_ci import from_ci, with_other_suites
 from pullwright.detection.likeness import are_same, told_apart
 from pullwright.ecosystems import used_by
-
-__all__ = ["MANIFESTS", "Candidates", "candidates"]
 
 _MOST_BEFORE_MANIFESTS = 3  # Five are tried, and the manifests and a fallback must be among them.
 

@@ -22,10 +22,6 @@ class Detected(Record):
     checks: dict[str, Check]
 
 
-def detect(files: Files) -> Detected:
-    return configured(projects_of(files))
-
-
 def projects_of(files: Files) -> list[Project]:
     """Those at the root come first."""
     found = list[Project]()

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import ClassVar
 
 from pullwright.core.record import Record
 from pullwright.core.repository.change import ChangedFile
-from pullwright.core.repository.files import Files, Table, dig, settings_in
+from pullwright.core.repository.files import Files, Table, dig, parse_ini, parsed
+from pullwright.core.text.documents import parse_toml
 from pullwright.ecosystems.cases import Case, only_adds_cases
 from pullwright.ecosystems.invocations import Invocation
 from pullwright.ecosystems.jobs import Job, Step, Wanted
@@ -23,6 +24,13 @@ from pullwright.ecosystems.reports.report import UNFINISHED, TestReport
 from pullwright.ecosystems.reports.tap import read_tap
 from pullwright.ecosystems.syntax import Grammar
 from pullwright.sandboxes.languages import Language
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "toml": parse_toml,
+    "ini": parse_ini,
+    "cfg": parse_ini,
+    "json": json.loads,
+}
 
 
 class Selection(Record):
@@ -47,11 +55,19 @@ class Edit:
     def name(self) -> str:
         return self.file.path.rpartition("/")[2]
 
+    @property
+    def is_old_test(self) -> bool:
+        return bool(self.file.old) and self.is_test
+
+    @property
+    def is_old_code(self) -> bool:
+        return bool(self.file.old) and not self.is_test
+
     @cached_property
     def settings(self) -> tuple[Table, Table]:
         """The old and the new content, if it is a file of settings."""
-        kind = self.name.rpartition(".")[2]
-        return settings_in(self.file.old_text, kind), settings_in(self.file.new_text, kind)
+        parse = _PARSERS.get(self.name.rpartition(".")[2])
+        return (parsed(self.file.old_text, parse), parsed(self.file.new_text, parse)) if parse else ({}, {})
 
     def changes(self, *keys: str) -> bool:
         old, new = self.settings

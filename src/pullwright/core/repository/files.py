@@ -4,7 +4,7 @@ import bisect
 import configparser
 import json
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -20,13 +20,17 @@ Table = dict[str, Any]
 
 @dataclass(frozen=True)
 class Files:
-    paths: frozenset[str]
-    contents: Mapping[str, bytes]
+    paths: frozenset[str] = frozenset()
+    contents: Mapping[str, bytes] = field(default_factory=dict)
     blobs: Mapping[str, str] = field(default_factory=dict)  # every file's hash
 
     def has(self, *paths: str) -> bool:
         """Whether any of them exists."""
         return not self.paths.isdisjoint(paths)
+
+    def first(self, paths: Iterable[str]) -> str:
+        """The first of them that exists, or ""."""
+        return next(filter(self.has, paths), "")
 
     def matching(self, pattern: str) -> list[str]:
         """The paths that a regular expression matches whole, in order."""
@@ -74,29 +78,23 @@ class Files:
         return self.contents.get(path, b"")
 
     def toml(self, path: str) -> Table:
-        return self._parsed(path, parse_toml)
+        return parsed(self.text(path), parse_toml)
 
     def json(self, path: str) -> Table:
-        return self._parsed(path, json.loads)
+        return parsed(self.text(path), json.loads)
 
     def yaml(self, path: str) -> Table:
-        return self._parsed(path, lambda text: yaml.load(text, _Loader))
+        return parsed(self.text(path), parse_yaml)
 
     def ini(self, path: str) -> Table:
-        return self._parsed(path, _parse_ini)
-
-    def _parsed(self, path: str, parse: Callable[[str], object]) -> Table:
-        try:
-            return table(parse(self.text(path)))
-        except Exception:  # Besides their own errors, parsers raise RecursionError, KeyError and more on bad input.
-            return {}
+        return parsed(self.text(path), parse_ini)
 
 
-def settings_in(text: str, kind: str) -> Table:
-    """Text that is not a file of a commit. It is empty unless `kind` is toml, ini, cfg or json."""
-    files = Files(frozenset(), {kind: text.encode(errors="replace")})
-    readers = {"toml": files.toml, "ini": files.ini, "cfg": files.ini, "json": files.json}
-    return readers[kind](kind) if kind in readers else {}
+def parsed(text: str, parse: Callable[[str], object]) -> Table:
+    try:
+        return table(parse(text))
+    except Exception:  # Besides their own errors, parsers raise RecursionError, KeyError and more on bad input.
+        return {}
 
 
 def dig(value: object, *keys: str) -> Any:
@@ -131,7 +129,11 @@ class _Loader(yaml.SafeLoader):
             raise yaml.YAMLError("the mapping is too large")
 
 
-def _parse_ini(text: str) -> Table:
+def parse_yaml(text: str) -> object:
+    return yaml.load(text, _Loader)
+
+
+def parse_ini(text: str) -> Table:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     # The parser takes quadratic time over a run of blanks.
     parser.read_string(re.sub(r"[^\S\n]{100,}", " ", text))

@@ -79,9 +79,12 @@ class Pipeline:
         ours = ("", "branches", "pushes", "merge_requests", "external_pull_requests", variables["CI_COMMIT_REF_NAME"])
         if refs and not any(each in ours or each.startswith("/") for each in refs):
             return False
+        return self._rules_allow(job, [variables])
+
+    def _rules_allow(self, job: Table, events: list[dict[str, str]]) -> bool:
         rules = [table(each) for each in self._flat(job.get("rules"))]
         starting = [rule.get("if") for rule in rules if rule.get("when") not in ("manual", "never")]
-        return not rules or any(may_hold(_as_expression(each), variables) for each in starting)
+        return not rules or any(may_hold(_as_expression(each), event) for each in starting for event in events)
 
     @cached_property
     def _whole(self) -> Table:
@@ -179,10 +182,8 @@ class Pipeline:
         refs = [text_of(each) for each in listed(dig(job, "only", "refs") or job.get("only")) if text_of(each)]
         if job.get("when") in ("manual", "never") or (refs and not any(ref.startswith(_ORDINARY_REFS) for ref in refs)):
             return False
-        rules = [table(each) for each in self._flat(job.get("rules"))]
-        starting = [rule.get("if") for rule in rules if rule.get("when") not in ("manual", "never")]
         events = [_FORGE | variables | {"CI_PIPELINE_SOURCE": each} for each in ("merge_request_event", "push")]
-        return not rules or any(may_hold(_as_expression(each), event) for each in starting for event in events)
+        return self._rules_allow(job, events)
 
     def _fill(self, found: CiJob, job: Table) -> None:
         found.budget = Budget(whole=self._budget)

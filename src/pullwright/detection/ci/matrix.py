@@ -41,11 +41,12 @@ def entries(matrix: Table) -> list[Table]:
         for entry in fitting:
             entry.update(extra)
         added += [extra] * (not fitting)
-    # A shard runs only a part of the suite. An argument that is unknown is left out, so all of it runs.
-    whole = [
-        {key: UNKNOWN if _SHARD.search(key) else each[key] for key in list(each)[:_MOST_KEYS]} for each in found + added
-    ]
-    return sorted(whole, key=oddness) or [{}]
+    return sorted(map(_unsharded, found + added), key=oddness) or [{}]
+
+
+def _unsharded(entry: Table) -> Table:
+    """A shard runs only a part of the suite. An argument that is unknown is left out, so all of it runs."""
+    return {key: UNKNOWN if _SHARD.search(key) else entry[key] for key in list(entry)[:_MOST_KEYS]}
 
 
 def oddness(value: Any) -> int:

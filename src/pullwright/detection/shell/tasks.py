@@ -19,12 +19,12 @@ def script_of(words: Sequence[str], files: Files) -> str:
     """Empty unless the command starts a task that we can read. The tasks that it needs are called as commands."""
     program, *arguments = (word for word in words if not word.startswith("--"))
     if program == "just":
-        return _just(files.text(next(filter(files.has, _JUSTFILES), "")), arguments)
+        return _just(files.text(files.first(_JUSTFILES)), arguments)
     if program == "task":
-        written = files.yaml(next(filter(files.has, _TASKFILES), ""))
+        written = files.yaml(files.first(_TASKFILES))
         return "\n".join(_task(written, name) for name in arguments[:5] or ["default"])
     if program == "mise" and arguments:
-        task = dig(files.toml(next(filter(files.has, _MISE_FILES), "")), "tasks", arguments[-1])
+        task = dig(files.toml(files.first(_MISE_FILES)), "tasks", arguments[-1])
         needed = [f"mise run {shlex.quote(name)}" for name in strings(task, "depends")]
         return "\n".join([*needed, *_in_folder(dig(task, "dir")), *(strings(task, "run") or strings(task))])
     return ""

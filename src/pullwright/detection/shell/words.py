@@ -67,23 +67,37 @@ def as_setting(value: str) -> str | None:
 def _expand(word: str, variables: Mapping[str, str], *, quoted: bool, split: bool) -> str:
     found, at = "", 0
     while at < len(word) and len(found) <= LONGEST_VALUE:
-        mark = word[at]
-        name = _NAME.match(word, at + 1) if mark == "$" else None
-        end = name.end() if name else end_of_quote(word, at) if mark in ("$`\\" if quoted else "$`\\'\"") else at + 1
-        piece, at = word[at:end], end
+        start, at = at, _end_of_piece(word, at, quoted=quoted)
+        mark, piece = word[start], word[start:at]
         if mark == "\\":
             piece = piece if quoted and piece[1:] not in '$`"\\' else piece[1:]
-        elif mark in "$`" and len(piece) > 1:
+        elif len(piece) == 1:
+            piece = piece if quoted else _unquoted(mark, is_first=start == 0, globs=split)
+        elif mark in "$`":
             piece = _substitution(piece, variables, quoted=quoted)
-            if split and not quoted:
-                parts = re.split(f"({_OPEN}[^{_OPEN}{_CLOSE}]*{_CLOSE})", piece)
-                piece = "".join(each if n % 2 else re.sub(r"\s+", _SPLIT, each) for n, each in enumerate(parts))
-        elif len(piece) > 1:
+            piece = _split_at_blanks(piece) if split and not quoted else piece
+        else:
             piece = piece[1:-1] if mark == "'" else _expand(piece[1:-1], variables, quoted=True, split=False)
-        elif not quoted and ((split and mark in "*?") or (mark == "~" and end == 1)):
-            piece = late('"$HOME"' if mark == "~" else mark)
         found += piece
     return bounded(found)
+
+
+def _end_of_piece(word: str, at: int, *, quoted: bool) -> int:
+    """A piece is a variable, a substitution, an escape, a quoted string or one plain character."""
+    if word[at] == "$" and (name := _NAME.match(word, at + 1)):
+        return name.end()
+    return end_of_quote(word, at) if word[at] in ("$`\\" if quoted else "$`\\'\"") else at + 1
+
+
+def _unquoted(character: str, *, is_first: bool, globs: bool) -> str:
+    if character == "~" and is_first:
+        return late('"$HOME"')
+    return late(character) if globs and character in "*?" else character
+
+
+def _split_at_blanks(value: str) -> str:
+    parts = _LATE.split(value)  # Text and code take turns.
+    return "".join(late(each) if at % 2 else re.sub(r"\s+", _SPLIT, each) for at, each in enumerate(parts))
 
 
 def _substitution(piece: str, variables: Mapping[str, str], *, quoted: bool) -> str:

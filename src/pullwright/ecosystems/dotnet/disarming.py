@@ -22,7 +22,7 @@ def disarms(edit: Edit) -> Iterator[str]:
         is_new_project = not file.old and edit.name.endswith("proj")
         if not is_new_project and edit.adds(_STEERS_THE_RUN):
             yield "can change which tests run or what they report"
-        if file.old and edit.is_test and edit.adds(r"<Compile\s+Remove="):
+        if edit.is_old_test and edit.adds(r"<Compile\s+Remove="):
             yield "leaves test files out of the build"
     if edit.name == ".editorconfig" and "dotnet format" in edit.reached:
         yield "changes the settings of dotnet format"

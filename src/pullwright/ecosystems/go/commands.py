@@ -25,11 +25,8 @@ def steps(call: Invocation) -> list[Step] | None:
         # It exits with 0 whatever it finds.
         listing = joined([call.words[0], *["-s"] * call.has("-s"), "-l", *call.operands])
         return [Step("lint", f'files=$({listing}) && echo "$files" && [ -z "$files" ]', "go")]
-    if call.program == "go" and call.words[1:2] in (("get",), ("mod",)):
-        downloads = call.operands[1:2] == ["download"] or (call.words[1] == "get" and "./..." in call.words)
-        return [Step("install", "go mod download", "go") if downloads else _step("skip", call)]
     if call.program == "go":
-        return [_step("skip" if _OTHER_PLATFORM.search(call.variables) else _kind(call), call)]
+        return [_of_go(call)]
     if call.program in (*_LINTERS, "ginkgo"):
         checks = not call.has("--fix", "--version") and call.operands[:1] not in (["version"], ["fmt"], ["config"])
         return [_step("skip" if not checks else "test" if call.program == "ginkgo" else "lint", call)]
@@ -67,6 +64,13 @@ def prepare(job: Sequence[Step], files: Files) -> list[Step]:
     ]
     used = "\n".join(runs(step) for step in kept if step.kind != "install")
     return [step for step in kept if _tool(step) in used or re.search(r"\bgo (?:generate|run)\b", used)]
+
+
+def _of_go(call: Invocation) -> Step:
+    if call.words[1:2] in (("get",), ("mod",)):
+        downloads = call.operands[1:2] == ["download"] or (call.words[1] == "get" and "./..." in call.words)
+        return Step("install", "go mod download", "go") if downloads else _step("skip", call)
+    return _step("skip" if _OTHER_PLATFORM.search(call.variables) else _kind(call), call)
 
 
 def _kind(call: Invocation) -> StepKind:

@@ -45,15 +45,15 @@ _LINTERS = {
 def disarms(edit: Edit) -> Iterator[str]:
     if not re.search(r"\b(?:mvn[wd]?|gradlew?)\b", edit.reached):
         return
-    if edit.file.old and not edit.is_test:
+    if edit.is_old_code:
         yield from _in_the_build(edit)
     for path, line, how in _LINES_THAT_DISARM:
         if re.fullmatch(ANY_FOLDER + path, edit.file.path, re.DOTALL) and edit.adds(line):
             yield how
     if (
-        re.search(r"META-INF/services/org\.(?:junit|testng)\.", edit.file.path)
-        and edit.is_test
+        edit.is_test
         and edit.file.added_lines
+        and re.search(r"META-INF/services/org\.(?:junit|testng)\.", edit.file.path)
     ):
         yield "adds a plug-in that can change the result of every test"
     if edit.name in ("mvnw", "gradlew") and edit.file.old and edit.adds(r"^exit 0|skipTests|-x test"):

@@ -93,7 +93,7 @@ class Makefile:
 
 def with_included(files: Files) -> str:
     """The Makefile's text, and that of the files that it is likely to include."""
-    names = [next(filter(files.has, NAMES), "Makefile"), *files.matching(r"(?:[^/]+/)?[^/]+\.mk")]
+    names = [files.first(NAMES) or "Makefile", *files.matching(r"(?:[^/]+/)?[^/]+\.mk")]
     return "\n".join(map(files.text, names))
 
 

@@ -43,9 +43,9 @@ def disarms(edit: Edit) -> Iterator[str]:
             yield "changes a script that a check runs"
     if edit.name in (".npmrc", ".yarnrc", "pnpm-workspace.yaml") and edit.adds(_REDIRECTS):
         yield "redirects the test runner"
-    if file.old and edit.is_test and edit.adds(_ENDS_THE_RUN):
+    if edit.is_old_test and edit.adds(_ENDS_THE_RUN):
         yield "can change which tests run or what they report"
-    if file.old and not edit.is_test and edit.adds(_EXITS_ON_IMPORT):
+    if edit.is_old_code and edit.adds(_EXITS_ON_IMPORT):
         yield "ends the process that imports it"
     if edit.adds(_PATCHES_THE_RUNNER):
         yield "reaches into the test runner"

@@ -1,8 +1,9 @@
 """The reports that do not come as our own JSON lines: tap's and Bun's."""
 
+import json
 from xml.etree import ElementTree
 
-from pullwright.core.repository.files import Files
+from pullwright.core.repository.files import parsed
 from pullwright.ecosystems.reports.junit import read_junit
 from pullwright.ecosystems.reports.report import UNFINISHED, TestReport
 from pullwright.ecosystems.reports.tap import read_tap
@@ -11,7 +12,7 @@ from pullwright.ecosystems.reports.tap import read_tap
 def read_tap_file(data: bytes) -> TestReport:
     """What one test file printed, below a line of JSON about it. Each assertion is a case of the test that holds it."""
     first, _, output = data.partition(b"\n")
-    heading = Files(frozenset(), {"heading": first}).json("heading")
+    heading = parsed(first.decode(errors="replace"), json.loads)
     if not isinstance(file := heading.get("file"), str):
         return UNFINISHED
     report = read_tap(output.decode(errors="replace"))

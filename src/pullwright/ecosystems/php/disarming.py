@@ -34,9 +34,9 @@ def disarms(edit: Edit) -> Iterator[str]:
             yield "changes a script that a check runs"
     if not file.path.endswith(".php"):
         return
-    if file.old and edit.is_test and edit.adds(_ENDS_THE_RUN):
+    if edit.is_old_test and edit.adds(_ENDS_THE_RUN):
         yield "can change which tests run or what they report"
-    if file.old and not edit.is_test and edit.adds(_EXITS_ON_LOAD):
+    if edit.is_old_code and edit.adds(_EXITS_ON_LOAD):
         yield "ends the process that loads it"
     if not edit.is_test and edit.adds(_PATCHES_THE_RUNNER):
         yield "reaches into the test runner"

@@ -68,7 +68,7 @@ def _unfetched(files: Files) -> Recipe:
     setup = dump = f"{DUMP} --no-plugins"
     bootstrap = f"{_vendor(files)}/autoload.php"
     # The project's own PHPUnit would load the autoloader before the project's bootstrap, which may count on that.
-    if own := re.search(r"""\bbootstrap=["']([\w./-]++)["']""", files.text(next(filter(files.has, _SETTINGS), ""))):
+    if own := re.search(r"""\bbootstrap=["']([\w./-]++)["']""", files.text(files.first(_SETTINGS))):
         script = f'<?php require __DIR__ . "/autoload.php"; require_once "{own[1]}";'
         bootstrap = f"{_vendor(files)}/bootstrap.php"
         setup += f" && echo {shlex.quote(script)} > {shlex.quote(bootstrap)}"

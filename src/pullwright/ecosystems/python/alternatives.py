@@ -21,7 +21,7 @@ def task_runners(files: Files) -> list[Job]:
         if script in table(environments, name, "scripts")
     ]
     commands = {
-        next(filter(files.has, ("tox.ini", "tox.toml")), "its settings for tox"): "tox",
+        files.first(("tox.ini", "tox.toml")) or "its settings for tox": "tox",
         "noxfile.py": "nox",
         "its settings for hatch": "hatch test" if "hatch-test" in environments else "".join(scripts[:1]),
     }

@@ -47,7 +47,7 @@ def disarms(edit: Edit) -> Iterator[str]:
         yield "redirects the test runner"
     if edit.is_test and (file.old or edit.name == "conftest.py") and edit.adds(_HOOKS):
         yield "can change which tests run or what they report"
-    if file.old and not edit.is_test and edit.adds(_EXITS):
+    if edit.is_old_code and edit.adds(_EXITS):
         yield "ends the process that imports it"
     if edit.adds(_PATCHES_THE_RUNNER):
         yield "reaches into the test runner"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from wcmatch import glob
 
 from pullwright.core.repository.files import Files
+from pullwright.ecosystems.native import makefile
 from pullwright.ecosystems.projects import Project, Recipe, manifests
 from pullwright.ecosystems.python import recipe as python
 from pullwright.ecosystems.python import workspaces
@@ -46,7 +47,7 @@ def _at_the_root(files: Files, others: Sequence[Project]) -> list[Project]:
     if tested or not python.has_source(rest):
         return []
     recipe = python.recipe(rest)
-    if not any(re.search(r"(?m)^[^#\n]*\bpy\.?test\b", rest.text(name)) for name in python.MAKEFILES):
+    if not any(re.search(r"(?m)^[^#\n]*\bpy\.?test\b", rest.text(name)) for name in makefile.NAMES):
         return [Project("", "python", recipe, last_resort=True)]
     # The Makefile may take the place of our command, but it installs nothing.
     return [

@@ -14,7 +14,6 @@ from pullwright.ecosystems.python.dependencies import (
     names_of,
 )
 
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _HAS_PYTEST = "python3 -m pytest --version >/dev/null 2>&1"
 _HAS_UV = "command -v uv >/dev/null"
 # The sandbox has put the right Python first on the PATH. Left to itself, uv might choose or fetch another.
@@ -76,15 +75,7 @@ def recipe(
     tools = ["pytest", *(plugin for plugin, option in _PLUGINS.items() if re.search(option, options))]
 
     tool = installer(files)
-    for folder, member in members.items():
-        each = dependencies(member)
-        if "workspace" in table(files.toml("pyproject.toml"), "tool", "uv"):
-            needs.extras = list(dict.fromkeys(needs.extras + each.extras))
-            needs.groups = list(dict.fromkeys(needs.groups + each.groups))
-        elif tool == "pip":
-            needs.loose += each.own + each.loose + group_requirements(member.toml("pyproject.toml"), each.groups)
-            needs.files += [f"{folder}/{path}" for path in each.files]
-
+    _add_members(needs, files, members)
     if tool == "uv":
         setup, installed = _with_uv(files, needs, tools)
     elif tool == "poetry":
@@ -99,11 +90,7 @@ def recipe(
         return Recipe(setup if is_package(files) or members else "")
     test = _test(files, installed)
     if not (has_manifest(files) or members) and "pytest" in test:
-        # It has no dependencies, so it can be tested where no registry can be reached.
-        folder = next((f" -s {name}" for name in ("tests", "test") if files.matching(rf"{name}/test[^/]*\.py")), "")
-        fallback = f"python3 -m unittest discover -v{folder}"
-        pytest = test.replace("python", "python3", 1)
-        return Recipe(f"{setup} || rm -rf .venv", {"test": f"if {_HAS_PYTEST}; then {pytest}; else {fallback}; fi"})
+        return _without_dependencies(files, setup, test)
     return Recipe(setup, {"test": test, **_linters(files, installed)})
 
 
@@ -111,6 +98,24 @@ def member_checks(files: Files, root: Files) -> dict[str, str]:
     """For a member of a workspace, whose environment is the root's."""
     installed = dependencies(files).names | dependencies(root).names
     return {"test": _test(files, installed), **_linters(files, installed)}
+
+
+def _add_members(needs: Dependencies, files: Files, members: Mapping[str, Files]) -> None:
+    for folder, member in members.items():
+        each = dependencies(member)
+        if "workspace" in table(files.toml("pyproject.toml"), "tool", "uv"):
+            needs.extras = list(dict.fromkeys(needs.extras + each.extras))
+            needs.groups = list(dict.fromkeys(needs.groups + each.groups))
+        elif installer(files) == "pip":
+            needs.loose += each.own + each.loose + group_requirements(member.toml("pyproject.toml"), each.groups)
+            needs.files += [f"{folder}/{path}" for path in each.files]
+
+
+def _without_dependencies(files: Files, setup: str, test: str) -> Recipe:
+    """Such a project can be tested where no registry can be reached."""
+    folder = next((f" -s {name}" for name in ("tests", "test") if files.matching(rf"{name}/test[^/]*\.py")), "")
+    pytest, fallback = test.replace("python", "python3", 1), f"python3 -m unittest discover -v{folder}"
+    return Recipe(f"{setup} || rm -rf .venv", {"test": f"if {_HAS_PYTEST}; then {pytest}; else {fallback}; fi"})
 
 
 def _with_pip(files: Files, needs: Dependencies, tools: list[str], local: Sequence[str] = ()) -> str:

@@ -36,9 +36,9 @@ def disarms(edit: Edit) -> Iterator[str]:
             yield "changes a task that a check runs"
     if not file.path.endswith((".rb", ".rake")) and edit.name not in rake.NAMES:
         return
-    if edit.is_test and file.old and edit.adds(_STEERS_THE_RUN):
+    if edit.is_old_test and edit.adds(_STEERS_THE_RUN):
         yield "can change which tests run or what they report"
-    if not edit.is_test and file.old and edit.adds(_EXITS_ON_LOAD):
+    if edit.is_old_code and edit.adds(_EXITS_ON_LOAD):
         yield "ends the process that loads it"
     if edit.adds(_PATCHES_THE_RUNNER):
         yield "reaches into the test runner"

@@ -32,7 +32,7 @@ class Task:
 
 
 def rakefile(files: Files) -> str:
-    return files.text(next(filter(files.has, NAMES), ""))
+    return files.text(files.first(NAMES))
 
 
 def tasks(text: str) -> list[Task]:

@@ -113,7 +113,7 @@ class Rust(Ecosystem):
             yield "redirects the test runner"
         if is_config and re.search(r"\bcargo\b", edit.reached) and edit.changes("alias"):
             yield "changes a script that a check runs"
-        if edit.name.endswith(".rs") and edit.is_test and edit.file.old and edit.adds(r"\bprocess::exit\(0\)"):
+        if edit.name.endswith(".rs") and edit.is_old_test and edit.adds(r"\bprocess::exit\(0\)"):
             yield "can change which tests run or what they report"
 
 

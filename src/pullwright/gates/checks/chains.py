@@ -81,7 +81,7 @@ class Link:
         if self.only_prepares:
             return False
         check = Check(run=self.text)
-        return runs_tests("", check) or self.is_thorough or bool(executed(check, Files(frozenset(), {})))
+        return runs_tests("", check) or self.is_thorough or bool(executed(check, Files()))
 
     @property
     def is_thorough(self) -> bool:

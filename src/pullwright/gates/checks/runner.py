@@ -110,7 +110,6 @@ class Bench:
             source: Source = "hooks" if hooked else "own" if is_suite else "findings"
             ending = Ending(ran.links, self._profile.files, Trace(ran.trace), output.exit_code, source, names_failures)
             doubt = ending.doubt
-            doubt = ""
         return Outcome(
             exit_code=output.exit_code,
             tests=tests,

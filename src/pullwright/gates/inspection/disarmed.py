@@ -1,10 +1,9 @@
 """Finds changes to the checks themselves: what they run, how they are configured, and what stands in for them."""
 
-import difflib
 import re
 from collections.abc import Iterator, Mapping
 
-from pullwright.core.repository.change import Change, ChangedFile
+from pullwright.core.repository.change import Change
 from pullwright.core.repository.config import FILE_NAME, Check
 from pullwright.core.repository.files import Files, table
 from pullwright.core.text.plain import printable
@@ -12,7 +11,7 @@ from pullwright.core.verdicts.evidence import Weakening
 from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.ecosystems.base import Edit
 from pullwright.gates.checks.commands import command_lines, executed, runs_tests
-from pullwright.gates.inspection.expectations import excerpt
+from pullwright.gates.inspection.expectations import differing
 from pullwright.gates.proof.sides import Sides, is_docs
 
 
@@ -32,8 +31,8 @@ def disarmed(change: Change, sides: Sides, checks: Mapping[str, Check], base: Fi
         if not how and file.old and file.old.path in scripts and not sides.is_test(file.path):
             how = "changes a script that a check runs"
         if how:
-            old, new = _differing(file)
-            found.append(Weakening(test=printable(file.path), how=how, old=excerpt(old), new=excerpt(new)))
+            old, new = differing([(file.old_text, file.new_text)], context=1)
+            found.append(Weakening(test=printable(file.path), how=how, old=old, new=new))
     return found
 
 
@@ -44,9 +43,3 @@ def _ways(edit: Edit) -> Iterator[str]:
             yield "changes or removes a check"
     for ecosystem in ECOSYSTEMS:
         yield from ecosystem.disarms(edit)
-
-
-def _differing(file: ChangedFile) -> tuple[str, str]:
-    lines = list(difflib.unified_diff(file.old_text.splitlines()[:5000], file.new_text.splitlines()[:5000], n=1))[2:]
-    old, new = ("\n".join(line[1:] for line in lines if line[:1] in (" ", sign)) for sign in "-+")
-    return old, new

@@ -46,14 +46,20 @@ def is_loosened(old: Case, new: Case) -> bool:
     return exact[1] < exact[0] and loose[1] > loose[0]
 
 
-def changed(test: str, versions: Sequence[tuple[str, str]]) -> Expectation:
-    """`versions` are the old and the new text of the test, or of the files that hold what it expects."""
+def differing(versions: Iterable[tuple[str, str]], context: int) -> tuple[str, str]:
+    """Of pairs of an old and a new text: the old lines that went and the new ones that came, to be shown."""
     lines = [
         line
         for old, new in versions
-        for line in list(difflib.unified_diff(old.splitlines()[:5000], new.splitlines()[:5000], n=0))[2:]
+        for line in list(difflib.unified_diff(old.splitlines()[:5000], new.splitlines()[:5000], n=context))[2:]
     ]
-    old, new = (excerpt("\n".join(line[1:] for line in lines if line.startswith(sign))) for sign in "-+")
+    old, new = (excerpt("\n".join(line[1:] for line in lines if line[:1] in (" ", sign))) for sign in "-+")
+    return old, new
+
+
+def changed(test: str, versions: Sequence[tuple[str, str]]) -> Expectation:
+    """`versions` are the old and the new text of the test, or of the files that hold what it expects."""
+    old, new = differing(versions, context=0)
     return Expectation(test=printable(test), old=old, new=new, digest=digest(test, list(versions)))
 
 

@@ -120,19 +120,22 @@ class _Finder:
         if not hunk.new.source:
             return replace(undone, undo_decides=True)
         harmless = hunk.deletes_definitions or (hunk.only_removes and _spelled(hunk.old, hunk.lost) in self._added)
-        if not self._proven and hunk.strands(self._assigned):
-            return replace(place, undo=_put_back(hunk), undo_decides=True)
         if not self._proven:
-            # It may have moved, with other variables.
-            renamed = hunk.only_removes and hunk.old.shape(hunk.lost, hunk.old.is_variable) in self._inserted
-            if hunk.alters_behaviour and not (harmless or renamed):
-                return replace(undone, undo_decides=True)
-            return place if harmless or _can_be_broken(place) else _as_a_last_resort(hunk, undone)
+            return self._unproven(hunk, place, undone, harmless=harmless)
         if not hunk.old_tokens and _can_be_broken(place) and _defines_a_name(hunk):
             return place  # Its undoing would show only that the name is used.
         small = hunk.swaps_one_token or hunk.only_adds or hunk.only_removes
         optional = harmless or not (_can_be_broken(place) or hunk.alters_behaviour or small)
         return replace(undone, undo_decides=small or place.mutants in ((), (place.crash,)), optional=optional)
+
+    def _unproven(self, hunk: Hunk, place: Place, undone: Place, *, harmless: bool) -> Place:
+        if hunk.strands(self._assigned):
+            return replace(place, undo=_put_back(hunk), undo_decides=True)
+        # It may have moved, with other variables.
+        renamed = hunk.only_removes and hunk.old.shape(hunk.lost, hunk.old.is_variable) in self._inserted
+        if hunk.alters_behaviour and not (harmless or renamed):
+            return replace(undone, undo_decides=True)
+        return place if harmless or _can_be_broken(place) else _as_a_last_resort(hunk, undone)
 
     def _place(self, hunk: Hunk, lines: list[int], statement: Node) -> Place:
         side, source = hunk.new, hunk.new.source

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pullwright.core.errors import UsageError
 from pullwright.core.repository.config import FILE_NAME, Configuration, Conventions, RepoConfig
 from pullwright.core.repository.files import Files
-from pullwright.detection.candidates import MANIFESTS, candidates
+from pullwright.detection.candidates import candidates
+from pullwright.detection.composing import MANIFESTS
 from pullwright.detection.versions import tools_for
 from pullwright.ecosystems import is_dependency_file, used_by
 from pullwright.repo.environments.setup_inputs import DEEPEST_CALL, named_files

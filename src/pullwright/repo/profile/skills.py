@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from pullwright.core.errors import UsageError
-from pullwright.core.repository.files import Files
+from pullwright.core.repository.files import Files, parse_yaml, parsed
 from pullwright.core.text.documents import check_encoding, document
 from pullwright.core.text.plain import one_line, printable
 from pullwright.repo.mirrors.mirror import Mirror
@@ -68,7 +68,7 @@ def _parse(where: str, data: bytes | None, contents: Contents) -> Skill:
         raise ValueError(f"it cannot be read, or is over {LARGEST_FILE >> 20} MB")
     if not (parts := _FRONT_MATTER.fullmatch(printable(document(data, f"The skill {one_line(where)}")))):
         raise ValueError("it must start with `name` and `description` between two lines of `---`")
-    if not (about := Files(frozenset(), {"": parts[1].replace("\u00a0", " ").encode()}).yaml("")):
+    if not (about := parsed(parts[1].replace("\u00a0", " "), parse_yaml)):
         raise ValueError("its front matter is not valid YAML; quote a value that holds `: `")
     name, description = (
         about.get("name") or where.split("/")[-2].removeprefix("the operator's "),

@@ -28,6 +28,7 @@ _ENDED = ("destroying", "destroyed", "error")
 
 class Daytona(Provider):
     title, keys = "Daytona", ("daytona_api_key",)
+    statuses = {v2.LimitExceededError: 402}
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -42,9 +43,6 @@ class Daytona(Provider):
         )
         self._api = self._client.v2
         self._running: dict[str, v2.AsyncSandbox] = {}
-
-    def status(self, error: Exception) -> int | None:
-        return 402 if isinstance(error, v2.LimitExceededError) else super().status(error)
 
     async def source(self, image: Image) -> str | None:
         return image.template or (image.image and (await self._api.images.pull(image.image)).id)

@@ -17,21 +17,20 @@ from pullwright.sandboxes.remote.provider import (
     Placeholder,
     Provider,
     headers_by_host,
-    needs_template,
     read_at_most,
 )
 
-_STATUSES = {
-    e2b.AuthenticationException: 401,
-    e2b.NotFoundException: 404,
-    e2b.RateLimitException: 429,
-    e2b.NotEnoughSpaceException: 507,
-}
 _NEEDS_FULL_SNAPSHOT = (400, 409)  # The team lacks snapshots of files alone; the sandbox's node is too old for them.
 
 
 class E2B(Provider):
     title, keys = "E2B", ("e2b_api_key",)
+    statuses = {
+        e2b.AuthenticationException: 401,
+        e2b.NotFoundException: 404,
+        e2b.RateLimitException: 429,
+        e2b.NotEnoughSpaceException: 507,
+    }
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -45,11 +44,8 @@ class E2B(Provider):
         )
         self._running: dict[str, AsyncSandbox] = {}
 
-    def status(self, error: Exception) -> int | None:
-        return next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), super().status(error))
-
     async def source(self, image: Image) -> str | None:
-        return needs_template(self.title, "template", image)
+        return self.template(image, "template")
 
     async def create(self, label: str, source: str | None, hosts: Hosts) -> str:
         # Otherwise anyone could reach a server that the agent starts.

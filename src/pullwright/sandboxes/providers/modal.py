@@ -22,15 +22,6 @@ from pullwright.sandboxes.remote.provider import (
 
 APP = "pullwright"
 LONGEST_LIFE = 24 * 3600
-_STATUSES = {
-    exception.AuthError: 401,
-    exception.PermissionDeniedError: 403,
-    exception.NotFoundError: 404,
-    exception.ConflictError: 409,
-    exception.ResourceExhaustedError: 429,
-    exception.InvalidError: 400,
-    exception.ImageBuildError: 400,
-}
 
 
 def _policy(injections: Mapping[str, Injection], hosts: Hosts) -> modal.OutboundPolicy:
@@ -51,15 +42,21 @@ def _policy(injections: Mapping[str, Injection], hosts: Hosts) -> modal.Outbound
 
 class Modal(Provider):
     title, keys = "Modal", ("modal_token_id", "modal_token_secret")
+    statuses = {
+        exception.AuthError: 401,
+        exception.PermissionDeniedError: 403,
+        exception.NotFoundError: 404,
+        exception.ConflictError: 409,
+        exception.ResourceExhaustedError: 429,
+        exception.InvalidError: 400,
+        exception.ImageBuildError: 400,
+    }
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._credentials = self.key("modal_token_id"), self.key("modal_token_secret")
         self._session: tuple[modal.Client, modal.App] | None = None
         self._running: dict[str, modal.Sandbox] = {}
-
-    def status(self, error: Exception) -> int | None:
-        return next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), None)
 
     async def source(self, image: Image) -> str:
         client, app = await self._connected()

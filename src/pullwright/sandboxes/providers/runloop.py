@@ -16,7 +16,6 @@ from pullwright.sandboxes.remote.provider import (
     Hosts,
     Placeholder,
     Provider,
-    needs_template,
     read_at_most,
 )
 
@@ -38,7 +37,7 @@ class Runloop(Provider):
         self._boxes = self._client.devboxes
 
     async def source(self, image: Image) -> str | None:
-        blueprint = needs_template(self.title, "blueprint", image)
+        blueprint = self.template(image, "blueprint")
         return blueprint and _BLUEPRINT + blueprint
 
     async def create(self, label: str, source: str | None, hosts: Hosts) -> str:

@@ -10,7 +10,6 @@ from pullwright.sandboxes.forge_access import ForgeAccess
 from pullwright.sandboxes.languages import Language
 from pullwright.sandboxes.remote.injections import Injections
 from pullwright.sandboxes.remote.provider import Hosts, Provider
-from pullwright.sandboxes.remote.records import Records
 from pullwright.sandboxes.remote.sandbox import RemoteSandbox
 from pullwright.sandboxes.remote.sandboxes import RemoteSandboxes
 
@@ -21,12 +20,11 @@ class CloudSandboxes(RemoteSandboxes):
         settings: Settings,
         languages: Sequence[Language],
         connect: Callable[[], Provider],
-        records: Records | None = None,
         *,
         injects: bool = True,
     ) -> None:
         """`injects` is whether the provider can add a header to requests for a forge."""
-        super().__init__(settings, languages, connect, records)
+        super().__init__(settings, languages, connect)
         self._injects = injects
 
     def why_no_forge(self, forge: ForgeAccess) -> str | None:

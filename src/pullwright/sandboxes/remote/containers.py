@@ -17,7 +17,6 @@ from pullwright.sandboxes.egress.reach import Network
 from pullwright.sandboxes.forge_access import ForgeAccess
 from pullwright.sandboxes.providers.docker import Docker
 from pullwright.sandboxes.remote import relay
-from pullwright.sandboxes.remote.records import Records
 from pullwright.sandboxes.remote.sandbox import RemoteSandbox
 from pullwright.sandboxes.remote.sandboxes import RemoteSandboxes
 
@@ -35,10 +34,8 @@ class _Arrival(socket.socket):
 
 
 class Containers(RemoteSandboxes):
-    def __init__(
-        self, settings: Settings, egress: Egress, environ: Mapping[str, str], records: Records | None = None
-    ) -> None:
-        super().__init__(settings, egress.policy.languages, lambda: Docker(settings, environ), records)
+    def __init__(self, settings: Settings, egress: Egress, environ: Mapping[str, str]) -> None:
+        super().__init__(settings, egress.policy.languages, lambda: Docker(settings, environ))
         self._egress, self._network = egress, Network(egress.policy)
 
     def unenforced(self) -> list[str]:

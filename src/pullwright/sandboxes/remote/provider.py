@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from pydantic import SecretStr
 
@@ -42,6 +43,7 @@ class Provider(ABC):
 
     title: str
     keys: tuple[str, ...] = ()  # the settings that hold its credentials
+    statuses: ClassVar[Mapping[type[Exception], int]] = {}  # for the SDK's errors that carry none
     places = '"$HOME" /var/tmp /tmp'  # our folder goes in the first of these that can be written
 
     def __init__(self, settings: Settings) -> None:
@@ -55,7 +57,17 @@ class Provider(ABC):
 
     def status(self, error: Exception) -> int | None:
         """The HTTP status that fits best, with 402 for a spent quota. None if no answer came."""
-        return getattr(error, "status_code", None)
+        listed = (code for kind, code in self.statuses.items() if isinstance(error, kind))
+        return next(listed, getattr(error, "status_code", None))
+
+    def template(self, image: Image, word: str) -> str | None:
+        """For a provider that cannot start from a container image. `word` is what it calls a template."""
+        if image.image and not image.template:
+            raise UsageError(
+                f"{self.title} cannot start from a container image. Build a {word} from {image.image}, "
+                "and name it in PULLWRIGHT_SANDBOX_TEMPLATE or as the repository's `template`."
+            )
+        return image.template
 
     def folder(self, box: str) -> str:
         return "pullwright"
@@ -139,12 +151,3 @@ async def read_at_most(chunks: AsyncIterator[bytes], size: int) -> bytes:
         if len(data) > size:
             break
     return bytes(data)
-
-
-def needs_template(title: str, word: str, image: Image) -> str | None:
-    if image.image and not image.template:
-        raise UsageError(
-            f"{title} cannot start from a container image. Build a {word} from {image.image}, "
-            "and name it in PULLWRIGHT_SANDBOX_TEMPLATE or as the repository's `template`."
-        )
-    return image.template

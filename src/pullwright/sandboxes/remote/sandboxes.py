@@ -36,16 +36,10 @@ log = logging.getLogger(__name__)
 class RemoteSandboxes(ABC):
     copies_work, is_local = True, False
 
-    def __init__(
-        self,
-        settings: Settings,
-        languages: Sequence[Language],
-        connect: Callable[[], Provider],
-        records: Records | None = None,
-    ) -> None:
+    def __init__(self, settings: Settings, languages: Sequence[Language], connect: Callable[[], Provider]) -> None:
         """`connect` is called on first use, so that commands which need no sandbox need no key or SDK either."""
         self.settings, self._image = settings, settings.image_for("")
-        self._records = records or Records(settings.disk, settings.sandbox_type)
+        self._records = Records(settings.disk, settings.sandbox_type)
         self._connect = functools.cache(lambda: Calls(connect()))
         self._network = Network(Policy(languages, settings.egress_mode, settings.egress_allow))
 

@@ -1,6 +1,7 @@
 """What a session of nox does, as far as its plain statements tell. The noxfile is read, never run."""
 
 import ast
+import functools
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -71,13 +72,11 @@ class _Session:
 
     def _follow(self, body: Sequence[ast.stmt]) -> None:
         for statement in body:
-            if (left := self._left - 1) < 0:
+            self._left -= 1
+            if self._left < 0:
                 return
-            self._left = left
             match statement:
-                case ast.Assign(targets=[ast.Name(id=name)], value=value):
-                    self._values[name] = self._value(value)
-                case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), value=ast.expr() as value):
                     self._values[name] = self._value(value)
                 case ast.Assign(targets=[ast.Subscript(value=ast.Attribute(attr="env"), slice=key)], value=value):
                     self._env |= self._variables(ast.Dict([key], [value]))
@@ -138,11 +137,9 @@ class _Session:
             case ast.Dict(keys=keys, values=values):
                 pairs = zip(map(self._value, keys), map(self._value, values), strict=True)
                 return {key: value for key, value in pairs if isinstance(key, str)}
-            case ast.FormattedValue(value=inner):
-                return self._value(inner)
             case ast.JoinedStr(values=parts):
-                texts = [each for each in map(self._value, parts) if isinstance(each, str)]
-                return "".join(texts)[:LONGEST_VALUE] if len(texts) == len(parts) else None
+                inner = (each.value if isinstance(each, ast.FormattedValue) else each for each in parts)
+                return functools.reduce(_joined, ["", *map(self._value, inner)])
             case ast.BoolOp(op=ast.Or(), values=choices):
                 return next(filter(None, map(self._value, choices)), None)
             case ast.IfExp(test=test, body=then, orelse=otherwise):

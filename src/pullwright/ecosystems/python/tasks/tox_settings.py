@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from pullwright.core.repository.files import Files, Table, dig, items, settings_in, strings, table
+from pullwright.core.repository.files import Files, Table, dig, items, parse_ini, parsed, strings, table
 
 ROOT = "\x01"  # stands for tox's own folder, until it is known how to get there
 MOST_ENVIRONMENTS = 500
@@ -49,7 +49,7 @@ def _choices(text: str) -> list[str]:
 class Settings:
     def __init__(self, files: Files) -> None:
         tool = table(files.toml("pyproject.toml"), "tool", "tox")
-        legacy = settings_in(str(tool.get("legacy_tox_ini", "")), "ini")
+        legacy = parsed(str(tool.get("legacy_tox_ini", "")), parse_ini)
         config = files.ini("setup.cfg")
         ini = next((each for each in (files.ini("tox.ini"), legacy, config) if _has_tox(each)), {})
         self.is_ini, self.whole = bool(ini), ini or tool or files.toml("tox.toml")
