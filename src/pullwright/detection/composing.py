@@ -175,7 +175,7 @@ class Composer:
 
 
 def not_among(checks: Mapping[str, Check], tests: Sequence[Step]) -> tuple[str, ...]:
-    """The commands of those that no check runs."""
+    """The commands of the `tests` that no check runs."""
     running = {(check.cwd, scope(check.run.rpartition(" && ")[2])) for check in checks.values()}
     left = (step for step in tests if (step.cwd or ".", scope(step.command.rpartition(" && ")[2])) not in running)
     return tuple(

@@ -8,7 +8,7 @@ from pullwright.detection.versions import overlap
 
 
 def are_same(first: RepoConfig, second: RepoConfig) -> bool:
-    """But for the names of their checks, and the paths that those watch."""
+    """Whether they are equal, ignoring their checks' names and `paths`."""
     return are_alike(first, second) and (first.env, first.tools) == (second.env, second.tools)
 
 
@@ -20,7 +20,7 @@ def are_alike(first: RepoConfig, second: RepoConfig) -> bool:
 
 
 def told_apart(found: Sequence[Configuration]) -> list[Configuration]:
-    """One whose source an earlier one has too also says what it adds to that one's commands, or leaves out."""
+    """Makes repeated sources distinct, by appending the words in which each differs from the first."""
     firsts, named = dict[str, Configuration](), list[Configuration]()
     for each in found:
         usual, own = _words(firsts.setdefault(each.source, each).config), _words(each.config)

@@ -60,7 +60,7 @@ def _broadest(tests: Sequence[Step], cwd: str) -> list[Step]:
 
 
 def installs_a_linter(step: Step) -> bool:
-    """One that syncs would take the tests' own packages away, unless it is told to leave them."""
+    """A `sync` without `--inexact` does not count, since it would uninstall the tests' packages."""
     if step.kind == "install" and "--inexact" in step.command:
         return True
     names_one = re.search(rf"\b(?:{in_any('linters').pattern}|lint\w*|typ(?:es|ing))\b", step.command)

@@ -40,7 +40,7 @@ class Project:
 
 
 def manifests(files: Files) -> dict[str, set[str]]:
-    """The folders that may hold a project, each before those inside it. None if we cannot know them all."""
+    """The folders that may hold a project, each before those inside it. Empty if we cannot know them all."""
     found: dict[str, set[str]] = {}
     for match in filter(None, map(_MANIFEST.fullmatch, files.paths)):
         if match[0] not in files.contents:
@@ -108,7 +108,7 @@ def reached(folder: str, edges: Mapping[str, Collection[str]]) -> list[str]:
 
 
 def watched(project: Project, projects: Sequence[Project]) -> tuple[str, ...]:
-    """Everything but the members that it can do without, so that a file which nobody foresaw runs every check."""
+    """Its checks' `paths`: everything except the members it does not need, so an unknown file runs every check."""
     own = [folder for folder in (project.folder, *project.needs) if folder]
     apart = {
         other.folder

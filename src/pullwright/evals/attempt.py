@@ -68,7 +68,7 @@ class AttemptRunner:
 
     @contextlib.asynccontextmanager
     async def copy_of(self, source: Source, branches: Mapping[str, str]) -> AsyncIterator[Source]:
-        """It is kept only while a run that has begun in it may go on."""
+        """The agent's copy of the repository. It is deleted afterwards, unless an unfinished run can resume in it."""
         self.note(folder=self.attempt.folder or new_id())
         copy = Source(self.lab.online, await own_copy(source, self.attempt.folder, branches))
         try:
@@ -92,7 +92,7 @@ class AttemptRunner:
         )
 
     async def run(self, begin: Callable[[], Awaitable[Thread]], text: str) -> Result:
-        """To its end, from wherever it stands. Raises if the model's server or this machine failed, not the model."""
+        """Starts or resumes the run. Raises if the model's server or this machine is at fault, and not the model."""
         if not (thread := await self._thread()):
             self.note(thread=(thread := await begin()).id)
         started, earlier = time.monotonic(), self.attempt.seconds

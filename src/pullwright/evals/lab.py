@@ -18,7 +18,7 @@ _SERVERS = ("dd_api_key", "langsmith_api_key_prod", "corridor_api_token", "exa_a
 class Lab:
     team: Services  # read, and never written
     online: Services  # builds environments, and grades
-    agents: Services  # runs whatever an agent writes, and reads the results of
+    agents: Services  # for the agents' runs, and so for all code that an agent writes
     database: sa.URL
 
 

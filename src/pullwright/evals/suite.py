@@ -45,7 +45,7 @@ class Tally:
 
     @property
     def saw_all(self) -> bool:
-        """Whether a test that it does not name does not exist."""
+        """Whether every report is complete, so that an unlisted test does not exist."""
         return all(each.tests and each.tests.complete and not each.tests.broken for each in self.outcomes.values())
 
     @property
@@ -54,7 +54,7 @@ class Tally:
         return next((f"The check {name}: {each.error}." for name, each in self.outcomes.items() if each.error), "")
 
     def missing(self, wanted: Collection[str], *, exact: bool) -> list[str]:
-        """Those that did not pass, under our name for them or, unless `exact`, SWE-bench's."""
+        """The `wanted` tests that did not pass. Unless `exact`, SWE-bench's spelling of a name matches too."""
         if exact:
             return [name for name in wanted if name not in self.passed]
         others = _other_names(self.passed) - _other_names(self.failed - set(map(function_of, self.passed)))
@@ -62,7 +62,7 @@ class Tally:
 
     @property
     def _unnamed(self) -> dict[str, Outcome]:
-        """A failing check is among them, since it may have no report only because it fails."""
+        """The checks that may not name all their tests: those with no report, and those that fail."""
         return {name: each for name, each in self.outcomes.items() if not (each.passed and each.tests)}
 
 

@@ -108,7 +108,7 @@ class Gates:
     def _with_checks(
         self, verdict: Verdict, claim: Claim, runs: Runs, applying: list[str], guessed: list[str]
     ) -> tuple[Verdict, bool]:
-        """And whether tests ran and held, so that a proof can be sought among them."""
+        """The verdict with the checks' results, and whether tests ran with no new failure, which a proof needs."""
         profile, sides, change = self.profile, claim.sides, claim.sides.change
         excused = _excuse(profile, runs, guessed)
         results = [
@@ -132,7 +132,7 @@ class Gates:
             and not sides.tests
             and all(each.passed for each in runs.base.values())
         ):
-            problems.append(no_proof(sides, {}))  # That is certain too, and one repair can mend both.
+            problems.append(no_proof(sides, {}))  # Known without more runs, so one repair can fix both.
         weakenings = _weakenings(sides, suites, runs)
         tampering = disarmed(change, sides, profile.checks, profile.files) if runs.head else []
         update = {
@@ -224,7 +224,7 @@ def _check_problems(results: list[CheckResult], runs: Runs) -> Iterator[Problem]
 
 
 def _out_of_reach(profile: Profile, change: Change, runs: Runs) -> Iterator[Problem]:
-    """What fails as on the base is forgiven, but not where it hides the change itself."""
+    """A failure that the base has too is still a problem if it keeps the changed files from being checked."""
     broken = {each for head in runs.head.values() if head.tests for each in head.tests.broken if each.endswith("/")}
     old = {each for base in runs.base.values() for each in base.failed_tests}
     if folders := [each for each in sorted(broken & old) if any(path.startswith(each) for path in change.paths)]:
@@ -240,7 +240,7 @@ def _out_of_reach(profile: Profile, change: Change, runs: Runs) -> Iterator[Prob
 
 
 def _unseen(claim: Claim, results: list[CheckResult], suites: list[str], runs: Runs) -> list[Problem]:
-    """Only a change to docs can do with an exit code."""
+    """A problem if no named test passed. An exit code alone is enough only for a change to docs."""
     if any(runs.head[name].passed_tests for name in suites):
         return []
     if not (silent := [name for name in suites if tests_passed(runs.head[name], runs.base[name])]):

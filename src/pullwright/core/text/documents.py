@@ -96,7 +96,7 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def is_too_deep(value: object) -> bool:
-    """What a parser can just read would exhaust the stack of whatever walks it next."""
+    """Nesting that the parser only just survives would overflow the stack of the code that walks the result."""
     return any(isinstance(each, dict | list) for level in _levels(value)[DEEPEST:] for each in level)
 
 

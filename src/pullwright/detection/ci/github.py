@@ -173,7 +173,7 @@ def _services(found: CiJob, job: Table, contexts: Table) -> dict[str, Any]:
 
 
 def _check_understood(path: str, workflow: Table, jobs: list[CiJob]) -> None:
-    """One that is named for tests, and of which we take nothing, deserves a note."""
+    """Raises `Unreadable`, which becomes a note, if a workflow that is named for tests yields no check."""
     if any(job.has("test", "lint", "types") for job in jobs) or not _MAIN_NAME.fullmatch(_stem(path)):
         return
     called = (text_of(dig(job, "uses")) for job in table(workflow, "jobs").values())

@@ -74,7 +74,7 @@ class CiJob:
             self.notes.append(f"CI installs system packages, which we leave to the machine: {names}.")
 
     def stand_in_for(self, containers: list[Container]) -> None:
-        """Of those that a job starts by itself, most are its own programs, and need no note."""
+        """Serves the known images among those that the job starts. Others are mostly its own, and get no note."""
         for each in containers[:MOST_SERVICES]:
             if stand_in(each.image, {}, []) and len(self.services) < MOST_SERVICES:
                 self.serve(each.name, each.image, each.variables, each.ports)
@@ -86,7 +86,7 @@ class CiJob:
             self.tools += [Wanted(tool, version[0], self.path) for tool in tools]
 
     def serve(self, name: str, image: str, variables: Mapping[str, str], ports: list[str]) -> dict[str, str]:
-        """Gives its port on the host by its port in the container."""
+        """Adds a service, and returns the map from its container's ports to the host's."""
         if not (found := stand_in(image, variables, ports)):
             self.oddness += 1
             self.notes.append(

@@ -39,7 +39,7 @@ def is_forbidden(command: str) -> bool:
 
 
 def _reaches_out(script: str) -> bool:
-    """Its whole text counts, since outside CI it may take another branch."""
+    """Whether any line is forbidden, in any branch: outside CI the script may take another one."""
     return any(is_forbidden(line.strip()) for line in script.splitlines() if not line.lstrip().startswith("#"))
 
 
@@ -126,7 +126,7 @@ class Translator:
         return taken or bool(in_any("interpreters").fullmatch(command.words[0]))
 
     def _variables(self, command: Command) -> list[str]:
-        """Its own. A script also exports what it only puts into its commands, such as a prefix or a list of files."""
+        """The command's own variables, without lists that a script exported only to expand them into its arguments."""
         own = {name: value for name, value in command.variables.items() if value and self.shared.get(name) != value}
         arguments = " ".join(command.words)
         return _assignments(
@@ -169,7 +169,7 @@ def _without(variables: list[str], step: Step) -> Step:
 
 
 def _with(variables: list[str], step: Step) -> Step:
-    """An ecosystem may have rewritten the command without them."""
+    """Restores the variables that an ecosystem dropped when it rewrote the command."""
     missing = " ".join(each for each in variables if f"{each.partition('=')[0]}=" not in step.command)
     if not missing or step.kind == "install":
         return step
@@ -190,5 +190,5 @@ def _is_inside(word: str) -> bool:
 
 
 def _repeatable(command: str) -> str:
-    """Several checks may start with it in one tree."""
+    """Makes `ln` and `mkdir` idempotent, since several checks may run them in one tree."""
     return re.sub(r"^ln (?!-\w*f)", "ln -f ", re.sub(r"^mkdir (?!-p)", "mkdir -p ", command))

@@ -10,7 +10,7 @@ from pullwright.ecosystems.jobs import Wanted
 from pullwright.ecosystems.patterns import PROJECT_FOLDER
 from pullwright.ecosystems.projects import MOST_ENVIRONMENTS, Project, Recipe, resolve, stands_alone
 
-# Kept between trees, so these are names that no script of a repository expects to be absent.
+# These folders persist between commits, so their names must not collide with a repository's own.
 CMAKE_FOLDER, MESON_FOLDER = "cmake-build-checks", "meson-build-checks"
 CMAKE_BUILD = f'cmake --build {CMAKE_FOLDER} --parallel "$(nproc)"'
 CTEST = f"ctest --test-dir {CMAKE_FOLDER} --output-on-failure"

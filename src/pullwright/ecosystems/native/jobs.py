@@ -18,7 +18,7 @@ _FILTER = re.compile(
 
 
 def in_our_folder(job: Sequence[Step], files: Files) -> list[Step]:
-    """A job that does more with its build than run the build system's tests stays as it is: it knows the folder."""
+    """Moves a job's build into our cached folder, unless its other commands rely on the folder that it named."""
     configuring = next(filter(None, (_configuring(step, files) for step in job if step.kind == "build")), None)
     tests = [step for step in job if step.kind == "test"]
     if not (configuring and tests and all(_runs_the_builds_tests(step, files) for step in tests)):

@@ -65,7 +65,7 @@ def _called(command: str) -> str:
 
 
 def _is_harmless(command: str, scripts: set[str]) -> bool:
-    """A call of a script is, since the script is looked at in its turn."""
+    """A call of another script counts as harmless, since that script is examined separately."""
     command = unwrapped(command.replace(" dlx ", " exec ", 1))
     if not (call := _CALL.match(command)):
         return bool(_HARMLESS.match(command))

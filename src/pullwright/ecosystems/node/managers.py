@@ -71,7 +71,7 @@ class Manager:
         return f"({install} || ({_FROM_OUR_REGISTRY} && {install}))" if self.locked else install
 
     def lenient_install(self) -> str:
-        """Gives up one demand after another. With no lock file, npm takes the versions of the commit's day."""
+        """Retries with ever fewer constraints. With no lock file, npm takes the versions of the commit's date."""
         unlocked = Manager(self.name, self.version)
         if self.name == "npm":
             dated = [] if self.locked else [_AS_OF_THE_COMMIT]

@@ -54,7 +54,7 @@ class Rust(Ecosystem):
     builders = r"cargo (?:build|fetch)"
     imports = r"(?:pub )?use |extern crate "
     patches = r"\bset_(?:var|current_dir|hook)\("
-    # Only if that is all: a test that also calls a function which the base lacks would fail with the crate too.
+    # Only if there is no other error: a test that also calls a new function would fail even with the crate.
     missing_package = (
         r"(?s:\A(?!.*error\[E0(?!43[23]|463)).*?)"
         r"(?:can't find crate for|undeclared crate or module|module or unlinked crate) `(\w+)`"

@@ -102,7 +102,7 @@ class Baseline:
         return found
 
     def _next_to_try(self, tried: Outcomes) -> str | None:
-        """Checks for some paths alone, as a monorepo has many, wait: but for suites, until one has worked."""
+        """Skips checks with `paths`, of which a monorepo has many. Suites among them are tried until one works."""
         checks = self.profile.checks
         suites = [name for name, check in checks.items() if runs_tests(name, check)]
         works = any(tried[name].passed_tests or tried[name].passed for name in suites if name in tried)
@@ -127,13 +127,13 @@ class Baseline:
         return self._known[name]
 
     async def _run(self, bench: Bench, name: str) -> Outcome:
-        """A long guess of ours that breaks off is not worth a second run: it has no test's result to confirm."""
+        """Repeats a failure to confirm it, except for a slow detected check that gave no usable result."""
         outcome = await bench.run(name)
         gives_up = self.profile.detected and not outcome.usable and outcome.seconds > LONG_CHECK
         return outcome if gives_up else await repeated(bench, name, outcome)
 
     async def _follow_the_network(self) -> None:
-        """Once a person allows a host, the change is checked with it, and so must the base be."""
+        """Forgets the base's results when the network's rules change, so that both commits run under the same."""
         if (rules := await self._environments.network.rules()) != self._rules:
             self._rules, self._known = rules, {}
 

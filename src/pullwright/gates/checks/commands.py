@@ -25,13 +25,13 @@ def runs_tests(name: str, check: Check) -> bool:
 
 
 def is_linter(name: str, check: Check) -> bool:
-    """One that neither needs what a suite leaves nor makes what another check needs."""
+    """Whether it can run in any order: it needs no other check's output, and builds nothing for another."""
     named = _LINT_NAME.match(name) and not re.search(r"(?i)build|docs", name)
     return bool(named or _LINT_COMMAND.match(check.run)) and not runs_tests(name, check)
 
 
 def in_order(checks: Mapping[str, Check]) -> list[str]:
-    """As they were given, since one may need what another leaves, except that a linter moves ahead of suites."""
+    """Linters move ahead of suites. The rest keep their order, since one may need another's output."""
     ordered: list[str] = []
     for name, check in checks.items():
         place = len(ordered)

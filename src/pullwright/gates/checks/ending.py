@@ -64,7 +64,7 @@ class Ending:
 
     @cached_property
     def _failed(self) -> list[Link]:
-        """Less those that a fallback answers, as in `a-tests || b-tests` and `tests || [ $? = 5 ]`."""
+        """The failed commands, except those with a fallback, as in `a-tests || b-tests` and `tests || [ $? = 5 ]`."""
         ran, found = self._ran, []
         for link, (_, code), following in zip(ran, self._codes, [*ran[1:], None], strict=True):
             answers = following and following.is_fallback and following.branch != link.branch
@@ -91,14 +91,14 @@ class Ending:
         return None
 
     def _other_runner(self, failed: Link) -> Link | None:
-        """One runner's report must not pass for that of another, which failed before it could give one."""
+        """A second runner that the report may have come from, while `failed` crashed without writing one."""
         if len(self._failed) > 1:
             return self._failed[1]
         others = (link for link in self._ran if link is not failed and link.may_run_tests)
         return next(others, None) if self.source == "hooks" else None
 
     def _hides_nothing(self, link: Link) -> bool:
-        """Whether the first of its commands that may have reported is also the last that matters."""
+        """Whether its failure cannot have skipped tests: only harmless commands follow the one that reported."""
         if link.is_opaque or (link.is_repeated and _may_leave_a_loop(self.links)):
             return False
         if (inner := opened(link, self.files)) is None:

@@ -106,7 +106,7 @@ class Outcome(Record):
         return CheckRun(status="passed" if self.passed else "failed", summary=", ".join(parts), log=log)
 
     def confirmed_by(self, again: "Outcome", name: str) -> "Outcome":
-        """What holds of a failing run once it has been repeated: only what fails twice counts."""
+        """Merges a failing run with its rerun: only what fails in both counts as failing."""
         if again.exit_code is None:
             return self
         if again.passed:

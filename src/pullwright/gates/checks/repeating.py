@@ -10,7 +10,7 @@ from pullwright.gates.proof.compare import fails_only_as_the_base, new_failures
 async def confirmed(
     bench: Bench, name: str, selection: Selection | None = None, *, like: Outcome | None = None
 ) -> Outcome:
-    """Run a check, and what fails in it once more, unless it fails just `like` that run."""
+    """Runs a check and reruns its failures once. There is no rerun if they are the same as in `like`."""
     return await repeated(bench, name, await bench.run(name, selection), selection, like=like)
 
 

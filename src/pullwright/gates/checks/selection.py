@@ -40,7 +40,7 @@ def for_the_proof(sides: Sides, head: Outcome, base: Outcome) -> Selection | Non
 
 
 def for_the_old_tests(sides: Sides, head: Outcome) -> Selection | None:
-    """The files in which an old test may have been bent to fit. With none in it, nothing needs to run."""
+    """The files in which an existing test was edited. Empty means run nothing, and None means run everything."""
     if not is_slow(head) or not all(_stands_alone(sides, file) for file in sides.tests):
         return None  # A helper, a fixture or a snapshot may bear on any test.
     edited = [file.old.path for file in sides.tests if file.old and not _only_adds_tests(file)]

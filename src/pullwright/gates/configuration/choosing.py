@@ -79,7 +79,7 @@ class Chooser:
         return None if helper and trial.needs_help else trial
 
     async def _known(self, helper: Helper | None) -> Baseline | None:
-        """Nothing need run while the environment and the files that say how the checks run are those of the trial."""
+        """Reuses the stored trial, if its environment and the files that define the checks are unchanged."""
         trial = await self._earlier(helper)
         if not trial or trial.unprepared or (trial.trouble and trial.commit != self.rules.commit):
             return None
@@ -92,7 +92,7 @@ class Chooser:
         return self.baseline(replace(profile, trouble=trial.trouble))
 
     async def _inputs(self, profile: Profile) -> str:
-        """A check that did not work may do so with a host that a person has allowed since."""
+        """The trial's cache key. It covers the allowed hosts, since a new one may make a failing check work."""
         allowed = await self.environments.network.allowed()
         return digest(_inputs(profile), allowed) if allowed else _inputs(profile)
 
@@ -234,7 +234,7 @@ def _going_on_past_failures(attempt: Attempt) -> Configuration:
 
 
 def _without_hanging_checks(attempt: Attempt) -> Configuration:
-    """Other checks that do not work stay, and are excused on each base where that is so. These would cost too much."""
+    """Drops the excused checks that hang, which would cost a time-out in every run. Other excused checks stay."""
     configuration, health = attempt.configuration, attempt.health
     hanging = [name for name in health.excused if health.outcomes[name].started and health.outcomes[name].error]
     if not hanging:

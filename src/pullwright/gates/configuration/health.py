@@ -17,7 +17,7 @@ _FETCH_FAILED = re.compile(r"(?i)\b(?:40[34]|forbidden|unable to|could not|faile
 
 
 def mostly_failing(name: str, head: Outcome, base: Outcome) -> str:
-    """A suite without its database fails alike everywhere, which would otherwise look like no news."""
+    """A warning if much of a suite fails on the base, as without its database. It would show as "no new failure"."""
     if not (base.tests and head.tests):
         return ""
     failing = len(base.failed_tests)
@@ -31,7 +31,7 @@ def mostly_failing(name: str, head: Outcome, base: Outcome) -> str:
 
 
 def why_unusable(outcome: Outcome) -> str:
-    """With the end of its log, unless an error names an address: then that is what could not be fetched."""
+    """The error, with the log's first failed download if set-up failed, or else with the log's last lines."""
     lines = outcome.log.splitlines()
     fetching = [line for line in lines if outcome.unprepared and _FETCH_FAILED.search(line[:500])]
     said = one_line(fetching[0], 250) if fetching else one_line(" ".join(lines[-3:])[-200:])
@@ -96,7 +96,7 @@ class Health:
 
     @property
     def may_be_a_bug(self) -> bool:
-        """Whether so little fails that it may be just what a task is to mend."""
+        """Whether so few tests fail that the cause may be the bug to fix, and not the environment."""
         usable = bool(self.suites) and not any(each.is_hopeless for each in self.suites.values())
         return usable and 0 < len(self.failing) < (FEWEST_TO_DOUBT if self.passing else 2)
 

@@ -15,7 +15,7 @@ _PLAIN = re.compile(r"[A-Za-z0-9][\w.-]{2,80}", re.ASCII)
 
 
 async def read_only_by_tests(change: Change, mirror: Mirror, base: Files) -> frozenset[str]:
-    """Going by which of the base's files name them, or else their folder."""
+    """The edited data files whose name, or whose folder's name, appears only in the base's tests."""
     edited = await asyncio.to_thread(_edited_data, change, base)
     names = {path: [posixpath.basename(path), posixpath.basename(posixpath.dirname(path))] for path in edited}
     words = list(dict.fromkeys(word for each in names.values() for word in each if _PLAIN.fullmatch(word)))[:MOST_NAMES]

@@ -88,7 +88,7 @@ def _is_special(source: Source, node: Node, guard: Node, inputs: _Inputs, old: b
     several = sum(map(syntax.is_literal, source.within(guard))) > 1
     if several and not _ONE_OF.search(text) and any(compared <= row for row in inputs.rows):
         return True
-    # A table or a `case` that maps a new word to its value is how many right changes look.
+    # Many correct changes add a new word to a table or a `case`, so that alone does not count.
     fresh = {each for each in telling if not re.search(_as_word(each), old)} & inputs.every
     fresh = {each for each in fresh if each[0] != '"' or _EQUALS.search(text)} if node.type != "pair" else set()
     function = syntax.function_around(node)

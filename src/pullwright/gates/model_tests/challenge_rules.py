@@ -25,7 +25,7 @@ _EVERYWHERE = {"0", "1", "2"}
 
 
 def why_refused(test: ChallengeTest, taken: Iterable[str], changed: Iterable[str], task: str) -> str:
-    """What reading it shows to be wrong. `taken` are the paths that it may not have."""
+    """Why the test is rejected without being run, or "". `taken` are the paths that are in use."""
     if why := why_not_a_new_file(test.path, taken):
         return why
     if test.path != one_line(test.path) or not is_test_path(test.path):
@@ -40,7 +40,7 @@ def why_refused(test: ChallengeTest, taken: Iterable[str], changed: Iterable[str
 
 
 def why_inconclusive(head: Outcome) -> str:
-    """Of its run on the change."""
+    """Why its run on the change shows nothing, or ""."""
     if head.exit_code is None:
         return f"gave no result on the change ({head.error})"
     if head.tests and head.tests.broken:
@@ -55,7 +55,7 @@ def hangs_or_crashes(outcome: Outcome) -> bool:
 
 
 def weighed(test: ChallengeTest, head: Outcome, base: Outcome, given: str) -> ChallengeTest:
-    """By its own cases' outcomes. One that fails on both is at most `suspected`, until some code passes it.
+    """Sets the test's state. One that fails on both commits is at most `suspected`, until some code passes it.
 
     `given` is the task and the lines that the change adds. A missing name that is in neither was the test's guess.
     """

@@ -51,7 +51,7 @@ class Trials:
         return await asyncio.to_thread(lambda: weighed(test, head, base, "\n".join([self._task, *added])))
 
     async def with_fix(self, test: ChallengeTest, fix: Mapping[str, bytes]) -> ChallengeTest:
-        """A test that fails on both commits may simply be broken. It is not, if it passes once the code is mended."""
+        """Opens a suspected test if it passes with the challenger's fix, which shows that the test itself works."""
         experiment = self._experiment(test)
         experiment = replace(experiment, files={**fix, **experiment.files})
         fixed = await self._reproducer.run(experiment, self._change.commit, "the challenger's fix", repeats="pass")
@@ -76,7 +76,7 @@ class Trials:
         return test.model_copy(update={"state": "open", "why": REGRESSION, "on_base": "passes", "log": log})
 
     async def _run_again(self, test: ChallengeTest) -> ChallengeTest:
-        """Our own copy is run, whatever has become of the one in the commit. Only a pass ends its claim."""
+        """Runs our stored copy, since the commit's may have been edited. The test stays open unless it passes."""
         head = await self._reproducer.run(self._experiment(test), self._change.commit, CHANGE, repeats="pass")
         if _holds(head) and set(test.names) <= set(map(function_of, head.passed_tests)):
             why = "showed a fault in an earlier commit, and passes now"
@@ -117,7 +117,7 @@ class Trials:
         return test.model_copy(update={"suite": ""}), head
 
     async def _tests_of(self, suite: str) -> set[str] | None:
-        """All that it reports on the change. None where that cannot tell a new file's tests from the rest."""
+        """The tests that the suite reports on the change. None if its report is missing or incomplete."""
         tests = (await self._reproducer.run(Experiment(self._leading_to(suite), {}), self._change.commit, CHANGE)).tests
         return {*map(function_of, tests.names), *tests.broken} if tests and tests.complete else None
 

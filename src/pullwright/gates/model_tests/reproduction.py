@@ -44,7 +44,7 @@ _RUNS_NOTHING = re.compile(
 
 
 def why_unfit(claim: Claim, change: Change, base: frozenset[str]) -> str:
-    """Any change fails a command that looks for it. This catches the plain ways to write one."""
+    """Rejects, among others, a command that only greps for the change: it would "reproduce" any finding."""
     if claim.test_path and (why := why_not_a_new_file(claim.test_path, (*base, *change.paths))):
         return f"its test {why}"
     commands = re.split(r"[\n;&|]+", re.sub(r"""'[^']*'|"[^"$`]*\"""", "''", claim.command))
@@ -78,7 +78,7 @@ def absent_names(log: str) -> set[str]:
 
 
 def compare(head: Outcome, base: Outcome) -> tuple[Shown, str]:
-    """Of a command that has failed on the head, or timed out there."""
+    """What it shows that a command failed or timed out on the head, given its result on the base."""
     if head.exit_code is None:
         return "inconclusive", f"on the head, its command {head.error}{'; it passes on the base' * base.passed}"
     if base.passed and not base.found_no_tests:
@@ -141,7 +141,7 @@ class Reproducer:
     async def run(
         self, experiment: Experiment, commit: str, label: str, *, repeats: Literal["failure", "pass"] | None = None
     ) -> Outcome:
-        """The result that it `repeats` must come twice. Otherwise the outcome is marked as flaky."""
+        """If the result is of the kind that `repeats` names, it runs again, and is flaky if the two differ."""
         if experiment.files:
             commit = await self._environments.mirror.overlay(commit, experiment.files)
         *earlier, name = experiment.checks

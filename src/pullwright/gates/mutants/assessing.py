@@ -13,7 +13,7 @@ Finding = Literal["protected", "unprotected", "unbreakable"]
 
 
 def assess(place: Place, noticed: Noticed, *, strict: bool) -> Finding | Mutant:
-    """One mutant that is noticed protects a place. With `strict`, each that takes away new logic must be."""
+    """The finding, or the next mutant to try. One kill protects a place; `strict` needs all of `place.new` killed."""
     if place.undo:
         if place.undo not in noticed:
             return place.undo

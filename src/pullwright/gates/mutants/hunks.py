@@ -245,7 +245,7 @@ def whole_hunks(file: ChangedFile) -> list[Hunk]:
 
 
 def _line_by_line(hunk: Hunk) -> list[Hunk]:
-    """Small edits of neighbouring lines are apart, so that a tested one does not vouch for the next."""
+    """Splits small edits of adjacent lines into a hunk each, so that a tested one does not vouch for the next."""
     if len(hunk.removed) != len(hunk.added) or not 1 < len(hunk.added) <= 20:
         return [hunk]
     pairs = zip(hunk.removed, hunk.added, strict=True)
@@ -278,7 +278,7 @@ def _counts(node: Node) -> bool:
 
 
 def _only_spells_out(token: Node) -> bool:
-    """As `this` does, and the name of an argument."""
+    """Whether it only makes explicit what was implied, as `this` and an argument's name do."""
     return token.type == "this" or syntax.names_an_argument(token)
 
 
@@ -304,7 +304,7 @@ def _differing(old: Sequence[bytes | str], new: Sequence[bytes | str]) -> Iterat
 
 
 def _shared_middle(old: Sequence[bytes | str], new: Sequence[bytes | str]) -> tuple[int, int] | None:
-    """Where a line is that each has once, in the middle half of the old ones."""
+    """Where to split a large diff: the indexes of a line near the middle that is unique in both versions."""
     counts, places = (Counter(old), Counter(new)), {line: index for index, line in enumerate(new)}
     middle = range(len(old) // 4 + 1, len(old) * 3 // 4)
     return next(((n, places[old[n]]) for n in middle if counts[0][old[n]] == counts[1][old[n]] == 1), None)

@@ -30,7 +30,7 @@ class _File:
 
     @property
     def gained(self) -> set[str]:
-        """What may have moved here."""
+        """The names that the file newly defines, which may have moved here."""
         if self.change.old and self.change.new and self.change.old.path != self.change.new.path:
             return {_module(self.change.path), *self.new.defined}
         names = {each.name for key, each in self.new.found.items() if not (each.origin or key in self.old.found)}
@@ -128,7 +128,7 @@ def _is_shared(file: _File, binding: Binding) -> bool:
 
 
 def _is_the_same(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
-    """One may be relative. A definition has no origin."""
+    """Compares the ends of two import paths, since one may be relative. A definition's path is empty."""
     shorter = min(len(old), len(new))
     return old == new or (shorter > 1 and old[-shorter:] == new[-shorter:])
 
@@ -142,7 +142,7 @@ def _hunk_of(binding: Binding, file: _File, hunks: Sequence[Hunk]) -> Hunk | Non
 
 
 def _may_override(file: _File, method: Binding, others: Mapping[str, Bindings]) -> bool:
-    """A helper is private, or was called by its own class. A base class in a library cannot be seen."""
+    """A library's base class cannot be read, so any public method that its own file never calls may override."""
     if any(method.name in each.defined for each in (file.new, *others.values())):
         return True
     if file.old.source.grammar.marks_overrides:
@@ -154,7 +154,7 @@ def _may_override(file: _File, method: Binding, others: Mapping[str, Bindings]) 
 
 
 def _restored_to_throw(hunk: Hunk, old: Bindings, method: Binding) -> Mutant | None:
-    """A test that notices this ran the override, and passes without it."""
+    """Restores a deleted override so that it throws. A test that then fails covers the deletion."""
     undo, (start, end) = undoing(hunk), hunk.old.span(hunk.removed)
     crash = _crash_in(Mutations(undo.path, old.source), old.source, method.node)
     if not (crash and start <= crash.start < end and hunk.new.content):

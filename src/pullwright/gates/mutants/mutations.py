@@ -156,7 +156,7 @@ class Mutations:
             yield self._put(node, skipped, Way.DROP_STATEMENT, f"{self._shown(node)} was dropped"), node
 
     def _item(self, node: Node) -> Iterator[tuple[Mutant, Node]]:
-        """An entry of a table, or an argument that has a name. A call seldom loads without any other."""
+        """Drops a table's entry or a keyword argument. Without a positional one, a call would seldom compile."""
         if not (node.is_named and node.parent and _LIST.fullmatch(node.parent.type)):
             return
         if "argument" in node.parent.type and node.type not in ("keyword_argument", "pair"):

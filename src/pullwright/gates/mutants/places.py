@@ -67,7 +67,7 @@ def sample(files: Sequence[ChangedFile], *, proven: bool) -> Sample:
 
 
 def imports(files: Sequence[ChangedFile]) -> list[Place]:
-    """For a fix that changes nothing else."""
+    """The changed imports as places, for a fix that changes nothing else."""
     hunks = (hunk for file in files[:MOST_FILES] for hunk in import_hunks(file))
     return [replace(_bare(hunk), undo=undoing(hunk), undo_decides=True) for hunk in hunks][:MOST_PLACES]
 
@@ -168,7 +168,7 @@ def undoing(hunk: Hunk) -> Mutant:
 
 
 def _put_back(hunk: Hunk) -> Mutant:
-    """The old lines after the new. Undoing them would show only that another hunk needs the new."""
+    """Inserts the old lines after the new. A plain undo would fail only because another hunk needs the new ones."""
     undo = undoing(hunk)
     return replace(undo, start=undo.end, description="the assignment that it dropped was put back")
 

@@ -101,7 +101,7 @@ def _recorded(place: Place, search: Search) -> ChangedPlace | None:
 
 
 def _whole_undo(chosen: Sample, sides: Sides) -> Mutant | None:
-    """Where the change is one edit, to undo that gives the base, on which its tests have run already."""
+    """The mutant that undoes a change of one hunk. It equals the base, so its result is already known."""
     others = [file for file in sides.code if not is_docs(file.path) or file.path == chosen.places[0].path]
     if not (len(chosen.hunks) == len(chosen.places) == len(others) == 1 and (undo := chosen.places[0].undo)):
         return None

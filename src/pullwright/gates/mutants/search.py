@@ -29,7 +29,7 @@ class Likely:
 
 class Search:
     def __init__(self, trial: Trial, places: Sequence[Place], likely: Likely) -> None:
-        """With no witness, the rules are strict."""
+        """A witness is a test that fails without the change. With none, `assess` is strict."""
         self._trial, self._witnesses, self._strict = trial, set(likely.witnesses), not likely.witnesses
         # Edits that one mutant decides go first, and code in functions goes before declarations.
         self._places = sorted(places, key=lambda each: (not each.undo_decides, not each.crash))
@@ -67,7 +67,7 @@ class Search:
         return [each for each in place.mutants if self._noticed(each) is False]
 
     def know(self, mutant: Mutant, failing: Sequence[str], *, sound: bool) -> None:
-        """For one that the gates have run already."""
+        """Records the result of a mutant that the gates have already run."""
         self._failing[mutant], self._met[mutant] = list(failing), self._first
         self._sound |= set(failing) if sound else set()
 
@@ -85,7 +85,7 @@ class Search:
                 return
 
     async def _settle(self, tests: Tests) -> None:
-        """A mutant for each place in turn, so that all have had one if the time runs out."""
+        """Tries mutants round-robin over the places, so that each has had one if the time runs out."""
         while waiting := [each for place in self._places if (each := self._next(place, tests))]:
             for mutant in dict.fromkeys(waiting):
                 if not self._has_time(tests):
@@ -102,7 +102,7 @@ class Search:
         return found if isinstance(found, Mutant) else None
 
     async def _find_a_witness(self) -> None:
-        """Other tests may have noticed the first mutants, and a witness only a later one."""
+        """Tries more mutants until a witness kills one. So far, only other tests may have killed any."""
         untried = (each for place in self._places for each in place.mutants if each not in self._failing)
         for mutant in sorted((each for each in untried if each.way != Way.CRASH), key=lambda each: each.way):
             if self._strict or self.noticing or not self._has_time(self._first):

@@ -15,9 +15,9 @@ from pullwright.ecosystems.reports.report import leaf_of
 from pullwright.gates.checks.outcome import Outcome
 from pullwright.gates.checks.selection import MOST_TESTS, is_slow
 
-FAILURES = 2  # more, that must be seen with the change
+FAILURES = 2  # further failures with the change, before a test counts as flaky
 RUNS_WITH = 8  # at most
-RUNS_WITHOUT = 12  # so many that a test which is as flaky on the base will hardly pass them all
+RUNS_WITHOUT = 12  # enough that a test which is just as flaky on the base is unlikely to pass them all
 FEWEST_RUNS = 4  # on each tree, however long they take
 SECONDS = 120  # on each tree, for the runs beyond those
 
@@ -30,7 +30,7 @@ class Unsteady(NamedTuple):
 
 
 async def made_unsteady(name: str, head: Outcome, base: Outcome, run: Run) -> Unsteady | None:
-    """A check that names no tests stands for itself."""
+    """Finds tests that the change has made flaky. A check with no named tests counts as one test."""
     steady = {*base.passed_tests, *[name] * base.passed} - {*base.flaky, *base.failed_tests}
     known = {leaf_of(test) for test in (name, *base.passed_tests, *base.failed_tests, *base.flaky)}
     new = {test for test in head.flaky if base.tests and leaf_of(test) not in known and test in head.passed_tests}

@@ -32,7 +32,7 @@ def proving_tests(
 
 
 def _fails(before: Outcome, head: Outcome, base: Outcome) -> bool:
-    """With no result, it must hang, or lack a program that the base's own tests do not need."""
+    """A run with no exit code counts only if it hung, or lacked a program that only the new tests need."""
     if before.passed or before.found_no_tests:
         return False
     return before.exit_code is not None or (before.seconds > 2 * head.seconds if before.started else base.started)

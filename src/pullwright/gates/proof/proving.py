@@ -163,7 +163,7 @@ def _no_proof_of_its_own(latest: Sides) -> Problem:
 
 
 def _only_empty_tests(sides: Sides, assertions: Assertions) -> list[Problem]:
-    """Whatever the old tests show, what the new ones were written for is then unchecked."""
+    """A problem if none of the new tests asserts anything, whatever the old tests show."""
     added = [each for each in sides.added_cases if not _NEEDS_NO_ASSERTION.match(each.source)]
     return (
         [] if not added or any(map(assertions.asserts, added)) else [_asserts_nothing([each.label for each in added])]

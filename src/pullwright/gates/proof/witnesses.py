@@ -62,7 +62,7 @@ class Assertions:
         return {name for name in names if not re.match("(?i)assert|expect", name)}
 
     def _half(self, version: Version | None, *, tests: bool = False) -> Version | None:
-        """Of a file that holds both code and its tests."""
+        """Only the code, or only the tests, of a file that holds both."""
         if not (version and version.content and (ecosystem := of_source(version.path))):
             return version
         halves = ecosystem.halves(version.content)

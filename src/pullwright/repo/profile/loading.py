@@ -97,7 +97,7 @@ def _detected(files: Files, written: RepoConfig, name: str) -> list[Configuratio
     found = [each.model_copy(update={"notes": (*detected.notes, *each.notes)}) for each in detected.configurations]
     if written.checks is None and written.setup is None:
         return found
-    # Half a configuration was written to go with the plain other half.
+    # A file with only set-up or only checks most likely assumes the manifests' defaults for the rest.
     found.sort(key=lambda each: each.source != MANIFESTS)
     given, rest = ("set-up", "checks") if written.checks is None else ("checks", "set-up")
     return [each.model_copy(update={"source": f"{name} ({given}) and {each.source} ({rest})"}) for each in found]

@@ -17,7 +17,7 @@ from pullwright.sandboxes.egress.addresses import Refused
 from pullwright.sandboxes.egress.connections import Client
 from pullwright.sandboxes.egress.masks import Mask
 
-MOST_AT_ONCE = 8  # calls, and so the most by which a budget can be passed
+MOST_AT_ONCE = 8  # concurrent calls, which bounds how far a budget can be overshot
 SILENCE = 600  # seconds
 CHARACTERS_A_TOKEN = 3
 _ROUTE = re.compile(r"/v1/messages(?P<free>/count_tokens)?(?:\?beta=true)?")
@@ -53,7 +53,7 @@ class ModelRelay:
             (b"accept-encoding", b"identity"),
             (self._access.header.encode(), self._access.value.get_secret_value().encode()),
         ]
-        # What we judged is what is sent, whatever another parser would make of the original.
+        # The body is serialised again, so the server cannot parse it differently from us.
         content = json.dumps(asked, separators=(",", ":"))
         outgoing = self._http.build_request("POST", self._access.url + target, headers=headers, content=content)
         task = asyncio.current_task()
@@ -145,7 +145,7 @@ class _Tally:
                 self._written += sum(len(str(part)) for name, part in event.get("delta").items() if name != "type")
 
     def call(self, status: int) -> ModelCall:
-        """A stream tells its output's size at the end, so that of a broken one is estimated."""
+        """A stream reports its output tokens at the end, so those of an interrupted stream are estimated."""
         estimate = 0 if self.finished else self._written // CHARACTERS_A_TOKEN
         output = max(self._tokens.get("output_tokens", 0), estimate)
         return ModelCall(status, self._model, self._tokens | {"output_tokens": output})

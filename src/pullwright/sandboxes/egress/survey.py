@@ -90,7 +90,7 @@ def origins(text: str) -> list[str]:
 
 
 def root_of(index: str) -> str:
-    """An index lies beside its files."""
+    """The URL without its index's suffix, so that it also covers the packages' files."""
     return re.sub(r"/(?:\+?simple|v3/index\.json|index\.json|[^/]*\.html)/?$", "", index)
 
 

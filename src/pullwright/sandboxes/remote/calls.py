@@ -75,7 +75,7 @@ class Calls:
     async def _is_gone(self, box: str) -> bool:
         try:
             return not await asyncio.wait_for(self._unless_missing(self.provider.exists(box)), 30)
-        except Exception:  # Only the provider's own word makes it gone.
+        except Exception:  # A failed look-up does not show that it is gone.
             return False
 
     def _advice(self, doing: str, status: int | None) -> str:

@@ -55,7 +55,7 @@ class Containers(RemoteSandboxes):
     @contextlib.asynccontextmanager
     async def _relaying(self, sandbox: RemoteSandbox, proxy: Proxy) -> AsyncIterator[None]:
         ports = {b"%d" % port: port for port in (PROXY_PORT, *self._egress.rules.loopback_ports())}
-        # Its input ends if we are killed, and then so do the commands.
+        # If we are killed, the relay's stdin closes, and the script then ends the sandbox's commands.
         script = f"{sandbox.python('relay', *map(bytes.decode, ports))} && {sandbox.ending} > /dev/null"
         process = await cast(Docker, self.provider).converse(sandbox.box, script)
         assert process.stdin and process.stdout

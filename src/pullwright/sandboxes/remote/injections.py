@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 class Injections:
     def __init__(self, calls: Calls, sandbox: RemoteSandbox, forge: ForgeAccess | None, *, resumed: bool) -> None:
-        """A `resumed` sandbox may have some from a crash."""
+        """A `resumed` sandbox may still have injections from a run that crashed."""
         self._calls, self._sandbox, self._forge = calls, sandbox, forge
         self._applied: dict[str, Injection] | None = None if resumed else {}
         self._placeholders: Mapping[str, Placeholder] = {}

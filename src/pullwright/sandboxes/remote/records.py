@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 from pullwright.core.errors import SandboxError
 from pullwright.core.record import Record
 
-LOCKS = 256  # Names share these, so that none is left behind by a removed sandbox.
+LOCKS = 256  # Names hash onto a fixed set of lock files, so a removed sandbox leaves none behind.
 
 
 class Entry(Record):

@@ -91,7 +91,7 @@ class RemoteSandboxes(ABC):
             raise UsageError(str(error)) from None
 
     async def provide(self, tools: Mapping[str, str], emit: Emit = unheard) -> Provided:
-        """There is only the image, and a sandbox that we started to look into it would be billed."""
+        """Installs and checks nothing: only the image's versions exist, and a sandbox to inspect it would be billed."""
         known = tools_of(self._network.policy.languages)
         pinned = [
             f"{known[tool].title} {one_line(words, 60)}"
@@ -128,7 +128,7 @@ class RemoteSandboxes(ABC):
         return sandbox
 
     async def copy(self, source: str, name: str) -> None:
-        """Both then stand for one snapshot, and whichever is opened gets a sandbox of its own from it."""
+        """Both names then point at one snapshot, and each gets its own sandbox from it when opened."""
         await self.remove(name)
         async with self._changing(source) as entry:
             if box := entry.box:
@@ -205,7 +205,7 @@ class RemoteSandboxes(ABC):
         return f"pullwright-{installation or await self._records.installation()}-"
 
     async def _labelled(self, doing: str, make: Callable[[str], Awaitable[str]], box: str | None = None) -> str:
-        """The label holds its age. Each try has its own, so that one whose answer was lost is an orphan."""
+        """The label holds a timestamp. Each retry gets a new one, so a lost reply leaves an orphan for the sweep."""
         prefix = await self._prefix()
         return await self.calls(doing, lambda: make(f"{prefix}{int(time.time())}-{uuid.uuid4().hex[:8]}"), box=box)
 

@@ -11,7 +11,7 @@ from pullwright.ecosystems.python.dependencies import normal
 VENV = "$PWD/.venv"  # `prepare` corrects it for a step in another folder
 AS_OF_THE_COMMIT = 'UV_EXCLUDE_NEWER="$(git log -1 --format=%cI)"'
 MANAGERS = ("poetry", "pdm", "pipenv")
-# What only starts or ships other things. We do the first without them, and never the second.
+# Task runners and publishing tools are not installed: we run the tasks ourselves, and never publish.
 _NEEDLESS = re.compile(r"(?:tox|nox|hatch)(?:-.*)?|poetry(?:-plugin.*)?|pdm|pipenv|pipx?|uv|codecov|coveralls|twine")
 _PIP_KEPT = names(
     "-r --requirement -c --constraint --group --extra --all-extras --no-deps --no-build-isolation --no-binary "

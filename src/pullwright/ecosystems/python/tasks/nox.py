@@ -114,7 +114,7 @@ class _Session:
         return {name: shlex.quote(each) for name, each in pairs if isinstance(each, str) and name.isidentifier()}
 
     def _holds(self, test: ast.expr) -> bool:
-        """What we cannot tell is taken for a special case."""
+        """A condition that we cannot evaluate counts as false."""
         if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
             return self._value(test.operand) in ([], "")
         return bool(self._value(test))
