@@ -35,9 +35,8 @@ class Composer:
         detected = configured(self._projects)
         self._checks = detected.checks
         config = RepoConfig(setup=detected.setup or "", checks=detected.checks, tools=tools_for(files, ()))
-        self.manifests = Configuration(
-            source=MANIFESTS, config=config, lenient_setup=_lenient(self._installs(self._projects))
-        )
+        lenient = _lenient(self._installs(self._projects))
+        self.manifests = Configuration(source=MANIFESTS, config=config, lenient_setup=lenient)
 
     def configuration(
         self, jobs: Sequence[Job], linting: Sequence[Job] = (), *, left_out: Sequence[Step] = (), whole: bool = False
@@ -178,9 +177,8 @@ def not_among(checks: Mapping[str, Check], tests: Sequence[Step]) -> tuple[str, 
     """The commands of the `tests` that no check runs."""
     running = {(check.cwd, scope(check.run.rpartition(" && ")[2])) for check in checks.values()}
     left = (step for step in tests if (step.cwd or ".", scope(step.command.rpartition(" && ")[2])) not in running)
-    return tuple(
-        dict.fromkeys(one_line(f"cd {s.cwd} && " * bool(s.cwd) + without_variables(s.command), 200) for s in left)
-    )
+    commands = (f"cd {step.cwd} && " * bool(step.cwd) + without_variables(step.command) for step in left)
+    return tuple(dict.fromkeys(one_line(each, 200) for each in commands))
 
 
 def _not_run(tests: Sequence[Step]) -> tuple[str, ...]:

@@ -14,9 +14,8 @@ def are_same(first: RepoConfig, second: RepoConfig) -> bool:
 
 def are_alike(first: RepoConfig, second: RepoConfig) -> bool:
     """Whether they run the same commands, and one set of toolchains could serve both."""
-    return _commands(first) == _commands(second) and all(
-        overlap(tool, versions, second.tools.get(tool, "*")) for tool, versions in first.tools.items()
-    )
+    fitting = (overlap(tool, versions, second.tools.get(tool, "*")) for tool, versions in first.tools.items())
+    return _commands(first) == _commands(second) and all(fitting)
 
 
 def told_apart(found: Sequence[Configuration]) -> list[Configuration]:

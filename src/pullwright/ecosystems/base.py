@@ -76,9 +76,8 @@ class Edit:
     def reconfigures(self, tools: Mapping[str, tuple[str, Sequence[str]]]) -> Iterator[str]:
         """`tools` has, by the word in a command: a pattern for its own files, and its parts of others, as tool/ruff."""
         for tool, (own_files, parts) in tools.items():
-            if re.search(rf"\b{tool}\b", self.reached) and (
-                re.fullmatch(own_files, self.name) or any(self.changes(*each.split("/")) for each in parts)
-            ):
+            changed = (self.changes(*each.split("/")) for each in parts)
+            if re.search(rf"\b{tool}\b", self.reached) and (re.fullmatch(own_files, self.name) or any(changed)):
                 yield f"changes the settings of {tool}"
 
     def adds(self, pattern: str) -> bool:

@@ -85,9 +85,8 @@ def listed(root: str, patterns: Sequence[str], folders: Iterable[str]) -> list[s
     # To a package manager, `a/**` includes `a`.
     whole += [each.removesuffix("/**") for each in whole if each.endswith("/**")]
     try:
-        return glob.globfilter(
-            [each for each in folders if each != root], whole, flags=glob.GLOBSTAR | glob.BRACE | glob.NEGATE
-        )
+        others = [each for each in folders if each != root]
+        return glob.globfilter(others, whole, flags=glob.GLOBSTAR | glob.BRACE | glob.NEGATE)
     except Exception:  # A pattern that expands past the library's limit raises a class that it does not export.
         return []
 

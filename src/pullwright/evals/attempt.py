@@ -87,9 +87,8 @@ class AttemptRunner:
         if found := [each.model_dump(exclude_none=True) for each in (wide, by_name.get(name)) if each]:
             tables[copy.address] = Roles(**found[0] | found[-1])
         style = await team.store.styles.get((await known_as(team.forges, repository)).key)
-        await agents.store.styles.set(
-            (await known_as(agents.forges, copy)).key, style.text if style else "", AUTHOR.name
-        )
+        key = (await known_as(agents.forges, copy)).key
+        await agents.store.styles.set(key, style.text if style else "", AUTHOR.name)
 
     async def run(self, begin: Callable[[], Awaitable[Thread]], text: str) -> Result:
         """Starts or resumes the run. Raises if the model's server or this machine is at fault, and not the model."""

@@ -51,6 +51,5 @@ def _disarming(change: Change, profile: Profile) -> set[tuple[str, str]]:
 
 def _changes_the_runners_part(file: ChangedFile) -> bool:
     edit = Edit(file, is_test=False, is_docs=False, commands="", reached="")
-    return any(
-        edit.changes(*part.split("/")) for each in ECOSYSTEMS for part in each.runner_settings.get(edit.name, ())
-    )
+    parts = (part for each in ECOSYSTEMS for part in each.runner_settings.get(edit.name, ()))
+    return any(edit.changes(*part.split("/")) for part in parts)

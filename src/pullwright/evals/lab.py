@@ -26,9 +26,8 @@ def apart(settings: Settings, chosen: Settings) -> Settings:
     """`chosen` has the team's choices from the dashboard, which a run of theirs would follow."""
     unused = ("database_url", "signing_key", "person_daily_budget_usd", "team_daily_budget_usd")
     update = {field: getattr(chosen, field) for field in OF_THE_TEAM} | dict.fromkeys(unused)
-    return settings.model_copy(
-        update=update | {"home": settings.home / "evals", "repo_models": {**settings.repo_models}}
-    )
+    update |= {"home": settings.home / "evals", "repo_models": {**settings.repo_models}}
+    return settings.model_copy(update=update)
 
 
 def offline(settings: Settings, sandbox_type: str) -> Settings:

@@ -46,11 +46,8 @@ def _upload(client: Client, results: Results, name: str, secrets: Secrets) -> st
         dataset = client.read_dataset(dataset_name=name)
     except LangSmithNotFoundError:
         dataset = client.create_dataset(name, description="Tasks of `pullwright eval`")
-    known, now, setup = (
-        {each.id for each in client.list_examples(dataset_id=dataset.id)},
-        datetime.now(UTC),
-        results.setup,
-    )
+    known = {each.id for each in client.list_examples(dataset_id=dataset.id)}
+    now, setup = datetime.now(UTC), results.setup
     title = f"{setup.label} {now:%Y-%m-%d %H:%M} {uuid.uuid4().hex[:4]}"
     settings = secrets.redact_all(setup.settings)  # The text of --config is among them.
     experiment = client.create_project(title, reference_dataset_id=dataset.id, metadata=settings)

@@ -43,9 +43,8 @@ async def check_environment(environments: Environments, profile: Profile, truth:
         if log:
             raise Unbuilt("set-up failed", log)
         sandbox, names, tops = workspace.sandbox, list[str](), set[str]()
-        code = (
-            [each for each in truth.files if not (is_docs(each.path) or is_dependency_file(each.path))] if truth else []
-        )
+        changed = truth.files if truth else ()
+        code = [each for each in changed if not (is_docs(each.path) or is_dependency_file(each.path))]
         for index, file in enumerate(code[:MOST_FILES]):
             name, new = file.path.rpartition("/")[2], _telling(file.new_text)
             if len(new) >= FEWEST_LINES and (added := [line for line in new if line not in file.old_text]):

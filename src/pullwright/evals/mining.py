@@ -81,9 +81,8 @@ async def mine(source: Source, commit: Commit, config: str | None, linked_issue:
         raise PassedOver(f"No test that fails before it passes after it. {after[0].trouble}".strip())
     kept = sorted(passing.intersection(*(each.passed for each in before)))
     text = await linked_issue(f"{commit.message}\n\n{exam.task.problem_statement}") or exam.task.problem_statement
-    return exam.task.model_copy(
-        update={"problem_statement": text, "fail_to_pass": tuple(mended), "pass_to_pass": tuple(kept)}
-    )
+    update = {"problem_statement": text, "fail_to_pass": tuple(mended), "pass_to_pass": tuple(kept)}
+    return exam.task.model_copy(update=update)
 
 
 async def _split(source: Source, commit: Commit, config: str | None) -> Task:

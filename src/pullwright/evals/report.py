@@ -137,11 +137,8 @@ class Comparison(Record):
         if first.setup.kind != second.setup.kind:
             raise UsageError("One is the reviewer's evaluation, and the other the agent's. Compare two of a kind.")
         one, other = ({each.instance_id: each for each in report.attempts} for report in (first, second))
-        paired = [
-            name
-            for name in one
-            if name in other and one[name].graded and other[name].graded and one[name].of == other[name].of
-        ]
+        shared = (name for name in one if name in other and one[name].of == other[name].of)
+        paired = [name for name in shared if one[name].graded and other[name].graded]
         if not paired:
             raise UsageError("The two have graded no task in common. Run both on the same file of tasks.")
 

@@ -126,12 +126,8 @@ class Gates:
             *_out_of_reach(profile, change, runs),
             *([] if failing else _unseen(claim, results, suites, runs)),
         ]
-        if (
-            runs.stopped_by
-            and claim.needs_proof
-            and not sides.tests
-            and all(each.passed for each in runs.base.values())
-        ):
+        base_passes = all(each.passed for each in runs.base.values())
+        if runs.stopped_by and claim.needs_proof and not sides.tests and base_passes:
             problems.append(no_proof(sides, {}))  # Known without more runs, so one repair can fix both.
         weakenings = _weakenings(sides, suites, runs)
         tampering = disarmed(change, sides, profile.checks, profile.files) if runs.head else []
@@ -209,15 +205,11 @@ def _check_problems(results: list[CheckResult], runs: Runs) -> Iterator[Problem]
             continue
         tail = f": {one_line(' '.join(result.log.splitlines()[-3:])[-200:])}" if result.log else ""
         if result.status in ("failed", "already_failing") and is_environments_fault(head, runs.base[result.name]):
-            yield Problem(
-                text=f"the check `{result.name}` does not work here, on the base either ({why_unusable(head)})"
-            )
+            why = why_unusable(head)
+            yield Problem(text=f"the check `{result.name}` does not work here, on the base either ({why})")
         elif result.status == "failed":
-            which = (
-                f": {listing([named(each, 300) for each in result.failures])}"
-                if result.failures
-                else tail * bool(head.error)
-            )
+            failures = listing([named(each, 300) for each in result.failures])
+            which = f": {failures}" if result.failures else tail * bool(head.error)
             yield Problem(text=f"the check `{result.name}` failed ({result.detail}{which})", advice="Make it pass.")
         elif head.error:
             yield Problem(text=f"the check `{result.name}` could not run ({why_unusable(head)})")
@@ -229,14 +221,10 @@ def _out_of_reach(profile: Profile, change: Change, runs: Runs) -> Iterator[Prob
     old = {each for base in runs.base.values() for each in base.failed_tests}
     if folders := [each for each in sorted(broken & old) if any(path.startswith(each) for path in change.paths)]:
         yield Problem(text=f"it changes {listing(folders)}, which cannot be built here, on the base either")
-    if (
-        profile.setup
-        and profile.setup == profile.configuration.lenient_setup
-        and (read := inputs(profile.setup, profile.files, change.paths, profile.setup_inputs))
-    ):
-        yield Problem(
-            text=f"it changes {listing(list(map(named, read)))}, and a set-up that fails in part cannot check that"
-        )
+    lenient = profile.setup if profile.setup == profile.configuration.lenient_setup else ""
+    if lenient and (read := inputs(lenient, profile.files, change.paths, profile.setup_inputs)):
+        paths = listing(list(map(named, read)))
+        yield Problem(text=f"it changes {paths}, and a set-up that fails in part cannot check that")
 
 
 def _unseen(claim: Claim, results: list[CheckResult], suites: list[str], runs: Runs) -> list[Problem]:

@@ -150,11 +150,8 @@ class Secrets:
     def redact_patch(self, patch: str) -> str:
         """The same, but a private key that was already there goes too."""
         real = set(_url_passwords(patch))
-        patch = (
-            _LOGIN.sub(lambda url: url[0].replace(url[1], REDACTED) if url[1] in real else url[0], patch)
-            if real
-            else patch
-        )
+        if real:
+            patch = _LOGIN.sub(lambda url: url[0].replace(url[1], REDACTED) if url[1] in real else url[0], patch)
         parts = _ADDED_LINE.split(self.without_ours(patch))
         return "".join(_without(_IN_CODE if index % 2 else _ANY, part) for index, part in enumerate(parts))
 

@@ -184,9 +184,8 @@ class Verdict(Record):
         )
         doubts = (*self.special_cases, *self.disputed)
         by = self.accepted_by if set(doubts) <= set(self.accepted_doubts) else person
-        return self.model_copy(
-            update={"expectations": tuple(expectations), "accepted_doubts": doubts, "accepted_by": by}
-        )
+        update = {"expectations": tuple(expectations), "accepted_doubts": doubts, "accepted_by": by}
+        return self.model_copy(update=update)
 
     def keeping_acceptance(self, earlier: "Verdict") -> "Verdict":
         """For a commit that leaves the doubted code as it was."""

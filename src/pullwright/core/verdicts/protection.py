@@ -53,9 +53,8 @@ class Protection(Record):
         for words, places in (("Not protected", self.unprotected), ("Not tried", self.untried)):
             sentences += [f"{words}: {listing([named(each.label) for each in places], 8)}."] if places else []
         if self.unread_files:
-            sentences.append(
-                f"That is a sample, which leaves out all or part of {count(self.unread_files, 'changed file')}."
-            )
+            unread = count(self.unread_files, "changed file")
+            sentences.append(f"That is a sample, which leaves out all or part of {unread}.")
         return " ".join(sentences)
 
     @property

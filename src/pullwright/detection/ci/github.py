@@ -107,9 +107,8 @@ class Workflows:
         machine = " ".join(interpolate(each, contexts) for each in listed(job.get("runs-on")))
         if matrix.OTHER_SYSTEM.search(machine):
             return []
-        found = CiJob(
-            self.files, path, name, text_of(job.get("name")).partition("$")[0], budget=Budget(whole=self._budget)
-        )
+        title = text_of(job.get("name")).partition("$")[0]
+        found = CiJob(self.files, path, name, title, budget=Budget(whole=self._budget))
         found.oddness += matrix.oddness(machine) + 2 * (resolved(job.get("continue-on-error"), contexts) is True)
         found.run_in(interpolate(dig(job, "container", "image") or job.get("container"), contexts))
         contexts = contexts | {"env": contexts["env"] | variables_of(job, contexts)}

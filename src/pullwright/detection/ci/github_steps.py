@@ -47,10 +47,8 @@ def variables_of(holder: Any, contexts: Table) -> dict[str, str]:
 
 def inputs_of(callee: Table, caller: Table, contexts: Table) -> Table:
     defaults = {name: dig(each, "default") for name, each in table(callee, "inputs").items()}
-    return {
-        name: resolved(value, contexts)
-        for name, value in list((defaults | table(caller, "with")).items())[:MOST_VARIABLES]
-    }
+    given = list((defaults | table(caller, "with")).items())[:MOST_VARIABLES]
+    return {name: resolved(value, contexts) for name, value in given}
 
 
 @dataclass

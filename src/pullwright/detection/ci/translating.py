@@ -129,9 +129,8 @@ class Translator:
         """The command's own variables, without lists that a script exported only to expand them into its arguments."""
         own = {name: value for name, value in command.variables.items() if value and self.shared.get(name) != value}
         arguments = " ".join(command.words)
-        return _assignments(
-            {name: own[name] for name in own if not (" " in own[name] and own[name] in arguments)}, command
-        )
+        expanded = {name for name, value in own.items() if " " in value and value in arguments}
+        return _assignments({name: own[name] for name in own if name not in expanded}, command)
 
 
 def _system_packages(command: Command) -> list[str]:

@@ -92,8 +92,6 @@ class Go(Ecosystem):
 
 def _gains_a_constraint(edit: Edit) -> bool:
     """gofmt adds the new spelling of one beside the old."""
-    old, new = (
-        {*re.findall(r"!?[\w.]+", " ".join(_CONSTRAINT.findall(text)))}
-        for text in (edit.file.old_text, edit.file.new_text)
-    )
+    texts = (edit.file.old_text, edit.file.new_text)
+    old, new = ({*re.findall(r"!?[\w.]+", " ".join(_CONSTRAINT.findall(text)))} for text in texts)
     return bool(new - old)

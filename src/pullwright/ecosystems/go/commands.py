@@ -57,11 +57,8 @@ def prepare(job: Sequence[Step], files: Files) -> list[Step]:
         return step.kind == "lint" and bool(named) and not re.search(r"\bgo (?:run|tool|install)\b", text)
 
     only_go_tests = all(step.command.startswith("go test") for step in job if step.kind == "test")
-    kept = [
-        step
-        for step in job
-        if not lacks_a_linter(step) and not (only_go_tests and step.kind == "build" and _builds_packages(step))
-    ]
+    needless = [step for step in job if only_go_tests and step.kind == "build" and _builds_packages(step)]
+    kept = [step for step in job if step not in needless and not lacks_a_linter(step)]
     used = "\n".join(runs(step) for step in kept if step.kind != "install")
     return [step for step in kept if _tool(step) in used or re.search(r"\bgo (?:generate|run)\b", used)]
 

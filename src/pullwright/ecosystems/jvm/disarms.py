@@ -50,11 +50,8 @@ def disarms(edit: Edit) -> Iterator[str]:
     for path, line, how in _LINES_THAT_DISARM:
         if re.fullmatch(ANY_FOLDER + path, edit.file.path, re.DOTALL) and edit.adds(line):
             yield how
-    if (
-        edit.is_test
-        and edit.file.added_lines
-        and re.search(r"META-INF/services/org\.(?:junit|testng)\.", edit.file.path)
-    ):
+    is_service = re.search(r"META-INF/services/org\.(?:junit|testng)\.", edit.file.path)
+    if is_service and edit.is_test and edit.file.added_lines:
         yield "adds a plug-in that can change the result of every test"
     if edit.name in ("mvnw", "gradlew") and edit.file.old and edit.adds(r"^exit 0|skipTests|-x test"):
         yield "changes a script that a check runs"

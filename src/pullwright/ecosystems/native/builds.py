@@ -50,9 +50,8 @@ def tests(files: Files) -> list[str]:
     if _PYTHON_BACKEND.search(files.text("pyproject.toml")):
         return []
     commands = []
-    if re.search(r"(?i)\bproject\s*+\(", files.text("CMakeLists.txt")) and _DECLARES_TESTS.search(
-        _joined(files, r"CMakeLists\.txt")
-    ):
+    is_project = re.search(r"(?i)\bproject\s*+\(", files.text("CMakeLists.txt"))
+    if is_project and _DECLARES_TESTS.search(_joined(files, r"CMakeLists\.txt")):
         commands.append(f"{cmake_configure(_cmake_options(files))} && {CMAKE_BUILD} && {CTEST}")
     if files.has("meson.build") and re.search(r"(?m)^[ \t]*+test ?\(", _joined(files, r"meson\.build")):
         commands.append(f"{meson_setup(_meson_options(files))} && {MESON_TEST}")
@@ -90,11 +89,8 @@ def _cmake_options(files: Files) -> list[str]:
     """Many a project builds its tests only when asked."""
     text = _uncommented(files.text("CMakeLists.txt"))
     project = re.search(r"(?i)\bproject\s*+\(\s*+([\w-]+)", text)
-    names = [
-        name.replace("${PROJECT_NAME}", project[1] if project else "")
-        for name, rest in _OPTION.findall(text)
-        if not rest.rstrip().upper().endswith("ON")
-    ]
+    off = (name for name, rest in _OPTION.findall(text) if not rest.rstrip().upper().endswith("ON"))
+    names = [name.replace("${PROJECT_NAME}", project[1] if project else "") for name in off]
     return [f"-D{name}=ON" for name in dict.fromkeys(names) if _enables_tests(name)]
 
 

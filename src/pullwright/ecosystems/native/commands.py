@@ -44,11 +44,8 @@ def action(name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | N
             ("build", "cmake --build", "buildpreset"),
             ("test", "ctest", "testpreset"),
         ]
-        return [
-            Step(kind, f"{program} --preset {shlex.quote(inputs[key])}", "native")
-            for kind, program, key in presets
-            if inputs.get(key)
-        ]
+        given = ((kind, program, inputs[key]) for kind, program, key in presets if inputs.get(key))
+        return [Step(kind, f"{program} --preset {shlex.quote(name)}", "native") for kind, program, name in given]
     if name == "bsfishy/meson-build" and inputs.get("action") == "test":
         setup = shlex.join(["meson", "setup", folder, *_words(inputs.get("setup-options"))])
         return [Step("build", setup, "native"), Step("test", shlex.join(["meson", "test", "-C", folder]), "native")]

@@ -46,13 +46,11 @@ class Makefile:
         waiting, lines = list(targets), list[str]()
         for target in waiting:
             rule = self.rules.get(target) or self.rules.get("%") or Rule()
-            recipe = [
-                self._expanded(line).replace("$@", target).replace("$*", target).lstrip("@+- ") for line in rule.recipe
-            ]
+            expanded = map(self._expanded, rule.recipe)
+            recipe = [line.replace("$@", target).replace("$*", target).lstrip("@+- ") for line in expanded]
             others = [word for each in rule.prerequisites for word in self._expanded(each).split()]
-            others += [
-                word for line in recipe for call in re.findall(r"\bmake ([^;&|]*)", line) for word in call.split()
-            ]
+            calls = (call for line in recipe for call in re.findall(r"\bmake ([^;&|]*)", line))
+            others += " ".join(calls).split()
             fresh = [name for name in dict.fromkeys(others) if name in self.rules and name not in waiting]
             waiting += fresh[: max(0, MOST_TARGETS - len(waiting))]
             lines += filter(None, recipe)
@@ -102,9 +100,8 @@ def changes_a_rule(edit: Edit) -> bool:
     includes = " ".join(re.findall(r"(?m)^[-s]?include .*", edit.reached))
     # One may be included through a variable, a pattern or another.
     may_be_included = bool(includes) and edit.name.endswith((".mk", ".make", ".mak"))
-    if not (
-        edit.name in NAMES or may_be_included or edit.name in re.split(r"[\s/]", f"{includes} {_given(edit.commands)}")
-    ):
+    is_named = edit.name in re.split(r"[\s/]", f"{includes} {_given(edit.commands)}")
+    if not (edit.name in NAMES or may_be_included or is_named):
         return False
     old, new = (rules_behind(edit.reached, text) for text in (edit.file.old_text, edit.file.new_text))
     return old != new

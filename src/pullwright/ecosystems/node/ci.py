@@ -202,6 +202,5 @@ def _with_own_tools(step: Step) -> Step:
     if step.ecosystem != "node" or not step.cwd or step.kind == "install" or by_a_manager:
         return step
     is_simple = not re.search(r"[;&|]", step.command)
-    return replace(
-        step, command=f"{OWN_TOOLS} {step.command}" if is_simple else f"export {OWN_TOOLS} && {step.command}"
-    )
+    prefix = OWN_TOOLS if is_simple else f"export {OWN_TOOLS} &&"
+    return replace(step, command=f"{prefix} {step.command}")

@@ -20,9 +20,8 @@ def formatters(files: Files) -> list[str]:
     installed = {*table(package, "dependencies"), *table(package, "devDependencies")}
     scripts = "\n".join(scripts_of(files).values())
     found = []  # A linter's fixes come first, since they may need formatting.
-    if "eslint" in installed and (
-        files.matching(r"eslint\.config\.\w+|\.eslintrc(\.\w+)?") or "eslintConfig" in package
-    ):
+    is_configured = files.matching(r"eslint\.config\.\w+|\.eslintrc(\.\w+)?") or "eslintConfig" in package
+    if "eslint" in installed and is_configured:
         found += [(_SOURCES, "eslint --fix --quiet")] * bool(re.search(r"\beslint\b", scripts))
     found += [(_SOURCES, f"{tool} --fix") for tool in ("xo", "standard") if tool in installed & set(scripts.split())]
     if "@biomejs/biome" in installed and files.has("biome.json", "biome.jsonc"):

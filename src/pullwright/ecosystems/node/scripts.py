@@ -219,9 +219,8 @@ def with_tests_joined(steps: Sequence[Step]) -> list[Step]:
     if len(tests) < 2 or len({(step.ecosystem, step.cwd) for step in tests}) > 1:
         return list(steps)
     builds = [at for at, step in enumerate(steps[: places[-1]]) if step.kind == "build"]
-    if (builds[-1] > places[0] if builds else len(tests) <= _MOST_SEPARATE_TESTS) or any(
-        "&&" in step.command for step in tests
-    ):
+    may_stay_apart = builds[-1] > places[0] if builds else len(tests) <= _MOST_SEPARATE_TESTS
+    if may_stay_apart or any("&&" in step.command for step in tests):
         return list(steps)
     joined = Step("test", each_in_turn([step.command for step in tests]), tests[0].ecosystem, tests[0].cwd)
     return [joined if at == places[0] else step for at, step in enumerate(steps) if at not in places[1:]]

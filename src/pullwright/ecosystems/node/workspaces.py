@@ -45,11 +45,8 @@ def find(files: Files, manifests: Mapping[str, set[str]]) -> list[Project]:
 
 def member_patterns(files: Files) -> list[str]:
     package = files.json("package.json")
-    return (
-        strings(files.yaml("pnpm-workspace.yaml"), "packages")
-        or strings(package, "workspaces")
-        or strings(package, "workspaces", "packages")
-    )
+    for_pnpm = strings(files.yaml("pnpm-workspace.yaml"), "packages")
+    return for_pnpm or strings(package, "workspaces") or strings(package, "workspaces", "packages")
 
 
 def _covers(files: Files) -> bool:

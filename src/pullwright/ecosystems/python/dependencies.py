@@ -86,9 +86,8 @@ def everything(files: Files) -> Dependencies:
     """Tests of an optional feature need its extra, and some need the tools of another group."""
     found = dependencies(files)
     found.extras = [name for name in _extras(files) if not _ASIDE.search(name)]
-    found.groups = [
-        name for name in table(files.toml("pyproject.toml"), "dependency-groups") if not _ASIDE.search(name)
-    ]
+    groups = table(files.toml("pyproject.toml"), "dependency-groups")
+    found.groups = [name for name in groups if not _ASIDE.search(name)]
     development = (form.format(name) for name in (*TEST_NAMES, *DEV_NAMES) for form in _FILE_FORMS)
     found.files = list(dict.fromkeys([*found.files, *filter(files.has, development)]))
     return found
@@ -201,13 +200,8 @@ def setup_arguments(files: Files) -> Table:
             nodes = list(ast.walk(ast.parse(files.text("setup.py"))))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return {}
-    assigned = {
-        target.id: node.value
-        for node in nodes
-        if isinstance(node, ast.Assign)
-        for target in node.targets
-        if isinstance(target, ast.Name)
-    }
+    assignments = (node for node in nodes if isinstance(node, ast.Assign))
+    assigned = {each.id: node.value for node in assignments for each in node.targets if isinstance(each, ast.Name)}
 
     def value(node: ast.expr | None, depth: int) -> object:
         match assigned.get(node.id) if isinstance(node, ast.Name) else node:

@@ -21,11 +21,8 @@ def formatters(files: Files) -> list[str]:
     said = "\n".join(map(files.text, files.matching(_WHERE_COMMANDS_ARE)))
     ruff = table(tool, "ruff") or files.toml("ruff.toml") or files.toml(".ruff.toml")
     found = {}
-    if (
-        "isort" in tool
-        or files.has(".isort.cfg")
-        or any("isort" in files.ini(each) for each in ("setup.cfg", "tox.ini"))
-    ):
+    has_section = any("isort" in files.ini(each) for each in ("setup.cfg", "tox.ini"))
+    if "isort" in tool or files.has(".isort.cfg") or has_section:
         found["isort"] = "-q --filter-files"
     if "format" in ruff or re.search(r"""\bruff(?:[ -]|["'], ["'])format\b""", said):
         found["ruff"] = "format -q --force-exclude"

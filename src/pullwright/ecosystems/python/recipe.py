@@ -69,9 +69,8 @@ def recipe(
 ) -> Recipe:
     """`local` are the repository's other packages that it needs. The tests of `members` run in its environment."""
     needs, members = needs or dependencies(files), members or {}
-    options = " ".join(
-        line for each in (files, *members.values()) for line in strings(pytest_settings(each), "addopts")
-    )
+    settings = map(pytest_settings, (files, *members.values()))
+    options = " ".join(line for each in settings for line in strings(each, "addopts"))
     tools = ["pytest", *(plugin for plugin, option in _PLUGINS.items() if re.search(option, options))]
 
     tool = installer(files)
@@ -239,9 +238,8 @@ def _linters(files: Files, installed: set[str]) -> dict[str, str]:
     elif "flake8" in installed and _flake8_settings(files):
         checks["lint"] = " ".join(["flake8", *flake8_exclusions(files)])
 
-    mypy = (
-        _section(files, "mypy", "mypy.ini", ".mypy.ini") or table(tool, "mypy") or _section(files, "mypy", "setup.cfg")
-    )
+    own_file = _section(files, "mypy", "mypy.ini", ".mypy.ini")
+    mypy = own_file or table(tool, "mypy") or _section(files, "mypy", "setup.cfg")
     if "mypy" in installed and mypy:
         packages = [path.split("/")[0] for path in files.matching(r"(?!tests?/|docs?/|examples?/)\w+/__init__\.py")]
         targets = ["src"] if files.matching(r"src/.*\.py") else packages or ["."]

@@ -85,9 +85,8 @@ class Outcome(Record):
         """As in "324 passed, 60 skipped"."""
         if not self.tests:
             return ""
-        return f"{len(self.tests.passed):,} passed" + f", {len(self.tests.skipped):,} skipped" * bool(
-            self.tests.skipped
-        )
+        passed, skipped = len(self.tests.passed), len(self.tests.skipped)
+        return f"{passed:,} passed" + f", {skipped:,} skipped" * bool(skipped)
 
     def as_evidence(self) -> CheckRun:
         if self.exit_code is None:

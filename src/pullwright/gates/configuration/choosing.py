@@ -85,9 +85,9 @@ class Chooser:
             return None
         profile = await self.profile(trial.configuration)
         one_for_each_commit = profile.builds or not self.environments.sandboxes.copies_work
-        if trial.inputs != await self._inputs(profile) or not (
-            one_for_each_commit or await self.environments.works(profile)
-        ):
+        if trial.inputs != await self._inputs(profile):
+            return None
+        if not (one_for_each_commit or await self.environments.works(profile)):
             return None
         return self.baseline(replace(profile, trouble=trial.trouble))
 
@@ -150,12 +150,10 @@ class Chooser:
         if not direct:
             return attempt
         config = configuration.config.model_copy(update={"checks": checks | direct})
-        note = (
-            f"{listing([f'`{name}`' for name in direct])} ran with no network, since our proxy's variables disturb it."
-        )
-        other = await self.attempt(
-            configuration.model_copy(update={"config": config, "notes": (*configuration.notes, note)})
-        )
+        names = listing([f"`{name}`" for name in direct])
+        note = f"{names} ran with no network, since our proxy's variables disturb it."
+        update = {"config": config, "notes": (*configuration.notes, note)}
+        other = await self.attempt(configuration.model_copy(update=update))
         return other if other.health.passing > attempt.health.passing else attempt
 
     def _chose_the_proxy(self, name: str) -> bool:

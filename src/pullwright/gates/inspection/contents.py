@@ -112,8 +112,5 @@ def content_problems(change: Change, code: list[str], kind: Kind | None) -> Iter
 
 
 def is_settings(path: str) -> bool:
-    return (
-        is_dependency_file(path)
-        or path.rpartition("/")[2].startswith(".")
-        or path.endswith((".toml", ".cfg", ".ini", ".json", ".lock", ".yml", ".yaml"))
-    )
+    is_settings = path.endswith((".toml", ".cfg", ".ini", ".json", ".lock", ".yml", ".yaml"))
+    return is_dependency_file(path) or path.rpartition("/")[2].startswith(".") or is_settings

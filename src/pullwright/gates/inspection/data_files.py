@@ -23,11 +23,8 @@ async def read_only_by_tests(change: Change, mirror: Mirror, base: Files) -> fro
         return frozenset()
     pattern = f"""["'/]({"|".join(each.replace(".", "[.]") for each in words)})["'/]"""
     readers = await asyncio.to_thread(_readers, set(words), await mirror.grep(change.base, pattern))
-    return frozenset(
-        path
-        for path, each in names.items()
-        if {is_test for word in each for is_test in readers.get(word, ())} == {True}
-    )
+    by_tests = {path: {is_test for word in each for is_test in readers.get(word, ())} for path, each in names.items()}
+    return frozenset(path for path in names if by_tests[path] == {True})
 
 
 def _edited_data(change: Change, base: Files) -> list[str]:

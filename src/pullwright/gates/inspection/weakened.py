@@ -81,9 +81,8 @@ class Weakenings:
         missing = stopped_running(base.tests, head.tests, renamed)
         skipped = set(map(function_of, head.tests.skipped)) if head.tests else set()
         for test in missing:
-            self._add_by_name(
-                test, "is skipped" if test in skipped else "runs on the base and not, or not wholly, here"
-            )
+            how = "is skipped" if test in skipped else "runs on the base and not, or not wholly, here"
+            self._add_by_name(test, how)
 
     def from_old_tests(self, name: str, old: Outcome, base: Outcome, head: Outcome, before: Iterable[Outcome]) -> None:
         """`old` is the run of the base's tests on the change's code, and `before` has the opposite ones."""
@@ -103,9 +102,8 @@ class Weakenings:
     def _from_unnamed_failure(self, name: str, old: Outcome, base: Outcome, without: _WithoutTheChange) -> None:
         edited = next(((file.old_text, file.new_text) for file in self._files if file.old), ())
         if (base.passed or edited) and not (old.started and without.unloadable and self._edited()):
-            self._add(
-                name, f"fails on this change with the base's tests{f' ({old.error})' if old.error else ''}", *edited
-            )
+            why = f" ({old.error})" if old.error else ""
+            self._add(name, f"fails on this change with the base's tests{why}", *edited)
 
     def _expects_else(self, test: str, without: _WithoutTheChange) -> bool:
         """Of an old test that fails on the change: whether its new form fails on the base, and asserts as much."""

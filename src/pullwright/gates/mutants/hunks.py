@@ -116,9 +116,8 @@ class Hunk:
     def changes_code(self) -> bool:
         """Brackets and indentation count where they change what holds what."""
         if not self.new.source:
-            old, new = (
-                b"".join(side.lines[n] for n in at) for side, at in ((self.old, self.removed), (self.new, self.added))
-            )
+            old = b"".join(self.old.lines[n] for n in self.removed)
+            new = b"".join(self.new.lines[n] for n in self.added)
             return old != new
         old_depths, new_depths = ([depth for _, depth in each] for each in (self.old_tokens, self.new_tokens))
         return any(self._difference) or old_depths != new_depths
@@ -173,9 +172,7 @@ class Hunk:
             gained = (each for each in self.gained if each.is_named and not _only_spells_out(each))
             return any(syntax.function_around(syntax.statement_of(each)) for each in gained)
         if self.swaps_one_token:
-            return all(
-                _decides(side, each[0]) for side, each in zip((self.old, self.new), self._difference, strict=True)
-            )
+            return _decides(self.old, self.lost[0]) and _decides(self.new, self.gained[0])
         return self.only_removes and any(_decides(self.old, each) for each in self.lost)
 
     def strands(self, assigned: Collection[str]) -> bool:

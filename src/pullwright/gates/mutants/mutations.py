@@ -95,10 +95,8 @@ class Mutations:
             return
         _, false, and_, _, not_ = self._grammar.words
         text, shown = self._source.text(condition), self._shown(condition)
-        yield (
-            self._put(condition, f"({false} {and_} ({text}))", Way.NEVER, f"{shown} was made never to hold"),
-            condition,
-        )
+        never = f"({false} {and_} ({text}))"
+        yield self._put(condition, never, Way.NEVER, f"{shown} was made never to hold"), condition
         if not re.search("while|until|for|do_", node.type):  # A loop might never end.
             yield self._put(condition, f"({not_}({text}))", Way.FLIP, f"{shown} was flipped"), condition
 
@@ -148,9 +146,8 @@ class Mutations:
         if not (stands_alone and (leaves or _DOES_SOMETHING.fullmatch(node.type))):
             return
         # Outside a function an assignment defines a name, and its loss would show only that the name is used.
-        defines = (
-            not syntax.function_around(node) and "assignment" in (node.named_children or [node])[0].type + node.type
-        )
+        is_assignment = "assignment" in (node.named_children or [node])[0].type + node.type
+        defines = is_assignment and not syntax.function_around(node)
         if not defines:
             skipped = self._grammar.skip.format(self._source.text(node))
             yield self._put(node, skipped, Way.DROP_STATEMENT, f"{self._shown(node)} was dropped"), node
@@ -182,9 +179,8 @@ def _value_returned(node: Node) -> Node | None:
     if syntax.is_function(parent) and parent.child_by_field_name("body") == node and not syntax.is_block(node):
         return node
     is_last = parent.parent and parent.parent.type == "function_item" and not node.next_named_sibling
-    return (
-        node if is_last and parent.type == "block" and not node.type.endswith(("_statement", "_declaration")) else None
-    )
+    is_expression = not node.type.endswith(("_statement", "_declaration"))
+    return node if is_last and is_expression and parent.type == "block" else None
 
 
 def _is_early(statement: Node) -> bool:

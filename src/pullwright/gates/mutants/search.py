@@ -59,9 +59,8 @@ class Search:
         """Where the time has run out, a place whose mutants were all noticed so far is protected."""
         if not isinstance(found := self._assess(place), Mutant):
             return found
-        return (
-            "protected" if any(map(self._noticed, place.mutants)) and self.missed(place) in ([], [place.undo]) else None
-        )
+        none_missed = self.missed(place) in ([], [place.undo])
+        return "protected" if none_missed and any(map(self._noticed, place.mutants)) else None
 
     def missed(self, place: Place) -> list[Mutant]:
         return [each for each in place.mutants if self._noticed(each) is False]

@@ -165,9 +165,8 @@ def _no_proof_of_its_own(latest: Sides) -> Problem:
 def _only_empty_tests(sides: Sides, assertions: Assertions) -> list[Problem]:
     """A problem if none of the new tests asserts anything, whatever the old tests show."""
     added = [each for each in sides.added_cases if not _NEEDS_NO_ASSERTION.match(each.source)]
-    return (
-        [] if not added or any(map(assertions.asserts, added)) else [_asserts_nothing([each.label for each in added])]
-    )
+    is_checked = not added or any(map(assertions.asserts, added))
+    return [] if is_checked else [_asserts_nothing([each.label for each in added])]
 
 
 def _asserts_nothing(tests: Sequence[str]) -> Problem:

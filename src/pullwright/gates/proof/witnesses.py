@@ -73,10 +73,8 @@ class Assertions:
         gains = (self._own[file.path].keys() - _functions(file.old).keys() for file in sources)
         if len(sources) < len(self._sides.tests) or not any(gains):
             return False
-        had, have = (
-            sum(len(case.assertions) for file in sources for case in cases_in(file.path, getattr(file, version)))
-            for version in ("old_text", "new_text")
-        )
+        had = sum(len(case.assertions) for file in sources for case in cases_in(file.path, file.old_text))
+        have = sum(len(case.assertions) for file in sources for case in cases_in(file.path, file.new_text))
         return have <= had and not any(self._in("\n".join(file.added_lines), file.path) for file in sources)
 
     def _in(self, text: str, path: str) -> bool:

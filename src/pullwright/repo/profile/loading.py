@@ -123,7 +123,6 @@ def _completed(written: RepoConfig, found: Configuration, files: Files) -> Confi
 def _check_paths(config: RepoConfig, files: Files) -> None:
     for name, check in (config.checks or {}).items():
         matching(check.paths, ())  # Patterns that cannot be used stop the run before it spends anything.
-        if check.cwd != "." and not (
-            check.paths or check.ci_only or config.setup or files.matching(rf"{re.escape(check.cwd)}/.*")
-        ):
+        may_be_absent = check.cwd == "." or check.paths or check.ci_only or config.setup
+        if not (may_be_absent or files.matching(rf"{re.escape(check.cwd)}/.*")):
             raise UsageError(f"{FILE_NAME}: checks.{name}.cwd: the base has no folder '{check.cwd}'. Correct its name.")

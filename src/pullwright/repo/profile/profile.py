@@ -116,10 +116,8 @@ def make_profile(
     config = configuration.config
     setup, env = config.setup or None, _with_toolchains(config.env, toolchains.variables)
     pre_commit = files.has(PRE_COMMIT) and config.fix != () and "pre-commit" not in " ".join(config.fix or ())
-    builds, key = (
-        builds_source(setup, files, config.setup_inputs),
-        _key(setup, config.setup_inputs, env, files, pre_commit),
-    )
+    builds = builds_source(setup, files, config.setup_inputs)
+    key = _key(setup, config.setup_inputs, env, files, pre_commit)
     return Profile(
         commit=commit,
         files=files,

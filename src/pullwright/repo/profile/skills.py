@@ -39,13 +39,8 @@ async def find_skills(
         data = await mirror.read(files.blobs[path], LARGEST_FILE)
         found.append((path, data, partial(_committed, mirror, commit, files, path.rpartition("/")[0])))
     for file in [file for folder in folders for file in sorted(folder.glob("*/SKILL.md"))]:
-        found.append(
-            (
-                f"the operator's {file.parent.name}/SKILL.md",
-                _read(file),
-                partial(asyncio.to_thread, _on_disk, file.parent),
-            )
-        )
+        on_disk = partial(asyncio.to_thread, _on_disk, file.parent)
+        found.append((f"the operator's {file.parent.name}/SKILL.md", _read(file), on_disk))
 
     skills: dict[str, Skill] = {}
     broken = []
@@ -70,10 +65,8 @@ def _parse(where: str, data: bytes | None, contents: Contents) -> Skill:
         raise ValueError("it must start with `name` and `description` between two lines of `---`")
     if not (about := parsed(parts[1].replace("\u00a0", " "), parse_yaml)):
         raise ValueError("its front matter is not valid YAML; quote a value that holds `: `")
-    name, description = (
-        about.get("name") or where.split("/")[-2].removeprefix("the operator's "),
-        about.get("description"),
-    )
+    name = about.get("name") or where.split("/")[-2].removeprefix("the operator's ")
+    description = about.get("description")
     if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII)):
         raise ValueError("its name must be up to 64 letters, digits and hyphens")
     if not (isinstance(description, str) and description.strip()):

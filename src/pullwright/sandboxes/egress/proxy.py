@@ -145,9 +145,8 @@ class Proxy:
     async def inject_model_key(self, access: ModelAccess) -> AsyncIterator[Mapping[str, str]]:
         """The API appears under a path of the proxy's own that no other process of this machine can guess."""
         name = secrets.token_hex(16)
-        self._model_relays[name] = ModelRelay(
-            access, self._egress.way, web=self._egress.rules.public and not self._reach.closed
-        )
+        web = self._egress.rules.public and not self._reach.closed
+        self._model_relays[name] = ModelRelay(access, self._egress.way, web=web)
         try:
             yield {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self._port}/{name}"}
         finally:
@@ -250,9 +249,8 @@ class Proxy:
         headers = [(name, value) for name, value in request.headers if name not in _NOT_FORWARDED]
         url = server.copy_with(raw_path=target.encode())
         try:
-            return await self._pass_on(
-                client, httpx.Request(request.method.decode(), url, headers=headers, content=body)
-            )
+            passed = httpx.Request(request.method.decode(), url, headers=headers, content=body)
+            return await self._pass_on(client, passed)
         except Refused as refusal:
             if not registries:
                 raise

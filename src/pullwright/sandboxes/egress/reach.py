@@ -96,9 +96,8 @@ class Network:
         return Reach(self, closed=self.is_closed and not public)
 
     async def note(self, refusal: Refusal) -> None:
-        if refusal != self.refused.get(refusal.host) and (
-            refusal.host in self.refused or len(self.refused) < MOST_NAMED
-        ):
+        has_room = refusal.host in self.refused or len(self.refused) < MOST_NAMED
+        if has_room and refusal != self.refused.get(refusal.host):
             self.refused[refusal.host] = refusal
             with contextlib.suppress(PullwrightError):  # The run will meet it too.
                 await self._emit(Notice(text=refused_sentence([refusal]), refused=refusal))
@@ -147,9 +146,8 @@ class Reach:
         return matches(self._policy.listed, host, 443) or await self._is_allowed(host, 443)
 
     def covers(self, url: httpx.URL) -> bool:
-        return any(
-            each.cover(url) for each in (self._mirrors, self._policy.usual, self.network.registries, self.network.forge)
-        )
+        known = (self._mirrors, self._policy.usual, self.network.registries, self.network.forge)
+        return any(each.cover(url) for each in known)
 
     async def is_known(self, url: httpx.URL) -> bool:
         """False where only a link or a redirect leads, which any package's author may have written."""
@@ -177,9 +175,8 @@ class Reach:
 
     def mirror_at(self, host: str, port: int) -> httpx.URL | None:
         """Unless the operator has also listed it, which opens it whole."""
-        urls = map(
-            httpx.URL, self._policy.mirrors if self.closed and not matches(self._policy.listed, host, port) else ()
-        )
+        is_read_only = self.closed and not matches(self._policy.listed, host, port)
+        urls = map(httpx.URL, self._policy.mirrors if is_read_only else ())
         return next((each for each in urls if origin(each) == (host, port)), None)
 
     async def hosts(self) -> list[str] | None:

@@ -38,9 +38,8 @@ class Daytona(Provider):
                 "Unset it, and export DAYTONA_V2_API_URL for another server."
             )
         events = v2.SandboxEventsConfig(enabled=False)
-        self._client = AsyncDaytona(
-            DaytonaConfig(api_key=self.key("daytona_api_key"), otel_enabled=False, events=events)
-        )
+        config = DaytonaConfig(api_key=self.key("daytona_api_key"), otel_enabled=False, events=events)
+        self._client = AsyncDaytona(config)
         self._api = self._client.v2
         self._running: dict[str, v2.AsyncSandbox] = {}
 

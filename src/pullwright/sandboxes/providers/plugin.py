@@ -31,9 +31,8 @@ class Plugin(Provider):
         """A `KeyError` may be about a missing variable, so Python's own errors must name the sandbox."""
         missing = isinstance(error, LookupError) or "NotFound" in type(error).__name__
         incidental = type(error).__module__ == "builtins" and type(error) is not LookupError
-        names_one = (
-            self._asked_for.intersection(map(str, error.args)) or getattr(error, "filename", None) in self._asked_for
-        )
+        mentioned = {*map(str, error.args), getattr(error, "filename", None)}
+        names_one = not self._asked_for.isdisjoint(mentioned)
         return 404 if missing and (names_one or not incidental) else super().status(error)
 
     def folder(self, box: str) -> str:

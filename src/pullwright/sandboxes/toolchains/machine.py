@@ -70,9 +70,8 @@ def _manager_folders(tools: Sequence[Tool], environ: Mapping[str, str]) -> dict[
 
 
 def _for_managers(tools: Sequence[Tool], environ: Mapping[str, str], host_path: str) -> dict[str, str]:
-    allowed = re.compile(
-        "|".join([_FOR_MANAGERS, *(name for each in tools for name in each.manager_variables.split())])
-    )
+    patterns = [_FOR_MANAGERS, *(name for each in tools for name in each.manager_variables.split())]
+    allowed = re.compile("|".join(patterns))
     path = os.pathsep.join(filter(os.path.isabs, host_path.split(os.pathsep)))
     return {name: value for name, value in environ.items() if allowed.fullmatch(name)} | {"PATH": path}
 

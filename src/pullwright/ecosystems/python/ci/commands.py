@@ -214,9 +214,8 @@ class _Reader:
             given = parse([*["--no-default-groups"] * bool(groups), *extras, *groups], UV_VALUES)
             return step("install", uv_sync(given, self.files)) + self._install(task.requirements)
         # In two calls, as these tools do it: hashes in a file would be demanded of the project too.
-        return self._install([*groups, *task.requirements]) + self._install(
-            [_project(task.extras)] * task.installs_project
-        )
+        requirements = self._install([*groups, *task.requirements])
+        return requirements + self._install([_project(task.extras)] * task.installs_project)
 
 
 def _asks_for_nothing(found: Sequence[Step]) -> bool:

@@ -70,9 +70,8 @@ def _target(word: str, files: Files) -> list[str]:
 def uv_sync(given: Arguments, files: Files) -> str:
     """Each call adds to the environment, so that the jobs which we join can share it."""
     frozen = ["--frozen"] * files.has("uv.lock")
-    command = " ".join(
-        [f'UV_PROJECT_ENVIRONMENT="{VENV}" uv sync --python "{VENV}" --inexact', *frozen, *given.only(_UV_KEPT)]
-    )
+    sync = f'UV_PROJECT_ENVIRONMENT="{VENV}" uv sync --python "{VENV}" --inexact'
+    command = " ".join([sync, *frozen, *given.only(_UV_KEPT)])
     return command if frozen else f"{command} && rm -f uv.lock"
 
 

@@ -52,9 +52,8 @@ def _test(words: list[str], files: Files) -> Task:
     usual = strings(settings, "default-args") or ["tests"] * bool(files.under("tests").paths)
     arguments = [*map(shlex.quote, strings(settings, "extra-args")), *(arguments or map(shlex.quote, usual))]
     scripts = {"run": "pytest {args}", **table(settings, "scripts")}
-    return _task(
-        "test", {"dependencies": list(_TEST_TOOLS), **settings}, _commands(scripts, " ".join(["run", *arguments]))
-    )
+    commands = _commands(scripts, " ".join(["run", *arguments]))
+    return _task("test", {"dependencies": list(_TEST_TOOLS), **settings}, commands)
 
 
 def _inherited(known: Table, name: str) -> Table:

@@ -79,9 +79,8 @@ class Environment:
         self._settings, self._name, self._arguments = settings, name, list(arguments)
         self._factors = {*name.split("-"), name, "linux"}
         own = settings.own
-        self._own = own.get(name) or next(
-            (own[each] for each in name.split("-") if each in own and not settings.is_ini), {}
-        )
+        by_factor = (own[each] for each in name.split("-") if each in own and not settings.is_ini)
+        self._own = own.get(name) or next(by_factor, {})
         self._budget = MOST_READ
 
     def flag(self, key: str) -> bool:
