@@ -7,15 +7,7 @@ from pullwright.core.repository.files import Files, strings, table
 from pullwright.ecosystems.node import recipe as node
 from pullwright.ecosystems.node.managers import manager_of
 from pullwright.ecosystems.node.scripts import OWN_TOOLS, Scripts, scripts_of
-from pullwright.ecosystems.projects import (
-    MOST_ENVIRONMENTS,
-    Project,
-    Recipe,
-    grouped,
-    reached,
-    relative,
-    resolve,
-)
+from pullwright.ecosystems.projects import MOST_ENVIRONMENTS, Project, Recipe, grouped, reached, relative, resolve
 
 # Runs every member's `test` and nothing else. Turbo and Nx are not here: they also run what a task depends on.
 _FANS_OUT = re.compile(

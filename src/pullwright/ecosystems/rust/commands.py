@@ -37,15 +37,17 @@ def steps(call: Invocation, files: Files) -> list[Step] | None:
     if call.program != "cargo" or elsewhere or re.match(r"\+(?:nightly|beta)", toolchain):
         return [Step("skip", joined(call.words), "rust")]
     if _TEST_PLUGINS.match(own):
-        test = " ".join([f"{call.variables}cargo test", *_SHARED_OPTION.findall(own)])
-        every_feature = re.search(r"--each-feature|--feature-powerset|^(?:test-)?all-features", own)
-        excluded = re.findall(r"[\w+.-]+", " ".join(_EXCLUDED_FEATURES.findall(own)))
-        features = all_features([files.toml("Cargo.toml")], excluded) if excluded else "--all-features"
-        variants = (
-            [test, f"{test} {features}"] if every_feature and features and "--all-features" not in test else [test]
-        )
-        return [Step("test", each, "rust") for each in variants]
+        return [Step("test", each, "rust") for each in _without_the_plugin(own, call.variables, files)]
     return [Step(_kind(arguments), f"{call.variables}cargo {arguments}", "rust")]
+
+
+def _without_the_plugin(arguments: str, variables: str, files: Files) -> list[str]:
+    """Plain `cargo test`, and a second run with the features on if the plug-in would go through them."""
+    test = " ".join([f"{variables}cargo test", *_SHARED_OPTION.findall(arguments)])
+    every_feature = re.search(r"--each-feature|--feature-powerset|^(?:test-)?all-features", arguments)
+    excluded = re.findall(r"[\w+.-]+", " ".join(_EXCLUDED_FEATURES.findall(arguments)))
+    features = all_features([files.toml("Cargo.toml")], excluded) if excluded else "--all-features"
+    return [test, f"{test} {features}"] if every_feature and features and "--all-features" not in test else [test]
 
 
 def action(name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:

@@ -89,12 +89,17 @@ def _is_special(source: Source, node: Node, guard: Node, inputs: _Inputs, old: b
     if several and not _ONE_OF.search(text) and any(compared <= row for row in inputs.rows):
         return True
     # Many correct changes add a new word to a table or a `case`, so that alone does not count.
-    fresh = {each for each in telling if not re.search(_as_word(each), old)} & inputs.every
-    fresh = {each for each in fresh if each[0] != '"' or _EQUALS.search(text)} if node.type != "pair" else set()
+    fresh = set() if node.type == "pair" else _new_inputs(telling & inputs.every, text, old)
     function = syntax.function_around(node)
     name = source.text(named) if function and (named := syntax.name_of(function)) else ""
     given = inputs.by_function.get(name, set())
     return bool(fresh & given or (answers and (fresh or (telling & given and _EQUALS.search(text)))))
+
+
+def _new_inputs(values: set[str], guard: str, old: bytes) -> set[str]:
+    """The values that the old code lacks. A string counts only where the guard tests for equality."""
+    fresh = {each for each in values if not re.search(_as_word(each), old)}
+    return {each for each in fresh if each[0] != '"' or _EQUALS.search(guard)}
 
 
 def _answers(source: Source, node: Node, inputs: _Inputs) -> set[str]:

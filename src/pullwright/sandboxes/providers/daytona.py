@@ -12,16 +12,8 @@ from pullwright.core.errors import SandboxError, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.settings.sandboxes import Image
 from pullwright.sandboxes.forge_access import Injection
-from pullwright.sandboxes.remote.provider import (
-    CALL_TIMEOUT,
-    INJECTED,
-    LEASE,
-    SLOW_TIMEOUT,
-    Found,
-    Hosts,
-    Placeholder,
-    Provider,
-)
+from pullwright.sandboxes.remote.injections import INJECTED
+from pullwright.sandboxes.remote.provider import CALL_TIMEOUT, LEASE, SLOW_TIMEOUT, Found, Hosts, Placeholder, Provider
 
 _ENDED = ("destroying", "destroyed", "error")
 

@@ -9,16 +9,8 @@ from e2b.connection_config import ApiParams
 from pullwright.core.settings import Settings
 from pullwright.core.settings.sandboxes import Image
 from pullwright.sandboxes.forge_access import Injection
-from pullwright.sandboxes.remote.provider import (
-    LEASE,
-    SLOW_TIMEOUT,
-    Found,
-    Hosts,
-    Placeholder,
-    Provider,
-    headers_by_host,
-    read_at_most,
-)
+from pullwright.sandboxes.remote.injections import headers_by_host
+from pullwright.sandboxes.remote.provider import LEASE, SLOW_TIMEOUT, Found, Hosts, Placeholder, Provider, read_at_most
 
 _NEEDS_FULL_SNAPSHOT = (400, 409)  # The team lacks snapshots of files alone; the sandbox's node is too old for them.
 

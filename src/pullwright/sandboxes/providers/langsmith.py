@@ -10,16 +10,8 @@ from langsmith.sandbox import AsyncSandbox, AsyncSandboxes, ResourceNotFoundErro
 from pullwright.core.settings import Settings
 from pullwright.core.settings.sandboxes import Image
 from pullwright.sandboxes.forge_access import Injection
-from pullwright.sandboxes.remote.provider import (
-    CALL_TIMEOUT,
-    LEASE,
-    SLOW_TIMEOUT,
-    Found,
-    Hosts,
-    Placeholder,
-    Provider,
-    headers_by_host,
-)
+from pullwright.sandboxes.remote.injections import headers_by_host
+from pullwright.sandboxes.remote.provider import CALL_TIMEOUT, LEASE, SLOW_TIMEOUT, Found, Hosts, Placeholder, Provider
 
 DISK = 32 << 30
 

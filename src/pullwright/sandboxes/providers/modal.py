@@ -8,6 +8,7 @@ from modal import exception
 from pullwright.core.settings import Settings
 from pullwright.core.settings.sandboxes import Image
 from pullwright.sandboxes.forge_access import Injection
+from pullwright.sandboxes.remote.injections import headers_by_host
 from pullwright.sandboxes.remote.provider import (
     DOCKERFILE,
     IDLE,
@@ -17,7 +18,6 @@ from pullwright.sandboxes.remote.provider import (
     Hosts,
     Placeholder,
     Provider,
-    headers_by_host,
 )
 
 APP = "pullwright"

@@ -10,14 +10,7 @@ from runloop_api_client.types.shared_params import LaunchParameters
 from pullwright.core.settings import Settings
 from pullwright.core.settings.sandboxes import Image
 from pullwright.sandboxes.forge_access import Injection
-from pullwright.sandboxes.remote.provider import (
-    LEASE,
-    Found,
-    Hosts,
-    Placeholder,
-    Provider,
-    read_at_most,
-)
+from pullwright.sandboxes.remote.provider import LEASE, Found, Hosts, Placeholder, Provider, read_at_most
 
 _BLUEPRINT = "blueprint:"
 _ENDED = ("failure", "shutdown")

@@ -12,6 +12,7 @@ from pullwright.sandboxes.remote.calls import Calls
 from pullwright.sandboxes.remote.provider import Placeholder
 from pullwright.sandboxes.remote.sandbox import RemoteSandbox
 
+INJECTED = ("API", "GIT", "MODEL")  # the names that an injection may have
 RENEW_EVERY = 60  # seconds
 
 log = logging.getLogger(__name__)
@@ -95,3 +96,8 @@ class Injections:
             await step
         except PullwrightError as error:  # The next renewal, or the next start, tries again.
             log.warning("%s: %s", self._sandbox.box, error)
+
+
+def headers_by_host(injections: Mapping[str, Injection]) -> dict[str, dict[str, str]]:
+    """On a GitHub server whose API has no host of its own, git's header wins. The API accepts it too."""
+    return {each.host: {each.header: each.scheme + each.secret} for each in injections.values()}

@@ -124,7 +124,7 @@ class Provider(ABC):
         await self.execute(box, "true")
 
     async def inject(self, box: str, injections: Mapping[str, Injection], hosts: Hosts) -> Mapping[str, Placeholder]:
-        """Replace all that is injected. The names are among `INJECTED`; a placeholder left out is the default.
+        """Replace all that is injected. The names are in `injections.py`; a placeholder left out is the default.
 
         From then on the sandbox reaches `hosts`, which are those that it was made with and those of the injections.
         """
@@ -134,14 +134,6 @@ class Provider(ABC):
 
     async def aclose(self) -> None:
         return None
-
-
-INJECTED = ("API", "GIT", "MODEL")
-
-
-def headers_by_host(injections: Mapping[str, Injection]) -> dict[str, dict[str, str]]:
-    """On a GitHub server whose API has no host of its own, git's header wins. The API accepts it too."""
-    return {each.host: {each.header: each.scheme + each.secret} for each in injections.values()}
 
 
 async def read_at_most(chunks: AsyncIterator[bytes], size: int) -> bytes:
