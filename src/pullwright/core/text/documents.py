@@ -1,6 +1,5 @@
 """Files that a person wrote for us. Each reads as it was meant, or is refused with the line and the fix."""
 
-import codecs
 import re
 import tomllib
 from collections.abc import Callable
@@ -37,12 +36,12 @@ def too_large(source: str) -> UsageError:
 
 
 def check_encoding(data: bytes, source: str) -> None:
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
     try:
-        data.decode(encoding)
+        decode(data, "strict")
     except UnicodeDecodeError as error:
-        line = decode(data[: error.start]).replace("\r", "\n").count("\n") + 1
-        raise UsageError(f"{source}, line {line}: a character is not {encoding.upper()}. Save it as UTF-8.") from None
+        line = decode(error.object[: error.start]).replace("\r", "\n").count("\n") + 1
+        encoding = error.encoding.upper()
+        raise UsageError(f"{source}, line {line}: a character is not {encoding}. Save it as UTF-8.") from None
 
 
 def prose_document(data: bytes, source: str) -> str:

@@ -1,6 +1,6 @@
 """Text that comes from outside: decoding it, bounding it and keeping it inert."""
 
-import codecs
+import json
 import re
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
@@ -8,10 +8,10 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
 
 
-def decode(data: bytes) -> str:
-    """Read a file as people save it: UTF-8 or UTF-16, with or without a byte order mark, with any line ending."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if utf16 else "utf-8-sig", "replace").replace("\r\n", "\n")
+def decode(data: bytes, errors: str = "replace") -> str:
+    """Read a file as people save it: UTF-8, or UTF-16 with a byte order mark, and with any line ending."""
+    # Given more than the three bytes of a mark, the library would guess, and take binary files for UTF-16.
+    return data.decode(json.detect_encoding(data[:3]), errors).replace("\r\n", "\n")
 
 
 def printable(text: str) -> str:
@@ -39,7 +39,7 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def visible(text: str) -> str:
-    """We defuse a mention with an invisible space, which must not bring it back by going."""
+    """Removes invisible characters. One that defuses a mention becomes a space, so the mention stays inert."""
     return _INVISIBLE.sub("", printable(text).replace("@\u200b", "@ "))
 
 
