@@ -59,18 +59,19 @@ class Reach:
     def _of(self, step: Step) -> list[Project]:
         languages = self.languages(step)
         ours = [p for p in self.projects if not languages or p.ecosystem in languages or p.ecosystem not in _LANGUAGES]
-        # A member is picked by its folder or its name, as in `--prefix apps/web` and `--filter @acme/web`.
-        picked = re.findall(r"(?:\s-[\w-]+|\bworkspace)[ =]['\":]?(?:\./)?([\w@][\w@./-]*)", step.command)
-        names = {each.rstrip("/").rpartition("/")[2] for each in picked}
-        paths = self._named_paths(step)
         below = [each for each in ours if each.tested and each.folder != step.cwd and inside(each.folder, step.cwd)]
-        named = [p for p in below if p.folder.rpartition("/")[2] in names or any(inside(x, p.folder) for x in paths)]
-        if named:
-            return named
+        if picked := self._picked(step, below):
+            return picked
         around = [each for each in ours if inside(step.cwd, each.folder)]
         nearest = max((len(each.folder) for each in around if each.tested), default=0)
         # A member of a workspace has no set-up of its own, and the workspace's tests are taken to reach it.
         return [*(p for p in around if len(p.folder) >= nearest), *(p for p in below if not p.recipe.setup)]
+
+    def _picked(self, step: Step, members: Sequence[Project]) -> list[Project]:
+        """Those that it names by folder or by name, as in `--prefix apps/web` and `--filter @acme/web`."""
+        picked = re.findall(r"(?:\s-[\w-]+|\bworkspace)[ =]['\":]?(?:\./)?([\w@][\w@./-]*)", step.command)
+        names, paths = {each.rstrip("/").rpartition("/")[2] for each in picked}, self._named_paths(step)
+        return [p for p in members if p.folder.rpartition("/")[2] in names or any(inside(x, p.folder) for x in paths)]
 
     def _named_paths(self, step: Step) -> list[str]:
         """The test files, and the folders with some, that are among its arguments."""

@@ -128,8 +128,12 @@ def _stem(path: str) -> str:
     return posixpath.basename(path).rpartition(".")[0]
 
 
+def events_of(workflow: Table) -> Table:
+    return table(workflow, "on") or dict.fromkeys(map(text_of, listed(workflow.get("on"))))
+
+
 def _event(workflow: Table) -> str | None:
-    events = table(workflow, "on") or dict.fromkeys(map(text_of, listed(workflow.get("on"))))
+    events = events_of(workflow)
     types = listed(dig(events, "pull_request", "types"))
     if "pull_request" in events and (not types or "synchronize" in types or "opened" in types):
         return "pull_request"

@@ -10,7 +10,7 @@ from pullwright.core.text.plain import named
 from pullwright.detection.ci import gitlab
 from pullwright.detection.ci.documents import listed, load, text_of
 from pullwright.detection.ci.expressions import Partial, may_hold
-from pullwright.detection.ci.github import WORKFLOWS
+from pullwright.detection.ci.github import WORKFLOWS, events_of
 from pullwright.detection.shell.syntax import Unreadable
 
 _DEEPEST = 10  # GitHub's own limit for workflows that call each other
@@ -82,22 +82,18 @@ def _reasons(files: Files, push: Push) -> Iterator[str]:
     yield from (f"{named(path)} is for a system that keeps them in its own settings" for path in others)
 
 
-def _events(workflow: Table) -> Table:
-    return table(workflow, "on") or dict.fromkeys(map(text_of, listed(workflow.get("on"))))
-
-
 def _started(workflows: dict[str, Table], push: Push) -> list[tuple[str, str]]:
     """Each workflow with the event that starts it. Filters on paths are taken to let it through."""
     started = [
         (path, event)
         for path, workflow in workflows.items()
-        for event, filters in _events(workflow).items()
+        for event, filters in events_of(workflow).items()
         if _starts(event, table(filters), push)
     ]
     for path, _ in started:  # The list grows, since one that follows a workflow can be followed too.
         name = text_of(workflows[path].get("name")) or path
         for other, workflow in workflows.items():
-            if "workflow_run" in (events := _events(workflow)) and (other, "workflow_run") not in started:
+            if "workflow_run" in (events := events_of(workflow)) and (other, "workflow_run") not in started:
                 filters = table(events, "workflow_run")
                 names = [text_of(each) for each in listed(filters.get("workflows"))] or [name]
                 if (name in names or _matches(name, names)) and _lets_through(filters, push.branch):

@@ -11,7 +11,7 @@ from pullwright.core.repository.files import Files, table
 from pullwright.ecosystems.invocations import without_variables
 from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.node.kinds import kind_of_command, kind_of_task, unwrapped
-from pullwright.ecosystems.node.managers import INSTALL_GLOBALLY, LOCKS, NAMES, manager_of
+from pullwright.ecosystems.node.managers import INSTALL_GLOBALLY, LOCKS, NAMES, Manager, manager_of
 from pullwright.ecosystems.node.recipe import has_dependencies
 from pullwright.ecosystems.node.scripts import OWN_TOOLS, Scripts, scripts_of, with_tests_joined
 from pullwright.ecosystems.node.workspaces import member_patterns
@@ -175,8 +175,7 @@ def _lacking_installs(job: Sequence[Step], files: Files) -> list[Step]:
     found = []
     for top in dict.fromkeys(_top_of(step.cwd, files) for step in others or ours):
         here = files.under(top)
-        named = [name for name in NAMES[1:] if any(re.search(rf"\b{name}\b", step.command) for step in others)]
-        for manager in (manager_of(here), *(manager_of(here, name) for name in named)):
+        for manager in _managers(others, here):
             if manager.bootstrap and not re.search(rf"[ @]{manager.name}(?:@|pkg)", global_ones):
                 found.append(Step("install", manager.bootstrap, "node"))
                 global_ones += f" {manager.bootstrap}"
@@ -184,6 +183,12 @@ def _lacking_installs(job: Sequence[Step], files: Files) -> list[Step]:
             found.append(Step("install", manager_of(here).install(), "node", top))
     # A manager that a step names must be there before an install that is added here.
     return [*(step for step in ours if step not in others and found), *found]
+
+
+def _managers(steps: Sequence[Step], files: Files) -> list[Manager]:
+    """The package's own, and any other that a step names."""
+    named = [name for name in NAMES[1:] if any(re.search(rf"\b{name}\b", step.command) for step in steps)]
+    return [manager_of(files), *(manager_of(files, name) for name in named)]
 
 
 def _top_of(folder: str, files: Files) -> str:

@@ -4,8 +4,9 @@ import ast
 import posixpath
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from pullwright.core.repository.files import Files, Table, dig, items, strings, table
 
@@ -202,22 +203,24 @@ def setup_arguments(files: Files) -> Table:
         return {}
     assignments = (node for node in nodes if isinstance(node, ast.Assign))
     assigned = {each.id: node.value for node in assignments for each in node.targets if isinstance(each, ast.Name)}
-
-    def value(node: ast.expr | None, depth: int) -> object:
-        match assigned.get(node.id) if isinstance(node, ast.Name) else node:
-            case ast.Constant(value=constant):
-                return constant
-            case ast.List(elts=elements) | ast.Tuple(elts=elements) if depth:
-                return [value(element, 0) for element in elements[:200]]
-            case ast.Dict(keys=keys, values=values) if depth == 2:
-                return {value(key, 0): value(item, 1) for key, item in zip(keys[:200], values, strict=False)}
-            case ast.Call(func=ast.Name(id="dict"), keywords=keywords) if depth == 2:
-                return {keyword.arg: value(keyword.value, 1) for keyword in keywords[:200]}
-        return None
-
     given = {node.arg: node.value for node in nodes if isinstance(node, ast.keyword)}
     # Other calls, such as Extension(), take a name too.
     calls = (node for node in nodes if isinstance(node, ast.Call) and _is_setup(node.func))
     given |= {keyword.arg: keyword.value for call in calls for keyword in call.keywords}
     wanted = ("name", "install_requires", "extras_require", "tests_require", "python_requires")
-    return {name: value(given.get(name), 2) for name in wanted}
+    return {name: _literal(given.get(name), assigned, 2) for name in wanted}
+
+
+def _literal(node: ast.expr | None, assigned: Mapping[str, ast.expr], depth: int) -> object:
+    """`depth` is 2 where a dict may stand, 1 where a list may, and 0 where only a constant may."""
+    value = partial(_literal, assigned=assigned)
+    match assigned.get(node.id) if isinstance(node, ast.Name) else node:
+        case ast.Constant(value=constant):
+            return constant
+        case ast.List(elts=elements) | ast.Tuple(elts=elements) if depth:
+            return [value(element, depth=0) for element in elements[:200]]
+        case ast.Dict(keys=keys, values=values) if depth == 2:
+            return {value(key, depth=0): value(item, depth=1) for key, item in zip(keys[:200], values, strict=False)}
+        case ast.Call(func=ast.Name(id="dict"), keywords=keywords) if depth == 2:
+            return {keyword.arg: value(keyword.value, depth=1) for keyword in keywords[:200]}
+    return None

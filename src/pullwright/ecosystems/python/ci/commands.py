@@ -187,17 +187,7 @@ class _Reader:
 
     def expand(self, task: Task) -> list[Step]:
         """Nothing unless it tests or lints."""
-        files = self.files.under(task.cwd)
-        inner = replace(self, files=files, in_task=True)
-        commands = [each.strip() for line in task.commands for each in line.split(" && ")][:MOST_STEPS]
-        commands = [each for each in commands if not publishes(each)]
-        read = [inner.read(split(each)) for each in commands]
-        tests_at = max((at for at, found in enumerate(read) if any(s.kind == "test" for s in found or ())), default=-1)
-        found = list[Step]()
-        for at, (command, known) in enumerate(zip(commands, read, strict=True)):
-            if known is None and split(command) and (at < tests_at or (tests_at < 0 and task.tests)):
-                known = step("build" if at < tests_at else "test", command)
-            found += known or []
+        found = replace(self, files=self.files.under(task.cwd), in_task=True)._commands_of(task)
         if all(each.kind in ("skip", "install", "build") for each in found):
             return []
         variables = [f"{name}={value}" for name, value in task.env.items() if re.fullmatch(r"[A-Za-z_]\w*", name)]
@@ -206,6 +196,19 @@ class _Reader:
             for each in found
         ]
         return [*self._installs(task), *found]
+
+    def _commands_of(self, task: Task) -> list[Step]:
+        """An unknown command before the tests is a build. In a test task with no known runner, it is the runner."""
+        commands = [each.strip() for line in task.commands for each in line.split(" && ")][:MOST_STEPS]
+        commands = [each for each in commands if not publishes(each)]
+        read = [self.read(split(each)) for each in commands]
+        tests_at = max((at for at, found in enumerate(read) if any(s.kind == "test" for s in found or ())), default=-1)
+        found = list[Step]()
+        for at, (command, known) in enumerate(zip(commands, read, strict=True)):
+            if known is None and split(command) and (at < tests_at or (tests_at < 0 and task.tests)):
+                known = step("build" if at < tests_at else "test", command)
+            found += known or []
+        return found
 
     def _installs(self, task: Task) -> list[Step]:
         groups = [word for each in task.groups for word in ("--group", shlex.quote(each))]
