@@ -19,13 +19,13 @@ from markdown_it import MarkdownIt
 
 from pullwright.channels.hidden import shown
 from pullwright.channels.mentions import Mentions
-from pullwright.channels.slack.text import messages, unwrap
+from pullwright.channels.slack.text import messages, spoken_in_slack, unwrap
 from pullwright.cli.configuration import load_settings
 from pullwright.cli.terminal.reading import read_env_file
 from pullwright.core.errors import UsageError
 from pullwright.core.repository.config import Check, Conventions, RepoConfig, Service
 from pullwright.core.repository.files import Files
-from pullwright.core.settings import Settings, variable_name
+from pullwright.core.settings import variable_name
 from pullwright.core.text.secrets import Secrets
 from pullwright.core.verdicts.reviews import ReviewRules
 from pullwright.ecosystems.reports.findings import parse_findings
@@ -33,6 +33,7 @@ from pullwright.forges.github.job_logs import Excerpt
 from pullwright.forges.github.proxy.access import GitHubAccess
 from pullwright.forges.github.proxy.graphql import check_query
 from pullwright.forges.github.proxy.rules import GitHubRules
+from pullwright.forges.registry import all_settings
 from pullwright.intake.commands import STOP, Said, decision_in
 from pullwright.intake.routing import Routing
 from pullwright.repo.profile import parts
@@ -96,13 +97,15 @@ NAME = st.from_regex(r"[ab1](?:[ab1_.-]{0,5}[ab1])?", fullmatch=True)
 @example("acme/api-v2/src", "", "")
 def test_a_repository_is_named_whole(name, before, after):
     text = f"{before}repo:{name}{after}"
-    assert MENTIONS.in_markdown(text).repositories == MENTIONS.in_slack(text).repositories == [name]
+    assert MENTIONS.in_markdown(text).repositories == MENTIONS.in_text(text, spoken_in_slack).repositories == [name]
 
 
 async def test_a_link_as_slack_shows_it_names_its_repository(open_services):
     services = await open_services(GITHUB_SERVER_URL="https://git.example.com", ALLOWED_GITHUB_ORGS="acme")
-    words = MENTIONS.in_slack(unwrap("repo:<https://git.example.com/acme/api|git.example.com/acme/api>", {}))
-    assert (await Routing(services.settings, services.forges).choose(words.repositories, None)).address == "acme/api"
+    words = MENTIONS.in_text(
+        unwrap("repo:<https://git.example.com/acme/api|git.example.com/acme/api>", {}), spoken_in_slack
+    )
+    assert (await Routing(services.forges).choose(words.repositories, None)).address == "acme/api"
 
 
 @tries(60)
@@ -254,7 +257,7 @@ def test_any_repository_setting_is_taken_or_refused_by_name(key, value):
 
 
 @tries(100)
-@given(st.sampled_from(sorted(set(Settings.model_fields) - {"home"})), VALUES, ODD, st.booleans())
+@given(st.sampled_from(sorted(set(all_settings().model_fields) - {"home"})), VALUES, ODD, st.booleans())
 def test_any_operators_setting_is_taken_or_refused_by_name(field, value, variable, in_file):
     with tempfile.TemporaryDirectory() as home:
         Path(home, "config.toml").write_text(f"{field} = {value}" if in_file else "", "utf-8")

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
+
+from pullwright.core.threads.thread import ForgeId
+from pullwright.forges.reviews import Pull
 
 JobState = Literal["running", "passed", "failed", "skipped", "undecided"]
 
@@ -14,22 +16,11 @@ class Job:
     name: str
     state: JobState
     kind: Literal["workflow", "job", "check", "status"]
-    id: int
-    run: int | None = None  # the workflow run that it is in, if that can be run again
+    id: ForgeId
+    run: ForgeId | None = None  # the workflow run that it is in, if that can be run again
     attempt: int = 1
     words: str = ""  # its own account of itself
     app: str = ""  # the one that reported it, if the forge says
-
-
-@dataclass(frozen=True)
-class Pull:
-    node: str
-    state: Literal["open", "merged", "closed"]
-    ended_at: datetime | None
-    head: str
-    base: str
-    draft: bool
-    mergeable: bool | None  # None while the forge works it out
 
 
 class Ci(ABC):
@@ -53,8 +44,5 @@ class Ci(ABC):
         """Whether a job that names no permissions can write to the repository. True if we may not know."""
 
     @abstractmethod
-    async def rerun(self, run: int) -> bool:
+    async def rerun(self, run: ForgeId) -> bool:
         """Run its failed jobs again. False if we may not."""
-
-    @abstractmethod
-    async def mark_ready(self, pull: Pull) -> None: ...

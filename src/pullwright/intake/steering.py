@@ -11,14 +11,16 @@ from pullwright.core.threads.plans import Decision
 from pullwright.core.threads.thread import BUSY, Request, Run, Sender, Thread
 from pullwright.core.verdicts.acceptance import is_about_the_verdict
 from pullwright.engine.outbox import replies
+from pullwright.forges.registry import forge_title
 from pullwright.intake.commands import STOP, Said
 from pullwright.intake.reviews import ReviewIntake
+from pullwright.repo.disk import Disk
 from pullwright.store.database.transactions import Row
 from pullwright.store.messaging.triggers import Memory
 from pullwright.workflows.accept.workflow import with_commit
 from pullwright.workflows.change.tracking import track
+from pullwright.workflows.personal_keys import PersonalKeys
 from pullwright.workflows.preparing.new_thread import clean_task
-from pullwright.workflows.services import Services
 
 CLOCKS_DIFFER = 2  # seconds
 
@@ -26,8 +28,8 @@ CLOCKS_DIFFER = 2  # seconds
 class Steering:
     """For one trigger, from someone who may steer."""
 
-    def __init__(self, services: Services, row: Row, trigger: Trigger, reviews: ReviewIntake) -> None:
-        self._services, self._store, self._triggers = services, services.store, services.store.triggers
+    def __init__(self, disk: Disk, keys: PersonalKeys, row: Row, trigger: Trigger, reviews: ReviewIntake) -> None:
+        self._disk, self._keys, self._store, self._triggers = disk, keys, disk.store, disk.store.triggers
         self._row, self._trigger, self._place, self._reviews = row, trigger, trigger.place, reviews
 
     async def stop(self, thread: Thread | None, name: str) -> None:
@@ -42,7 +44,7 @@ class Steering:
             await self._store.change(
                 thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True, place=self._place), done, *notes
             )
-            await track(self._services.store, self._services.forges, thread.id)
+            await track(self._store, self._disk.forges, thread.id)
         elif thread and thread.pull_request and not thread.adopted:
             note = self.note(f"{replies.STOPPING_REVIEW} {replies.NO_UPKEEP}" if review else replies.NOT_WATCHING)
             await self._store.change(thread.id, lambda ledger: ledger.stop(Decision(by=name), served=True), done, note)
@@ -56,10 +58,10 @@ class Steering:
     ) -> None:
         if latest.status == "waiting":
             await self._check_timely(thread, "approval" if said.verb == "approve" else "rejection")
-        text = said.text and await self._services.personal_keys.without_keys(sender.id, clean_task(said.text))
+        text = said.text and await self._keys.without_keys(sender.id, clean_task(said.text))
         decision = Decision(by=name, plan=said.plan, commit=said.commit, text=text)
         if said.verb == "approve":
-            decision = await with_commit(self._services.disk, thread, latest, decision)
+            decision = await with_commit(self._disk, thread, latest, decision)
         if decision.commit:
             self._check_linked(thread, request, sender)
         elif said.verb == "approve" and latest.result and latest.result.waits_for == "approval":
@@ -71,10 +73,10 @@ class Steering:
             await self._store.change(thread.id, lambda ledger: ledger.approve(request, decision, sender), done)
         else:
             await self._store.change(thread.id, lambda ledger: ledger.reject(decision, self._place), done)
-            await track(self._services.store, self._services.forges, thread.id)
+            await track(self._store, self._disk.forges, thread.id)
 
     def is_overtaken(self, words: Words, memory: Memory) -> bool:
-        """What we missed starts nothing after a later stop, and a stop that we missed ends no later request."""
+        """Whether a missed trigger is outdated: a request that was stopped since, or a stop before a later request."""
         trigger = self._trigger
         if not (trigger.late and trigger.said_at):
             return False
@@ -83,7 +85,7 @@ class Steering:
         return bool(memory.stopped_at and trigger.said_at < memory.stopped_at)
 
     async def predates_the_question(self, run: Run | None) -> bool:
-        """What we missed is no answer to a question that we asked only afterwards."""
+        """Whether a missed message was written before we asked, and so cannot be the answer."""
         if not (self._trigger.late and run and run.result and run.result.waits_for == "answer"):
             return False
         return await self._is_older_than_the_result(run.thread)
@@ -98,11 +100,8 @@ class Steering:
         Intake has checked the write permission of whoever is linked. No other forge can be asked for it.
         """
         if thread.repository.is_on_a_forge and self._place.channel in CHANNELS and request.asker == sender.id:
-            raise UsageError(
-                f"That approval does not count. It takes write permission on {thread.repository.address}, and you are "
-                f"not linked to a GitHub account. Approve on the pull request, or say `{self._services.settings.tag} "
-                "link` and then approve again."
-            )
+            link = f"`{self._disk.settings.tag} link`"
+            raise _not_linked(thread, f"Approve on the pull request, or say {link} and then approve again.")
 
     async def _is_older_than_the_result(self, thread_id: str) -> bool:
         shown = (await self._store.history(thread_id, types=["run_finished"]))[-1].at.timestamp()
@@ -111,18 +110,22 @@ class Steering:
 
     def _check_writer(self, thread: Thread, request: Request, sender: Sender) -> None:
         """Intake has checked the write permission of whoever is linked."""
-        settings, is_linked = self._services.settings, request.asker != sender.id
+        settings, is_linked = self._disk.settings, request.asker != sender.id
         if replies.takes_a_link(thread, self._place.channel) and not (is_linked or is_admin(sender, settings)):
-            raise UsageError(
-                f"That approval does not count. It takes write permission on {thread.repository.address}, and you are "
-                f"not linked to a GitHub account. Say `{settings.tag} link` and then approve again. "
-                + replies.ways_to_approve(thread)
-            )
+            again = f"Say `{settings.tag} link` and then approve again."
+            raise _not_linked(thread, f"{again} {replies.ways_to_approve(thread)}")
 
     async def _check_timely(self, thread: Thread, what: str) -> None:
         """A delivery can be late, and by then something else may be waiting."""
         if await self._is_older_than_the_result(thread.id):
             raise UsageError(f"That {what} is older than what waits now, so it is outdated. Read it, and decide again.")
+
+
+def _not_linked(thread: Thread, fix: str) -> UsageError:
+    return UsageError(
+        f"That approval does not count. It takes write permission on {thread.repository.address}, and you are "
+        f"not linked to a {forge_title(thread.repository)} account. {fix}"
+    )
 
 
 def is_decision(said: Said, thread: Thread, latest: Run) -> bool:

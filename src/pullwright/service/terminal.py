@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 import sqlalchemy as sa
 
 from pullwright.channels.base import Channel
+from pullwright.core.access.identity import TERMINAL
 from pullwright.core.errors import UsageError
 from pullwright.core.threads.events import Event, Notice
 from pullwright.core.threads.plans import Decision
-from pullwright.core.threads.thread import TERMINAL, UNFINISHED, Message, Request, Result, Sender
+from pullwright.core.threads.thread import UNFINISHED, Message, Request, Result, Sender
 from pullwright.engine.foreground import Foreground
 from pullwright.intake.named_issues import NamedIssues
 from pullwright.maintenance.sweeping import sweep
@@ -24,10 +25,7 @@ class TerminalEngine:
         self, services: Services, database: sa.URL, watch: Callable[[Event], None], channels: Sequence[Channel]
     ) -> None:
         self._store, self._executor = services.store, Foreground(services, database, watch)
-        self._services, self._issues = (
-            services,
-            NamedIssues(services.settings, services.store, services.forges, channels),
-        )
+        self._disk, self._issues = services.disk, NamedIssues(services.store, services.forges, channels)
         self.stop = asyncio.Event()
 
     async def run(
@@ -65,7 +63,7 @@ class TerminalEngine:
             if interrupted:
                 await self._store.resume_run(run, request.model)
                 await executor.emit(run, Notice(text="Resuming the run that was interrupted."))
-            sweeping = asyncio.create_task(sweep(self._services.disk))  # There may be no service to do it.
+            sweeping = asyncio.create_task(sweep(self._disk))  # There may be no service to do it.
             try:
                 result = await executor.execute(run, self.stop)
             finally:

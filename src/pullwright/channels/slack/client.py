@@ -3,7 +3,7 @@
 import re
 import ssl
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,11 +12,12 @@ import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
+from pullwright.channels.slack.settings import SlackSettings
 from pullwright.core.errors import ChannelError, Unavailable
 from pullwright.core.execution.ownership import confirm_ownership
-from pullwright.core.settings import Settings
 from pullwright.network.causes import why
 
+Get = Callable[..., Awaitable[Any]]
 TIMEOUT = 30
 MOST_PAGES = 25
 _FILES = ("https", "files.slack.com")
@@ -33,7 +34,7 @@ class Refused(ChannelError):
 
 
 class Client:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: SlackSettings) -> None:
         self._url = settings.slack_api_url
         self._token = settings.slack_bot_token.get_secret_value() if settings.slack_bot_token else ""
         self._limited_until: dict[str, float] = {}  # by method, as Slack counts
@@ -61,16 +62,20 @@ class Client:
         return await self._call(method, json=fields | ({"token": token} if token else {}))
 
     async def listed(
-        self, method: str, field: str, params: Mapping[str, str], pages: int = MOST_PAGES
+        self, method: str, field: str, params: Mapping[str, str], pages: int = MOST_PAGES, get: Get | None = None
     ) -> AsyncIterator[Any]:
+        """`get` takes the place of ours, for each page."""
         cursor: dict[str, str] = {}
         for _ in range(pages):
-            page = await self.get(method, limit=200, **params, **cursor)
+            page = await (get or self.get)(method, limit=200, **params, **cursor)
             for each in page.get(field) or ():
                 yield each
             if not (following := (page.get("response_metadata") or {}).get("next_cursor")):
                 break
             cursor = {"cursor": following}
+
+    async def conversation(self, channel: str) -> Any:
+        return (await self.get("conversations.info", channel=channel))["channel"]
 
     async def thread(self, channel: str, ts: str) -> list[Any]:
         """Every page begins with the first message."""

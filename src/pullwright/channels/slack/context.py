@@ -10,9 +10,11 @@ from pullwright.channels.linked_images import IMAGE_TYPES, image_type
 from pullwright.channels.mentions import Mentions
 from pullwright.channels.slack.client import Client
 from pullwright.channels.slack.people import People
-from pullwright.channels.slack.text import unwrap
+from pullwright.channels.slack.text import spoken_in_slack, unwrap
+from pullwright.core.access.identity import Identity
 from pullwright.core.errors import ChannelError
 from pullwright.core.text.plain import decode, one_line
+from pullwright.core.threads.channels import Place
 from pullwright.core.threads.sources import Private, Written
 from pullwright.core.threads.thread import Image
 
@@ -32,6 +34,11 @@ def team_of(message: Any) -> str | None:
 
 def message_key(channel: str, ts: str) -> str:
     return f"slack:{channel}:{ts}"
+
+
+def place_of(channel: str, thread: str, ts: str) -> Place:
+    address = {"channel": channel, "thread": thread, "ts": ts}
+    return Place(channel="slack", key=message_key(channel, thread), address=address)
 
 
 def text_of(message: Any) -> str:
@@ -74,18 +81,19 @@ class Context:
         for key, each in by_key.items():
             text = unwrap(text_of(each), names)
             author = names.get(each.get("user")) or (each.get("bot_profile") or {}).get("name") or each.get("username")
-            addressed = not each.get("bot_id") and self._mentions.in_slack(text, direct=trigger.direct).addressed
+            addressed = (
+                not each.get("bot_id") and self._mentions.in_text(text, spoken_in_slack, trigger.direct).addressed
+            )
             source = f"Slack message by {author or each.get('user') or 'an app'}"
             items.append(Item(key, source, text, addressed, written=self._written(each, users)))
         news = briefing.add(items)
         files = [file for item in news for file in by_key[item.key].get("files") or ()]
         briefing.written += [each.written for each in news if each.written]  # One may hold nothing but a file.
         if shared := trigger.details.get("shared"):
-            news += briefing.add(
-                [Item(f"{trigger.key} shared", "shared in Slack", unwrap(shared, names), written=_SHARED)]
-            )
+            item = Item(f"{trigger.key} shared", "shared in Slack", unwrap(shared, names), written=_SHARED)
+            news += briefing.add([item])
         # Even an open channel is not public, and only the person who asks has chosen where their words go.
-        if any(not each.written or each.written.author != f"slack:{trigger.person}" for each in news):
+        if any(not each.written or each.written.author != trigger.identity for each in news):
             briefing.private.append(Private(what="other people's talk in Slack"))
         await self._note_if_private()
         files += trigger.details.get("files") or ()
@@ -102,14 +110,14 @@ class Context:
             return Written(what="a Slack message by a guest, an outsider or an app")
         if text_of({"attachments": message.get("attachments")}):
             return _SHARED
-        return Written(what="a Slack message", author=f"slack:{message['user']}")
+        return Written(what="a Slack message", author=Identity.of("slack", message["user"]))
 
     async def _note_if_private(self) -> None:
         trigger, what = self._briefing.trigger, "a private conversation in Slack"
         channel = trigger.place.address["channel"]
         if not (channel.startswith("D") or trigger.details.get("private")):
             try:
-                about = (await self._client.get("conversations.info", channel=channel))["channel"]
+                about = await self._client.conversation(channel)
             except ChannelError:
                 what = "a conversation in Slack that may be private"
             else:
@@ -132,17 +140,15 @@ class Context:
         limit = LARGEST_IMAGE if is_image else LARGEST_TEXT
         too_wide = any(int(file.get(side) or 0) > LONGEST_SIDE for side in ("original_w", "original_h"))
         smaller = file.get("thumb_1024") if is_image and (too_wide or (file.get("size") or 0) > limit) else None
-        data, served = await self._client.download(
-            smaller or file.get("url_private") or file.get("url_private_download") or "", limit
-        )
+        url = smaller or file.get("url_private") or file.get("url_private_download") or ""
+        data, served = await self._client.download(url, limit)
         if served == "text/html" and declared != "text/html":
             raise ChannelError("Slack sent its login page. The app needs the scope files:read.")
         if len(data) > limit or (too_wide and not smaller):
             raise ChannelError("It is too large.")
         if media_type := is_image and image_type(data):
-            self._briefing.images.append(
-                Image(name=name, media_type=media_type, base64=base64.b64encode(data).decode())
-            )
+            image = Image(name=name, media_type=media_type, base64=base64.b64encode(data).decode())
+            self._briefing.images.append(image)
         elif is_image or "\0" in (text := decode(data)):
             raise ChannelError("It is neither text nor an image.")
         else:

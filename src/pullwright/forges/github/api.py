@@ -13,10 +13,10 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
-from pullwright.core.errors import ApiError, NotFound, UsageError
-from pullwright.core.settings import Settings
-from pullwright.core.threads.thread import Person
+from pullwright.core.errors import ApiError, NotFound, UsageError, unless_refused
+from pullwright.core.threads.thread import ForgeId, Person
 from pullwright.forges.github.proxy.access import GitHubAccess
+from pullwright.forges.github.settings import GitHubSettings
 from pullwright.forges.login import RENEW_BEFORE
 from pullwright.forges.moves import Described
 
@@ -33,17 +33,16 @@ NO_CREDENTIALS = "Set GITHUB_TOKEN (`gh auth token` prints yours), or GITHUB_APP
 class GitHubApi:
     """A repository is given as owner/name, or as its id in digits."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: GitHubSettings, read_repos: tuple[str, ...] = ()) -> None:
+        self._settings, self._read_repos = settings, read_repos
         self.server_url = settings.github_server_url
         public = self.server_url == "https://github.com"
         self.api_url = "https://api.github.com" if public else f"{self.server_url}/api/v3"
         self.graphql_url = "https://api.github.com/graphql" if public else f"{self.server_url}/api/graphql"
         self.is_app = bool(settings.github_app_id and (settings.github_app_private_key or not settings.github_token))
-        self.configured = self.is_app or bool(settings.github_token)
         self._tokens: dict[tuple[str, Access], tuple[str, float]] = {}
         self._minting: defaultdict[tuple[str, Access], asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._ids: dict[str, int] = {}  # by name, as last seen
+        self._ids: dict[str, ForgeId] = {}  # by name, as last seen
 
     @cached_property
     def _requests(self) -> "Requests":
@@ -65,7 +64,7 @@ class GitHubApi:
         async with self._minting[key]:
             if renew or key not in self._tokens or self._tokens[key][1] - time.time() < RENEW_BEFORE:
                 self._tokens[key] = await self._mint(repository, access)
-                if renew:  # The refused one may only have been too new, and so would this one be.
+                if renew:  # GitHub may refuse a token for its first seconds, so wait until this one works.
                     with contextlib.suppress(ApiError):
                         token, account = self._tokens[key][0], self._account(repository)
                         await self._requests.send(token, account, "GET", _route(repository), patient=True)
@@ -88,28 +87,40 @@ class GitHubApi:
         async def token(name: str) -> str:
             if name.casefold() == repository.casefold():
                 return await self.token(repository, "read")
-            try:
+            with unless_refused(404, 422):
                 return await self.token(name, "code")
-            except ApiError as error:
-                if error.status not in (404, 422):
-                    raise
-                raise NotFound(
-                    f"{name} is in read_repos, but the App is not installed on it. Install it there."
-                ) from None
+            raise NotFound(f"{name} is in read_repos, but the App is not installed on it. Install it there.")
 
         return GitHubAccess(
-            self.server_url, self.api_url, self.graphql_url, repository, token, self._settings.read_repos, self.is_app
+            self.server_url, self.api_url, self.graphql_url, repository, token, self._read_repos, self.is_app
         )
 
     async def call(self, repository: str | None, method: str, path: str, **options: Any) -> Any:
         """With no repository, the call is made as the App itself."""
         return parsed(await self._request(repository, method, path, **options))
 
+    async def in_repository(self, name: str, method: str, path: str = "", **options: Any) -> Any:
+        return await self.call(name, method, f"/repos/{name}{path}", **options)
+
+    async def query(self, repository: str, query: str, *, once: bool = False, **variables: Any) -> Any:
+        """GraphQL's whole answer, which may hold errors."""
+        body = {"query": query, "variables": variables}
+        return await self.call(repository, "POST", self.graphql_url, json=body, once=once)
+
+    async def all(self, repository: str | None, path: str, most: int = 0, key: str = "", **options: Any) -> list[Any]:
+        """The pages end once there are `most` items. `key` names the list, where a page is an object."""
+        found: list[Any] = []
+        async for page in self.pages(repository, path, **options):
+            found += page[key] if key else page
+            if most and len(found) >= most:
+                break
+        return found
+
     async def call_as(self, token: str, method: str, path: str, **options: Any) -> Any:
         """With a person's token, and one try."""
         return parsed(await self._requests.send(token, token, method, path, once=True, **options))
 
-    async def pages(self, repository: str | None, path: str, **options: Any) -> AsyncIterator[list[Any]]:
+    async def pages(self, repository: str | None, path: str, **options: Any) -> AsyncIterator[Any]:
         following: str | None = str(httpx.URL(path).copy_merge_params({"per_page": 100}))
         while following:
             response = await self._request(repository, "GET", following, **options)
@@ -124,16 +135,25 @@ class GitHubApi:
             async for chunk in chunks:
                 yield chunk
 
-    async def may_write(self, repository: str, login: str, number: int | None = None, *, once: bool = False) -> bool:
-        route = f"/repos/{repository}/collaborators/{quote(login, safe='')}/permission"
-        try:
-            found = await self.call(repository, "GET", route, once=once)
-        except ApiError as error:
-            if not error.refused:
-                raise
-            return False
+    async def permission(
+        self, repository: str, login: str, number: ForgeId | None = None, *, once: bool = False
+    ) -> str:
+        """With the person's `number`, it is "none" if their login has passed to someone else."""
+        route = f"/collaborators/{quote(login, safe='')}/permission"
+        found = await self.in_repository(repository, "GET", route, once=once)
         is_another = number and (found.get("user") or {}).get("id") not in (None, number)
-        return found.get("permission") in MAY_WRITE and not is_another
+        return "none" if is_another else found.get("permission") or "none"
+
+    async def may_write(
+        self, repository: str, login: str, number: ForgeId | None = None, *, once: bool = False
+    ) -> bool:
+        with unless_refused():
+            return await self.permission(repository, login, number, once=once) in MAY_WRITE
+        return False
+
+    async def slug(self) -> str | None:
+        """The App's name, if we are one."""
+        return (await self.call(None, "GET", "/app", once=True))["slug"] if self.is_app else None
 
     async def identity(self) -> str:
         """Who the credentials belong to."""
@@ -146,12 +166,9 @@ class GitHubApi:
         return Person(name=user.get("name") or user["login"], email=email)
 
     async def _describe(self, repository: str, once: bool) -> Described | None:
-        try:
+        found = None
+        with unless_refused():
             found = await self.call(repository, "GET", _route(repository), once=once)
-        except ApiError as error:
-            if not error.refused:
-                raise
-            return None
         if not (isinstance(found, dict) and found.get("id") and found.get("full_name")):
             return None
         created = found.get("created_at")
@@ -204,6 +221,12 @@ class GitHubApi:
         response = await self._request(None, "GET", f"{_route(repository)}/installation")
         moved = re.search(r"/repositories/(\d+)/installation$", response.url.path)
         return parsed(response), moved and moved[1]
+
+
+def ending_of(pull: Any) -> Literal["merged", "closed"] | None:
+    if pull.get("state") != "closed":
+        return None
+    return "merged" if pull.get("merged") or pull.get("merged_at") else "closed"
 
 
 def _route(repository: str) -> str:

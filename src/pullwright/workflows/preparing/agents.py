@@ -91,7 +91,7 @@ class Agents:
                 sandbox=sandbox,
                 mirror=services.disk.mirror(self._repository),
                 egress=services.disk.egress,
-                may_steer=Strangers(services.settings, services.store, services.forges, thread).is_a_person_who_steers,
+                may_steer=Strangers(services.store, services.forges, thread).is_a_person_who_steers,
                 role=role,
                 caller=self._caller,
                 meter=caller.meter,
@@ -110,7 +110,7 @@ class Agents:
                     extensions=extensions,
                     inbox=inbox,
                     team_instructions=services.team_instructions,
-                    reads_forge=self._tree.reads_forge and not job,
+                    forge_advice="" if job else self._tree.forge_advice,
                     job=job,
                 )
             ours = [*changes, *(message for each in extensions for message in each.messages)]
