@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import ClassVar
 
 from pullwright.core.record import Record
 from pullwright.core.repository.change import ChangedFile
-from pullwright.core.repository.files import Files, Table, dig
+from pullwright.core.repository.files import Files, Table, dig, parse_ini, parsed
+from pullwright.core.text.documents import parse_toml
 from pullwright.ecosystems.cases import Case, only_adds_cases
 from pullwright.ecosystems.invocations import Invocation
 from pullwright.ecosystems.jobs import Job, Step, Wanted
@@ -22,6 +23,14 @@ from pullwright.ecosystems.reports.junit import read_junit
 from pullwright.ecosystems.reports.report import UNFINISHED, TestReport
 from pullwright.ecosystems.reports.tap import read_tap
 from pullwright.ecosystems.syntax import Grammar
+from pullwright.sandboxes.languages import Language
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "toml": parse_toml,
+    "ini": parse_ini,
+    "cfg": parse_ini,
+    "json": json.loads,
+}
 
 
 class Selection(Record):
@@ -46,14 +55,19 @@ class Edit:
     def name(self) -> str:
         return self.file.path.rpartition("/")[2]
 
+    @property
+    def is_old_test(self) -> bool:
+        return bool(self.file.old) and self.is_test
+
+    @property
+    def is_old_code(self) -> bool:
+        return bool(self.file.old) and not self.is_test
+
     @cached_property
     def settings(self) -> tuple[Table, Table]:
-        """The old and the new content, if it is TOML, INI or JSON."""
-        both = Files(frozenset(), {"old": self.file.old_text.encode(), "new": self.file.new_text.encode()})
-        read = {"toml": both.toml, "ini": both.ini, "cfg": both.ini, "json": both.json}.get(
-            self.name.rpartition(".")[2]
-        )
-        return (read("old"), read("new")) if read else ({}, {})
+        """The old and the new content, if it is a file of settings."""
+        parse = _PARSERS.get(self.name.rpartition(".")[2])
+        return (parsed(self.file.old_text, parse), parsed(self.file.new_text, parse)) if parse else ({}, {})
 
     def changes(self, *keys: str) -> bool:
         old, new = self.settings
@@ -62,16 +76,15 @@ class Edit:
     def reconfigures(self, tools: Mapping[str, tuple[str, Sequence[str]]]) -> Iterator[str]:
         """`tools` has, by the word in a command: a pattern for its own files, and its parts of others, as tool/ruff."""
         for tool, (own_files, parts) in tools.items():
-            if re.search(rf"\b{tool}\b", self.reached) and (
-                re.fullmatch(own_files, self.name) or any(self.changes(*each.split("/")) for each in parts)
-            ):
+            changed = (self.changes(*each.split("/")) for each in parts)
+            if re.search(rf"\b{tool}\b", self.reached) and (re.fullmatch(own_files, self.name) or any(changed)):
                 yield f"changes the settings of {tool}"
 
     def adds(self, pattern: str) -> bool:
         return not self.is_docs and any(re.search(pattern, line) for line in self.file.added_lines)
 
 
-class Ecosystem:
+class Ecosystem(Language):
     """Each pattern is a regular expression, and one for paths matches the whole path from the repository's root.
 
     An ecosystem's `hooks/` folder is copied into the sandbox of each check. Its `before.sh` is sourced ahead of the
@@ -92,8 +105,12 @@ class Ecosystem:
     grammars: ClassVar[tuple[Grammar, ...]] = ()  # A source file that none reads is broken only by undoing its edits.
     manifests: ClassVar[str] = NOTHING  # the files that `Files.contents` must hold for detection
     dependency_files: ClassVar[str] = NOTHING  # A change to one calls for running set-up again.
+    generated: ClassVar[str] = NOTHING  # what its tools write, besides files that end in .lock or .generated.*
     test_files: ClassVar[str] = NOTHING  # tests and their helpers, beside those in the usual folders
     test_modules: ClassVar[str] = NOTHING  # those of them that hold tests alone, on which no other file depends
+    inline_tests: ClassVar[bool] = False  # whether a source file may hold its own tests, which `halves` then finds
+    runner_files: ClassVar[str] = NOTHING  # the names of the files that only configure a test runner
+    runner_settings: ClassVar[Mapping[str, Sequence[str]]] = {}  # the parts of other files that do, as tool/pytest
     spec_folders: ClassVar[bool] = True  # whether its source in a folder named `spec` or `fixtures` belongs to tests
     caches: ClassVar[tuple[str, ...]] = ()  # folders that a check fills and that speed up the next: `target`, `~/.m2`
 
@@ -132,7 +149,7 @@ class Ecosystem:
         """The same for a GitHub action, named as owner/name in lower case, that does more than install a toolchain."""
         return None
 
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
+    def prepare(self, steps: Sequence[Step], files: Files, /) -> list[Step]:
         """A job's steps, of all ecosystems, with what ours lack outside CI: a virtual environment, a package manager.
 
         It is called for each job, with `files` and each `cwd` from the root.
@@ -180,11 +197,11 @@ class Ecosystem:
     def hooks(self) -> Path:
         return Path(str(sys.modules[type(self).__module__].__file__)).with_name("hooks")
 
-    def selection(self, selection: Selection) -> bytes | None:
+    def selection(self, selection: Selection, /) -> bytes | None:
         """What its hooks find in `$hooks/selection`. With None they find no file, and run everything."""
         return json.dumps(selection.model_dump()).encode()
 
-    def read_report(self, name: str, data: bytes) -> TestReport | None:
+    def read_report(self, name: str, data: bytes, /) -> TestReport | None:
         """A file from `$reports`, which is untrusted. None if it shows that no tests were asked for."""
         if name.endswith(".tap"):
             return read_tap(data.decode(errors="replace")) or UNFINISHED

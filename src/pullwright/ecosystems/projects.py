@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wcmatch import glob
@@ -40,7 +40,7 @@ class Project:
 
 
 def manifests(files: Files) -> dict[str, set[str]]:
-    """The folders that may hold a project, each before those inside it. None if we cannot know them all."""
+    """The folders that may hold a project, each before those inside it. Empty if we cannot know them all."""
     found: dict[str, set[str]] = {}
     for match in filter(None, map(_MANIFEST.fullmatch, files.paths)):
         if match[0] not in files.contents:
@@ -53,6 +53,15 @@ def stands_alone(folder: str, groups: Mapping[str, list[str]]) -> bool:
     """Whether a manifest here is a project of the team's, and no part of one that was found before it."""
     taken = (each for top, members in groups.items() for each in (top, *members) if each)
     return not _SIDE_FOLDER.search(folder) and not any(inside(folder, each) for each in taken)
+
+
+def grouped(views: Mapping[str, Files], patterns: Callable[[Files], list[str]]) -> dict[str, list[str]]:
+    """What is installed together: each project that stands alone, with the members that its `patterns` name."""
+    groups: dict[str, list[str]] = {}
+    for folder, view in views.items():
+        if stands_alone(folder, groups):
+            groups[folder] = listed(folder, patterns(view), views)
+    return groups
 
 
 def inside(path: str, folder: str) -> bool:
@@ -76,9 +85,8 @@ def listed(root: str, patterns: Sequence[str], folders: Iterable[str]) -> list[s
     # To a package manager, `a/**` includes `a`.
     whole += [each.removesuffix("/**") for each in whole if each.endswith("/**")]
     try:
-        return glob.globfilter(
-            [each for each in folders if each != root], whole, flags=glob.GLOBSTAR | glob.BRACE | glob.NEGATE
-        )
+        others = [each for each in folders if each != root]
+        return glob.globfilter(others, whole, flags=glob.GLOBSTAR | glob.BRACE | glob.NEGATE)
     except Exception:  # A pattern that expands past the library's limit raises a class that it does not export.
         return []
 
@@ -99,7 +107,7 @@ def reached(folder: str, edges: Mapping[str, Collection[str]]) -> list[str]:
 
 
 def watched(project: Project, projects: Sequence[Project]) -> tuple[str, ...]:
-    """Everything but the members that it can do without, so that a file which nobody foresaw runs every check."""
+    """Its checks' `paths`: everything except the members it does not need, so an unknown file runs every check."""
     own = [folder for folder in (project.folder, *project.needs) if folder]
     apart = {
         other.folder

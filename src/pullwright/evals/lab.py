@@ -7,19 +7,18 @@ import sqlalchemy as sa
 from pullwright.core.errors import UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.settings.choices import of_the_team
+from pullwright.ecosystems import ECOSYSTEMS
 from pullwright.workflows.services import Services
 
 CAN_BE_OFFLINE = ("bubblewrap", "docker", "podman")  # Their only way out is our proxy.
 _SERVERS = ("dd_api_key", "langsmith_api_key_prod", "corridor_api_token", "exa_api_key")
-# The gates run set-up again when a change touches dependencies, and these let it work from the caches.
-_OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true", "CARGO_NET_OFFLINE": "true", "PIP_RETRIES": "0"}
 
 
 @dataclass(frozen=True)
 class Lab:
     team: Services  # read, and never written
     online: Services  # builds environments, and grades
-    agents: Services  # runs whatever an agent writes, and reads the results of
+    agents: Services  # for the agents' runs, and so for all code that an agent writes
     database: sa.URL
 
 
@@ -27,9 +26,8 @@ def apart(settings: Settings, chosen: Settings) -> Settings:
     """`chosen` has the team's choices from the dashboard, which a run of theirs would follow."""
     unused = ("database_url", "signing_key", "person_daily_budget_usd", "team_daily_budget_usd")
     update = {field: getattr(chosen, field) for field in of_the_team(chosen)} | dict.fromkeys(unused)
-    return settings.model_copy(
-        update=update | {"home": settings.home / "evals", "repo_models": {**settings.repo_models}}
-    )
+    update |= {"home": settings.home / "evals", "repo_models": {**settings.repo_models}}
+    return settings.model_copy(update=update)
 
 
 def offline(settings: Settings, sandbox_type: str) -> Settings:
@@ -46,10 +44,8 @@ def offline(settings: Settings, sandbox_type: str) -> Settings:
 
 def sharing(offline_services: Services, online: Services) -> Services:
     """The offline services, taking the environments that the others have built."""
-    offline_services.disk.egress.registry_environment = {
-        **offline_services.disk.egress.registry_environment,
-        **_OFFLINE,
-    }
-    # pip's cache is of no use offline, and may hold a packed release that the search for leaks cannot read.
-    online.disk.egress.registry_environment = {**online.disk.egress.registry_environment, "PIP_NO_CACHE_DIR": "1"}
+    for each in ECOSYSTEMS:
+        # The gates run set-up again when a change touches dependencies, and it must then work from the caches.
+        offline_services.disk.egress.registry_environment |= each.package_manager.offline
+        online.disk.egress.registry_environment |= each.package_manager.before_offline
     return replace(offline_services, disk=replace(offline_services.disk, machine=online.disk.machine))

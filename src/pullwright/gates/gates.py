@@ -108,7 +108,7 @@ class Gates:
     def _with_checks(
         self, verdict: Verdict, claim: Claim, runs: Runs, applying: list[str], guessed: list[str]
     ) -> tuple[Verdict, bool]:
-        """And whether tests ran and held, so that a proof can be sought among them."""
+        """The verdict with the checks' results, and whether tests ran with no new failure, which a proof needs."""
         profile, sides, change = self.profile, claim.sides, claim.sides.change
         excused = _excuse(profile, runs, guessed)
         results = [
@@ -126,13 +126,9 @@ class Gates:
             *_out_of_reach(profile, change, runs),
             *([] if failing else _unseen(claim, results, suites, runs)),
         ]
-        if (
-            runs.stopped_by
-            and claim.needs_proof
-            and not sides.tests
-            and all(each.passed for each in runs.base.values())
-        ):
-            problems.append(no_proof(sides, {}))  # That is certain too, and one repair can mend both.
+        base_passes = all(each.passed for each in runs.base.values())
+        if runs.stopped_by and claim.needs_proof and not sides.tests and base_passes:
+            problems.append(no_proof(sides, {}))  # Known without more runs, so one repair can fix both.
         weakenings = _weakenings(sides, suites, runs)
         tampering = disarmed(change, sides, profile.checks, profile.files) if runs.head else []
         update = {
@@ -209,38 +205,30 @@ def _check_problems(results: list[CheckResult], runs: Runs) -> Iterator[Problem]
             continue
         tail = f": {one_line(' '.join(result.log.splitlines()[-3:])[-200:])}" if result.log else ""
         if result.status in ("failed", "already_failing") and is_environments_fault(head, runs.base[result.name]):
-            yield Problem(
-                text=f"the check `{result.name}` does not work here, on the base either ({why_unusable(head)})"
-            )
+            why = why_unusable(head)
+            yield Problem(text=f"the check `{result.name}` does not work here, on the base either ({why})")
         elif result.status == "failed":
-            which = (
-                f": {listing([named(each, 300) for each in result.failures])}"
-                if result.failures
-                else tail * bool(head.error)
-            )
+            failures = listing([named(each, 300) for each in result.failures])
+            which = f": {failures}" if result.failures else tail * bool(head.error)
             yield Problem(text=f"the check `{result.name}` failed ({result.detail}{which})", advice="Make it pass.")
         elif head.error:
             yield Problem(text=f"the check `{result.name}` could not run ({why_unusable(head)})")
 
 
 def _out_of_reach(profile: Profile, change: Change, runs: Runs) -> Iterator[Problem]:
-    """What fails as on the base is forgiven, but not where it hides the change itself."""
+    """A failure that the base has too is still a problem if it keeps the changed files from being checked."""
     broken = {each for head in runs.head.values() if head.tests for each in head.tests.broken if each.endswith("/")}
     old = {each for base in runs.base.values() for each in base.failed_tests}
     if folders := [each for each in sorted(broken & old) if any(path.startswith(each) for path in change.paths)]:
         yield Problem(text=f"it changes {listing(folders)}, which cannot be built here, on the base either")
-    if (
-        profile.setup
-        and profile.setup == profile.configuration.lenient_setup
-        and (read := inputs(profile.setup, profile.files, change.paths, profile.setup_inputs))
-    ):
-        yield Problem(
-            text=f"it changes {listing(list(map(named, read)))}, and a set-up that fails in part cannot check that"
-        )
+    lenient = profile.setup if profile.setup == profile.configuration.lenient_setup else ""
+    if lenient and (read := inputs(lenient, profile.files, change.paths, profile.setup_inputs)):
+        paths = listing(list(map(named, read)))
+        yield Problem(text=f"it changes {paths}, and a set-up that fails in part cannot check that")
 
 
 def _unseen(claim: Claim, results: list[CheckResult], suites: list[str], runs: Runs) -> list[Problem]:
-    """Only a change to docs can do with an exit code."""
+    """A problem if no named test passed. An exit code alone is enough only for a change to docs."""
     if any(runs.head[name].passed_tests for name in suites):
         return []
     if not (silent := [name for name in suites if tests_passed(runs.head[name], runs.base[name])]):

@@ -13,7 +13,7 @@ from pullwright.channels.base import Briefing, Channel, Words
 from pullwright.core.access.identity import Identity
 from pullwright.core.access.sandbox import is_among
 from pullwright.core.errors import NotAllowed, NotFound, TooMany, Unavailable, UsageError
-from pullwright.core.repository.config import FILE_NAME, parse_repo_config
+from pullwright.core.repository.config import FILE_NAME
 from pullwright.core.text.plain import as_data, clip, one_line
 from pullwright.core.threads.channels import Post, Trigger
 from pullwright.core.threads.plans import Decision
@@ -32,6 +32,7 @@ from pullwright.core.verdicts.reviews import Reviewing
 from pullwright.forges.registry import Forges
 from pullwright.intake.commands import STOP, decision_in
 from pullwright.intake.limits import check_rate
+from pullwright.repo.profile.written import parse_repo_config
 from pullwright.store.store import Store
 from pullwright.store.threads.ledger import new_id
 from pullwright.workflows.personal_keys import PersonalKeys

@@ -19,7 +19,7 @@ from pullwright.sandboxes.base import Provided
 from pullwright.sandboxes.egress.proxy import Egress
 from pullwright.sandboxes.folders import FolderSandboxes
 from pullwright.sandboxes.process import ProcessSandbox
-from pullwright.sandboxes.toolchains.machine import Toolchains
+from pullwright.sandboxes.toolchains.tools import Toolchains
 
 WORKDIR, HOME, OURS = "/workspace", "/home/agent", "/run/pullwright"
 PROXY_PORT = 31280
@@ -28,9 +28,8 @@ SURVEY_SECONDS = 10
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/lib", "/lib32", "/lib64")
 # Never the whole of /etc, which holds keys and the package managers' passwords.
 _ETC = (
-    "alternatives ca-certificates chromium.d crypto-policies debian_version fonts java* ld.so.* localtime "
-    "maven/logging maven/m2.conf mime.types os-release pki/ca-trust pki/tls/certs protocols python3* services "
-    "ssl/certs ssl/openssl.cnf"
+    "alternatives ca-certificates chromium.d crypto-policies debian_version fonts ld.so.* localtime mime.types "
+    "os-release pki/ca-trust pki/tls/certs protocols services ssl/certs ssl/openssl.cnf"
 )
 _OWN_ETC = {
     "passwd": f"agent:x:1000:1000:agent:{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
@@ -56,6 +55,8 @@ class Bubblewrap(FolderSandboxes):
 
     def __init__(self, settings: Settings, toolchains: Toolchains, egress: Egress) -> None:
         super().__init__(settings, toolchains, egress)
+        # Sandboxes that start in the same period share one look at the machine.
+        self._system = functools.lru_cache(1)(lambda _period: _survey(toolchains))
         self._can_lay: list[bool] = []  # Found once, and shared with each run's view of these sandboxes.
 
     def own(self, path: Path) -> None:
@@ -110,7 +111,7 @@ class Bubblewrap(FolderSandboxes):
         return sandbox, HOME, OURS
 
     def _mounts(self, folder: Path) -> list[Mount]:
-        system = _system(time.monotonic() // SURVEY_SECONDS)
+        system = self._system(time.monotonic() // SURVEY_SECONDS)
         tools = filter(_mountable, [*self.toolchains.mounts, *self.selection.mounts()])
         writable = {"workspace": [WORKDIR], "home": [HOME], "tmp": ["/tmp", "/var/tmp", "/dev/shm"]}
         mounts = [("--bind", str(folder / part), target) for part in writable for target in writable[part]]
@@ -127,7 +128,7 @@ class Bubblewrap(FolderSandboxes):
         """
         outer = [self._program("bwrap", "bubblewrap"), "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/tmp"]
         shown: dict[str, str] = {}
-        open_to_all = _system(time.monotonic() // SURVEY_SECONDS).open_to_all
+        open_to_all = self._system(time.monotonic() // SURVEY_SECONDS).open_to_all
         for source in sorted({source for _, source, _ in mounts}):
             folder, name = os.path.split(source)
             if folder.endswith("/ours") and folder in shown:
@@ -155,25 +156,18 @@ class _System(NamedTuple):
     own_files: dict[str, bytes]  # which it sees in place of the machine's
 
 
-@functools.lru_cache(1)
-def _system(_period: float) -> _System:
-    """Sandboxes that start in the same period share one look at the machine."""
-    paths = ["/usr", "/var/lib/gems", *(path for path in _SYSTEM_FOLDERS if not os.path.islink(path))]
+def _survey(toolchains: Toolchains) -> _System:
+    paths = ["/usr", *(path for path in _SYSTEM_FOLDERS if not os.path.islink(path))]
     paths += [path for pattern in _ETC.split() for path in sorted(glob.glob(f"/etc/{pattern}"))]
     files = {f"/etc/{name}": text.encode() for name, text in _OWN_ETC.items()}
-    files |= {f"{each}/extensions.ini": _php_extensions(Path(each)) for each in glob.glob("/etc/php/*/cli/conf.d")}
+    for tool in toolchains.tools.values():
+        paths += [path for pattern in tool.system_paths.split() for path in sorted(glob.glob(pattern))]
+        files |= tool.system_files()
     return _System(paths, set(filter(_is_open_to_all, paths)), files)
 
 
-def _php_extensions(settings: Path) -> bytes:
-    """Debian's PHP loads its extensions from ini files, whose other lines may hold passwords and licence keys."""
-    texts = (each.read_bytes() for each in sorted(settings.glob("*.ini")) if os.access(each, os.R_OK))
-    lines = [line for text in texts for line in text.splitlines() if line.startswith((b"extension", b"zend_extension"))]
-    return b"\n".join([*lines, b"memory_limit=-1", b"short_open_tag=Off", b""])  # as in Debian's php.ini
-
-
 def _is_open_to_all(path: str) -> bool:
-    is_plain = os.path.exists(path) and os.path.realpath(path) == path
+    is_plain = os.path.exists(path) and os.path.realpath(path) == path and not path.startswith("/tmp/")
     return is_plain and all(each.stat().st_mode & stat.S_IXOTH for each in Path(path).parents)
 
 

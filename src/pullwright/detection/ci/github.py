@@ -107,9 +107,8 @@ class Workflows:
         machine = " ".join(interpolate(each, contexts) for each in listed(job.get("runs-on")))
         if matrix.OTHER_SYSTEM.search(machine):
             return []
-        found = CiJob(
-            self.files, path, name, text_of(job.get("name")).partition("$")[0], budget=Budget(whole=self._budget)
-        )
+        title = text_of(job.get("name")).partition("$")[0]
+        found = CiJob(self.files, path, name, title, budget=Budget(whole=self._budget))
         found.oddness += matrix.oddness(machine) + 2 * (resolved(job.get("continue-on-error"), contexts) is True)
         found.run_in(interpolate(dig(job, "container", "image") or job.get("container"), contexts))
         contexts = contexts | {"env": contexts["env"] | variables_of(job, contexts)}
@@ -129,8 +128,12 @@ def _stem(path: str) -> str:
     return posixpath.basename(path).rpartition(".")[0]
 
 
+def events_of(workflow: Table) -> Table:
+    return table(workflow, "on") or dict.fromkeys(map(text_of, listed(workflow.get("on"))))
+
+
 def _event(workflow: Table) -> str | None:
-    events = table(workflow, "on") or dict.fromkeys(map(text_of, listed(workflow.get("on"))))
+    events = events_of(workflow)
     types = listed(dig(events, "pull_request", "types"))
     if "pull_request" in events and (not types or "synchronize" in types or "opened" in types):
         return "pull_request"
@@ -173,7 +176,7 @@ def _services(found: CiJob, job: Table, contexts: Table) -> dict[str, Any]:
 
 
 def _check_understood(path: str, workflow: Table, jobs: list[CiJob]) -> None:
-    """One that is named for tests, and of which we take nothing, deserves a note."""
+    """Raises `Unreadable`, which becomes a note, if a workflow that is named for tests yields no check."""
     if any(job.has("test", "lint", "types") for job in jobs) or not _MAIN_NAME.fullmatch(_stem(path)):
         return
     called = (text_of(dig(job, "uses")) for job in table(workflow, "jobs").values())

@@ -1,19 +1,20 @@
 """Go."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from pullwright.core.repository.change import ChangedFile
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit, Selection
+from pullwright.ecosystems.base import Ecosystem, Edit
 from pullwright.ecosystems.cases import Case, CaseReader
 from pullwright.ecosystems.go import commands, modules, report
 from pullwright.ecosystems.go.grammars import GRAMMARS
+from pullwright.ecosystems.go.mirrors import GoMirrors
+from pullwright.ecosystems.go.registries import GoModules
+from pullwright.ecosystems.go.toolchains import GoTool
 from pullwright.ecosystems.invocations import Invocation
-from pullwright.ecosystems.jobs import Step, Wanted
+from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
-from pullwright.ecosystems.projects import Project
-from pullwright.ecosystems.reports.report import TestReport
 
 _CASES = CaseReader(
     start=r"^func (?:\(\w+ \*?\w+\) )?(?P<name>(?:Test(?!Main\b)|Example|Fuzz)\w*)\(",
@@ -30,8 +31,13 @@ class Go(Ecosystem):
     name = "go"
     sources = r".*\.go"
     grammars = GRAMMARS
+    toolchains = (GoTool(),)
+    package_manager = GoModules()
+    mirrors = GoMirrors
+    documentation = ("https://go.dev/",)
     manifests = PROJECT_FOLDER + r"go\.mod|go\.work|\.go-version"
     dependency_files = ANY_FOLDER + r"(?:go\.(?:mod|sum|work|work\.sum)|\.go-version)"
+    generated = rf".*\.pb\.go|{ANY_FOLDER}go\.sum"
     test_files = test_modules = r".*_test\.go"
     spec_folders = False
     caches = ("~/go",)  # The build cache is in ~/.cache, and goes by the files' content.
@@ -46,23 +52,18 @@ class Go(Ecosystem):
     missing_package = r"no required module provides package ([\w./~-]+)"
 
     ci_variables = r"GO(?:PATH|ROOT|BIN|CACHE|MODCACHE|TOOLCHAIN)=.*"
-    setup_actions = {"actions/setup-go": ("go", "go-version")}  # noqa: RUF012
-    images = {"golang": "go", "cimg/go": "go"}  # noqa: RUF012
+    setup_actions = {"actions/setup-go": ("go", "go-version")}
+    images = {"golang": "go", "cimg/go": "go"}
 
-    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
-        return modules.projects(files)
+    projects = staticmethod(modules.projects)
+    action = staticmethod(commands.action)
+    prepare = staticmethod(commands.prepare)
+    versions = staticmethod(modules.versions)
+    selection = staticmethod(report.selection)
+    read_report = staticmethod(report.read)
 
     def steps(self, command: str, files: Files) -> list[Step] | None:
         return commands.steps(Invocation.of(command))
-
-    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return commands.action(name, inputs)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return commands.prepare(steps, files)
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return modules.versions(files)
 
     def formatters(self, files: Files) -> list[str]:
         return [
@@ -71,12 +72,6 @@ class Go(Ecosystem):
 
     def builds_source(self, setup: str, files: Files) -> bool:
         return bool(re.search(r"\bgo install(?>(?: -\S+)*)(?: \.|[ \t]*+(?:$|[;&]))", setup, re.MULTILINE))
-
-    def selection(self, selection: Selection) -> bytes | None:
-        return report.selection(selection)
-
-    def read_report(self, name: str, data: bytes) -> TestReport | None:
-        return report.read(data)
 
     def cases(self, path: str, text: str) -> list[Case]:
         return _CASES(path, text) if path.endswith("_test.go") else []
@@ -97,8 +92,6 @@ class Go(Ecosystem):
 
 def _gains_a_constraint(edit: Edit) -> bool:
     """gofmt adds the new spelling of one beside the old."""
-    old, new = (
-        {*re.findall(r"!?[\w.]+", " ".join(_CONSTRAINT.findall(text)))}
-        for text in (edit.file.old_text, edit.file.new_text)
-    )
+    texts = (edit.file.old_text, edit.file.new_text)
+    old, new = ({*re.findall(r"!?[\w.]+", " ".join(_CONSTRAINT.findall(text)))} for text in texts)
     return bool(new - old)

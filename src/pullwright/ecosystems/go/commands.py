@@ -25,18 +25,15 @@ def steps(call: Invocation) -> list[Step] | None:
         # It exits with 0 whatever it finds.
         listing = joined([call.words[0], *["-s"] * call.has("-s"), "-l", *call.operands])
         return [Step("lint", f'files=$({listing}) && echo "$files" && [ -z "$files" ]', "go")]
-    if call.program == "go" and call.words[1:2] in (("get",), ("mod",)):
-        downloads = call.operands[1:2] == ["download"] or (call.words[1] == "get" and "./..." in call.words)
-        return [Step("install", "go mod download", "go") if downloads else _step("skip", call)]
     if call.program == "go":
-        return [_step("skip" if _OTHER_PLATFORM.search(call.variables) else _kind(call), call)]
+        return [_of_go(call)]
     if call.program in (*_LINTERS, "ginkgo"):
         checks = not call.has("--fix", "--version") and call.operands[:1] not in (["version"], ["fmt"], ["config"])
         return [_step("skip" if not checks else "test" if call.program == "ginkgo" else "lint", call)]
     return [_step("skip", call)] if call.program in (*_FORMATTERS, *_LEFT_OUT) else None
 
 
-def action(name: str, inputs: Mapping[str, str]) -> list[Step] | None:
+def action(name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
     """These download their linter from a forge, and building it takes minutes. `go vet` is the part that we have."""
     if name in ("golangci/golangci-lint-action", "dominikh/staticcheck-action"):
         return [Step("lint", "go vet ./...", "go", inputs.get("working-directory", ""))]
@@ -60,13 +57,17 @@ def prepare(job: Sequence[Step], files: Files) -> list[Step]:
         return step.kind == "lint" and bool(named) and not re.search(r"\bgo (?:run|tool|install)\b", text)
 
     only_go_tests = all(step.command.startswith("go test") for step in job if step.kind == "test")
-    kept = [
-        step
-        for step in job
-        if not lacks_a_linter(step) and not (only_go_tests and step.kind == "build" and _builds_packages(step))
-    ]
+    needless = [step for step in job if only_go_tests and step.kind == "build" and _builds_packages(step)]
+    kept = [step for step in job if step not in needless and not lacks_a_linter(step)]
     used = "\n".join(runs(step) for step in kept if step.kind != "install")
     return [step for step in kept if _tool(step) in used or re.search(r"\bgo (?:generate|run)\b", used)]
+
+
+def _of_go(call: Invocation) -> Step:
+    if call.words[1:2] in (("get",), ("mod",)):
+        downloads = call.operands[1:2] == ["download"] or (call.words[1] == "get" and "./..." in call.words)
+        return Step("install", "go mod download", "go") if downloads else _step("skip", call)
+    return _step("skip" if _OTHER_PLATFORM.search(call.variables) else _kind(call), call)
 
 
 def _kind(call: Invocation) -> StepKind:

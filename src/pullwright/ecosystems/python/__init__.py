@@ -1,14 +1,11 @@
 """Python."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 from pullwright.core.repository.change import ChangedFile
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit
-from pullwright.ecosystems.cases import Case
-from pullwright.ecosystems.jobs import Job, Step, Wanted
+from pullwright.ecosystems.base import Ecosystem
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
-from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.python import (
     additions,
     alternatives,
@@ -21,6 +18,9 @@ from pullwright.ecosystems.python import (
 )
 from pullwright.ecosystems.python.ci import commands, jobs
 from pullwright.ecosystems.python.grammars import GRAMMARS
+from pullwright.ecosystems.python.mirrors import PipMirrors
+from pullwright.ecosystems.python.registries import Pip
+from pullwright.ecosystems.python.toolchains import PythonTool
 
 _SETUP_ACTIONS = (
     "actions/setup-python",
@@ -35,6 +35,10 @@ class Python(Ecosystem):
     name = "python"
     sources = r".*\.py"
     grammars = GRAMMARS
+    toolchains = (PythonTool(),)
+    package_manager = Pip()
+    mirrors = PipMirrors
+    documentation = ("https://docs.python.org/",)
     manifests = PROJECT_FOLDER + (
         r"(?:pyproject\.toml|setup\.(?:py|cfg)|tox\.(?:ini|toml)|noxfile\.py|hatch\.toml|Pipfile|\.python-version"
         r"|(?:manage|test|run_?tests)\.py|\.?pytest\.(?:ini|toml)|\.flake8|\.?mypy\.ini|\.?ruff\.toml|\.isort\.cfg"
@@ -45,8 +49,11 @@ class Python(Ecosystem):
         r"|pylock(?:\.[\w-]+)?\.toml|(?=[^/]*(?:requirements|constraints))[^/]+\.(?:txt|in)"
         r"|requirements/.+\.(?:txt|in)|\.python-version)"
     )
+    generated = r".*_pb2(?:_grpc)?\.pyi?"
     test_files = ANY_FOLDER + r"(?:conftest|tests?|tests?[^a-z/][^/]*|test(?:helper|util)s?)\.py"
     test_modules = ANY_FOLDER + r"(?:test_[^/]*|[^/]*_test)\.py"
+    runner_files = r"conftest\.py|\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|noxfile\.py"
+    runner_settings = {"pyproject.toml": ["tool/pytest"], "setup.cfg": ["tool:pytest"]}
     spec_folders = False
     caches = (".mypy_cache",)
 
@@ -62,50 +69,29 @@ class Python(Ecosystem):
 
     ci_variables = r"(?:UV_(?:\w*PYTHON\w*|PROJECT_ENVIRONMENT)|POETRY_VIRTUALENVS_\w+|VIRTUAL_ENV|COVERAGE_FILE)=.*"
     setup_actions = dict.fromkeys(_SETUP_ACTIONS, ("python", "python-version"))
-    images = {"python": "python"}  # noqa: RUF012
+    images = {"python": "python"}
 
-    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
-        return projects.projects(files, found)
-
-    def steps(self, command: str, files: Files) -> list[Step] | None:
-        return commands.steps(command, files)
-
-    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return jobs.action(name, inputs, files)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return jobs.prepare(steps, files)
-
-    def task_runners(self, files: Files) -> list[Job]:
-        return alternatives.task_runners(files)
-
-    def fallbacks(self, files: Files) -> list[Job]:
-        return alternatives.fallbacks(files)
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return versions.versions(files)
-
-    def formatters(self, files: Files) -> list[str]:
-        return formatters.formatters(files)
+    projects = staticmethod(projects.projects)
+    steps = staticmethod(commands.steps)
+    action = staticmethod(jobs.action)
+    prepare = staticmethod(jobs.prepare)
+    task_runners = staticmethod(alternatives.task_runners)
+    fallbacks = staticmethod(alternatives.fallbacks)
+    versions = staticmethod(versions.versions)
+    formatters = staticmethod(formatters.formatters)
+    builds_source = staticmethod(building.copies_source)
+    cases = staticmethod(cases.cases)
+    disarms = staticmethod(disarming.disarms)
 
     def import_names(self, files: Files) -> list[str]:
         tops = (path.removeprefix("src/").partition("/")[0] for path in files.matching(r".*\.py"))
         return sorted({top.removesuffix(".py") for top in tops} - {"setup", "conftest", "tests", "test", "docs"})
 
-    def builds_source(self, setup: str, files: Files) -> bool:
-        return building.copies_source(setup, files)
-
     def setup_inputs(self, files: Files, paths: Sequence[str]) -> list[str]:
         return [*super().setup_inputs(files, paths), *building.native_sources(files, paths)]
-
-    def cases(self, path: str, text: str) -> list[Case]:
-        return cases.cases(path, text)
 
     def only_adds_tests(self, file: ChangedFile) -> bool:
         return additions.only_adds_tests(file.old_text, file.new_text)
 
     def same_code(self, file: ChangedFile) -> bool:
         return cases.same_code(file.old_text, file.new_text)
-
-    def disarms(self, edit: Edit) -> Iterator[str]:
-        return disarming.disarms(edit)

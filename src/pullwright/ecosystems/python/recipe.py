@@ -14,7 +14,6 @@ from pullwright.ecosystems.python.dependencies import (
     names_of,
 )
 
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _HAS_PYTEST = "python3 -m pytest --version >/dev/null 2>&1"
 _HAS_UV = "command -v uv >/dev/null"
 # The sandbox has put the right Python first on the PATH. Left to itself, uv might choose or fetch another.
@@ -70,21 +69,12 @@ def recipe(
 ) -> Recipe:
     """`local` are the repository's other packages that it needs. The tests of `members` run in its environment."""
     needs, members = needs or dependencies(files), members or {}
-    options = " ".join(
-        line for each in (files, *members.values()) for line in strings(pytest_settings(each), "addopts")
-    )
+    settings = map(pytest_settings, (files, *members.values()))
+    options = " ".join(line for each in settings for line in strings(each, "addopts"))
     tools = ["pytest", *(plugin for plugin, option in _PLUGINS.items() if re.search(option, options))]
 
     tool = installer(files)
-    for folder, member in members.items():
-        each = dependencies(member)
-        if "workspace" in table(files.toml("pyproject.toml"), "tool", "uv"):
-            needs.extras = list(dict.fromkeys(needs.extras + each.extras))
-            needs.groups = list(dict.fromkeys(needs.groups + each.groups))
-        elif tool == "pip":
-            needs.loose += each.own + each.loose + group_requirements(member.toml("pyproject.toml"), each.groups)
-            needs.files += [f"{folder}/{path}" for path in each.files]
-
+    _add_members(needs, files, members)
     if tool == "uv":
         setup, installed = _with_uv(files, needs, tools)
     elif tool == "poetry":
@@ -99,11 +89,7 @@ def recipe(
         return Recipe(setup if is_package(files) or members else "")
     test = _test(files, installed)
     if not (has_manifest(files) or members) and "pytest" in test:
-        # It has no dependencies, so it can be tested where no registry can be reached.
-        folder = next((f" -s {name}" for name in ("tests", "test") if files.matching(rf"{name}/test[^/]*\.py")), "")
-        fallback = f"python3 -m unittest discover -v{folder}"
-        pytest = test.replace("python", "python3", 1)
-        return Recipe(f"{setup} || rm -rf .venv", {"test": f"if {_HAS_PYTEST}; then {pytest}; else {fallback}; fi"})
+        return _without_dependencies(files, setup, test)
     return Recipe(setup, {"test": test, **_linters(files, installed)})
 
 
@@ -111,6 +97,24 @@ def member_checks(files: Files, root: Files) -> dict[str, str]:
     """For a member of a workspace, whose environment is the root's."""
     installed = dependencies(files).names | dependencies(root).names
     return {"test": _test(files, installed), **_linters(files, installed)}
+
+
+def _add_members(needs: Dependencies, files: Files, members: Mapping[str, Files]) -> None:
+    for folder, member in members.items():
+        each = dependencies(member)
+        if "workspace" in table(files.toml("pyproject.toml"), "tool", "uv"):
+            needs.extras = list(dict.fromkeys(needs.extras + each.extras))
+            needs.groups = list(dict.fromkeys(needs.groups + each.groups))
+        elif installer(files) == "pip":
+            needs.loose += each.own + each.loose + group_requirements(member.toml("pyproject.toml"), each.groups)
+            needs.files += [f"{folder}/{path}" for path in each.files]
+
+
+def _without_dependencies(files: Files, setup: str, test: str) -> Recipe:
+    """Such a project can be tested where no registry can be reached."""
+    folder = next((f" -s {name}" for name in ("tests", "test") if files.matching(rf"{name}/test[^/]*\.py")), "")
+    pytest, fallback = test.replace("python", "python3", 1), f"python3 -m unittest discover -v{folder}"
+    return Recipe(f"{setup} || rm -rf .venv", {"test": f"if {_HAS_PYTEST}; then {pytest}; else {fallback}; fi"})
 
 
 def _with_pip(files: Files, needs: Dependencies, tools: list[str], local: Sequence[str] = ()) -> str:
@@ -234,9 +238,8 @@ def _linters(files: Files, installed: set[str]) -> dict[str, str]:
     elif "flake8" in installed and _flake8_settings(files):
         checks["lint"] = " ".join(["flake8", *flake8_exclusions(files)])
 
-    mypy = (
-        _section(files, "mypy", "mypy.ini", ".mypy.ini") or table(tool, "mypy") or _section(files, "mypy", "setup.cfg")
-    )
+    own_file = _section(files, "mypy", "mypy.ini", ".mypy.ini")
+    mypy = own_file or table(tool, "mypy") or _section(files, "mypy", "setup.cfg")
     if "mypy" in installed and mypy:
         packages = [path.split("/")[0] for path in files.matching(r"(?!tests?/|docs?/|examples?/)\w+/__init__\.py")]
         targets = ["src"] if files.matching(r"src/.*\.py") else packages or ["."]

@@ -1,21 +1,21 @@
 """Ruby, with Bundler, Rake, RSpec, Minitest and test-unit."""
 
-from collections.abc import Iterator, Mapping, Sequence
-
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit, Selection
-from pullwright.ecosystems.cases import Case
-from pullwright.ecosystems.jobs import Job, Step, Wanted
+from pullwright.ecosystems.base import Ecosystem, Selection
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
-from pullwright.ecosystems.projects import Project
 from pullwright.ecosystems.ruby import cases, ci, disarming, rake, recipe
 from pullwright.ecosystems.ruby.grammars import GRAMMARS
+from pullwright.ecosystems.ruby.registries import Gems
+from pullwright.ecosystems.ruby.toolchains import RubyTool
 
 
 class Ruby(Ecosystem):
     name = "ruby"
     sources = r".*\.(?:rb|rake)"
     grammars = GRAMMARS
+    toolchains = (RubyTool(),)
+    package_manager = Gems()
+    documentation = ("https://docs.ruby-lang.org/",)
     manifests = PROJECT_FOLDER + r"(?:Gemfile(?:\.lock)?|gems\.rb|[^/]+\.gemspec|[Rr]akefile(?:\.rb)?|\.ruby-version)"
     dependency_files = ANY_FOLDER + (
         r"(?:Gemfile(?:\.lock)?|gems\.(?:rb|locked)|[^/]+\.gem(?:spec|file(?:\.lock)?)|\.bundle/config|\.ruby-version)"
@@ -23,6 +23,7 @@ class Ruby(Ecosystem):
     test_files = ANY_FOLDER + r"(?:[^/]*_(?:spec|test)\.rb|features/(?:.*\.feature|(?:step_definitions|support)/.*))"
     test_modules = ANY_FOLDER + r"(?:[^/]*_(?:spec|test)|test_(?!helper|case|util|support)[^/]*)\.rb"
 
+    runner_files = r"\.rspec"
     runners = r"rspec|cucumber"
     interpreters = r"ruby"
     linters = r"rubocop|standardrb|brakeman|\bsteep\b|\bsrb\b|\breek\b"
@@ -37,32 +38,21 @@ class Ruby(Ecosystem):
     missing_package = r"cannot load such file -- ([\w-]{1,100})"
 
     ci_variables = r"(?:BUNDLE_PATH|GEM_PATH)=.*"
-    setup_actions = {  # noqa: RUF012
+    setup_actions = {
         "ruby/setup-ruby": ("ruby", "ruby-version"),
         "actions/setup-ruby": ("ruby", "ruby-version"),
     }
-    images = {"ruby": "ruby"}  # noqa: RUF012
+    images = {"ruby": "ruby"}
 
-    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
-        return recipe.projects(files)
-
-    def fallbacks(self, files: Files) -> list[Job]:
-        return recipe.fallbacks(files)
-
-    def steps(self, command: str, files: Files) -> list[Step] | None:
-        return ci.steps(command, files)
-
-    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return ci.action(name, inputs)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return ci.prepare(steps)
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return recipe.versions(files)
-
-    def formatters(self, files: Files) -> list[str]:
-        return recipe.formatters(files)
+    projects = staticmethod(recipe.projects)
+    fallbacks = staticmethod(recipe.fallbacks)
+    steps = staticmethod(ci.steps)
+    action = staticmethod(ci.action)
+    prepare = staticmethod(ci.prepare)
+    versions = staticmethod(recipe.versions)
+    formatters = staticmethod(recipe.formatters)
+    cases = staticmethod(cases.read)
+    disarms = staticmethod(disarming.disarms)
 
     def selection(self, selection: Selection) -> bytes:
         """One to a line, since the hooks load no JSON library."""
@@ -70,11 +60,5 @@ class Ruby(Ecosystem):
         lines += [f"file {each}" for each in selection.files if selection.whole_files]
         return "\n".join(lines).encode(errors="replace")
 
-    def cases(self, path: str, text: str) -> list[Case]:
-        return cases.read(path, text)
-
     def behind(self, command: str, files: Files) -> list[str]:
         return rake.commands_behind(command, rake.rakefile(files))
-
-    def disarms(self, edit: Edit) -> Iterator[str]:
-        return disarming.disarms(edit)

@@ -1,19 +1,20 @@
 """Rust."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from pullwright.core.repository.change import ChangedFile
 from pullwright.core.repository.files import Files
-from pullwright.ecosystems.base import Ecosystem, Edit, Selection
-from pullwright.ecosystems.cases import Case, only_adds_cases
+from pullwright.ecosystems.base import Ecosystem, Edit
+from pullwright.ecosystems.cases import only_adds_cases
 from pullwright.ecosystems.invocations import Invocation
-from pullwright.ecosystems.jobs import Job, Step, Wanted
+from pullwright.ecosystems.jobs import Step
 from pullwright.ecosystems.patterns import ANY_FOLDER, PROJECT_FOLDER
-from pullwright.ecosystems.projects import Project
-from pullwright.ecosystems.reports.report import TestReport
 from pullwright.ecosystems.rust import commands, packages, report, source
 from pullwright.ecosystems.rust.grammars import GRAMMARS
+from pullwright.ecosystems.rust.mirrors import CargoMirrors
+from pullwright.ecosystems.rust.registries import Cargo
+from pullwright.ecosystems.rust.toolchains import RustTool
 
 _TOOLS = {
     "clippy": (r"\.?clippy\.toml", ("lints/clippy", "workspace/lints/clippy")),
@@ -36,9 +37,14 @@ class Rust(Ecosystem):
     name = "rust"
     sources = r".*\.rs"
     grammars = GRAMMARS
+    toolchains = (RustTool(),)
+    package_manager = Cargo()
+    mirrors = CargoMirrors
+    documentation = ("https://doc.rust-lang.org/",)
     manifests = PROJECT_FOLDER + r"(?:Cargo\.toml|rust-toolchain(?:\.toml)?)"
     dependency_files = ANY_FOLDER + r"(?:Cargo\.(?:toml|lock)|rust-toolchain(?:\.toml)?)"
     test_modules = ANY_FOLDER + r"tests/(?!(?:common|helpers?|support|utils?|mod|main)\.rs)[^/]+\.rs"
+    inline_tests = True
     spec_folders = False
     caches = ("target", "~/.cargo")
 
@@ -48,39 +54,34 @@ class Rust(Ecosystem):
     builders = r"cargo (?:build|fetch)"
     imports = r"(?:pub )?use |extern crate "
     patches = r"\bset_(?:var|current_dir|hook)\("
-    # Only if that is all: a test that also calls a function which the base lacks would fail with the crate too.
+    # Only if there is no other error: a test that also calls a new function would fail even with the crate.
     missing_package = (
         r"(?s:\A(?!.*error\[E0(?!43[23]|463)).*?)"
         r"(?:can't find crate for|undeclared crate or module|module or unlinked crate) `(\w+)`"
     )
 
     ci_variables = r"(?:RUSTUP_\w+|CARGO_TARGET_DIR)=.*"
-    setup_actions = {  # noqa: RUF012
+    setup_actions = {
         "dtolnay/rust-toolchain": ("rust", "toolchain@"),
         "actions-rs/toolchain": ("rust", "toolchain"),
         "actions-rust-lang/setup-rust-toolchain": ("rust", "toolchain"),
         "hecrj/setup-rust-action": ("rust", "rust-version"),
         "moonrepo/setup-rust": ("rust", "channel"),
     }
-    images = {"rust": "rust", "cimg/rust": "rust"}  # noqa: RUF012
+    images = {"rust": "rust", "cimg/rust": "rust"}
 
-    def projects(self, files: Files, found: Sequence[Project]) -> list[Project]:
-        return packages.projects(files)
+    projects = staticmethod(packages.projects)
+    action = staticmethod(commands.action)
+    prepare = staticmethod(commands.prepare)
+    fallbacks = staticmethod(packages.fallbacks)
+    versions = staticmethod(packages.versions)
+    selection = staticmethod(report.selection)
+    read_report = staticmethod(report.read)
+    cases = staticmethod(source.cases)
+    halves = staticmethod(source.halves)
 
     def steps(self, command: str, files: Files) -> list[Step] | None:
         return commands.steps(Invocation.of(command), files)
-
-    def action(self, name: str, inputs: Mapping[str, str], files: Files) -> list[Step] | None:
-        return commands.action(name, inputs, files)
-
-    def prepare(self, steps: Sequence[Step], files: Files) -> list[Step]:
-        return commands.prepare(steps, files)
-
-    def fallbacks(self, files: Files) -> list[Job]:
-        return packages.fallbacks(files)
-
-    def versions(self, files: Files) -> list[Wanted]:
-        return packages.versions(files)
 
     def formatters(self, files: Files) -> list[str]:
         tasks = files.matching(r"\.github/workflows/.*|\.gitlab-ci\.yml|\.pre-commit-config\.yaml|Makefile|[Jj]ustfile")
@@ -89,15 +90,6 @@ class Rust(Ecosystem):
 
     def builds_source(self, setup: str, files: Files) -> bool:
         return bool(re.search(r"\bcargo install [^\n;&]{0,200}--path\b", setup))
-
-    def selection(self, selection: Selection) -> bytes | None:
-        return report.selection(selection)
-
-    def read_report(self, name: str, data: bytes) -> TestReport | None:
-        return report.read(data)
-
-    def cases(self, path: str, text: str) -> list[Case]:
-        return source.cases(path, text)
 
     def only_adds_tests(self, file: ChangedFile) -> bool:
         old, new = file.old_text, file.new_text
@@ -108,9 +100,6 @@ class Rust(Ecosystem):
         known = {case.source for case in source.cases(file.path, old)}
         added = [case for case in source.cases(file.path, new) if case.source not in known]
         return only_adds_cases(old, new, added, self.imports)
-
-    def halves(self, content: bytes) -> tuple[bytes, bytes]:
-        return source.halves(content)
 
     def same_code(self, file: ChangedFile) -> bool:
         return source.without_comments(file.old_text) == source.without_comments(file.new_text)
@@ -124,7 +113,7 @@ class Rust(Ecosystem):
             yield "redirects the test runner"
         if is_config and re.search(r"\bcargo\b", edit.reached) and edit.changes("alias"):
             yield "changes a script that a check runs"
-        if edit.name.endswith(".rs") and edit.is_test and edit.file.old and edit.adds(r"\bprocess::exit\(0\)"):
+        if edit.name.endswith(".rs") and edit.is_old_test and edit.adds(r"\bprocess::exit\(0\)"):
             yield "can change which tests run or what they report"
 
 

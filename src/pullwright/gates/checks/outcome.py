@@ -85,9 +85,8 @@ class Outcome(Record):
         """As in "324 passed, 60 skipped"."""
         if not self.tests:
             return ""
-        return f"{len(self.tests.passed):,} passed" + f", {len(self.tests.skipped):,} skipped" * bool(
-            self.tests.skipped
-        )
+        passed, skipped = len(self.tests.passed), len(self.tests.skipped)
+        return f"{passed:,} passed" + f", {skipped:,} skipped" * bool(skipped)
 
     def as_evidence(self) -> CheckRun:
         if self.exit_code is None:
@@ -106,7 +105,7 @@ class Outcome(Record):
         return CheckRun(status="passed" if self.passed else "failed", summary=", ".join(parts), log=log)
 
     def confirmed_by(self, again: "Outcome", name: str) -> "Outcome":
-        """What holds of a failing run once it has been repeated: only what fails twice counts."""
+        """Merges a failing run with its rerun: only what fails in both counts as failing."""
         if again.exit_code is None:
             return self
         if again.passed:

@@ -15,7 +15,7 @@ _PLAIN = re.compile(r"[A-Za-z0-9][\w.-]{2,80}", re.ASCII)
 
 
 async def read_only_by_tests(change: Change, mirror: Mirror, base: Files) -> frozenset[str]:
-    """Going by which of the base's files name them, or else their folder."""
+    """The edited data files whose name, or whose folder's name, appears only in the base's tests."""
     edited = await asyncio.to_thread(_edited_data, change, base)
     names = {path: [posixpath.basename(path), posixpath.basename(posixpath.dirname(path))] for path in edited}
     words = list(dict.fromkeys(word for each in names.values() for word in each if _PLAIN.fullmatch(word)))[:MOST_NAMES]
@@ -23,11 +23,8 @@ async def read_only_by_tests(change: Change, mirror: Mirror, base: Files) -> fro
         return frozenset()
     pattern = f"""["'/]({"|".join(each.replace(".", "[.]") for each in words)})["'/]"""
     readers = await asyncio.to_thread(_readers, set(words), await mirror.grep(change.base, pattern))
-    return frozenset(
-        path
-        for path, each in names.items()
-        if {is_test for word in each for is_test in readers.get(word, ())} == {True}
-    )
+    by_tests = {path: {is_test for word in each for is_test in readers.get(word, ())} for path, each in names.items()}
+    return frozenset(path for path in names if by_tests[path] == {True})
 
 
 def _edited_data(change: Change, base: Files) -> list[str]:

@@ -11,6 +11,7 @@ from pullwright.core.repository.config import Check
 from pullwright.core.text.plain import clip
 from pullwright.core.threads.events import Emit
 from pullwright.core.verdicts.reviews import Claim, Finding, Shown, Trial
+from pullwright.ecosystems import of_source
 from pullwright.ecosystems.base import Selection
 from pullwright.gates.checks.outcome import Outcome
 from pullwright.gates.checks.runner import Runner
@@ -40,11 +41,10 @@ _READS = rf"(?:(?:^|[;&|(!])[ \t]*(?:(?:{_TEXT_TOOLS})\s|\[)|\b(?:open|Path|[rR]
 _RUNS_NOTHING = re.compile(
     rf"[\s!({{]*(?:(?:if|then|else) [\s!]*)?(?:(?:{_TEXT_TOOLS}|echo|exit|true|false|cd|fi)\b|\[|$)"
 )
-_SOURCE = re.compile(r".*\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|c|cc|cpp|h|cs|php|swift|sh)")
 
 
 def why_unfit(claim: Claim, change: Change, base: frozenset[str]) -> str:
-    """Any change fails a command that looks for it. This catches the plain ways to write one."""
+    """Rejects, among others, a command that only greps for the change: it would "reproduce" any finding."""
     if claim.test_path and (why := why_not_a_new_file(claim.test_path, (*base, *change.paths))):
         return f"its test {why}"
     commands = re.split(r"[\n;&|]+", re.sub(r"""'[^']*'|"[^"$`]*\"""", "''", claim.command))
@@ -66,7 +66,8 @@ def why_not_a_new_file(path: str, taken: Iterable[str]) -> str:
 
 def reads_source(text: str, paths: Iterable[str]) -> bool:
     """Whether a test or a command reads one of these files as text, or asks git."""
-    sources = "|".join(re.escape(posixpath.basename(each)) for each in paths if _SOURCE.fullmatch(each))
+    code = (each for each in paths if of_source(each) or each.endswith(".swift"))
+    sources = "|".join(re.escape(posixpath.basename(each)) for each in code)
     reads = sources and re.search(rf"(?m){_READS}(?:(?!\$\()[^\n;&|`]){{0,300}}(?<![\w.-])(?:{sources})\b", text)
     return bool(reads or _HISTORY.search(text))
 
@@ -77,7 +78,7 @@ def absent_names(log: str) -> set[str]:
 
 
 def compare(head: Outcome, base: Outcome) -> tuple[Shown, str]:
-    """Of a command that has failed on the head, or timed out there."""
+    """What it shows that a command failed or timed out on the head, given its result on the base."""
     if head.exit_code is None:
         return "inconclusive", f"on the head, its command {head.error}{'; it passes on the base' * base.passed}"
     if base.passed and not base.found_no_tests:
@@ -140,7 +141,7 @@ class Reproducer:
     async def run(
         self, experiment: Experiment, commit: str, label: str, *, repeats: Literal["failure", "pass"] | None = None
     ) -> Outcome:
-        """The result that it `repeats` must come twice. Otherwise the outcome is marked as flaky."""
+        """If the result is of the kind that `repeats` names, it runs again, and is flaky if the two differ."""
         if experiment.files:
             commit = await self._environments.mirror.overlay(commit, experiment.files)
         *earlier, name = experiment.checks

@@ -116,9 +116,8 @@ class Hunk:
     def changes_code(self) -> bool:
         """Brackets and indentation count where they change what holds what."""
         if not self.new.source:
-            old, new = (
-                b"".join(side.lines[n] for n in at) for side, at in ((self.old, self.removed), (self.new, self.added))
-            )
+            old = b"".join(self.old.lines[n] for n in self.removed)
+            new = b"".join(self.new.lines[n] for n in self.added)
             return old != new
         old_depths, new_depths = ([depth for _, depth in each] for each in (self.old_tokens, self.new_tokens))
         return any(self._difference) or old_depths != new_depths
@@ -173,9 +172,7 @@ class Hunk:
             gained = (each for each in self.gained if each.is_named and not _only_spells_out(each))
             return any(syntax.function_around(syntax.statement_of(each)) for each in gained)
         if self.swaps_one_token:
-            return all(
-                _decides(side, each[0]) for side, each in zip((self.old, self.new), self._difference, strict=True)
-            )
+            return _decides(self.old, self.lost[0]) and _decides(self.new, self.gained[0])
         return self.only_removes and any(_decides(self.old, each) for each in self.lost)
 
     def strands(self, assigned: Collection[str]) -> bool:
@@ -245,7 +242,7 @@ def whole_hunks(file: ChangedFile) -> list[Hunk]:
 
 
 def _line_by_line(hunk: Hunk) -> list[Hunk]:
-    """Small edits of neighbouring lines are apart, so that a tested one does not vouch for the next."""
+    """Splits small edits of adjacent lines into a hunk each, so that a tested one does not vouch for the next."""
     if len(hunk.removed) != len(hunk.added) or not 1 < len(hunk.added) <= 20:
         return [hunk]
     pairs = zip(hunk.removed, hunk.added, strict=True)
@@ -278,7 +275,7 @@ def _counts(node: Node) -> bool:
 
 
 def _only_spells_out(token: Node) -> bool:
-    """As `this` does, and the name of an argument."""
+    """Whether it only makes explicit what was implied, as `this` and an argument's name do."""
     return token.type == "this" or syntax.names_an_argument(token)
 
 
@@ -304,7 +301,7 @@ def _differing(old: Sequence[bytes | str], new: Sequence[bytes | str]) -> Iterat
 
 
 def _shared_middle(old: Sequence[bytes | str], new: Sequence[bytes | str]) -> tuple[int, int] | None:
-    """Where a line is that each has once, in the middle half of the old ones."""
+    """Where to split a large diff: the indexes of a line near the middle that is unique in both versions."""
     counts, places = (Counter(old), Counter(new)), {line: index for index, line in enumerate(new)}
     middle = range(len(old) // 4 + 1, len(old) * 3 // 4)
     return next(((n, places[old[n]]) for n in middle if counts[0][old[n]] == counts[1][old[n]] == 1), None)

@@ -29,7 +29,7 @@ class Likely:
 
 class Search:
     def __init__(self, trial: Trial, places: Sequence[Place], likely: Likely) -> None:
-        """With no witness, the rules are strict."""
+        """A witness is a test that fails without the change. With none, `assess` is strict."""
         self._trial, self._witnesses, self._strict = trial, set(likely.witnesses), not likely.witnesses
         # Edits that one mutant decides go first, and code in functions goes before declarations.
         self._places = sorted(places, key=lambda each: (not each.undo_decides, not each.crash))
@@ -59,15 +59,14 @@ class Search:
         """Where the time has run out, a place whose mutants were all noticed so far is protected."""
         if not isinstance(found := self._assess(place), Mutant):
             return found
-        return (
-            "protected" if any(map(self._noticed, place.mutants)) and self.missed(place) in ([], [place.undo]) else None
-        )
+        none_missed = self.missed(place) in ([], [place.undo])
+        return "protected" if none_missed and any(map(self._noticed, place.mutants)) else None
 
     def missed(self, place: Place) -> list[Mutant]:
         return [each for each in place.mutants if self._noticed(each) is False]
 
     def know(self, mutant: Mutant, failing: Sequence[str], *, sound: bool) -> None:
-        """For one that the gates have run already."""
+        """Records the result of a mutant that the gates have already run."""
         self._failing[mutant], self._met[mutant] = list(failing), self._first
         self._sound |= set(failing) if sound else set()
 
@@ -85,7 +84,7 @@ class Search:
                 return
 
     async def _settle(self, tests: Tests) -> None:
-        """A mutant for each place in turn, so that all have had one if the time runs out."""
+        """Tries mutants round-robin over the places, so that each has had one if the time runs out."""
         while waiting := [each for place in self._places if (each := self._next(place, tests))]:
             for mutant in dict.fromkeys(waiting):
                 if not self._has_time(tests):
@@ -102,7 +101,7 @@ class Search:
         return found if isinstance(found, Mutant) else None
 
     async def _find_a_witness(self) -> None:
-        """Other tests may have noticed the first mutants, and a witness only a later one."""
+        """Tries more mutants until a witness kills one. So far, only other tests may have killed any."""
         untried = (each for place in self._places for each in place.mutants if each not in self._failing)
         for mutant in sorted((each for each in untried if each.way != Way.CRASH), key=lambda each: each.way):
             if self._strict or self.noticing or not self._has_time(self._first):
@@ -110,12 +109,8 @@ class Search:
             await self._try(mutant, self._first)
 
     async def _reaching_the_missed(self) -> Tests | None:
-        group: list[Mutant] = []
-        for place in self._places:
-            for mutant in self.missed(place) if not place.optional and self._assess(place) != "protected" else ():
-                if mutant not in self._final and not any(overlap(mutant, each) for each in group):
-                    group.append(mutant)
-        if not group:
+        """The further tests that notice some of the mutants which were missed so far, if there are any."""
+        if not (group := self._missed_together()):
             return None
         tests = self._trial.everything
         if not (self._has_time(tests) or self._strict):
@@ -123,19 +118,29 @@ class Search:
         is_new = any(self._met[each] != tests for each in group) and self._has_time(tests, needed=self._strict)
         failing = await self._trial.failing(group, tests) if is_new else None
         self.narrowed |= failing is None
-        failing = [test for test in failing or () if test not in self._void]
-        if len(group) == 1 and failing:
+        if not (failing := [test for test in failing or () if test not in self._void]):
+            self._final.update(each for place in self._places for each in self.missed(place))
+            return None
+        if len(group) == 1:
             self._keep(group[0], failing, tests)
-        elif failing:
-            reaching = tests if HANGS in failing else self._trial.selecting(failing)
-            await self._settle(reaching)
-            self._failing = {
-                m: found for m, found in self._failing.items() if m not in group or self._met[m] == reaching
-            }
-            self._final.update(group)
-            return reaching
-        self._final.update(each for place in self._places for each in self.missed(place) if not failing)
-        return tests if failing else None
+            return tests
+        return await self._tell_apart(group, tests if HANGS in failing else self._trial.selecting(failing))
+
+    def _missed_together(self) -> list[Mutant]:
+        """Those of unprotected places that further tests may notice, as far as they can be applied at once."""
+        group: list[Mutant] = []
+        places = [each for each in self._places if not each.optional and self._assess(each) != "protected"]
+        for mutant in (each for place in places for each in self.missed(place)):
+            if mutant not in self._final and not any(overlap(mutant, each) for each in group):
+                group.append(mutant)
+        return group
+
+    async def _tell_apart(self, group: list[Mutant], reaching: Tests) -> Tests:
+        """A mutant that has not met these tests in time is no longer known to be missed."""
+        await self._settle(reaching)
+        self._failing = {m: found for m, found in self._failing.items() if m not in group or self._met[m] == reaching}
+        self._final.update(group)
+        return reaching
 
     async def _weed_out(self, harmless: Sequence[Mutant]) -> bool:
         """Whether any test has to be disregarded, since it fails alone, or reads the source instead of running it."""

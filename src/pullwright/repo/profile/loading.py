@@ -5,15 +5,17 @@ import re
 from dataclasses import dataclass
 
 from pullwright.core.errors import UsageError
-from pullwright.core.repository.config import FILE_NAME, Configuration, Conventions, RepoConfig, parse_repo_config
+from pullwright.core.repository.config import FILE_NAME, Configuration, Conventions, RepoConfig
 from pullwright.core.repository.files import Files
-from pullwright.detection.candidates import MANIFESTS, candidates
+from pullwright.detection.candidates import candidates
+from pullwright.detection.composing import MANIFESTS
 from pullwright.detection.versions import tools_for
 from pullwright.ecosystems import is_dependency_file, used_by
 from pullwright.repo.environments.setup_inputs import DEEPEST_CALL, named_files
 from pullwright.repo.mirrors.mirror import Mirror
 from pullwright.repo.profile.patterns import matching
 from pullwright.repo.profile.profile import Profile, make_profile
+from pullwright.repo.profile.written import parse_repo_config
 from pullwright.sandboxes.base import Provided
 
 
@@ -95,7 +97,7 @@ def _detected(files: Files, written: RepoConfig, name: str) -> list[Configuratio
     found = [each.model_copy(update={"notes": (*detected.notes, *each.notes)}) for each in detected.configurations]
     if written.checks is None and written.setup is None:
         return found
-    # Half a configuration was written to go with the plain other half.
+    # A file with only set-up or only checks most likely assumes the manifests' defaults for the rest.
     found.sort(key=lambda each: each.source != MANIFESTS)
     given, rest = ("set-up", "checks") if written.checks is None else ("checks", "set-up")
     return [each.model_copy(update={"source": f"{name} ({given}) and {each.source} ({rest})"}) for each in found]
@@ -121,7 +123,6 @@ def _completed(written: RepoConfig, found: Configuration, files: Files) -> Confi
 def _check_paths(config: RepoConfig, files: Files) -> None:
     for name, check in (config.checks or {}).items():
         matching(check.paths, ())  # Patterns that cannot be used stop the run before it spends anything.
-        if check.cwd != "." and not (
-            check.paths or check.ci_only or config.setup or files.matching(rf"{re.escape(check.cwd)}/.*")
-        ):
+        may_be_absent = check.cwd == "." or check.paths or check.ci_only or config.setup
+        if not (may_be_absent or files.matching(rf"{re.escape(check.cwd)}/.*")):
             raise UsageError(f"{FILE_NAME}: checks.{name}.cwd: the base has no folder '{check.cwd}'. Correct its name.")

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from pullwright.core.errors import UsageError
-from pullwright.core.repository.files import Files
+from pullwright.core.repository.files import Files, parse_yaml, parsed
 from pullwright.core.text.documents import check_encoding, document
 from pullwright.core.text.plain import one_line, printable
 from pullwright.repo.mirrors.mirror import Mirror
@@ -39,13 +39,8 @@ async def find_skills(
         data = await mirror.read(files.blobs[path], LARGEST_FILE)
         found.append((path, data, partial(_committed, mirror, commit, files, path.rpartition("/")[0])))
     for file in [file for folder in folders for file in sorted(folder.glob("*/SKILL.md"))]:
-        found.append(
-            (
-                f"the operator's {file.parent.name}/SKILL.md",
-                _read(file),
-                partial(asyncio.to_thread, _on_disk, file.parent),
-            )
-        )
+        on_disk = partial(asyncio.to_thread, _on_disk, file.parent)
+        found.append((f"the operator's {file.parent.name}/SKILL.md", _read(file), on_disk))
 
     skills: dict[str, Skill] = {}
     broken = []
@@ -68,12 +63,10 @@ def _parse(where: str, data: bytes | None, contents: Contents) -> Skill:
         raise ValueError(f"it cannot be read, or is over {LARGEST_FILE >> 20} MB")
     if not (parts := _FRONT_MATTER.fullmatch(printable(document(data, f"The skill {one_line(where)}")))):
         raise ValueError("it must start with `name` and `description` between two lines of `---`")
-    if not (about := Files(frozenset(), {"": parts[1].replace("\u00a0", " ").encode()}).yaml("")):
+    if not (about := parsed(parts[1].replace("\u00a0", " "), parse_yaml)):
         raise ValueError("its front matter is not valid YAML; quote a value that holds `: `")
-    name, description = (
-        about.get("name") or where.split("/")[-2].removeprefix("the operator's "),
-        about.get("description"),
-    )
+    name = about.get("name") or where.split("/")[-2].removeprefix("the operator's ")
+    description = about.get("description")
     if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII)):
         raise ValueError("its name must be up to 64 letters, digits and hyphens")
     if not (isinstance(description, str) and description.strip()):

@@ -12,22 +12,15 @@ from pullwright.core.errors import SandboxError, UsageError
 from pullwright.core.settings import Settings
 from pullwright.core.settings.sandboxes import Image
 from pullwright.sandboxes.forge_access import Injection
-from pullwright.sandboxes.remote.provider import (
-    CALL_TIMEOUT,
-    INJECTED,
-    LEASE,
-    SLOW_TIMEOUT,
-    Found,
-    Hosts,
-    Placeholder,
-    Provider,
-)
+from pullwright.sandboxes.remote.injections import INJECTED
+from pullwright.sandboxes.remote.provider import CALL_TIMEOUT, LEASE, SLOW_TIMEOUT, Found, Hosts, Placeholder, Provider
 
 _ENDED = ("destroying", "destroyed", "error")
 
 
 class Daytona(Provider):
     title, keys = "Daytona", ("daytona_api_key",)
+    statuses = {v2.LimitExceededError: 402}
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -37,14 +30,10 @@ class Daytona(Provider):
                 "Unset it, and export DAYTONA_V2_API_URL for another server."
             )
         events = v2.SandboxEventsConfig(enabled=False)
-        self._client = AsyncDaytona(
-            DaytonaConfig(api_key=self.key("daytona_api_key"), otel_enabled=False, events=events)
-        )
+        config = DaytonaConfig(api_key=self.key("daytona_api_key"), otel_enabled=False, events=events)
+        self._client = AsyncDaytona(config)
         self._api = self._client.v2
         self._running: dict[str, v2.AsyncSandbox] = {}
-
-    def status(self, error: Exception) -> int | None:
-        return 402 if isinstance(error, v2.LimitExceededError) else super().status(error)
 
     async def source(self, image: Image) -> str | None:
         return image.template or (image.image and (await self._api.images.pull(image.image)).id)

@@ -9,29 +9,20 @@ from e2b.connection_config import ApiParams
 from pullwright.core.settings import Settings
 from pullwright.core.settings.sandboxes import Image
 from pullwright.sandboxes.forge_access import Injection
-from pullwright.sandboxes.remote.provider import (
-    LEASE,
-    SLOW_TIMEOUT,
-    Found,
-    Hosts,
-    Placeholder,
-    Provider,
-    headers_by_host,
-    needs_template,
-    read_at_most,
-)
+from pullwright.sandboxes.remote.injections import headers_by_host
+from pullwright.sandboxes.remote.provider import LEASE, SLOW_TIMEOUT, Found, Hosts, Placeholder, Provider, read_at_most
 
-_STATUSES = {
-    e2b.AuthenticationException: 401,
-    e2b.NotFoundException: 404,
-    e2b.RateLimitException: 429,
-    e2b.NotEnoughSpaceException: 507,
-}
 _NEEDS_FULL_SNAPSHOT = (400, 409)  # The team lacks snapshots of files alone; the sandbox's node is too old for them.
 
 
 class E2B(Provider):
     title, keys = "E2B", ("e2b_api_key",)
+    statuses = {
+        e2b.AuthenticationException: 401,
+        e2b.NotFoundException: 404,
+        e2b.RateLimitException: 429,
+        e2b.NotEnoughSpaceException: 507,
+    }
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -45,11 +36,8 @@ class E2B(Provider):
         )
         self._running: dict[str, AsyncSandbox] = {}
 
-    def status(self, error: Exception) -> int | None:
-        return next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), super().status(error))
-
     async def source(self, image: Image) -> str | None:
-        return needs_template(self.title, "template", image)
+        return self.template(image, "template")
 
     async def create(self, label: str, source: str | None, hosts: Hosts) -> str:
         # Otherwise anyone could reach a server that the agent starts.

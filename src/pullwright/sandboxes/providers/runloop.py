@@ -10,15 +10,7 @@ from runloop_api_client.types.shared_params import LaunchParameters
 from pullwright.core.settings import Settings
 from pullwright.core.settings.sandboxes import Image
 from pullwright.sandboxes.forge_access import Injection
-from pullwright.sandboxes.remote.provider import (
-    LEASE,
-    Found,
-    Hosts,
-    Placeholder,
-    Provider,
-    needs_template,
-    read_at_most,
-)
+from pullwright.sandboxes.remote.provider import LEASE, Found, Hosts, Placeholder, Provider, read_at_most
 
 _BLUEPRINT = "blueprint:"
 _ENDED = ("failure", "shutdown")
@@ -38,7 +30,7 @@ class Runloop(Provider):
         self._boxes = self._client.devboxes
 
     async def source(self, image: Image) -> str | None:
-        blueprint = needs_template(self.title, "blueprint", image)
+        blueprint = self.template(image, "blueprint")
         return blueprint and _BLUEPRINT + blueprint
 
     async def create(self, label: str, source: str | None, hosts: Hosts) -> str:

@@ -17,7 +17,6 @@ from pullwright.sandboxes.egress.reach import Network
 from pullwright.sandboxes.forge_access import ForgeAccess
 from pullwright.sandboxes.providers.docker import Docker
 from pullwright.sandboxes.remote import relay
-from pullwright.sandboxes.remote.records import Records
 from pullwright.sandboxes.remote.sandbox import RemoteSandbox
 from pullwright.sandboxes.remote.sandboxes import RemoteSandboxes
 
@@ -35,31 +34,28 @@ class _Arrival(socket.socket):
 
 
 class Containers(RemoteSandboxes):
-    def __init__(
-        self, settings: Settings, egress: Egress, environ: Mapping[str, str], records: Records | None = None
-    ) -> None:
-        super().__init__(settings, lambda: Docker(settings, environ), records)
+    def __init__(self, settings: Settings, egress: Egress, environ: Mapping[str, str]) -> None:
+        super().__init__(settings, egress.policy.languages, lambda: Docker(settings, environ))
         self._egress, self._network = egress, Network(egress.policy)
 
     def unenforced(self) -> list[str]:
         return [variable_name("sandbox_mounts")] if self.settings.sandbox_mounts else []
 
     async def attach(self, sandbox: RemoteSandbox, forge: ForgeAccess | None, *, resumed: bool) -> None:
-        certificates = f"{sandbox.ours}/certificates.pem"
-        await sandbox.upload(certificates, self._egress.trusted_certificates())
+        for name, content in self._egress.trust_stores.items():
+            await sandbox.upload(f"{sandbox.ours}/{name}", content)
         await sandbox.upload(f"{sandbox.ours}/relay", Path(relay.__file__))
         proxy = Proxy(self._egress, PROXY_PORT, forge, sandbox.reach)
         sandbox.resources.push_async_callback(proxy.close)
         await sandbox.resources.enter_async_context(self._relaying(sandbox, proxy))
-        sandbox.environment |= proxy.environment(certificates)
+        sandbox.environment |= proxy.environment(f"{sandbox.ours}/certificates.pem")
         sandbox.key_injector, sandbox.blob_remote = proxy.inject_model_key, proxy.offer_blobs
-        await sandbox.upload(trust_store := f"{sandbox.ours}/certificates.jks", self._egress.trust_store)
-        await proxy.configure_tools(sandbox, trust_store)
+        await proxy.configure_tools(sandbox, sandbox.ours)
 
     @contextlib.asynccontextmanager
     async def _relaying(self, sandbox: RemoteSandbox, proxy: Proxy) -> AsyncIterator[None]:
         ports = {b"%d" % port: port for port in (PROXY_PORT, *self._egress.rules.loopback_ports())}
-        # Its input ends if we are killed, and then so do the commands.
+        # If we are killed, the relay's stdin closes, and the script then ends the sandbox's commands.
         script = f"{sandbox.python('relay', *map(bytes.decode, ports))} && {sandbox.ending} > /dev/null"
         process = await cast(Docker, self.provider).converse(sandbox.box, script)
         assert process.stdin and process.stdout

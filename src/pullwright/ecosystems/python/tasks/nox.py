@@ -1,13 +1,14 @@
 """What a session of nox does, as far as its plain statements tell. The noxfile is read, never run."""
 
 import ast
+import functools
 import re
 import shlex
 from collections.abc import Mapping, Sequence
 
 from pullwright.core.repository.files import Files
 from pullwright.ecosystems.python.cases import parse_python
-from pullwright.ecosystems.python.ci.words import names, parse, plain
+from pullwright.ecosystems.python.ci.words import around_dashes, names, parse, plain
 from pullwright.ecosystems.python.tasks.task import Task, is_test_name
 
 MOST_TASKS = 6
@@ -20,8 +21,8 @@ Value = str | list["Value"] | dict[str, "Value"] | None  # None is a value that 
 
 
 def tasks(arguments: Sequence[str], variables: Mapping[str, str], files: Files) -> list[Task] | None:
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    given = parse(arguments[:end], _VALUES | {*_CHOOSING})
+    own, posargs = around_dashes(arguments)
+    given = parse(own, _VALUES | {*_CHOOSING})
     if given.has("--version", "-l", "--list", "--install-only"):
         return []
     if not (module := parse_python(files.text("noxfile.py"))):
@@ -33,7 +34,6 @@ def tasks(arguments: Sequence[str], variables: Mapping[str, str], files: Files) 
     wanted = wanted or list(filter(is_test_name, sessions))[:1]
     if not wanted or not sessions.keys() >= {*wanted}:
         return None
-    posargs = list(map(plain, arguments[end + 1 :]))
     return [_Session(module, posargs).task(name, sessions[name]) for name in [*dict.fromkeys(wanted)][:MOST_TASKS]]
 
 
@@ -72,13 +72,11 @@ class _Session:
 
     def _follow(self, body: Sequence[ast.stmt]) -> None:
         for statement in body:
-            if (left := self._left - 1) < 0:
+            self._left -= 1
+            if self._left < 0:
                 return
-            self._left = left
             match statement:
-                case ast.Assign(targets=[ast.Name(id=name)], value=value):
-                    self._values[name] = self._value(value)
-                case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), value=ast.expr() as value):
                     self._values[name] = self._value(value)
                 case ast.Assign(targets=[ast.Subscript(value=ast.Attribute(attr="env"), slice=key)], value=value):
                     self._env |= self._variables(ast.Dict([key], [value]))
@@ -116,7 +114,7 @@ class _Session:
         return {name: shlex.quote(each) for name, each in pairs if isinstance(each, str) and name.isidentifier()}
 
     def _holds(self, test: ast.expr) -> bool:
-        """What we cannot tell is taken for a special case."""
+        """A condition that we cannot evaluate counts as false."""
         if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
             return self._value(test.operand) in ([], "")
         return bool(self._value(test))
@@ -139,11 +137,9 @@ class _Session:
             case ast.Dict(keys=keys, values=values):
                 pairs = zip(map(self._value, keys), map(self._value, values), strict=True)
                 return {key: value for key, value in pairs if isinstance(key, str)}
-            case ast.FormattedValue(value=inner):
-                return self._value(inner)
             case ast.JoinedStr(values=parts):
-                texts = [each for each in map(self._value, parts) if isinstance(each, str)]
-                return "".join(texts)[:LONGEST_VALUE] if len(texts) == len(parts) else None
+                inner = (each.value if isinstance(each, ast.FormattedValue) else each for each in parts)
+                return functools.reduce(_joined, ["", *map(self._value, inner)])
             case ast.BoolOp(op=ast.Or(), values=choices):
                 return next(filter(None, map(self._value, choices)), None)
             case ast.IfExp(test=test, body=then, orelse=otherwise):
