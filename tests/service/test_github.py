@@ -238,7 +238,6 @@ def test_a_refused_push_is_reported_without_the_servers_words(service, model, gi
     assert "upstream-detail [redacted]" in service.threads()[0]["summary"]
 
 
-@pytest.mark.slow
 def test_a_fork_that_was_turned_down_leaves_nothing_in_our_repository(service, model, github, hosted, calc):
     their_branch(calc, hosted, ref="refs/pull/1/head")
     number = github.open_pull("their-work", "stranger/calc")

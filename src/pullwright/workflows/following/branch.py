@@ -101,6 +101,7 @@ class Branch:
 async def _set_aside(tree: ThreadTree, profile: Profile) -> None:
     workspace, thread = await tree.open(profile), await tree.save()
     if thread.work and not thread.work_is_empty:
-        await workspace.git(
-            f"mkdir -p .git/kept; git diff-tree -r --binary {thread.parent} refs/pullwright/work > {FORKS_WORK}"
-        )
+        await workspace.git(f"""
+            mkdir -p .git/kept; git diff-tree -r --binary {thread.parent} refs/pullwright/work > {FORKS_WORK}
+            git apply -R {FORKS_WORK} || true  # A patch whose changes are in the files is not kept.
+        """)
