@@ -72,11 +72,12 @@ def test_the_agent_hears_that_its_sandbox_was_deleted_during_its_turn(pullwright
 
 
 @slow
-def test_the_person_hears_what_stays_out_and_what_was_lost(pullwright, model, github, hosted, environ):
+def test_the_person_hears_what_stays_out_and_what_was_lost(pullwright, model, github, hosted, environ, monkeypatch):
     model.play(
         shell(f"{SOLVE}; mkdir build; echo 1 > build/make.py; truncate -s 201M huge"), call("ask", question="So?")
     )
     waiting = pullwright.run("acme/calc")
+    monkeypatch.setattr("pullwright.maintenance.sweeping._is_crowded", lambda _: True)
     sweep_all(environ)
     model.play(submit(), submit())
     done = pullwright.follow_up(waiting)

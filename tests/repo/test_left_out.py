@@ -258,6 +258,16 @@ async def test_a_kept_patch_is_no_longer_left_out_once_it_is_applied(bench):
 
 
 @slow
+async def test_work_past_the_limit_is_spared_once_other_sandboxes_have_made_room(bench, monkeypatch):
+    await bench.shell("truncate -s 201M huge")
+    await bench.tree.aclose()
+    answers = iter([True])
+    monkeypatch.setattr("pullwright.maintenance.sweeping.is_nearly_full", lambda *_, **__: next(answers, False))
+    await sweep(bench.services.disk)
+    assert await bench.services.disk.sandboxes.names("thread-") == [f"thread-{bench.id}"]
+
+
+@slow
 async def test_build_output_past_the_limit_does_not_keep_the_sandbox(bench):
     await bench.shell("mkdir dist; for n in 1 2 3 4; do truncate -s 6M dist/$n.js; done")
     await bench.shell("echo 1 > dist/mine.py")

@@ -35,8 +35,7 @@ async def keep_sweeping(disk: Disk) -> None:
 async def sweep(disk: Disk) -> None:
     """A sandbox that cannot be saved stays. One that alone has some work goes last, and only to make room."""
     await _sweep_all(disk, crowded=_is_crowded(disk), spares_work=True)
-    if _is_crowded(disk):
-        await _sweep_all(disk, crowded=True, spares_work=False)
+    await _sweep_all(disk, crowded=True, spares_work=False)
     if not disk.sandboxes.is_local:
         await _sweep_orphans(disk, f"{_ORPHANS}{disk.store.leases.disk}")
 
@@ -49,6 +48,8 @@ async def _sweep_all(disk: Disk, *, crowded: bool, spares_work: bool) -> None:
     bookmarks, here = disk.store.bookmarks, disk.store.leases.disk
     idle_seconds = 0 if crowded else disk.settings.sandbox_idle_seconds
     for name in reversed(await disk.sandboxes.names("")):
+        if not (spares_work or _is_crowded(disk)):
+            return
         try:
             if time.time() - (await bookmarks.get(f"unswept {name}{here}") or 0) < RETRY_AFTER:
                 continue

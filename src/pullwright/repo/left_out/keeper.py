@@ -59,9 +59,13 @@ class Keeper:
         if (names, unkept.has_work) != (thread.unkept, thread.unkept_work):
             await self._store.update_thread(self._id, unkept=names, unkept_work=unkept.has_work)
 
-    async def store_commits(self) -> None:
-        """With SQLite, only the mirror has them while a run lasts. Someone may delete it while the thread waits."""
-        if (thread := await self._store.thread(self._id)).work or thread.awaiting_approval or thread.pushing:
+    async def store_commits(self, *, leaving: bool = False) -> None:
+        """With SQLite, only the mirror has them while a run lasts. Someone may delete it while the thread waits.
+
+        Published ones are stored only when the sandbox, which has a copy, is `leaving`.
+        """
+        thread = await self._store.thread(self._id)
+        if thread.work or thread.awaiting_approval or thread.pushing or (leaving and thread.published):
             await self._saved.export(thread)
 
     async def bring_back(self, workspace: Workspace, *, is_new: bool) -> None:

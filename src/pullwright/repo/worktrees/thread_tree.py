@@ -182,7 +182,7 @@ class ThreadTree:
         if await self._sandboxes.marked(self._name):  # After a crash, it alone has the work.
             await self.open(profile)
         await self.look(must_keep=True)
-        await self.keeper.store_commits()
+        await self.keeper.store_commits(leaving=True)
         if not (only_if_whole and (await self._store.thread(self._id)).unkept_work):
             await self.forget()
 
