@@ -29,3 +29,16 @@ def test_their_words_stay_once_and_a_closing_line_that_they_removed_stays_out(pr
     assert (written := after_a_push(present)) == f"{ours}\n\n{THEIRS}"
     assert after_a_push(written) is None
     assert after_a_push(written, NEW, NEW.replace("Two", "Three")) == written.replace("Two", "Three")
+
+
+@pytest.mark.parametrize("closes", ["Closes", "This closes"])
+def test_a_closing_line_stays_out_after_a_push_that_only_refers_to_the_issue(closes):
+    whole, part = OLD.replace("Closes", closes), NEW.replace("Closes", "Refs")
+    written = after_a_push(whole.removesuffix(f"{closes} #1"), whole, part)
+    assert "#1" not in written + after_a_push(written, part, whole)
+
+
+@pytest.mark.parametrize("edited", ["One test. cc @bob", "A test, cc @bob"])
+def test_an_edit_of_the_first_line_keeps_no_old_verdict(edited):
+    written = after_a_push(OLD.replace("One test.", edited), body=NEW.replace("**Verified.**", "**Unverified:**"))
+    assert ("**Verified.**" in written, written.endswith("cc @bob")) == (False, True)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pullwright.forges.remote import PullRequest
 
 _TICKED = re.compile(r"(?m)^( *[-*+] )\[[xX]\](.*)$")
-_REFERENCE = re.compile(r"(?m)^\w+:? (?:\S*#|[A-Z][A-Z0-9]*-)\d+$")
+_REFERENCE = re.compile(r"(?m)\n*^[A-Za-z ]{1,40}:? (\S*#\d+|[A-Z][A-Z0-9]*-\d+)$")
 _OPENING = re.compile(r"\*\*(?:Verified\.|Checked,|Unverified:|Warning:)\*\*")
 
 
@@ -20,8 +20,9 @@ def revised(present: str, request: PullRequest) -> str | None:
         ticked = next(each for mark in "xX" if (each := f"{start}[{mark}]{rest}") in present).replace("\\", r"\\")
         texts = [line.sub(ticked, each) for each in texts]
     # Whoever takes `Closes #1` out wants the issue to stay open.
-    for removed in set(_REFERENCE.findall(request.last_body)) - set(map(str.strip, present.split("\n"))):
-        texts = [re.sub(rf"(?m)\n*^{re.escape(removed)}$", "", each) for each in texts]
+    lines = set(map(str.strip, present.split("\n")))
+    removed = {found[1] for found in _REFERENCE.finditer(request.last_body) if found[0].strip() not in lines}
+    texts = [_REFERENCE.sub(lambda found: "" if found[1] in removed else found[0], each) for each in texts]
     body, *earlier = filter(None, texts)
     if body in present and not any(body in each and each != body and each in present for each in earlier):
         return None
@@ -40,12 +41,20 @@ def added_by_people(present: str, ours: Sequence[str], *, on_record: bool = Fals
 
 def _inserted(present: str, ours: str) -> str:
     """The passages that people have put into our text, or in its place."""
-    lines, passages, start = present.split("\n"), [], 0
-    for _, at, size in difflib.SequenceMatcher(None, ours.split("\n"), lines, autojunk=False).get_matching_blocks():
+    own, lines, passages, start = ours.split("\n"), present.split("\n"), [], 0
+    for _, at, size in difflib.SequenceMatcher(None, own, lines, autojunk=False).get_matching_blocks():
         if not size or re.search(r"\w", "".join(lines[at : at + size])):  # A fence or a blank line may be anybody's.
-            passages.append("\n".join(lines[start:at]))
+            passages.append("\n".join(_their_part(line, own) for line in lines[start:at]))
             start = at + size
     return "\n\n".join(each.strip("\n") for each in passages if each.strip())
+
+
+def _their_part(line: str, own: Sequence[str]) -> str:
+    """A line of ours that someone has edited must not keep an old verdict on the page."""
+    if not _OPENING.match(line):
+        return line
+    whole = next((each for each in own if _OPENING.match(each) and line.startswith(each)), "")
+    return line.removeprefix(whole).strip() if whole else f"Of an earlier version: {_OPENING.sub('', line).strip()}"
 
 
 def _around(present: str, ours: str) -> str | None:
