@@ -65,6 +65,7 @@ def test_triggers(on, starts):
             for runner in (
                 "[self-hosted, linux]",
                 "arc-runner-set",
+                "ubuntu-22.04-onprem",
                 "{group: production}",
                 "'${{ vars.RUNNER }}'",
                 "'${{ matrix.os }}', strategy: {matrix: {os: [macos-15], include: [{os: gpu}]}}",

@@ -58,6 +58,7 @@ def test_hardly_any_random_token_passes_for_words(letters):
         "repository/CompanyPackages2/libs_release.local/MAVEN-SNAPSHOTS",
         "repository/infrastructure/acme-infrastructure/thirdpartylibs",
         "my-project-123456/npmjsregistry/maven2central/123456789012",
+        "pythonpackages/githubpackages/thirdpartyproxy/python3Packages/python310wheels",
         "api/v4/projects/12345678/packages/npm/",
         "acme/0b1c9a52-7d3e-4f60-8a11-5c2d9e7f3b44/_packaging/feed",
         f"named/{TOKEN}/simple",

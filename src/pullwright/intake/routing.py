@@ -46,7 +46,7 @@ class Routing:
 
     async def _find(self, given: str, key: str | None = None) -> Repository:
         forge, path = self._forges.split(given)
-        name = self._shorten(forge.spelled(forge.repository_path(path)) if given.startswith(forge.url) else given)
+        name = self._shorten(forge.spelled(forge.repository_path(path)) if given.startswith(f"{forge.url}/") else given)
         name = name if "/" in name or name in self._listed else self._with_owner(name)
         for listed in self._listed:
             if self._shorten(listed).casefold() == name.casefold():

@@ -38,7 +38,8 @@ _ACTIONS = dict.fromkeys(_OF_A_PULL_REQUEST, _OUR_ACTIONS.split()) | {
 }
 # With these a token changes code or releases, or logs in to a cloud. The others only comment and report.
 _POWERS = ("id-token", "contents", "packages", "actions", "deployments", "pages")
-_HOSTED = re.compile(r"(?i)(?:ubuntu|windows|macos)-(?:latest|slim|[\d.]+)(?:-\w+)*")  # GitHub's own runners
+# GitHub's own runners
+_HOSTED = re.compile(r"(?i)(?:ubuntu|windows|macos)-(?:latest|slim|[\d.]+)(?:-(?:arm|arm64|intel|x?large))?")
 _SECRET = re.compile(r"(?i)(?<![\w.-])secrets(?![\w-])(?:\s*(?:\.\s*|\[\s*')([\w-]+))?")
 _TAKES_THE_CHANGE = re.compile(r"head[._](?:sha|ref|branch)|refs/pull|pull/.*/(?:head|merge)|merge_commit|pr checkout")
 # The evaluator takes these as they are in a build that goes well, and `a || 'b'` as 'b'.

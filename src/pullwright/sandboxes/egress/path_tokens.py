@@ -16,6 +16,7 @@ from pullwright.sandboxes.egress.registry_secrets import FORWARDED
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,12}(?:[A-Z][a-z]{2,12})*|[A-Z]{2,12})\d{0,4}|\d{1,15}|.{0,5}")
 # As in `infrastructure` or `maven2central`. A token can have this shape too, so its letters must be common ones.
 _RUN_TOGETHER = re.compile(r"[A-Z]?[a-z]{2,24}(?:\d[a-z]{2,24})?|[A-Z]{2,24}")
+_USUAL = re.compile(r"(?i)python\d*|github|gitlab|maven|packages?|proxy|wheels|thirdparty|registry|mirror|virtual")
 _COMMON_LETTERS = "etaoinsrlcdmpu"
 _HEX = re.compile(r"(?i)[\da-f]{20,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _ANNOUNCES = re.compile(r"(?i)auth|key|t|token")
@@ -31,6 +32,8 @@ def is_token(before: str, segment: str, after: str) -> bool:
 
 
 def _is_words(part: str) -> bool:
+    if (rest := _USUAL.sub("", part)) != part and _is_words(rest):
+        return True
     common = sum(each in _COMMON_LETTERS for each in part.lower())
     return bool(_WORDS.fullmatch(part) or (_RUN_TOGETHER.fullmatch(part) and common >= 0.75 * len(part)))
 
