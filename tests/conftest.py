@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import json
 import os
 import shutil
@@ -26,9 +27,16 @@ from tests.serving import Service
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
+gc.set_threshold(50_000, 20, 100)  # as the command sets it
+
 KEY = "sk-ant-" + "M0delKey" * 5
 BIN = Path(sys.executable).parent
 REAL_ENVIRONMENT = dict(os.environ)
+
+
+def pytest_collection_finish():
+    """Every full collection would otherwise walk all the libraries and tests that are imported."""
+    gc.freeze()
 
 
 @pytest.fixture

@@ -21,7 +21,9 @@ FINAL = re.compile(r"\*+(?:Verified|Checked|Unverified|Answered|Failed|Stopped|W
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(
     [
+        "pullwright.cli.main",
         "pullwright.cli.serve.serving",
+        "pullwright.forges.github.requests",
         "pullwright.agent.turn",
         "pullwright.store.conversations.checkpoints",
         "langchain_anthropic",

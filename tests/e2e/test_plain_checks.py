@@ -67,7 +67,10 @@ CASES = {
         lint='"! grep -n XXX *.py"',
     ),
     "a test that hangs before": case(
-        {"calc.py": "def add(a, b):\n    while b: pass\n    return a - b\n", "test_calc.py": UNITTEST},
+        {
+            "calc.py": "def add(a, b):\n    while b: __import__('time').sleep(1)\n    return a - b\n",
+            "test_calc.py": UNITTEST,
+        },
         f"{FIX}; sed -i /while/d calc.py; {NEW_UNITTEST}",
         "verified",
         test='{ run = "/usr/bin/python3 -m unittest", timeout = 3 }',
