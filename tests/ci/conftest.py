@@ -28,7 +28,7 @@ class Watched:
 
     def __init__(self, service, model, github, hosted, calc, home):
         self._service, self._model, self._github, self._hosted, self._calc = service, model, github, hosted, calc
-        self._database, self.issue = Path(home, "pullwright.db"), github.open_issue()
+        self._database, self.issue = Path(home, "pullwright.db"), github.open_issue(login="grace")
 
     def open(self, command=SOLVE, **settings):
         self._model.play(shell(command), submit())

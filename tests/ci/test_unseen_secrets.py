@@ -22,9 +22,12 @@ def github(environ, tmp_path):
 
 @pytest.fixture
 def secrets(open_services, hosted):
-    async def found():
+    async def found(branch=None):
         services = await open_services()
         thread = await new_thread(services, await services.forges.locate("acme/calc"), "Fix add()", None, None)
+        if branch:
+            head = await services.disk.mirror(thread.repository).fetch(branch)
+            thread = thread.model_copy(update={"parent": head, "branch": branch})
         candidate = Candidate(commit=thread.parent, submission=Submission(), verdict=Verdict())
         return await secrets_in_ci(services.disk, thread, candidate)
 
@@ -61,6 +64,12 @@ async def test_a_tip_that_has_not_been_built(secrets, github, hosted, calc):
     commit(calc, {"VERSION": "2"}, "Release 2 [skip ci]")
     git(calc, "push", "-q", hosted, "main")
     assert (await secrets()).startswith("Vercel")
+
+
+async def test_a_system_that_has_built_only_our_branch(secrets, github, hosted, calc):
+    github.status(commit(calc, {"a.md": "1"}), "netlify/site/deploy-preview", "success")
+    git(calc, "push", "-q", hosted, "HEAD:refs/heads/ours")
+    assert (await secrets(), (await secrets("ours")).split()[0]) == ("", "netlify")
 
 
 async def test_checks_that_we_may_not_read(secrets, github):
