@@ -241,15 +241,16 @@ def test_a_refused_push_is_reported_without_the_servers_words(service, model, gi
 def test_a_fork_that_was_turned_down_leaves_nothing_in_our_repository(service, model, github, hosted, calc):
     their_branch(calc, hosted, ref="refs/pull/1/head")
     number = github.open_pull("their-work", "stranger/calc")
-    model.play(shell("echo '# tidy' >> extra.py"), submit("chore"))
+    model.play(shell("echo '# tidy' >> extra.py; echo d >> .gitignore; mkdir d; echo mine > d/a.txt"), submit("chore"))
     service.start().settle(github.comment(number, "@pullwright tidy up"))
     github.pulls[0]["state"] = "closed"
     service.settle(github.comment(number, "@pullwright why was that needed?"))
     assert (branches(hosted), finals(github.ours(number))[1][:10]) == (["main"], "**Answered")
     assert "unpublished work on a fork's pull request that was closed" in finals(github.ours(number))[1]
-    model.play(shell("ls; cat .git/kept/*"), say("Here it is."))
+    model.play(shell("ls; cat .git/kept/*; git status --short; cat d/a.txt"), say("Here it is."))
     service.settle(github.comment(number, "@pullwright show your work"))
     assert "+# tidy" in model.heard(-1)
+    assert "\nmine" in model.heard(-1)
     assert "\nextra.py" not in model.heard(-1)
 
     github.pulls[0] |= {"state": "open"}

@@ -33,7 +33,7 @@ for state in {" ".join(_UNFINISHED)}; do [ ! -e .git/$state ] || printf '::unfin
 _LIST_FILES = rf"""
 export GIT_INDEX_FILE=$TMPDIR/work.index LC_ALL=C
 for patch in {FORKS_WORK} .git/kept/{{stash,branch,worktree}}-*.patch; do  # The agent may have applied it.
-    [ ! -f "$patch" ] || ! git apply -R --check "$patch" 2>/dev/null || rm "$patch"
+    [ ! -f "$patch" ] || [ -f "$ours/leaving" ] || ! git apply -R --check "$patch" 2>/dev/null || rm "$patch"
 done
 git ls-files -z -o --directory --no-empty-directory "${{skipped[@]}}" > "$report.entries"
 if [ -s "$report.entries" ] || [ -s "$ours/back" ] || [ -d .git/kept ] || ((${{#written[@]}})); then

@@ -103,5 +103,5 @@ async def _set_aside(tree: ThreadTree, profile: Profile) -> None:
     if thread.work and not thread.work_is_empty:
         await workspace.git(f"""
             mkdir -p .git/kept; git diff-tree -r --binary {thread.parent} refs/pullwright/work > {FORKS_WORK}
-            git apply -R {FORKS_WORK} || true  # A patch whose changes are in the files is not kept.
+            mkdir -p "$ours"; : > "$ours/leaving"  # Otherwise the survey would delete the patch as applied.
         """)
