@@ -38,7 +38,14 @@ def test_a_closing_line_stays_out_after_a_push_that_only_refers_to_the_issue(clo
     assert "#1" not in written + after_a_push(written, part, whole)
 
 
-@pytest.mark.parametrize("edited", ["One test. cc @bob", "A test, cc @bob"])
+@pytest.mark.parametrize(
+    "edited", ["**Verified.** One test. cc @bob", "**Verified.** A test, cc @bob", "cc @bob **Verified.** One test."]
+)
 def test_an_edit_of_the_first_line_keeps_no_old_verdict(edited):
-    written = after_a_push(OLD.replace("One test.", edited), body=NEW.replace("**Verified.**", "**Unverified:**"))
+    present = OLD.replace("**Verified.** One test.", edited).replace("None.", "")
+    written = after_a_push(present, body=NEW.replace("**Verified.**", "**Unverified:**"))
     assert ("**Verified.**" in written, written.endswith("cc @bob")) == (False, True)
+
+
+def test_a_persons_own_warning_stays_as_it_is():
+    assert after_a_push(OLD.replace("None.", "**Warning:** migrate first")).endswith("\n\n**Warning:** migrate first")

@@ -44,17 +44,19 @@ def _inserted(present: str, ours: str) -> str:
     own, lines, passages, start = ours.split("\n"), present.split("\n"), [], 0
     for _, at, size in difflib.SequenceMatcher(None, own, lines, autojunk=False).get_matching_blocks():
         if not size or re.search(r"\w", "".join(lines[at : at + size])):  # A fence or a blank line may be anybody's.
-            passages.append("\n".join(_their_part(line, own) for line in lines[start:at]))
+            passages.append(lines[start:at])
             start = at + size
-    return "\n\n".join(each.strip("\n") for each in passages if each.strip())
+    if own[0] not in lines:
+        passages = [[_without_our_verdict(line, own[0]) for line in each] for each in passages]
+    return "\n\n".join(text.strip("\n") for text in map("\n".join, passages) if text.strip())
 
 
-def _their_part(line: str, own: Sequence[str]) -> str:
-    """A line of ours that someone has edited must not keep an old verdict on the page."""
-    if not _OPENING.match(line):
-        return line
-    whole = next((each for each in own if _OPENING.match(each) and line.startswith(each)), "")
-    return line.removeprefix(whole).strip() if whole else f"Of an earlier version: {_OPENING.sub('', line).strip()}"
+def _without_our_verdict(line: str, first: str) -> str:
+    """`first` is our first line. Someone has edited it, and it must not keep an old verdict on the page."""
+    if first in line:
+        return line.replace(first, "").strip()
+    verdict = _OPENING.match(first)
+    return line.replace(verdict[0], "Of an earlier version:") if verdict else line
 
 
 def _around(present: str, ours: str) -> str | None:
