@@ -35,7 +35,8 @@ async def keep_sweeping(disk: Disk) -> None:
 async def sweep(disk: Disk) -> None:
     """A sandbox that cannot be saved stays. One that alone has some work goes last, and only to make room."""
     await _sweep_all(disk, crowded=_is_crowded(disk), spares_work=True)
-    await _sweep_all(disk, crowded=True, spares_work=False)
+    if _is_crowded(disk):
+        await _sweep_all(disk, crowded=True, spares_work=False)
     if not disk.sandboxes.is_local:
         await _sweep_orphans(disk, f"{_ORPHANS}{disk.store.leases.disk}")
 
