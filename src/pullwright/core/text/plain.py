@@ -1,6 +1,6 @@
 """Text that comes from outside: decoding it, bounding it and keeping it inert."""
 
-import json
+import codecs
 import re
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
@@ -10,8 +10,8 @@ _INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2
 
 def decode(data: bytes, errors: str = "replace") -> str:
     """Read a file as people save it: UTF-8, or UTF-16 with a byte order mark, and with any line ending."""
-    # Given more than the three bytes of a mark, the library would guess, and take binary files for UTF-16.
-    return data.decode(json.detect_encoding(data[:3]), errors).replace("\r\n", "\n")
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_utf16 else "utf-8-sig", errors).replace("\r\n", "\n")
 
 
 def printable(text: str) -> str:
